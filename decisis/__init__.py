@@ -1,0 +1,1 @@
+"""Decisis decides eligibility from versioned rules."""

@@ -1,0 +1,1 @@
+"""The `decisis` command: one module for each command or group."""

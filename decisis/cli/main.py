@@ -1,0 +1,67 @@
+"""The entry point. Only the module of the command that was asked for is imported, so that it starts at once."""
+
+import importlib
+import os
+import sys
+
+import typer
+
+from schemas.errors import Refused, Unavailable, UsageError
+from schemas.version import ENGINE_VERSION
+
+COMMANDS = {
+    "demo": "demo",
+    "decide": "decide",
+    "ask": "ask",
+    "up": "stack",
+    "down": "stack",
+    "env": "stack",
+    "migrate": "migrate",
+    "run": "run",
+    "serve": "serve",
+    "submit": "submit",
+    "status": "status",
+    "reconcile": "reconcile",
+    "monitor": "monitor",
+    "dlq": "dlq",
+    "audit": "audit",
+    "rules": "rules",
+    "review": "review",
+    "rollout": "rollout",
+    "kb": "kb",
+    "guardrail": "guardrail",
+}
+"""Each command's module in this package. It has a function of the command's name or, for a group, a Typer `app`."""
+
+
+def _root(version: bool = typer.Option(False, "--version", help="Print the version.")) -> None:
+    """Decide eligibility from versioned rules, explain each decision, and prove it later."""
+    if version:
+        print(ENGINE_VERSION)
+
+
+def build(names: list[str]) -> typer.Typer:
+    app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+    app.callback(invoke_without_command=True)(_root)
+    for name in names:
+        module = importlib.import_module(f"decisis.cli.{COMMANDS[name]}")
+        if hasattr(module, "app"):
+            app.add_typer(module.app, name=name, no_args_is_help=True)
+        else:
+            app.command(name)(getattr(module, name))
+    return app
+
+
+def main() -> None:
+    asked = sys.argv[1:2]
+    try:
+        build(asked if asked and asked[0] in COMMANDS else list(COMMANDS))(prog_name="decisis")
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(141)
+    except (UsageError, OSError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(2)
+    except (Refused, Unavailable) as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(1)

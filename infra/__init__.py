@@ -1,0 +1,1 @@
+"""Kafka, Redis, ClickHouse, outside sources and the local stack."""

@@ -1,0 +1,1 @@
+"""The rule engine and the shipped packs. Nothing here reads the network or the clock."""

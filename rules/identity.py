@@ -1,0 +1,23 @@
+"""The rule-set hash: what a pack means, not how its files are laid out."""
+
+import hashlib
+from collections.abc import Iterable
+
+from rules.program import Files
+
+TEXT_FOLDERS = ("replies/", "passages/")
+"""The words that a pack says are part of it, so a published version cannot change them either."""
+
+
+def ruleset_hash(meaning: Iterable[bytes], files: Files) -> str:
+    """Hash a dialect's canonical form of the rules, and the pack's templates and passages. Test cases do not count."""
+    texts = (
+        part
+        for path in sorted(files)
+        if path.startswith(TEXT_FOLDERS)
+        for part in (path.encode(), files[path].removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n"))
+    )
+    digest = hashlib.sha256(b"decisis-ruleset/1")
+    for part in (*meaning, b"", *texts):
+        digest.update(b"%d:%b" % (len(part), part))
+    return f"sha256:{digest.hexdigest()}"

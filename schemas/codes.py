@@ -1,0 +1,73 @@
+"""Why a request was refused, and what a decision warns of. Every stage shares these; `docs/codes.md` explains each."""
+
+from enum import StrEnum, auto
+
+
+class Code(StrEnum):
+    """An enum whose values are its names."""
+
+    @staticmethod
+    def _generate_next_value_(name: str, start: int, count: int, last_values: list[str]) -> str:
+        return name
+
+
+class ReasonCode(Code):
+    EMPTY_MESSAGE = auto()
+    """The record has no value."""
+    MALFORMED_INPUT = auto()
+    """The bytes are not text, or the text is not a JSON object or a row of the table."""
+    DUPLICATE_KEY = auto()
+    """A key, a column or a fact is given twice."""
+    LIMIT_EXCEEDED = auto()
+    """The request or its result is past a limit on size, depth or digits."""
+    INVALID_REQUEST = auto()
+    """A request field is missing or has the wrong form."""
+    REQUEST_ID_CONFLICT = auto()
+    """This `request_id` was already decided, with other content."""
+    UNKNOWN_PROGRAM = auto()
+    """No live rule set has this name."""
+    UNKNOWN_EVENT = auto()
+    """The program has no entry event of this name."""
+    NO_RULES_IN_FORCE = auto()
+    """The rules, or a figure that they need, do not cover `as_of`."""
+    INVALID_FACT = auto()
+    """A fact has the wrong type, or is impossible, out of range or not among the allowed values."""
+    AMBIGUOUS_VALUE = auto()
+    """A value can be read in more than one way, such as `03/04/2026`."""
+    RULE_ERROR = auto()
+    """A rule could not be computed on these facts, such as a division by zero."""
+    SOURCE_UNAVAILABLE = auto()
+    """An outside source failed or ran out of time, and the event's policy is to dead-letter."""
+    REVIEW_NOT_ALLOWED = auto()
+    """A `review` arrived on an intake topic; only the operators' topic may carry one."""
+    NOTHING_TO_REVIEW = auto()
+    """A `review` names a request that is not waiting for one."""
+    NOT_GUARDED = auto()
+    """A reply reached `segment` without having passed the guardrail."""
+    UNREADABLE_ENVELOPE = auto()
+    """A message on an inner topic is not an envelope."""
+    INTERNAL_ERROR = auto()
+    """A fault in Decisis. Replay the letter once it is mended."""
+
+
+class WarningCode(Code):
+    UNKNOWN_FIELD = auto()
+    """The request has a field that Decisis does not know; it was ignored."""
+    UNKNOWN_FACT = auto()
+    """The program has no such fact; it was ignored."""
+    PROVISIONAL_FIGURE = auto()
+    """The decision used a figure that stands in for one not yet published."""
+    CLAIM_MISMATCH = auto()
+    """What the caller said differs from the source of truth, which was used."""
+    CHECK_SKIPPED = auto()
+    """A source failed or ran out of time, and the pack lets its check be skipped."""
+    LEGACY_FALLBACK = auto()
+    """A source failed or ran out of time, and the legacy system answered in its place."""
+    SOURCE_NOT_FOUND = auto()
+    """A source answered that it has no such record."""
+    SOURCE_FAILED = auto()
+    """A source failed or ran out of time, and the case went to review."""
+    FACTS_ASSUMED = auto()
+    """Sourced facts or the clock were taken from the input, for a what-if."""
+    INTERRUPTION_IGNORED = auto()
+    """`interrupted_segments` was empty or malformed; the reply went on without it."""

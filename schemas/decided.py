@@ -1,0 +1,24 @@
+"""What the condition-validate and rule-evaluate stages add to an envelope."""
+
+from msgspec import Struct
+
+from schemas.evaluation import Case, Evaluation
+from schemas.outside import Answer
+from schemas.parts import RulesetRef
+
+
+class Validated(Struct, frozen=True, omit_defaults=True):
+    """`ruleset` and `case` are absent for an open question."""
+
+    ruleset: RulesetRef | None = None
+    case: Case | None = None
+    sensitive: list[str] = []
+    """The names of the rule set's sensitive facts, for views that mask them."""
+    inherited: list[Answer] = []
+    """For a reviewer's resolution, the answers recorded with the decision that it resolves."""
+
+
+class Evaluated(Struct, frozen=True, omit_defaults=True):
+    evaluation: Evaluation
+    answers: list[Answer] = []
+    """The outside calls made for this request, in order."""

@@ -1,0 +1,52 @@
+"""The message on the inner topics. Each stage adds its own section and rewrites none."""
+
+from datetime import datetime
+from typing import Literal
+
+from msgspec import Struct
+
+from schemas.codes import ReasonCode
+from schemas.decided import Evaluated, Validated
+from schemas.enriched import Enriched
+from schemas.guarded import Guarded, Segmented
+from schemas.parsed import Identity, Parsed
+
+Channel = Literal["intake", "interactive", "operators"]
+
+
+class Origin(Struct, frozen=True, omit_defaults=True):
+    """A record as it first arrived. A replay keeps its receipt, its time and its channel."""
+
+    receipt: str
+    """`<topic id>:<partition>:<offset>`."""
+    received_at: datetime
+    """The broker's append time, in UTC, which is the server clock."""
+    value: bytes | None
+    key: bytes | None = None
+    channel: Channel = "intake"
+    """The topic on which it first arrived. Only `operators` may carry a review."""
+    attempt: int = 0
+    """How many replays and re-drives led to this one."""
+    cut: bool = False
+    """`value` or `key` was too long to keep whole."""
+    traceparent: str | None = None
+
+
+class Refusal(Struct, frozen=True):
+    stage: str
+    reason_code: ReasonCode
+    message: str
+
+
+class Envelope(Struct, frozen=True, omit_defaults=True, tag_field="format", tag="envelope/1"):
+    origin: Origin
+    identity: Identity | None = None
+    parsed: Parsed | None = None
+    validated: Validated | None = None
+    evaluated: Evaluated | None = None
+    enriched: Enriched | None = None
+    guarded: Guarded | None = None
+    segmented: Segmented | None = None
+    refusal: Refusal | None = None
+    timings: dict[str, int] = {}
+    """Microseconds spent in each stage."""

@@ -1,0 +1,72 @@
+"""What a rule set takes and gives, in either dialect.
+
+Every value here is plain JSON: amounts and decimals are strings with no exponent, dates and times are ISO strings,
+and integers and booleans are themselves. So a stored value can be fed back in, with the same result.
+"""
+
+from typing import Any, Literal
+
+from msgspec import Raw, Struct
+
+from schemas.jsonio import EMPTY_LIST
+from schemas.parts import Comparison, Notice, Outcome, Period, Reason
+
+
+class Conversion(Struct, frozen=True, array_like=True):
+    """A value that was accepted in a legacy spelling, such as `"$2,500"`."""
+
+    path: str
+    received: str
+    value: Any
+
+
+class Case(Struct, frozen=True, omit_defaults=True):
+    """Checked input. With a rule set, the recorded answers and any verdict, it fixes the decision."""
+
+    as_of: str
+    """A date in the pack's time zone or, for a pack that compares times, a time with its offset."""
+    event: str
+    facts: dict[str, Any]
+    """By name. A missing fact is absent."""
+    claims: dict[str, Any] = {}
+    """What the caller said of sourced facts and of the clock. Compared with the truth, never used to decide."""
+    assumed: bool = False
+    """A what-if: sourced facts come from `facts`, and no source is asked."""
+    conversions: list[Conversion] = []
+    warnings: list[Notice] = []
+
+
+class Step(Struct, frozen=True, array_like=True, omit_defaults=True):
+    """One rule that ran."""
+
+    rule: str
+    """A key of `Structure.rules`."""
+    results: dict[str, Any]
+    """By name; null where a missing fact left it unknown."""
+    status: Literal["applied", "excepted", "unknown", "skipped"] = "applied"
+    comparisons: list[Comparison] = []
+    """Deciding comparisons that `reasons` leaves out because they read a sensitive fact."""
+
+
+class ClaimMismatch(Struct, frozen=True):
+    name: str
+    claimed: Any
+    actual: Any
+    source: str
+
+
+class Evaluation(Struct, frozen=True, omit_defaults=True):
+    outcome: Outcome
+    outputs: dict[str, Any] = {}
+    missing: list[str] = []
+    warnings: list[Notice] = []
+    reasons: list[Reason] = []
+    periods: list[Period] = []
+    events: list[str] = []
+    """The events that ran, in order."""
+    steps: Raw = EMPTY_LIST
+    """A JSON list of `Step`. Only the audit reads it, so it travels undecoded."""
+    fetched: dict[str, Any] = {}
+    """The facts that sources supplied, typed."""
+    mismatches: list[ClaimMismatch] = []
+    review_reason: str | None = None

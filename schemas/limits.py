@@ -1,0 +1,15 @@
+"""Limits on what users send. A refusal past one of them names it."""
+
+REQUEST_BYTES = 256 * 1024
+REQUEST_DEPTH = 32
+NUMBER_DIGITS = 30
+RULE_FILE_BYTES = 16 * 1024 * 1024
+
+MESSAGE_BYTES = 16 * 1024 * 1024
+"""The largest message on any topic that Decisis itself writes."""
+
+ENVELOPE_BYTES = 4 * 1024 * 1024
+"""The largest envelope. Its trace is escaped once more, and must still fit in a message."""
+
+ORIGINAL_BYTES = 2 * 1024 * 1024
+"""How much of a value a dead letter keeps. Only a compressed record can be longer and still enter the intake topic."""

@@ -1,0 +1,78 @@
+"""What the parse stage adds to an envelope."""
+
+from typing import Any, Literal
+
+from msgspec import Raw, Struct
+
+from schemas.jsonio import EMPTY_OBJECT
+from schemas.parts import Notice
+
+
+class Identity(Struct, frozen=True, omit_defaults=True):
+    """Which request this is. A refused one has as much of it as could be read; the rest is empty."""
+
+    trace_id: str
+    request_hash: str = ""
+    request_id: str = ""
+    tenant: str = ""
+    program: str = ""
+    subject_id: str = ""
+
+
+class Turn(Struct, frozen=True):
+    role: Literal["user", "assistant", "human"]
+    content: str
+
+
+class Interrupted(Struct, frozen=True):
+    """A segment that the user cut off."""
+
+    segment_id: str
+    content: str
+
+
+class Humanize(Struct, frozen=True, omit_defaults=True):
+    """A request's changes to how its reply is split and paced. `None` keeps the tenant's setting."""
+
+    enabled: bool | None = None
+    min_delay_ms: int | None = None
+    max_delay_ms: int | None = None
+    length_bucket_strategy: Literal["simple", "semantic"] | None = None
+
+
+class Resolution(Struct, frozen=True, omit_defaults=True):
+    """A reviewer's answer to a decision of `needs_review`."""
+
+    reviewer: str
+    verdict: Literal["approve", "deny"]
+    """`approve` lets the rules go on past the point of review; `deny` makes the outcome ineligible."""
+    resolves: str
+    """The `trace_id` of the decision that asked for review."""
+    note: str = ""
+    facts: Raw = EMPTY_OBJECT
+    """Corrected facts, as sent."""
+
+
+class Parsed(Struct, frozen=True, omit_defaults=True):
+    facts: Raw = EMPTY_OBJECT
+    """As sent, not yet typed. Read with `jsonio.loads`."""
+    claims: Raw = EMPTY_OBJECT
+    """`claims` and the request's `expected_<name>` fields, by name."""
+    event: str | None = None
+    as_of: str | None = None
+    """An ISO date, or an ISO date and time."""
+    locale: str = "en"
+    question: str | None = None
+    is_open_question: bool = False
+    """There is a question and nothing to decide, so the outcome is `answered`."""
+    document: str | None = None
+    """Free text, such as a scanned form, from which a model may propose facts for review."""
+    session_id: str | None = None
+    history: list[Turn] = []
+    interrupted: list[Interrupted] = []
+    humanize: Humanize | None = None
+    legacy_result: dict[str, Any] | None = None
+    """`outcome` and `outputs`, with fractions as strings."""
+    review: Resolution | None = None
+    supersedes: str | None = None
+    warnings: list[Notice] = []

@@ -1,0 +1,71 @@
+"""Parts of the public decision that the stages build. They are plain dicts, which pydantic and msgspec both read."""
+
+from typing import Any, Literal, NotRequired
+
+from typing_extensions import TypedDict
+
+from schemas.codes import WarningCode
+
+Outcome = Literal["eligible", "ineligible", "undetermined", "needs_review", "answered"]
+
+
+class RulesetRef(TypedDict):
+    """The rule set that decided."""
+
+    name: str
+    version: str
+    hash: str
+
+
+class Notice(TypedDict):
+    """A warning: something worth knowing that did not stop the decision."""
+
+    code: WarningCode
+    message: str
+
+
+class Comparison(TypedDict):
+    """A test that decided: `value operator limit`. One that reads a sensitive fact is left out of decisions."""
+
+    name: str
+    """What was measured: a fact or a rule's result, such as `gross_income`."""
+    value: str
+    operator: Literal["<", "<=", ">", ">=", "==", "!="]
+    limit: str
+    holds: bool
+    margin: NotRequired[str]
+    """`value` less `limit`, exactly, in `unit`."""
+    unit: NotRequired[str]
+    """A currency code, `days` or `seconds`; absent for a plain number."""
+    text: NotRequired[str]
+    """The margin in words, such as `$41 over`."""
+
+
+class Reason(TypedDict):
+    """A rule that decided the outcome."""
+
+    rule_id: str
+    version: str
+    citation: str
+    name: NotRequired[str]
+    comparisons: NotRequired[list[Comparison]]
+
+
+Period = TypedDict("Period", {"from": str | None, "to": str | None, "outcome": Outcome, "outputs": dict[str, Any]})
+"""Days, both included, over which the result is constant. A null end is open."""
+
+
+class Segment(TypedDict):
+    """A piece of the reply, and the milliseconds to wait after showing it."""
+
+    segment_id: str
+    text: str
+    delay_after: int
+
+
+class Citation(TypedDict):
+    """A knowledge-base passage that the reply used."""
+
+    passage_id: str
+    title: str
+    citation: str

@@ -1,0 +1,98 @@
+"""The shape of a rule set, in either dialect. It is stored once per hash; a trace holds only values."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+FactType = Literal["ENUM", "AMOUNT", "INTEGER", "DECIMAL", "BOOLEAN", "DATE", "DATETIME", "STRING", "RECORD", "LIST"]
+
+
+class Condition(Struct, frozen=True, omit_defaults=True):
+    """A fact that rules may read, or a field or item of one."""
+
+    name: str
+    type: FactType
+    id: str = ""
+    description: str = ""
+    values: tuple[str, ...] = ()
+    multiple: bool = False
+    """An ENUM of which several values may be chosen."""
+    ignore_case: bool = False
+    currency: str = "USD"
+    scale: int | None = None
+    """The most decimal places allowed. An AMOUNT has 2 unless it says otherwise."""
+    minimum: str | None = None
+    """Inclusive: of the value for numbers and dates, of the length for a STRING or a LIST."""
+    maximum: str | None = None
+    pattern: str | None = None
+    """An RE2 pattern that the whole of a STRING must match."""
+    example: str | None = None
+    fields: tuple["Condition", ...] = ()
+    item: "Condition | None" = None
+    sensitive: bool = False
+    source: str | None = None
+    """The gateway source that supplies it. What a caller says of it is then only a claim."""
+
+
+class RuleInfo(Struct, frozen=True, omit_defaults=True):
+    """One version of one rule, or one attribute of a CER class."""
+
+    id: str
+    version: str
+    name: str = ""
+    description: str = ""
+    citation: str = ""
+    event: str = ""
+    triggers: tuple[str, ...] = ()
+    priority: int | None = None
+    effective: str | None = None
+    end: str | None = None
+    inputs: tuple[str, ...] = ()
+    """What it reads: names of facts, and `RULE-ID.result` for the results of other rules."""
+    formulas: dict[str, str] = {}
+    """The expression of each result, in order."""
+    exceptions: tuple[str, ...] = ()
+    sensitive: tuple[str, ...] = ()
+    """The results that are computed from a sensitive fact."""
+    file: str = ""
+    line: int = 0
+
+
+class EventInfo(Struct, frozen=True, omit_defaults=True):
+    name: str
+    description: str = ""
+    entry: bool = False
+    required: bool = False
+    conditions: tuple[str, ...] = ()
+    next: tuple[str, ...] = ()
+    budget_ms: int | None = None
+    on_failure: str | None = None
+    review: str | None = None
+
+
+class TableInfo(Struct, frozen=True, omit_defaults=True):
+    """A dated table, as text for people to read."""
+
+    name: str
+    columns: tuple[str, ...]
+    rows: tuple[tuple[str, ...], ...]
+    citation: str = ""
+
+
+class Structure(Struct, frozen=True, omit_defaults=True):
+    name: str
+    version: str
+    dialect: Literal["condition-event-rule", "cer"]
+    title: str = ""
+    description: str = ""
+    """The policy in plain words."""
+    timezone: str = "UTC"
+    server_clock: bool = False
+    conditions: tuple[Condition, ...] = ()
+    outputs: tuple[Condition, ...] = ()
+    events: tuple[EventInfo, ...] = ()
+    rules: dict[str, RuleInfo] = {}
+    """By the key that a `Step` gives."""
+    tables: tuple[TableInfo, ...] = ()
+    functions: dict[str, str] = {}
+    """Each pack-defined function's signature and body."""

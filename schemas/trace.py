@@ -1,0 +1,124 @@
+"""Audit records: the messages on `decisis.traces`, which are also the rows of `trace_log`."""
+
+import hashlib
+from datetime import datetime
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from schemas.codes import ReasonCode
+from schemas.decided import Evaluated, Validated
+from schemas.enriched import Enriched
+from schemas.envelope import Channel
+from schemas.guarded import Guarded, Segmented
+from schemas.parsed import Resolution
+from schemas.parts import Notice
+
+RECORD_VERSION = 1
+GENESIS = "0" * 64
+"""The `prev_hash` of a chain's first record."""
+
+Kind = Literal["decision", "duplicate", "dead_letter", "action"]
+
+
+class Record(Struct):
+    """One link of a hash chain. `kind` says which of the classes below `body` holds, as JSON."""
+
+    version: int
+    chain: str
+    """`<topic id of the docket>:<partition>`."""
+    seq: int
+    """From 1, with no gaps."""
+    prev_hash: str
+    kind: Kind
+    recorded_ms: int
+    trace_id: str
+    request_id: str
+    request_hash: str
+    tenant: str
+    subject_id: str
+    program: str
+    receipt: str
+    body: str
+    record_hash: str = ""
+
+    def digest(self) -> str:
+        """SHA-256, in hex, of every field but `record_hash`, in order, each as `<length in bytes>:<UTF-8 text>`."""
+        fields = (
+            str(self.version),
+            self.chain,
+            str(self.seq),
+            self.prev_hash,
+            self.kind,
+            str(self.recorded_ms),
+            self.trace_id,
+            self.request_id,
+            self.request_hash,
+            self.tenant,
+            self.subject_id,
+            self.program,
+            self.receipt,
+            self.body,
+        )
+        return hashlib.sha256(b"".join([b"%d:%b" % (len(raw), raw) for raw in map(str.encode, fields)])).hexdigest()
+
+
+class Trace(Struct, frozen=True, omit_defaults=True):
+    """The body of a `decision` record: all that is needed to show the decision, and to make it again."""
+
+    engine_version: str
+    received_at: datetime
+    input: str
+    """The request as received."""
+    validated: Validated
+    evaluated: Evaluated
+    enriched: Enriched
+    guarded: Guarded
+    segmented: Segmented
+    timings: dict[str, int]
+    warnings: list[Notice] = []
+    """Those of the parse stage."""
+    review: Resolution | None = None
+    supersedes: str | None = None
+    session_id: str | None = None
+    channel: Channel = "intake"
+    attempt: int = 0
+    traceparent: str | None = None
+
+
+class Duplicate(Struct, frozen=True):
+    """The body of a `duplicate` record."""
+
+    received_at: datetime
+    first_receipt: str
+
+
+class Letter(Struct, frozen=True):
+    """The body of a `dead_letter` record. Each failed attempt at a receipt adds one; none holds an earlier one."""
+
+    stage: str
+    reason_code: ReasonCode
+    message: str
+    received_at: datetime
+    channel: Channel
+    attempt: int
+    value_base64: bytes | None
+    key_base64: bytes | None
+    cut: bool
+
+
+class Action(Struct, frozen=True, tag_field="format", tag="action/1"):
+    """What an operator or the sweeper did. It travels on `guarded`, and is the body of an `action` record."""
+
+    action_id: str
+    """32 hex digits. The registrar records each id once, and it becomes the record's `trace_id` if there is none."""
+    action: str
+    """Such as `replay`, `discard`, `publish` or `rollback`."""
+    operator: str
+    at: datetime
+    reason: str = ""
+    trace_id: str = ""
+    receipt: str = ""
+    tenant: str = ""
+    program: str = ""
+    details: dict[str, Any] = {}

@@ -1,0 +1,3 @@
+"""The release, which every trace records."""
+
+ENGINE_VERSION = "0.1.0"

@@ -1,0 +1,1 @@
+"""The six stages. Each turns an envelope into an envelope, and reaches outside only through `stages.ports`."""

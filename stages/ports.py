@@ -1,0 +1,69 @@
+"""What a stage is, and all that it may ask of the world."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Protocol
+
+from rules.program import Program
+from schemas.envelope import Envelope
+from schemas.knowledge import Hit, Query
+from schemas.outside import Answer, Need
+from schemas.trace import Trace
+
+if TYPE_CHECKING:
+    from schemas.model import Model
+    from schemas.tenant import TenantSettings
+
+Later = Callable[[], Envelope]
+"""The rest of a stage's work, when that must wait for an outside call. Those of one batch run side by side."""
+
+Stage = Callable[[Envelope], Envelope | Later]
+"""Adds its own section, without blocking. It, or its `Later`, may raise `Refused` or `Unavailable`."""
+
+
+class Catalog(Protocol):
+    def live(self, tenant: str) -> Mapping[str, Program]:
+        """The rule set that now answers for each program."""
+
+    def pinned(self, ruleset_hash: str) -> Program:
+        """Raises `Unavailable` until that rule set can be had."""
+
+
+class Gateway(Protocol):
+    def fetch(self, need: Need) -> list[Answer]:
+        """One answer for each call, in order. Blocks for at most the budget; a failure is an answer, not an error."""
+
+
+class Knowledge(Protocol):
+    def search(self, query: Query) -> Sequence[Hit]:
+        """The tenant's `top_k` best passages above its threshold, best first."""
+
+
+class Archive(Protocol):
+    def trace(self, trace_id: str) -> Trace | None:
+        """The stored trace of a decision. Raises `Unavailable` if the store is down."""
+
+
+class Ports(Protocol):
+    """Each stage module has `build(ports) -> Stage`. A port is made when first read, so read only those needed."""
+
+    @property
+    def assume(self) -> bool:
+        """A what-if: take sourced facts and the clock from the input."""
+
+    @property
+    def catalog(self) -> Catalog: ...
+
+    @property
+    def gateway(self) -> Gateway: ...
+
+    @property
+    def knowledge(self) -> Knowledge: ...
+
+    @property
+    def archive(self) -> Archive: ...
+
+    @property
+    def model(self) -> "Model | None": ...
+
+    @property
+    def tenants(self) -> "Callable[[str], TenantSettings]": ...
