@@ -1,0 +1,141 @@
+"""Finds packs on disk, reads their files, and hands them to the dialect in which they are written."""
+
+import os
+from importlib import import_module
+from pathlib import Path, PurePosixPath
+
+from rules import xml
+from rules.identity import TEXT_FOLDERS
+from rules.program import Coverage, Files, Finding, PackError, Program, Report
+from schemas.errors import UsageError
+from schemas.limits import RULE_FILE_BYTES
+
+SHIPPED = Path(__file__).parent / "packs"
+"""The folder of the packs that come with Decisis."""
+
+PACK_BYTES = 16 * RULE_FILE_BYTES
+_MANIFESTS = {f"{stem}.{suffix}" for stem in ("pack", "manifest", "cer") for suffix in ("json", "toml")}
+_CER_ROOTS = ("RuleSet", "Class")
+
+
+def find_packs(folder: Path | str) -> list[Path]:
+    """`folder` itself if it is a pack; otherwise the packs directly inside it. Raises `UsageError` if there is none."""
+    folder = _existing(folder)
+    if any(name.lower().endswith(".xml") or name in _MANIFESTS for name in _visible(folder)):
+        return [folder]
+    inside = (folder / name for name in _visible(folder))
+    packs = [child for child in inside if child.is_dir() and any(map(_is_xml, _paths(child)))]
+    if not packs:
+        raise UsageError(f"{folder} holds no rule pack. A pack is a folder of .xml rule files.")
+    return packs
+
+
+def read_pack(folder: Path | str) -> Files:
+    """The rules, templates, passages and cases of one pack. Hidden and unrelated files are left out."""
+    folder = _existing(folder)
+    files: dict[str, bytes] = {}
+    total = 0
+    for path in _paths(folder):
+        files[path] = _read(folder, path)
+        total += len(files[path])
+        if total > PACK_BYTES:
+            raise UsageError(f"{folder} is past the limit of {PACK_BYTES >> 20} MiB for a pack.")
+    return files
+
+
+def program_name(files: Files) -> str | None:
+    """The name under which a pack answers, learnt without compiling it. `None` if its files do not say."""
+    if _is_cer(files):
+        name: str | None = import_module("rules.cer").program_name(files)
+        return name
+    names = (xml.peek(files[path])[1] for path in sorted(files) if _is_xml(path))
+    return next(filter(None, names), None)
+
+
+def check(files: Files, coverage: Coverage | None = None) -> Report:
+    """Every fault of a pack, in order of file and line, and the program if there is none."""
+    report: Report = import_module("rules.cer" if _is_cer(files) else "rules.dialect").check(files, coverage)
+    report.errors = sorted(set(report.errors))
+    report.warnings = sorted(set(report.warnings))
+    if report.errors:
+        report.program = None
+    return report
+
+
+def load(files: Files) -> Program:
+    """The program, ready to run. Raises `PackError`, since a pack with errors never runs."""
+    report = check(files)
+    if report.program is None:
+        raise PackError(report.errors or report.warnings)
+    return report.program
+
+
+def _is_xml(path: str) -> bool:
+    return path.lower().endswith(".xml") and not path.startswith(TEXT_FOLDERS)
+
+
+def _is_cer(files: Files) -> bool:
+    roots = {xml.peek(data)[0] for path, data in files.items() if _is_xml(path)}
+    return "ruleSet" not in roots and not roots.isdisjoint(_CER_ROOTS)
+
+
+def _belongs(path: str) -> bool:
+    name = PurePosixPath(path).name
+    return (
+        _is_xml(path)
+        or path in _MANIFESTS
+        or path.startswith(TEXT_FOLDERS)
+        or name.endswith(".properties")
+        or (path.startswith("cases") and path == name and name.endswith(".jsonl"))
+    )
+
+
+def _existing(folder: Path | str) -> Path:
+    folder = Path(folder)
+    if not folder.is_dir():
+        problem = "is a file" if folder.exists() else "does not exist"
+        raise UsageError(f"{folder} {problem}. Give the folder that holds the pack's .xml rule files.")
+    return folder
+
+
+def _visible(folder: Path) -> list[str]:
+    try:
+        return sorted(name for name in os.listdir(folder) if not name.startswith("."))
+    except OSError as error:
+        raise UsageError(f"Cannot read {folder}: {error.strerror}.") from error
+
+
+def _paths(folder: Path) -> list[str]:
+    """A link to a folder is not followed, so it is refused where the pack would lose files by that."""
+    found = []
+    pending = [""]
+    while pending:
+        prefix = pending.pop()
+        for name in _visible(folder / prefix):
+            entry = folder / prefix / name
+            if not entry.is_dir():
+                if _belongs(prefix + name):
+                    found.append(prefix + name)
+            elif not entry.is_symlink():
+                pending.append(f"{prefix}{name}/")
+            elif any(_belongs(f"{prefix}{name}/{inner}") for inner in _visible(entry)):
+                raise _fault(prefix + name, "OUTSIDE_PACK", "This is a link to a folder. Copy its files into the pack.")
+    return sorted(found)
+
+
+def _read(folder: Path, path: str) -> bytes:
+    try:
+        target = (folder / path).resolve(strict=True)
+        if not target.is_relative_to(folder.resolve()):
+            raise _fault(path, "OUTSIDE_PACK", "This is a link to a file outside the pack. Copy the file in.")
+        if not target.is_file():
+            raise _fault(path, "UNREADABLE_FILE", "This is not a regular file.")
+        if target.stat().st_size > RULE_FILE_BYTES:
+            raise _fault(path, "FILE_TOO_LARGE", f"The file is past the limit of {RULE_FILE_BYTES >> 20} MiB.")
+        return target.read_bytes()
+    except (OSError, RuntimeError) as error:
+        raise _fault(path, "UNREADABLE_FILE", f"The file cannot be read: {error}.") from error
+
+
+def _fault(path: str, code: str, message: str) -> PackError:
+    return PackError([Finding(path, 1, code, message)])

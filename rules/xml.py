@@ -1,0 +1,55 @@
+"""The one reader of rule XML, for both dialects. It opens no file and no address, and expands no entity."""
+
+from lxml import etree
+
+from rules.program import Finding
+from schemas.limits import RULE_FILE_BYTES
+
+Element = etree._Element
+
+_SAFE = {"resolve_entities": False, "load_dtd": False, "no_network": True, "remove_comments": True, "remove_pis": True}
+_DOCTYPE = "<!DOCTYPE"
+_CHUNK = 2048
+
+
+def parse(path: str, data: bytes) -> Element | Finding:
+    """The root element, or why there is none. Tags have no namespace, comments are gone, and `sourceline` is set."""
+    if len(data) > RULE_FILE_BYTES:
+        return Finding(path, 1, "FILE_TOO_LARGE", f"The file is past the limit of {RULE_FILE_BYTES >> 20} MiB.")
+    try:
+        root = etree.fromstring(data, etree.XMLParser(**_SAFE))  # type: ignore[arg-type]
+    except etree.XMLSyntaxError as error:
+        if _DOCTYPE.encode() in data:
+            return _no_dtd(path, data)
+        return Finding(path, error.lineno or 1, "MALFORMED_XML", f"The file is not well-formed XML: {error.msg}.")
+    if root.getroottree().docinfo.doctype:  # type: ignore[attr-defined]
+        return _no_dtd(path, data)
+    for element in root.iter("*"):
+        if "}" in element.tag:
+            element.tag = _local(element.tag)
+    return root
+
+
+def peek(data: bytes) -> tuple[str, str]:
+    """The root's tag and its `name` attribute, read from the start of the file alone. Empty where they cannot be."""
+    parser = etree.XMLPullParser(events=("start",), **_SAFE)  # type: ignore[attr-defined]
+    for start in range(0, min(len(data), RULE_FILE_BYTES), _CHUNK):
+        broken = False
+        try:
+            parser.feed(data[start : start + _CHUNK])
+        except etree.XMLSyntaxError:
+            broken = True
+        for _, root in parser.read_events():
+            return _local(root.tag), root.get("name", "").strip()
+        if broken:
+            break
+    return "", ""
+
+
+def _local(tag: str) -> str:
+    return tag.rpartition("}")[2]
+
+
+def _no_dtd(path: str, data: bytes) -> Finding:
+    line = data.count(b"\n", 0, max(data.find(_DOCTYPE.encode()), 0)) + 1
+    return Finding(path, line, "DTD_FORBIDDEN", "A rule file may have no DTD or entities. Remove the DOCTYPE.")
