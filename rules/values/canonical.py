@@ -1,0 +1,49 @@
+"""The one JSON spelling of each typed value, which every reader accepts again."""
+
+from collections.abc import Callable
+from datetime import date, datetime
+from decimal import Decimal
+from typing import Any
+
+from schemas.structure import Condition
+
+
+def plain(value: Any) -> Any:
+    """A typed value as JSON. Decimals are text with no exponent and no negative zero; dates and times are ISO text."""
+    kind = type(value)
+    if kind is Decimal:
+        text = str(value)
+        if "E" in text or not value:
+            text = format(value or abs(value), "f")
+        # "2.500" is refused as ambiguous, so it is never written.
+        return text[:-1] if text[-4:-3] == "." and text[-1] == "0" else text
+    if kind is int or kind is bool or kind is str or value is None:
+        return value
+    if kind is dict:
+        return {name: plain(item) for name, item in value.items()}
+    if kind is tuple or kind is list:
+        return [plain(item) for item in value]
+    if isinstance(value, date):
+        return value.isoformat()
+    raise TypeError(f"{kind.__name__} is not a fact's type")
+
+
+def _same(value: Any) -> Any:
+    return value
+
+
+def restorer(condition: Condition) -> Callable[[Any], Any]:
+    """The inverse of `plain`, with no checks: only for values that a reader has already accepted."""
+    if condition.type in ("AMOUNT", "DECIMAL"):
+        return Decimal
+    if condition.type == "DATE":
+        return date.fromisoformat
+    if condition.type == "DATETIME":
+        return datetime.fromisoformat
+    if condition.type == "RECORD":
+        fields = {field.name: restorer(field) for field in condition.fields}
+        return lambda record: {name: fields[name](value) for name, value in record.items()}
+    if condition.item is not None:
+        item = restorer(condition.item)
+        return lambda items: tuple(map(item, items))
+    return tuple if condition.multiple else _same

@@ -1,0 +1,108 @@
+"""JSON from outside. It is read exactly, and whatever two parsers could read differently is refused.
+
+No message here repeats a value, since any of them may be sensitive.
+"""
+
+import codecs
+import json
+import re
+from decimal import Decimal
+from typing import Any
+
+from schemas.codes import ReasonCode
+from schemas.errors import Refused
+from schemas.limits import NUMBER_DIGITS, REQUEST_DEPTH
+
+_STRING_OR_BRACKET = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[\[\]{}]', re.DOTALL)
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF8, "utf-8-sig"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+
+
+def encoding_of(start: bytes) -> str:
+    """The Unicode encoding of text that begins with these bytes, from its byte-order mark or its zero bytes."""
+    for mark, encoding in _MARKS:
+        if start.startswith(mark):
+            return encoding
+    zeros = tuple(byte == 0 for byte in start[:4])
+    if zeros == (False, True, False, True):
+        return "utf-16-le"
+    return "utf-16-be" if zeros == (True, False, True, False) else "utf-8"
+
+
+def read_json(value: bytes) -> Any:
+    """Any JSON value, with fractions as Decimals. Raises `Refused`, naming the cause and the place."""
+    try:
+        text = value.decode(encoding_of(value))
+    except UnicodeDecodeError as error:
+        raise _malformed(f"The text is not valid {error.encoding.upper()} at byte {error.start}. Send UTF-8.") from None
+    _check_depth(text)
+    try:
+        tree = _DECODER.decode(text)
+    except json.JSONDecodeError as error:
+        place = f"line {error.lineno}, column {error.colno}"
+        raise _malformed(f"The text is not valid JSON: {error.msg.removesuffix(' at')} at {place}.") from None
+    return _checked(tree, "")
+
+
+class _Pairs(list[tuple[str, Any]]):
+    """An object as it was written, with any repeated key."""
+
+
+class _Number(str):
+    """A number as it was written, to be read once its path is known."""
+
+
+_DECODER = json.JSONDecoder(object_pairs_hook=_Pairs, parse_float=_Number, parse_int=_Number, parse_constant=_Number)
+
+
+def _check_depth(text: str) -> None:
+    if text.count("[") + text.count("{") <= REQUEST_DEPTH:
+        return
+    depth = 0
+    for token in _STRING_OR_BRACKET.finditer(text):
+        first = text[token.start()]
+        depth += (first in "[{") - (first in "]}")
+        if depth > REQUEST_DEPTH:
+            raise Refused(ReasonCode.LIMIT_EXCEEDED, f"The JSON is nested past the limit of {REQUEST_DEPTH} levels.")
+
+
+def _checked(node: Any, path: str) -> Any:
+    kind = type(node)
+    if kind is _Number:
+        return _number(node, path or "The value")
+    if kind is str and _SURROGATE.search(node):
+        raise _malformed(f"{path or 'The text'} holds half of a surrogate pair, which is no character. Remove it.")
+    if kind is list:
+        return [_checked(item, f"{path}[{index}]") for index, item in enumerate(node)]
+    if kind is not _Pairs:
+        return node
+    members = {}
+    for key, item in node:
+        name = _checked(key, f"A key of {path or 'the object'}")[:60]
+        inner = f"{path}.{name}" if path else name
+        if key in members:
+            raise Refused(ReasonCode.DUPLICATE_KEY, f"{inner} is given twice. Keep one.")
+        members[key] = _checked(item, inner)
+    return members
+
+
+def _number(text: str, path: str) -> int | Decimal:
+    if text in ("NaN", "Infinity", "-Infinity"):
+        raise _malformed(f"{path} is not a finite number, as JSON requires. Send a number, or null if it is not known.")
+    digits, _, exponent = text.lower().lstrip("-").partition("e")
+    if len(digits) + len(exponent) <= 4 * NUMBER_DIGITS and len(exponent.lstrip("+-0")) <= 3:
+        number = Decimal(text)
+        whole, _, fraction = format(number.copy_abs(), "f").partition(".")
+        if len(whole.lstrip("0") + fraction.rstrip("0")) <= NUMBER_DIGITS:
+            return number if exponent or "." in digits else int(text)
+    raise Refused(ReasonCode.LIMIT_EXCEEDED, f"{path} is past the limit of {NUMBER_DIGITS} digits a number. Round it.")
+
+
+def _malformed(message: str) -> Refused:
+    return Refused(ReasonCode.MALFORMED_INPUT, message)
