@@ -4,7 +4,22 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from schemas.dialogue import TOOL_TIMEOUT_MS, TURN_TIMEOUT_MS
+from schemas.model import ModelCall
 from schemas.parts import Citation
+
+SEARCH = "search_knowledge"
+TRY_RULES = "try_rules"
+
+
+class ToolCall(Struct, frozen=True, omit_defaults=True):
+    """A search or a trial of the rules, made for an open question or waited for in vain."""
+
+    tool: str
+    status: Literal["ok", "no_hit", "refused", "error", "timeout"]
+    arguments: dict[str, Any] = {}
+    result: str = ""
+    elapsed_ms: int = 0
 
 
 class Enriched(Struct, frozen=True, omit_defaults=True):
@@ -14,19 +29,45 @@ class Enriched(Struct, frozen=True, omit_defaults=True):
     """When a model wrote `text`: the reply from templates, which replaces a draft that disagrees with the decision."""
     required: list[str] = []
     """The verdict and the required notices, as they stand in the template, which no replacement may drop."""
+    clauses: list[str] = []
+    """When a model wrote `text`: the statements, all written by the pipeline, that it must hold whole."""
     mode: Literal["agent", "fixed", "micro_flow"] = "fixed"
     intent: str = "decision"
+    """`decision`, `question`, `follow_up`, `resume` or `small_talk`."""
     citations: list[Citation] = []
+    template_citations: list[Citation] | None = None
+    """Those of `template`, where they differ."""
+    kb_tool_called: bool = True
     kb_hit: bool = False
     fallback_reason_code: str | None = None
+    """A `FallbackReason`."""
     interrupt_consumed: bool = False
+    withheld: int = 0
+    """How many statements were left out because the user had cut them off."""
+    model_calls: list[ModelCall] = []
+    tool_calls: list[ToolCall] = []
+    tool_timeout_ms: int = TOOL_TIMEOUT_MS
+    turn_timeout_ms: int = TURN_TIMEOUT_MS
 
     def report(self) -> dict[str, Any]:
-        """This stage's fields of the public decision's `trace`."""
+        """This stage's fields of the public decision's `trace`. Arguments, prompts and times are left to the audit."""
+        calls = [{"tool": call.tool, "status": call.status} for call in self.tool_calls]
+        if self.kb_tool_called and not calls:  # a decision's lookup that went well is not stored, to keep traces small
+            calls = [{"tool": SEARCH, "status": "ok" if self.kb_hit else "no_hit"}]
+        reason = self.fallback_reason_code
         return {
             "mode": self.mode,
             "intent": self.intent,
+            "kb_tool_called": self.kb_tool_called,
             "kb_hit": self.kb_hit,
-            "fallback_reason_code": self.fallback_reason_code,
+            "fallback_reason_code": reason,
             "interrupt_consumed": self.interrupt_consumed,
+            "react_iterations": sum([call.purpose == "answer" for call in self.model_calls]),
+            "timeout_profile": {
+                "tool_timeout_ms": self.tool_timeout_ms,
+                "turn_timeout_ms": self.turn_timeout_ms,
+                "timed_out": reason is not None and reason.endswith("_TIMEOUT"),
+            },
+            "tools_used": list(dict.fromkeys([call["tool"] for call in calls])),
+            "tool_calls": calls,
         }

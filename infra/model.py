@@ -1,0 +1,143 @@
+"""The optional language model, at any OpenAI-compatible address. `docs/model.md` explains its settings."""
+
+import os
+import threading
+import time
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
+from typing import Any
+from urllib.parse import urlsplit
+
+import msgspec
+
+from schemas.errors import UsageError
+from schemas.jsonio import dumps
+from schemas.model import CallStatus, Message, Model, ModelCall, Purpose
+
+RESPONSE_BYTES = 256 * 1024
+FAILURES_BEFORE_REST = 5
+REST_SECONDS = 10.0
+
+_Result = tuple[CallStatus, str, str]
+"""The status, the output and the cause of a failure."""
+
+
+class _Content(msgspec.Struct):
+    content: str
+
+
+class _Choice(msgspec.Struct):
+    message: _Content
+    finish_reason: str | None = None
+
+
+class _Completion(msgspec.Struct):
+    choices: list[_Choice]
+
+
+class ChatModel:
+    """Calls run on one event loop of their own, since only there can a response that trickles in be cancelled.
+
+    A model that keeps failing is left alone for a while, so that a backlog does not wait out each timeout.
+    """
+
+    def __init__(self, url: str, name: str, api_key: str | None = None) -> None:
+        import asyncio
+
+        import httpx
+
+        base = urlsplit(url)
+        path = base.path.rstrip("/").removesuffix("/chat/completions") or "/v1"
+        self._url = base._replace(path=f"{path}/chat/completions").geturl()
+        self._name = name
+        headers = {"Content-Type": "application/json", "Accept-Encoding": "identity"}
+        if api_key:
+            headers["Authorization"] = f"Bearer {api_key}"
+        local = base.hostname in ("127.0.0.1", "localhost", "::1")
+        self._client = httpx.AsyncClient(headers=headers, timeout=None, trust_env=not local)
+        self._failures = 0
+        self._rest_until = 0.0
+        self._loop = asyncio.new_event_loop()
+        threading.Thread(target=self._loop.run_forever, name="model", daemon=True).start()
+
+    def complete(
+        self,
+        purpose: Purpose,
+        messages: Sequence[Message],
+        *,
+        timeout_ms: int,
+        max_tokens: int,
+        schema: Mapping[str, Any] | None = None,
+    ) -> ModelCall:
+        timestamp, started = datetime.now(UTC), time.monotonic()
+        body: dict[str, Any] = {"model": self._name, "messages": messages, "max_tokens": max_tokens, "temperature": 0}
+        if schema is not None:
+            body["response_format"] = {"type": "json_schema", "json_schema": {"name": purpose, "schema": schema}}
+        if started < self._rest_until:
+            result: _Result = ("unavailable", "", f"not called after {FAILURES_BEFORE_REST} failures in a row")
+        else:
+            result = self._wait(dumps(body), timeout_ms)
+            self._count(result)
+        status, output, detail = result
+        elapsed_ms = int((time.monotonic() - started) * 1000)
+        return ModelCall(purpose, self._name, status, timestamp, list(messages), output, detail, elapsed_ms)
+
+    def _count(self, result: _Result) -> None:
+        """One user's oversized prompt, an HTTP 400, says nothing of the model's health."""
+        status, _, detail = result
+        failed = status in ("timeout", "unavailable") and detail not in ("HTTP 400", "HTTP 413", "HTTP 422")
+        self._failures = self._failures + 1 if failed else 0
+        if self._failures >= FAILURES_BEFORE_REST:
+            self._rest_until = time.monotonic() + REST_SECONDS
+
+    def _wait(self, body: bytes, timeout_ms: int) -> _Result:
+        import asyncio
+
+        future = asyncio.run_coroutine_threadsafe(self._post(body), self._loop)
+        try:
+            return future.result(timeout_ms / 1000)
+        except TimeoutError:
+            future.cancel()
+            return "timeout", "", f"no whole answer within {timeout_ms} ms"
+        except Exception as error:  # its text may hold the address
+            return "unavailable", "", type(error).__name__
+
+    async def _post(self, body: bytes) -> _Result:
+        async with self._client.stream("POST", self._url, content=body) as response:
+            if response.status_code != 200:
+                return "unavailable", "", f"HTTP {response.status_code}"
+            received = bytearray()
+            async for chunk in response.aiter_raw():
+                received += chunk
+                if len(received) > RESPONSE_BYTES:
+                    return "cut", "", f"the response is over {RESPONSE_BYTES} bytes"
+        return _read(bytes(received))
+
+
+def _read(response: bytes) -> _Result:
+    try:
+        choice = msgspec.json.decode(response, type=_Completion).choices[0]
+    except (msgspec.DecodeError, UnicodeError, RecursionError, IndexError):
+        return "malformed", "", "the response is not a chat completion"
+    if choice.finish_reason in ("length", "content_filter"):
+        return "cut", choice.message.content, f"finish_reason is {choice.finish_reason}"
+    if not choice.message.content.strip():
+        return "malformed", "", "the output is empty"
+    return "ok", choice.message.content, ""
+
+
+def from_environment() -> Model | None:
+    url = os.environ.get("DECISIS_MODEL_URL", "").strip()
+    if not url:
+        return None
+    try:
+        parts = urlsplit(url)
+        sound = parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        sound = False
+    if not sound:
+        raise UsageError("DECISIS_MODEL_URL must be an http or https address, such as http://127.0.0.1:8080/v1")
+    key = os.environ.get("DECISIS_MODEL_API_KEY", "").strip()
+    if not (key.isascii() and key.isprintable()):
+        raise UsageError("DECISIS_MODEL_API_KEY holds a character that cannot be sent in a header")
+    return ChatModel(url, os.environ.get("DECISIS_MODEL") or "default", key)
