@@ -1,0 +1,1 @@
+"""Kafka, Redis, ClickHouse and supervised workers on one machine, with no containers."""

@@ -1,0 +1,50 @@
+"""A local ClickHouse server, with the same logins and grants as the compose file."""
+
+import http.client
+from contextlib import closing
+from pathlib import Path
+
+from infra.clickhouse import access
+from infra.local.files import write_private
+from infra.local.processes import python_module
+from infra.local.service import Service
+from infra.local.software import Say
+from infra.local.state import HOST
+
+DATABASE = "decisis"
+
+_CONFIGURATION = Path(__file__).with_name("clickhouse.xml")
+
+
+class ClickHouse(Service):
+    def environment(self) -> dict[str, str]:
+        return {
+            "DECISIS_CLICKHOUSE_URL": self.url(access.WRITER),
+            "DECISIS_CLICKHOUSE_AUDITOR_URL": self.url(access.AUDITOR),
+            "DECISIS_CLICKHOUSE_ADMIN_URL": self.url(access.ADMIN),
+            "DECISIS_CLICKHOUSE_RESTRICTED_URL": self.url(access.RESTRICTED, access.restricted_database(DATABASE)),
+        }
+
+    def url(self, login: str, database: str = DATABASE) -> str:
+        return f"http://{login}:{self._password(login)}@{HOST}:{self.port}/{database}"
+
+    def process_environment(self) -> dict[str, str]:
+        passwords = {variable: self._password(login) for login, variable in access.PASSWORD_VARIABLES.items()}
+        return super().process_environment() | passwords | {"DECISIS_CLICKHOUSE_PORT": str(self.port)}
+
+    def prepare(self, say: Say) -> list[str]:
+        write_private(self.folder / "config.xml", _CONFIGURATION.read_bytes())
+        write_private(self.folder / "users.xml", access.USERS_XML.read_bytes())
+        return python_module("infra.local.clickhouse_server")
+
+    def answers(self) -> bool:
+        login = {"X-ClickHouse-User": access.ADMIN, "X-ClickHouse-Key": self._password(access.ADMIN)}
+        try:
+            with closing(http.client.HTTPConnection(HOST, self.port, timeout=5)) as connection:
+                connection.request("GET", "/?query=SELECT+1", headers=login)
+                return connection.getresponse().read() == b"1\n"
+        except (OSError, http.client.HTTPException):
+            return False
+
+    def _password(self, login: str) -> str:
+        return self.state.password(f"clickhouse-{login}")

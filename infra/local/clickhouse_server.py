@@ -1,0 +1,22 @@
+"""Runs the ClickHouse engine in the chdb wheel as an HTTP server, from a folder that holds its `config.xml`.
+
+This is the only use of chdb's private call, and the reason that `chdb-core` is pinned exactly. The engine serves for
+as long as a query runs, so it is given one that never ends. SIGTERM stops it cleanly.
+"""
+
+import os
+
+_SERVE = "SYSTEM START LISTEN HTTP; SELECT sleep(0.5) FROM system.numbers SETTINGS max_block_size = 1 FORMAT Null"
+
+
+def main() -> None:
+    folder = os.getcwd()
+    os.chdir("/")  # Importing chdb opens a session, which must not find the configuration.
+    from chdb import _chdb
+
+    os.chdir(folder)
+    _chdb.query(_SERVE, "TabSeparated", path="data")
+
+
+if __name__ == "__main__":
+    main()

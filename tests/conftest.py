@@ -1,0 +1,77 @@
+"""Fixtures for every test. DECISIS_TEST_STACK picks the servers: `local` (default), `containers` or `external`."""
+
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+
+TESTS = Path(__file__).parent
+
+pytest_plugins = ["tests.support.pipeline"] if (TESTS / "support" / "pipeline.py").exists() else []
+
+_GIVEN = pytest.StashKey[dict[str, str]]()
+_SERVERS = ("DECISIS_KAFKA", "DECISIS_REDIS", "DECISIS_CLICKHOUSE", "DECISIS_REPLICATION")
+_KEPT = ("DECISIS_TEST_", "DECISIS_CACHE", "DECISIS_CONDA_CHANNEL")
+
+
+def pytest_configure(config):
+    """No test, and no process that one starts, sees the user's home or settings."""
+    names = [name for name in os.environ if name.startswith("DECISIS_") and not name.startswith(_KEPT)]
+    config.stash[_GIVEN] = {name: os.environ.pop(name) for name in names}
+    home = os.environ["DECISIS_HOME"] = tempfile.mkdtemp(prefix="decisis-test-")
+    config.add_cleanup(lambda: shutil.rmtree(home, ignore_errors=True))
+
+
+@pytest.fixture(scope="session")
+def services(request, tmp_path_factory):
+    """Real Kafka, Redis and ClickHouse, shared by the session. A test that stops a server starts its own."""
+    from tests.support.services import Services
+
+    kind = os.environ.get("DECISIS_TEST_STACK") or "local"
+    if kind == "local":
+        from infra.local.stack import LocalStack
+
+        request.getfixturevalue("local_software")
+        stack = LocalStack(tmp_path_factory.mktemp("stack"))
+        request.addfinalizer(stack.stop)
+        stack.start()
+        return Services(kind, stack.environment())
+    if kind == "containers":
+        from tests.support.containers import start_containers
+
+        return Services(kind, start_containers(request.addfinalizer))
+    if kind != "external":
+        pytest.fail(f"DECISIS_TEST_STACK is {kind!r}. Use local, containers or external.", pytrace=False)
+    given = {name: value for name, value in request.config.stash[_GIVEN].items() if name.startswith(_SERVERS)}
+    needed = ("KAFKA", "REDIS_URL", "CLICKHOUSE_URL", "CLICKHOUSE_AUDITOR_URL", "CLICKHOUSE_ADMIN_URL")
+    if missing := [f"DECISIS_{name}" for name in needed if f"DECISIS_{name}" not in given]:
+        pytest.fail(f"DECISIS_TEST_STACK=external needs {', '.join(missing)}.", pytrace=False)
+    return Services(kind, given)
+
+
+@pytest.fixture(scope="session")
+def local_software():
+    """Java, Kafka's jars and Redis, for tests that start servers of their own."""
+    from tests.support.services import require_local_software
+
+    require_local_software()
+
+
+@pytest.fixture
+def settings(services, tmp_path):
+    """An empty namespace, not yet migrated."""
+    from tests.support.services import fresh_settings
+
+    with fresh_settings(services, tmp_path / "home") as fresh:
+        yield fresh
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The reference cases and corpus that stand beside the repository."""
+    folder = TESTS.parents[1] / "shared"
+    if not (folder / "cases").is_dir():
+        pytest.skip("Needs the reference material in ../shared, which is not part of the repository.")
+    return folder
