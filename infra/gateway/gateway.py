@@ -1,0 +1,184 @@
+"""Puts calls to sources, each under its deadline, retries, breaker and cache, and records what came of them."""
+
+import hashlib
+import random
+import threading
+import time
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future, wait
+from datetime import UTC, datetime
+from functools import partial
+from typing import Any, TypeVar
+
+from msgspec.structs import replace
+
+from infra.gateway.breaker import Breaker
+from infra.gateway.cache import Cache
+from infra.gateway.config import AnySource, HttpSource, SqlSource
+from infra.gateway.mapping import Rubbish, fields_of
+from infra.gateway.transport import Deadline, Prepared, Reply, Transport, Unsendable
+from schemas.errors import UsageError
+from schemas.jsonio import dumps
+from schemas.outside import Answer, Need, SourceCall
+
+T = TypeVar("T")
+
+_STRUCK = "[credential]"
+
+
+class Gateway:
+    """Safe to call from many threads."""
+
+    def __init__(self, sources: Mapping[str, AnySource]) -> None:
+        self._lines: dict[str, _Line] = {}
+        for name, source in sources.items():
+            try:
+                self._lines[name] = _Line(source, _transport(source))
+            except UsageError as error:
+                raise UsageError(f"The source {name!r} cannot be used: {error}.") from None
+
+    def fetch(self, need: Need) -> list[Answer]:
+        """One answer for each call, in order. A failure is an answer, not an error."""
+        others = [_in_background(partial(self._answer, call, need.budget_ms)) for call in need.calls[1:]]
+        return [self._answer(call, need.budget_ms) for call in need.calls[:1]] + [other.result() for other in others]
+
+    def close(self) -> None:
+        """Drop idle connections."""
+        for line in self._lines.values():
+            line.transport.close()
+
+    def _answer(self, call: SourceCall, budget_ms: int) -> Answer:
+        if (line := self._lines.get(call.source)) is None:
+            detail = f"no source named {call.source!r} is configured; add it to DECISIS_SOURCES_FILE"
+            return _unsent(call, Reply("unavailable", detail=detail))
+        return line.answer(call, budget_ms)
+
+
+class _Line:
+    """One source, with all that protects us from it and it from us."""
+
+    def __init__(self, source: AnySource, transport: Transport) -> None:
+        self.source = source
+        self.transport = transport
+        self._slots = threading.Semaphore(source.max_concurrent)
+        self._cache = Cache(source.cache_seconds, source.cache_entries)
+        self._breakers: dict[int, Breaker] = {}
+        """By time limit: a source too slow for one event may be fast enough for another."""
+
+    def answer(self, call: SourceCall, budget_ms: int) -> Answer:
+        try:
+            request = self.transport.prepare(call.params)
+        except Unsendable as error:
+            return _unsent(call, error.reply)
+        request_hash = _sha256(request.text)
+        if (kept := self._cache.get(request_hash, time.monotonic())) is not None:
+            detail = f"fetched at {kept.timestamp.isoformat()}"
+            now = datetime.now(UTC)
+            return replace(kept, call=call, timestamp=now, detail=detail, cached=True, attempts=0, elapsed_ms=0)
+
+        with self._slots:  # The clock starts only once the call has its turn.
+            timestamp, started = datetime.now(UTC), time.monotonic()
+            reply, attempts = self._call(request, min(budget_ms, self.source.timeout_ms))
+        ended = time.monotonic()
+
+        fields: dict[str, Any] = {}
+        if reply.status == "ok":
+            try:
+                fields = fields_of(reply.body, self.source)
+            except Rubbish as error:
+                reply = Reply("invalid", reply.body, str(error))
+        response = reply.body.decode(errors="replace")
+        for secret in self.transport.secrets:
+            if secret in response:
+                response = response.replace(secret, _STRUCK)
+                fields = _without(secret, fields)
+        answer = Answer(
+            call,
+            reply.status,
+            timestamp,
+            fields,
+            request.text,
+            request_hash,
+            response,
+            _sha256(response),
+            reply.detail,
+            attempts=attempts,
+            elapsed_ms=round((ended - started) * 1000),
+        )
+        if answer.status == "ok":
+            self._cache.put(answer, ended)
+        return answer
+
+    def _call(self, request: Prepared, limit_ms: int) -> tuple[Reply, int]:
+        """The last reply, and how many attempts were made."""
+        source = self.source
+        breaker = self._breakers.setdefault(limit_ms, Breaker(source.breaker_failures, source.breaker_reset_seconds))
+        if not breaker.admits(time.monotonic(), limit_ms / 1000):
+            return Reply("circuit_open", detail=f"not sent: {source.breaker_failures} calls in a row have failed"), 0
+        deadline = Deadline(limit_ms / 1000)
+        for attempt in range(1, source.retries + 2):
+            reply = self._attempt(request, deadline)
+            pause = source.backoff_ms / 1000 * 2 ** (attempt - 1) * random.uniform(0.5, 1)
+            if not reply.transient or attempt > source.retries or pause >= deadline.remaining():
+                break
+            time.sleep(pause)
+        breaker.record(time.monotonic(), failed=reply.transient)
+        if reply.status == "timeout":
+            reply = reply._replace(detail=f"no answer within {limit_ms} ms")
+        return reply, attempt
+
+    def _attempt(self, request: Prepared, deadline: Deadline) -> Reply:
+        """Sent from another thread, since neither a name look-up nor every database driver can be interrupted."""
+        if not self.transport.waits:
+            return request.send(deadline)
+        sending = _in_background(partial(request.send, deadline))
+        if wait([sending], deadline.remaining()).done:
+            return sending.result()
+        deadline.expire()
+        return Reply("timeout", transient=True)
+
+
+def _transport(source: AnySource) -> Transport:
+    if isinstance(source, HttpSource):
+        from infra.gateway.http import Http
+
+        return Http(source)
+    if isinstance(source, SqlSource):
+        from infra.gateway.sql import Sql
+
+        return Sql(source)
+    from infra.gateway.table import Table
+
+    return Table(source)
+
+
+def _in_background(work: Callable[[], T]) -> Future[T]:
+    """On a new thread: in a pool, work could queue while its budget ran, and a hung call would block the exit."""
+    future: Future[T] = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(work())
+        except Exception as error:
+            future.set_exception(error)
+
+    threading.Thread(target=run, name="gateway-call", daemon=True).start()
+    return future
+
+
+def _unsent(call: SourceCall, reply: Reply) -> Answer:
+    request = dumps(call.params).decode()
+    now = datetime.now(UTC)
+    return Answer(call, reply.status, now, {}, request, _sha256(request), "", _sha256(""), reply.detail, attempts=0)
+
+
+def _without(secret: str, value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _without(secret, item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_without(secret, item) for item in value]
+    return value.replace(secret, _STRUCK) if isinstance(value, str) else value
+
+
+def _sha256(text: str) -> str:
+    return f"sha256:{hashlib.sha256(text.encode()).hexdigest()}"
