@@ -57,11 +57,20 @@ class Daemon:
     @property
     def pid(self) -> int | None:
         """None unless it is running."""
+        pid, birth = self._read()
+        return pid if pid and _birth(pid) == birth else None
+
+    @property
+    def last_pid(self) -> int | None:
+        """Whether or not it still runs, so never one to signal."""
+        return self._read()[0]
+
+    def _read(self) -> tuple[int | None, str]:
         try:
             number, birth = self.record.read_text().split()
-            return int(number) if _birth(int(number)) == birth else None
+            return int(number), birth
         except (FileNotFoundError, ValueError):
-            return None
+            return None, ""
 
     def spawn(
         self, command: Sequence[str], log: Path, cwd: Path | None = None, environment: Mapping[str, str] | None = None

@@ -106,8 +106,19 @@ def stop_services(home: Path, grace: float = STOP_SECONDS) -> int:
     if not service_records(home).is_dir():
         return 0
     with locked(home / "run" / "services.lock"):
-        daemons = [Daemon(record) for record in sorted(service_records(home).glob("*.pid"))]
+        daemons = _daemons(home)
         running = sum(1 for daemon in daemons if daemon.pid)
         (home / STACK_FILE).unlink(missing_ok=True)
         stop_all(daemons, grace)
     return running
+
+
+def running_environment(home: Path) -> dict[str, str]:
+    """What `stack.env` holds, or nothing if the file has outlived its servers, as it does a reboot."""
+    if not any(daemon.pid for daemon in _daemons(home)) or not (home / STACK_FILE).exists():
+        return {}
+    return dict(line.split("=", 1) for line in (home / STACK_FILE).read_text().splitlines() if "=" in line)
+
+
+def _daemons(home: Path) -> list[Daemon]:
+    return [Daemon(record) for record in service_records(home).glob("*.pid")]

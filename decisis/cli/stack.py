@@ -1,0 +1,93 @@
+"""`decisis up`, `decisis down` and `decisis env`."""
+
+import os
+import shlex
+import signal
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from decisis.cli.output import JsonFlag, note, print_json, print_table
+from schemas.errors import Unavailable, UsageError
+
+_ADDRESSES = (
+    "DECISIS_KAFKA",
+    "DECISIS_REDIS_URL",
+    "DECISIS_CLICKHOUSE_URL",
+    "DECISIS_CLICKHOUSE_AUDITOR_URL",
+    "DECISIS_CLICKHOUSE_ADMIN_URL",
+)
+
+
+def up(
+    workers: Annotated[bool, typer.Option(help="Start the workers too, or only the servers.")] = True,
+    fused: Annotated[bool, typer.Option("--fused", help="Run all stages in one process.")] = False,
+    rules: Annotated[list[Path] | None, typer.Option(metavar="DIR", help="Add the rule packs in DIR.")] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Start Kafka, Redis, ClickHouse and the workers in the background, with data under DECISIS_HOME."""
+    from decisis import stack
+    from infra.local.errors import KafkaMissing
+    from infra.local.stack import LocalStack
+    from infra.local.workers import Workers
+    from infra.settings import home
+
+    if fused and not workers:
+        raise UsageError("--fused chooses how the workers run, so it cannot go with --no-workers.")
+    for number in (signal.SIGTERM, signal.SIGHUP):  # Leave as on Ctrl-C: by stopping what has been started.
+        signal.signal(number, lambda received, _: sys.exit(128 + received))
+    try:
+        stack.up(home(), workers=workers, fused=fused, rules=rules or (), say=note)
+    except KafkaMissing as error:
+        raise Unavailable(
+            f"Kafka cannot be started. {error}\n"
+            "Without it, `decisis decide` and `decisis demo` still work, and so does `decisis run` on existing servers."
+        ) from None
+    local = LocalStack(home())
+    processes = [(service.name, service.pid, service.port, str(service.log)) for service in local.services]
+    processes += [(slot.name, slot.daemon.pid, None, str(slot.log)) for slot in Workers(home()).slots()]
+    columns = ("name", "pid", "port", "log")
+    if as_json:
+        print_json({"home": str(home()), "processes": [dict(zip(columns, row, strict=True)) for row in processes]})
+    else:
+        print_table(columns[:3], (row[:3] for row in processes))
+        note(f"Decisis is up. Data and logs are in {home()}. `decisis env` prints the addresses.")
+    _warn_if_overridden(local.environment())
+
+
+def down(as_json: JsonFlag = False) -> None:
+    """Drain the workers and stop the servers. The data stays for the next `decisis up`."""
+    from decisis import stack
+    from infra.settings import home
+
+    workers, servers = stack.down(home())
+    if as_json:
+        print_json({"home": str(home()), "workers_stopped": workers, "servers_stopped": servers})
+    elif workers or servers:
+        note(f"Stopped {workers} worker(s) and {servers} server(s). The data stays in {home()}.")
+    else:
+        note(f"Nothing is running in {home()}.")
+
+
+def env(as_json: JsonFlag = False) -> None:
+    """Print the servers' addresses, with their passwords, as NAME=value lines."""
+    from infra.local.stack import running_environment
+    from infra.settings import home
+
+    variables = running_environment(home())
+    _warn_if_overridden(variables)
+    variables = variables or {name: os.environ[name] for name in _ADDRESSES if os.environ.get(name)}
+    if not variables:
+        raise UsageError(f"No local stack is running in {home()}, and DECISIS_KAFKA is not set. Run `decisis up`.")
+    if as_json:
+        print_json(variables)
+    else:
+        print("\n".join(f"{name}={shlex.quote(value)}" for name, value in variables.items()))
+
+
+def _warn_if_overridden(local: Mapping[str, str]) -> None:
+    if others := [name for name, value in local.items() if os.environ.get(name, "") not in ("", value)]:
+        note(f"warning: this shell sets {', '.join(others)}, so its commands do not use the local stack's.")

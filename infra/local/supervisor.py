@@ -1,0 +1,73 @@
+"""The process that keeps a home's workers running: `python -m infra.local.supervisor HOME`.
+
+Workers are known by their pid files alone, so a new supervisor adopts those that a killed one left running.
+"""
+
+import signal
+import sys
+import time
+from datetime import UTC, datetime
+from pathlib import Path
+
+from infra.local.files import rotate
+from infra.local.processes import stop_all
+from infra.local.workers import DRAIN_SECONDS, Slot, Workers
+
+FIRST_DELAY = 0.25
+LONGEST_DELAY = 15.0
+STEADY_SECONDS = 60.0
+"""A worker that has lived this long starts again at once."""
+
+
+def delay_after(exits: int) -> float:
+    return min(LONGEST_DELAY, FIRST_DELAY * 2.0 ** min(exits - 1, 16))
+
+
+def _log(message: str) -> None:
+    print(datetime.now(UTC).isoformat(timespec="milliseconds"), message, flush=True)
+
+
+class _Watch:
+    def __init__(self, slot: Slot) -> None:
+        self._slot = slot
+        self._started: float | None = time.monotonic() if slot.daemon.pid else None
+        self._due = 0.0
+        self._streak = 0
+
+    def check(self, now: float) -> None:
+        slot = self._slot
+        if slot.daemon.pid:
+            return
+        if self._started is not None:
+            self._streak = 1 if now - self._started > STEADY_SECONDS else self._streak + 1
+            self._started = None
+            self._due = now + delay_after(self._streak)
+            _log(f"{slot.name} exited; starting it again in {delay_after(self._streak):g} s")
+            slot.count_exit()
+        elif now >= self._due:
+            self._started = now
+            slot.spawn()
+            _log(f"{slot.name} started as process {slot.daemon.pid}")
+
+
+def supervise(home: Path) -> None:
+    signals: list[int] = []
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, lambda received, _: signals.append(received))
+    workers = Workers(home)
+    slots = workers.slots()
+    watches = [_Watch(slot) for slot in slots]
+    while not signals:
+        for slot, watch in zip(slots, watches, strict=True):
+            try:
+                watch.check(time.monotonic())
+                rotate(slot.log)
+            except OSError as error:  # A full disk must not end the supervision of the others.
+                print(f"{slot.name}: {error}", file=sys.stderr)
+        time.sleep(0.25)
+    _log("draining the workers")
+    stop_all((slot.daemon for slot in slots), DRAIN_SECONDS)
+
+
+if __name__ == "__main__":
+    supervise(Path(sys.argv[1]))
