@@ -7,6 +7,22 @@ from msgspec import Raw, Struct
 from schemas.jsonio import EMPTY_OBJECT
 from schemas.parts import Notice
 
+REQUEST_FIELDS = frozenset(
+    {
+        *("schema_version", "request_id", "program", "tenant", "subject_id", "event", "as_of", "locale"),
+        *("facts", "claims", "document", "supersedes", "legacy_result", "review"),
+        *("question", "session_id", "history", "interrupted_segments", "humanize_config"),
+    }
+)
+CLAIM_PREFIX = "expected_"
+UNREADABLE_ROW = "unreadable_row"
+"""The field in which a file's reader sends a row that it could not read, so that the dead letter has the true cause."""
+
+LONGEST_NAME = 256
+"""Characters in an id or a name."""
+LONGEST_DELAY_MS = 60_000
+LOCALE_PATTERN = r"^[A-Za-z]{2,3}([-_][A-Za-z0-9]{1,8}){0,4}$"
+
 
 class Identity(Struct, frozen=True, omit_defaults=True):
     """Which request this is. A refused one has as much of it as could be read; the rest is empty."""

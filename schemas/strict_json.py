@@ -6,8 +6,11 @@ No message here repeats a value, since any of them may be sensitive.
 import codecs
 import json
 import re
+from contextlib import suppress
 from decimal import Decimal
 from typing import Any
+
+import msgspec
 
 from schemas.codes import ReasonCode
 from schemas.errors import Refused
@@ -15,6 +18,9 @@ from schemas.limits import NUMBER_DIGITS, REQUEST_DEPTH
 
 _STRING_OR_BRACKET = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[\[\]{}]', re.DOTALL)
 _SURROGATE = re.compile("[\ud800-\udfff]")
+_MEMBER = re.compile(r'\s*([{,])\s*("(?:[^"\\]++|\\.)*+")\s*:\s*')
+_DIGITS_AS_ZERO = bytes.maketrans(b"123456789", b"000000000")
+_LONG_NUMBER = b"0" * (NUMBER_DIGITS + 1)
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
     (codecs.BOM_UTF32_BE, "utf-32"),
@@ -35,6 +41,11 @@ def encoding_of(start: bytes) -> str:
     return "utf-16-be" if zeros == (True, False, True, False) else "utf-8"
 
 
+def text_of(value: bytes) -> str:
+    """A request as text, whatever its encoding. What is not text becomes U+FFFD."""
+    return value.decode(encoding_of(value), errors="replace")
+
+
 def read_json(value: bytes) -> Any:
     """Any JSON value, with fractions as Decimals. Raises `Refused`, naming the cause and the place."""
     try:
@@ -48,6 +59,57 @@ def read_json(value: bytes) -> Any:
         place = f"line {error.lineno}, column {error.colno}"
         raise _malformed(f"The text is not valid JSON: {error.msg.removesuffix(' at')} at {place}.") from None
     return _checked(tree, "")
+
+
+def read_canonical(value: bytes) -> tuple[Any, bytes]:
+    """A JSON value and its canonical form: sorted keys, no white space, and one spelling of each number and string.
+
+    It accepts what `read_json` does, several times faster. A number written with a point or an exponent comes as the
+    `msgspec.Raw` of its canonical spelling.
+    """
+    is_plain = (
+        value.count(b"{") + value.count(b"[") <= REQUEST_DEPTH
+        and _LONG_NUMBER not in value.translate(_DIGITS_AS_ZERO)
+        and b"\\u0022" not in value
+    )
+    if is_plain:
+        try:
+            tree = _decode(value)
+        except (ValueError, Refused):
+            pass  # `read_json` says why
+        else:
+            canonical = _encode_sorted(tree)
+            if canonical.count(b'"') == value.count(b'"'):  # a repeated key is dropped, and its quotes with it
+                return tree, canonical
+    read_json(value)
+    tree = _decode(value.decode(encoding_of(value)))
+    return tree, _encode_sorted(tree)
+
+
+def leading_members(value: bytes) -> tuple[list[tuple[str, Any]], bool]:
+    """The members of a damaged object up to the damage, with numbers as text; and whether its end was reached."""
+    text = text_of(value)
+    members: list[tuple[str, Any]] = []
+    at = 0
+    with suppress(ValueError, RecursionError):
+        while (match := _MEMBER.match(text, at)) and (match[1] == ",") == bool(members):
+            item, at = _DECODER.raw_decode(text, match.end())
+            if at == len(text) and type(item) is _Number:  # it may have been cut short
+                break
+            members.append((_DECODER.decode(match[2]), str(item) if isinstance(item, str) else item))
+    return members, text[at:].strip() == "}"
+
+
+def _canonical_fraction(text: str) -> msgspec.Raw:
+    if len(text) > NUMBER_DIGITS or "e" in text or "E" in text:
+        text = format(Decimal(_number(text, "A number")), "f")
+    if "." in text:
+        text = text.rstrip("0").rstrip(".")
+    return msgspec.Raw("0" if text == "-0" else text)
+
+
+_decode = msgspec.json.Decoder(float_hook=_canonical_fraction).decode
+_encode_sorted = msgspec.json.Encoder(order="sorted").encode
 
 
 class _Pairs(list[tuple[str, Any]]):

@@ -156,7 +156,7 @@ class FactsReader:
     def read(
         self, facts: Mapping[str, Any], conversions: list[Conversion], warnings: list[Notice], prefix: str = ""
     ) -> dict[str, Any]:
-        """Typed facts by name, without the missing ones. Adds to the two lists. Raises `Refused`, naming every fault."""
+        """Typed facts by name, without the missing ones. Adds to both lists. Raises `Refused`, naming each fault."""
         start = len(conversions)
         typed = self.fields(facts, prefix, conversions)
         if len(conversions) > start and (ignored := [c for c in conversions[start:] if type(c) is _Ignored]):

@@ -1,0 +1,36 @@
+"""How a request is named and fingerprinted. `docs/input.md` gives these recipes to upstream teams; they never change."""
+
+from hashlib import sha256
+
+from schemas.strict_json import read_canonical
+
+DEFAULT_TENANT = "default"
+
+
+def _derive(*parts: str) -> str:
+    """The parts hold no line feed, so joining them with one loses nothing."""
+    return sha256("\n".join(parts).encode()).hexdigest()[:32]
+
+
+def trace_id(tenant: str, request_id: str) -> str:
+    """32 hex digits, which is also the form of a W3C trace id."""
+    return _derive("decisis-trace/1", tenant, request_id)
+
+
+def resolution_trace_id(first_trace_id: str) -> str:
+    """The trace of the one resolution that a decision of `needs_review` can have, whoever sends it."""
+    return _derive("decisis-resolution/1", first_trace_id)
+
+
+def unreadable_trace_id(receipt: str) -> str:
+    """The trace of a record whose tenant or `request_id` cannot be read."""
+    return _derive("decisis-receipt/1", receipt)
+
+
+def hash_of_canonical(canonical: bytes) -> str:
+    return "sha256:" + sha256(canonical).hexdigest()
+
+
+def request_hash(value: bytes) -> str:
+    """The hash of a request's canonical form or, if it is not JSON that we accept, `Refused`."""
+    return hash_of_canonical(read_canonical(value)[1])

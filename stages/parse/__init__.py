@@ -1,0 +1,71 @@
+"""The parse stage: bytes to a request, with its `trace_id` and `request_hash`."""
+
+from collections import Counter
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+from msgspec.structs import replace
+
+from schemas.codes import ReasonCode
+from schemas.envelope import Envelope, Origin, Refusal
+from schemas.errors import Refused
+from schemas.identity import DEFAULT_TENANT, hash_of_canonical, resolution_trace_id, trace_id, unreadable_trace_id
+from schemas.limits import REQUEST_BYTES
+from schemas.parsed import Identity
+from schemas.strict_json import leading_members, read_canonical, text_of
+from stages.parse.fields import NAMES, name, read_request
+from stages.ports import Ports, Stage
+
+
+def build(ports: Ports) -> Stage:
+    return parse
+
+
+def parse(envelope: Envelope) -> Envelope:
+    """Adds `identity` and `parsed`. A refusal is returned, not raised, so that it keeps what identity could be read."""
+    origin = envelope.origin
+    request: dict[str, Any] | None = None
+    request_hash = ""
+    try:
+        request, request_hash = _read(origin)
+        identity, parsed = read_request(request, request_hash, origin.channel)
+    except Refused as refused:
+        refusal = Refusal("parse", refused.code, refused.message)
+        return replace(envelope, identity=_salvage(origin, request, request_hash), refusal=refusal)
+    if parsed.review is not None:
+        identity = replace(identity, trace_id=resolution_trace_id(parsed.review.resolves))
+    return replace(envelope, identity=identity, parsed=parsed)
+
+
+def _read(origin: Origin) -> tuple[dict[str, Any], str]:
+    value = origin.value or b""
+    # `cut` is also set for a long key, which is no fault of the request; a value that was cut is still over the limit.
+    if len(value) > REQUEST_BYTES:
+        message = f"The request is past the limit of {REQUEST_BYTES // 1024} KiB. Send less, such as a shorter history."
+        raise Refused(ReasonCode.LIMIT_EXCEEDED, message)
+    if not value.startswith(b"{") and not text_of(value).strip():
+        raise Refused(ReasonCode.EMPTY_MESSAGE, "The message has no value. Send a request as a JSON object.")
+    request, canonical = read_canonical(value)
+    if type(request) is not dict:
+        raise Refused(ReasonCode.MALFORMED_INPUT, "The request is not a JSON object. Send one object in each message.")
+    return request, hash_of_canonical(canonical)
+
+
+def _salvage(origin: Origin, request: Mapping[str, Any] | None, request_hash: str) -> Identity:
+    """What a refused request still says of itself. Its tenant is taken as the default only if it surely names none."""
+    may_name_tenant = False
+    if request is None:
+        members, is_whole = leading_members((origin.value or b"")[:REQUEST_BYTES])
+        counts = Counter(key for key, _ in members)
+        request = {key: value for key, value in members if counts[key] == 1}
+        may_name_tenant = not is_whole or counts["tenant"] > 1
+    found = dict.fromkeys(NAMES, "")
+    for field in NAMES:
+        with suppress(Refused):
+            found[field] = name(request.get(field), field)
+    if request.get("tenant") in (None, "") and not may_name_tenant:
+        found["tenant"] = DEFAULT_TENANT
+    is_named = found["tenant"] and found["request_id"]
+    trace = trace_id(found["tenant"], found["request_id"]) if is_named else unreadable_trace_id(origin.receipt)
+    return Identity(trace, request_hash, **found)

@@ -1,0 +1,244 @@
+"""The fields of a request, checked. `schemas.request` publishes the same contract, and a test keeps the two in step."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+import msgspec
+from msgspec import Raw
+
+from rules.values import nearest, plain
+from rules.values.dates import as_of_moment
+from rules.values.names import clipped
+from schemas.codes import ReasonCode, WarningCode
+from schemas.envelope import Channel
+from schemas.errors import Refused
+from schemas.identity import DEFAULT_TENANT, resolution_trace_id, trace_id
+from schemas.jsonio import EMPTY_OBJECT, dumps, loads
+from schemas.parsed import (
+    CLAIM_PREFIX,
+    LOCALE_PATTERN,
+    LONGEST_DELAY_MS,
+    LONGEST_NAME,
+    REQUEST_FIELDS,
+    UNREADABLE_ROW,
+    Humanize,
+    Identity,
+    Interrupted,
+    Parsed,
+    Resolution,
+    Turn,
+)
+from schemas.parts import Notice
+
+NAMES = ("request_id", "tenant", "program", "subject_id")
+"""The fields that say which request this is."""
+
+_LOCALE = re.compile(LOCALE_PATTERN)
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
+_MOST_UNKNOWN = 20
+_MOST_RESOLUTIONS = 32
+
+
+def read_request(request: dict[str, Any], request_hash: str, channel: Channel) -> tuple[Identity, Parsed]:
+    """Null and empty text both stand for a field that is left out. Raises `Refused`."""
+    get = request.get
+    warnings: list[Notice] = []
+    claims = _object(get("claims"), "claims")
+    if not request.keys() <= REQUEST_FIELDS:
+        claims = _other_fields(request, claims, warnings)
+    if (version := get("schema_version")) is not None and not _is_first_version(version):
+        raise _invalid("schema_version names a version that this release does not read. Send 1, or leave it out.")
+
+    request_id = name(get("request_id"), "request_id")
+    if not request_id:
+        raise _invalid("request_id is missing. Give each request an id of its own, as text.")
+    tenant = name(get("tenant"), "tenant") or DEFAULT_TENANT
+    program = name(get("program"), "program")
+    trace = trace_id(tenant, request_id)
+
+    review = None if get("review") is None else _review(request["review"], trace, channel)
+    facts = _object(get("facts"), "facts")
+    question, document = _text(get("question"), "question"), _text(get("document"), "document")
+    is_open_question = question is not None and review is None and not (program and (facts or document))
+    if not program and review is None and (facts or document or not is_open_question):
+        raise _invalid("program is missing. Name the program, such as snap-ny, or send a question with no facts.")
+    as_of, locale = _text(get("as_of"), "as_of"), get("locale")
+
+    parsed = Parsed(
+        facts=_raw(facts),
+        claims=_raw(claims),
+        event=name(get("event"), "event") or None,
+        as_of=as_of and as_of_moment(as_of).isoformat(),
+        locale="en" if locale is None or locale == "en" else _locale(locale),
+        question=question,
+        is_open_question=is_open_question,
+        document=document,
+        session_id=name(get("session_id"), "session_id") or None,
+        history=_history(get("history")),
+        interrupted=_interrupted(get("interrupted_segments"), warnings),
+        humanize=_humanize(get("humanize_config")),
+        legacy_result=_legacy_result(get("legacy_result")),
+        review=review,
+        supersedes=name(get("supersedes"), "supersedes") or None,
+        warnings=warnings,
+    )
+    if parsed.supersedes == request_id:
+        raise _invalid("supersedes names this request itself. Give the follow-up a new request_id.")
+    return Identity(trace, request_hash, request_id, tenant, program, name(get("subject_id"), "subject_id")), parsed
+
+
+def name(value: Any, field: str) -> str:
+    """An id or a name, or "" if there is none. Legacy systems number their cases, so a whole number is its digits."""
+    if value is None:
+        return ""
+    if type(value) is not str:
+        digits = bytes(value).decode() if type(value) is Raw else str(value) if type(value) is int else ""
+        if not digits.removeprefix("-").isdigit():
+            raise _invalid(f"{field} must be text. Put it in quotes.")
+        return digits
+    if len(value) > LONGEST_NAME:
+        raise Refused(ReasonCode.LIMIT_EXCEEDED, f"{field} is past the limit of {LONGEST_NAME} characters. Shorten it.")
+    if not value.isprintable() and _CONTROL.search(value):
+        raise _invalid(f"{field} holds a control character, such as a line break. Remove it.")
+    return "" if value.isspace() else value
+
+
+def _invalid(message: str) -> Refused:
+    return Refused(ReasonCode.INVALID_REQUEST, message)
+
+
+def _text(value: Any, field: str) -> str | None:
+    if value is not None and type(value) is not str:
+        raise _invalid(f"{field} must be text. Put it in quotes.")
+    return value if value and not value.isspace() else None
+
+
+def _object(value: Any, field: str) -> Mapping[str, Any]:
+    if type(value) is dict:
+        return value
+    if value not in (None, "", []):  # PHP and Lua write an empty object as []
+        raise _invalid(f'{field} must be a JSON object. Write it as {{"name": value}}.')
+    return {}
+
+
+def _raw(members: Mapping[str, Any]) -> Raw:
+    return Raw(dumps(members)) if members else EMPTY_OBJECT
+
+
+def _is_first_version(version: Any) -> bool:
+    return dumps(version).strip(b'"').partition(b".")[0] in (b"1", b"")
+
+
+def _other_fields(request: Mapping[str, Any], given: Mapping[str, Any], warnings: list[Notice]) -> Mapping[str, Any]:
+    """Adds the `expected_<name>` fields to the claims, and warns of the rest."""
+    if type(row := request.get(UNREADABLE_ROW)) is dict:
+        code = ReasonCode.LIMIT_EXCEEDED if row.get("code") == "LIMIT_EXCEEDED" else ReasonCode.MALFORMED_INPUT
+        code = ReasonCode.DUPLICATE_KEY if row.get("code") == "DUPLICATE_KEY" else code
+        raise Refused(code, clipped(_text(row.get("message"), UNREADABLE_ROW) or "The row could not be read.", 400))
+    claims = dict(given)
+    unknown = []
+    for key, value in request.items():
+        claim = key.removeprefix(CLAIM_PREFIX)
+        if claim and claim != key:
+            if claims.setdefault(claim, value) != value:
+                message = f"{clipped(key)} and claims.{clipped(claim)} say different things. Keep one."
+                raise Refused(ReasonCode.DUPLICATE_KEY, message)
+        elif key not in REQUEST_FIELDS:
+            unknown.append(key)
+    for key in unknown[:_MOST_UNKNOWN]:
+        close = nearest(key, sorted(REQUEST_FIELDS), cutoff=0.75)
+        hint = f"Did you mean {close}?" if close else "If it is a fact, put it under facts."
+        message = f"{clipped(key)} is not a request field and was ignored. {hint}"
+        warnings.append(Notice(code=WarningCode.UNKNOWN_FIELD, message=message))
+    if (more := len(unknown) - _MOST_UNKNOWN) > 0:
+        warnings.append(Notice(code=WarningCode.UNKNOWN_FIELD, message=f"{more} more unknown fields were ignored."))
+    return claims
+
+
+def _locale(value: Any) -> str:
+    text = (_text(value, "locale") or "en").strip()
+    if not _LOCALE.fullmatch(text):
+        raise _invalid("locale is not a language tag. Send one such as en, es or es-US.")
+    language, *rest = text.replace("_", "-").split("-")
+    return "-".join([language.lower(), *(part.upper() if len(part) == 2 else part.title() for part in rest)])
+
+
+def _history(value: Any) -> list[Turn]:
+    if value is None or value == "":
+        return []
+    try:
+        return msgspec.convert(value, list[Turn])
+    except msgspec.ValidationError as error:
+        place = re.search(r" - at `\$(\[\d+\])[\w.]*`$", str(error))
+        form = '{"role": "user", "assistant" or "human", "content": text}'
+        raise _invalid(f"history{place[1] if place else ''} has the wrong form. Send a list of {form}.") from None
+
+
+def _interrupted(value: Any, warnings: list[Notice]) -> list[Interrupted]:
+    """Only the reply's manner depends on these, so a fault in them never costs the decision."""
+    if value is None or value == []:
+        return []
+    items = value if type(value) is list else [None]
+    usable = [
+        Interrupted(item["segment_id"], content)
+        for item in items
+        if type(item) is dict
+        and type(item.get("segment_id")) is str
+        and type(content := item.get("content", item.get("text"))) is str
+        and content.strip()
+    ]
+    if len(usable) < len(items):
+        message = 'interrupted_segments should list {"segment_id": text, "content": text}. What did not was ignored.'
+        warnings.append(Notice(code=WarningCode.INTERRUPTION_IGNORED, message=message))
+    return usable
+
+
+def _humanize(value: Any) -> Humanize | None:
+    if value is None or not (members := _object(value, "humanize_config")):
+        return None
+    try:
+        config = msgspec.convert(loads(dumps(members)), Humanize)
+    except msgspec.ValidationError as error:
+        raise _invalid(f"humanize_config is not valid: {clipped(str(error), 200)}. Correct it.") from None
+    delays = [delay for delay in (config.min_delay_ms, config.max_delay_ms) if delay is not None]
+    if delays != sorted(delays) or not all(0 <= delay <= LONGEST_DELAY_MS for delay in delays):
+        raise _invalid(f"humanize_config needs 0 <= min_delay_ms <= max_delay_ms <= {LONGEST_DELAY_MS}. Correct it.")
+    return config
+
+
+def _legacy_result(value: Any) -> dict[str, Any] | None:
+    if value is None or not (members := _object(value, "legacy_result")):
+        return None
+    _text(members.get("outcome"), "legacy_result.outcome")
+    outputs = _object(members.get("outputs"), "legacy_result.outputs")
+    result: dict[str, Any] = plain(loads(dumps({**members, "outputs": outputs})))
+    return result
+
+
+def _review(value: Any, first: str, channel: Channel) -> Resolution:
+    if channel != "operators":
+        message = "review is accepted only from operators. Remove it, and resolve the case with decisis review resolve."
+        raise Refused(ReasonCode.REVIEW_NOT_ALLOWED, message)
+    review = _object(value, "review")
+    if unknown := sorted(review.keys() - set(Resolution.__struct_fields__)):  # it may be a misspelt correction
+        raise _invalid(f"review.{clipped(unknown[0])} is not known. Use {', '.join(Resolution.__struct_fields__)}.")
+    reviewer = name(review.get("reviewer"), "review.reviewer")
+    if not reviewer:
+        raise _invalid("review.reviewer is missing. Name the person who reviewed the case.")
+    if review.get("verdict") not in ("approve", "deny"):
+        raise _invalid('review.verdict must be "approve" or "deny".')
+    resolves = _text(review.get("resolves"), "review.resolves") or first
+    if not _descends(resolves, first):
+        raise _invalid("review.resolves is not a trace of this tenant's request_id. Copy both from the decision.")
+    note = _text(review.get("note"), "review.note") or ""
+    return Resolution(reviewer, review["verdict"], resolves, note, _raw(_object(review.get("facts"), "review.facts")))
+
+
+def _descends(trace: str, first: str) -> bool:
+    """Whether `trace` is the request's own or that of a resolution of it, so that no review reaches another case."""
+    for _ in range(_MOST_RESOLUTIONS):
+        if trace == first:
+            return True
+        first = resolution_trace_id(first)
+    return False
