@@ -1,8 +1,19 @@
 """Passages of the knowledge base, and questions put to it."""
 
 from datetime import date
+from functools import lru_cache
+from typing import Literal
 
 from msgspec import Struct
+
+Authority = Literal["statute", "regulation", "guidance", "other"]
+"""From the highest rank to the lowest."""
+
+
+@lru_cache(maxsize=256)
+def language_of(locale: str) -> str:
+    """`es` for `es-MX` or `ES_us`."""
+    return locale.replace("_", "-").partition("-")[0].lower()
 
 
 class Passage(Struct, frozen=True, omit_defaults=True):
@@ -18,6 +29,21 @@ class Passage(Struct, frozen=True, omit_defaults=True):
     """The rules that it explains."""
     effective: date | None = None
     end: date | None = None
+    """The last day in force."""
+    authority: Authority = "other"
+    questions: tuple[str, ...] = ()
+    """Other ways of asking what it answers. They are searched, and never shown."""
+
+    def in_force(self, on: date) -> bool:
+        return (self.effective is None or self.effective <= on) and (self.end is None or on <= self.end)
+
+
+class Document(Struct, frozen=True, tag_field="format", tag="passages/1"):
+    """What `kb add` stores. It replaces the tenant's earlier document of this name; with no passages, removes it."""
+
+    name: str
+    tenant: str | None
+    passages: tuple[Passage, ...]
 
 
 class Query(Struct, frozen=True):
@@ -35,3 +61,4 @@ class Query(Struct, frozen=True):
 class Hit(Struct, frozen=True):
     passage: Passage
     score: float
+    """From 0 to 1. A passage that explains a deciding rule has 1."""

@@ -1,0 +1,114 @@
+"""What a tenant may set. `docs/tenants.md` explains each setting.
+
+These are plain dataclasses, so the defaults cost nothing at start-up. pydantic enforces the constraints when a file
+is read.
+"""
+
+from dataclasses import dataclass, field
+from typing import Annotated, ClassVar, Literal
+
+from annotated_types import Ge, Le, MaxLen, MinLen
+
+from schemas.dialogue import DialogueSettings
+
+Share = Annotated[float, Ge(0), Le(1)]
+Words = Annotated[str, MinLen(1), MaxLen(2000)]
+Delay = Annotated[int, Ge(0), Le(60_000)]
+
+Identifier = Literal["ssn", "card", "email", "phone"]
+GuardrailAction = Literal["log", "mask", "replace", "block"]
+
+
+@dataclass(frozen=True)
+class KnowledgeSettings:
+    top_k: Annotated[int, Ge(1), Le(20)] = 3
+    threshold: Share = 0.3
+    """How much of a question a passage must cover to be a hit."""
+    min_hit_rate: Share = 0.7
+    """The share of replies with a hit under which the tenant's alert fires."""
+    cache_size: Annotated[int, Ge(0), Le(1_000_000)] = 4096
+    synonyms: tuple[Annotated[tuple[Words, ...], MinLen(2)], ...] = ()
+    """Groups of words or phrases that mean the same, beside the built-in ones."""
+    embeddings: bool = False
+    """Also search English passages by meaning, with MiniLM."""
+    similarity: Share = 0.45
+    """With `embeddings`: the cosine similarity that makes a hit."""
+
+
+@dataclass(frozen=True)
+class GuardrailRule:
+    """Looks for one of `words`, a `pattern` or an `identifier`."""
+
+    id: Annotated[str, MinLen(1), MaxLen(100)]
+    action: GuardrailAction = "mask"
+    words: tuple[Words, ...] = ()
+    pattern: Words | None = None
+    identifier: Identifier | None = None
+    ignore_case: bool = True
+    replacement: str | None = None
+    allow: tuple[Words, ...] = ()
+    """Phrases inside which this rule does not apply."""
+    enabled: bool = True
+    origin: str = "settings"
+    """The table of the settings file that holds the rule. The reader sets it."""
+
+    def __post_init__(self) -> None:
+        if sum(map(bool, (self.words, self.pattern, self.identifier))) != 1:
+            raise ValueError(f"rule {self.id} needs exactly one of `words`, `pattern` and `identifier`")
+        if (self.action == "replace") != (self.replacement is not None):
+            raise ValueError(f'rule {self.id}: `replacement` and `action = "replace"` go together')
+
+
+@dataclass(frozen=True)
+class GuardrailSettings:
+    identifiers: tuple[Identifier, ...] = ("ssn", "card", "email", "phone")
+    """The built-in masks that are on."""
+    rules: tuple[GuardrailRule, ...] = ()
+    allow: tuple[Words, ...] = ()
+    """Phrases inside which no rule applies, such as the agency's own telephone number."""
+    mask: Words = "***"
+    blocked_reply: dict[str, Words] = field(
+        default_factory=lambda: {
+            "en": "We cannot show the full reply here. Please contact us, and a person will help you.",
+            "es": "No podemos mostrar aquí la respuesta completa. Comuníquese con nosotros y una persona le ayudará.",
+        }
+    )
+    """By language."""
+
+
+@dataclass(frozen=True)
+class DelayBand:
+    from_chars: Annotated[int, Ge(0)]
+    delay_ms: Delay
+
+
+@dataclass(frozen=True)
+class SegmentSettings:
+    strategy: Literal["simple", "semantic"] = "semantic"
+    """`semantic` cuts at sentences and paragraphs; `simple` fills each segment up to `max_chars`."""
+    min_chars: Annotated[int, Ge(1), Le(10_000)] = 30
+    max_chars: Annotated[int, Ge(20), Le(100_000)] = 280
+    humanize: bool = True
+    """Without it, every delay is 0."""
+    bands: Annotated[tuple[DelayBand, ...], MinLen(1)] = (DelayBand(0, 400), DelayBand(60, 900), DelayBand(160, 1500))
+    min_delay_ms: Delay = 0
+    max_delay_ms: Delay = 5000
+
+    def __post_init__(self) -> None:
+        starts = [band.from_chars for band in self.bands]
+        if starts[:1] != [0] or starts != sorted(set(starts)):
+            raise ValueError("`bands` must start with `from_chars = 0`, and rise")
+        if self.min_chars > self.max_chars:
+            raise ValueError("`min_chars` is above `max_chars`")
+        if self.min_delay_ms > self.max_delay_ms:
+            raise ValueError("`min_delay_ms` is above `max_delay_ms`")
+
+
+@dataclass(frozen=True)
+class TenantSettings:
+    __pydantic_config__: ClassVar[dict[str, str]] = {"extra": "forbid"}  # the sections inherit it
+
+    knowledge: KnowledgeSettings = field(default_factory=KnowledgeSettings)
+    guardrail: GuardrailSettings = field(default_factory=GuardrailSettings)
+    segments: SegmentSettings = field(default_factory=SegmentSettings)
+    dialogue: DialogueSettings = field(default_factory=DialogueSettings)

@@ -1,0 +1,51 @@
+"""The copy of a text on which rules match, so that no spelling of a character hides a match.
+
+Accents and invisible characters go. Every digit, dash and space takes its ASCII form, and so do full-width letters.
+"""
+
+import re
+import unicodedata
+from functools import lru_cache
+
+_INVISIBLE = frozenset("\u115f\u1160\u2800\u3164\uffa0")
+_LOOK_ALIKES = dict(zip("\u2212\u2043\u02d7\u2018\u2019\u02bc\u201c\u201d\u2028\u2029", "---'''\"\"\n\n", strict=True))
+
+
+@lru_cache(maxsize=8192)
+def _fold(character: str) -> str:
+    category = unicodedata.category(character)
+    if character in "\t\n\r":
+        return character
+    if character in _LOOK_ALIKES:
+        return _LOOK_ALIKES[character]
+    if character.isspace():
+        return " "
+    if category in ("Cc", "Cf", "Cs", "Mn", "Me") or character in _INVISIBLE:
+        return ""
+    if category == "Pd":
+        return "-"
+    if category == "Nd":
+        return str(unicodedata.decimal(character))
+    parts = unicodedata.normalize("NFKD", character)
+    if parts == character or character in "\xb5\xbc\xbd\xbe":  # Latin-1 folds to itself, one for one
+        return character
+    return unicodedata.normalize("NFC", "".join(map(_fold, parts)))
+
+
+_LATIN = bytes(ord(_fold(chr(code)) or " ") for code in range(256))
+_LATIN_DROPPED = bytes(code for code in range(256) if not _fold(chr(code)))
+_UNUSUAL = re.compile(r"[^\t\n\r -~]")
+
+
+def normalise(text: str) -> bytes:
+    """The copy, in UTF-8."""
+    try:
+        latin = text.encode("latin-1").translate(_LATIN, _LATIN_DROPPED)
+    except UnicodeEncodeError:
+        return _UNUSUAL.sub(lambda match: _fold(match[0]), text).encode()
+    return latin if latin.isascii() else latin.decode("latin-1").encode()
+
+
+def offsets(text: str) -> list[int]:
+    """For each byte of the copy, the index in `text` of the character that it came from."""
+    return [index for index, character in enumerate(text) for _ in _fold(character).encode()]

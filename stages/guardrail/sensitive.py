@@ -1,0 +1,98 @@
+"""Finds the value of a sensitive fact in a reply, in the ways in which people write such a value."""
+
+import re
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any, NamedTuple
+
+from schemas.decided import Evaluated, Validated
+from stages.guardrail.finders import Span, stands_alone
+from stages.guardrail.normal import normalise
+
+_MONTHS = (
+    *("january|jan|enero|ene", "february|feb|febrero", "march|mar|marzo", "april|apr|abril|abr", "may|mayo"),
+    *("june|jun|junio", "july|jul|julio", "august|aug|agosto|ago", "september|sept|sep|septiembre|setiembre"),
+    *("october|oct|octubre", "november|nov|noviembre", "december|dec|diciembre|dic"),
+)
+_DATE = re.compile(rb"(\d{4})-(0[1-9]|1[0-2])-(\d\d)(?:T.*)?")
+_NUMBER = re.compile(rb"-?(\d+)(?:\.(\d+))?")
+_PUNCTUATION = bytes(code for code in range(128) if not chr(code).isalnum())
+
+_OWN_NUMBER_BEFORE = rb"(?<!\d)(?<!\d[.,:/-])(?<![a-z(-])"
+_OWN_NUMBER_AFTER = rb"(?![.,:/-]?\d)(?! ?(?:%|percent|por ciento|days|dias|hours|horas|cfr|c\.f\.r|u\.?s\.?c|nycrr))"
+"""A number that is part of a date, a citation, a rate or a deadline is not the applicant's."""
+
+
+class Secret(NamedTuple):
+    name: str
+    value: bytes
+    """Normalised."""
+
+    def spans(self, copy: bytes) -> list[Span]:
+        if date := _DATE.fullmatch(self.value):
+            clue = date[1][2:]
+        elif number := _NUMBER.fullmatch(self.value):
+            clue = number[1]
+        else:
+            clue = self.value.translate(None, _PUNCTUATION).lower()
+        if not clue or (clue.isascii() and clue not in copy.translate(None, _PUNCTUATION).lower()):
+            return []
+        if date:
+            pattern = _date_pattern(*date.groups())
+        elif number:
+            pattern = _number_pattern(number[1], (number[2] or b"").rstrip(b"0"))
+        else:
+            pattern = _text_pattern(self.value)
+        matches = (match.span() for match in re.finditer(pattern, copy, re.IGNORECASE))
+        return [span for span in matches if stands_alone(copy, *span)]
+
+
+def _date_pattern(year: bytes, month: bytes, day: bytes) -> bytes:
+    parts = {
+        b"y": year,
+        b"short": year[2:],
+        b"m": b"0?%d" % int(month),
+        b"d": b"0?%d" % int(day),
+        b"name": rb"(?:%b)\.?" % _MONTHS[int(month) - 1].encode(),
+    }
+    spellings = (
+        rb"%(y)b[-/.]?%(m)b[-/.]?%(d)b(?:T[\d:.]+(?:Z|[-+][\d:]+)?)?",
+        rb"(?:%(m)b[-/.]%(d)b|%(d)b[-/.]%(m)b)[-/.](?:%(y)b|%(short)b)",
+        rb"%(name)b\s+%(d)b(?:st|nd|rd|th)?,?\s+%(y)b",
+        rb"%(d)b(?:st|nd|rd|th)?[\s-]+(?:de |of )?%(name)b,?[\s-]+(?:del? )?%(y)b",
+    )
+    return b"|".join(spellings) % parts
+
+
+def _number_pattern(whole: bytes, fraction: bytes) -> bytes:
+    digits = rb"[-,. ]?".join(b"%c" % digit for digit in whole) if len(whole) > 3 else whole
+    cents = rb"[.,]%b0*" % fraction if fraction else rb"(?:[.,]00?)?"
+    before = _OWN_NUMBER_BEFORE if len(whole) < 3 else rb"(?<!\d)(?<!\d[.,])"
+    return before + digits + cents + _OWN_NUMBER_AFTER
+
+
+def _text_pattern(value: bytes) -> bytes:
+    kept = value.translate(None, _PUNCTUATION).decode()
+    spellings = ({character, character.upper(), character.lower()} for character in kept)
+    return rb"[\x00-/:-@\[-`{-\x7f]{0,3}".join(b"(?:%b)" % "|".join(cases).encode() for cases in spellings)
+
+
+def secrets_of(validated: Validated | None, evaluated: Evaluated | None) -> Sequence[Secret]:
+    """What the caller sent or claimed of the sensitive facts, and what sources said of them."""
+    if validated is None or not validated.sensitive or validated.case is None:
+        return ()
+    tables = [validated.case.facts, validated.case.claims, evaluated.evaluation.fetched if evaluated else {}]
+    return list(dict.fromkeys(secret for table in tables for secret in _walk(table, "", validated.sensitive, False)))
+
+
+def _walk(value: Any, path: str, sensitive: Collection[str], inside: bool) -> Iterator[Secret]:
+    if isinstance(value, dict):
+        for key, item in value.items():
+            name = f"{path}.{key}" if path else key
+            secret = inside or name in sensitive
+            if secret or isinstance(item, dict | list):
+                yield from _walk(item, name, sensitive, secret)
+    elif isinstance(value, list):
+        for item in value:
+            yield from _walk(item, path, sensitive, inside)
+    elif inside and value is not None and not isinstance(value, bool):
+        yield Secret(path, normalise(str(value)))

@@ -1,0 +1,161 @@
+"""The knowledge base: the packs' passages and those from `kb add`, found by rule id or by the words of a question."""
+
+from collections import OrderedDict
+from collections.abc import Callable, Hashable, Sequence
+from functools import cached_property
+from threading import Lock
+from typing import TYPE_CHECKING, Generic, TypeVar
+
+from rules import passages as pack_passages
+from rules.program import Program
+from schemas.knowledge import Hit, Passage, Query, language_of
+from schemas.tenant import KnowledgeSettings, TenantSettings
+from stages.ports import Catalog
+
+if TYPE_CHECKING:
+    from stages.knowledge.bm25 import Index
+    from stages.knowledge.meaning import Embed, Vectors
+
+T = TypeVar("T")
+
+RANK = {"statute": 1.0, "regulation": 0.96, "guidance": 0.92, "other": 0.88}
+"""Weighs the order of hits, so that of two that match about as well the higher authority comes first."""
+
+_SHELVES = 64
+
+
+class _Recent(Generic[T]):
+    """Keeps the values that were stored last. Reading takes no lock."""
+
+    def __init__(self, size: int) -> None:
+        self._size, self._lock = size, Lock()
+        self._values: OrderedDict[Hashable, T] = OrderedDict()
+        self.get = self._values.get
+
+    def keep(self, key: Hashable, value: T) -> T:
+        with self._lock:
+            self._values[key] = value
+            while len(self._values) > self._size:
+                self._values.popitem(last=False)
+        return value
+
+
+class _Shelf:
+    """The passages that one tenant may see in one language. No other tenant's words weigh on its scores."""
+
+    def __init__(self, passages: list[Passage], language: str, settings: KnowledgeSettings, embed: "Embed | None"):
+        self.passages, self.language, self.settings, self.embed = passages, language, settings, embed
+
+    @cached_property
+    def by_rule(self) -> dict[str, list[Passage]]:
+        found: dict[str, list[Passage]] = {}
+        for passage in sorted(self.passages, key=lambda passage: (-RANK[passage.authority], len(passage.rule_ids))):
+            for rule in passage.rule_ids:
+                found.setdefault(rule, []).append(passage)
+        return found
+
+    @cached_property
+    def index(self) -> "Index":
+        from stages.knowledge.bm25 import Index
+
+        return Index(self.passages, self.language, self.settings.synonyms)
+
+    @cached_property
+    def vectors(self) -> "Vectors":
+        from stages.knowledge.meaning import Vectors
+
+        assert self.embed is not None
+        return Vectors(self.passages, self.embed)
+
+    def search(self, query: Query) -> tuple[Hit, ...]:
+        def applies(passage: Passage) -> bool:
+            return passage.in_force(query.on) and (query.program is None or passage.program in (None, query.program))
+
+        explaining = (passage for rule in query.rule_ids for passage in self.by_rule.get(rule, ()))
+        hits = {passage.id: Hit(passage, 1.0) for passage in explaining if applies(passage)}
+        if len(hits) < self.settings.top_k and query.text.strip() and self.passages:
+            found = [Hit(self.passages[number], round(score, 4)) for number, score in self._scores(query.text).items()]
+            for hit in sorted(found, key=lambda hit: (-hit.score * RANK[hit.passage.authority], hit.passage.id)):
+                if applies(hit.passage):
+                    hits.setdefault(hit.passage.id, hit)
+        return tuple(hits.values())[: self.settings.top_k]
+
+    def _scores(self, text: str) -> dict[int, float]:
+        """Of the passages that are hits."""
+        words = self.index.scores(text)
+        if self.settings.embeddings and self.embed is not None and self.language == "en":
+            return self.vectors.blend(text, words, self.settings)
+        return {number: score for number, score in words.items() if score >= self.settings.threshold}
+
+
+class KnowledgeBase:
+    """`added` returns the same object until the passages change. `embed` serves tenants that turn `embeddings` on."""
+
+    def __init__(
+        self,
+        catalog: Catalog,
+        tenants: Callable[[str], TenantSettings],
+        added: Callable[[], Sequence[Passage]] = tuple,
+        embed: "Embed | None" = None,
+    ) -> None:
+        self._catalog, self._tenants, self._added, self._embed = catalog, tenants, added, embed
+        self._packs: _Recent[list[Passage]] = _Recent(_SHELVES)
+        self._state = _State(())
+
+    def cached(self, query: Query) -> Sequence[Hit] | None:
+        """What `search` would return, if that is known without any work."""
+        _, answers, key, _ = self._place(query)
+        return answers.get(key)
+
+    def search(self, query: Query) -> Sequence[Hit]:
+        state, answers, key, programs = self._place(query)
+        hits = answers.get(key)
+        if hits is None:
+            if query.ruleset_hash is not None:
+                programs = [self._catalog.pinned(query.ruleset_hash)]
+            shelf = self._shelf(state, query, programs, self._tenants(query.tenant).knowledge)
+            hits = answers.keep(key, shelf.search(query))
+        return hits
+
+    def _place(self, query: Query) -> "tuple[_State, _Recent[tuple[Hit, ...]], Hashable, list[Program]]":
+        """The cache for a query, its key there, and the live rule sets if it pins none."""
+        added, state = self._added(), self._state
+        if added is not state.added:
+            state = self._state = _State(added)
+        settings = self._tenants(query.tenant).knowledge
+        answers = state.answers.get(id(settings))
+        if answers is None:
+            state.settings.append(settings)
+            answers = state.answers[id(settings)] = _Recent(settings.cache_size)
+        if query.ruleset_hash is not None:
+            return state, answers, query, []
+        programs = list(self._catalog.live(query.tenant).values())
+        return state, answers, (query, *[program.ref["hash"] for program in programs]), programs
+
+    def _shelf(self, state: "_State", query: Query, programs: list[Program], settings: KnowledgeSettings) -> _Shelf:
+        language = language_of(query.language)
+        owner = query.tenant if query.tenant in state.owners else None
+        key = (owner, language, id(settings), *[program.ref["hash"] for program in programs])
+        if (shelf := state.shelves.get(key)) is None:
+            passages = [passage for program in programs for passage in self._of_pack(program, language)]
+            passages += [p for p in state.added if p.language == language and p.tenant in (None, owner)]
+            shelf = state.shelves.keep(key, _Shelf(passages, language, settings, self._embed))
+        return shelf
+
+    def _of_pack(self, program: Program, language: str) -> list[Passage]:
+        key = (program.ref["hash"], language)
+        if (passages := self._packs.get(key)) is None:
+            passages = self._packs.keep(key, pack_passages.read(program.files, program.ref["name"], language))
+        return passages
+
+
+class _State:
+    """All that is dropped when the added passages change."""
+
+    def __init__(self, added: Sequence[Passage]) -> None:
+        self.added = added
+        self.owners = {passage.tenant for passage in added}
+        self.shelves: _Recent[_Shelf] = _Recent(_SHELVES)
+        self.answers: dict[int, _Recent[tuple[Hit, ...]]] = {}
+        self.settings: list[KnowledgeSettings] = []
+        """Held, so that their ids, which key the two caches, are not reused."""

@@ -1,0 +1,68 @@
+"""BM25, scaled so that one threshold serves every question and every size of knowledge base.
+
+Plain BM25 gives any question that shares a word with a passage a score, on no fixed scale. Here the score is divided
+by the most that the question could have scored, in which a word that no passage holds counts as a rare one. So a
+question about something else scores low, however well one of its words matches.
+"""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+
+from schemas.knowledge import Passage
+from stages.knowledge.terms import Analyser
+
+K1 = 0.9
+B = 0.75
+HEADING_WEIGHT = 2
+"""A word of the title, or of a listed question, counts as this many in the text."""
+SYNONYM_WEIGHT = 0.8
+
+
+class Index:
+    def __init__(self, passages: Sequence[Passage], language: str, synonyms: Iterable[Sequence[str]] = ()) -> None:
+        self._analyser = Analyser(language, synonyms)
+        self._size = len(passages)
+        counts = [self._count(passage) for passage in passages]
+        average = sum(count.total() for count in counts) / max(len(counts), 1) or 1
+        postings: defaultdict[str, dict[int, float]] = defaultdict(dict)
+        for number, count in enumerate(counts):
+            damping = K1 * (1 - B + B * count.total() / average)
+            for term, times in count.items():
+                postings[term][number] = times / (times + damping)
+        self._postings = dict(postings)
+
+    def _count(self, passage: Passage) -> Counter[str]:
+        count: Counter[str] = Counter()
+        heading = " | ".join([passage.title, *passage.questions])
+        for text, weight in ((heading, HEADING_WEIGHT), (f"{passage.text} {passage.citation}", 1)):
+            for stems, group in self._analyser.concepts(text):
+                for term in (*stems, group) if group else stems:
+                    count[term] += weight
+        return count
+
+    def _rarity(self, holders: int) -> float:
+        return math.log(1 + (self._size + 1) / (max(holders, 1) + 0.5))
+
+    def scores(self, text: str) -> dict[int, float]:
+        """From 0 to 1, by position, for each passage that shares a term with the question."""
+        scores: defaultdict[int, float] = defaultdict(float)
+        possible = 0.0
+        for stems, group in dict.fromkeys(self._analyser.concepts(text)):
+            matches = self._matches(stems, group)
+            rarity = self._rarity(len(matches))
+            possible += rarity
+            for number, match in matches.items():
+                scores[number] += rarity * match
+        return {number: score / possible for number, score in scores.items()}
+
+    def _matches(self, stems: tuple[str, ...], group: str | None) -> dict[int, float]:
+        """How well each passage holds a word or a phrase: as it was asked, or else as a synonym."""
+        if group is None:
+            return self._postings.get(stems[0], {})
+        matches = {number: SYNONYM_WEIGHT * match for number, match in self._postings.get(group, {}).items()}
+        own = [self._postings.get(stem, {}) for stem in stems]
+        for number in own[0] if own else ():
+            if match := min(postings.get(number, 0.0) for postings in own):
+                matches[number] = max(match, matches.get(number, 0.0))
+        return matches

@@ -1,0 +1,67 @@
+"""Text as search terms: stems, pairs of Chinese characters, and one shared term for each group of synonyms."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from threading import Lock
+
+import Stemmer
+
+from stages.knowledge.vocabulary import STOPWORDS, SYNONYMS
+
+_UNSPACED = "\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff"
+_TOKEN = re.compile(rf"([{_UNSPACED}]+)|(\d+(?:[.,]\d+)*|[^\W_{_UNSPACED}]+)")
+_ACCENTS = re.compile("[\u0300-\u036f\u00ad\u200b-\u200d\ufeff]")
+
+Concept = tuple[tuple[str, ...], str | None]
+"""The stems of a word or a phrase, and the term of its synonyms if it has any."""
+
+
+class Analyser:
+    def __init__(self, language: str, synonyms: Iterable[Sequence[str]] = ()) -> None:
+        try:
+            self._stemmer = Stemmer.Stemmer(language)
+        except (KeyError, UnicodeError):
+            self._stemmer = None
+        self._lock = Lock()  # a stemmer keeps state
+        self._stopwords = STOPWORDS.get(language, frozenset())
+        self._groups: dict[tuple[str, ...], str] = {}
+        for number, group in enumerate([*SYNONYMS.get(language, ()), *synonyms]):
+            phrases = [stems for phrase in group if (stems := tuple(self._stems(self._words(phrase))))]
+            # A tenant's group that shares a phrase with an earlier one joins it.
+            term = next((self._groups[phrase] for phrase in phrases if phrase in self._groups), f"={number}")
+            self._groups |= dict.fromkeys(phrases, term)
+        self._longest: dict[str, int] = {}
+        for stems in sorted(self._groups, key=len):
+            self._longest[stems[0]] = len(stems)
+
+    def concepts(self, text: str) -> list[Concept]:
+        words = self._words(text)
+        stems = self._stems(words)
+        found: list[Concept] = []
+        position = 0
+        while position < len(words):
+            length, group = self._longest.get(stems[position], 0), None
+            while length and (group := self._groups.get(tuple(stems[position : position + length]))) is None:
+                length -= 1
+            end = min(position + (length or 1), len(words))
+            if own := tuple(stems[i] for i in range(position, end) if words[i] not in self._stopwords):
+                found.append((own, group))
+            elif length > 1:
+                found.append(((), group))
+            position = end
+        return found
+
+    def _words(self, text: str) -> list[str]:
+        plain = unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFKD", text))).casefold()
+        words: list[str] = []
+        for run, word in _TOKEN.findall(plain):
+            words += [word.replace(",", "")] if word else [run[i : i + 2] for i in range(max(len(run) - 1, 1))]
+        return words
+
+    def _stems(self, words: list[str]) -> list[str]:
+        if self._stemmer is None:
+            return words
+        with self._lock:
+            stems: list[str] = self._stemmer.stemWords(words)
+        return stems

@@ -1,0 +1,96 @@
+"""Words that say nothing of a question's subject, and the words of applicants beside those of the law."""
+
+_STOPWORDS = {
+    "en": """
+        a about after again all also am an and any anyone anything are aren as at be because been being both but by can
+        cannot could d did didn do does doesn doing don each else even ever for from get gets getting go going got had
+        has have having he hello her here hers hi him his how i if in into is isn it its just know let like ll m may me
+        might mine much must my myself need no nor not now of off ok okay on once one only or other our ours out own
+        please re really s same shall she should so some someone something still such t tell than thank thanks that the
+        their theirs them then there these they this those through to too up us ve very want was wasn we were what when
+        where whether which while who whom whose why will with won wonder wondering would yes yet you your yours
+    """,
+    "es": """
+        a al algo alguien algun alguna algunas alguno algunos ante aqui asi aun como con cual cuales cualquier cuando
+        cuanta cuantas cuanto cuantos de debe debo del desde donde e el ella ellas ello ellos en entre era es esa esas
+        ese eso esos esta estaba estamos estan estar estas este esto estos estoy favor fue gracias ha haber hace hacer
+        hago han hasta hay he hola la las le les lo los me mi mis mucho muy nada necesito ni no nos nosotros nuestra
+        nuestro o obtener otra otras otro otros para pero podemos podria por porque puede pueden puedo que quien
+        quienes quiero saber se sea ser sera si sido sin sobre somos son soy su sus tambien te tenemos tener tengo
+        tiene tienen toda todas todavia todo todos tu tus u un una unas uno unos usted ustedes va voy y ya yo
+    """,
+    "zh": "什么 怎么 如何 可以 是否 请问 我们 我的 多少 我 的 吗 是 了 呢",
+}
+
+_SYNONYMS = {
+    "en": """
+        snap, food stamps, food assistance, food benefits, ebt, supplemental nutrition assistance program
+        eligible, eligibility, qualify, entitled
+        income, earnings, earn, wages, salary, paycheck, make too much, money i make
+        assets, resources, savings, bank account, money in the bank
+        shelter, rent, mortgage, housing
+        utility, heat, heating, electricity, electric, light bill, air conditioning
+        elderly, senior, old person, older adult, retired
+        disabled, disability
+        child, children, kid, baby, son, daughter
+        dependent care, child care, childcare, daycare, day care, babysitter
+        household, family
+        spouse, husband, wife
+        allotment, benefit
+        limit, maximum, cap, cutoff, threshold
+        deny, denial, rejected, turned down, refused
+        appeal, fair hearing
+        expedited, emergency, urgent, right away
+        apply, application, sign up
+        verification, verify, proof, documents, papers, paperwork
+        recertification, recertify, renew
+        vehicle, car, truck, automobile
+        student, college, university
+        noncitizen, non-citizen, alien, immigrant, green card
+        employment, job, work
+        pregnant, pregnancy, expecting a baby
+        medical, doctor, medicine, prescription
+        refund, money back, reimbursement
+        reservation, booking, ticket
+        cost, expense
+    """,
+    "es": """
+        snap, cupones, cupones de alimentos, cupones de comida, estampillas, estampillas de comida, ebt
+        elegible, elegibilidad, calificar, califico, reunir los requisitos, reune los requisitos
+        ingresos, salario, sueldo, ganancias, ganar, gano
+        recursos, bienes, ahorros, activos, cuenta bancaria, dinero en el banco
+        vivienda, alquiler, renta, hipoteca, arriendo
+        servicios publicos, luz, electricidad, calefaccion, aire acondicionado
+        persona mayor, adulto mayor, anciano, tercera edad, jubilado
+        discapacidad, discapacitado, incapacidad
+        hijo, nino, bebe
+        cuidado de dependientes, cuidado infantil, guarderia
+        hogar, familia
+        conyuge, esposo, marido
+        beneficio, asignacion
+        limite, maximo, tope
+        denegar, denegacion, negaron, rechazar
+        apelar, apelacion, audiencia imparcial
+        acelerado, urgente, emergencia
+        solicitar, solicitud, aplicar, inscribirse
+        comprobante, prueba, documentos, papeles
+        vehiculo, carro, auto, coche
+        empleo, trabajo
+        embarazada, embarazo, encinta
+        medico, doctor, medicina, medicamentos
+        reembolso, devolucion, devolver, devuelven
+        reserva, reservacion, boleto, pasaje, billete
+        costo, gasto
+    """,
+    "zh": """
+        snap, 粮食券, 食品券, 糧食券
+        medicaid, 白卡, 医疗补助
+    """,
+}
+
+STOPWORDS = {language: frozenset(words.split()) for language, words in _STOPWORDS.items()}
+"""In lower case, without accents."""
+
+SYNONYMS = {
+    language: [line.strip().split(", ") for line in lines.strip().splitlines()] for language, lines in _SYNONYMS.items()
+}

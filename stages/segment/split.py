@@ -1,0 +1,108 @@
+"""Where a text may be cut: at sentences or between words, and never inside an amount, a date or a citation."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterator
+from functools import cache, lru_cache
+from itertools import accumulate, pairwise
+
+_DIGITS = bytes.maketrans(b"123456789", b"000000000")
+_REMEMBERED_CHARS = 4000
+
+_NUMBER = r"\d[\d,.]{0,40}(?:[ \u00a0\u202f]\d{3}(?:[.,]\d+)?\b){0,9}"
+_SECTION = r"(?:§{1,2} ?)?\d[\w.:/-]{0,30}(?: ?\(\w{1,5}\)){0,12}"
+_MONTH = r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]{0,6}\.?"
+_WHOLE = (
+    rf"(?:US ?\$|[$€£¥]|USD|EUR|GBP) ?{_NUMBER}",
+    rf"(?<![\d,.]){_NUMBER}(?: ?(?:[%$€£元]|美元|(?:USD|EUR|GBP|dollars?|dólar(?:es)?|percent|por ciento)\b))?",
+    rf"\b\d{{1,3}} (?:C\.? ?F\.? ?R\.?|U\.? ?S\.? ?C\.?|N\.?Y\.?C\.?R\.?R\.?|FR|Stat\.) (?:[Pp]art )?{_SECTION}",
+    rf"(?:\bPub\. ?L\.(?: No\.)?|\b(?:Social Services Law|SSL|GIS|[Ss]ec\.|[Ss]ection|[Aa]rt\.|No\.)|§) ?{_SECTION}",
+    rf"\b{_MONTH} \d{{1,2}}(?:, \d{{4}})?|\b\d{{1,2}} (?:de [a-z]{{4,10}}|{_MONTH})(?:(?: de)? \d{{4}})?",
+    r"\b\d{1,2}(?::\d\d)? ?[ap]\. ?m\.",
+    r"\b(?:Mrs?|Ms|Dra?|Sra?|Srta|Pub|EE|[ap])\. \S",
+    r"\[[^\[\]\n]{1,120}\]|https?://\S+",
+)
+
+
+@cache
+def _whole() -> list[re.Pattern[str]]:
+    return [re.compile(pattern) for pattern in _WHOLE]
+
+
+def split(text: str, language: str, shortest: int, longest: int, strategy: str) -> list[str]:
+    """Pieces that rejoin to `text`. One is longer than `longest` only if it has nowhere to be cut."""
+    # Cuts do not depend on which digits a text holds, so replies from one template share them.
+    shape = text.encode(errors="surrogatepass").translate(_DIGITS)
+    find = _cuts if len(text) <= _REMEMBERED_CHARS else _cuts.__wrapped__
+    return [text[piece] for piece in find(shape, language, shortest, longest, strategy)]
+
+
+def sentences(text: str, language: str) -> list[str]:
+    """Each with the white space that follows it."""
+    return split(text, language, 1, len(text), "semantic")
+
+
+@lru_cache(maxsize=4096)
+def _cuts(shape: bytes, language: str, shortest: int, longest: int, strategy: str) -> tuple[slice, ...]:
+    text = re.sub("[\ud800-\udfff]", "?", shape.decode(errors="surrogatepass"))
+    if not text:
+        return ()
+    kept_whole = {i for pattern in _whole() for m in pattern.finditer(text) for i in range(m.start() + 1, m.end())}
+    ends = [0]
+    if strategy == "semantic":
+        for end in _sentence_ends(text, language):
+            line_break = "\n" in text[len(text[:end].rstrip()) : end] if end - ends[-1] < shortest else False
+            if end not in kept_whole and (end - ends[-1] >= shortest or line_break) and text[ends[-1] : end].strip():
+                ends.append(end)
+    ends.append(len(text))
+    cuts = [0]
+    for _, end in pairwise(ends):
+        cuts += _wrap(text, cuts[-1], end, longest, kept_whole)
+    return tuple(slice(start, end) for start, end in pairwise(cuts))
+
+
+def _sentence_ends(text: str, language: str) -> Iterator[int]:
+    """Each is the start of the next sentence, so white space stays with the piece before."""
+    import sentencex
+
+    sentences = sentencex.segment(language, text)
+    if "".join(sentences) != text:
+        return
+    visible = re.compile(r"\S")
+    for end in accumulate(map(len, sentences)):
+        following = visible.search(text, end)
+        if following and (text[following.start() - 1].isspace() or not text[following.start() - 1].isascii()):
+            yield following.start()
+
+
+def _wrap(text: str, start: int, end: int, longest: int, kept_whole: set[int]) -> list[int]:
+    """Cuts one stretch to length: after a clause if one ends in the later half, else after a word."""
+    if end - start <= longest:
+        return [end]
+    first = end - len(text[start:end].lstrip())
+    places = [i for i in range(first + 1, end) if i not in kept_whole and _between_words(text[i - 1], text[i])]
+    cuts: list[int] = []
+    taken = 0
+    while end - start > longest and taken < len(places):
+        reach = max(bisect_right(places, start + longest), taken + 1)
+        clauses = (
+            n
+            for n in range(reach, taken, -1)
+            if places[n - 1] - start > longest // 2 and _ends_clause(text[places[n - 1] - 2 : places[n - 1]])
+        )
+        taken = next(clauses, reach)
+        start = places[taken - 1]
+        cuts.append(start)
+    return [*cuts, end]
+
+
+def _between_words(before: str, after: str) -> bool:
+    if after.isspace():
+        return False
+    if before.isspace():
+        return before not in "\u00a0\u202f"
+    return "\u3001" <= before <= "\uff9f" and "\u3041" <= after <= "\u9fff"  # scripts written without spaces
+
+
+def _ends_clause(ending: str) -> bool:
+    return "\n" in ending or ending.rstrip().endswith(tuple(".,;:!?\u3001\u3002\uff0c\uff1b"))
