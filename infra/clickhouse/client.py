@@ -1,0 +1,150 @@
+"""One login to one ClickHouse database, for any number of threads."""
+
+import logging
+import re
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+from urllib.parse import unquote, urlsplit
+
+from schemas.errors import Unavailable, UsageError
+
+if TYPE_CHECKING:
+    from clickhouse_connect.driver.client import Client as Driver
+
+Params = Mapping[str, Any]
+"""Values for the `{name:Type}` places in a query. The server binds them; they never become SQL."""
+
+_NOT_MIGRATED = {"UNKNOWN_DATABASE"}
+_BAD_LOGIN = {"AUTHENTICATION_FAILED", "REQUIRED_PASSWORD", "WRONG_PASSWORD", "UNKNOWN_USER"}
+_PASSING = re.compile(
+    r"ABORTED|ALL_CONNECTION_TRIES_FAILED|CANNOT_(ALLOCATE|FSYNC|OPEN|READ_FROM|SCHEDULE|WRITE)\w*|KEEPER_EXCEPTION"
+    r"|MEMORY_LIMIT_EXCEEDED|NETWORK_ERROR|NOT_ENOUGH_SPACE|NO_ZOOKEEPER|QUERY_WAS_CANCELLED|SERVER_OVERLOADED"
+    r"|\w*TIMEOUT\w*|TABLE_IS_\w+|TOO_FEW_LIVE_REPLICAS|TOO_MANY_(PARTS|SIMULTANEOUS_QUERIES)|UNKNOWN_STATUS_OF_INSERT"
+    r"|UNSATISFIED_QUORUM\w*"
+)
+"""Errors that say the server is in trouble, not that the query is wrong."""
+
+_SERVER_ERROR = re.compile(r"DB::Exception: (?P<text>.*)\((?P<name>[A-Z][A-Z_0-9]+)\)", re.DOTALL)
+_DRIVER_ERROR = ("clickhouse_connect", "urllib3", "http", "ssl")
+
+
+class Client:
+    """Raises `Unavailable` when the server is down or overloaded, and `UsageError` for a bad query or login."""
+
+    def __init__(self, url: str, ca_file: Path | None = None, *, select_database: bool = True) -> None:
+        """Does not connect yet. Without `select_database`, the URL's database need not exist."""
+        try:
+            parts = urlsplit(url)
+            host, port = parts.hostname, parts.port
+        except ValueError:
+            host = None
+        database = (parts.path.strip("/") or "decisis") if host else ""
+        if not host or parts.scheme not in ("http", "https") or not re.fullmatch(r"[A-Za-z_]\w*", database, re.ASCII):
+            raise UsageError(
+                "A ClickHouse URL has the form http[s]://user:password@host:port/database, with the password "
+                "percent-encoded and only letters, digits and _ in the database."
+            )
+        if ca_file and not ca_file.is_file():
+            raise UsageError(f"The ClickHouse CA file {ca_file} does not exist.")
+        self.database = database
+        self.user = unquote(parts.username or "default")
+        self._password = unquote(parts.password or "")
+        self._host = host
+        self._port = port or (8443 if parts.scheme == "https" else 8123)
+        self._scheme = parts.scheme
+        self._ca_file = ca_file
+        self._select_database = select_database
+        self._local = threading.local()
+
+    def command(self, sql: str, params: Params | None = None) -> None:
+        """Run a statement for its effect."""
+        with self._driver() as driver:
+            driver.command(sql, _bound(params))
+
+    def insert(self, table: str, lines: Sequence[bytes], settings: Params | None = None) -> None:
+        """Insert JSON objects, one a row. They are stored when this returns, not merely queued."""
+        with self._driver() as driver:
+            exact = {"async_insert": 0, "input_format_skip_unknown_fields": 0, **(settings or {})}
+            driver.raw_insert(table, insert_block=b"\n".join(lines), settings=exact, fmt="JSONEachRow")
+
+    def rows(self, sql: str, params: Params | None = None) -> list[dict[str, Any]]:
+        """The whole result. Decimals are `Decimal`s, and times are in UTC."""
+        return list(self.stream(sql, params))
+
+    def stream(self, sql: str, params: Params | None = None) -> Iterator[dict[str, Any]]:
+        """The result, a block at a time. If it breaks off, this raises; it never just ends early."""
+        with self.table(sql, params) as (columns, rows):
+            for row in rows:
+                yield dict(zip(columns, row, strict=True))
+
+    @contextmanager
+    def table(self, sql: str, params: Params | None = None) -> Iterator[tuple[list[str], Iterator[Sequence[Any]]]]:
+        """The names of the result's columns, and a stream of its rows."""
+        with self._driver() as driver, driver.query_rows_stream(sql, _bound(params)) as stream:
+            yield list(stream.source.column_names), iter(stream)  # type: ignore[attr-defined]
+
+    @contextmanager
+    def _driver(self) -> Iterator["Driver"]:
+        try:
+            if not hasattr(self._local, "driver"):
+                self._local.driver = self._connect()
+            yield self._local.driver
+        except Exception as error:
+            if type(error).__module__.partition(".")[0] not in _DRIVER_ERROR:
+                raise
+            raise self._explain(error) from None
+
+    def _connect(self) -> "Driver":
+        import clickhouse_connect
+
+        # The driver's own logs repeat the server's errors, which can quote a row.
+        logging.getLogger("clickhouse_connect").setLevel(logging.CRITICAL)
+        return clickhouse_connect.get_client(
+            interface=self._scheme,
+            host=self._host,
+            port=self._port,
+            username=self.user,
+            password=self._password,
+            database=self.database if self._select_database else None,
+            ca_cert=str(self._ca_file) if self._ca_file else None,
+            connect_timeout=5,
+            query_retries=1,
+            autogenerate_session_id=False,
+            form_encode_query_params=True,
+            tz_mode="aware",
+            client_name="decisis",
+        )
+
+    def _explain(self, error: Exception) -> Exception:
+        where = f"ClickHouse at {self._host}:{self._port}"
+        said = str(error)
+        found = _SERVER_ERROR.search(said)
+        name = found["name"] if found else getattr(error, "name", None)
+        if not name:
+            if "CERTIFICATE_VERIFY_FAILED" in said:
+                return UsageError(f"{where} has a certificate that is not trusted. Set DECISIS_CLICKHOUSE_CA_FILE.")
+            if type(error).__name__ == "ProgrammingError":
+                return UsageError(f"The query cannot be sent: {said}")
+            return Unavailable(f"{where} does not answer. Is it running?")
+        if name in _BAD_LOGIN:
+            return UsageError(f"{where} refused the login `{self.user}`. Check the user and password in its URL.")
+        if _PASSING.fullmatch(name):
+            return Unavailable(f"{where} cannot do this now: {name}.")
+        text = (found["text"] if found else said).strip()
+        advice = " Check the URL, or run `decisis migrate`." if name in _NOT_MIGRATED else ""
+        return QueryError(name, f"{text} ({name}){advice}")
+
+
+class QueryError(UsageError):
+    """The server refused a statement. `name` is its name for the error."""
+
+    def __init__(self, name: str, message: str) -> None:
+        super().__init__(message)
+        self.name = name
+
+
+def _bound(params: Params | None) -> dict[str, Any] | None:
+    return dict(params) if params else None

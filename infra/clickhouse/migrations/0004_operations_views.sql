@@ -1,0 +1,85 @@
+CREATE OR REPLACE VIEW $db.dead_letters $on_cluster AS
+SELECT
+    l.receipt AS receipt, -- The intake record, and so the id of the letter
+    l.latest.1 AS trace_id, -- Derived from the tenant and the request_id, or from the receipt if they were unreadable
+    l.latest.2 AS request_id, -- The id that the caller gave, if it could be read
+    l.latest.3 AS request_hash, -- The hash of the request, if it could be read
+    l.latest.4 AS tenant, -- The agency or customer, if it could be read
+    l.latest.5 AS subject_id, -- The person or case
+    l.latest.6 AS program, -- The program applied for
+    JSONExtractString(l.latest.7, 'stage') AS stage, -- The stage that refused the latest attempt
+    JSONExtractString(l.latest.7, 'reason_code') AS reason_code, -- Why
+    JSONExtractString(l.latest.7, 'message') AS message, -- The field, the cause and the fix
+    multiIf(
+        l.settled, 'resolved',
+        reason_code != 'REQUEST_ID_CONFLICT' AND trace_id IN (
+            SELECT trace_id FROM $db.trace_log
+            WHERE kind = 'decision' AND trace_id IN (SELECT trace_id FROM $db.trace_log WHERE kind = 'dead_letter')
+        ), 'superseded',
+        l.discarded, 'discarded',
+        l.parked, 'parked',
+        'open') AS status, -- open, parked, discarded, superseded (by a corrected request) or resolved (by a replay)
+    l.failures AS attempts, -- How many times it has failed
+    JSONExtractUInt(l.latest.7, 'attempt') AS last_attempt, -- The number of the latest attempt: 0 is the first delivery
+    parseDateTime64BestEffortOrZero(JSONExtractString(l.earliest, 'received_at'), 3, 'UTC') AS received_at, -- When the broker took the request
+    fromUnixTimestamp64Milli(l.first_ms, 'UTC') AS first_failed_at, -- When it first failed
+    fromUnixTimestamp64Milli(l.last_ms, 'UTC') AS last_failed_at, -- When it last failed
+    JSONExtractString(l.earliest, 'channel') AS channel, -- The topic on which it arrived
+    tryBase64Decode(JSONExtractString(l.earliest, 'value_base64')) AS original, -- The bytes as first received, which need not be text
+    JSONExtract(l.earliest, 'value_base64', 'Nullable(String)') AS original_base64, -- The same in Base64, or NULL for a record with no value
+    JSONExtract(l.earliest, 'key_base64', 'Nullable(String)') AS key_base64, -- The key of the record in Base64, or NULL
+    toBool(JSONExtractBool(l.earliest, 'cut')) AS cut -- Whether the original was too long to keep whole
+FROM
+(
+    WITH
+        kind = 'dead_letter' AS failed,
+        (JSONExtractUInt(body, 'attempt'), recorded_ms, seq) AS place,
+        if(kind = 'action', JSONExtractString(body, 'action'), '') AS action
+    SELECT
+        receipt,
+        argMaxIf((trace_id, request_id, request_hash, toString(tenant), subject_id, toString(program), body), place, failed) AS latest,
+        argMinIf(body, place, failed) AS earliest,
+        countIf(failed) AS failures,
+        minIf(recorded_ms, failed) AS first_ms,
+        maxIf(recorded_ms, failed) AS last_ms,
+        max(kind IN ('decision', 'duplicate')) AS settled,
+        max(action = 'discard') AS discarded,
+        max(action = 'park') AS parked
+    FROM $db.trace_log FINAL
+    WHERE receipt IN (SELECT receipt FROM $db.trace_log WHERE kind = 'dead_letter')
+    GROUP BY receipt
+    HAVING failures > 0
+) AS l;
+
+-- A re-drive that loses the race to its own first delivery is recorded as a duplicate, but its receipt was decided.
+CREATE OR REPLACE VIEW $db.duplicates $on_cluster AS
+SELECT
+    t.receipt AS receipt, -- The intake record that repeated a decided request
+    t.trace_id AS trace_id, -- The decision that stands
+    t.request_id AS request_id, -- The id that the caller gave
+    t.request_hash AS request_hash, -- The hash of the request, the same for both
+    t.tenant AS tenant, -- The agency or customer
+    t.subject_id AS subject_id, -- The person or case
+    t.program AS program, -- The program applied for
+    min(JSONExtractString(t.body, 'first_receipt')) AS first_receipt, -- The intake record that was decided
+    min(parseDateTime64BestEffortOrZero(JSONExtractString(t.body, 'received_at'), 3, 'UTC')) AS received_at, -- When the broker took the repeat
+    fromUnixTimestamp64Milli(min(t.recorded_ms), 'UTC') AS recorded_at -- When it was found to be one
+FROM $db.trace_log AS t
+WHERE t.kind = 'duplicate' AND JSONExtractString(t.body, 'first_receipt') != t.receipt
+GROUP BY t.receipt, t.trace_id, t.request_id, t.request_hash, t.tenant, t.subject_id, t.program;
+
+CREATE OR REPLACE VIEW $db.operator_actions $on_cluster AS
+SELECT
+    JSONExtractString(t.body, 'action_id') AS action_id, -- The id of the action
+    parseDateTime64BestEffortOrZero(JSONExtractString(t.body, 'at'), 3, 'UTC') AS at, -- When it was done
+    JSONExtractString(t.body, 'action') AS action, -- Such as replay, discard, publish or rollback
+    JSONExtractString(t.body, 'operator') AS operator, -- Who did it
+    JSONExtractString(t.body, 'reason') AS reason, -- Why
+    t.trace_id AS trace_id, -- The request that it concerns, or else the action_id
+    t.receipt AS receipt, -- The dead letter that it concerns, if any
+    t.tenant AS tenant, -- The tenant that it concerns, if any
+    t.program AS program, -- The program that it concerns, if any
+    JSONExtractRaw(t.body, 'details') AS details, -- The rest, as JSON
+    fromUnixTimestamp64Milli(t.recorded_ms, 'UTC') AS recorded_at -- When it was registered
+FROM $db.trace_log AS t FINAL
+WHERE t.kind = 'action';

@@ -1,0 +1,136 @@
+"""Applies the numbered SQL files of this folder, in order, each once.
+
+In a file, `$db` and `$restricted` are the two databases, `$on_cluster` is the `ON CLUSTER` clause if there is one,
+and `$engine` is the table engine. A statement ends with `;` at the end of a line, and must be safe to repeat, since
+a run can be cut short. In a view, `-- text` after `AS name` becomes that column's comment.
+
+A file of tables never changes once it is released. Files named `*_views.sql` hold no data, so they may: all of them
+are applied again whenever anything is pending, or a view on the server is not as they define it.
+"""
+
+import hashlib
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from string import Template
+from typing import TYPE_CHECKING
+
+from infra.clickhouse.access import restricted_database
+from infra.clickhouse.client import Client
+from schemas.errors import UsageError
+from schemas.jsonio import dumps
+
+if TYPE_CHECKING:
+    from infra.settings import Settings
+
+FOLDER = Path(__file__).parent
+
+_BOOTSTRAP = """
+CREATE DATABASE IF NOT EXISTS $db $on_cluster;
+CREATE DATABASE IF NOT EXISTS $restricted $on_cluster;
+CREATE TABLE IF NOT EXISTS $db.migrations $on_cluster
+(name String, checksum String, applied_at DateTime64(6, 'UTC') DEFAULT now64(6))
+ENGINE = $engine ORDER BY (name, applied_at);
+"""
+_VIEW = re.compile(r"CREATE OR REPLACE VIEW (?P<name>\S+).*?\bAS\n(?P<select>.*)", re.DOTALL)
+_COMMENTED = re.compile(r"\bAS (\w+),? +-- (.+)")
+
+
+@dataclass(frozen=True)
+class Migration:
+    name: str
+    sql: str
+
+    @property
+    def checksum(self) -> str:
+        return hashlib.sha256(self.sql.encode()).hexdigest()
+
+    @property
+    def is_views(self) -> bool:
+        return self.name.endswith("_views.sql")
+
+
+def migrations() -> list[Migration]:
+    return [Migration(path.name, path.read_text("utf-8")) for path in sorted(FOLDER.glob("*.sql"))]
+
+
+def statements(sql: str, database: str, cluster: str | None = None) -> list[str]:
+    """What a file says, for this database."""
+    on_cluster = f"ON CLUSTER `{cluster}`" if cluster else ""
+    # No shard in the path: every server of the cluster holds every row, so that any one of them can be verified.
+    replicated = f"ReplicatedReplacingMergeTree('/clickhouse/{database}/{{table}}', '{{shard}}-{{replica}}')"
+    text = Template(re.sub(r"(?m)^--.*\n", "", sql)).safe_substitute(
+        db=database,
+        restricted=restricted_database(database),
+        on_cluster=on_cluster,
+        engine=replicated if cluster else "ReplacingMergeTree",
+    )
+    result = []
+    for statement in filter(None, map(str.strip, re.split(r"(?m);$", text))):
+        result.append(statement)
+        if (view := _VIEW.match(statement)) and (comments := dict(_COMMENTED.findall(statement))):
+            changes = ", ".join(f"COMMENT COLUMN {name} {_quoted(said)}" for name, said in comments.items())
+            result.append(f"ALTER TABLE {view['name']} {on_cluster} {changes}")
+    return result
+
+
+def altered_views(client: Client, *, restricted: bool = False) -> list[str]:
+    """The views that are missing on the server, or are not as the files define them."""
+    database = client.database
+    wanted = {
+        view["name"]: view["select"]
+        for migration in migrations()
+        for view in map(_VIEW.match, statements(migration.sql, database))
+        if view and (restricted or view["name"].startswith(f"{database}."))
+    }
+    same = client.rows(
+        """SELECT concat(database, '.', name) AS full_name FROM system.tables
+        WHERE engine = 'View' AND database IN {databases:Array(String)}
+            AND (full_name, formatQueryOrNull(as_select)) IN (
+                SELECT arrayJoin(arrayZip({names:Array(String)}, arrayMap(formatQuery, {selects:Array(String)}))))""",
+        {
+            "databases": [database, restricted_database(database)],
+            "names": list(wanted),
+            "selects": list(wanted.values()),
+        },
+    )
+    return sorted(wanted.keys() - {row["full_name"] for row in same})
+
+
+def migrate(settings: "Settings", dry_run: bool = False) -> list[str]:
+    """Bring the database up to date, as the administrator. Returns the names of the files applied, or due."""
+    from infra.settings import required
+
+    url = required(settings.clickhouse_admin_url, "DECISIS_CLICKHOUSE_ADMIN_URL").get_secret_value()
+    admin = Client(url, settings.clickhouse_ca_file, select_database=False)
+    due = _due(admin)
+    if due and not dry_run:
+        for sql in (_BOOTSTRAP, *(migration.sql for migration in due)):
+            for statement in statements(sql, admin.database, settings.clickhouse_cluster):
+                admin.command(statement)
+        admin.insert(f"{admin.database}.migrations", [dumps({"name": m.name, "checksum": m.checksum}) for m in due])
+    return [migration.name for migration in due]
+
+
+def _due(admin: Client) -> list[Migration]:
+    """Tables first, then the views."""
+    known = sorted(migrations(), key=lambda migration: migration.is_views)
+    exists = "SELECT 1 FROM system.tables WHERE database = {db:String} AND name = 'migrations'"
+    if not admin.rows(exists, {"db": admin.database}):
+        return known
+    history = admin.rows(f"SELECT name, checksum FROM {admin.database}.migrations ORDER BY applied_at")
+    applied = {row["name"]: row["checksum"] for row in history}
+    if unknown := sorted(applied.keys() - {migration.name for migration in known}):
+        raise UsageError(f"The database has {unknown[0]}, from a later release of Decisis. Upgrade this one.")
+    pending = [migration for migration in known if applied.get(migration.name) != migration.checksum]
+    if changed := [m.name for m in pending if m.name in applied and not m.is_views]:
+        raise UsageError(
+            f"{changed[0]} has changed since it was applied. Restore it, and put the change in a new file."
+        )
+    if pending or altered_views(admin, restricted=True):
+        return [migration for migration in known if migration in pending or migration.is_views]
+    return []
+
+
+def _quoted(text: str) -> str:
+    return "'" + text.replace("\\", "\\\\").replace("'", "\\'") + "'"

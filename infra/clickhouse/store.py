@@ -1,0 +1,153 @@
+"""The audit store: records, rule sets and checkpoints."""
+
+import base64
+import hashlib
+import time
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+import msgspec
+
+from infra.clickhouse.client import Client, Params, QueryError
+from schemas.errors import UsageError
+from schemas.jsonio import dumps
+from schemas.parts import RulesetRef
+from schemas.structure import Structure
+from schemas.trace import Record, Trace
+from schemas.version import ENGINE_VERSION
+
+if TYPE_CHECKING:
+    from pydantic import SecretStr
+
+    from infra.settings import Settings
+
+RECORD_COLUMNS = ", ".join(Record.__struct_fields__)
+
+_KEYS_PER_QUERY = 1000
+"""The server takes 128 KiB in one parameter."""
+
+decode_trace = msgspec.json.Decoder(Trace).decode
+
+
+class StoredRuleset(msgspec.Struct):
+    """A row of `ruleset_log`. Packs that differ only in layout share a hash, so a hash may have several."""
+
+    hash: str
+    name: str
+    version: str
+    engine_version: str
+    stored_ms: int
+    structure: str
+    """`Structure`, as JSON."""
+    files: str
+    """A JSON object: each file's bytes in Base64, by path."""
+    row_hash: str = ""
+
+    def digest(self) -> str:
+        """Computed as a record's is."""
+        fields = (str(value).encode() for value in msgspec.structs.astuple(self)[:-1])
+        return hashlib.sha256(b"".join(b"%d:%b" % (len(raw), raw) for raw in fields)).hexdigest()
+
+    def source(self) -> dict[str, bytes]:
+        return msgspec.json.decode(self.files, type=dict[str, bytes])
+
+
+class Store(Client):
+    def __init__(self, url: str, ca_file: Path | None = None, *, replicated: bool = False) -> None:
+        super().__init__(url, ca_file)
+        self._durable = {"insert_quorum": "auto"} if replicated else {}
+
+    @classmethod
+    def writer(cls, settings: "Settings") -> Self:
+        return cls._open(settings, settings.clickhouse_url, "DECISIS_CLICKHOUSE_URL")
+
+    @classmethod
+    def auditor(cls, settings: "Settings") -> Self:
+        """Reads as the auditor or, where only the writer's login is set, as the writer."""
+        url = settings.clickhouse_auditor_url or settings.clickhouse_url
+        return cls._open(settings, url, "DECISIS_CLICKHOUSE_AUDITOR_URL")
+
+    @classmethod
+    def _open(cls, settings: "Settings", url: "SecretStr | None", variable: str) -> Self:
+        from infra.settings import required
+
+        replicated = settings.clickhouse_cluster is not None
+        return cls(required(url, variable).get_secret_value(), settings.clickhouse_ca_file, replicated=replicated)
+
+    def insert_records(self, lines: Sequence[bytes]) -> None:
+        """Store `Record`s, as JSON, on disk. Repeats collapse. A batch with a wrong `record_hash` is refused whole."""
+        if lines:
+            self._append("trace_log", lines)
+
+    def records(self, where: str = "1", params: Params | None = None) -> Iterator[Record]:
+        """Each record that meets a condition on the columns of `trace_log`, once, in no particular order."""
+        sql = f"SELECT {RECORD_COLUMNS} FROM trace_log FINAL WHERE {where} SETTINGS max_block_size = 1024"
+        with self.table(sql, params) as (_, rows):
+            for row in rows:
+                yield Record(*row)
+
+    def by_receipts(self, receipts: Iterable[str]) -> list[Record]:
+        """Every record of these receipts, actions too, the oldest first."""
+        return self._lookup("receipt IN {keys:Array(String)}", receipts)
+
+    def decisions(self, trace_ids: Iterable[str]) -> list[Record]:
+        return self._lookup("trace_id IN {keys:Array(String)} AND kind = 'decision'", trace_ids)
+
+    def trace(self, trace_id: str) -> Trace | None:
+        found = self.decisions([trace_id])
+        return decode_trace(found[0].body) if found else None
+
+    def put_ruleset(self, ref: RulesetRef, structure: Structure, files: Mapping[str, bytes]) -> None:
+        """Keep a rule set's source and structure, unless its hash is already stored."""
+        if self.rows("SELECT 1 FROM ruleset_log WHERE hash = {hash:String} LIMIT 1", {"hash": ref["hash"]}):
+            return
+        source = dumps({path: base64.b64encode(files[path]).decode() for path in sorted(files)}).decode()
+        now = time.time_ns() // 1_000_000
+        row = StoredRuleset(
+            ref["hash"], ref["name"], ref["version"], ENGINE_VERSION, now, dumps(structure).decode(), source
+        )
+        row.row_hash = row.digest()
+        self._append("ruleset_log", [dumps(row)])
+
+    def rulesets(self, where: str = "1", params: Params | None = None) -> Iterator[StoredRuleset]:
+        """Rows of `ruleset_log`, the oldest of each hash first."""
+        columns = ", ".join(StoredRuleset.__struct_fields__)
+        sql = f"SELECT {columns} FROM ruleset_log WHERE {where} ORDER BY hash, stored_ms, row_hash"
+        with self.table(f"{sql} SETTINGS max_block_size = 8", params) as (_, rows):
+            for row in rows:
+                yield StoredRuleset(*row)
+
+    def ruleset(self, ruleset_hash: str) -> StoredRuleset | None:
+        found = list(self.rulesets("hash = {hash:String}", {"hash": ruleset_hash}))
+        return found[0] if found else None
+
+    def ruleset_files(self, ruleset_hash: str) -> dict[str, bytes] | None:
+        stored = self.ruleset(ruleset_hash)
+        return stored.source() if stored else None
+
+    def insert_checkpoint(self, line: bytes) -> None:
+        self._append("checkpoint_log", [line])
+
+    def _lookup(self, where: str, keys: Iterable[str]) -> list[Record]:
+        distinct = list(dict.fromkeys(keys))
+        found = [
+            record
+            for start in range(0, len(distinct), _KEYS_PER_QUERY)
+            for record in self.records(where, {"keys": distinct[start : start + _KEYS_PER_QUERY]})
+        ]
+        return sorted(found, key=lambda record: (record.recorded_ms, record.chain, record.seq))
+
+    def _append(self, table: str, lines: Sequence[bytes]) -> None:
+        try:
+            self.insert(table, lines, self._durable)
+        except QueryError as error:
+            # The server's own message quotes the row, and so an applicant's facts.
+            advice = {
+                "UNKNOWN_TABLE": " Run `decisis migrate`.",
+                "UNKNOWN_DATABASE": " Run `decisis migrate`.",
+                "VIOLATED_CONSTRAINT": " A row does not match its own hash.",
+            }.get(error.name, "")
+            raise UsageError(
+                f"ClickHouse refused an insert into {table} by `{self.user}`: {error.name}.{advice}"
+            ) from None
