@@ -15,15 +15,13 @@ from msgspec.structs import replace
 from infra.gateway.breaker import Breaker
 from infra.gateway.cache import Cache
 from infra.gateway.config import AnySource, HttpSource, SqlSource
-from infra.gateway.mapping import Rubbish, fields_of
+from infra.gateway.mapping import Rubbish, fields_of, strike
 from infra.gateway.transport import Deadline, Prepared, Reply, Transport, Unsendable
 from schemas.errors import UsageError
 from schemas.jsonio import dumps
 from schemas.outside import Answer, Need, SourceCall
 
 T = TypeVar("T")
-
-_STRUCK = "[credential]"
 
 
 class Gateway:
@@ -82,16 +80,13 @@ class _Line:
         ended = time.monotonic()
 
         fields: dict[str, Any] = {}
+        secrets = self.transport.secrets
         if reply.status == "ok":
             try:
-                fields = fields_of(reply.body, self.source)
+                fields = fields_of(reply.body, self.source, secrets)
             except Rubbish as error:
                 reply = Reply("invalid", reply.body, str(error))
-        response = reply.body.decode(errors="replace")
-        for secret in self.transport.secrets:
-            if secret in response:
-                response = response.replace(secret, _STRUCK)
-                fields = _without(secret, fields)
+        response = strike(secrets, reply.body.decode(errors="replace"))
         answer = Answer(
             call,
             reply.status,
@@ -170,14 +165,6 @@ def _unsent(call: SourceCall, reply: Reply) -> Answer:
     request = dumps(call.params).decode()
     now = datetime.now(UTC)
     return Answer(call, reply.status, now, {}, request, _sha256(request), "", _sha256(""), reply.detail, attempts=0)
-
-
-def _without(secret: str, value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _without(secret, item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_without(secret, item) for item in value]
-    return value.replace(secret, _STRUCK) if isinstance(value, str) else value
 
 
 def _sha256(text: str) -> str:
