@@ -1,8 +1,11 @@
 """What the condition-validate and rule-evaluate stages add to an envelope."""
 
+from typing import Literal
+
 from msgspec import Struct
 
 from schemas.evaluation import Case, Evaluation
+from schemas.model import Extraction
 from schemas.outside import Answer
 from schemas.parts import RulesetRef
 
@@ -16,9 +19,13 @@ class Validated(Struct, frozen=True, omit_defaults=True):
     """The names of the rule set's sensitive facts, for views that mask them."""
     inherited: list[Answer] = []
     """For a reviewer's resolution, the answers recorded with the decision that it resolves."""
+    verdict: Literal["approve", "deny"] | None = None
+    """What the rules are told of a resolution. Approving a document only confirms facts, so they are told nothing."""
 
 
 class Evaluated(Struct, frozen=True, omit_defaults=True):
     evaluation: Evaluation
     answers: list[Answer] = []
     """The outside calls made for this request, in order."""
+    extraction: Extraction | None = None
+    """For a request with a `document`: the facts proposed from it, with their quotes. No rule has run yet."""

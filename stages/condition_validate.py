@@ -13,8 +13,9 @@ from schemas.envelope import Envelope
 from schemas.errors import Refused
 from schemas.evaluation import Case
 from schemas.jsonio import loads
-from schemas.parsed import Parsed
+from schemas.parsed import Identity, Parsed, Resolution
 from stages.ports import Later, Ports, Stage
+from stages.resolution import request_of, resume
 
 _NOTHING_TO_CHECK = Validated()
 
@@ -27,6 +28,8 @@ def build(ports: Ports) -> Stage:
         identity, parsed = envelope.identity, envelope.parsed
         if identity is None or parsed is None:
             raise Refused(ReasonCode.UNREADABLE_ENVELOPE, "The envelope has not passed the parse stage.")
+        if parsed.review is not None:
+            return _resolution(ports, envelope, identity, parsed, parsed.review)
         if parsed.is_open_question:
             return replace(envelope, validated=_NOTHING_TO_CHECK)
         program = _live(catalog.live(identity.tenant), identity.program)
@@ -55,3 +58,33 @@ def _live(programs: Mapping[str, Program], name: str) -> Program:
         ReasonCode.UNKNOWN_PROGRAM,
         f"program: no live rule set is named {name!r}. {hint}The programs are: {', '.join(known) or 'none'}.",
     )
+
+
+def _resolution(ports: Ports, envelope: Envelope, identity: Identity, parsed: Parsed, review: Resolution) -> Later:
+    if envelope.origin.channel != "operators":
+        raise Refused(ReasonCode.REVIEW_NOT_ALLOWED, "review is accepted only on the operators' topic.")
+    if loads(parsed.facts) or loads(parsed.claims) or parsed.as_of or parsed.event or parsed.document:
+        message = (
+            "A resolution inherits facts, claims, as_of, event and document. "
+            "Leave them out, and put corrected facts in review.facts."
+        )
+        raise Refused(ReasonCode.INVALID_REQUEST, message)
+    archive, catalog = ports.archive, ports.catalog
+
+    def later() -> Envelope:
+        first = archive.trace(review.resolves)
+        if first is None or (owner := request_of(first)[0]).tenant != identity.tenant:
+            message = (
+                f"review: the tenant {identity.tenant!r} has no stored decision for {identity.request_id!r}. "
+                "Check both with `decisis review list`; if it was decided a moment ago, send this again."
+            )
+            raise Refused(ReasonCode.NOTHING_TO_REVIEW, message)
+        ruleset = first.validated.ruleset
+        if ruleset is None or identity.program not in ("", ruleset["name"]):
+            message = f"review: {identity.request_id!r} is not a case of {identity.program or 'any program'}. Check it."
+            raise Refused(ReasonCode.NOTHING_TO_REVIEW, message)
+        validated = resume(catalog.pinned(ruleset["hash"]), first, review)
+        whose = replace(identity, program=ruleset["name"], subject_id=owner.subject_id or identity.subject_id)
+        return replace(envelope, identity=whose, validated=validated)
+
+    return later

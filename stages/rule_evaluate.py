@@ -1,14 +1,21 @@
 """Runs the pinned rules, and fetches the facts that they ask of outside sources."""
 
+from collections.abc import Callable
+
 from msgspec.structs import replace
 
+from rules.program import Program
 from schemas.codes import ReasonCode
-from schemas.decided import Evaluated
-from schemas.envelope import Envelope
+from schemas.decided import Evaluated, Validated
+from schemas.envelope import Envelope, Refusal
 from schemas.errors import Refused
-from schemas.evaluation import Evaluation
+from schemas.evaluation import Case, Evaluation
+from schemas.model import Extraction
 from schemas.outside import Answer, Need
+from schemas.trace import Trace
+from stages.condition_validate import case_of
 from stages.ports import Later, Ports, Stage
+from stages.resolution import request_of, resume
 
 _ANSWERED = Evaluated(Evaluation("answered"))
 
@@ -17,25 +24,90 @@ def build(ports: Ports) -> Stage:
     catalog = ports.catalog
 
     def rule_evaluate(envelope: Envelope) -> Envelope | Later:
-        validated = envelope.validated
-        if validated is None:
+        identity, parsed, validated = envelope.identity, envelope.parsed, envelope.validated
+        if identity is None or parsed is None or validated is None:
             raise Refused(ReasonCode.UNREADABLE_ENVELOPE, "The envelope has not passed the condition-validate stage.")
         if validated.ruleset is None or validated.case is None:
             return replace(envelope, evaluated=_ANSWERED)
-        program, case = catalog.pinned(validated.ruleset["hash"]), validated.case
-        first = program.evaluate(case)
-        if isinstance(first, Evaluation):
-            return replace(envelope, evaluated=Evaluated(first))
-        gateway = ports.gateway
-
-        def later() -> Envelope:
-            answers: list[Answer] = []
-            result: Evaluation | Need = first
-            while isinstance(result, Need):
-                answers += gateway.fetch(result)
-                result = program.evaluate(case, answers)
-            return replace(envelope, evaluated=Evaluated(result, answers))
-
-        return later
+        program = catalog.pinned(validated.ruleset["hash"])
+        if parsed.document is not None:
+            return _read_document(ports, envelope, program, validated.case, parsed.document, identity.tenant)
+        result = program.evaluate(validated.case, validated.inherited, validated.verdict)
+        if isinstance(result, Evaluation):
+            return replace(envelope, evaluated=Evaluated(result))
+        return _ask_sources(ports.gateway.fetch, envelope, program, validated.case, validated, result)
 
     return rule_evaluate
+
+
+def redo(program: Program, trace: Trace, resolved: Trace | None = None) -> tuple[Case, Evaluation]:
+    """Make a stored decision again from its input and its recorded answers, asking nothing of the outside.
+
+    For a reviewer's resolution, `resolved` is the trace that it resolves. Raises `Refused` where the pipeline would
+    have, and when the rules ask for a call that was not recorded.
+    """
+    _, parsed = request_of(trace)
+    if parsed.review is None:
+        assumed = trace.validated.case is not None and trace.validated.case.assumed
+        validated = Validated(program.ref, case_of(program, parsed, trace.received_at, assumed))
+    elif resolved is None:
+        raise Refused(
+            ReasonCode.NOTHING_TO_REVIEW, f"The decision {parsed.review.resolves}, which it resolves, is gone."
+        )
+    else:
+        validated = resume(program, resolved, parsed.review)
+    case = validated.case
+    assert case is not None
+    if parsed.document is not None:
+        return case, _awaiting_confirmation(case, trace.evaluated.extraction or Extraction())
+    result = program.evaluate(case, validated.inherited + trace.evaluated.answers, validated.verdict)
+    if isinstance(result, Need):
+        sources = ", ".join(sorted({call.source for call in result.calls}))
+        raise Refused(ReasonCode.SOURCE_UNAVAILABLE, f"{result.event} needs an answer of {sources}; none is recorded.")
+    return case, result
+
+
+def _ask_sources(
+    fetch: Callable[[Need], list[Answer]],
+    envelope: Envelope,
+    program: Program,
+    case: Case,
+    validated: Validated,
+    first: Need,
+) -> Later:
+    def later() -> Envelope:
+        answers: list[Answer] = []
+        result: Evaluation | Need = first
+        try:
+            while isinstance(result, Need):
+                made = [answer.call for answer in answers]
+                if all(call in made for call in result.calls):
+                    raise Refused(ReasonCode.INTERNAL_ERROR, f"{result.event} asked again for answers that it has.")
+                answers += fetch(result)
+                result = program.evaluate(case, validated.inherited + answers, validated.verdict)
+        except Refused as refused:  # Returned, not raised, so that the dead letter keeps the calls that were made.
+            return replace(envelope, refusal=Refusal("rule-evaluate", refused.code, refused.message, answers))
+        return replace(envelope, evaluated=Evaluated(result, answers))
+
+    return later
+
+
+def _read_document(ports: Ports, envelope: Envelope, program: Program, case: Case, document: str, tenant: str) -> Later:
+    from stages.extraction import extract
+
+    model, settings = ports.model, ports.tenants(tenant).dialogue
+
+    def later() -> Envelope:
+        extraction = extract(document, program.structure, model, settings)
+        return replace(envelope, evaluated=Evaluated(_awaiting_confirmation(case, extraction), extraction=extraction))
+
+    return later
+
+
+def _awaiting_confirmation(case: Case, extraction: Extraction) -> Evaluation:
+    """The reason reaches the applicant, so it holds no proposed value and no fault of the model."""
+    if extraction.facts:
+        reason = "A person must confirm the facts that were read from the document."
+    else:
+        reason = "A person must read the document and enter its facts."
+    return Evaluation("needs_review", warnings=case.warnings, review_reason=reason)
