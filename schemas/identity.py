@@ -1,4 +1,4 @@
-"""How a request is named and fingerprinted. `docs/input.md` gives these recipes to upstream teams; they never change."""
+"""How a request is named and fingerprinted. `docs/input.md` publishes these recipes, so they never change."""
 
 from hashlib import sha256
 

@@ -1,0 +1,65 @@
+"""Files of requests as people really send them: JSON, JSON Lines and CSV, read as a stream."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+from typing import BinaryIO
+
+from decisis.inputs.json_rows import split_json
+from decisis.inputs.rows import BadRow, filled
+from decisis.inputs.table import read_table
+from decisis.inputs.text import Lines
+from schemas.errors import UsageError
+
+__all__ = ["BadRow", "read_requests", "read_values"]
+
+JSON_LINES = (".jsonl", ".ndjson")
+_LINES_TO_SNIFF = 50
+
+
+def read_requests(source: str | Path, program: str | None = None) -> Iterator[bytes | BadRow]:
+    """Each request in a file, or in standard input for `-`, as the bytes of a JSON object.
+
+    A faulty row comes too, for the parse stage to refuse. Raises `UsageError` if the file as a whole cannot be read.
+    """
+    name = "standard input" if str(source) == "-" else str(source)
+    suffix = Path(source).suffix.lower()
+    try:
+        with _open(source) as stream:
+            lines = Lines(stream, name)
+            if _is_json(lines, suffix):
+                yield from (filled(value, program) for _, value in split_json(lines, by_line=suffix in JSON_LINES))
+            else:
+                yield from read_table(lines, program)
+    except OSError as error:
+        raise UsageError(f"Cannot read {name}: {error.strerror or error}.") from None
+
+
+def read_values(source: str | Path, program: str | None = None) -> Iterator[bytes]:
+    """`read_requests`, with each bad row as a message that the parse stage refuses for the same cause."""
+    return (row.raw if isinstance(row, BadRow) else row for row in read_requests(source, program))
+
+
+def _open(source: str | Path) -> AbstractContextManager[BinaryIO]:
+    return nullcontext(sys.stdin.buffer) if str(source) == "-" else open(source, "rb")
+
+
+def _is_json(lines: Lines, suffix: str) -> bool:
+    """The content counts for more than the name. It reads no further ahead than it must, so a pipe stays live."""
+    if suffix in (".json", *JSON_LINES):
+        return True
+    seen: list[str] = []
+    try:
+        for line in lines:
+            seen.append(line)
+            start = "".join(line[:80].split())
+            if start.startswith(('{"', "[{")) or start in ("{", "[", "[]"):
+                return True
+            if start.startswith(("{", "[")) and suffix not in (".csv", ".tsv"):
+                return True
+            if "request_id" in line or len(seen) == _LINES_TO_SNIFF:
+                break
+        return False
+    finally:
+        lines.put_back(seen)
