@@ -16,6 +16,7 @@ from schemas.errors import Refused
 from schemas.guarded import Guarded, GuardrailEvent
 from schemas.knowledge import language_of
 from schemas.tenant import GuardrailSettings, TenantSettings
+from stages import agreement
 from stages.guardrail.screen import BUILTIN, Screen
 from stages.guardrail.sensitive import Secret, secrets_of
 from stages.ports import Ports, Stage
@@ -45,11 +46,7 @@ class Guardrail:
         secrets = None
         try:
             secrets = secrets_of(envelope.validated, envelope.evaluated)
-            disagreement = None
-            if draft.template is not None:
-                from stages import agreement
-
-                disagreement = agreement.disagreement(envelope)
+            disagreement = None if draft.template is None else agreement.disagreement(envelope)
             return self.check_draft(draft, tenant, locale, secrets, disagreement)
         except Exception as error:
             event = GuardrailEvent(ERROR, "block", BUILTIN, detail=type(error).__name__)
@@ -68,9 +65,7 @@ class Guardrail:
                 return Guarded(draft.text)
             reason = FallbackReason.GUARDRAIL_BLOCKED if text is None else None
         else:
-            # The disagreement may quote the draft, so it is screened like one.
-            detail = screen.apply(disagreement, secrets).text or ""
-            text, events = None, [GuardrailEvent(AGREEMENT, "replace", BUILTIN, detail=detail)]
+            text, events = None, [GuardrailEvent(AGREEMENT, "replace", BUILTIN, detail=disagreement)]
             reason = FallbackReason.REPLY_DISAGREED
         shown: Literal["draft", "template", "fixed"] = "draft"
         if text is None and draft.template is not None:

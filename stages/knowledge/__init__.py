@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Generic, TypeVar
 
 from rules import passages as pack_passages
 from rules.program import Program
+from schemas.errors import UsageError
 from schemas.knowledge import Hit, Passage, Query, language_of
 from schemas.tenant import KnowledgeSettings, TenantSettings
 from stages.ports import Catalog
@@ -64,7 +65,8 @@ class _Shelf:
     def vectors(self) -> "Vectors":
         from stages.knowledge.meaning import Vectors
 
-        assert self.embed is not None
+        if self.embed is None:
+            raise UsageError("`knowledge.embeddings` is on, and this knowledge base was given no model.")
         return Vectors(self.passages, self.embed)
 
     def search(self, query: Query) -> tuple[Hit, ...]:
@@ -72,18 +74,18 @@ class _Shelf:
             return passage.in_force(query.on) and (query.program is None or passage.program in (None, query.program))
 
         explaining = (passage for rule in query.rule_ids for passage in self.by_rule.get(rule, ()))
-        hits = {passage.id: Hit(passage, 1.0) for passage in explaining if applies(passage)}
+        hits = {id(passage): Hit(passage, 1.0) for passage in explaining if applies(passage)}
         if len(hits) < self.settings.top_k and query.text.strip() and self.passages:
             found = [Hit(self.passages[number], round(score, 4)) for number, score in self._scores(query.text).items()]
             for hit in sorted(found, key=lambda hit: (-hit.score * RANK[hit.passage.authority], hit.passage.id)):
                 if applies(hit.passage):
-                    hits.setdefault(hit.passage.id, hit)
+                    hits.setdefault(id(hit.passage), hit)
         return tuple(hits.values())[: self.settings.top_k]
 
     def _scores(self, text: str) -> dict[int, float]:
         """Of the passages that are hits."""
         words = self.index.scores(text)
-        if self.settings.embeddings and self.embed is not None and self.language == "en":
+        if self.settings.embeddings and self.language == "en":
             return self.vectors.blend(text, words, self.settings)
         return {number: score for number, score in words.items() if score >= self.settings.threshold}
 

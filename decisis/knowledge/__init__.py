@@ -1,0 +1,136 @@
+"""The knowledge base as it is run, and where the documents from `kb add` are kept.
+
+Workers follow the control topic. Commands that use no services read the copies under DECISIS_HOME.
+"""
+
+import hashlib
+import os
+import time
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from decisis.knowledge.minilm import MiniLM
+from schemas.errors import UsageError
+from schemas.jsonio import dumps
+from schemas.knowledge import Document, Passage
+from schemas.tenant import TenantSettings
+from stages.knowledge import KnowledgeBase
+from stages.ports import Catalog
+
+if TYPE_CHECKING:
+    from infra.kafka.control import ControlLog
+
+KIND = "passages"
+DOCUMENT_BYTES = 8 * 1024 * 1024
+
+_RECHECK_SECONDS = 0.5
+
+
+def knowledge_base(
+    catalog: Catalog, tenants: Callable[[str], TenantSettings], control: "ControlLog | None" = None
+) -> KnowledgeBase:
+    return KnowledgeBase(catalog, tenants, added_passages(control), MiniLM())
+
+
+def added_passages(control: "ControlLog | None") -> Callable[[], Sequence[Passage]]:
+    """The function returns the same object until the passages change."""
+    source = _Home() if control is None else _Topic(control)
+    known: tuple[list[Document], tuple[Passage, ...]] = ([], ())
+
+    def added() -> Sequence[Passage]:
+        nonlocal known
+        if (current := source.documents()) is not known[0]:
+            known = (current, tuple(passage for document in current for passage in document.passages))
+        return known[1]
+
+    return added
+
+
+def documents(control: "ControlLog | None") -> list[Document]:
+    return (_Home() if control is None else _Topic(control)).documents()
+
+
+def store(new: Sequence[Document], control: "ControlLog | None") -> None:
+    """Each takes the place of the tenant's document of that name. If one is too large, none is stored."""
+    encoded = [dumps(document) for document in new]
+    for document, body in zip(new, encoded, strict=True):
+        if len(body) > DOCUMENT_BYTES:
+            raise UsageError(f"{document.name} is over {DOCUMENT_BYTES >> 20} MiB of passages; add it in parts.")
+    folder = _folder()
+    folder.mkdir(parents=True, exist_ok=True)
+    for document, body in zip(new, encoded, strict=True):
+        if control is not None:
+            control.append(KIND, msgspec.Raw(body))
+        path = folder / f"{hashlib.sha256(dumps([document.tenant, document.name])).hexdigest()[:32]}.json"
+        if document.passages:
+            draft = path.with_suffix(f".{os.getpid()}")
+            draft.write_bytes(body)
+            draft.replace(path)
+        else:
+            path.unlink(missing_ok=True)
+
+
+def _folder() -> Path:
+    # Not `infra.settings.home`, whose imports would slow the start of `decisis decide`.
+    return Path(os.environ.get("DECISIS_HOME") or "~/.local/share/decisis").expanduser() / "knowledge"
+
+
+def _latest(history: Iterable[Document]) -> list[Document]:
+    by_name = {(document.name, document.tenant or ""): document for document in history}
+    return [document for _, document in sorted(by_name.items()) if document.passages]
+
+
+class _Home:
+    def __init__(self) -> None:
+        self._folder = _folder()
+        self._due = 0.0
+        self._stamps: list[tuple[Path, int, int]] = []
+        self._documents: list[Document] = []
+
+    def documents(self) -> list[Document]:
+        if time.monotonic() >= self._due:
+            try:
+                paths = sorted(path for path in self._folder.glob("*.json") if path.is_file())
+                stamps = [(path, status.st_ino, status.st_mtime_ns) for path in paths for status in [path.stat()]]
+                if stamps != self._stamps:
+                    self._documents, self._stamps = _latest(map(self._read, paths)), stamps
+            except FileNotFoundError:  # removed while it was being read
+                return self.documents()
+            self._due = time.monotonic() + _RECHECK_SECONDS
+        return self._documents
+
+    @staticmethod
+    def _read(path: Path) -> Document:
+        try:
+            return msgspec.json.decode(path.read_bytes(), type=Document)
+        except (msgspec.DecodeError, UnicodeDecodeError) as error:
+            raise UsageError(f"{path} is not a stored document ({error}). Delete it, and `kb add` again.") from None
+
+
+class _Topic:
+    def __init__(self, control: "ControlLog") -> None:
+        self._control = control
+        self._known: tuple[object, int, list[Document]] = (None, 0, [])
+
+    def documents(self) -> list[Document]:
+        events = self._control.poll()
+        seen, count, current = self._known
+        if events is not seen:
+            bodies = [event.body for event in events if event.kind == KIND]
+            if new := list(self._readable(bodies[count:])):
+                current = _latest([*current, *new])
+            self._known = (events, len(bodies), current)
+        return current
+
+    @staticmethod
+    def _readable(bodies: list[object]) -> Iterable[Document]:
+        for body in bodies:
+            try:
+                yield msgspec.convert(body, Document)
+            except msgspec.ValidationError as error:
+                import structlog
+
+                structlog.get_logger().error("unreadable passages passed over", cause=str(error))

@@ -1,0 +1,129 @@
+"""Turns a file into documents of passages that are short enough to quote."""
+
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from decisis.knowledge.formats import Section, read_sections
+from schemas.errors import UsageError
+from schemas.knowledge import Document, Passage, language_of
+from stages.knowledge import RANK
+from stages.knowledge.vocabulary import STOPWORDS
+from stages.segment.split import split
+
+PASSAGE_CHARS = 800
+
+_MARKER = re.compile(r"\(([a-z]{1,4}|\d{1,2}|[A-Z])\)")
+_RUN_IN_HEADING = re.compile(r"\(\w+\) ?([A-Z][^.:;\u2014]{2,70})(?:\.|\u2014)")
+_ADVICE = {
+    "effective": "write a date as YYYY-MM-DD",
+    "end": "write a date as YYYY-MM-DD",
+    "authority": f"use one of {', '.join(RANK)}",
+}
+
+
+def read_documents(path: Path, name: str, given: Mapping[str, Any]) -> tuple[list[Document], set[str]]:
+    """A document for each tenant that the file names, and the keys that were ignored.
+
+    `given` holds fields of `Passage`, for passages whose file does not state them.
+    """
+    try:
+        sections = read_sections(path)
+        passages: dict[tuple[str | None, str, str], Passage] = {}
+        for number, section in enumerate(sections, 1):
+            try:
+                for passage in _passages(section, name, number, given):
+                    if passages.setdefault((passage.tenant, passage.language, passage.id), passage) is not passage:
+                        raise ValueError(f"the id {section.fields.get('id', number)} is used twice")
+            except ValueError as error:
+                raise ValueError(f"line {section.line}: {error}") from None
+        if not passages:
+            raise ValueError("the file holds no text")
+    except OSError as error:
+        raise UsageError(f"{path}: {error.strerror}") from None
+    except ValueError as error:
+        raise UsageError(f"{path}: {error}") from None
+    documents = [
+        Document(name, tenant, tuple(passage for passage in passages.values() if passage.tenant == tenant))
+        for tenant in dict.fromkeys(tenant for tenant, _, _ in passages)
+    ]
+    return documents, {key for section in sections for key in section.ignored}
+
+
+def _passages(section: Section, name: str, number: int, given: Mapping[str, Any]) -> Iterator[Passage]:
+    fields = {"citation": name, **given, **section.fields}
+    if given.get("tenant") not in (None, fields.get("tenant")):
+        raise ValueError(f"this passage is for the tenant {fields['tenant']}, and --tenant says {given['tenant']}")
+    if isinstance(rules := fields.get("rule_ids"), str):
+        fields["rule_ids"] = re.findall(r"[^\s,;\[\]\"']+", rules)
+    if isinstance(questions := fields.get("questions"), str):
+        fields["questions"] = re.findall(r'"([^"]+)"', questions) if questions.startswith('["') else [questions]
+    if isinstance(fields.get("authority"), str):
+        fields["authority"] = fields["authority"].lower()
+    fields |= {"id": f"{name}#{fields.get('id', number)}", "title": section.title, "text": ""}
+    try:
+        msgspec.json.encode([fields, section.paragraphs])
+        first = msgspec.convert(fields, Passage)
+    except UnicodeEncodeError:
+        raise ValueError("the text holds half of a surrogate pair, which is not a character") from None
+    except msgspec.ValidationError as error:
+        key = re.findall(r"\$\.(\w+)", str(error))[-1]
+        raise ValueError(f"{key} cannot be {fields[key]!r}: {_ADVICE.get(key, 'it must be text')}") from None
+    if first.effective and first.end and first.end < first.effective:
+        raise ValueError(f"it ends on {first.end}, before it takes effect on {first.effective}")
+    language = language_of(first.language) if "language" in fields else _language(section)
+    if not re.fullmatch("[a-z]{2,3}", language):
+        raise ValueError(f"language cannot be {first.language!r}: use a code such as en or es")
+    pieces = [(heading, text) for heading, part in _outline(section.paragraphs) for text in _packed(part, language)]
+    for part, (heading, text) in enumerate(pieces, 1):
+        yield msgspec.structs.replace(
+            first,
+            id=first.id if len(pieces) == 1 else f"{first.id}.{part}",
+            title=f"{first.title}: {heading}" if heading else first.title,
+            text=text,
+            language=language,
+        )
+
+
+def _language(section: Section) -> str:
+    """English, Spanish or Chinese, from the text. Any other must be stated."""
+    sample = " ".join([section.title, *section.paragraphs])[:2000].lower()
+    if len(re.findall("[\u3400-\u9fff]", sample)) > len(re.findall("[a-z]+", sample)):
+        return "zh"
+    words = re.findall(r"\w+", sample)
+    return max(("en", "es"), key=lambda language: sum(word in STOPWORDS[language] for word in words))
+
+
+def _outline(paragraphs: list[str]) -> Iterator[tuple[str, list[str]]]:
+    """Parts a regulation at its lettered paragraphs, so that "One burial plot" stays under "(e) Exclusions"."""
+    markers = [match[1] if (match := _MARKER.match(paragraph)) else "" for paragraph in paragraphs]
+    letter, heading, start = "a", "", 0
+    for number, marker in enumerate(markers):
+        if marker == letter and not (marker == "i" and _is_roman(markers[number + 1 :])):
+            yield heading, paragraphs[start:number]
+            run_in = _RUN_IN_HEADING.match(paragraphs[number])
+            letter, heading, start = chr(ord(letter) + 1), run_in[1].strip() if run_in else "", number
+    yield heading, paragraphs[start:]
+
+
+def _is_roman(following: list[str]) -> bool:
+    """Whether an `(i)` is the numeral, which `(ii)` follows before any digit."""
+    return next((marker for marker in following if marker in ("ii", "j") or marker.isdigit()), "") == "ii"
+
+
+def _packed(paragraphs: list[str], language: str) -> Iterator[str]:
+    """Whole paragraphs where they fit, else whole sentences, else words."""
+    passage = ""
+    for paragraph in paragraphs:
+        fits = len(paragraph) <= PASSAGE_CHARS
+        pieces = [paragraph] if fits else split(paragraph, language, 1, PASSAGE_CHARS, "semantic")
+        for piece in (f"\n\n{pieces[0]}", *pieces[1:]):
+            if passage and len((passage + piece).strip()) > PASSAGE_CHARS:
+                yield passage.strip()
+                passage = ""
+            passage += piece
+    if passage:
+        yield passage.strip()
