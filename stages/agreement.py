@@ -1,45 +1,49 @@
 """Whether a model's draft agrees with the decision, or with the passages, behind it.
 
-No check can read free prose soundly: "$4,875, which is less than $2,600" uses only true numbers. So a draft is held to a
-form in which it has no way to be wrong. Every statement is a clause that the pipeline wrote, and stands whole, once.
-What the model adds between clauses comes from a closed list of words, in which there is no number, negation,
-comparison, date, verdict, promise or name of a benefit:
+No check can read free prose soundly: "$4,875, which is less than $2,600" uses only true numbers, and "your application
+is in" uses only harmless words. So a draft is held to a form in which it has no way to be wrong. Every statement is a
+clause that the pipeline wrote, and stands whole, once. Between clauses there may be only phrases that state nothing:
 
-    Thank you for your application. <verdict> Here is why: <reason> <notice>     agrees
-    <verdict> That is not so. <reason> <notice>                                  does not: "not" is not on the list
+    Thank you for waiting. <verdict> Here is why: <reason> <notice>      agrees
+    <verdict> That is not so. <reason> <notice>                          does not
 """
 
 import re
+from collections.abc import Sequence
 
 from schemas.envelope import Envelope
 
 _NEUTRAL = {
-    "en": """a about also an and answer application asking below clear detail details explanation finally first for
-    found hello helpful helps here here's hi hope how i in information is it keep looked at mind next note of our
-    patience please question reading reason reasons related request result says short summary thank thanks that the
-    this to told us we what why writing you your""",
-    "es": """a además aquí ayude continuación cuenta de detalle detalles el en encontramos es escribirnos esperamos esta
-    este esto está están explicación favor finalmente gracias hola información la las le lo los motivo motivos paciencia
-    por pregunta primero que qué razones razón relacionada respuesta resultado resumen solicitud son su sus también tenga
-    un una y""",
+    "en": (
+        *("Hello", "Hi", "Thank you", "Thanks", "Thank you for waiting", "Thank you for your patience"),
+        *("Thank you for your request", "Thank you for your application", "Thank you for your question"),
+        *("Thanks for asking", "Here is the result", "Here is what we found", "Here is what I found", "Here is why"),
+        *("Here are the details", "In short", "In more detail", "Also", "In addition", "Please note", "Keep in mind"),
+        *("One more thing", "For background", "You may find this useful", "I hope this helps", "We hope this helps"),
+    ),
+    "es": (
+        *("Hola", "Gracias", "Gracias por esperar", "Gracias por su paciencia", "Gracias por su solicitud"),
+        *("Gracias por su pregunta", "Este es el resultado", "Esto es lo que encontramos", "Este es el motivo"),
+        *("Estos son los detalles", "En resumen", "Con más detalle", "Además", "Tenga en cuenta", "Una cosa más"),
+        *("Como referencia", "Esto puede serle útil", "Espero que esto le ayude", "Esperamos que esto le ayude"),
+    ),
 }
-_GLAD = {"en": "glad good news", "es": "alegra buenas nos noticias"}
-_SORRY = {"en": "sorry unfortunately", "es": "lamentablemente sentimos"}
-_TONES = {"eligible": _GLAD, "ineligible": _SORRY}
+_TONES = {
+    "eligible": {"en": ("Good news", "We have good news"), "es": ("Buenas noticias", "Tenemos buenas noticias")},
+    "ineligible": {"en": ("We are sorry", "I am sorry", "Unfortunately"), "es": ("Lo sentimos", "Lamentablemente")},
+}
 
-FREE_WORDS = 20
-"""The longest run of a model's own words."""
+MOST_PHRASES = 3
+"""In a row."""
 
-_RUN = re.compile(r"¡?[^\W\d_](?:[^\W\d_]|[ \n,.:!¡'])*[.:!,]")
-_WORD = re.compile(r"[^ \n,.:!¡]+")
+_PHRASE_END = re.compile(r"[.!:,](?:[ \n]+|\Z)")
+_CONTRACTIONS = (("\u2019", "'"), ("here's", "here is"), ("we're", "we are"), ("i'm", "i am"), ("\n", " "))
 
 
-def vocabulary(outcome: str, language: str | None = None) -> list[str]:
-    """The words that a model may add to a reply with this outcome, in one language or in any."""
+def phrases(outcome: str, languages: Sequence[str] = tuple(_NEUTRAL)) -> list[str]:
+    """What a model may add to a reply with this outcome."""
     tables = (_NEUTRAL, _TONES.get(outcome, {}))
-    return [
-        word for table in tables for key, words in table.items() if language in (None, key) for word in words.split()
-    ]
+    return [phrase for table in tables for language in languages for phrase in table.get(language, ())]
 
 
 def disagreement(envelope: Envelope) -> str | None:
@@ -51,27 +55,27 @@ def disagreement(envelope: Envelope) -> str | None:
     if not set(enriched.required) <= set(enriched.clauses):
         return "a required statement is missing"
 
-    text, spans = enriched.text, []
+    unclaimed, spans = enriched.text, []
     for clause in sorted(enriched.clauses, key=len, reverse=True):
-        start = text.find(clause)
+        start = unclaimed.find(clause)
         if start < 0:
             return "a statement is missing or altered"
         spans.append((start, start + len(clause), clause))
-        text = text.replace(clause, "\0" * len(clause), 1)
+        unclaimed = unclaimed.replace(clause, "\0" * len(clause), 1)
     spans.sort()
-    if enriched.required and spans[0][2] != enriched.clauses[0]:
+    if outcome != "answered" and spans[0][2] != enriched.clauses[0]:
         return "the verdict does not come first"
 
-    allowed = set(vocabulary(outcome))
-    edges = [0, *(edge for start, end, _ in spans for edge in (start, end)), len(text)]
+    allowed = {phrase.lower() for phrase in phrases(outcome)}
+    padded = f" {enriched.text} "
+    edges = [0, *(edge + 1 for start, end, _ in spans for edge in (start, end)), len(padded)]
     for start, end in zip(edges[::2], edges[1::2], strict=True):
-        gap = enriched.text[start:end]
-        if (start > 0 and gap[:1] not in (" ", "\n") and end < len(text)) or (
-            gap and start > 0 and gap[0] not in " \n"
-        ):
-            return "words are joined to a statement"
-        if run := gap.strip(" \n").replace("\u2019", "'").lower():
-            words = _WORD.findall(run)
-            if not _RUN.fullmatch(run) or len(words) > FREE_WORDS or not allowed.issuperset(words):
-                return "the model's own words go beyond those that can state nothing"
+        gap = padded[start:end].lower()
+        for written, meant in _CONTRACTIONS:
+            gap = gap.replace(written, meant)
+        if not (gap.startswith(" ") and gap.endswith(" ")):
+            return "something is joined to a statement"
+        *added, rest = _PHRASE_END.split(gap.strip(" "))
+        if rest or len(added) > MOST_PHRASES or not allowed.issuperset(phrase.removeprefix("¡") for phrase in added):
+            return "the model's own words go beyond the phrases that state nothing"
     return None

@@ -34,11 +34,56 @@ _COUNTS = {
     if word != "once"  # also an English word
 }
 _LARGER = re.compile(r"hundred|thousand|million|(?:twen|thir|for|fif|six|seven|eigh|nine)ty|\bmil\b|cient|[ie]nta\b")
-_NO = frozenset(["no", "not", "none", "never", "false", "without", "nobody", "neither", "nor", "t", "ninguno", "ninguna", "ningún", "nadie", "sin", "nunca"])
+_NO = frozenset(
+    [
+        "no",
+        "not",
+        "none",
+        "never",
+        "false",
+        "without",
+        "nobody",
+        "neither",
+        "nor",
+        "t",
+        "ninguno",
+        "ninguna",
+        "ningún",
+        "nadie",
+        "sin",
+        "nunca",
+    ]
+)
 _YES = frozenset(("yes", "true", "sí"))
 _MONTHS = (
-    ["january", "february", "march", "april", "may", "june", "july", "august", "september", "october", "november", "december"],
-    ["enero", "febrero", "marzo", "abril", "mayo", "junio", "julio", "agosto", "septiembre", "octubre", "noviembre", "diciembre"],
+    [
+        "january",
+        "february",
+        "march",
+        "april",
+        "may",
+        "june",
+        "july",
+        "august",
+        "september",
+        "october",
+        "november",
+        "december",
+    ],
+    [
+        "enero",
+        "febrero",
+        "marzo",
+        "abril",
+        "mayo",
+        "junio",
+        "julio",
+        "agosto",
+        "septiembre",
+        "octubre",
+        "noviembre",
+        "diciembre",
+    ],
 )
 
 

@@ -80,10 +80,6 @@ class Source(msgspec.Struct, forbid_unknown_fields=True):
     phrases: dict[str, str] = {}
 
 
-def language_of(locale: str) -> str:
-    return locale.replace("_", "-").partition("-")[0].lower()
-
-
 @cache
 def _built_in(language: str) -> Source:
     return msgspec.convert(tomllib.loads(Path(__file__).with_name(f"{language}.toml").read_text("utf-8")), Source)

@@ -1,0 +1,118 @@
+"""The reply to a decision: the pack's clauses and a supporting passage, which a model may then arrange."""
+
+from collections.abc import Sequence
+from datetime import date
+
+from msgspec.structs import replace
+
+from rules.templates import REQUIRED, Clause, Phrasebook
+from schemas.dialogue import DialogueSettings, FallbackReason
+from schemas.enriched import Enriched
+from schemas.envelope import Envelope
+from schemas.knowledge import Hit, Query, language_of
+from schemas.model import Model
+from stages.kb_enrich import quoting
+from stages.kb_enrich.library import Library
+from stages.kb_enrich.work import Fallback, Work
+from stages.ports import Knowledge, Later
+
+_AFTER_PASSAGE = ("question", "warning", "notice")
+
+
+class Explainer:
+    def __init__(self, library: Library, knowledge: Knowledge, model: Model | None) -> None:
+        self._library, self._knowledge, self._model = library, knowledge, model
+
+    def explain(self, envelope: Envelope, settings: DialogueSettings) -> Envelope | Later:
+        identity, parsed, validated, evaluated = (
+            envelope.identity,
+            envelope.parsed,
+            envelope.validated,
+            envelope.evaluated,
+        )
+        assert identity and parsed and evaluated and validated and validated.ruleset and validated.case
+        ruleset, case, evaluation = validated.ruleset, validated.case, evaluated.evaluation
+        book = self._library.book(ruleset["hash"], language_of(parsed.locale))
+        denied = parsed.review is not None and parsed.review.verdict == "deny"
+        clauses = book.explain(
+            evaluation, case.as_of, warnings=case.warnings, denied=denied, max_questions=settings.max_questions
+        )
+        rule_ids = () if denied else tuple([reason["rule_id"] for reason in evaluation.reasons])
+        on = date.fromisoformat(case.as_of[:10])
+        query = Query("", identity.tenant, book.language, on, ruleset["name"], rule_ids, ruleset["hash"])
+        model = self._model if settings.reword else None
+        hits = None if parsed.question else self._knowledge.cached(query)
+        if hits is not None and model is None:
+            return replace(envelope, enriched=_draft(envelope, settings, book, clauses, hits)[0])
+
+        def later() -> Envelope:
+            work, found, failure = Work(envelope, settings), hits, None
+            try:
+                if parsed.question:
+                    found = work.search(self._knowledge, replace(query, text=parsed.question, rule_ids=())) or None
+                if found is None:
+                    found = work.search(self._knowledge, query)
+            except Fallback as fallback:
+                failure = fallback.reason
+            reply, said = _draft(envelope, settings, book, clauses, found or ())
+            if failure is not None:
+                reply = replace(reply, fallback_reason_code=failure, kb_tool_called=False)
+            if model is not None:
+                reply = _reworded(reply, said, evaluation.outcome, book.language, model, work)
+            return replace(envelope, enriched=work.recorded(reply))
+
+        return later
+
+
+def _draft(
+    envelope: Envelope, settings: DialogueSettings, book: Phrasebook, clauses: list[Clause], hits: Sequence[Hit]
+) -> tuple[Enriched, list[Clause]]:
+    parsed = envelope.parsed
+    assert parsed
+    asks = any([kind == "question" for kind, _ in clauses])
+    quoted = quoting.excerpt(hits[0].passage, settings.passage_chars, parsed.question or "") if hits else ""
+    withheld = 0
+    if parsed.interrupted:
+        from stages.kb_enrich.interruption import Interruption
+
+        interruption = Interruption(parsed, book.language)
+        ours = " ".join([text for _, text in clauses])
+        remaining, quoted = interruption.plan(clauses), interruption.fresh(quoted, ours)
+        clauses, withheld = (remaining if remaining or quoted else clauses[:1]), interruption.withheld
+
+    citations = []
+    if quoted:
+        passage = hits[0].passage
+        place = len(clauses)
+        while place and clauses[place - 1][0] in _AFTER_PASSAGE:
+            place -= 1
+        clauses = [*clauses[:place], ("passage", quoting.sourced(quoted, passage, book.phrases)), *clauses[place:]]
+        citations.append(quoting.citation(passage))
+    reason = FallbackReason.TEMPLATE_ERROR if book.broken else None if hits else FallbackReason.KB_NO_HIT
+    reply = Enriched(
+        " ".join([text for _, text in clauses]),
+        required=[text for kind, text in clauses if kind in REQUIRED],
+        mode="micro_flow" if asks else "fixed",
+        citations=citations,
+        kb_hit=bool(hits),
+        fallback_reason_code=reason,
+        interrupt_consumed=bool(parsed.interrupted),
+        withheld=withheld,
+        tool_timeout_ms=settings.tool_timeout_ms,
+        turn_timeout_ms=settings.turn_timeout_ms,
+    )
+    return reply, clauses
+
+
+def _reworded(
+    reply: Enriched, clauses: list[Clause], outcome: str, language: str, model: Model, work: Work
+) -> Enriched:
+    from stages.kb_enrich import wording
+
+    statements = wording.named(clauses)
+    try:
+        output = work.ask(model, "reword", wording.reword_prompt(statements, outcome, language))
+        text, _ = wording.fill(output, statements, statements)
+    except Fallback as fallback:
+        return replace(reply, fallback_reason_code=fallback.reason)
+    return replace(reply, text=text, template=reply.text, clauses=list(statements.values()), mode="agent")

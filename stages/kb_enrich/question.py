@@ -1,0 +1,164 @@
+"""The reply to an open question: the best passage, quoted and cited, or a fixed reply. A model may do better."""
+
+from collections.abc import Sequence
+from datetime import date
+
+from msgspec.structs import replace
+
+from rules.templates import phrases
+from schemas.dialogue import DialogueSettings, FallbackReason
+from schemas.enriched import Enriched
+from schemas.envelope import Envelope
+from schemas.knowledge import Hit, Passage, Query, language_of
+from schemas.model import Model
+from stages.kb_enrich import quoting, words
+from stages.kb_enrich.interruption import Interruption, earlier_questions, last_reply
+from stages.kb_enrich.library import Library
+from stages.kb_enrich.work import Fallback, Work, fixed_reply
+from stages.ports import Knowledge
+
+MOST_PROGRAMS = 6
+"""A guided flow offers no more choices than this."""
+
+
+class Question:
+    def __init__(
+        self,
+        envelope: Envelope,
+        settings: DialogueSettings,
+        library: Library,
+        knowledge: Knowledge,
+        model: Model | None,
+    ) -> None:
+        assert envelope.identity and envelope.parsed
+        self.envelope, self.settings, self.library, self.knowledge = envelope, settings, library, knowledge
+        self.parsed = parsed = envelope.parsed
+        self.tenant, self.program = envelope.identity.tenant, envelope.identity.program or None
+        self.text = parsed.question or ""
+        self.language = language_of(parsed.locale)
+        self.history = parsed.history[-settings.history_turns :] if settings.history_turns else []
+        self.earlier = [asked for asked in earlier_questions(self.history, self.text) if not words.wish(asked)]
+        self.interruption = Interruption(parsed, self.language) if parsed.interrupted else None
+        self._model = model if settings.answer else None
+        self._phrases = phrases(self.language)
+
+    def answer(self) -> Envelope:
+        work = Work(self.envelope, self.settings)
+        wish = words.wish(self.text)
+        intent, hits = "question", []
+        try:
+            if wish in ("greeting", "thanks", "acknowledged"):
+                intent, reply = "small_talk", Enriched(self._phrases[wish].head, kb_tool_called=False)
+            elif wish and self.interruption:
+                intent, reply = "resume", self._resumed(self.interruption, work)
+            else:
+                intent, hits = self._find(work, wish is not None)
+                reply = self._quoted(hits, skip_said=wish == "resume")
+        except Fallback as fallback:
+            reply = fixed_reply(fallback.reason, self.parsed.locale, self.settings)
+        withheld = self.interruption.withheld if self.interruption else 0
+        alone, reply = reply, self._with_owed(reply) if intent != "resume" else reply
+        if self._model and not wish and alone.fallback_reason_code in (None, FallbackReason.KB_NO_HIT):
+            from stages.kb_enrich.agent import Agent
+
+            reply = Agent(self, self._model, work).improve(reply, hits, reply.text[len(alone.text) :].strip())
+        reply = replace(reply, intent=intent, interrupt_consumed=self.interruption is not None, withheld=withheld)
+        return replace(self.envelope, enriched=work.recorded(reply))
+
+    def search(self, work: Work, text: str, program: str | None = None) -> Sequence[Hit]:
+        as_of = self.parsed.as_of
+        on = date.fromisoformat(as_of[:10]) if as_of else self.envelope.origin.received_at.date()
+        return work.search(self.knowledge, Query(text, self.tenant, self.language, on, self.program or program))
+
+    def statement(self, passage: Passage) -> str | None:
+        """The passage with its source, less what the user cut off; `None` if that is all of it."""
+        text = quoting.excerpt(passage, self.settings.passage_chars, self.text)
+        if self.interruption:
+            text = self.interruption.fresh(text)
+        return quoting.sourced(text, passage, self._phrases) if text else None
+
+    def _find(self, work: Work, only_a_wish: bool) -> tuple[str, list[Hit]]:
+        """A follow-up is searched within the program that the talk was about, and with the last question's words."""
+        if not self.earlier or not (only_a_wish or words.leans_back(self.text, self.language)):
+            return "question", list(self.search(work, self.text))
+        context = self.search(work, self.earlier[-1])
+        if only_a_wish or not (asked := words.terms(self.text, self.language)):
+            return "follow_up", list(context)
+        program = context[0].passage.program if context else None
+        for earlier in self.earlier[-2::-1][:2]:
+            if program is None and (older := self.search(work, earlier)):
+                program = older[0].passage.program
+
+        def is_about_it(hit: Hit) -> bool:
+            passage = hit.passage
+            return bool(asked & words.terms(" ".join((passage.title, passage.text, *passage.questions)), self.language))
+
+        alone = self.search(work, self.text)
+        if alone and self._names(alone[0].passage.program) and alone[0].passage.program != program:
+            program = alone[0].passage.program
+        joined = [*filter(is_about_it, self.search(work, f"{self.text} {self.earlier[-1]}", program))]
+        answered = context[0].passage.id if context else None
+        ranked = [*self.search(work, self.text, program), *joined] if program else [*joined, *alone]
+        both = {hit.passage.id for hit in joined} - {answered}
+        ranked.sort(key=lambda hit: hit.passage.id not in both)
+        return "follow_up", list({hit.passage.id: hit for hit in ranked or alone}.values())
+
+    def _names(self, program: str | None) -> bool:
+        """Whether the question itself names this program, and so changes the subject."""
+        live = self.library.catalog.live(self.tenant)
+        own = words.terms(program or "", self.language)
+        shared = (words.terms(other, self.language) for other in live if other != program)
+        return bool(own.difference(*shared) & words.terms(self.text, self.language))
+
+    def _quoted(self, hits: Sequence[Hit], *, skip_said: bool) -> Enriched:
+        if not hits:
+            return self._unanswered()
+        said = last_reply(self.history) if skip_said else ""
+        fresh = (hit.passage for hit in hits if " ".join(hit.passage.text.split())[:80] not in said)
+        passage = next(fresh, hits[0].passage)
+        if (text := self.statement(passage)) is None:
+            return Enriched(self._phrases["nothing_new"].head, kb_hit=True)
+        return Enriched(text, citations=[quoting.citation(passage)], kb_hit=True)
+
+    def _unanswered(self) -> Enriched:
+        reply = fixed_reply(FallbackReason.KB_NO_HIT, self.parsed.locale, self.settings)
+        if self.program or self.language in self.settings.no_answer:
+            return reply
+        titles = sorted(book.title for book in self.library.live(self.tenant, self.language))
+        if not 1 < len(titles) <= MOST_PROGRAMS:
+            return reply
+        choice = self._phrases["which_program"].fill({"programs": "; ".join(titles)})
+        return replace(reply, text=f"{reply.text} {choice}", mode="micro_flow")
+
+    def _resumed(self, interruption: Interruption, work: Work) -> Enriched:
+        """The user asked for what was cut off. Sentences of passages are recognised by finding the passages again."""
+        passages: dict[str, Passage] = {}
+        failure = None
+        try:
+            for text in (*self.earlier[-1:], *(segment.content for segment in self.parsed.interrupted[:8])):
+                passages |= {hit.passage.id: hit.passage for hit in self.search(work, text[:2000])}
+        except Fallback as fallback:
+            failure = fallback.reason
+        quoted = {name: quoting.sourced(" ".join(p.text.split()), p, self._phrases) for name, p in passages.items()}
+        said, required = interruption.owed(self.library.live(self.tenant, self.language), quoted.values())
+        if not said:
+            return fixed_reply(failure or FallbackReason.KB_NO_HIT, self.parsed.locale, self.settings)
+        used = [p for p in passages.values() if any(sentence in " ".join(p.text.split()) for sentence in said)]
+        return Enriched(
+            " ".join([self._phrases["carried"].head, *said]),
+            required=required,
+            citations=list(map(quoting.citation, used)),
+            kb_hit=bool(used),
+            kb_tool_called=False,
+            fallback_reason_code=failure,
+        )
+
+    def _with_owed(self, reply: Enriched) -> Enriched:
+        """A verdict or a notice that was cut off is said after the answer, whatever became of the answer."""
+        if self.interruption is None:
+            return reply
+        said, required = self.interruption.owed(self.library.live(self.tenant, self.language))
+        if not said:
+            return reply
+        carried = " ".join([self._phrases["carried"].head, *said])
+        return replace(reply, text=f"{reply.text} {carried}", required=[carried] if required else [])
