@@ -29,6 +29,7 @@ class Sql:
     def __init__(self, source: SqlSource) -> None:
         self._source = source
         self.secrets: list[str] = []
+        self._connect: Callable[[], Any]
         self._connect, self._style = _driver(source) if source.driver else (_sqlite(source), "qmark")
         self._query, self._names = _bindable(source.query, self._style)
         self._shown = source.query.strip()
