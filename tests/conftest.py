@@ -7,9 +7,7 @@ from pathlib import Path
 
 import pytest
 
-TESTS = Path(__file__).parent
-
-pytest_plugins = ["tests.support.pipeline"] if (TESTS / "support" / "pipeline.py").exists() else []
+pytest_plugins = ["tests.support.pipeline"]
 
 _GIVEN = pytest.StashKey[dict[str, str]]()
 _SERVERS = ("DECISIS_KAFKA", "DECISIS_REDIS", "DECISIS_CLICKHOUSE", "DECISIS_REPLICATION")
@@ -41,7 +39,7 @@ def services(request, tmp_path_factory):
     if kind == "containers":
         from tests.support.containers import start_containers
 
-        return Services(kind, start_containers(request.addfinalizer))
+        return Services(kind, start_containers(tmp_path_factory.mktemp("containers"), request.addfinalizer))
     if kind != "external":
         pytest.fail(f"DECISIS_TEST_STACK is {kind!r}. Use local, containers or external.", pytrace=False)
     given = {name: value for name, value in request.config.stash[_GIVEN].items() if name.startswith(_SERVERS)}
@@ -71,7 +69,7 @@ def settings(services, tmp_path):
 @pytest.fixture(scope="session")
 def shared():
     """The reference cases and corpus that stand beside the repository."""
-    folder = TESTS.parents[1] / "shared"
+    folder = Path(__file__).parents[2] / "shared"
     if not (folder / "cases").is_dir():
         pytest.skip("Needs the reference material in ../shared, which is not part of the repository.")
     return folder

@@ -1,6 +1,7 @@
 """A local ClickHouse server, with the same logins and grants as the compose file."""
 
 import http.client
+from collections.abc import Mapping
 from contextlib import closing
 from pathlib import Path
 
@@ -16,17 +17,23 @@ DATABASE = "decisis"
 _CONFIGURATION = Path(__file__).with_name("clickhouse.xml")
 
 
+def addresses(port: int, passwords: Mapping[str, str]) -> dict[str, str]:
+    """The settings for a server on this machine, given each login's password."""
+
+    def url(login: str, database: str = DATABASE) -> str:
+        return f"http://{login}:{passwords[login]}@{HOST}:{port}/{database}"
+
+    return {
+        "DECISIS_CLICKHOUSE_URL": url(access.WRITER),
+        "DECISIS_CLICKHOUSE_AUDITOR_URL": url(access.AUDITOR),
+        "DECISIS_CLICKHOUSE_ADMIN_URL": url(access.ADMIN),
+        "DECISIS_CLICKHOUSE_RESTRICTED_URL": url(access.RESTRICTED, access.restricted_database(DATABASE)),
+    }
+
+
 class ClickHouse(Service):
     def environment(self) -> dict[str, str]:
-        return {
-            "DECISIS_CLICKHOUSE_URL": self.url(access.WRITER),
-            "DECISIS_CLICKHOUSE_AUDITOR_URL": self.url(access.AUDITOR),
-            "DECISIS_CLICKHOUSE_ADMIN_URL": self.url(access.ADMIN),
-            "DECISIS_CLICKHOUSE_RESTRICTED_URL": self.url(access.RESTRICTED, access.restricted_database(DATABASE)),
-        }
-
-    def url(self, login: str, database: str = DATABASE) -> str:
-        return f"http://{login}:{self._password(login)}@{HOST}:{self.port}/{database}"
+        return addresses(self.port, {login: self._password(login) for login in access.PASSWORD_VARIABLES})
 
     def process_environment(self) -> dict[str, str]:
         passwords = {variable: self._password(login) for login, variable in access.PASSWORD_VARIABLES.items()}

@@ -70,6 +70,8 @@ class Broker(Service):
             "transaction.abort.timed.out.transaction.cleanup.interval.ms": 1000,
             "broker.heartbeat.interval.ms": 500,
             "broker.session.timeout.ms": 6000,
+            # Nodes that stop together lose their quorum, and would wait for it to approve their going.
+            "controlled.shutdown.enable": str(self.nodes == 1).lower(),
             "log.cleaner.dedupe.buffer.size": 32 * 1024 * 1024,
             "log.index.size.max.bytes": 1024 * 1024,
             "log.segment.bytes": 256 * 1024 * 1024,

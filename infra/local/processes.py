@@ -58,7 +58,7 @@ class Daemon:
     def pid(self) -> int | None:
         """None unless it is running."""
         pid, birth = self._read()
-        return pid if pid and _birth(pid) == birth else None
+        return pid if pid and pid > 0 and _birth(pid) == birth else None
 
     @property
     def last_pid(self) -> int | None:

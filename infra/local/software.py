@@ -4,10 +4,13 @@ import asyncio
 import os
 import re
 import shutil
+import ssl
 import subprocess
 import sys
 import tempfile
+import warnings
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 from infra.local.errors import KafkaMissing, MissingSoftware
@@ -20,6 +23,7 @@ REDIS_VERSION = 7
 Say = Callable[[str], None]
 """Tells the user about a step that takes a while."""
 
+_MAVEN_PLUGIN = "org.apache.maven.plugins:maven-dependency-plugin:3.7.0"
 _ARTIFACTS = (
     ("org.apache.kafka", "kafka_2.13", KAFKA_VERSION),
     ("org.slf4j", "slf4j-api", "2.0.17"),
@@ -75,8 +79,6 @@ def _fetch_kafka(jars: Path, say: Say) -> None:
     runtime = java(say)
     if maven is None:
         maven = str(_from_conda_forge("maven", "maven 3.*", say, KafkaMissing, alone=True) / "bin/mvn")
-    if runtime.is_relative_to(cache()):
-        environment["JAVA_HOME"] = str(runtime.parents[1])
     say(f"Downloading Apache Kafka {KAFKA_VERSION} with Maven (44 MB, once) into {jars}")
     dependencies = "".join(
         f"<dependency><groupId>{group}</groupId><artifactId>{name}</artifactId><version>{version}</version></dependency>"
@@ -87,8 +89,11 @@ def _fetch_kafka(jars: Path, say: Say) -> None:
             "<project><modelVersion>4.0.0</modelVersion><groupId>decisis</groupId><artifactId>kafka</artifactId>"
             f"<version>1</version><dependencies>{dependencies}</dependencies></project>"
         )
+        if runtime.is_relative_to(cache()):
+            environment["JAVA_HOME"] = str(runtime.parents[1])
+            environment["MAVEN_OPTS"] = f"{_system_trust(Path(work))} {environment.get('MAVEN_OPTS', '')}"
         command = [maven, "--batch-mode", "--quiet", "--strict-checksums", "--update-snapshots"]
-        command += ["dependency:copy-dependencies", "-DincludeScope=runtime", "-DoutputDirectory=libs"]
+        command += [f"{_MAVEN_PLUGIN}:copy-dependencies", "-DincludeScope=runtime", "-DoutputDirectory=libs"]
         try:
             done = subprocess.run(command, cwd=work, env=environment, capture_output=True, text=True, timeout=900)
             said = re.sub(r"\x1b\[\d*m", "", done.stdout + done.stderr).strip()
@@ -101,6 +106,24 @@ def _fetch_kafka(jars: Path, say: Say) -> None:
                 f"Name a mirror in ~/.m2/settings.xml, or copy {jars} from a machine that has it."
             )
         Path(work, "libs").rename(jars)
+
+
+def _system_trust(folder: Path) -> str:
+    """Java options that trust what this system trusts. A downloaded Java does not know an organisation's own CA."""
+    from cryptography import x509
+    from cryptography.hazmat.primitives.serialization import BestAvailableEncryption, pkcs12
+
+    trusted = []
+    for certificate in ssl.create_default_context().get_ca_certs(binary_form=True):
+        with warnings.catch_warnings(action="ignore"), suppress(ValueError):  # Some old roots break RFC 5280.
+            trusted.append(pkcs12.PKCS12Certificate(x509.load_der_x509_certificate(certificate), None))
+    if not trusted:
+        return ""
+    with warnings.catch_warnings(action="ignore"):
+        (folder / "trust.p12").write_bytes(
+            pkcs12.serialize_java_truststore(trusted, BestAvailableEncryption(b"public"))
+        )
+    return "-Djavax.net.ssl.trustStore=trust.p12 -Djavax.net.ssl.trustStorePassword=public"
 
 
 def _from_conda_forge(

@@ -1,0 +1,19 @@
+FROM python:3.11-slim AS build
+WORKDIR /source
+COPY . .
+RUN python -m venv /opt/decisis \
+    && /opt/decisis/bin/pip install --no-cache-dir --constraint constraints.txt . \
+    # Only `decisis up` needs these two, and they are most of the size.
+    && /opt/decisis/bin/pip uninstall --yes chdb-core py-rattler
+
+FROM python:3.11-slim
+RUN useradd --uid 10001 --create-home decisis \
+    && install --directory --owner decisis --group decisis --mode 700 /var/lib/decisis
+COPY --from=build /opt/decisis /opt/decisis
+ENV PATH=/opt/decisis/bin:$PATH \
+    PYTHONUNBUFFERED=1 \
+    DECISIS_HOME=/var/lib/decisis
+USER 10001
+WORKDIR /home/decisis
+ENTRYPOINT ["decisis"]
+CMD ["run"]

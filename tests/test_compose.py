@@ -1,0 +1,143 @@
+"""The compose file, as far as it can be checked with no Docker engine."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import tomllib
+from urllib.parse import urlsplit
+
+import pytest
+import typer
+import yaml
+
+from decisis.cli.main import COMMANDS, build
+from decisis.workers import NAMES
+from infra.clickhouse import access
+from infra.local.kafka import Broker
+from infra.local.software import KAFKA_VERSION
+from infra.local.state import State
+from infra.settings import Settings
+from tests.support.containers import PASSWORDS, REPOSITORY, SERVERS, compose_variables, host_environment
+
+COMPOSE = yaml.safe_load((REPOSITORY / "docker-compose.yml").read_text())
+SERVICES = COMPOSE["services"]
+OURS = {name: service for name, service in SERVICES.items() if service["image"] == "decisis:local"}
+ONE_SHOT = {"check-passwords", "migrate", "cli"}
+
+
+@pytest.fixture(scope="module")
+def resolve():
+    """Docker Compose's own reading of the file. It needs no engine."""
+    for program in (["docker-compose"], ["docker", "compose"]):
+        if shutil.which(program[0]) and not subprocess.run([*program, "version"], capture_output=True).returncode:
+            break
+    else:
+        pytest.skip("Needs the Docker Compose program.")
+
+    def config(variables):
+        command = [*program, "--env-file", os.devnull, "--profile", "tools", "config", "--format", "json"]
+        done = subprocess.run(command, cwd=REPOSITORY, env=os.environ | variables, capture_output=True, text=True)
+        assert (done.returncode, done.stderr) == (0, "")
+        return json.loads(done.stdout)
+
+    return config
+
+
+def test_compose_accepts_the_file_in_a_fresh_clone(resolve):
+    assert resolve({})["services"].keys() == SERVICES.keys()
+
+
+def test_the_container_fixture_points_at_what_compose_would_start(resolve, tmp_path):
+    variables = compose_variables(tmp_path)
+    resolved, host = resolve(variables), host_environment(variables)
+    services = resolved["services"]
+    assert resolved["name"] == variables["COMPOSE_PROJECT_NAME"]
+    assert f"HOST://{host['DECISIS_KAFKA']}" in services["kafka"]["environment"]["KAFKA_ADVERTISED_LISTENERS"]
+    for server, name in (("redis", "DECISIS_REDIS_URL"), ("clickhouse", "DECISIS_CLICKHOUSE_ADMIN_URL")):
+        inside, outside = urlsplit(services["migrate"]["environment"][name]), urlsplit(host[name])
+        (port,) = services[server]["ports"]
+        assert (inside.hostname, inside.port, outside.port) == (server, port["target"], int(port["published"]))
+        assert (inside.username, inside.password, inside.path) == (outside.username, outside.password, outside.path)
+
+
+def test_each_worker_has_a_service():
+    assert {name: SERVICES[name]["command"] for name in NAMES} == {name: ["run", name] for name in NAMES}
+
+
+@pytest.mark.parametrize("name", OURS)
+def test_each_service_runs_a_command_that_the_cli_accepts(name):
+    command, *arguments = OURS[name]["command"]
+    pytest.importorskip(f"decisis.cli.{COMMANDS[command]}")
+    parsed = typer.main.get_command(build([command])).commands[command].make_context(command, arguments)
+    assert not parsed.args
+
+
+def test_each_variable_given_to_decisis_is_a_setting():
+    given = {variable for service in OURS.values() for variable in service["environment"]}
+    assert given <= {f"DECISIS_{name.upper()}" for name in Settings.model_fields}
+
+
+def test_only_migrations_get_the_administrators_login():
+    assert [name for name, service in OURS.items() if "ADMIN" in json.dumps(service)] == ["migrate"]
+
+
+def test_clickhouse_has_the_local_stacks_logins_and_all_their_passwords():
+    clickhouse = SERVICES["clickhouse"]
+    assert f"./{access.USERS_XML.relative_to(REPOSITORY)}:/etc/clickhouse-server/users.xml:ro" in clickhouse["volumes"]
+    assert set(re.findall(r'from_env="(\w+)"', access.USERS_XML.read_text())) <= clickhouse["environment"].keys()
+
+
+def test_kafka_has_the_local_stacks_version_and_transaction_settings(tmp_path):
+    assert SERVICES["kafka"]["image"] == f"apache/kafka:{KAFKA_VERSION}"
+    for key, value in Broker(1, 1, tmp_path, State(tmp_path)).configuration().items():
+        if key.startswith(("auto.", "group.", "offsets.", "transaction.", "share.")):
+            assert SERVICES["kafka"]["environment"][f"KAFKA_{key.upper().replace('.', '_')}"] == str(value)
+
+
+def test_ports_are_published_on_loopback_only():
+    ports = [port for service in SERVICES.values() for port in service.get("ports", ())]
+    assert ports
+    assert [port for port in ports if not port.startswith("127.0.0.1:")] == []
+
+
+def test_every_lasting_service_has_a_health_check_and_restarts():
+    for name in SERVICES.keys() - ONE_SHOT:
+        assert SERVICES[name]["healthcheck"]["test"], name
+        assert SERVICES[name]["restart"] == "unless-stopped", name
+
+
+def test_each_server_keeps_its_data_in_a_volume():
+    for name in SERVERS:
+        assert name in COMPOSE["volumes"]
+        assert any(mount.startswith(f"{name}:") for mount in SERVICES[name]["volumes"])
+
+
+@pytest.mark.parametrize("name", [name for name, service in SERVICES.items() if "./" in str(service.get("volumes"))])
+def test_mounted_files_exist(name):
+    mounted = [REPOSITORY / mount.partition(":")[0] for mount in SERVICES[name]["volumes"] if mount.startswith("./")]
+    if not mounted[0].is_relative_to(REPOSITORY / "infra/monitoring") or (REPOSITORY / "infra/monitoring").is_dir():
+        assert [path for path in mounted if not path.exists()] == []
+    else:
+        pytest.skip("There is no infra/monitoring.")
+
+
+@pytest.mark.parametrize("password", ["", "short", "has/a@character:that-breaks-a-url"])
+def test_no_server_starts_with_a_missing_or_unusable_password(password):
+    check = SERVICES["check-passwords"]
+    assert check["environment"].keys() == set(PASSWORDS)
+    assert all("check-passwords" in SERVICES[name]["depends_on"] for name in ("redis", "clickhouse", "grafana"))
+    command = [part.replace("$$", "$") for part in check["entrypoint"]]
+    good = os.environ | dict.fromkeys(PASSWORDS, "0123456789abcdef")
+    assert subprocess.run(command, env=good).returncode == 0
+    refused = subprocess.run(command, env=good | {PASSWORDS[1]: password}, capture_output=True, text=True)
+    assert refused.returncode == 1
+    assert refused.stderr.endswith(f": {PASSWORDS[1]}\n")
+
+
+def test_the_image_is_built_from_the_packages_alone_and_does_not_run_as_root():
+    admitted = {line[1:] for line in (REPOSITORY / ".dockerignore").read_text().splitlines() if line.startswith("!")}
+    wheel = tomllib.loads((REPOSITORY / "pyproject.toml").read_text())["tool"]["hatch"]["build"]["targets"]["wheel"]
+    assert admitted == {*wheel["packages"], "LICENSE", "README.md", "constraints.txt", "pyproject.toml"}
+    assert re.findall(r"^USER (\d+)$", (REPOSITORY / "Dockerfile").read_text(), re.MULTILINE) == ["10001"]
