@@ -9,6 +9,7 @@ from schemas.codes import ReasonCode
 from schemas.decided import Evaluated, Validated
 from schemas.enriched import Enriched
 from schemas.guarded import Guarded, Segmented
+from schemas.outside import Answer
 from schemas.parsed import Identity, Parsed
 
 Channel = Literal["intake", "interactive", "operators"]
@@ -28,7 +29,7 @@ class Origin(Struct, frozen=True, omit_defaults=True):
     attempt: int = 0
     """How many replays and re-drives led to this one."""
     cut: bool = False
-    """`value` or `key` was too long to keep whole."""
+    """`value` was too long to keep whole."""
     traceparent: str | None = None
 
 
@@ -36,6 +37,8 @@ class Refusal(Struct, frozen=True):
     stage: str
     reason_code: ReasonCode
     message: str
+    answers: list[Answer] = []
+    """The outside calls that were made before it."""
 
 
 class Envelope(Struct, frozen=True, omit_defaults=True, tag_field="format", tag="envelope/1"):

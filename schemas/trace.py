@@ -11,6 +11,7 @@ from schemas.decided import Evaluated, Validated
 from schemas.enriched import Enriched
 from schemas.envelope import Channel
 from schemas.guarded import Guarded, Segmented
+from schemas.outside import Answer
 from schemas.parsed import Resolution
 from schemas.parts import Notice
 
@@ -105,6 +106,7 @@ class Letter(Struct, frozen=True):
     value_base64: bytes | None
     key_base64: bytes | None
     cut: bool
+    answers: list[Answer] = []
 
 
 class Action(Struct, frozen=True, tag_field="format", tag="action/1"):

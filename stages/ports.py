@@ -37,6 +37,9 @@ class Knowledge(Protocol):
     def search(self, query: Query) -> Sequence[Hit]:
         """The tenant's `top_k` best passages above its threshold, best first."""
 
+    def cached(self, query: Query) -> Sequence[Hit] | None:
+        """What `search` would give, if that is known without any work."""
+
 
 class Archive(Protocol):
     def trace(self, trace_id: str) -> Trace | None:

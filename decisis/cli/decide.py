@@ -1,0 +1,25 @@
+"""`decisis decide`."""
+
+from typing import Annotated
+
+import typer
+
+from decisis.cli.output import JsonFlag, RulesOption
+from decisis.cli.results import FileArgument, ProgramOption, print_results
+
+
+def decide(
+    file: FileArgument,
+    program: ProgramOption = None,
+    rules: RulesOption = None,
+    assume: Annotated[
+        bool, typer.Option("--assume", help="A what-if: take sourced facts and the clock from the input.")
+    ] = False,
+    as_json: JsonFlag = False,
+) -> None:
+    """Decide requests here, with no services, and store nothing. Exits 1 if any was rejected."""
+    from decisis.inputs import read_values
+    from decisis.pipeline import InProcess
+    from decisis.wiring import LocalPorts
+
+    print_results(InProcess(LocalPorts(rules or (), assume)).results(read_values(file, program)), as_json)

@@ -1,0 +1,23 @@
+"""`decisis migrate`."""
+
+from typing import Annotated
+
+import typer
+
+from decisis.cli.output import JsonFlag, RulesOption, print_json
+
+
+def migrate(
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Say what would change, and change nothing.")] = False,
+    rules: RulesOption = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Create or upgrade topics, tables and grants on the configured servers, and publish the shipped packs."""
+    from decisis import migrate as work
+    from infra.settings import Settings
+
+    changes = work.migrate(Settings.load(), rules=rules or (), dry_run=dry_run)
+    if as_json:
+        print_json({"dry_run": dry_run, "changes": changes})
+    else:
+        print("\n".join(f"{'would ' * dry_run}{change}" for change in changes) or "Everything is up to date.")

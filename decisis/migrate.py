@@ -1,0 +1,29 @@
+"""Bringing the configured servers up to this release: topics, tables, grants and the shipped rule packs."""
+
+from collections.abc import Iterable
+from contextlib import closing
+from pathlib import Path
+
+from decisis.packs import Packs
+from decisis.wiring import ServicePorts
+from infra.clickhouse import migrations
+from infra.kafka.topics import Topics
+from infra.settings import Settings
+
+
+def migrate(settings: Settings, *, rules: Iterable[Path | str] = (), dry_run: bool = False) -> list[str]:
+    """Safe to repeat. Returns what it changed, or would change, a line each."""
+    packs, topics = Packs(rules), Topics(settings)
+    created = topics.create(dry_run=dry_run)
+    changes = [f"create topic {name}" for name in created]
+    changes += [f"apply migration {name}" for name in migrations.migrate(settings, dry_run=dry_run)]
+    if not (dry_run and created):
+        topics.check()
+    unannounced = dry_run and topics.name("control") in created
+    with closing(ServicePorts(settings)) as ports:
+        for program in packs.values():
+            if unannounced or not ports.catalog.is_published(program.ref):
+                changes.append(f"publish {program.ref['name']} {program.ref['version']}")
+                if not dry_run:
+                    ports.catalog.publish(program)
+    return changes

@@ -1,0 +1,37 @@
+"""Putting what operators do on the record."""
+
+import getpass
+import uuid
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from typing import Any
+
+from infra.kafka import client
+from infra.kafka.client import Output
+from infra.kafka.registrar import docket_key
+from infra.kafka.topics import Topics
+from infra.settings import Settings
+from schemas.jsonio import dumps
+from schemas.trace import Action
+
+
+def login_name() -> str:
+    """Who is acting, unless a command is told otherwise."""
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):
+        return "unknown"
+
+
+def action(name: str, operator: str | None = None, **fields: Any) -> Action:
+    return Action(uuid.uuid4().hex, name, operator or login_name(), datetime.now(UTC), **fields)
+
+
+def message(topics: Topics, done: Action) -> Output:
+    return Output(topics.name("guarded"), docket_key(done), dumps(done))
+
+
+def record(settings: Settings, actions: Iterable[Action]) -> None:
+    """Returns once Kafka has them. The registrar then chains them like any other record."""
+    topics = Topics(settings)
+    client.deliver_all(client.producer(settings), [message(topics, done) for done in actions])

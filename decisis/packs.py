@@ -1,0 +1,52 @@
+"""The packs on this machine: the shipped ones, and those in folders that the user names."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+
+from rules import loader
+from rules.program import Files, Program
+from schemas.errors import UsageError
+
+
+class Packs(Mapping[str, Program]):
+    """By program name; each is compiled when first asked for. A user's pack replaces a shipped one of its name.
+
+    It is also the `Catalog` of a run with no services.
+    """
+
+    def __init__(self, folders: Iterable[Path | str] = ()) -> None:
+        self._files: dict[str, Files] = {
+            pack.name: loader.read_pack(pack) for pack in loader.find_packs(loader.SHIPPED)
+        }
+        self._programs: dict[str, Program] = {}
+        self._by_hash: dict[str, Program] = {}
+        given: dict[str, Path] = {}
+        for pack in (pack for folder in folders for pack in loader.find_packs(folder)):
+            program = loader.load(loader.read_pack(pack))  # now, so that its errors come before any result
+            name = program.ref["name"]
+            if given.setdefault(name, pack).resolve() != pack.resolve():
+                raise UsageError(f"{given[name]} and {pack} both define the program {name}. Give only one of them.")
+            self._files[name] = program.files
+            self._keep(name, program)
+
+    def __getitem__(self, name: str) -> Program:
+        return self._programs.get(name) or self._keep(name, loader.load(self._files[name]))
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._files
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._files)
+
+    def __len__(self) -> int:
+        return len(self._files)
+
+    def live(self, tenant: str) -> Mapping[str, Program]:
+        return self
+
+    def pinned(self, ruleset_hash: str) -> Program:
+        return self._by_hash[ruleset_hash]
+
+    def _keep(self, name: str, program: Program) -> Program:
+        self._programs[name] = self._by_hash[program.ref["hash"]] = program
+        return program

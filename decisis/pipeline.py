@@ -1,0 +1,113 @@
+"""Running stages over a batch. Staged, fused and in-process runs all do it here, which is why their results agree."""
+
+import time
+import traceback
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from datetime import UTC, datetime
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from schemas.codes import ReasonCode
+from schemas.envelope import Envelope, Origin, Refusal
+from schemas.errors import Refused, Unavailable, UsageError
+from schemas.identity import unreadable_trace_id
+from schemas.parsed import Identity
+from schemas.results import Result, decision, rejection, trace_of
+from stages.order import STAGES, StageSpec
+from stages.ports import Later, Ports
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
+WAITING_THREADS = 128
+"""How many requests of one batch can wait for outside calls at once."""
+
+_IN_PROCESS_BATCH = 128
+
+
+def refuse(envelope: Envelope, stage: str, code: ReasonCode, message: str) -> Envelope:
+    identity = envelope.identity or Identity(unreadable_trace_id(envelope.origin.receipt))
+    return Envelope(envelope.origin, identity, refusal=Refusal(stage, code, message), timings=envelope.timings)
+
+
+class Chain:
+    """Consecutive stages. A refused envelope passes the rest untouched; only `Unavailable` and `UsageError` escape."""
+
+    def __init__(self, specs: Sequence[StageSpec], ports: Ports) -> None:
+        self._stages = [(spec.name, spec.build(ports)) for spec in specs]
+
+    @cached_property
+    def _threads(self) -> "Executor":
+        from concurrent.futures import ThreadPoolExecutor
+
+        return ThreadPoolExecutor(WAITING_THREADS, thread_name_prefix="waiting")
+
+    def run(self, envelopes: Sequence[Envelope]) -> list[Envelope]:
+        batch = list(envelopes)
+        for name, stage in self._stages:
+            waiting = {}
+            for index, envelope in enumerate(batch):
+                if envelope.refusal is None:
+                    result = _attempt(name, envelope, stage, envelope)
+                    if isinstance(result, Envelope):
+                        batch[index] = result
+                    else:
+                        waiting[index] = self._threads.submit(_attempt, name, envelope, result)
+            for index, future in waiting.items():
+                finished = future.result()
+                assert isinstance(finished, Envelope)
+                batch[index] = finished
+        return batch
+
+    def close(self) -> None:
+        if "_threads" in self.__dict__:
+            self._threads.shutdown(wait=False, cancel_futures=True)
+
+
+def _attempt(name: str, envelope: Envelope, work: Callable[..., Envelope | Later], *args: Any) -> Envelope | Later:
+    started = time.perf_counter_ns()
+    try:
+        result = work(*args)
+    except Refused as refusal:
+        result = refuse(envelope, name, refusal.code, refusal.message)
+    except (Unavailable, UsageError):
+        raise
+    except Exception as error:
+        result = refuse(envelope, name, ReasonCode.INTERNAL_ERROR, _describe(error))
+    envelope.timings[name] = envelope.timings.get(name, 0) + (time.perf_counter_ns() - started) // 1000
+    return result
+
+
+def _describe(error: Exception) -> str:
+    """Where it happened, but not the error's own text, which may quote a fact."""
+    frames = traceback.extract_tb(error.__traceback__)[-3:]
+    where = " < ".join(f"{'/'.join(Path(frame.filename).parts[-2:])}:{frame.lineno}" for frame in reversed(frames))
+    return (
+        f"A fault in Decisis: {type(error).__name__} at {where}. Report it, and replay the request once it is mended."
+    )
+
+
+class InProcess:
+    """All six stages, with no services and no memory: nothing is stored, and a repeated request is decided again."""
+
+    def __init__(self, ports: Ports) -> None:
+        self._chain = Chain(STAGES, ports)
+
+    def envelopes(self, values: Iterable[bytes]) -> Iterator[Envelope]:
+        """Each request, in order, either refused or segmented."""
+        numbered = enumerate(values)
+        while batch := list(islice(numbered, _IN_PROCESS_BATCH)):
+            now = datetime.now(UTC)
+            yield from self._chain.run([Envelope(Origin(f"{0:032}:0:{n}", now, value)) for n, value in batch])
+
+    def results(self, values: Iterable[bytes]) -> Iterator[Result]:
+        """Each request's decision or rejection, as it would go out on Kafka."""
+        for envelope in self.envelopes(values):
+            assert envelope.identity is not None
+            now_ms = time.time_ns() // 1_000_000
+            if envelope.refusal is None:
+                yield decision(envelope.identity, trace_of(envelope), now_ms)
+            else:
+                yield rejection(envelope.identity, envelope.refusal, now_ms)

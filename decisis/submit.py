@@ -1,0 +1,70 @@
+"""Sending requests in, and waiting until their results are stored."""
+
+import time
+from collections.abc import Iterable, Iterator, Sequence
+
+from infra.clickhouse.store import Store
+from infra.kafka import client
+from infra.kafka.arrivals import receipt
+from infra.kafka.client import Output
+from infra.kafka.reader import place
+from infra.kafka.topics import Topics
+from infra.settings import Settings
+from schemas.errors import Unavailable
+from schemas.results import Result, decision_of, result_of
+from schemas.trace import Record
+
+_CHUNK = 1000
+_RANK = {"dead_letter": 0, "duplicate": 1, "decision": 2}
+
+
+def send(settings: Settings, values: Iterable[bytes | None], topic: str = "intake") -> list[str]:
+    """Each value's receipt, in order, once Kafka has them all."""
+    topics = Topics(settings)
+    topic_id, name = topics.ids([topic])[topic], topics.name(topic)
+    landed = client.deliver_all(client.producer(settings), (Output(name, None, value) for value in values))
+    return [receipt(topic_id, *place(message)[1:]) for message in landed]
+
+
+def wait(settings: Settings, receipts: Sequence[str], timeout: float = 60) -> Iterator[Result]:
+    """Each receipt's decision or rejection, in order; for a duplicate, the stored decision.
+
+    Raises `Unavailable` when none has come for `timeout` seconds.
+    """
+    store = Store.writer(settings)
+    for start in range(0, len(receipts), _CHUNK):
+        pending = list(receipts[start : start + _CHUNK])
+        results: dict[str, Result] = {}
+        deadline, pause = time.monotonic() + timeout, 0.02
+        while pending:
+            fresh = stored_results(store, [r for r in pending if r not in results])
+            results |= fresh
+            while pending and pending[0] in results:
+                yield results[pending.pop(0)]
+            if fresh:
+                deadline = time.monotonic() + timeout
+            elif time.monotonic() > deadline:
+                raise Unavailable(
+                    f"No result came for {timeout:g} s. The requests are safe in Kafka; see `decisis status`."
+                )
+            if pending:
+                time.sleep(pause)
+                pause = min(pause * 1.5, 0.3)
+
+
+def standing(records: Iterable[Record]) -> dict[str, Record]:
+    """What each receipt came to. A decision outranks a duplicate, and both outrank a dead letter, earlier or later."""
+    settled = sorted((r for r in records if r.kind in _RANK), key=lambda r: (_RANK[r.kind], r.recorded_ms))
+    return {record.receipt: record for record in settled}
+
+
+def stored_results(store: Store, receipts: Iterable[str]) -> dict[str, Result]:
+    """By receipt, for those that are stored by now."""
+    found = standing(store.by_receipts(receipts))
+    repeated = (record.trace_id for record in found.values() if record.kind == "duplicate")
+    firsts = {record.trace_id: record for record in store.decisions(repeated)}
+    return {
+        key: decision_of(firsts[record.trace_id]) if record.kind == "duplicate" else result_of(record)
+        for key, record in found.items()
+        if record.kind != "duplicate" or record.trace_id in firsts
+    }

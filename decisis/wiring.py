@@ -1,0 +1,103 @@
+"""What stands behind each port. Each is made, and its module imported, when a stage first asks for it."""
+
+from collections.abc import Callable, Iterable
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from stages.ports import Archive, Catalog, Gateway, Knowledge
+
+if TYPE_CHECKING:
+    from decisis.catalog import PublishedCatalog
+    from infra.clickhouse.store import Store
+    from infra.kafka.control import ControlLog
+    from infra.settings import Settings
+    from schemas.model import Model
+    from schemas.tenant import TenantSettings
+    from schemas.trace import Trace
+
+
+class _Ports:
+    assume = False
+
+    @property
+    def catalog(self) -> Catalog:
+        raise NotImplementedError
+
+    @property
+    def control(self) -> "ControlLog | None":
+        return None
+
+    @cached_property
+    def tenants(self) -> "Callable[[str], TenantSettings]":
+        from decisis.tenants import load_tenants
+
+        return load_tenants()
+
+    @cached_property
+    def gateway(self) -> Gateway:
+        from infra.gateway import from_environment
+
+        return from_environment()
+
+    @cached_property
+    def model(self) -> "Model | None":
+        from infra.model import from_environment
+
+        return from_environment()
+
+    @cached_property
+    def knowledge(self) -> Knowledge:
+        from decisis.knowledge import knowledge_base
+
+        return knowledge_base(self.catalog, self.tenants, self.control)
+
+
+class LocalPorts(_Ports):
+    """With no services: packs come from disk, and there are no past decisions."""
+
+    def __init__(self, rules: Iterable[Path | str] = (), assume: bool = False) -> None:
+        from decisis.packs import Packs
+
+        self._packs = Packs(rules)
+        self.assume = assume
+
+    @property
+    def catalog(self) -> Catalog:
+        return self._packs
+
+    @property
+    def archive(self) -> Archive:
+        return _NoArchive()
+
+
+class _NoArchive:
+    def trace(self, trace_id: str) -> "Trace | None":
+        return None
+
+
+class ServicePorts(_Ports):
+    def __init__(self, settings: "Settings") -> None:
+        from infra.kafka.control import ControlLog
+
+        self._settings = settings
+        self._control = ControlLog(settings)
+
+    @property
+    def control(self) -> "ControlLog":
+        return self._control
+
+    @cached_property
+    def archive(self) -> "Store":
+        from infra.clickhouse.store import Store
+
+        return Store.writer(self._settings)
+
+    @cached_property
+    def catalog(self) -> "PublishedCatalog":
+        from decisis.catalog import PublishedCatalog
+
+        return PublishedCatalog(self.control, self.archive)
+
+    def close(self) -> None:
+        self._control.close()

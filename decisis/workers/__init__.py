@@ -1,0 +1,9 @@
+"""The long-running consumers: what each does with a batch, and the process that hosts them."""
+
+from stages.order import STAGES
+
+NAMES = (*(stage.name for stage in STAGES), "interactive", "recorder")
+"""What `decisis run` starts when it is given no name."""
+
+FUSED_NAMES = ("fused", *NAMES[len(STAGES) - 1 :])
+"""`fused` takes the place of the five stages before `segment`."""

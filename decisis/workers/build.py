@@ -1,0 +1,66 @@
+"""Putting each named worker together."""
+
+import threading
+from contextlib import ExitStack, closing
+
+from decisis.pipeline import Chain
+from decisis.wiring import ServicePorts
+from decisis.workers.hops import Entrance, Hop, LastHop, Opener, Sender
+from decisis.workers.recorder import Recorder
+from infra.completeness import Tracker
+from infra.kafka.arrivals import Arrivals
+from infra.kafka.docket import Docket
+from infra.kafka.registrar import Registrar
+from infra.kafka.runner import Handler, Runner
+from infra.kafka.topics import Topics
+from infra.settings import Settings
+from infra.slots import Slot
+from infra.telemetry.health import Pulse
+from stages.order import STAGES, StageSpec
+
+_BY_NAME = {stage.name: index for index, stage in enumerate(STAGES)}
+
+
+def group_of(name: str) -> str:
+    """Fused mode shares the offsets of `parse`, so that either can take over from the other."""
+    return "parse" if name == "fused" else name
+
+
+def topics_of(name: str) -> tuple[str, ...]:
+    if name in ("parse", "fused"):
+        return ("intake", "operators")
+    return {"interactive": ("interactive",), "recorder": ("traces",)}.get(name) or (STAGES[_BY_NAME[name]].reads,)
+
+
+def work(
+    name: str, settings: Settings, ports: ServicePorts, pulse: Pulse, stop: threading.Event, accept_gap: bool
+) -> None:
+    """Run one worker until `stop` is set."""
+    with ExitStack() as held:
+        slot = held.enter_context(closing(Slot(settings.home / "state" / settings.namespace, name)))
+        handler = _handler(name, settings, ports, slot, held)
+        runner = Runner(
+            settings, group_of(name), topics_of(name), handler, instance=slot.id, pulse=pulse, accept_gap=accept_gap
+        )
+        runner.run(stop)
+
+
+def _handler(name: str, settings: Settings, ports: ServicePorts, slot: Slot, held: ExitStack) -> Handler:
+    def chain(*specs: StageSpec) -> Chain:
+        if any(spec.name == "rule-evaluate" for spec in specs):
+            _ = ports.gateway  # so that a bad sources file stops the start, not the first request
+        return held.enter_context(closing(Chain(specs, ports)))
+
+    if name == "recorder":
+        return Recorder(ports.archive, Tracker(settings))
+    topics = Topics(settings)
+    arrivals = Arrivals(topics, topics_of(name))
+    if name in ("parse", "fused", "interactive"):
+        after = 1 if name == "parse" else len(STAGES) - 1
+        sender = Sender(STAGES[after - 1].name, topics, STAGES[after].reads)
+        return Entrance(arrivals, chain(STAGES[0]), Tracker(settings), chain(*STAGES[1:after]), sender)
+    index = _BY_NAME[name]
+    if index < len(STAGES) - 1:
+        return Hop(Opener(name, arrivals), chain(STAGES[index]), Sender(name, topics, STAGES[index + 1].reads))
+    docket = held.enter_context(closing(Docket(settings, slot.folder)))
+    return LastHop(Opener(name, arrivals, takes_actions=True), chain(STAGES[index]), Registrar(topics, docket))

@@ -1,0 +1,144 @@
+"""The stage consumers: each takes envelopes from one topic, runs its stages, and passes them on."""
+
+from collections.abc import Sequence
+
+import msgspec
+from confluent_kafka import Message
+
+from decisis.pipeline import Chain, refuse
+from infra.completeness import Mark, Tracker
+from infra.kafka.arrivals import Arrivals, trace_headers
+from infra.kafka.client import Output
+from infra.kafka.registrar import Registrar
+from infra.kafka.topics import Topics
+from schemas.codes import ReasonCode
+from schemas.envelope import Envelope
+from schemas.errors import Unavailable
+from schemas.jsonio import dumps
+from schemas.limits import ENVELOPE_BYTES
+from schemas.trace import Action
+
+_decode = msgspec.json.Decoder(Envelope | Action).decode
+
+
+class _Format(msgspec.Struct):
+    format: str
+
+
+class Opener:
+    """Reads what the stage before has written."""
+
+    def __init__(self, stage: str, arrivals: Arrivals, *, takes_actions: bool = False) -> None:
+        self._stage = stage
+        self._arrivals = arrivals
+        self._takes_actions = takes_actions
+
+    def open(self, message: Message) -> Envelope | Action:
+        value = message.value() or b""
+        try:
+            item: Envelope | Action = _decode(value)
+            if self._takes_actions if isinstance(item, Action) else item.identity is not None:
+                return item
+        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+            self._hold_if_newer(value)
+        (origin,) = self._arrivals.origins([message])
+        cause = f"The record is not an envelope. Only Decisis may write to {message.topic()}; send requests to intake."
+        return refuse(Envelope(origin), self._stage, ReasonCode.UNREADABLE_ENVELOPE, cause)
+
+    def _hold_if_newer(self, value: bytes) -> None:
+        try:
+            kind, _, version = msgspec.json.decode(value, type=_Format).format.partition("/")
+        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+            return
+        if kind in ("envelope", "action") and version.isdecimal() and version != "1":
+            raise Unavailable(f"A later release wrote {kind}/{version[:9]}. Upgrade this worker.")
+
+
+class Sender:
+    """Sends envelopes to the next topic, and refused ones straight to the registrar."""
+
+    def __init__(self, stage: str, topics: Topics, onward: str) -> None:
+        self._stage = stage
+        self._onward = topics.name(onward)
+        self._registrar = topics.name("guarded")
+
+    def output(self, envelope: Envelope) -> Output:
+        if envelope.refusal is not None:
+            envelope = Envelope(envelope.origin, envelope.identity, refusal=envelope.refusal, timings=envelope.timings)
+        try:
+            value = dumps(envelope)
+        except (TypeError, ValueError, OverflowError, RecursionError, msgspec.EncodeError) as error:
+            cause = f"A fault in Decisis: the result cannot be written ({type(error).__name__}). Report it."
+            return self.output(refuse(envelope, self._stage, ReasonCode.INTERNAL_ERROR, cause))
+        if len(value) > ENVELOPE_BYTES:
+            cause = f"The result is past the limit of {ENVELOPE_BYTES >> 20} MiB. Send fewer or shorter list items."
+            return self.output(refuse(envelope, self._stage, ReasonCode.LIMIT_EXCEEDED, cause))
+        assert envelope.identity is not None
+        topic = self._onward if envelope.refusal is None else self._registrar
+        return Output(topic, envelope.identity.trace_id, value, trace_headers(envelope.origin))
+
+
+class Entrance:
+    """The first hop: gives each record its receipt, runs `parse` (and, fused, what follows), and opens it in Redis."""
+
+    def __init__(self, arrivals: Arrivals, parse: Chain, tracker: Tracker, rest: Chain, sender: Sender) -> None:
+        self._arrivals = arrivals
+        self._parse = parse
+        self._tracker = tracker
+        self._rest = rest
+        self._sender = sender
+
+    def handle(self, batch: list[Message]) -> Sequence[Output]:
+        parsed = self._parse.run([Envelope(origin) for origin in self._arrivals.origins(batch)])
+        self._tracker.open(
+            [Mark(e.identity.trace_id, e.origin.receipt, e.origin.attempt) for e in parsed if e.identity]
+        )
+        return [self._sender.output(envelope) for envelope in self._rest.run(parsed)]
+
+    def committed(self) -> None:
+        pass
+
+    def reset(self) -> None:
+        self._arrivals.forget()
+
+
+class Hop:
+    def __init__(self, opener: Opener, chain: Chain, sender: Sender) -> None:
+        self._opener = opener
+        self._chain = chain
+        self._sender = sender
+
+    def handle(self, batch: list[Message]) -> Sequence[Output]:
+        envelopes = [item for item in map(self._opener.open, batch) if isinstance(item, Envelope)]
+        return [self._sender.output(envelope) for envelope in self._chain.run(envelopes)]
+
+    def committed(self) -> None:
+        pass
+
+    def reset(self) -> None:
+        pass
+
+
+class LastHop:
+    """Runs `segment`, then the registrar."""
+
+    def __init__(self, opener: Opener, chain: Chain, registrar: Registrar) -> None:
+        self._opener = opener
+        self._chain = chain
+        self._registrar = registrar
+
+    def handle(self, batch: list[Message]) -> Sequence[Output]:
+        items = [self._opener.open(message) for message in batch]
+        finished = iter(self._chain.run([item for item in items if isinstance(item, Envelope)]))
+        return self._registrar.register(
+            [
+                (message.partition() or 0, next(finished) if isinstance(item, Envelope) else item)
+                for message, item in zip(batch, items, strict=True)
+            ]
+        )
+
+    def committed(self) -> None:
+        self._registrar.committed()
+
+    def reset(self) -> None:
+        self._registrar.reset()

@@ -1,0 +1,62 @@
+"""One process's workers: a thread each, with one health server between them."""
+
+import json
+import os
+import threading
+from collections.abc import Sequence
+
+import structlog
+
+from decisis.wiring import ServicePorts
+from decisis.workers.build import work
+from infra.kafka.topics import Topics
+from infra.settings import Settings
+from infra.telemetry.health import HealthServer, Pulse
+from schemas.errors import Unavailable
+
+
+class Host:
+    """If one worker fails, all stop, and `wait` raises its error."""
+
+    def __init__(self, settings: Settings, names: Sequence[str], *, accept_gap: bool = False) -> None:
+        self._settings = settings
+        self._accept_gap = accept_gap
+        self._ports = ServicePorts(settings)
+        self._failures: list[Exception] = []
+        self.stop = threading.Event()
+        self.pulses = [Pulse(name) for name in names]
+        self.health = HealthServer(settings.health_host, settings.health_port, self.pulses)
+        self._card = settings.home / "run" / f"{'+'.join(names)}-{os.getpid()}.json"
+        self._card.parent.mkdir(parents=True, exist_ok=True)
+        self._card.write_text(json.dumps({"url": self.health.url, "workers": list(names), "pid": os.getpid()}))
+        self._threads = [threading.Thread(target=self._run, args=(p,), name=p.name, daemon=True) for p in self.pulses]
+        for thread in self._threads:
+            thread.start()
+
+    def wait(self) -> None:
+        """Until `stop` is set and every worker has finished the batch in its hand."""
+        for thread in self._threads:
+            thread.join()
+        self.health.close()
+        self._ports.close()
+        self._card.unlink(missing_ok=True)
+        if self._failures:
+            raise self._failures[0]
+
+    def _run(self, pulse: Pulse) -> None:
+        log = structlog.get_logger(worker=pulse.name)
+        log.info("starting", health=self.health.url)
+        while not self.stop.is_set():
+            try:
+                Topics(self._settings).check()
+                work(pulse.name, self._settings, self._ports, pulse, self.stop, self._accept_gap)
+            except Unavailable as error:
+                pulse.beat()
+                pulse.waiting_for = str(error)
+                log.warning("waiting to start", cause=str(error))
+                self.stop.wait(1)
+            except Exception as error:
+                log.error("stopping on a fault", fault=type(error).__name__)
+                self._failures.append(error)
+                self.stop.set()
+        log.info("stopped")

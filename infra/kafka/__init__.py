@@ -1,0 +1,1 @@
+"""Topics, clients, the transactional runner and the registrar."""

@@ -1,0 +1,144 @@
+"""Kafka clients with the settings that the delivery promises rest on."""
+
+import logging
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import Any, NamedTuple
+
+from confluent_kafka import Consumer, KafkaError, KafkaException, Message, Producer
+from confluent_kafka.admin import AdminClient
+from pydantic import SecretStr
+
+from infra.settings import Settings, required
+from schemas.errors import Unavailable
+from schemas.limits import MESSAGE_BYTES
+
+TIMEOUT = 10.0
+"""Seconds to wait for one answer from the cluster."""
+
+Headers = list[tuple[str, str | bytes | None]]
+
+# librdkafka reports each failed connection. Workers show that in their JSON log; commands say it once, in their error.
+_log = logging.getLogger("kafka")
+_log.addHandler(logging.NullHandler())
+
+
+class Output(NamedTuple):
+    """A message to produce."""
+
+    topic: str
+    key: bytes | str | None
+    value: bytes | None
+    headers: Headers | None = None
+    partition: int = -1
+    on_delivery: Callable[[KafkaError | None, Message], None] | None = None
+
+
+def connection(settings: Settings) -> dict[str, Any]:
+    options: dict[str, Any] = {
+        "bootstrap.servers": required(settings.kafka, "DECISIS_KAFKA"),
+        "security.protocol": settings.kafka_security_protocol,
+        "ssl.ca.location": settings.kafka_ca_file,
+        "ssl.certificate.location": settings.kafka_cert_file,
+        "ssl.key.location": settings.kafka_key_file,
+        "ssl.key.password": settings.kafka_key_password,
+        "client.id": settings.namespace,
+        "socket.nagle.disable": True,
+        "reconnect.backoff.max.ms": 1000,
+        "retry.backoff.ms": 5,  # back-to-back transactions wait this long for the last one's markers
+        "retry.backoff.max.ms": 500,
+        "enable.metrics.push": False,
+    }
+    if settings.kafka_security_protocol.startswith("SASL"):
+        options["sasl.mechanism"] = settings.kafka_sasl_mechanism
+        options["sasl.username"] = required(settings.kafka_sasl_username, "DECISIS_KAFKA_SASL_USERNAME")
+        options["sasl.password"] = required(settings.kafka_sasl_password, "DECISIS_KAFKA_SASL_PASSWORD")
+    return {
+        name: value.get_secret_value() if isinstance(value, SecretStr) else str(value)
+        for name, value in options.items()
+        if value is not None
+    } | {"logger": _log}
+
+
+def producer(settings: Settings, overrides: dict[str, Any] | None = None) -> Producer:
+    options = {
+        "enable.idempotence": True,
+        "acks": "all",
+        "partitioner": "murmur2_random",  # as Java's, so that any client can find a key's partition
+        "compression.type": "lz4",
+        "linger.ms": 5,
+        "message.max.bytes": MESSAGE_BYTES,
+        "message.timeout.ms": 30_000,
+    }
+    return Producer(connection(settings) | options | (overrides or {}))
+
+
+def consumer(settings: Settings, group: str = "reader", overrides: dict[str, Any] | None = None) -> Consumer:
+    options = {
+        "group.id": group_id(settings, group),
+        "isolation.level": "read_committed",
+        "enable.auto.commit": False,
+        "enable.auto.offset.store": False,
+        "auto.offset.reset": "error",
+        "enable.partition.eof": True,
+        "fetch.queue.backoff.ms": 10,
+        "fetch.error.backoff.ms": 100,
+        "fetch.wait.max.ms": 250,
+        "queued.max.messages.kbytes": 16_384,
+    }
+    return Consumer(connection(settings) | options | (overrides or {}))
+
+
+def admin(settings: Settings) -> AdminClient:
+    return AdminClient(connection(settings))
+
+
+def group_id(settings: Settings, group: str) -> str:
+    return f"{settings.namespace}.{group}"
+
+
+@contextmanager
+def reaching_kafka() -> Iterator[None]:
+    try:
+        yield
+    except KafkaException as error:
+        cause = error.args[0]
+        raise Unavailable(f"Kafka is unavailable: {cause.str() if isinstance(cause, KafkaError) else cause}") from None
+
+
+def enqueue(client: Producer, output: Output) -> None:
+    """Hand one message to the client, waiting if its queue is full."""
+    topic, key, value, headers, partition, on_delivery = output
+    while True:
+        try:
+            return client.produce(topic, value, key, partition, on_delivery, headers=headers)
+        except BufferError:
+            client.poll(0.05)
+
+
+def deliver(client: Producer, outputs: Iterable[Output]) -> list[Message | KafkaError]:
+    """Produce outside a transaction and wait. Gives each output's delivery report: where it landed, or why not."""
+    reports: dict[int, Message | KafkaError] = {}
+
+    def report(index: int, error: KafkaError | None, message: Message) -> None:
+        reports[index] = message if error is None else error
+
+    for index, output in enumerate(outputs):
+        try:
+            enqueue(client, output._replace(on_delivery=partial(report, index)))
+        except KafkaException as error:
+            reports[index] = error.args[0]
+    while client.flush(0.5):  # every message ends within message.timeout.ms; short waits let Ctrl-C through
+        pass
+    return [reports[index] for index in range(len(reports))]
+
+
+def deliver_all(client: Producer, outputs: Iterable[Output]) -> list[Message]:
+    """As `deliver`, but raises `Unavailable` unless every message landed."""
+    landed = []
+    for report in deliver(client, outputs):
+        if isinstance(report, KafkaError):
+            raise Unavailable(f"Kafka did not take the message: {report.str()}")
+        landed.append(report)
+    return landed

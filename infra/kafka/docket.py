@@ -1,0 +1,162 @@
+"""The docket: which requests are decided, and the head of each hash chain.
+
+The compacted topic is the truth. Each of its partitions holds an entry for every `trace_id` decided there, and its
+head, which is the last record of every transaction. A worker keeps a copy on disk, of committed records only.
+"""
+
+import sqlite3
+from collections.abc import Collection, Iterable
+from itertools import islice
+from pathlib import Path
+
+import msgspec
+from confluent_kafka import Message
+
+from infra.kafka.reader import Reader, place
+from infra.settings import Settings
+from schemas.errors import UsageError
+from schemas.trace import GENESIS
+
+HEAD_KEY = "head"
+
+
+class Entry(msgspec.Struct, frozen=True, tag_field="format", tag="entry/1"):
+    request_hash: str
+    receipt: str
+
+
+class Head(msgspec.Struct, frozen=True, tag_field="format", tag="head/1"):
+    chain: str
+    seq: int
+    record_hash: str
+    recorded_ms: int
+    partitions: int
+    """How many partitions the docket had. With another count, a `trace_id` would be looked for in the wrong one."""
+
+
+_decode = msgspec.json.Decoder(Entry | Head).decode
+
+_SCHEMA = """
+PRAGMA journal_mode = WAL;
+PRAGMA synchronous = NORMAL;
+PRAGMA cache_size = -32768;
+PRAGMA wal_autocheckpoint = 16384;
+CREATE TABLE IF NOT EXISTS entries (key TEXT PRIMARY KEY, request_hash TEXT, receipt TEXT) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS heads (part INTEGER PRIMARY KEY, next_offset INTEGER, head BLOB);
+"""
+
+
+class Docket:
+    """For one thread. The copy is only a cache: delete it and it is read again from the topic."""
+
+    def __init__(self, settings: Settings, folder: Path) -> None:
+        self._reader = Reader(settings)
+        self._folder = folder
+        self._topic_id = ""
+        self._partitions = 0
+        self._db = sqlite3.connect(":memory:", check_same_thread=False)
+        self._heads: dict[int, Head] = {}
+
+    def head(self, partition: int) -> Head:
+        """Catches up with the topic first, if this partition has not been read since `forget`."""
+        if partition not in self._heads:
+            self._heads[partition] = self._catch_up(partition)
+        return self._heads[partition]
+
+    def entries(self, keys: Collection[str]) -> dict[str, Entry]:
+        """True only for partitions whose `head` has been asked for."""
+        rows = self._db.execute(
+            "SELECT entries.* FROM json_each(?) AS asked CROSS JOIN entries ON entries.key = asked.value",
+            (msgspec.json.encode(list(keys)).decode(),),
+        )
+        return {key: Entry(request_hash, receipt) for key, request_hash, receipt in rows}
+
+    def store(self, partition: int, entries: Iterable[tuple[str, Entry]], head: Head, next_offset: int) -> None:
+        """Only for what has committed."""
+        self._write(partition, entries, head, next_offset)
+        self._heads[partition] = head
+
+    def forget(self) -> None:
+        self._heads.clear()
+
+    def close(self) -> None:
+        self._db.close()
+        self._reader.close()
+
+    def _write(self, partition: int, entries: Iterable[tuple[str, Entry]], head: Head, next_offset: int) -> None:
+        with self._db:
+            rows = [(key, entry.request_hash, entry.receipt) for key, entry in entries]
+            self._db.executemany("INSERT OR IGNORE INTO entries VALUES (?, ?, ?)", rows)
+            self._db.execute("REPLACE INTO heads VALUES (?, ?, ?)", (partition, next_offset, msgspec.json.encode(head)))
+
+    def _catch_up(self, partition: int) -> Head:
+        if not self._heads:
+            self._open()
+        stored = self._db.execute("SELECT next_offset, head FROM heads WHERE part = ?", (partition,)).fetchone()
+        start = stored[0] if stored else 0
+        empty = Head(f"{self._topic_id}:{partition}", 0, GENESIS, 0, self._partitions)
+        head = msgspec.json.decode(stored[1], type=Head) if stored else empty
+        # The end counts open transactions, so this waits until the last owner's final one has committed or aborted.
+        end = self._reader.span("docket", partition)[1]
+        if start > end:  # Kafka was restored from a backup that is older than this copy
+            with self._db:
+                self._db.executescript("DELETE FROM entries; DELETE FROM heads;")
+            self._heads.clear()
+            return self._catch_up(partition)
+        records = self._reader.read("docket", {partition: (start, end)})
+        while chunk := list(islice(records, 20_000)):
+            entries = []
+            for record in chunk:
+                if isinstance(value := _value(record), Head):
+                    head = value
+                else:
+                    entries.append(((record.key() or b"").decode(), value))
+            self._write(partition, entries, head, place(chunk[-1])[2] + 1)
+        if head.partitions != self._partitions:
+            raise UsageError(
+                f"The docket had {head.partitions} partitions and now has {self._partitions}, so duplicates would be "
+                "missed. Restore it from a backup (docs/runbook.md)."
+            )
+        return head
+
+    def _open(self) -> None:
+        topics = self._reader.topics
+        topic_id, self._partitions = topics.ids(["docket"])["docket"], len(topics.partitions("docket"))
+        if topic_id == self._topic_id:
+            return
+        self._db.close()
+        path = self._folder / f"docket-1-{topic_id}.sqlite"
+        try:
+            self._db = _connect(path)
+        except sqlite3.DatabaseError:
+            for damaged in self._folder.glob(f"{path.name}*"):
+                damaged.unlink()
+            self._db = _connect(path)
+        self._topic_id = topic_id
+
+
+def _connect(path: Path) -> sqlite3.Connection:
+    db = sqlite3.connect(path, check_same_thread=False)
+    db.executescript(_SCHEMA)
+    return db
+
+
+def _value(record: Message) -> Entry | Head:
+    value: Entry | Head = _decode(record.value() or b"")
+    return value
+
+
+def heads(settings: Settings) -> list[Head]:
+    """The committed head of every chain that has a record, read from the end of the topic."""
+    found = []
+    with Reader(settings) as reader:
+        for partition, (first, end) in reader.bounds("docket").items():
+            stretch = 64
+            while end > first:
+                start = max(first, end - stretch)
+                tail = [r for r in reader.read("docket", {partition: (start, end)}) if r.key() == HEAD_KEY.encode()]
+                if tail:
+                    found.append(msgspec.json.decode(tail[-1].value() or b"", type=Head))
+                    break
+                end, stretch = start, min(stretch * 8, 100_000)
+    return found

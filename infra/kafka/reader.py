@@ -1,0 +1,99 @@
+"""Reading a stretch of a topic, outside any consumer group."""
+
+import time
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from typing import Self
+
+from confluent_kafka import Consumer, KafkaError, Message, TopicPartition
+
+from infra.kafka import client
+from infra.kafka.client import TIMEOUT, reaching_kafka
+from infra.kafka.topics import Topics
+from infra.settings import Settings
+from schemas.errors import Unavailable
+
+Spans = Mapping[int, tuple[int, int]]
+"""For each partition, a first offset and the offset after the last."""
+
+
+def place(message: Message) -> tuple[str, int, int]:
+    """The topic, partition and offset of a message that was consumed or delivered, and so has all three."""
+    return message.topic(), message.partition(), message.offset()  # type: ignore[return-value]
+
+
+class Reader:
+    """For one thread at a time."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self.topics = Topics(settings)
+
+    @cached_property
+    def _committed(self) -> Consumer:
+        options = {"auto.offset.reset": "earliest", "fetch.wait.max.ms": 10}
+        return client.consumer(self._settings, overrides=options)
+
+    @cached_property
+    def _uncommitted(self) -> Consumer:
+        return client.consumer(self._settings, overrides={"isolation.level": "read_uncommitted"})
+
+    def span(self, topic: str, partition: int) -> tuple[int, int]:
+        """A partition's first offset and its end. The end counts transactions that are still open."""
+        with reaching_kafka():
+            found = self._uncommitted.get_watermark_offsets(TopicPartition(self.topics.name(topic), partition), TIMEOUT)
+        if found is None:
+            raise Unavailable(f"Kafka did not give the offsets of {self.topics.name(topic)}.")
+        return found
+
+    def bounds(self, topic: str) -> dict[int, tuple[int, int]]:
+        return {partition: self.span(topic, partition) for partition in self.topics.partitions(topic)}
+
+    def since(self, topic: str, epoch_ms: int) -> dict[int, tuple[int, int]]:
+        """As `bounds`, from the first record at or after a time."""
+        bounds = self.bounds(topic)
+        asked = [TopicPartition(self.topics.name(topic), partition, epoch_ms) for partition in bounds]
+        with reaching_kafka():
+            starts = {p.partition: p.offset for p in self._uncommitted.offsets_for_times(asked, TIMEOUT)}
+        return {p: (min(starts[p], end) if starts[p] >= 0 else end, end) for p, (_, end) in bounds.items()}
+
+    def read(self, topic: str, spans: Spans | None = None) -> Iterator[Message]:
+        """Every committed record in the spans, or in the whole topic. Waits for an open transaction in one to end."""
+        name = self.topics.name(topic)
+        spans = self.bounds(topic) if spans is None else spans
+        ends = {partition: end for partition, (start, end) in spans.items() if start < end}
+        if not ends:
+            return
+        patience = self._settings.transaction_timeout_ms / 1000 + 2 * TIMEOUT
+        with reaching_kafka():
+            self._committed.assign([TopicPartition(name, partition, spans[partition][0]) for partition in ends])
+        try:
+            deadline = time.monotonic() + patience
+            while ends:
+                if time.monotonic() > deadline:
+                    raise Unavailable(f"Kafka did not let {name} be read to its end.")
+                for message in self._committed.consume(1000, 0.01):
+                    error = message.error()
+                    if error is not None and error.code() != KafkaError._PARTITION_EOF:
+                        continue  # the client retries; the deadline reports a lasting fault
+                    _, partition, offset = place(message)
+                    end = ends.get(partition, -1)
+                    if error is None and offset < end:
+                        yield message
+                        deadline = time.monotonic() + patience
+                    if offset + (error is None) >= end:
+                        ends.pop(partition, None)
+        finally:
+            if "_committed" in self.__dict__:
+                self._committed.unassign()
+
+    def close(self) -> None:
+        for name in ("_committed", "_uncommitted"):
+            if name in self.__dict__:
+                self.__dict__.pop(name).close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

@@ -1,0 +1,117 @@
+"""The one loop that every consumer runs: take a batch, handle it, then produce and commit in one transaction.
+
+Whatever goes wrong, the loop goes back to its committed offsets and tries again. It never skips a record.
+"""
+
+import threading
+import time
+from collections.abc import Sequence
+from contextlib import closing, suppress
+from typing import Protocol
+
+import structlog
+from confluent_kafka import KafkaException, Message
+
+from infra.kafka.client import Output
+from infra.kafka.feed import Feed
+from infra.kafka.topics import MissingTopic
+from infra.kafka.transactions import Aborted, Transactions
+from infra.settings import Settings
+from infra.telemetry.health import Pulse
+from schemas.errors import Unavailable
+
+BATCH_SECONDS = 5.0
+"""A batch that takes longer than this halves the next one, so that slow sources cannot outlast the group's patience."""
+
+_FIRST_BATCH = 128
+
+
+class Handler(Protocol):
+    def handle(self, batch: list[Message]) -> Sequence[Output]:
+        """May block, or raise `Unavailable`. The batch may come again, so effects outside Kafka must be idempotent."""
+
+    def committed(self) -> None:
+        """The outputs of the last `handle` are now final. A crash can come between the commit and this call."""
+
+    def reset(self) -> None:
+        """The last batch may or may not have committed, or other workers may have had these partitions since."""
+
+
+class Runner:
+    def __init__(
+        self,
+        settings: Settings,
+        group: str,
+        topics: Sequence[str],
+        handler: Handler,
+        *,
+        instance: str,
+        pulse: Pulse,
+        accept_gap: bool = False,
+    ) -> None:
+        self._settings = settings
+        self._group = group
+        self._topics = topics
+        self._handler = handler
+        self._instance = instance
+        self._pulse = pulse
+        self._accept_gap = accept_gap
+        self._size = min(_FIRST_BATCH, settings.batch_size)
+        self._failures = 0
+        self._log = structlog.get_logger(worker=group)
+
+    def run(self, stop: threading.Event) -> None:
+        """Until `stop` is set; the batch in hand is finished first. Raises `OffsetGap` rather than skip records."""
+        while not stop.is_set():
+            try:
+                with (
+                    closing(Transactions(self._settings, f"{self._group}.{self._instance}", stop)) as transactions,
+                    closing(Feed(self._settings, self._group, self._topics, self._pulse, self._accept_gap)) as feed,
+                ):
+                    while not stop.is_set():
+                        self._step(feed, transactions, stop)
+                    with suppress(Aborted):
+                        self._commit(feed, transactions, ())
+            except (KafkaException, Unavailable, MissingTopic) as error:  # these clients are spent: make new ones
+                self._back_off(error, stop)
+
+    def _step(self, feed: Feed, transactions: Transactions, stop: threading.Event) -> None:
+        batch = feed.take(self._size)
+        if feed.was_reassigned():
+            self._handler.reset()
+            self._pulse.waiting_for = None
+        if not batch and not feed.owes_commit():
+            return
+        try:
+            started = time.monotonic()
+            outputs = self._handler.handle(batch) if batch else ()
+            self._resize(len(batch), time.monotonic() - started)
+            self._commit(feed, transactions, outputs)
+            if batch:
+                self._handler.committed()
+        except (Unavailable, Aborted) as error:
+            self._handler.reset()
+            feed.rewind()
+            self._back_off(error, stop)
+        else:
+            self._failures = 0
+            self._pulse.waiting_for = None
+
+    def _commit(self, feed: Feed, transactions: Transactions, outputs: Sequence[Output]) -> None:
+        if offsets := feed.uncommitted():
+            transactions.commit(outputs, offsets, feed.membership)
+            feed.mark_committed()
+
+    def _resize(self, taken: int, seconds: float) -> None:
+        if seconds > BATCH_SECONDS:
+            self._size = max(1, taken // 2)
+        elif taken >= self._size // 2 and seconds < BATCH_SECONDS / 2:
+            self._size = min(self._size * 2, self._settings.batch_size)
+
+    def _back_off(self, error: Exception, stop: threading.Event) -> None:
+        self._failures += 1
+        delay = min(0.05 * 2 ** min(self._failures, 10), 3.0)
+        self._pulse.beat()
+        self._pulse.waiting_for = str(error)
+        self._log.warning("holding position", cause=str(error), failures=self._failures, retry_in=delay)
+        stop.wait(delay)

@@ -1,0 +1,68 @@
+"""Producing a batch's outputs and committing its offsets, both or neither."""
+
+import threading
+import time
+from collections.abc import Callable, Sequence
+
+from confluent_kafka import KafkaException, TopicPartition
+
+from infra.kafka import client
+from infra.kafka.client import TIMEOUT, Output
+from infra.settings import Settings
+
+
+class Aborted(Exception):
+    """Nothing of the batch took effect, and the producer can be used again."""
+
+
+class Transactions:
+    """Any `KafkaException` that escapes means that this producer is spent, and the last commit's fate unknown."""
+
+    def __init__(self, settings: Settings, name: str, stop: threading.Event) -> None:
+        self._stop = stop
+        self._patience = settings.transaction_timeout_ms / 1000 + TIMEOUT
+        self._producer = client.producer(
+            settings,
+            {
+                "transactional.id": f"{settings.namespace}.{name}",
+                "transaction.timeout.ms": settings.transaction_timeout_ms,
+                "message.timeout.ms": settings.transaction_timeout_ms,
+            },
+        )
+        # This also ends any transaction that a crashed worker of the same name left open.
+        self._retrying(self._producer.init_transactions)
+
+    def commit(self, outputs: Sequence[Output], offsets: list[TopicPartition], membership: object) -> None:
+        """The broker refuses the offsets, and so the whole batch, if `membership` is of an earlier generation.
+
+        It is also the check of every delivery report: a transaction with a failed message cannot commit.
+        """
+        producer = self._producer
+        producer.begin_transaction()
+        try:
+            for output in outputs:
+                client.enqueue(producer, output)
+            self._retrying(lambda timeout: producer.send_offsets_to_transaction(offsets, membership, timeout))
+            self._retrying(producer.commit_transaction)
+        except KafkaException as error:
+            cause = error.args[0]
+            if cause.fatal() or cause.retriable():
+                raise
+            self._retrying(producer.abort_transaction)
+            raise Aborted(f"Kafka aborted the transaction: {cause.str()}") from None
+
+    def _retrying(self, call: Callable[[float], object]) -> None:
+        deadline = time.monotonic() + self._patience
+        while True:
+            try:
+                call(TIMEOUT / 2)
+            except KafkaException as error:
+                if not error.args[0].retriable() or self._stop.is_set() or time.monotonic() > deadline:
+                    raise
+                time.sleep(0.01)
+            else:
+                return
+
+    def close(self) -> None:
+        self._producer.purge()
+        del self._producer

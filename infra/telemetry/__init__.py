@@ -1,0 +1,1 @@
+"""What a worker tells the outside: logs, metrics and health."""

@@ -1,0 +1,87 @@
+"""Whether a worker is alive and ready, and the small server that says so."""
+
+import json
+import threading
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+
+from schemas.errors import UsageError
+
+SILENCE_SECONDS = 300
+"""A loop that has not come round for this long is stuck. Kafka expels a consumer after the same time."""
+
+
+@dataclass
+class Pulse:
+    """One worker's state: written by its loop, read by other threads. Collections are replaced, never changed."""
+
+    name: str
+    joined: bool = False
+    waiting_for: str | None = None
+    """The outage that it is sitting out. That makes it unready, but a restart would not help, so it is still live."""
+    positions: Mapping[tuple[str, int], int] = field(default_factory=dict)
+    """The committed offset of each partition that it owns."""
+    stalled: Sequence[str] = ()
+    beat_at: float = field(default_factory=time.monotonic)
+
+    def beat(self) -> None:
+        self.beat_at = time.monotonic()
+
+    def why_not_live(self) -> str | None:
+        if time.monotonic() - self.beat_at > SILENCE_SECONDS:
+            return "its loop is stuck"
+        if self.stalled and not self.waiting_for:
+            return f"no progress on {', '.join(self.stalled)}"
+        return None
+
+    def why_not_ready(self) -> str | None:
+        return self.why_not_live() or self.waiting_for or (None if self.joined else "starting")
+
+
+class HealthServer(ThreadingHTTPServer):
+    """Serves /live, /ready and /metrics from a thread of its own."""
+
+    def __init__(self, host: str, port: int, pulses: Sequence[Pulse]) -> None:
+        try:
+            super().__init__((host, port), _Requests)
+        except OSError as error:
+            raise UsageError(f"Cannot serve health on {host}:{port} (DECISIS_HEALTH_PORT): {error.strerror}") from None
+        self.pulses = pulses
+        self.url = f"http://{'127.0.0.1' if host == '0.0.0.0' else host}:{self.server_port}"
+        threading.Thread(target=self.serve_forever, name="health", daemon=True).start()
+
+    def close(self) -> None:
+        self.shutdown()
+        self.server_close()
+
+
+class _Requests(BaseHTTPRequestHandler):
+    server: HealthServer
+    timeout = 5
+
+    def do_GET(self) -> None:
+        path = self.path.partition("?")[0]
+        check = {"/live": Pulse.why_not_live, "/ready": Pulse.why_not_ready}.get(path)
+        if check is not None:
+            faults = {pulse.name: fault for pulse in self.server.pulses if (fault := check(pulse))}
+            self._send(
+                503 if faults else 200, "application/json", json.dumps({"ok": not faults, "faults": faults}).encode()
+            )
+        elif path == "/metrics":
+            self._send(200, CONTENT_TYPE_LATEST, generate_latest())
+        else:
+            self.send_error(404)
+
+    def _send(self, status: int, content_type: str, body: bytes) -> None:
+        self.send_response(status)
+        self.send_header("Content-Type", content_type)
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body)
+
+    def log_message(self, format: str, *args: object) -> None:
+        """Probes come every few seconds, and would drown the log."""

@@ -1,0 +1,96 @@
+"""What upstream systems and SREs read: decisions, rejections and dead letters. Later releases only add fields."""
+
+from datetime import datetime
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict
+
+from schemas.codes import ReasonCode
+from schemas.parts import Citation, Notice, Outcome, Period, Reason, RulesetRef, Segment
+
+
+class _Message(BaseModel):
+    model_config = ConfigDict(extra="allow", use_attribute_docstrings=True)
+
+
+class ReplyTrace(_Message):
+    """How the reply was made."""
+
+    mode: Literal["agent", "fixed", "micro_flow"]
+    """Worded by a model, by templates, or as a guided flow that asks for something."""
+    intent: str
+    kb_tool_called: bool
+    kb_hit: bool
+    fallback_reason_code: str | None
+    interrupt_consumed: bool
+    react_iterations: int
+    timeout_profile: dict[str, Any]
+    tools_used: list[str]
+    tool_calls: list[dict[str, Any]]
+    guardrail_triggered: bool
+    guardrail_rule_id: str | None
+    guardrail_action: Literal["log", "mask", "replace", "block"] | None = None
+    segment_stats: dict[str, Any]
+
+
+class Decision(_Message):
+    """A message on `decisis.decisions`, keyed by `trace_id`. Read it with `isolation.level=read_committed`."""
+
+    schema_version: int
+    request_id: str
+    trace_id: str
+    request_hash: str
+    tenant: str
+    program: str | None
+    subject_id: str | None
+    supersedes: str | None
+    as_of: str
+    """The date whose rules were used or, for a pack that compares times, the time."""
+    decided_at: datetime
+    outcome: Outcome
+    outputs: dict[str, Any]
+    """Amounts and decimals are strings. One that a missing fact left unknown is absent."""
+    periods: list[Period]
+    """For rules that work on timelines, the stretches of days over which the result is constant."""
+    missing: list[str]
+    """When `undetermined`, the facts that would settle it."""
+    review_reason: str | None
+    warnings: list[Notice]
+    ruleset: RulesetRef | None
+    """Null for an open question."""
+    reasons: list[Reason]
+    citations: list[Citation]
+    segments: list[Segment]
+    """The reply. Joined with nothing between them, they give its text."""
+    trace: ReplyTrace
+
+
+class Rejection(_Message):
+    """A message on `decisis.rejections`. It claims nothing: the request may be corrected and sent under the same id."""
+
+    schema_version: int
+    request_id: str | None
+    trace_id: str
+    request_hash: str | None
+    tenant: str | None
+    program: str | None
+    rejected_at: datetime
+    outcome: Literal["rejected"]
+    stage: str
+    reason_code: ReasonCode
+    message: str
+    """The field, the cause and the fix."""
+
+
+class DeadLetter(Rejection):
+    """A message on `decisis.dlq`: a rejection, with the record as it arrived."""
+
+    receipt: str
+    """`<topic id>:<partition>:<offset>` of the intake record, which is also the letter's id."""
+    received_at: datetime
+    attempt: int
+    """0, or how many replays and re-drives led to this failure."""
+    value_base64: str | None
+    key_base64: str | None
+    cut: bool
+    """The value was longer than 2 MiB, and only that much is kept."""

@@ -1,0 +1,137 @@
+"""What leaves the pipeline, built from an envelope or from a stored record alike. `schemas.decision` describes it."""
+
+from datetime import UTC, datetime, timedelta
+from functools import lru_cache
+from typing import Any
+
+import msgspec
+
+from schemas.envelope import Envelope, Origin, Refusal
+from schemas.parsed import Identity
+from schemas.parts import Citation
+from schemas.strict_json import text_of
+from schemas.trace import Letter, Record, Trace
+from schemas.version import ENGINE_VERSION
+
+SCHEMA_VERSION = 1
+
+Result = dict[str, Any]
+
+
+def trace_of(envelope: Envelope) -> Trace:
+    origin, parsed = envelope.origin, envelope.parsed
+    assert origin.value and parsed and envelope.validated and envelope.evaluated
+    assert envelope.enriched and envelope.guarded and envelope.segmented
+    return Trace(
+        engine_version=ENGINE_VERSION,
+        received_at=origin.received_at,
+        input=text_of(origin.value),
+        validated=envelope.validated,
+        evaluated=envelope.evaluated,
+        enriched=envelope.enriched,
+        guarded=envelope.guarded,
+        segmented=envelope.segmented,
+        timings=envelope.timings,
+        warnings=parsed.warnings,
+        review=parsed.review,
+        supersedes=parsed.supersedes,
+        session_id=parsed.session_id,
+        channel=origin.channel,
+        attempt=origin.attempt,
+        traceparent=origin.traceparent,
+    )
+
+
+def letter_of(origin: Origin, refusal: Refusal) -> Letter:
+    return Letter(
+        stage=refusal.stage,
+        reason_code=refusal.reason_code,
+        message=refusal.message,
+        received_at=origin.received_at,
+        channel=origin.channel,
+        attempt=origin.attempt,
+        value_base64=origin.value,
+        key_base64=origin.key,
+        cut=origin.cut,
+        answers=refusal.answers,
+    )
+
+
+def decision(who: Identity | Record, trace: Trace, decided_ms: int) -> Result:
+    evaluation, case = trace.evaluated.evaluation, trace.validated.case
+    return {
+        "schema_version": SCHEMA_VERSION,
+        "request_id": who.request_id,
+        "trace_id": who.trace_id,
+        "request_hash": who.request_hash,
+        "tenant": who.tenant,
+        "program": who.program or None,
+        "subject_id": who.subject_id or None,
+        "supersedes": trace.supersedes,
+        "as_of": case.as_of if case else trace.received_at.date().isoformat(),
+        "decided_at": _moment(decided_ms),
+        "outcome": evaluation.outcome,
+        "outputs": evaluation.outputs,
+        "periods": evaluation.periods,
+        "missing": evaluation.missing,
+        "review_reason": evaluation.review_reason,
+        "warnings": [*trace.warnings, *(case.warnings if case else ()), *evaluation.warnings],
+        "ruleset": trace.validated.ruleset,
+        "reasons": evaluation.reasons,
+        "citations": _citations(trace),
+        "segments": trace.segmented.segments,
+        "trace": trace.enriched.report() | trace.guarded.report() | trace.segmented.report(),
+    }
+
+
+def rejection(who: Identity | Record, why: Letter | Refusal, rejected_ms: int) -> Result:
+    return {
+        "schema_version": SCHEMA_VERSION,
+        "request_id": who.request_id or None,
+        "trace_id": who.trace_id,
+        "request_hash": who.request_hash or None,
+        "tenant": who.tenant or None,
+        "program": who.program or None,
+        "rejected_at": _moment(rejected_ms),
+        "outcome": "rejected",
+        "stage": why.stage,
+        "reason_code": why.reason_code.value,
+        "message": why.message,
+    }
+
+
+def dead_letter(who: Identity, receipt: str, letter: Letter, rejected_ms: int) -> Result:
+    return rejection(who, letter, rejected_ms) | {
+        "receipt": receipt,
+        "received_at": letter.received_at,
+        "attempt": letter.attempt,
+        "value_base64": letter.value_base64,
+        "key_base64": letter.key_base64,
+        "cut": letter.cut,
+    }
+
+
+def decision_of(record: Record, trace: Trace | None = None) -> Result:
+    """A stored decision, exactly as it went out."""
+    return decision(record, trace or msgspec.json.decode(record.body, type=Trace), record.recorded_ms)
+
+
+def result_of(record: Record) -> Result:
+    """A stored decision or dead letter, as upstream saw it."""
+    if record.kind == "decision":
+        return decision_of(record)
+    return rejection(record, msgspec.json.decode(record.body, type=Letter), record.recorded_ms)
+
+
+def _citations(trace: Trace) -> list[Citation]:
+    """Those of the text that was really sent."""
+    enriched, shown = trace.enriched, trace.guarded.shown
+    if shown == "template" and enriched.template_citations is not None:
+        return enriched.template_citations
+    return [] if shown == "fixed" else enriched.citations
+
+
+@lru_cache(maxsize=1)
+def _moment(epoch_ms: int) -> str:
+    moment = datetime(1970, 1, 1, tzinfo=UTC) + timedelta(milliseconds=epoch_ms)
+    return moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")
