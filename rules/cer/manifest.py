@@ -1,0 +1,66 @@
+"""`cer.toml`: the order of components and, to make a program of a folder, its entry class, outcome and outputs."""
+
+import re
+import tomllib
+from typing import Literal
+from zoneinfo import ZoneInfo
+
+import msgspec
+
+from rules.program import Files, Finding
+
+MANIFEST = "cer.toml"
+
+_NEEDED = ("name", "version", "entry", "outcome")
+
+
+class Manifest(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+    format: Literal[1] = 1
+    components: tuple[str, ...] = ()
+    """Folders, the winner first."""
+    java: dict[str, str] = {}
+    """A Java method that rules call, and the registered function to use for it."""
+    timezone: str = "UTC"
+    name: str = ""
+    version: str = ""
+    title: str = ""
+    description: str = ""
+    entry: str = ""
+    outcome: str = ""
+    outputs: dict[str, str] = {}
+    required: tuple[str, ...] = ()
+    """Classes whose objects a request must list, if only as `[]`."""
+    overridable: tuple[str, ...] = ()
+    """Calculated attributes for which a request may supply a value."""
+    sensitive: tuple[str, ...] = ()
+
+
+def fault(files: Files, word: str, message: str) -> Finding:
+    """At the first line that has the word."""
+    lines = files[MANIFEST].decode(errors="replace").splitlines()
+    line = next((at for at, text in enumerate(lines, 1) if word in text.partition("#")[0]), 1)
+    return Finding(MANIFEST, line, "INVALID_MANIFEST", message)
+
+
+def read_manifest(files: Files) -> Manifest | Finding:
+    if MANIFEST not in files:
+        return Manifest()
+    try:
+        manifest = msgspec.convert(tomllib.loads(files[MANIFEST].decode("utf-8-sig")), Manifest)
+    except msgspec.ValidationError as error:
+        named = re.search(r"`\$\.(\w+)|unknown field `(\w+)", str(error))
+        message = f"{error}. The settings are {', '.join(Manifest.__struct_fields__)}."
+        return fault(files, named[1] or named[2] if named else "", message)
+    except (ValueError, RecursionError) as error:
+        where = re.search(r"at line (\d+)", str(error))
+        return Finding(MANIFEST, int(where[1]) if where else 1, "INVALID_MANIFEST", f"This is not TOML: {error}.")
+    try:
+        ZoneInfo(manifest.timezone)
+    except (KeyError, ValueError, OSError):
+        return fault(files, "timezone", "timezone must name a time zone, such as America/New_York.")
+    lacking = [name for name in _NEEDED if not getattr(manifest, name)]
+    if lacking and (len(lacking) < len(_NEEDED) or manifest.outputs):
+        return fault(files, "", f"A program needs {', '.join(_NEEDED)}. Add {', '.join(lacking)}.")
+    if manifest.name and not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}", manifest.name):
+        return fault(files, "name", "name must be at most 64 letters, digits, dots, hyphens and underscores.")
+    return manifest

@@ -1,0 +1,186 @@
+"""Rule sets as they were read: classes, attributes, types and expression trees."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from rules.program import Finding
+
+JAVA_METHOD, RATE_TABLE, RULE_SET, LOAD_ERROR = "Java method", "rate table", "rule set", "load error"
+
+
+class Gap(NamedTuple):
+    """Something that rules need and the folder lacks."""
+
+    kind: str
+    name: str
+
+
+@dataclass(frozen=True, slots=True)
+class Type:
+    name: str
+    """A Java class, less any `java.lang.` or `java.util.`; a rule class; or a code table."""
+    kind: str = "javaclass"
+    ruleset: str = ""
+    arguments: tuple["Type", ...] = ()
+    line: int = field(default=0, repr=False, compare=False)
+
+    @property
+    def java(self) -> str:
+        """The last part of a Java class's name, such as `Timeline`. Empty for other types."""
+        return self.name.rpartition(".")[2] if self.kind == "javaclass" else ""
+
+    @property
+    def item(self) -> "Type":
+        """What a list, a timeline or an interval holds."""
+        return self.arguments[0] if self.arguments else UNKNOWN
+
+    def __str__(self) -> str:
+        inner = f"<{', '.join(map(str, self.arguments))}>" if self.arguments else ""
+        return f"Code<{self.name}>" if self.kind == "codetableentry" else (self.java or self.name) + inner
+
+
+UNKNOWN = Type("Object")
+
+
+@dataclass(slots=True, eq=False)
+class Node:
+    """An expression. Wrapper elements are gone: `syntax.py` says in what order each tag keeps its children."""
+
+    tag: str
+    line: int
+    options: dict[str, Any] = field(default_factory=dict)
+    children: tuple["Node", ...] = ()
+    type: Type | None = None
+    """The type that the element declares."""
+    target: Any = None
+    """What linking resolved its name to: a class, a function, a timeline, a pattern, or a `Gap`."""
+    run: Any = None
+    """Its closure, once compiled."""
+
+    def walk(self) -> Iterator["Node"]:
+        pending = [self]
+        while pending:
+            yield (node := pending.pop())
+            pending.extend(reversed(node.children))
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Attribute:
+    owner: "RuleClass"
+    name: str
+    line: int
+    type: Type = UNKNOWN
+    derivation: Node | None = None
+    """None if it is specified, abstract or an initialization argument."""
+    abstract: bool = False
+    height: int = 1
+    """How deep the derivation nests."""
+    label: str = ""
+    documentation: str = ""
+    legislation: str = ""
+    fault: Finding | None = None
+
+    @property
+    def qualified(self) -> str:
+        return f"{self.owner.qualified}.{self.name}"
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class RuleClass:
+    ruleset: str
+    name: str
+    file: str
+    line: int
+    extends: Type | None = None
+    abstract: bool = False
+    attributes: dict[str, Attribute] = field(default_factory=dict)
+    """Its own, not those it inherits."""
+    initialization: list[str] = field(default_factory=list)
+    lifetime: tuple[str, str] | None = None
+    """For evidence, the attributes that hold its first and last day. Either may be empty."""
+    stand_in: bool = False
+    parent: "RuleClass | None" = None
+    gap: Gap | None = None
+    """Set if an ancestor is missing or is a stand-in, so that it may have attributes that we cannot see."""
+    fault: Finding | None = None
+    overrides: dict[str, list[Attribute]] = field(default_factory=dict)
+    """The attributes of its descendants, by name."""
+
+    @property
+    def qualified(self) -> str:
+        return f"{self.ruleset}.{self.name}"
+
+    def lineage(self) -> Iterator["RuleClass"]:
+        cls: RuleClass | None = self
+        while cls is not None:
+            yield cls
+            cls = cls.parent
+
+    def find(self, name: str) -> Attribute | None:
+        cls: RuleClass | None = self
+        while cls is not None:
+            if name in cls.attributes:
+                return cls.attributes[name]
+            cls = cls.parent
+        return None
+
+    def visible(self) -> dict[str, Attribute]:
+        """Its own attributes and those it inherits, ancestors' first."""
+        return {name: each for cls in reversed(list(self.lineage())) for name, each in cls.attributes.items()}
+
+    def arguments(self) -> list[str]:
+        return [name for cls in reversed(list(self.lineage())) for name in cls.initialization]
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class RuleSet:
+    name: str
+    file: str
+    line: int
+    classes: dict[str, RuleClass] = field(default_factory=dict)
+    partial: bool = False
+    """It is a stand-in, or lacks an include, so a class that it lacks is a gap and not an error."""
+    stand_in: bool = False
+    fault: Finding | None = None
+
+
+@dataclass(eq=False, repr=False)
+class Library:
+    """Every rule set of a folder, and what was found wrong with them."""
+
+    sets: dict[str, RuleSet] = field(default_factory=dict)
+    errors: list[Finding] = field(default_factory=list)
+    warnings: list[Finding] = field(default_factory=list)
+
+    def error(self, file: str, line: int, code: str, message: str) -> Finding:
+        self.errors.append(Finding(file, line, code, message))
+        return self.errors[-1]
+
+    def warn(self, file: str, line: int, code: str, message: str) -> None:
+        self.warnings.append(Finding(file, line, code, message))
+
+    def classes(self) -> Iterator[RuleClass]:
+        return (cls for ruleset in self.sets.values() for cls in ruleset.classes.values())
+
+    def attributes(self) -> Iterator[Attribute]:
+        """Those that the folder defines, so none of a stand-in."""
+        return (each for cls in self.classes() if not cls.stand_in for each in cls.attributes.values())
+
+    def resolve(self, ruleclass: Type) -> RuleClass | Gap | None:
+        """None if its rule set is here, whole, and has no such class."""
+        ruleset = self.sets.get(ruleclass.ruleset)
+        if ruleset is not None and ruleclass.name in ruleset.classes:
+            return ruleset.classes[ruleclass.name]
+        return Gap(RULE_SET, ruleclass.ruleset) if ruleset is None or ruleset.partial else None
+
+    def named(self, name: str) -> list[RuleClass]:
+        """The classes that a person may mean by `Class` or `RuleSet.Class`."""
+        ruleset, _, short = name.rpartition(".")
+        sets = [self.sets.get(ruleset)] if ruleset else list(self.sets.values())
+        found = [each.classes[short] for each in sets if each is not None and short in each.classes]
+        return [cls for cls in found if not cls.stand_in] or found
+
+
+Run = Callable[[Any], Any]
+"""A compiled expression: from a `Scope` to a value."""
