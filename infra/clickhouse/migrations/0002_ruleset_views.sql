@@ -1,4 +1,5 @@
 CREATE OR REPLACE VIEW $db.rulesets $on_cluster AS
+WITH arrayConcat(JSONExtractArrayRaw(r.structure, 'conditions'), JSONExtractArrayRaw(r.structure, 'outputs')) AS declared
 SELECT
     r.hash AS ruleset_hash, -- What the rules mean, hashed. Joins with eligibility_traces
     r.name AS name, -- The program
@@ -7,6 +8,10 @@ SELECT
     JSONExtractString(r.structure, 'dialect') AS dialect, -- condition-event-rule or cer
     fromUnixTimestamp64Milli(r.stored_ms, 'UTC') AS stored_at, -- When it was first stored
     r.engine_version AS engine_version, -- The release of Decisis that stored it
+    arrayDistinct(arrayMap(
+        d -> JSONExtractString(d, 'name'),
+        arrayFilter(d -> position(d, '"sensitive":true') > 0, declared))) AS sensitive, -- The facts and outputs that are sensitive, or have a field that is
+    arrayFilter(n -> NOT has(sensitive, n), arrayMap(d -> JSONExtractString(d, 'name'), declared)) AS not_sensitive, -- The other facts and outputs
     r.structure AS structure, -- Its conditions, events, rules and tables, as JSON
     mapApply((path, data) -> (path, tryBase64Decode(data)), JSONExtract(r.files, 'Map(String, String)')) AS files -- The full source, by path
 FROM $db.ruleset_log AS r FINAL
@@ -33,7 +38,7 @@ SELECT
     toDate32OrNull(JSONExtractString(entry.2, 'end')) AS effective_to, -- Its last day in force, if it has one
     JSONExtract(entry.2, 'inputs', 'Array(String)') AS input_names, -- The facts, and the RULE-ID.results, that it reads
     JSONExtract(entry.2, 'formulas', 'Map(String, String)') AS formulas, -- The expression of each result
-    arrayIntersect(input_names, derived) AS sensitive_inputs, -- The results that it reads which come from a sensitive fact
+    arrayFilter(n -> has(derived, n) OR has(s.sensitive, splitByChar('.', n)[1]), input_names) AS sensitive_inputs, -- Its inputs that are sensitive facts, or come from one
     JSONExtract(entry.2, 'sensitive', 'Array(String)') AS sensitive_results, -- Its results that come from a sensitive fact
     JSONExtractString(entry.2, 'file') AS file, -- Where it stands in rulesets.files
     JSONExtractUInt(entry.2, 'line') AS line -- On which line

@@ -37,14 +37,16 @@ SELECT
         JSONExtract(validated, 'case', 'facts', 'Map(String, Nullable(String))'),
         JSONExtract(evaluation, 'fetched', 'Map(String, Nullable(String))')) AS facts, -- The typed facts, those of sources too, as text. A missing one is NULL
     mapApply((k, v) -> (k, toDecimal128OrNull(v, 8)), mapFilter((k, v) -> match(ifNull(v, ''), '^-?[0-9]+([.][0-9]+)?$'), facts)) AS fact_amounts, -- The facts that are numbers, as Decimal
-    JSONExtract(validated, 'sensitive', 'Array(String)') AS sensitive_facts, -- The facts that a restricted auditor sees masked
     JSONExtract(validated, 'case', 'conversions', 'Array(Tuple(path String, received String, value String))') AS conversions, -- Values accepted in a legacy spelling
     JSONExtractString(t.body, 'evaluated', 'comparison', 'answered_by') AS answered_by, -- In a rollout, baseline or candidate
     JSONExtractString(t.body, 'guarded', 'text') AS reply, -- The reply, after the guardrail
     arrayMap(s -> JSONExtractString(s, 'text'), JSONExtractArrayRaw(t.body, 'segmented', 'segments')) AS segments, -- The pieces in which it was sent
     toBool(JSONLength(t.body, 'guarded', 'events') > 0) AS guardrail_triggered, -- Whether a guardrail rule matched
     toBool(JSONExtractBool(t.body, 'enriched', 'kb_hit')) AS kb_hit, -- Whether a supporting passage was found
-    JSONExtractString(t.body, 'enriched', 'fallback_reason_code') AS fallback_reason_code, -- Why the reply fell back, if it did
+    ifNull(
+        JSONExtract(t.body, 'guarded', 'fallback_reason_code', 'Nullable(String)'),
+        JSONExtractString(t.body, 'enriched', 'fallback_reason_code')) AS fallback_reason_code, -- Why the reply fell back, if it did
+    JSONExtractArrayRaw(t.body, 'enriched', 'model_calls') AS model_calls, -- Each call to a language model for the reply, as JSON
     JSONExtractString(t.body, 'supersedes') AS supersedes, -- The request_id that this one follows up
     JSONExtractString(t.body, 'review', 'resolves') AS resolves, -- For a resolution, the trace_id that asked for review
     JSONExtractString(t.body, 'session_id') AS session_id, -- The dialogue, if any
@@ -78,13 +80,12 @@ SELECT
     r.formulas AS formulas, -- The expression of each result
     JSONExtract(t.entry, 2, 'Map(String, Nullable(String))') AS results, -- Its results, as text. An unknown one is NULL
     mapApply((k, v) -> (k, toDecimal128OrNull(v, 8)), mapFilter((k, v) -> match(ifNull(v, ''), '^-?[0-9]+([.][0-9]+)?$'), results)) AS amounts, -- The results that are numbers, as Decimal
-    arrayConcat(
-        arrayFilter(name -> has(t.sensitive_facts, name) OR has(r.sensitive_inputs, name), r.input_names),
-        if(r.rule_id = '', mapKeys(results), r.sensitive_results)) AS sensitive -- The inputs and results that a restricted auditor sees masked
+    r.sensitive_inputs AS sensitive_inputs, -- Its inputs that are sensitive facts, or come from one
+    if(r.rule_id = '', mapKeys(results), r.sensitive_results) AS sensitive_results -- Its results that come from a sensitive fact
 FROM
 (
     SELECT
-        trace_id, tenant, subject_id, program, place, entry, known, deciding, sensitive_facts, outcome, ruleset_hash,
+        trace_id, tenant, subject_id, program, place, entry, known, deciding, outcome, ruleset_hash,
         fromUnixTimestamp64Milli(recorded_ms, 'UTC') AS decided_at,
         JSONExtractString(entry, 1) AS rule_key
     FROM
@@ -95,7 +96,6 @@ FROM
             JSONExtractArrayRaw(evaluation, 'steps') AS entries,
             JSONExtractString(evaluation, 'outcome') AS outcome,
             JSONExtractString(body, 'validated', 'ruleset', 'hash') AS ruleset_hash,
-            JSONExtract(body, 'validated', 'sensitive', 'Array(String)') AS sensitive_facts,
             arrayMap(x -> JSONExtractString(x, 'rule_id'), JSONExtractArrayRaw(evaluation, 'reasons')) AS deciding,
             CAST(arrayConcat(
                 JSONExtractKeysAndValues(evaluation, 'fetched', 'Nullable(String)'),
@@ -176,7 +176,7 @@ SELECT
     JSONExtract(mismatch, 'claimed', 'Nullable(String)') AS claimed, -- What the caller said
     JSONExtract(mismatch, 'actual', 'Nullable(String)') AS actual, -- What the source said, which was used
     JSONExtractString(mismatch, 'source') AS data_source, -- The source
-    toBool(has(JSONExtract(t.body, 'validated', 'sensitive', 'Array(String)'), name)) AS sensitive -- Whether a restricted auditor sees the values masked
+    JSONExtractString(t.body, 'validated', 'ruleset', 'hash') AS ruleset_hash -- The rule set
 FROM $db.trace_log AS t FINAL
 ARRAY JOIN JSONExtractArrayRaw(t.body, 'evaluated', 'evaluation', 'mismatches') AS mismatch
 WHERE t.kind = 'decision';

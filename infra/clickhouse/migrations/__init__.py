@@ -74,14 +74,17 @@ def statements(sql: str, database: str, cluster: str | None = None) -> list[str]
     return result
 
 
+def view_definitions(database: str) -> dict[str, str]:
+    """The query of each view, by its name with its database."""
+    found = (_VIEW.match(sql) for migration in migrations() for sql in statements(migration.sql, database))
+    return {view["name"]: view["select"] for view in found if view}
+
+
 def altered_views(client: Client, *, restricted: bool = False) -> list[str]:
     """The views that are missing on the server, or are not as the files define them."""
     database = client.database
     wanted = {
-        view["name"]: view["select"]
-        for migration in migrations()
-        for view in map(_VIEW.match, statements(migration.sql, database))
-        if view and (restricted or view["name"].startswith(f"{database}."))
+        name: sql for name, sql in view_definitions(database).items() if restricted or name.startswith(f"{database}.")
     }
     same = client.rows(
         """SELECT concat(database, '.', name) AS full_name FROM system.tables
