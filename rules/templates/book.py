@@ -27,6 +27,7 @@ REQUIRED: frozenset[Kind] = frozenset(("verdict", "result", "missing", "warning"
 MOST_LISTED = 8
 """Of outputs, reasons, periods or missing facts in one reply. The decision itself has them all."""
 
+_TRUTHS = {"true": "yes", "false": "no"}
 _WORD_EDGE = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|[_.\[\]]+")
 
 
@@ -133,7 +134,7 @@ class Phrasebook:
         yield from (("reason", template) for template in self._comparisons.values())
         yield from (("question", Template(re.sub("([{}])", r"\1\1", text))) for text in self._questions.values())
         yield from (("result", self.phrases[name]) for name in _RESULT_PHRASES)
-        yield from (("reason", self.phrases[name]) for name in ("limit", "threshold", "rules"))
+        yield from (("reason", self.phrases[name]) for name in ("limit", "threshold", "is", "is_not", "rules"))
         yield from (("question", self.phrases[name]) for name in ("ask", "ask_yes_no", "ask_choice"))
         yield "missing", self.phrases["missing"]
 
@@ -184,36 +185,48 @@ class Phrasebook:
                 if len(clauses) < most and (text := self._comparison(comparison, reason)):
                     clauses.append(("reason", text))
 
-    def _comparison(self, comparison: Comparison, reason: Reason) -> str | None:
-        name, operator = comparison["name"], comparison["operator"]
-        own = self._comparisons.get(f"{reason['rule_id']}.{name}") or self._comparisons.get(name)
-        if own is not None and not own.head and not own.slots:
-            return None
-        value, limit, margin = comparison["value"], comparison["limit"], comparison.get("margin")
-        unit = comparison.get("unit")
+    def _comparison(self, comparison: Comparison, reason: Reason) -> str:
+        """In the pack's words for this value, or for this rule, or for this name; failing those, in built-in ones."""
+        name, operator, value, limit = (
+            comparison["name"],
+            comparison["operator"],
+            comparison["value"],
+            comparison["limit"],
+        )
+        own = self._comparisons
+        template = own.get(f"{name}={value}") or own.get(f"{reason['rule_id']}.{name}") or own.get(name)
+        if template is not None and not template.slots:
+            return template.head
+        margin, unit = comparison.get("margin"), comparison.get("unit")
         values = {
             "value": self._measure(name, value, unit),
             "limit": self._measure(name, limit, unit),
             "citation": reason["citation"] or reason["rule_id"],
         }
-        if own is None or "label" in own.names:
+        if margin is not None:
+            values["relation"] = self._relation(margin, unit, is_date=value[4:5] == "-")
+        elif template is not None and "relation" in template.names:
+            template = None
+        if template is None:
+            if operator in ("==", "!="):
+                template = self.phrases["is" if value == limit or value in _TRUTHS else "is_not"]
+            else:
+                template = self.phrases["is" if margin is None else "limit" if operator[0] == "<" else "threshold"]
+        if "label" in template.names:
             values["label"] = self.label(name)
-        if margin is None or operator in ("==", "!="):
-            template = self.phrases["is" if value == limit or operator not in ("==", "!=") else "is_not"]
-            return _capital(template.fill({"label": self.label(name), **values}))
+        return _capital(template.fill(values))
+
+    def _relation(self, margin: str, unit: str | None, *, is_date: bool) -> str:
         if not margin.strip("-0."):
-            values["relation"] = self.phrases["at"].head
-        else:
-            is_date = value[4:5] == "-"
-            side = ("before" if is_date else "under") if margin[0] == "-" else ("after" if is_date else "over")
-            values["relation"] = self.phrases[side].fill({"margin": self._measure("", margin.lstrip("-"), unit)})
-        return _capital((own or self.phrases["limit" if operator[0] == "<" else "threshold"]).fill(values))
+            return self.phrases["at"].head
+        side = ("before" if is_date else "under") if margin[0] == "-" else ("after" if is_date else "over")
+        return self.phrases[side].fill({"margin": self._measure("", margin.lstrip("-"), unit)})
 
     def _measure(self, name: str, value: str, unit: str | None) -> str:
         if value[4:5] == "-":
             return self._choice(name, figures.day(value, self.phrases))
         if unit is None:
-            return self._choice(name, value)
+            return self.phrases[_TRUTHS[value]].head if value in _TRUTHS else self._choice(name, value)
         return figures.span(value, unit, self.phrases) if unit in ("days", "seconds") else figures.money(value, unit)
 
     def _periods(self, periods: list[Period], clauses: list[Clause]) -> None:

@@ -24,6 +24,7 @@ from stages.kb_enrich.work import Fallback, Work
 if TYPE_CHECKING:
     from stages.kb_enrich.question import Question
 
+QUESTION_CHARS = 4000
 TURN_CHARS = 600
 """Of each earlier turn, and of the text that was cut off, in the prompt."""
 
@@ -110,7 +111,7 @@ class Agent:
         lines = [f"Earlier, {turn.role}: {turn.content[:TURN_CHARS]}" for turn in question.history]
         if question.interruption:
             lines.append(f"The user cut this off: {question.interruption.cut[:TURN_CHARS]}")
-        return "\n".join([*lines, f"Question: {question.text}", self._offer(hits)])
+        return "\n".join([*lines, f"Question: {question.text[:QUESTION_CHARS]}", self._offer(hits)])
 
     def _schema(self) -> dict[str, Any]:
         facts = {name for program in self._programs.values() for name in extraction.extractable(program.structure)}

@@ -41,7 +41,10 @@ class Explainer:
         on = date.fromisoformat(case.as_of[:10])
         query = Query("", identity.tenant, book.language, on, ruleset["name"], rule_ids, ruleset["hash"])
         model = self._model if settings.reword else None
-        hits = None if parsed.question else self._knowledge.cached(query)
+        try:
+            hits = None if parsed.question else self._knowledge.cached(query)
+        except Exception:  # the search will meet the same fault, and record it
+            hits = None
         if hits is not None and model is None:
             return replace(envelope, enriched=_draft(envelope, settings, book, clauses, hits)[0])
 
@@ -69,7 +72,7 @@ def _draft(
 ) -> tuple[Enriched, list[Clause]]:
     parsed = envelope.parsed
     assert parsed
-    asks = any([kind == "question" for kind, _ in clauses])
+    asks = "question" in dict(clauses)
     quoted = quoting.excerpt(hits[0].passage, settings.passage_chars, parsed.question or "") if hits else ""
     withheld = 0
     if parsed.interrupted:

@@ -53,7 +53,7 @@ class Work:
         def outcome(hits: Sequence[Hit]) -> ToolCall:
             return ToolCall(SEARCH, "ok" if hits else "no_hit", result=", ".join([hit.passage.id for hit in hits]))
 
-        arguments = {"query": query.text, "program": query.program}
+        arguments = {"query": query.text[:500], "program": query.program}
         return self.tool(SEARCH, arguments, lambda: knowledge.search(query), outcome)
 
     def tool(self, name: str, arguments: dict[str, Any], run: Callable[[], T], outcome: Callable[[T], ToolCall]) -> T:

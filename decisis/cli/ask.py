@@ -1,0 +1,60 @@
+"""`decisis ask`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import msgspec
+import typer
+
+from decisis.cli.output import JsonFlag, RulesOption, note, plain, print_json
+from schemas.errors import UsageError
+from schemas.jsonio import dumps
+from schemas.parsed import Turn
+
+
+def ask(
+    text: Annotated[str, typer.Argument(help="The question.")],
+    program: Annotated[str | None, typer.Option("--program", help="Search only this program's passages.")] = None,
+    tenant: Annotated[str, typer.Option("--tenant", help="Whose passages and settings to use.")] = "default",
+    locale: Annotated[str, typer.Option("--locale", help="The language of the question, such as es.")] = "en",
+    as_of: Annotated[str | None, typer.Option("--as-of", help="Use the passages in force on this date.")] = None,
+    history: Annotated[
+        Path | None,
+        typer.Option("--history", metavar="FILE", help='Earlier turns: a JSON list of {"role", "content"}.'),
+    ] = None,
+    rules: RulesOption = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Answer an open question from the knowledge base, here, with no services, and store nothing."""
+    from decisis.pipeline import InProcess
+    from decisis.wiring import LocalPorts
+
+    if not text.strip():
+        raise UsageError('the question is empty. Try: decisis ask "Do my savings count for SNAP?"')
+    request: dict[str, Any] = {"request_id": "ask", "question": text, "tenant": tenant, "locale": locale}
+    request |= {"program": program, "as_of": as_of, "history": _turns(history) if history else None}
+    try:
+        value = dumps({name: given for name, given in request.items() if given is not None})
+    except UnicodeEncodeError:
+        raise UsageError("the question is not valid text in this terminal's encoding") from None
+    (result,) = InProcess(LocalPorts(rules or ())).results([value])
+
+    if as_json:
+        print_json(result)
+    elif result["outcome"] == "rejected":
+        note(f"error: {result['reason_code']}: {result['message']}")
+    else:
+        print(plain("".join(segment["text"] for segment in result["segments"])), flush=True)
+        for cited in result["citations"]:
+            note(f"passage {cited['passage_id']}: {cited['title']}")
+        if reason := result["trace"]["fallback_reason_code"]:
+            note(f"fallback: {reason}")
+    if result["outcome"] == "rejected":
+        raise typer.Exit(1)
+
+
+def _turns(path: Path) -> list[Turn]:
+    try:
+        return msgspec.json.decode(path.read_bytes().removeprefix(b"\xef\xbb\xbf"), type=list[Turn])
+    except (msgspec.DecodeError, UnicodeError) as error:
+        raise UsageError(f'{path} is not a JSON list of {{"role", "content"}}: {error}') from None
