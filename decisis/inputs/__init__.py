@@ -2,9 +2,8 @@
 
 import sys
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from typing import BinaryIO
 
 from decisis.inputs.json_rows import split_json
 from decisis.inputs.rows import BadRow, filled
@@ -12,7 +11,7 @@ from decisis.inputs.table import read_table
 from decisis.inputs.text import Lines
 from schemas.errors import UsageError
 
-__all__ = ["BadRow", "read_requests", "read_values"]
+__all__ = ["BadRow", "read_json_values", "read_requests", "read_values"]
 
 JSON_LINES = (".jsonl", ".ndjson")
 _LINES_TO_SNIFF = 50
@@ -23,17 +22,12 @@ def read_requests(source: str | Path, program: str | None = None) -> Iterator[by
 
     A faulty row comes too, for the parse stage to refuse. Raises `UsageError` if the file as a whole cannot be read.
     """
-    name = "standard input" if str(source) == "-" else str(source)
     suffix = Path(source).suffix.lower()
-    try:
-        with _open(source) as stream:
-            lines = Lines(stream, name)
-            if _is_json(lines, suffix):
-                yield from (filled(value, program) for _, value in split_json(lines, by_line=suffix in JSON_LINES))
-            else:
-                yield from read_table(lines, program)
-    except OSError as error:
-        raise UsageError(f"Cannot read {name}: {error.strerror or error}.") from None
+    with _lines(source) as lines:
+        if _is_json(lines, suffix):
+            yield from (filled(value, program) for _, value in split_json(lines, by_line=suffix in JSON_LINES))
+        else:
+            yield from read_table(lines, program)
 
 
 def read_values(source: str | Path, program: str | None = None) -> Iterator[bytes]:
@@ -41,8 +35,20 @@ def read_values(source: str | Path, program: str | None = None) -> Iterator[byte
     return (row.raw if isinstance(row, BadRow) else row for row in read_requests(source, program))
 
 
-def _open(source: str | Path) -> AbstractContextManager[BinaryIO]:
-    return nullcontext(sys.stdin.buffer) if str(source) == "-" else open(source, "rb")
+def read_json_values(source: str | Path) -> Iterator[tuple[int, bytes]]:
+    """Each value of a JSON or JSON Lines file, untouched, with its line. Raises `UsageError`."""
+    with _lines(source) as lines:
+        yield from split_json(lines, by_line=Path(source).suffix.lower() in JSON_LINES)
+
+
+@contextmanager
+def _lines(source: str | Path) -> Iterator[Lines]:
+    name = "standard input" if str(source) == "-" else str(source)
+    try:
+        with nullcontext(sys.stdin.buffer) if str(source) == "-" else open(source, "rb") as stream:
+            yield Lines(stream, name)
+    except OSError as error:
+        raise UsageError(f"Cannot read {name}: {error.strerror or error}.") from None
 
 
 def _is_json(lines: Lines, suffix: str) -> bool:

@@ -29,7 +29,7 @@ class BadRow(NamedTuple):
     message: str
 
 
-def bad_row(line: int, text: str, names: dict[str, str], code: ReasonCode, cause: str) -> BadRow:
+def bad_row(line: int, text: str, names: dict[str, Any], code: ReasonCode, cause: str) -> BadRow:
     """`names` holds whichever of `request_id`, `tenant` and `program` can be trusted."""
     message = f"Line {line}: {cause}"
     raw = dumps({**names, UNREADABLE_ROW: {"code": code, "message": message, "text": text[:_KEPT_OF_A_BAD_ROW]}})

@@ -159,14 +159,16 @@ class _Table:
             None,
         )
 
-    def names(self, cells: list[str]) -> dict[str, str]:
+    def names(self, cells: list[str]) -> dict[str, Any]:
         """Who a faulty row is about. If its cells may have shifted, only the first is sure to be in its column."""
         sure = cells if len(cells) == len(self.places) else cells[:1]
-        names = {"program": self._program} if self._program else {}
+        names: dict[str, Any] = {"program": self._program}
         for field in _NAMES:
             index = self.places.index((field,)) if self.places.count((field,)) == 1 else len(sure)
             if index < len(sure) and 0 < len(sure[index]) <= LONGEST_NAME:
                 names[field] = sure[index]
+            elif field == "tenant" and (field,) in self.places and (index >= len(sure) or sure[index]):
+                names[field] = False  # unknown, which null is not: that stands for the default tenant
         return names
 
     def request(self, cells: list[str]) -> bytes:

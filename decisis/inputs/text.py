@@ -22,7 +22,7 @@ _BINARY = {
 
 
 class _Rejoined(io.RawIOBase):
-    """A stream with the bytes that were taken from its start. A read returns what has arrived, and waits for no more."""
+    """A stream with the bytes that were taken from its start. A read returns what has arrived so far."""
 
     def __init__(self, start: bytes, rest: BinaryIO) -> None:
         self._start = start

@@ -44,7 +44,7 @@ def refusal(problem: Problem, value: Any, path: str, sensitive: bool) -> Refused
     elif isinstance(value, Decimal | float) or (isinstance(value, int) and abs(value) < _BEYOND):
         shown = clipped(str(value))
     else:
-        shown = {dict: "an object", list: "a list"}.get(type(value), "the value")
+        shown = "an object" if isinstance(value, dict) else "a list" if isinstance(value, list) else "the value"
     return Refused(problem.code, f"{path}: {shown} {problem.cause} {problem.hint}".rstrip())
 
 
@@ -260,7 +260,7 @@ def _text(value: Any) -> str:
     return value
 
 
-def _pattern(condition: Condition) -> Callable[[bytes], Any] | None:
+def matcher(condition: Condition) -> Callable[[bytes], Any] | None:
     if condition.pattern is None:
         return None
     import re2
@@ -278,7 +278,7 @@ def _pattern(condition: Condition) -> Callable[[bytes], Any] | None:
 
 def _string(condition: Condition) -> Reader:
     low, high = bounds(condition, int)
-    matches = _pattern(condition)
+    matches = matcher(condition)
 
     def convert(value: Any) -> str:
         text = _text(value).strip()

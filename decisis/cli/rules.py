@@ -1,0 +1,236 @@
+"""`decisis rules`: the rule author's commands."""
+
+import sys
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any
+
+import msgspec
+import typer
+
+from decisis.cli.output import JsonFlag, note, plain, print_json, print_table, progress
+from decisis.inputs import read_json_values
+from rules import loader
+from rules.program import Finding, PackError, Program, Report
+from rules.tools import doc as documenting
+from rules.tools import graph as drawing
+from rules.tools import testing
+from rules.tools.tool import Style, definition
+from rules.values import nearest
+from schemas.errors import UsageError
+from schemas.jsonio import dumps_numbers
+
+app = typer.Typer(help="Check, test, draw and document rule packs.")
+
+Pack = Annotated[str, typer.Argument(metavar="PACK", help="A pack's folder, or the name of a shipped program.")]
+RulesOption = Annotated[
+    list[Path] | None, typer.Option("--rules", metavar="DIR", help="Also look for the program's name in this folder.")
+]
+Output = Annotated[Path | None, typer.Option("--output", "-o", help="Write to this file, not to standard output.")]
+
+_MOST_ROWS = 30
+
+
+class Drawing(StrEnum):
+    mermaid = "mermaid"
+    svg = "svg"
+
+
+@app.command()
+def check(
+    pack: Pack,
+    strict: Annotated[bool, typer.Option("--strict", help="Exit 1 on warnings too.")] = False,
+    rules: RulesOption = None,
+    json: JsonFlag = False,
+) -> None:
+    """Report every fault of a pack, with its file and line. For Cúram rule sets, this is the migration report."""
+    root = _folder(pack, rules)
+    total = Report()
+    for folder in _packs_in(root):
+        try:
+            report = loader.check(loader.read_pack(folder))
+        except PackError as error:
+            report = Report(errors=list(error.errors))
+        total.errors += _under(folder.relative_to(root), report.errors)
+        total.warnings += _under(folder.relative_to(root), report.warnings)
+        total.migration = report.migration or total.migration
+        if not json:
+            _print_report(folder, report)
+    if json:
+        migration = {} if total.migration is None else {"migration": total.migration}
+        print_json({"errors": total.errors, "warnings": total.warnings, **migration})
+    raise typer.Exit(bool(total.errors or (strict and total.warnings)))
+
+
+@app.command()
+def test(
+    pack: Pack,
+    files: Annotated[
+        list[Path] | None, typer.Argument(metavar="[CASES]...", help="Case files. The default is the pack's own.")
+    ] = None,
+    exact: Annotated[bool, typer.Option("--exact", help="Do not match an amount to the nearest cent.")] = False,
+    strict: Annotated[bool, typer.Option("--strict", help="Exit 1 on a warning or an untested branch too.")] = False,
+    rules: RulesOption = None,
+    json: JsonFlag = False,
+) -> None:
+    """Run a pack's cases and generated ones for every condition, and report rule and branch coverage."""
+    folder = _one_pack(pack, rules)
+    with progress("Testing") as advance:
+        results = testing.run_tests(
+            loader.read_pack(folder),
+            datetime.now(UTC),
+            _case_lines(files) if files else None,
+            exact=exact,
+            on_case=lambda: advance(1),
+        )
+    if files and not results.cases:
+        raise UsageError(f"There is no case in {', '.join(map(str, files))}.")
+    has_gaps = results.warnings or results.rules.missed or results.branches.missed
+    ok = results.ok and not (strict and has_gaps)
+    if json:
+        print_json({"ok": ok, **msgspec.structs.asdict(results)})
+    else:
+        _print_results(results)
+    raise typer.Exit(not ok)
+
+
+@app.command()
+def graph(
+    pack: Pack,
+    form: Annotated[
+        Drawing | None, typer.Option("--format", help="The default is svg for an output named *.svg, else mermaid.")
+    ] = None,
+    output: Output = None,
+    rules: RulesOption = None,
+) -> None:
+    """Draw the event graph, as Mermaid or SVG."""
+    is_svg = form is Drawing.svg or (form is None and output is not None and output.suffix.lower() == ".svg")
+    _write((drawing.svg if is_svg else drawing.mermaid)(_program(pack, rules).structure).encode(), output)
+
+
+@app.command()
+def doc(pack: Pack, output: Output = None, rules: RulesOption = None) -> None:
+    """Write a pack as one readable HTML page."""
+    _write(documenting.page(_program(pack, rules)).encode(), output)
+
+
+@app.command()
+def tool(
+    pack: Pack,
+    style: Annotated[Style, typer.Option("--format", help="Whose function-calling format to print.")] = "openai",
+    output: Output = None,
+    rules: RulesOption = None,
+    json: Annotated[bool, typer.Option("--json", help="Print the JSON on one line.")] = False,
+) -> None:
+    """Print a function-calling definition for an agent: the policy in plain words, and a checklist."""
+    text = dumps_numbers(definition(_program(pack, rules), datetime.now(UTC), style))
+    _write((text if json else msgspec.json.format(text)) + b"\n", output)
+
+
+def _folder(pack: str, rules: Sequence[Path] | None) -> Path:
+    if Path(pack).exists():
+        return Path(pack)
+    folders = [folder for root in (loader.SHIPPED, *(rules or ())) for folder in loader.find_packs(root)]
+    known = {loader.program_name(loader.read_pack(folder)) or folder.name: folder for folder in folders}
+    if pack not in known:
+        close = nearest(pack, known)
+        hint = f"Did you mean {close}?" if close else f"The programs are {', '.join(sorted(known))}."
+        raise UsageError(f"{plain(pack)} is neither a folder nor a program. {hint}")
+    return known[pack]
+
+
+def _packs_in(folder: Path) -> list[Path]:
+    """Subfolders are separate packs only if each names a program of its own; Cúram's components do not."""
+    found = loader.find_packs(folder)
+    if found == [folder]:
+        return found
+    try:
+        names = {loader.program_name(loader.read_pack(each)) for each in found}
+    except PackError:
+        return found
+    return found if len(names) == len(found) and None not in names else [folder]
+
+
+def _one_pack(pack: str, rules: Sequence[Path] | None) -> Path:
+    first, *others = _packs_in(_folder(pack, rules))
+    if others:
+        raise UsageError(f"{pack} holds several packs. Name one, such as {first}.")
+    return first
+
+
+def _program(pack: str, rules: Sequence[Path] | None) -> Program:
+    return testing.runnable(loader.read_pack(_one_pack(pack, rules)))
+
+
+def _under(folder: Path, findings: Sequence[Finding]) -> list[Finding]:
+    return [replace(finding, file=(folder / finding.file).as_posix()) for finding in findings]
+
+
+def _case_lines(files: Sequence[Path]) -> Iterator[testing.CaseLine]:
+    return (testing.CaseLine(str(file), line, text) for file in files for line, text in read_json_values(file))
+
+
+def _write(content: bytes, output: Path | None) -> None:
+    if output is None or str(output) == "-":
+        sys.stdout.buffer.write(content)
+    else:
+        output.write_bytes(content)
+        note(f"Wrote {output}.")
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def _print_some(lines: Sequence[str]) -> None:
+    for line in lines[:_MOST_ROWS]:
+        print(plain(line))
+    if len(lines) > _MOST_ROWS:
+        print(f"... and {len(lines) - _MOST_ROWS} more; --json lists them all.")
+
+
+def _print_report(folder: Path, report: Report) -> None:
+    """A finding is a `file:line:` line, which editors and CI logs turn into a link."""
+    warnings = [f"{w.file}:{w.line}: warning {w.code}: {w.message}" for w in _under(folder, report.warnings)]
+    for error in _under(folder, report.errors):
+        print(plain(f"{error.file}:{error.line}: error {error.code}: {error.message}"))
+    _print_some(warnings)
+    for title, rows in (report.migration or {}).items():
+        _print_rows(title.replace("_", " ").capitalize(), rows)
+    ref = report.program and report.program.ref
+    name = f"{ref['name']} {ref['version']} ({ref['hash']})" if ref else str(folder)
+    print(plain(f"{name}: {_count(len(report.errors), 'error')}, {_count(len(report.warnings), 'warning')}."))
+
+
+def _print_rows(title: str, rows: Sequence[dict[str, Any]]) -> None:
+    if not rows:
+        return
+    shown = rows[:_MOST_ROWS]
+    cells = ([", ".join(cell) if isinstance(cell, list) else cell for cell in row.values()] for row in shown)
+    more = f" (the first {len(shown)} of {len(rows)}; --json lists them all)" if len(shown) < len(rows) else ""
+    print(f"\n{title}{more}")
+    print_table([column.replace("_", " ") for column in rows[0]], cells)
+
+
+def _print_results(results: testing.Results) -> None:
+    for word, faults in (("FAILED", results.failures), ("warning", results.warnings)):
+        places = (f"{fault.file}:{fault.line}" if fault.line else fault.file for fault in faults)
+        _print_some([f"{at}: {word} {f.case}: {f.message}" for at, f in zip(places, faults, strict=True)])
+    if results.cases:
+        _print_some([f"{b.file}:{b.line}: no case runs {b.owner}, {b.label}" for b in results.rules.missed])
+        _print_some(
+            [f"{b.file}:{b.line}: no case takes a branch of {b.owner}: {b.label}" for b in results.branches.missed]
+        )
+    else:
+        print("The pack has no cases, so nothing checks its results. Write some in cases.jsonl.")
+    kinds = ", ".join(f"{number} {kind}" for kind, number in results.generated.items())
+    rows = [("Cases passed", f"{results.passed} of {results.cases}"), ("Generated cases", kinds)]
+    rows += (("Equal only to the cent", f"{name}, {_count(n, 'time')}") for name, n in results.rounded.items())
+    for name, reach in (("Rule coverage", results.rules), ("Branch coverage", results.branches)):
+        share = f" ({100 * reach.covered // reach.total}%)" if reach.total else ""
+        rows.append((name, f"{reach.covered} of {reach.total}{share}"))
+    rows += [("Failures", str(len(results.failures))), ("Warnings", str(len(results.warnings)))]
+    print_table((results.program, ""), rows)

@@ -1,0 +1,76 @@
+"""A pack as one HTML page, for an analyst to hold beside the regulation. It loads nothing and runs no script."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from rules.program import Program
+from rules.tools.graph import svg
+from rules.values.scalars import scale_of
+from schemas.structure import Condition, RuleInfo
+
+_TEMPLATE = Path(__file__).with_name("doc.html")
+
+
+def page(program: Program) -> str:
+    from jinja2 import Environment, StrictUndefined
+    from markupsafe import Markup
+
+    structure = program.structure
+    groups: dict[str, list[RuleInfo]] = defaultdict(list, {event.name: [] for event in structure.events})
+    for rule in structure.rules.values():
+        groups[rule.event or rule.id.rpartition(".")[0] or "Rules"].append(rule)
+    anchors = {condition.name: f"fact-{number}" for number, condition in enumerate(structure.conditions)}
+    ids = dict.fromkeys(rule.id for rule in structure.rules.values())
+    rule_anchors = {name: f"rule-{number}" for number, name in enumerate(ids)}
+
+    def link(name: str) -> str | None:
+        return anchors.get(name) or rule_anchors.get(name) or rule_anchors.get(name.rpartition(".")[0])
+
+    environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+    return environment.from_string(_TEMPLATE.read_text(encoding="utf-8")).render(
+        pack=structure,
+        ref=program.ref,
+        graph=Markup(svg(structure)),
+        events={event.name: event for event in structure.events},
+        groups=groups,
+        group_anchors={name: f"group-{number}" for number, name in enumerate(groups)},
+        first_versions={rule.id: rule for group in reversed(groups.values()) for rule in reversed(group)},
+        rule_anchors=rule_anchors,
+        fact_anchors=anchors,
+        link=link,
+        flattened=_flattened,
+        constraints=constraints,
+    )
+
+
+def _flattened(conditions: Iterable[Condition], prefix: str = "") -> Iterator[tuple[str, Condition]]:
+    for condition in conditions:
+        yield from _with_parts(prefix + condition.name, condition)
+
+
+def _with_parts(path: str, condition: Condition) -> Iterator[tuple[str, Condition]]:
+    yield path, condition
+    if condition.item is not None:
+        yield from _with_parts(f"{path}[]", condition.item)
+    yield from _flattened(condition.fields, f"{path}.")
+
+
+def constraints(condition: Condition) -> list[str]:
+    """What a value must be, in words."""
+    words = []
+    if condition.values:
+        words.append(f"{'any' if condition.multiple else 'one'} of {', '.join(condition.values)}")
+    if condition.type == "AMOUNT":
+        words.append(condition.currency)
+    if condition.type != "INTEGER" and (scale := scale_of(condition)) is not None:
+        words.append(f"up to {scale} decimal places")
+    unit = " characters" if condition.type == "STRING" else " items" if condition.item or condition.multiple else ""
+    for word, limit in (("at least", condition.minimum), ("at most", condition.maximum)):
+        if limit is not None:
+            words.append(f"{word} {limit}{unit}")
+    if condition.pattern:
+        words.append(f"matching {condition.pattern}")
+    if condition.ignore_case:
+        words.append("in any case")
+    return words

@@ -1,0 +1,191 @@
+"""Runs a pack's cases and generated ones, and measures how much of the pack the written cases reach."""
+
+from collections.abc import Callable, Iterable, Iterator
+from datetime import datetime
+from fnmatch import fnmatch
+from typing import Any, NamedTuple
+
+import msgspec
+from msgspec.structs import replace
+
+from rules import loader
+from rules.program import Branch, Coverage, Files, PackError, Program
+from rules.tools.cases import Example, Judge, decide, read_example
+from rules.tools.generate import Probe, probes, typical
+from schemas.codes import ReasonCode
+from schemas.errors import Refused, UsageError
+from schemas.evaluation import Evaluation
+from schemas.jsonio import loads
+from schemas.strict_json import encoding_of
+from schemas.structure import Condition
+
+_BAD_FACT = (ReasonCode.INVALID_FACT, ReasonCode.AMBIGUOUS_VALUE, ReasonCode.LIMIT_EXCEEDED)
+_GENERATED = "(generated)"
+
+
+class CaseLine(NamedTuple):
+    file: str
+    line: int
+    text: bytes
+
+
+class Fault(msgspec.Struct, frozen=True):
+    file: str
+    line: int
+    case: str
+    message: str
+
+
+class Reach(msgspec.Struct, frozen=True):
+    """How many rules, or branches, the written cases reached."""
+
+    covered: int
+    total: int
+    missed: list[Branch]
+
+
+class Results(msgspec.Struct):
+    program: str
+    cases: int
+    passed: int
+    failures: list[Fault]
+    """Of written and generated cases."""
+    warnings: list[Fault]
+    """Facts that the pack accepts but cannot decide on, and facts in cases that it does not know."""
+    rounded: dict[str, int]
+    """For each amount, how many expectations it met only to the nearest cent."""
+    generated: dict[str, int]
+    """How many cases of each kind."""
+    rules: Reach
+    branches: Reach
+
+    @property
+    def ok(self) -> bool:
+        return not self.failures
+
+
+def own_cases(files: Files) -> Iterator[CaseLine]:
+    for path in sorted(files):
+        if fnmatch(path, "cases*.jsonl"):
+            encoding = encoding_of(files[path])
+            data = files[path] if encoding == "utf-8" else files[path].decode(encoding, "replace").encode()
+            yield from (CaseLine(path, n, text) for n, text in enumerate(data.splitlines(), 1) if text.strip())
+
+
+def runnable(files: Files, coverage: Coverage | None = None) -> Program:
+    """Raises `UsageError` for a pack that has errors, or that is not a program."""
+    report = loader.check(files, coverage)
+    if report.errors:
+        raise PackError(report.errors)
+    if report.program is None:
+        raise UsageError(
+            "These rule sets are not a program yet. Add cer.toml, which names the entry class and outputs."
+        )
+    return report.program
+
+
+def run_tests(
+    files: Files,
+    now: datetime,
+    cases: Iterable[CaseLine] | None = None,
+    *,
+    exact: bool = False,
+    on_case: Callable[[], None] = lambda: None,
+) -> Results:
+    """Test a pack on `cases`, or on its own. `now` stands in for an `as_of` that is left out. Raises `UsageError`."""
+    coverage = Coverage()
+    program = runnable(files, coverage)
+    run = _Run(program, now, Judge(program.structure, exact=exact))
+    for line in own_cases(files) if cases is None else cases:
+        run.written(line)
+        on_case()
+    # Generated cases expect no particular result, so what they reach does not count as tested.
+    missed = sorted(coverage.branches - coverage.taken)
+    rules = program.structure.rules
+    idle = sorted(
+        Branch(r.file, r.line, r.id, f"version {r.version}") for key, r in rules.items() if key not in run.ran
+    )
+    run.generate()
+    return Results(
+        program=program.ref["name"],
+        cases=run.cases,
+        passed=run.passed,
+        failures=run.failures,
+        warnings=run.warnings,
+        rounded=run.judge.rounded,
+        generated=run.generated,
+        rules=Reach(len(rules) - len(idle), len(rules), idle),
+        branches=Reach(len(coverage.branches) - len(missed), len(coverage.branches), missed),
+    )
+
+
+class _Run:
+    def __init__(self, program: Program, now: datetime, judge: Judge) -> None:
+        self._program, self._now, self.judge = program, now, judge
+        self.cases = self.passed = 0
+        self.failures: list[Fault] = []
+        self.warnings: list[Fault] = []
+        self.generated = {"valid": 0, "boundary": 0, "invalid": 0}
+        self.ran: set[str] = set()
+        self._base: Example | None = None
+        """The fullest case that was decided. Each generated case changes one of its facts."""
+
+    def _decide(self, example: Example) -> Evaluation | Refused:
+        try:
+            return decide(self._program, example, self._now)
+        except Refused as refused:
+            return refused
+
+    def written(self, line: CaseLine) -> None:
+        self.cases += 1
+        try:
+            example = read_example(line.text)
+        except Refused as refused:
+            self.failures.append(Fault(line.file, line.line, "", refused.message))
+            return
+        result = self._decide(example)
+        faults = [Fault(*line[:2], str(example.id), text) for text in self.judge.differences(example.expected, result)]
+        self.failures += faults
+        self.passed += not faults
+        if isinstance(result, Refused):
+            return
+        self.ran.update(step[0] for step in loads(result.steps) if step[2:3] not in (["unknown"], ["skipped"]))
+        if "warnings" not in example.expected:
+            unknown = (warning["message"] for warning in result.warnings if warning["code"] == "UNKNOWN_FACT")
+            self.warnings += (Fault(*line[:2], str(example.id), message) for message in unknown)
+        if self._base is None or len(example.facts) > len(self._base.facts):
+            self._base = example
+
+    def generate(self) -> None:
+        base = self._base or self._made_up_base()
+        try:
+            case = self._program.validate(base.facts, now=self._now, as_of=base.as_of, event=base.event, assume=True)
+        except Refused as refused:
+            self.warnings.append(Fault(_GENERATED, 0, "", f"No case could be generated. {refused.message}"))
+            return
+        base = replace(base, as_of=case.as_of, facts=case.facts, claims={})
+        for condition in self._program.structure.conditions:
+            missing = Probe("valid", "missing", None, True)
+            for probe in (missing, *probes(condition, case.facts.get(condition.name), case.as_of)):
+                self.generated[probe.kind] += 1
+                self._try(condition, probe, replace(base, facts={**base.facts, condition.name: probe.value}))
+
+    def _try(self, condition: Condition, probe: Probe, example: Example) -> None:
+        result = self._decide(example)
+        fault = Fault(_GENERATED, 0, f"{condition.name}: {probe.label}", "")
+        is_bad_fact = isinstance(result, Refused) and result.code in _BAD_FACT
+        if not probe.is_accepted and not is_bad_fact:
+            self.failures.append(replace(fault, message="should be refused as a bad fact, but was accepted"))
+        elif probe.is_accepted and isinstance(result, Refused):
+            message = f"the condition allows this, but it was refused as {result.code}: {result.message}"
+            self.warnings.append(replace(fault, message=message))
+
+    def _made_up_base(self) -> Example:
+        """With no case to start from: usual values, on the first likely day on which the rules decide."""
+        structure = self._program.structure
+        days = sorted({rule.effective for rule in structure.rules.values() if rule.effective}, reverse=True)
+        examples = []
+        for day in (*days, self._now.date().isoformat()):
+            facts: dict[str, Any] = {condition.name: typical(condition, day) for condition in structure.conditions}
+            examples.append(Example(as_of=day, facts=facts, expected={}))
+        return next((each for each in examples if not isinstance(self._decide(each), Refused)), examples[0])

@@ -1,0 +1,233 @@
+import json
+import os
+import random
+import sys
+from contextlib import suppress
+from datetime import UTC, datetime
+from types import SimpleNamespace
+
+import pytest
+
+from decisis.inputs import BadRow, read_requests, read_values
+from schemas.envelope import Envelope, Origin
+from schemas.errors import UsageError
+from schemas.limits import REQUEST_BYTES
+from stages.parse import parse
+
+CSV = "request_id,program,as_of,household_size,earned_income\nä-1,snap-ny,2026-03-10,3,2400.00\nb,snap-ny,,1,\n"
+ROWS = [{"request_id": name, "program": "p", "facts": {"items": [{"note": 'a"}]\\'}]}} for name in "abc"]
+A, B, C = map(json.dumps, ROWS)
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write(content, name="input"):
+        path = tmp_path / name
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    return write
+
+
+def parsed(path, program=None):
+    return [parse(Envelope(Origin("t:0:0", datetime.now(UTC), value))) for value in read_values(path, program)]
+
+
+def fates(path, program=None):
+    """Each row's id or, if it is refused, its reason code."""
+    return [e.refusal.reason_code if e.refusal else e.identity.request_id for e in parsed(path, program)]
+
+
+def requests(path, program=None):
+    return [json.loads(value) for value in read_requests(path, program)]
+
+
+def test_a_table_gives_a_request_a_row_and_leaves_blank_cells_out(write):
+    assert requests(write(CSV)) == [
+        {
+            "request_id": "ä-1",
+            "program": "snap-ny",
+            "as_of": "2026-03-10",
+            "facts": {"household_size": "3", "earned_income": "2400.00"},
+        },
+        {"request_id": "b", "program": "snap-ny", "facts": {"household_size": "1"}},
+    ]
+
+
+HEADER, BODY = CSV.split("\n", 1)
+VARIANTS = {
+    **{encoding: CSV.encode(encoding) for encoding in ("utf-8-sig", "utf-16", "utf-16-be", "utf-16-le", "cp1252")},
+    "crlf": CSV.replace("\n", "\r\n"),
+    "cr": CSV.replace("\n", "\r"),
+    "no final line end": CSV.rstrip(),
+    "ctrl-z": CSV + "\x1a",
+    "semicolons": CSV.replace(",", ";"),
+    "tabs": CSV.replace(",", "\t"),
+    "sep line": "sep=|\n" + CSV.replace(",", "|"),
+    "padded": CSV.replace(",", " , "),
+    "quoted": "".join('"' + '","'.join(line.split(",")) + '"\n' for line in CSV.splitlines()),
+    "blank rows": "\n,,,,\n" + CSV.replace("\n", "\n\n,,,,\n  \n"),
+    "title": "Applications; March, 2026,,,,\nProgram:,SNAP\n\n" + CSV,
+    "header case": "Request ID,PROGRAM, As Of ,householdSize,Earned-Income\n" + BODY,
+    "repeated header": CSV.replace("\nb,", f"\n\ufeff{HEADER}\nb,"),
+    "trailing delimiter": CSV.replace("\n", ",\n"),
+    "index column": "".join(f"{n or ''},{line}\n" for n, line in enumerate(CSV.splitlines())),
+    "text formula": CSV.replace(",3,", ',="3",'),
+}
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_an_untidy_table_gives_the_clean_files_requests(write, variant):
+    assert list(read_requests(write(VARIANTS[variant], "untidy.csv"))) == list(read_requests(write(CSV)))
+
+
+def test_columns_reach_claims_records_and_the_legacy_result(write):
+    header = "id,Expected Cabin,facts.home.Zip,legacy_result.outcome,claims,expected.benefit,humanize_config.enabled"
+    assert requests(write(f'{header}\n7,economy,10001,eligible,"{{""a"": 1}}",5,FALSE\n'), "p") == [
+        {
+            "request_id": "7",
+            "expected_cabin": "economy",
+            "facts": {"home": {"Zip": "10001"}},
+            "legacy_result": {"outcome": "eligible"},
+            "claims": {"a": 1},
+            "humanize_config": {"enabled": False},
+            "program": "p",
+        }
+    ]
+
+
+def test_a_quoted_cell_may_hold_line_breaks_and_delimiters(write):
+    (row,) = requests(write('request_id,question,income\na,"One,\r\n""two""","2,500.00"\n'))
+    assert (row["question"], row["facts"]) == ('One,\n"two"', {"income": "2,500.00"})
+
+
+@pytest.mark.parametrize(
+    ("row", "code", "cause"),
+    [
+        ("x,2,500,1", "MALFORMED_INPUT", "4 cells, but the header has 3"),
+        ("x,2,500,", "MALFORMED_INPUT", "4 cells, but the header has 3"),
+        ("x,2", "MALFORMED_INPUT", "2 cells, but the header has 3"),
+        ('x,"2,1', "MALFORMED_INPUT", "not closed"),
+        ("x,1," + "9" * 3 * REQUEST_BYTES, "LIMIT_EXCEEDED", "256 KiB"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_a_bad_row_stops_no_other_and_parse_refuses_it_for_the_same_cause(write, row, code, cause):
+    path = write(f'request_id,income,rent\na,1,2\n{row}\nb,"3",4\nc,5,6\n')
+    bad = list(read_requests(path, "p"))[1]
+    assert isinstance(bad, BadRow)
+    assert (bad.line, bad.request_id, bad.code, cause in bad.message) == (3, "x", code, True)
+    assert fates(path, "p") == ["a", code, "b", "c"]
+    envelope = parsed(path, "p")[1]
+    assert (envelope.refusal.message, envelope.identity.request_id) == (bad.message, "x")
+
+
+def test_a_row_whose_tenant_is_uncertain_is_not_filed_under_the_default_one(write):
+    (envelope,) = parsed(write("request_id,income,tenant\na,2,500,erie\n"), "p")
+    assert (envelope.identity.request_id, envelope.identity.tenant) == ("a", "")
+
+
+@pytest.mark.parametrize("header", ["request_id,income,Income", "request_id,facts.a,facts.a.b"])
+def test_a_repeated_column_is_refused(write, header):
+    assert fates(write(f"{header}\na,1,2\n"), "p") == ["DUPLICATE_KEY"]
+
+
+def test_rows_with_no_id_column_get_ids_from_their_content(write):
+    first, second, again = fates(write("Households\nsize,income\n1,5\n2,5\n1,5\n"), "p")
+    assert (first == again, first == second, first[:4]) == (True, False, "row-")
+
+
+@pytest.mark.parametrize("name", ["input", "input.json", "input.jsonl", "input.csv"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"{A}\n{B}\n{C}\n",
+        f"\ufeff\r\n{A}\r\n\r\n{B}\r\n{C}",
+        f"{A}\n{B}\n{C}\n".encode("utf-16"),
+        json.dumps(ROWS),
+        json.dumps(ROWS, indent=2),
+        json.dumps(ROWS, indent=0),
+        f"[\n{A},\n{B},\n{C},\n]\n",
+        "\n".join(json.dumps(row, indent=1) for row in ROWS),
+    ],
+    ids=range(8),
+)
+def test_every_layout_of_json_gives_the_same_requests(write, text, name):
+    assert requests(write(text, name)) == ROWS
+
+
+def test_a_line_that_needs_nothing_passes_byte_for_byte(write):
+    lines = [b'{ "program":"p",  "request_id" : "a", "facts": {"x": 1.50} }', b'{"request_id": "\xff"', b"[1]", b"oops"]
+    assert list(read_requests(write(b"\n".join(lines)), "other")) == lines
+
+
+@pytest.mark.parametrize("cut", range(1, len(A)))
+def test_a_line_cut_anywhere_takes_no_other_with_it(write, cut):
+    assert fates(write(f"{A[:cut]}\n{B}\n{C}\n")) == ["MALFORMED_INPUT", "b", "c"]
+    assert fates(write(f"[\n{A[:cut]}\n{B},\n{C}\n]")) == ["MALFORMED_INPUT", "b", "c"]
+
+
+def test_an_array_that_is_cut_short_does_not_pass_unseen(write):
+    assert fates(write(f"[{A}, 5, {B},")) == ["a", "MALFORMED_INPUT", "b", "MALFORMED_INPUT"]
+
+
+def test_an_array_on_one_line_may_be_far_longer_than_a_request(write):
+    rows = [{"request_id": str(n), "program": "p", "question": '\\"},{' * (n + 500)} for n in range(300)]
+    assert requests(write(json.dumps(rows))) == rows
+
+
+@pytest.mark.parametrize("layout", ["{}\n{}\n{}", "[{},{},{}]"])
+def test_an_oversized_request_is_refused_and_still_fits_in_a_message(write, layout):
+    path = write(layout.format(A, json.dumps({"request_id": "big", "question": "x" * 4 * REQUEST_BYTES}), C))
+    assert fates(path) == ["a", "LIMIT_EXCEEDED", "c"]
+    assert max(map(len, read_values(path))) == REQUEST_BYTES + 1
+
+
+def test_a_test_case_is_a_request_once_the_program_is_given(write):
+    line = '{"id": "c-1", "as_of": "2026-01-01", "note": "n", "facts": {"x": 1.10}, "expected": {"a": 1}}'
+    assert list(read_requests(write(line), "p")) == [
+        b'{"request_id":"c-1","as_of":"2026-01-01","facts":{"x": 1.10},"program":"p"}'
+    ]
+
+
+def test_filling_in_the_program_does_not_hide_a_repeated_key(write):
+    assert fates(write('{"request_id": "a", "facts": {}, "facts": {"x": 1}}'), "p") == ["DUPLICATE_KEY"]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [(b"PK\x03\x04rest", "Save the sheet as CSV"), (b"\x01\x02\x00\x03\x04", "nor a table"), ("a,b\n1,2", "--program")],
+)
+def test_a_file_that_holds_no_requests_is_a_usage_error(write, content, cause):
+    with pytest.raises(UsageError, match=cause):
+        list(read_requests(write(content)))
+
+
+def test_a_missing_file_is_a_usage_error(tmp_path):
+    with pytest.raises(UsageError, match=r"Cannot read .*No such file"):
+        list(read_requests(tmp_path / "absent.csv"))
+
+
+@pytest.mark.timeout(20)
+@pytest.mark.parametrize("text", [f"{A}\n", "request_id,program\na,p\n"])
+def test_a_request_on_a_pipe_is_given_before_the_pipe_closes(monkeypatch, text):
+    readable, writable = os.pipe()
+    with open(readable, "rb") as source, open(writable, "wb", buffering=0) as sink:
+        monkeypatch.setattr(sys, "stdin", SimpleNamespace(buffer=source))
+        sink.write(text.encode())
+        assert json.loads(next(read_requests("-")))["request_id"] == "a"
+
+
+def test_seeded_damage_to_any_format_gives_rows_or_a_usage_error(write):
+    rng = random.Random(11)
+    samples = [CSV, VARIANTS["quoted"], f"{A}\n{B}\n", json.dumps(ROWS, indent=1), json.dumps(ROWS), "facts,a\n{},1\n"]
+    scraps = [*(bytes([byte]) for byte in b'"\\{}[],;\n\r\0\xff.'), b"\xef\xbb\xbf", b"[" * 2000, b"\\ud800", b"NaN"]
+    seen = set()
+    for _ in range(1500):
+        data = bytearray(rng.choice(samples).encode(rng.choice(("utf-8", "utf-8", "utf-16"))))
+        for _ in range(rng.randint(1, 4)):
+            at = rng.randrange(len(data))
+            data[at : at + rng.choice((0, 1, 7))] = rng.choice(scraps)
+        with suppress(UsageError):
+            seen.update(fates(write(bytes(data)), rng.choice((None, "p"))))
+    assert seen >= {"a", "b", "MALFORMED_INPUT", "INVALID_REQUEST", "LIMIT_EXCEEDED"}
