@@ -9,6 +9,10 @@ TEXT_FOLDERS = ("replies/", "passages/")
 """The words that a pack says are part of it, so a published version cannot change them either."""
 
 
+def is_rule_file(path: str) -> bool:
+    return path.lower().endswith(".xml") and not path.startswith(TEXT_FOLDERS)
+
+
 def ruleset_hash(meaning: Iterable[bytes], files: Files) -> str:
     """Hash a dialect's canonical form of the rules, and the pack's templates and passages. Test cases do not count."""
     texts = (

@@ -5,7 +5,7 @@ from importlib import import_module
 from pathlib import Path, PurePosixPath
 
 from rules import xml
-from rules.identity import TEXT_FOLDERS
+from rules.identity import TEXT_FOLDERS, is_rule_file
 from rules.program import Coverage, Files, Finding, PackError, Program, Report
 from schemas.errors import UsageError
 from schemas.limits import RULE_FILE_BYTES
@@ -14,17 +14,17 @@ SHIPPED = Path(__file__).parent / "packs"
 """The folder of the packs that come with Decisis."""
 
 PACK_BYTES = 16 * RULE_FILE_BYTES
-_MANIFESTS = {f"{stem}.{suffix}" for stem in ("pack", "manifest", "cer") for suffix in ("json", "toml")}
+_CER_MANIFEST = "cer.toml"
 _CER_ROOTS = ("RuleSet", "Class")
 
 
 def find_packs(folder: Path | str) -> list[Path]:
     """`folder` itself if it is a pack; otherwise the packs directly inside it. Raises `UsageError` if there is none."""
     folder = _existing(folder)
-    if any(name.lower().endswith(".xml") or name in _MANIFESTS for name in _visible(folder)):
+    if any(name.lower().endswith(".xml") or name == _CER_MANIFEST for name in _visible(folder)):
         return [folder]
     inside = (folder / name for name in _visible(folder))
-    packs = [child for child in inside if child.is_dir() and any(map(_is_xml, _paths(child)))]
+    packs = [child for child in inside if child.is_dir() and any(map(is_rule_file, _paths(child)))]
     if not packs:
         raise UsageError(f"{folder} holds no rule pack. A pack is a folder of .xml rule files.")
     return packs
@@ -48,13 +48,19 @@ def program_name(files: Files) -> str | None:
     if _is_cer(files):
         name: str | None = import_module("rules.cer").program_name(files)
         return name
-    names = (xml.peek(files[path])[1] for path in sorted(files) if _is_xml(path))
+    names = (xml.peek(files[path])[1] for path in sorted(files) if is_rule_file(path))
     return next(filter(None, names), None)
 
 
 def check(files: Files, coverage: Coverage | None = None) -> Report:
     """Every fault of a pack, in order of file and line, and the program if there is none."""
     report: Report = import_module("rules.cer" if _is_cer(files) else "rules.dialect").check(files, coverage)
+    if report.program is not None:
+        from rules import passages, templates
+
+        structure = report.program.structure
+        report.errors += templates.check(files, structure)
+        report.errors += passages.check(files, {rule.id for rule in structure.rules.values()})
     report.errors = sorted(set(report.errors))
     report.warnings = sorted(set(report.warnings))
     if report.errors:
@@ -70,22 +76,21 @@ def load(files: Files) -> Program:
     return report.program
 
 
-def _is_xml(path: str) -> bool:
-    return path.lower().endswith(".xml") and not path.startswith(TEXT_FOLDERS)
-
-
 def _is_cer(files: Files) -> bool:
-    roots = {xml.peek(data)[0] for path, data in files.items() if _is_xml(path)}
+    if _CER_MANIFEST in files:
+        return True
+    roots = {xml.peek(data)[0] for path, data in files.items() if is_rule_file(path)}
     return "ruleSet" not in roots and not roots.isdisjoint(_CER_ROOTS)
 
 
 def _belongs(path: str) -> bool:
     name = PurePosixPath(path).name
     return (
-        _is_xml(path)
-        or path in _MANIFESTS
+        is_rule_file(path)
+        or path == _CER_MANIFEST
         or path.startswith(TEXT_FOLDERS)
         or name.endswith(".properties")
+        or (name.endswith(".csv") and "rates" in PurePosixPath(path).parent.parts)
         or (path.startswith("cases") and path == name and name.endswith(".jsonl"))
     )
 

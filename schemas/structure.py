@@ -56,6 +56,10 @@ class RuleInfo(Struct, frozen=True, omit_defaults=True):
     """The results that are computed from a sensitive fact."""
     file: str = ""
     line: int = 0
+    when: str = ""
+    """The test that must hold for the rule to apply at all."""
+    other_events: tuple[str, ...] = ()
+    """Events besides `event` to which it applies, each on the way from another entry."""
 
 
 class EventInfo(Struct, frozen=True, omit_defaults=True):

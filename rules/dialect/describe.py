@@ -1,0 +1,92 @@
+"""The `Structure` of a pack: what is stored once for its hash, and what the author's tools draw."""
+
+from rules.dialect.graph import Graph
+from rules.dialect.linker import Linked, Rule
+from rules.dialect.reader import DEFAULT_BUDGET_MS, EventDecl, ExceptionDecl, FunctionDecl
+from rules.dialect.tags import Code
+from rules.dialect.tree import AS_OF, AS_OF_TIME, ELIGIBLE
+from rules.dialect.types import condition_of
+from schemas.structure import EventInfo, RuleInfo, Structure
+
+
+def describe(linked: Linked, graph: Graph) -> Structure:
+    pack = linked.pack
+    events = sorted(
+        graph.order, key=lambda name: graph.entries.index(name) if name in graph.entries else len(graph.order)
+    )
+    return Structure(
+        pack.name,
+        pack.version,
+        "condition-event-rule",
+        title=pack.settings.get("title", ""),
+        description=pack.settings.get("description", ""),
+        timezone=pack.timezone,
+        server_clock=pack.server_clock,
+        conditions=tuple(decl.condition for decl in pack.conditions.values()),
+        outputs=tuple(condition_of(o.decl.name, o.type, o.decl.description, o.withheld) for o in linked.outputs),
+        events=tuple(_event(graph.events[name], linked, graph) for name in events),
+        rules={decl.key: _rule(linked.rules[decl]) for decl in pack.rules},
+        tables=tuple(table.info for table in pack.tables.values()),
+        functions={name: _function(function) for name, function in pack.functions.items()},
+    )
+
+
+def _event(event: EventDecl, linked: Linked, graph: Graph) -> EventInfo:
+    name, review = event.name, linked.reviews.get(event.name)
+    conditions = graph.conditions(name, [*graph.rules[name], review] if review else graph.rules[name])
+    fetches = any(each in linked.sources for each in conditions)
+    when = f" (when {event.review.when.text})" if event.review and event.review.when else ""
+    return EventInfo(
+        name,
+        event.description,
+        entry=name in graph.entries,
+        required=event.required,
+        conditions=tuple(conditions),
+        next=tuple(sorted(graph.edges[name], key=graph.order.index)),
+        budget_ms=event.budget_ms or (DEFAULT_BUDGET_MS if fetches else None),
+        on_failure=event.on_failure if fetches else None,
+        review=event.review.description + when if event.review else None,
+    )
+
+
+def _rule(rule: Rule) -> RuleInfo:
+    decl = rule.decl
+    effective, end = decl.span.texts()
+    skipped = [f"if its check is skipped: {_lines(decl.when_skipped)}"] if decl.when_skipped else []
+    return RuleInfo(
+        decl.id,
+        decl.version,
+        decl.name,
+        decl.description,
+        decl.citation,
+        event=decl.events[0],
+        triggers=tuple(decl.triggers),
+        priority=decl.priority,
+        effective=effective,
+        end=end,
+        inputs=tuple(name for name in rule.inputs if name not in (AS_OF, AS_OF_TIME)),
+        formulas={name or ELIGIBLE: value.spelt() for name, value, _ in decl.action.statements} if decl.action else {},
+        exceptions=(*map(_exception, decl.exceptions), *skipped),
+        sensitive=tuple(name for name, node in rule.results.items() if node.secret or node.type.holds_sensitive),
+        file=decl.place.file,
+        line=decl.place.line,
+        when=decl.when.text if decl.when else "",
+        other_events=tuple(decl.events[1:]),
+    )
+
+
+def _lines(code: Code, joint: str = "; ") -> str:
+    closing = "return " if len(code.statements) > 1 else ""
+    return joint.join((f"{name} = " if name else closing) + value.spelt() for name, value, _ in code.statements)
+
+
+def _exception(exception: ExceptionDecl) -> str:
+    effect = _lines(exception.action) if exception.action else "the test is waived"
+    text = f"when {exception.when.text if exception.when else ''}: {effect}"
+    notes = " ".join(filter(None, (exception.description, exception.citation)))
+    return f"{text} ({notes})" if notes else text
+
+
+def _function(function: FunctionDecl) -> str:
+    signature = f"{function.name}({', '.join(f'{param.name}: {param.kind}' for param in function.params)})"
+    return "\n    ".join([f"{signature}:", _lines(function.body, "\n    ") if function.body else ""])

@@ -1,0 +1,133 @@
+"""A checked pack as a `Program`."""
+
+from bisect import bisect_right
+from collections.abc import Mapping, Sequence
+from datetime import date, datetime
+from decimal import getcontext, setcontext
+from functools import cached_property
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from rules.dialect.arithmetic import EXACT
+from rules.dialect.claims import Claims
+from rules.dialect.dates import DAY, Span, changes
+from rules.dialect.describe import describe
+from rules.dialect.fast import Fast, compile_plan
+from rules.dialect.graph import Graph, Plan
+from rules.dialect.linker import Linked
+from rules.dialect.tree import AS_OF, AS_OF_TIME
+from rules.dialect.walk import Walk, Walker
+from rules.identity import ruleset_hash
+from rules.program import Files, Verdict
+from rules.values import FactsReader, nearest, plain, read_as_of, restorer
+from rules.values.names import clipped
+from schemas.codes import ReasonCode, WarningCode
+from schemas.errors import Refused
+from schemas.evaluation import Case, Conversion, Evaluation
+from schemas.outside import Answer, Need
+from schemas.parts import Notice, RulesetRef
+
+
+class Engine:
+    def __init__(self, files: Files, linked: Linked, graph: Graph) -> None:
+        pack = linked.pack
+        self.files = files
+        self.structure = describe(linked, graph)
+        digest = ruleset_hash((part.encode() for part in pack.meaning), files)
+        self.ref = RulesetRef(name=pack.name, version=pack.version, hash=digest)
+        self._linked = linked
+        self._graph = graph
+        self._zone = ZoneInfo(pack.timezone)
+        self._timed = linked.timed
+        self._server_clock = pack.server_clock
+        self._outside = bool(linked.sources) or pack.server_clock
+        self._facts = FactsReader(self.structure.conditions)
+        self._claims = Claims(pack, self._facts)
+        self._restorers = {condition.name: restorer(condition) for condition in self.structure.conditions}
+        figures = changes(period.span for table in pack.tables.values() for period in table.periods)
+        self._changes = sorted({*graph.changes, *figures})
+        self._eras: dict[tuple[str, int], tuple[Plan, Fast | None]] = {}
+        """Compiled when first needed. Two threads may both do so, to the same effect."""
+
+    @cached_property
+    def _walker(self) -> Walker:
+        return Walker(self._linked, self._claims)
+
+    def validate(
+        self,
+        facts: Mapping[str, Any],
+        *,
+        now: datetime,
+        as_of: str | None = None,
+        event: str | None = None,
+        claims: Mapping[str, Any] | None = None,
+        assume: bool = False,
+    ) -> Case:
+        warnings: list[Notice] = []
+        conversions: list[Conversion] = []
+        claimed: dict[str, Any] = {}
+        assumed = assume and self._outside
+        if self._outside or claims:
+            facts, claimed = self._claims.separate(facts, claims or {}, assume, warnings)
+            if assumed:
+                message = "This is a what-if: the clock and any sourced facts were taken from the input."
+                warnings.append({"code": WarningCode.FACTS_ASSUMED, "message": message})
+            elif self._server_clock:
+                self._claims.add(claimed, AS_OF, as_of)
+                as_of = None
+        entry = self._graph.entries[0] if event is None else self._entry(event)
+        day = moment = read_as_of(as_of, now, self._zone, timed=self._timed)
+        if isinstance(moment, datetime):
+            day, moment = moment.date(), moment.replace(microsecond=0)
+        if not self._graph.plan(entry, day):
+            raise self._not_in_force(entry, day)
+        typed = self._facts.read(facts, conversions, warnings)
+        return Case(moment.isoformat(), entry, plain(typed), claimed, assumed, conversions, warnings)
+
+    def evaluate(self, case: Case, answers: Sequence[Answer] = (), verdict: Verdict | None = None) -> Evaluation | Need:
+        if verdict == "deny":
+            return Evaluation("ineligible", {o.decl.name: False for o in self._linked.outputs if o.decl.outcome})
+        day = date.fromisoformat(case.as_of[:10])
+        clock = datetime.fromisoformat(case.as_of) if self._timed else day
+        era = (case.event, bisect_right(self._changes, day))
+        plan, fast = self._eras.get(era) or self._compile(era, day)
+        outer = getcontext()
+        setcontext(EXACT)
+        try:
+            if fast and not case.claims:
+                try:
+                    return fast(case.facts, day, clock)
+                except (LookupError, ArithmeticError, ValueError):
+                    pass  # the walk finds what is missing, or says what went wrong
+            values = {name: self._restorers[name](value) for name, value in case.facts.items()}
+            values |= {AS_OF: day, AS_OF_TIME: clock}
+            return Walk(self._walker, case, values, answers, verdict == "approve").run(plan, clock)
+        finally:
+            setcontext(outer)
+
+    def _compile(self, era: tuple[str, int], day: date) -> tuple[Plan, Fast | None]:
+        plan = self._graph.plan(self._entry(era[0]), day)
+        if not plan:
+            raise self._not_in_force(era[0], day)
+        compiled = self._eras[era] = plan, compile_plan(self._linked, plan, day)
+        return compiled
+
+    def _entry(self, event: str) -> str:
+        entries = self._graph.entries
+        if event not in entries:
+            close = nearest(event, entries)
+            message = f'event: {self.ref["name"]} has no entry event "{clipped(event)}". '
+            fix = f"Did you mean {close}?" if close else f"Use one of: {', '.join(entries)}."
+            raise Refused(ReasonCode.UNKNOWN_EVENT, message + fix)
+        return event
+
+    def _not_in_force(self, entry: str, day: date) -> Refused:
+        starts = self._graph.changes
+        spans: list[Span] = []
+        for first, last in zip(starts, [*(start - DAY for start in starts[1:]), date.max], strict=True):
+            if self._graph.plan(entry, first):
+                joined = spans and spans[-1].last + DAY == first
+                spans.append(Span(spans.pop().first if joined else first, last, self._linked.pack.place))
+        known = f" Its rules apply {' and '.join(map(str, spans[:5]))}." if spans else ""
+        message = f"as_of: {self.ref['name']} has no rules in force on {day} for {entry}.{known}"
+        return Refused(ReasonCode.NO_RULES_IN_FORCE, message)

@@ -1,0 +1,245 @@
+"""The event graph: its faults, and the order in which events and rules run from each entry on each day."""
+
+from bisect import bisect_right
+from collections.abc import Iterable
+from datetime import date
+from graphlib import CycleError, TopologicalSorter
+
+from msgspec import Struct
+
+from rules.dialect.dates import changes
+from rules.dialect.linker import Linked, Rule
+from rules.dialect.reader import EventDecl
+from rules.dialect.tags import Place
+from rules.dialect.tree import ELIGIBLE
+
+FIRST_EVENT = "ApplicationSubmitted"
+FINAL_EVENT = "FinalEligibilityDecision"
+MAX_HOPS = 3
+MAX_WORK = 1_000_000
+"""Entries times dates of change times rules: each such plan is checked."""
+
+
+class Stop(Struct, frozen=True, eq=False):
+    event: EventDecl
+    conditions: list[str]
+    """The facts that it binds, in order. Those that a source's parameters need come before that source's fact."""
+    rules: list[Rule]
+    review: Rule | None
+
+
+Plan = list[Stop]
+"""The events that can be reached, each after all its predecessors. Empty if no rule in force can decide."""
+
+
+class Graph:
+    def __init__(self, linked: Linked) -> None:
+        self._linked = linked
+        self._findings = linked.findings
+        self._reported: set[tuple[Place, str]] = set()
+        self.events = dict(linked.pack.events)
+        self.rules: dict[str, list[Rule]] = {name: [] for name in self.events}
+        self.edges: dict[str, dict[str, Place]] = {name: {} for name in self.events}
+        for decl in linked.pack.rules:
+            for name in (*decl.events, *decl.triggers):
+                self._imply(name, decl.place)
+            for name in decl.events:
+                self.rules[name].append(linked.rules[decl])
+                self.edges[name] = dict.fromkeys(decl.triggers, decl.place) | self.edges[name]
+        for rules in self.rules.values():
+            rules.sort(key=lambda rule: rule.decl.priority)
+        self._declared = {name: linked.bound(event.conditions) for name, event in self.events.items()}
+        self.order = self._sort()
+        self.entries = [name for name, event in self.events.items() if event.entry] or self._default_entry()
+        self.after: dict[str, set[str]] = {}
+        """The events that can follow each."""
+        for name in reversed(self.order):
+            self.after[name] = set(self.edges[name]).union(*(self.after[each] for each in self.edges[name]))
+        self.changes = changes(rule.decl.span for rule in (*linked.rules.values(), *linked.reviews.values()))
+        self._finals = [name for name, event in self.events.items() if event.final or name == FINAL_EVENT]
+        self._finals = self._finals or [n for n, event in self.events.items() if not (self.edges[n] or event.required)]
+        self._check_shape()
+        self._check_priorities()
+        self._check_order()
+        self._plans: dict[str, list[Plan]] = {}
+        if len(self.entries) * len(self.changes) * (len(linked.rules) + len(self.events)) > MAX_WORK:
+            self._error(
+                linked.pack.place, "LIMIT_EXCEEDED", "The pack has too many entries, dates and rules. Split it."
+            )
+        else:
+            self._plans = {entry: [self._plan(entry, day) for day in self.changes] for entry in self.entries}
+
+    def plan(self, entry: str, day: date) -> Plan:
+        return self._plans[entry][bisect_right(self.changes, day) - 1]
+
+    def conditions(self, event: str, rules: Iterable[Rule]) -> list[str]:
+        names = [*self._declared[event], *(name for rule in rules for name in rule.inputs)]
+        if event in self._linked.legacy:
+            names += self._linked.legacy[event].inputs
+        bound: dict[str, None] = {}
+        pending = [(name, False) for name in reversed(names)]
+        seen = set()
+        while pending:
+            name, ready = pending.pop()
+            if ready:
+                bound[name] = None
+            elif name in self._linked.pack.conditions and name not in seen:
+                seen.add(name)
+                inputs = self._linked.sources[name].inputs if name in self._linked.sources else []
+                pending += [(name, True), *((each, False) for each in reversed(inputs))]
+        return list(bound)
+
+    def _error(self, place: Place, code: str, message: str) -> None:
+        """Once for a place, though it shows on many dates."""
+        if (place, code) not in self._reported:
+            self._reported.add((place, code))
+            self._findings.error(place, code, message)
+
+    def _imply(self, name: str, place: Place) -> None:
+        if name not in self.events:
+            if declared := list(self._linked.pack.events):
+                message = f"No <event> declares {name}.{self._findings.hint(name, declared)}"
+                self._findings.warn(place, "UNDECLARED_EVENT", message)
+            self.events[name], self.rules[name], self.edges[name] = EventDecl(name, place), [], {}
+
+    def _sort(self) -> list[str]:
+        """A cycle is reported and cut, so that other faults can still be found."""
+        while True:
+            sorter: TopologicalSorter[str] = TopologicalSorter(dict.fromkeys(self.events, ()))
+            for name, targets in self.edges.items():
+                for target in targets:
+                    sorter.add(target, name)
+            try:
+                return list(sorter.static_order())
+            except CycleError as error:
+                cycle = error.args[1]
+                place = self.edges[cycle[-2]][cycle[-1]]
+                self._error(place, "EVENT_CYCLE", f"These events trigger each other: {' -> '.join(cycle[:20])}.")
+                earlier = set(cycle)
+                self.edges[cycle[-2]] = {e: at for e, at in self.edges[cycle[-2]].items() if e not in earlier}
+
+    def _default_entry(self) -> list[str]:
+        return [FIRST_EVENT] if FIRST_EVENT in self.events else self.order[:1]
+
+    def _check_shape(self) -> None:
+        reached = set(self.entries).union(*(self.after[entry] for entry in self.entries))
+        hops = dict.fromkeys(self.order, 0)
+        for name in self.order:
+            event = self.events[name]
+            if name not in reached:
+                message = f'No rule leads to {name}. Trigger it, or declare <event name="{name}" entry="true"/>.'
+                self._findings.error(event.place, "UNREACHABLE_EVENT", message)
+            for target, place in self.edges[name].items():
+                hops[target] = max(hops[target], hops[name] + 1)
+                if hops[name] == MAX_HOPS:
+                    message = f"{target} is {MAX_HOPS + 1} hops from an entry. Long chains are hard to follow."
+                    self._findings.warn(place, "LONG_CHAIN", message)
+                for passed in sorted(self.after[name]) if target in self._finals else ():
+                    if self.events[passed].required and target in self.after[passed]:
+                        message = f"The edge from {name} to {target} jumps past the required event {passed}."
+                        self._error(place, "REQUIRED_EVENT_BYPASSED", message)
+        rules = self._linked.rules.values()
+        if not any(ELIGIBLE in rule.results or (rule.decl.action and not rule.results) for rule in rules):
+            self._error(self._linked.pack.place, "NO_DECISION", "No rule gives `eligible`, so nothing can be decided.")
+
+    def _check_priorities(self) -> None:
+        for event, rules in self.rules.items():
+            latest: dict[int, Rule] = {}
+            for rule in sorted(rules, key=lambda rule: rule.decl.span.first):
+                decl = rule.decl
+                other = latest.setdefault(decl.priority, rule).decl
+                if other.id != decl.id and other.span.meets(decl.span):
+                    message = f"{decl.id} and {other.id} both have priority {decl.priority} at {event}. Change one."
+                    self._error(decl.place, "PRIORITY_TIE", message)
+                if decl.span.last > other.span.last:
+                    latest[decl.priority] = rule
+
+    def _check_order(self) -> None:
+        linked = self._linked
+        for rule in (*linked.rules.values(), *linked.reviews.values()):
+            is_review = rule.decl not in linked.rules
+            for ref in rule.decl.depends:
+                for other in linked.versions.get(ref.name, ()):
+                    first = is_review or other.priority < rule.decl.priority
+                    pairs = [(theirs, ours) for theirs in other.events for ours in rule.decl.events]
+                    if other.span.meets(rule.decl.span) and (
+                        not any(ours in self.after[theirs] or ours == theirs for theirs, ours in pairs)
+                        or any(theirs in self.after[ours] or (ours == theirs and not first) for theirs, ours in pairs)
+                    ):
+                        message = f"{other.id} must run before {rule.decl.id}: at an earlier event, or at the same "
+                        self._error(ref.place, "DEPENDENCY_ORDER", f"{message}one with a lower priority number.")
+
+    def _plan(self, entry: str, day: date) -> Plan:
+        in_force = {name: [rule for rule in self.rules[name] if rule.decl.span.holds(day)] for name in self.order}
+        reached = {entry}
+        plan = []
+        for name in self.order:
+            if name in reached:
+                rules = in_force[name]
+                reached.update(target for rule in rules for target in rule.decl.triggers if target in self.edges[name])
+                review = self._linked.reviews.get(name)
+                review = review if review and review.decl.span.holds(day) else None
+                conditions = self.conditions(name, [*rules, review] if review else rules)
+                plan.append(Stop(self.events[name], conditions, rules, review))
+        if not any(ELIGIBLE in rule.results for stop in plan for rule in stop.rules):
+            return []
+        when = "" if day == date.min else f" on {day}"
+        for name in self.after[entry] - reached:
+            if any(ELIGIBLE in rule.results for rule in in_force[name]) and not self._has_own_way(name, in_force):
+                message = f"{name} has rules in force{when}, but no rule in force leads to it."
+                self._error(in_force[name][0].decl.place, "DATE_GAP", message)
+        self._check_certainty(plan, when)
+        return plan
+
+    def _has_own_way(self, event: str, in_force: dict[str, list[Rule]]) -> bool:
+        return event in self.entries or any(event in rule.decl.triggers for each in in_force.values() for rule in each)
+
+    def _check_certainty(self, plan: Plan, when: str) -> None:
+        """Whatever is read with no `otherwise`, and every required event, must be sure to have run.
+
+        Each event and rule is a bit. `leads[x]` is all that must follow x; `implied[e]` is all that has run or will,
+        given only that e is reached: what e leads to, and what every way into e has in common.
+        """
+        entry = plan[0].event.name
+        bits: dict[str, int] = {}
+        for stop in plan:
+            for rule in stop.rules:
+                if rule.decl.id in bits and len(rule.decl.events) > 1:
+                    message = f"{rule.decl.id} would run twice from {entry}. Apply it to one of those events."
+                    self._error(rule.decl.place, "DUPLICATE_ID", message)
+                bits[rule.decl.id] = 1 << len(bits)
+        event_bits = {stop.event.name: 1 << (len(bits) + 1 + at) for at, stop in enumerate(plan)}
+        leads: dict[str | Rule, int] = {}
+        for stop in reversed(plan):
+            leads[stop.event.name] = event_bits[stop.event.name]
+            for rule in stop.rules:
+                leads[rule] = bits[rule.decl.id]
+                for target in rule.decl.triggers:
+                    leads[rule] |= leads.get(target, 0)
+                leads[stop.event.name] |= 0 if rule.when else leads[rule]
+        shared = {entry: 0}
+        for stop in plan:
+            name = stop.event.name
+            implied = shared[name] | leads[name]
+            for rule in (*stop.rules, stop.review) if stop.review else stop.rules:
+                for target in rule.decl.triggers:
+                    shared[target] = shared.get(target, -1) & (implied | leads[rule])
+                for other, place in rule.relies_on.items():
+                    if other not in bits and not self._in_force_elsewhere(other, rule):
+                        self._error(place, "DATE_GAP", f"{other} is not in force{when}, but {rule.decl.id} reads it.")
+                    elif not implied & bits.get(other, 0):
+                        message = f"{other} may not have run{when} when the entry is {entry}. "
+                        self._error(
+                            place, "UNCERTAIN_RESULT", f"{message}Follow its result with `otherwise` and a value."
+                        )
+            for event in self.events.values() if name in self._finals else ():
+                flagged = any(code == "REQUIRED_EVENT_BYPASSED" for _, code in self._reported) if event.required else 1
+                if not flagged and not implied & event_bits.get(event.name, 0):
+                    message = f"{name} can be reached from {entry}{when} without the required event {event.name}."
+                    self._error(event.place, "REQUIRED_EVENT_BYPASSED", message)
+
+    def _in_force_elsewhere(self, rule_id: str, reader: Rule) -> bool:
+        """Whether its versions span all the reader's days, so that its absence is not a matter of dates."""
+        spans = [decl.span for decl in self._linked.versions[rule_id]]
+        first, last = min(span.first for span in spans), max(span.last for span in spans)
+        return first <= reader.decl.span.first and reader.decl.span.last <= last

@@ -1,0 +1,190 @@
+"""Gets an event's sourced facts from recorded answers, and follows the event's policy where a source failed."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from msgspec import Struct
+
+from rules.dialect import closures
+from rules.dialect.arithmetic import cause
+from rules.dialect.closures import Frame, Unknown, unknown_among
+from rules.dialect.graph import Stop
+from rules.dialect.linker import Linked, Source
+from rules.dialect.reader import DEFAULT_BUDGET_MS
+from rules.dialect.types import condition_of, writer
+from rules.values import Reader, plain, reader
+from schemas.codes import ReasonCode, WarningCode
+from schemas.errors import Refused
+from schemas.outside import Answer, Need, SourceCall
+from schemas.parts import Notice, Outcome
+
+_FAILURES = {
+    "timeout": "ran out of time",
+    "unavailable": "is unavailable",
+    "circuit_open": "is unavailable",
+    "invalid": "gave an answer that cannot be read",
+    "not_found": "has no such record",
+}
+
+
+class Halt(Struct, frozen=True):
+    """The walk ends here: for a review, or with the legacy system's own result."""
+
+    outcome: Outcome
+    outputs: dict[str, Any] = {}
+    review_reason: str | None = None
+
+
+class Sources:
+    """What is compiled once for a pack."""
+
+    def __init__(self, linked: Linked, readers: Mapping[str, Reader]) -> None:
+        self.linked = linked
+        self.readers = readers
+        every = (*linked.sources.values(), *linked.legacy.values())
+        self.params = {each: {name: closures.value(node) for name, node in each.params.items()} for each in every}
+
+
+class Fetch:
+    """The sourced facts of one evaluation."""
+
+    def __init__(
+        self, sources: Sources, frame: Frame, answers: Sequence[Answer], warnings: list[Notice], reviewed: bool
+    ) -> None:
+        self._sources = sources
+        self._linked = sources.linked
+        self._frame = frame
+        self._answers = answers
+        self._warnings = warnings
+        self._reviewed = reviewed
+        self.fetched: dict[str, Any] = {}
+        self.settled: set[str] = set()
+
+    def bind(self, stop: Stop, denied: bool) -> Need | Halt | None:
+        """Facts whose parameters are other sourced facts wait for a later round."""
+        sources = self._linked.sources
+        pending = [name for name in stop.conditions if name in sources and name not in self.settled]
+        while pending:
+            ready = [name for name in pending if not any(each in pending for each in sources[name].inputs)]
+            pending = [name for name in pending if name not in ready]
+            calls = {}
+            for name in ready:
+                call = self._call(sources[name], stop, name)
+                if isinstance(call, Unknown):
+                    self._frame.values[name] = call
+                else:
+                    calls[name] = call
+            if need := self._need(stop, list(calls.values())):
+                return need
+            self.settled.update(ready)
+            failures = {name: why for name, call in calls.items() if (why := self._take(name, call))}
+            if failures and (halt := self._fall_back(stop, failures, calls, denied)):
+                return halt
+        return None
+
+    def _call(self, source: Source, stop: Stop, fact: str) -> SourceCall | Unknown:
+        try:
+            params = {name: run(self._frame) for name, run in self._sources.params[source].items()}
+        except (ArithmeticError, ValueError) as error:
+            message = f"A parameter of the source {source.decl.name} cannot be computed: {cause(error)}."
+            raise Refused(ReasonCode.RULE_ERROR, message) from None
+        rules = [rule for rule in stop.rules if fact in rule.inputs] or stop.rules
+        asker = rules[0].decl.id if rules else stop.event.name
+        return unknown_among(params.values()) or SourceCall(source.decl.name, plain(params), asker)
+
+    def _answer(self, call: SourceCall) -> Answer | None:
+        return next((each for each in reversed(self._answers) if _same(each.call, call)), None)
+
+    def _need(self, stop: Stop, calls: list[SourceCall]) -> Need | None:
+        unanswered: list[SourceCall] = []
+        for call in calls:
+            if self._answer(call) is None and not any(_same(call, other) for other in unanswered):
+                unanswered.append(call)
+        return Need(stop.event.name, unanswered, stop.event.budget_ms or DEFAULT_BUDGET_MS) if unanswered else None
+
+    def _warn(self, code: WarningCode, message: str) -> None:
+        notice = Notice(code=code, message=message)
+        if notice not in self._warnings:
+            self._warnings.append(notice)
+
+    def _take(self, name: str, call: SourceCall) -> str | None:
+        """Set the fact from its answer, or say how the source failed."""
+        answer, decl = self._answer(call), self._linked.sources[name].decl
+        assert answer is not None
+        self._frame.values[name] = Unknown([name])
+        if answer.status == "not_found":
+            self._warn(WarningCode.SOURCE_NOT_FOUND, f"The source {call.source} has no such record.")
+            if decl.not_found is not None:
+                self._frame.values[name] = self.fetched[name] = decl.not_found
+            return None
+        if answer.status != "ok":
+            return f"{call.source} {_FAILURES[answer.status]}"
+        if (value := _typed(self._sources.readers[name], answer.fields.get(decl.field))) is None:
+            return f"{call.source} gave no valid {decl.field}"
+        self._frame.values[name] = self.fetched[name] = value
+        return None
+
+    def _fall_back(
+        self, stop: Stop, failures: dict[str, str], calls: dict[str, SourceCall], denied: bool
+    ) -> Need | Halt | None:
+        event, policy = stop.event, stop.event.on_failure
+        what = f"At {event.name}, the source {' and '.join(dict.fromkeys(failures.values()))}"
+        if policy == "skip":
+            self._frame.skipped.update(failures)
+            self._warn(WarningCode.CHECK_SKIPPED, f"{what}, so the check of {', '.join(failures)} was skipped.")
+            return None
+        if policy == "legacy":
+            legacy = self._linked.legacy[event.name]
+            call = self._call(legacy, stop, next(iter(failures)))
+            if isinstance(call, Unknown):
+                self._frame.values.update(dict.fromkeys(failures, call))
+                return None
+            if not legacy.params:
+                params = {key: value for name in failures for key, value in calls[name].params.items()}
+                call = SourceCall(call.source, params, call.rule_id)
+            if (answer := self._answer(call)) is None:
+                return self._need(stop, [call])
+            result = self._legacy(answer, list(failures)) if answer.status == "ok" else False
+            if result:
+                self._warn(WarningCode.LEGACY_FALLBACK, f"{what}, so the legacy system {call.source} answered.")
+                return result if isinstance(result, Halt) and not denied else None
+            policy = event.on_legacy_failure
+            what += f", and the legacy system {call.source} {_FAILURES.get(answer.status, _FAILURES['invalid'])}"
+        if policy == "dead-letter":
+            raise Refused(ReasonCode.SOURCE_UNAVAILABLE, f"{what}. Replay the request when the source is mended.")
+        self._warn(WarningCode.SOURCE_FAILED, f"{what}, so the case went to review.")
+        return None if self._reviewed else Halt("needs_review", review_reason=f"{what}.")
+
+    def _legacy(self, answer: Answer, names: list[str]) -> Halt | bool:
+        """The facts if it has them all, and otherwise its whole result. False if it has neither."""
+        fields = answer.fields
+        sources, readers = self._linked.sources, self._sources.readers
+        values = {name: _typed(readers[name], fields.get(sources[name].decl.field)) for name in names}
+        if all(value is not None for value in values.values()):
+            self._frame.values.update(values)
+            self.fetched.update(values)
+            return True
+        outcome, given = fields.get("outcome"), fields.get("outputs") or {}
+        if outcome not in ("eligible", "ineligible") or not isinstance(given, dict):
+            return False
+        outputs = {}
+        for output in self._linked.outputs:
+            name = output.decl.name
+            if output.decl.outcome:
+                outputs[name] = outcome == "eligible"
+            elif not output.withheld and (name in given or (output.decl.required and outcome == "eligible")):
+                if (value := _typed(reader(condition_of(name, output.type)), given.get(name))) is None:
+                    return False
+                outputs[name] = write(value) if (write := writer(output.type)) else value
+        return Halt(outcome, outputs)
+
+
+def _same(one: SourceCall, other: SourceCall) -> bool:
+    return one.source == other.source and one.params == other.params
+
+
+def _typed(read: Reader, value: Any) -> Any:
+    try:
+        return read(value, "", [])
+    except Refused:
+        return None
