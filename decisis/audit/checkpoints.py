@@ -2,8 +2,9 @@
 
 import time
 from collections.abc import Callable, Iterable, Iterator
+from datetime import UTC, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
 
 import msgspec
 from cryptography.exceptions import InvalidSignature
@@ -29,15 +30,15 @@ class SignedHead(msgspec.Struct, frozen=True):
 
 
 class Statement(msgspec.Struct, frozen=True, tag_field="format", tag="checkpoint/1"):
-    signed_ms: int
+    signed_ms: Annotated[int, msgspec.Meta(ge=0, le=10**14)]
     heads: dict[str, SignedHead]
     """By chain."""
     rulesets: dict[str, str]
     """By rule-set hash, the `row_hash` of the row that the view `rulesets` showed."""
 
     @property
-    def caught_up(self) -> bool:
-        return all(head.stored >= head.seq for head in self.heads.values())
+    def signed_at(self) -> str:
+        return datetime.fromtimestamp(self.signed_ms // 1000, UTC).strftime("%Y-%m-%d %H:%M:%S UTC")
 
 
 class Checkpoint(msgspec.Struct, frozen=True):
@@ -93,11 +94,19 @@ def read_exported(path: Path) -> list[Checkpoint]:
     return found
 
 
-def sign_and_store(settings: Settings) -> Checkpoint:
-    """Sign the present heads, or return the last checkpoint if it says the same. The first call makes the key."""
+def sign_and_store(settings: Settings, patience: float = 0) -> Checkpoint:
+    """Sign the present heads, or return the last checkpoint if it says the same. The first call makes the key.
+
+    With `patience`, in seconds, first wait for the recorder to store what is decided by now, so that the checkpoint
+    can show any cut in it.
+    """
     from infra.kafka.docket import heads
 
-    return sign_heads(Store.writer(settings), KeyFiles.of(settings.home), lambda: heads(settings))
+    store, deadline = Store.writer(settings), time.monotonic() + patience
+    for head in heads(settings) if patience else ():
+        while _last_stored(store).get(head.chain, 0) < head.seq and time.monotonic() < deadline:
+            time.sleep(0.2)
+    return sign_heads(store, KeyFiles.of(settings.home), lambda: heads(settings))
 
 
 def sign_heads(store: Store, files: KeyFiles, read_heads: Callable[[], Iterable["Head"]]) -> Checkpoint:
@@ -112,7 +121,7 @@ def sign_heads(store: Store, files: KeyFiles, read_heads: Callable[[], Iterable[
     key = files.signing_key()
 
     # ClickHouse is read first. Whatever it rightly holds by then has committed in Kafka, and so is within the heads.
-    stored = {r["chain"]: r["last"] for r in store.rows("SELECT chain, max(seq) AS last FROM trace_log GROUP BY chain")}
+    stored = _last_stored(store)
     shown = store.rows("SELECT hash, argMin(row_hash, (stored_ms, row_hash)) AS shown FROM ruleset_log GROUP BY hash")
     signed = {chain: SignedHead(0, GENESIS, seq) for chain, seq in stored.items()}
     signed |= {h.chain: SignedHead(h.seq, h.record_hash, stored.get(h.chain, 0)) for h in read_heads()}
@@ -127,3 +136,8 @@ def sign_heads(store: Store, files: KeyFiles, read_heads: Callable[[], Iterable[
     checkpoint = Checkpoint.sign(statement, key)
     store.insert_checkpoint(dumps(checkpoint))
     return checkpoint
+
+
+def _last_stored(store: Store) -> dict[str, int]:
+    rows = store.rows("SELECT chain, max(seq) AS last FROM trace_log GROUP BY chain")
+    return {row["chain"]: row["last"] for row in rows}

@@ -4,7 +4,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 from itertools import groupby
 
 import msgspec
@@ -95,7 +95,7 @@ def gather(
             for ruleset_hash, row_hash in statement.rulesets.items():
                 evidence.rulesets[ruleset_hash].add(row_hash)
         elif checkpoint.key_id in keys:
-            when = f" of {_moment(statement.signed_ms)}" if statement else ""
+            when = f" of {statement.signed_at}" if statement else ""
             result.add(Finding("checkpoint", f"The {origin} checkpoint{when} does not match its signature."))
         elif checkpoint.key_id not in strangers:
             strangers.add(checkpoint.key_id)
@@ -156,10 +156,3 @@ def _links(
             if count % 1024 == 0:
                 advance(1024)
         advance(count % 1024)
-
-
-def _moment(epoch_ms: int) -> str:
-    try:
-        return datetime.fromtimestamp(epoch_ms // 1000, UTC).strftime("%Y-%m-%d %H:%M:%S UTC")
-    except (ValueError, OverflowError, OSError):
-        return str(epoch_ms)

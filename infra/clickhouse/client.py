@@ -17,7 +17,10 @@ if TYPE_CHECKING:
 Params = Mapping[str, Any]
 """Values for the `{name:Type}` places in a query. The server binds them; they never become SQL."""
 
-_NOT_MIGRATED = {"UNKNOWN_DATABASE"}
+_ADVICE = {
+    "UNKNOWN_DATABASE": " Check the URL, or run `decisis migrate`.",
+    "UNKNOWN_QUERY_PARAMETER": " Give it with --param NAME=VALUE.",
+}
 _BAD_LOGIN = {"AUTHENTICATION_FAILED", "REQUIRED_PASSWORD", "WRONG_PASSWORD", "UNKNOWN_USER"}
 _PASSING = re.compile(
     r"ABORTED|ALL_CONNECTION_TRIES_FAILED|CANNOT_(ALLOCATE|FSYNC|OPEN|READ_FROM|SCHEDULE|WRITE)\w*|KEEPER_EXCEPTION"
@@ -86,6 +89,13 @@ class Client:
         with self._driver() as driver, driver.query_rows_stream(sql, _bound(params)) as stream:
             yield list(stream.source.column_names), iter(stream)  # type: ignore[attr-defined]
 
+    def columns(self, sql: str, params: Params | None = None) -> list[str]:
+        """The names of a query's columns, which `table` does not get with an empty result. Only a SELECT has any."""
+        try:
+            return [row["name"] for row in self.rows(f"DESCRIBE ({sql.rstrip(';')}\n)", params)]
+        except QueryError:
+            return []
+
     @contextmanager
     def _driver(self) -> Iterator["Driver"]:
         try:
@@ -134,7 +144,7 @@ class Client:
         if _PASSING.fullmatch(name):
             return Unavailable(f"{where} cannot do this now: {name}.")
         text = (found["text"] if found else said).strip()
-        advice = " Check the URL, or run `decisis migrate`." if name in _NOT_MIGRATED else ""
+        advice = _ADVICE.get(name, "")
         return QueryError(name, f"{text} ({name}){advice}")
 
 

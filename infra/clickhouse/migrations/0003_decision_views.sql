@@ -76,7 +76,9 @@ SELECT
     r.citation AS citation, -- The law or policy behind it
     if(JSONLength(t.entry) > 2, JSONExtractString(t.entry, 3), 'applied') AS status, -- applied, excepted, unknown or skipped
     toBool(has(t.deciding, rule_id)) AS deciding, -- Whether it is among the reasons of the decision
-    mapFromArrays(r.input_names, arrayMap(name -> t.known[name], r.input_names)) AS inputs, -- What it read, with the values. A missing one is NULL
+    mapFromArrays(r.input_names, arrayMap(
+        found -> if(length(found) > 1, toJSONString(found), found[1]),
+        arrayMap(name -> mapValues(mapFilter((k, v) -> k = name, t.known)), r.input_names))) AS inputs, -- What it read, with the values: NULL if missing or inside another fact, a list if computed for several objects
     r.formulas AS formulas, -- The expression of each result
     JSONExtract(t.entry, 2, 'Map(String, Nullable(String))') AS results, -- Its results, as text. An unknown one is NULL
     mapApply((k, v) -> (k, toDecimal128OrNull(v, 8)), mapFilter((k, v) -> match(ifNull(v, ''), '^-?[0-9]+([.][0-9]+)?$'), results)) AS amounts, -- The results that are numbers, as Decimal

@@ -1,0 +1,62 @@
+"""The result of a query, as text, JSON or CSV."""
+
+import csv
+import re
+from collections.abc import Iterable, Sequence
+from datetime import date
+from decimal import Decimal
+from typing import Any, TextIO
+
+from schemas.jsonio import dumps
+
+_NUMBER = re.compile(r"-[0-9]+(\.[0-9]+)?")
+_STARTS = "=+\\-@\uff1d\uff0b\uff0d\uff20"
+"""With the full-width forms, which some spreadsheets read as the plain ones."""
+_FORMULA = re.compile(rf'(^|[;\t\r\n])(?=[\s"\ufeff\u200b-\u200f\x00-\x1f]*[{_STARTS}])|^(?=[\t\r])')
+"""A spreadsheet set to split at semicolons or tabs ignores our quotes, so a cell may also begin after one of those."""
+
+
+def jsonable(value: Any) -> Any:
+    """Decimals become exact text, without the zeros that their column's scale adds."""
+    if isinstance(value, Decimal):
+        digits = f"{value:f}"
+        return digits.rstrip("0").rstrip(".") if "." in digits else digits
+    if isinstance(value, dict):
+        return {text(key): jsonable(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [jsonable(item) for item in value]
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
+    if isinstance(value, date):
+        return value.isoformat().replace("+00:00", "Z")
+    return value if value is None or isinstance(value, str | int | float) else str(value)
+
+
+def text(value: Any) -> str:
+    plain = jsonable(value)
+    return "" if plain is None else plain if isinstance(plain, str) else dumps(plain).decode()
+
+
+def cell(value: Any) -> str:
+    """For CSV: an apostrophe goes before whatever a spreadsheet would run. A negative number stays a number."""
+    written = text(value)
+    return written if _NUMBER.fullmatch(written) else _FORMULA.sub(r"\1'", written)
+
+
+def write_csv(out: TextIO, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> int:
+    writer, count = csv.writer(out), 0
+    writer.writerow(map(cell, columns))
+    for row in rows:
+        writer.writerow(map(cell, row))
+        count += 1
+    return count
+
+
+def write_json(out: TextIO, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> int:
+    """An array of objects, one a line."""
+    count = 0
+    out.write("[")
+    for count, row in enumerate(rows, 1):
+        out.write(("\n" if count == 1 else ",\n") + dumps(dict(zip(columns, jsonable(row), strict=True))).decode())
+    out.write("\n]\n" if count else "]\n")
+    return count

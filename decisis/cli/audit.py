@@ -1,0 +1,360 @@
+"""`decisis audit`: query, read, verify and reproduce what was decided."""
+
+import os
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, TextIO
+
+import typer
+
+from decisis.cli.output import JsonFlag, console, note, plain, print_json, print_table, progress
+from schemas.errors import UsageError
+from schemas.jsonio import dumps
+
+if TYPE_CHECKING:
+    from decisis.audit.checkpoints import Checkpoint
+    from decisis.audit.keys import PublicKeys
+    from infra.clickhouse.store import Store
+    from infra.settings import Settings
+
+app = typer.Typer(help="Query, read, verify and reproduce stored decisions.")
+
+TABLE_ROWS = 1000
+"""A table is for reading. CSV and JSON stream, and have no limit."""
+_CATCH_UP_SECONDS = 15
+
+_ID_HELP = "A trace_id, a request_id or a request_hash."
+Id = Annotated[str | None, typer.Argument(metavar="[ID]", help=_ID_HELP)]
+Subject = Annotated[str | None, typer.Option(help="Every decision with this subject_id.")]
+Tenant = Annotated[str | None, typer.Option(help="Only this tenant.")]
+Program = Annotated[str | None, typer.Option(help="Only this program.")]
+Since = Annotated[str | None, typer.Option(help="Decided from this date or time, in UTC.")]
+Until = Annotated[str | None, typer.Option(help="Decided through this date, or before this time.")]
+PublicKey = Annotated[Path | None, typer.Option(metavar="FILE", help="The public keys, as `audit key` prints them.")]
+Exported = Annotated[
+    list[Path] | None, typer.Option("--checkpoint", metavar="FILE", help="Exported checkpoints. Repeatable.")
+]
+
+
+@app.command()
+def sql(
+    query: Annotated[str, typer.Argument(help="A query, or - to read one from standard input.")],
+    param: Annotated[
+        list[str] | None, typer.Option(metavar="NAME=VALUE", help="A value for {NAME:Type} in the query. Repeatable.")
+    ] = None,
+    as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV, in which no cell can become a formula.")] = False,
+    as_json: JsonFlag = False,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="Write CSV, or JSON if it ends in .json.")
+    ] = None,
+) -> None:
+    """Run a query as the auditor. `SHOW TABLES` lists the views, and `DESCRIBE NAME` explains the columns of one."""
+    from decisis.audit import export
+    from infra.clickhouse.store import Store
+
+    if as_csv and as_json:
+        raise UsageError("Choose one of --csv and --json.")
+    if bad := [pair for pair in param or () if "=" not in pair]:
+        raise UsageError(f"--param {bad[0]}: write NAME=VALUE.")
+    if not (query := (sys.stdin.read() if query == "-" else query).strip()):
+        raise UsageError("The query is empty.")
+    params = {name: value for name, _, value in (pair.partition("=") for pair in param or ())}
+    as_json = as_json or (not as_csv and output is not None and output.suffix == ".json")
+    settings = _settings()
+    if settings.clickhouse_auditor_url is None:  # any statement may be given here, so the writer's login will not do
+        raise UsageError(
+            "DECISIS_CLICKHOUSE_AUDITOR_URL is not set and no local stack is running. Run `decisis up`, or set it."
+        )
+    store = Store.auditor(settings)
+    with store.table(query, params) as (columns, rows):
+        columns = columns or store.columns(query, params)
+        write = export.write_json if as_json else export.write_csv
+        if output is not None:
+            with _private_file(output) as file:
+                count = write(file, columns, rows)
+            note(f"Wrote {_count(count, 'row')} to {output}.")
+        elif as_json or as_csv:
+            write(sys.stdout, columns, rows)
+        else:
+            first = [[export.text(value) for value in row] for row in islice(rows, TABLE_ROWS + 1)]
+            if columns:
+                print_table(columns, first[:TABLE_ROWS])
+            more = len(first) > TABLE_ROWS
+            note(
+                f"The first {TABLE_ROWS} rows. For all, use --csv or --json."
+                if more
+                else f"{_count(len(first), 'row')}."
+            )
+
+
+@app.command()
+def show(key: Id = None, subject: Subject = None, tenant: Tenant = None, as_json: JsonFlag = False) -> None:
+    """Print a decision as a tree: its facts, each rule and calculation, and the reply."""
+    from decisis.audit.explain import explain
+    from decisis.audit.selection import Selection
+    from decisis.audit.tree import tree
+
+    _need_one(key, subject)
+    store = _store(_settings())
+    for each in explain(store, Selection(key, subject, tenant).history(store)):
+        if as_json:
+            chained = {name: getattr(each.record, name) for name in ("receipt", "chain", "seq", "record_hash")}
+            print_json(each.decision | chained | {"calculations": each.calculations, "stored": each.trace})
+        else:
+            console().print(tree(each))
+
+
+@app.command()
+def verify(
+    checkpoint: Exported = None,
+    public_key: PublicKey = None,
+    max_lag: Annotated[int, typer.Option(min=0, help="Minutes for which a signed record may be unstored.")] = 60,
+    strict: Annotated[bool, typer.Option("--strict", help="Fail too if any record is unsigned or unstored.")] = False,
+    as_json: JsonFlag = False,
+) -> None:
+    """Check that no record, rule set or view was changed. Exit 1 on a finding."""
+    from decisis.audit import verify as verifier
+
+    settings = _settings()
+    store, (keys, exported) = _store(settings), _trust(settings, public_key, checkpoint)
+    with progress("Verifying", store.rows("SELECT count() AS n FROM trace_log")[0]["n"]) as advance:
+        result = verifier.verify(store, keys, exported, timedelta(minutes=max_lag), advance)
+    result.ok = result.ok and not (strict and (result.unsigned or result.pending))
+    if as_json:
+        print_json(result)
+        raise typer.Exit(not result.ok)
+    if result.findings:
+        rows = (
+            (
+                f.kind,
+                f.chain,
+                f"{f.seq} to {f.last_seq}" if f.last_seq > f.seq else f.chain and f.seq,
+                f.request_id,
+                f.trace_id,
+                f.message,
+            )
+            for f in result.findings
+        )
+        print_table(["finding", "chain", "seq", "request_id", "trace_id", "what"], rows)
+    read = f"{_count(result.records, 'record')} in {_count(result.chains, 'chain')}"
+    read += f", {_count(result.rulesets, 'rule set')} and {_count(result.checkpoints, 'signed checkpoint')}"
+    verdict = "Verified" if result.ok else f"FAILED, with {_count(result.finding_count, 'finding')}"
+    print(f"{verdict}: {read}.")
+    if result.unsigned:
+        print(
+            f"Not yet in a checkpoint: {_count(result.unsigned, 'record')}. The sweeper signs each minute."
+        )
+    if result.pending:
+        print(f"Signed, and still on the way to ClickHouse: {_count(result.pending, 'record')}.")
+    raise typer.Exit(not result.ok)
+
+
+@app.command()
+def reproduce(
+    key: Id = None,
+    subject: Subject = None,
+    tenant: Tenant = None,
+    program: Program = None,
+    outcome: Annotated[str | None, typer.Option(help="Only this outcome.")] = None,
+    ruleset: Annotated[str | None, typer.Option(help="Only this rule-set hash or version.")] = None,
+    since: Since = None,
+    until: Until = None,
+    limit: Annotated[int | None, typer.Option(min=1, help="Stop after this many decisions.")] = None,
+    every: Annotated[bool, typer.Option("--all-differences", help="List them all, not the first 1,000.")] = False,
+    as_json: JsonFlag = False,
+) -> None:
+    """Decide again from the stored input, answers and rules: one decision, some, or all. Exit 1 on a difference."""
+    from decisis.audit.explain import shown
+    from decisis.audit.findings import KEPT
+    from decisis.audit.reproduce import Reproducer
+    from decisis.audit.selection import Selection
+
+    store, selection = _store(_settings()), Selection(key, subject, tenant, program, outcome, ruleset, since, until)
+    total = selection.count(store)
+    if not total and selection != Selection():  # a mistyped filter must not pass for a clean result
+        raise UsageError(selection.why_none(store))
+    with progress("Reproducing", min(total, limit or total)) as advance:
+        result = Reproducer(store).run(islice(selection.records(store), limit), advance, None if every else KEPT)
+    if as_json:
+        print_json(result)
+        raise typer.Exit(not result.ok)
+    if result.differences:
+        rows = (
+            (d.request_id, d.trace_id, d.field, "" if d.field == "error" else shown(d.stored), shown(d.reproduced))
+            for d in result.differences
+        )
+        print_table(["request_id", "trace_id", "field", "stored", "reproduced"], rows)
+    verdict = "no difference" if result.ok else f"{result.different:,} DIFFERENT"
+    print(f"Reproduced {_count(result.compared, 'decision')}: {verdict}.")
+    if result.questions:
+        print(f"That includes {_count(result.questions, 'open question')}, where no rule ran.")
+    if result.omitted:
+        print(f"Not listed: {_count(result.omitted, 'more difference')}. Use --all-differences.")
+    raise typer.Exit(not result.ok)
+
+
+@app.command()
+def report(
+    key: Id = None,
+    subject: Subject = None,
+    tenant: Tenant = None,
+    program: Program = None,
+    since: Since = None,
+    until: Until = None,
+    output: Annotated[Path | None, typer.Option("--output", "-o", help="The file, or - for standard output.")] = None,
+    checkpoint: Exported = None,
+    public_key: PublicKey = None,
+) -> None:
+    """Write one HTML page for a decision or a person, verified and reproduced. Exit 1 if the page shows a failure."""
+    from decisis.audit.report import render, sections
+    from decisis.audit.selection import Selection
+
+    _need_one(key, subject)
+    settings = _settings()
+    store, (keys, exported) = _store(settings), _trust(settings, public_key, checkpoint)
+    records = Selection(key, subject, tenant, program, since=since, until=until).history(store)
+    parts = sections(store, records, keys, exported)
+    page = render(parts, subject, keys)
+    if output == Path("-"):
+        sys.stdout.buffer.write(page.encode())
+    else:
+        name = "".join(c if c.isalnum() or c in "-_" else "_" for c in subject or records[0].request_id)
+        output = output or Path(f"audit-{name[:60]}.html")
+        with _private_file(output) as file:
+            file.write(page)
+        print(plain(f"Wrote {output}: {_count(len(parts), 'decision')}."))
+    if failed := sum(not part.ok for part in parts):
+        note(f"FAILED verification: {_count(failed, 'decision')}. The report says why.")
+        raise typer.Exit(1)
+
+
+@app.command()
+def checkpoint(
+    output: Annotated[Path | None, typer.Option("--output", "-o", help="Append to this file.")] = None,
+    public_key: PublicKey = None,
+    as_json: Annotated[bool, typer.Option("--json", help="It is JSON in any case.", hidden=True)] = False,
+) -> None:
+    """Export a checkpoint, to keep elsewhere. Signs a new one where the key is kept; else exports the latest."""
+    from decisis.audit import checkpoints
+    from decisis.audit.keys import KeyFiles
+
+    settings = _settings()
+    found = checkpoints.latest(_store(settings))
+    files = KeyFiles.of(settings.home)
+    # A key from another installation, such as a local stack, must not sign here.
+    holds_key = found is None or (files.signing.exists() and found.key_id in files.public_keys())
+    if holds_key and settings.kafka and settings.clickhouse_url:
+        found = checkpoints.sign_and_store(settings, patience=_CATCH_UP_SECONDS)
+    elif found is None:
+        raise UsageError("No checkpoint is stored yet. The sweeper signs one each minute.")
+    keys, _ = _trust(settings, public_key, None)
+    statement = found.statement()
+    if statement is None or (keys and not found.is_signed_by(keys)):
+        note("The latest stored checkpoint is not signed by a key that you hold. Run `decisis audit verify`.")
+        raise typer.Exit(1)
+    if output is None:
+        print_json(found)
+    else:
+        if output.is_file() and output.stat().st_size:
+            checkpoints.read_exported(output)  # never append to a file of another kind
+        with output.open("ab") as file:
+            file.write(dumps(found) + b"\n")
+            file.flush()
+            os.fsync(file.fileno())
+    covered = _count(sum(head.seq for head in statement.heads.values()), "record")
+    unchecked = "" if keys else " Its signature was not checked: no public key was given."
+    note(f"Checkpoint of {covered}, signed at {statement.signed_at} with key {found.key_id}.{unchecked}")
+
+
+@app.command()
+def key(
+    rotate: Annotated[
+        bool, typer.Option("--rotate", help="Replace the signing key. Old checkpoints stay valid.")
+    ] = False,
+) -> None:
+    """Print the public keys that check checkpoints, to give to auditors."""
+    from decisis.audit.keys import KeyFiles, key_id, pem
+
+    files = KeyFiles.of(_settings().home)
+    if rotate:
+        files.generate(replace=True)
+        note(
+            f"Checkpoints are now signed with key {key_id(files.signing_key().public_key())}. Give auditors these keys."
+        )
+    if not (keys := files.public_keys()):
+        raise UsageError(
+            f"There is no key in {files.signing.parent}. The first checkpoint makes one, as does --rotate."
+        )
+    sys.stdout.buffer.write(pem(keys))
+
+
+@app.command()
+def login(
+    tenant: Annotated[str, typer.Argument(help="The one tenant that the login sees.")],
+    remove: Annotated[bool, typer.Option("--remove", help="Remove the login.")] = False,
+) -> None:
+    """Make a restricted auditor's login on the local stack, or give it a new password, and print its URL."""
+    from decisis.audit.logins import add_login, remove_login
+
+    if remove:
+        remove_login(_settings(), tenant)
+    else:
+        print(f"DECISIS_CLICKHOUSE_AUDITOR_URL={add_login(_settings(), tenant)}")
+
+
+def _settings() -> "Settings":
+    from infra.settings import Settings
+
+    return Settings.load()
+
+
+def _store(settings: "Settings") -> "Store":
+    from infra.clickhouse.access import restricted_database
+    from infra.clickhouse.store import Store
+
+    store = Store.auditor(settings)
+    if store.database.startswith(restricted_database("")):
+        raise UsageError("This needs whole records, which a restricted login cannot read. It can use `audit sql`.")
+    return store
+
+
+def _trust(
+    settings: "Settings", public_key: Path | None, exported: list[Path] | None
+) -> "tuple[PublicKeys, list[Checkpoint]]":
+    from decisis.audit.checkpoints import read_exported
+    from decisis.audit.keys import KeyFiles, read_public_keys
+
+    keys = read_public_keys(public_key) if public_key else KeyFiles.of(settings.home).public_keys()
+    return keys, [checkpoint for path in exported or () for checkpoint in read_exported(path)]
+
+
+def _need_one(key: str | None, subject: str | None) -> None:
+    if key is None and subject is None:
+        raise UsageError("Give a trace_id, a request_id or a request_hash, or else --subject.")
+
+
+@contextmanager
+def _private_file(path: Path) -> Iterator[TextIO]:
+    """Only its owner can read it, and it takes the name only once it is whole."""
+    if path.exists() and not path.is_file():  # a pipe or a device
+        with path.open("w", encoding="utf-8", newline="") as file:
+            yield file
+        return
+    if not path.parent.is_dir():
+        raise UsageError(f"The folder {path.parent} does not exist.")
+    descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=".audit-")
+    try:
+        with open(descriptor, "w", encoding="utf-8", newline="") as file:
+            yield file
+        os.replace(draft, path)
+    finally:
+        Path(draft).unlink(missing_ok=True)
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
