@@ -5,8 +5,10 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
-from infra.local.files import locked
+from decisis.workers import NAMES
+from infra.local.files import locked, private_folder
 from infra.local.processes import python_module
 from infra.local.software import Say, quiet
 from infra.local.stack import LocalStack, stop_services
@@ -38,18 +40,17 @@ def up(
 ) -> Settings:
     """Starts what is not running, migrates, and returns once all is ready. A failure stops what this call started."""
     from decisis.migrate import migrate
+    from decisis.packs import Packs
 
     stack = LocalStack(home, in_memory=in_memory)
-    folders = [folder.absolute() for folder in rules]
-    if missing := [str(folder) for folder in folders if not folder.is_dir()]:
-        raise UsageError(f"--rules needs a folder, and there is none at {', '.join(missing)}.")
+    Packs(rules)  # A mistake in a pack is reported before anything starts.
     given = Settings.load()
     plan = planned_workers(SupervisionSettings.load().processes, fused)
-    with locked(_command_lock(stack.home)), stack.starting(say):
+    with locked(_command_lock(private_folder(stack.home))), stack.starting(say):
         own = stack.environment() | {"DECISIS_HOME": str(stack.home), "DECISIS_HEALTH_PORT": "0"}
         settings = _local_settings(given, own)
         say("Creating or upgrading topics and tables")
-        migrate(settings, rules=folders)
+        migrate(settings, rules=rules)
         if workers:
             say(f"Waiting for {len(plan)} workers")
             inherited = {name: value for name, value in os.environ.items() if not _is_about_servers(name)}
@@ -70,8 +71,6 @@ def down(home: Path) -> tuple[int, int]:
 
 
 def planned_workers(processes: str, fused: bool) -> list[Worker]:
-    from decisis.workers import NAMES
-
     commands = {FUSED: ["--fused"]} if fused else {name: [name] for name in NAMES}
     counts = _process_counts(processes, [*NAMES, FUSED])
     plan = [
@@ -115,4 +114,5 @@ def _is_about_servers(variable: str) -> bool:
 
 def _local_settings(given: Settings, own: Mapping[str, str]) -> Settings:
     defaults = {name: f.default for name, f in Settings.model_fields.items() if name.startswith(_ABOUT_SERVERS)}
-    return Settings(**given.model_dump() | defaults | {_field(name): value for name, value in own.items()})
+    values: dict[str, Any] = given.model_dump() | defaults | {_field(name): value for name, value in own.items()}
+    return Settings(**values)

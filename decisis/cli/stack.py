@@ -47,7 +47,8 @@ def up(
             "Without it, `decisis decide` and `decisis demo` still work, and so does `decisis run` on existing servers."
         ) from None
     local = LocalStack(home())
-    processes = [(service.name, service.pid, service.port, str(service.log)) for service in local.services]
+    processes: list[tuple[object, ...]] = []
+    processes += [(service.name, service.pid, service.port, str(service.log)) for service in local.services]
     processes += [(slot.name, slot.daemon.pid, None, str(slot.log)) for slot in Workers(home()).slots()]
     columns = ("name", "pid", "port", "log")
     if as_json:

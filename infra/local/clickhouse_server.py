@@ -4,6 +4,7 @@ This is the only use of chdb's private call, and the reason that `chdb-core` is 
 as long as a query runs, so it is given one that never ends. SIGTERM stops it cleanly.
 """
 
+import importlib
 import os
 
 _SERVE = "SYSTEM START LISTEN HTTP; SELECT sleep(0.5) FROM system.numbers SETTINGS max_block_size = 1 FORMAT Null"
@@ -12,10 +13,9 @@ _SERVE = "SYSTEM START LISTEN HTTP; SELECT sleep(0.5) FROM system.numbers SETTIN
 def main() -> None:
     folder = os.getcwd()
     os.chdir("/")  # Importing chdb opens a session, which must not find the configuration.
-    from chdb import _chdb
-
+    engine = importlib.import_module("chdb._chdb")
     os.chdir(folder)
-    _chdb.query(_SERVE, "TabSeparated", path="data")
+    engine.query(_SERVE, "TabSeparated", path="data")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """Apache Kafka in KRaft mode, where each node is both a broker and a controller."""
 
 import logging
+import socket
 import subprocess
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from infra.local import software
 from infra.local.errors import StartFailed
 from infra.local.files import log_tail, open_log, write_private
 from infra.local.service import START_SECONDS, Service
-from infra.local.state import HOST, State, is_free
+from infra.local.state import HOST, State
 
 _JVM = (
     "-Xms128m",
@@ -92,11 +93,10 @@ class Broker(Service):
         return [*java, "kafka.Kafka", "server.properties"]
 
     def answers(self) -> bool:
-        if is_free(self.port):
-            return False
         try:
+            socket.create_connection((HOST, self.port), timeout=2).close()  # Fails sooner than a client would.
             client = AdminClient({"bootstrap.servers": self.address, "log_level": 0}, logger=_SILENT)
             cluster = client.list_topics(timeout=2)
-        except KafkaException:
+        except (OSError, KafkaException):
             return False
         return cluster.cluster_id == self.state.cluster_id(self.nodes) and self.node in cluster.brokers
