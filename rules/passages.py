@@ -33,10 +33,10 @@ def read(files: Files, program: str, language: str) -> list[Passage]:
     findings: list[Finding] = []
     paths = [path for path in sorted(files) if (name := _FILE_NAME.fullmatch(path)) and name[1] == language]
     passages = [
-        Passage(
-            **msgspec.structs.asdict(entry) | {"id": f"{program}/{entry.id}", "text": _unwrapped(entry.text)},
-            language=language,
-            program=program,
+        msgspec.structs.replace(
+            Passage(**msgspec.structs.asdict(entry), language=language, program=program),
+            id=f"{program}/{entry.id}",
+            text=_unwrapped(entry.text),
         )
         for path in paths
         for _, entry in _entries(path, files[path], findings)

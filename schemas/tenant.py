@@ -22,7 +22,7 @@ GuardrailAction = Literal["log", "mask", "replace", "block"]
 @dataclass(frozen=True)
 class KnowledgeSettings:
     top_k: Annotated[int, Ge(1), Le(20)] = 3
-    threshold: Share = 0.3
+    threshold: Share = 0.25
     """How much of a question a passage must cover to be a hit."""
     min_hit_rate: Share = 0.7
     """The share of replies with a hit under which the tenant's alert fires."""

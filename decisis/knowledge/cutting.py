@@ -10,6 +10,7 @@ import msgspec
 from decisis.knowledge.formats import Section, read_sections
 from schemas.errors import UsageError
 from schemas.knowledge import Document, Passage, language_of
+from stages.guardrail.normal import normalise
 from stages.knowledge import RANK
 from stages.knowledge.vocabulary import STOPWORDS
 from stages.segment.split import split
@@ -33,9 +34,10 @@ def read_documents(path: Path, name: str, given: Mapping[str, Any]) -> tuple[lis
     try:
         sections = read_sections(path)
         passages: dict[tuple[str | None, str, str], Passage] = {}
+        usual = _language(" ".join(section.paragraphs[0][:400] for section in sections[:200]), "en")
         for number, section in enumerate(sections, 1):
             try:
-                for passage in _passages(section, name, number, given):
+                for passage in _passages(section, name, number, given, usual):
                     if passages.setdefault((passage.tenant, passage.language, passage.id), passage) is not passage:
                         raise ValueError(f"the id {section.fields.get('id', number)} is used twice")
             except ValueError as error:
@@ -53,7 +55,7 @@ def read_documents(path: Path, name: str, given: Mapping[str, Any]) -> tuple[lis
     return documents, {key for section in sections for key in section.ignored}
 
 
-def _passages(section: Section, name: str, number: int, given: Mapping[str, Any]) -> Iterator[Passage]:
+def _passages(section: Section, name: str, number: int, given: Mapping[str, Any], usual: str) -> Iterator[Passage]:
     fields = {"citation": name, **given, **section.fields}
     if given.get("tenant") not in (None, fields.get("tenant")):
         raise ValueError(f"this passage is for the tenant {fields['tenant']}, and --tenant says {given['tenant']}")
@@ -74,7 +76,8 @@ def _passages(section: Section, name: str, number: int, given: Mapping[str, Any]
         raise ValueError(f"{key} cannot be {fields[key]!r}: {_ADVICE.get(key, 'it must be text')}") from None
     if first.effective and first.end and first.end < first.effective:
         raise ValueError(f"it ends on {first.end}, before it takes effect on {first.effective}")
-    language = language_of(first.language) if "language" in fields else _language(section)
+    sample = " ".join([section.title, *section.paragraphs])[:2000]
+    language = language_of(first.language) if "language" in fields else _language(sample, usual, lead=3)
     if not re.fullmatch("[a-z]{2,3}", language):
         raise ValueError(f"language cannot be {first.language!r}: use a code such as en or es")
     pieces = [(heading, text) for heading, part in _outline(section.paragraphs) for text in _packed(part, language)]
@@ -88,13 +91,13 @@ def _passages(section: Section, name: str, number: int, given: Mapping[str, Any]
         )
 
 
-def _language(section: Section) -> str:
-    """English, Spanish or Chinese, from the text. Any other must be stated."""
-    sample = " ".join([section.title, *section.paragraphs])[:2000].lower()
-    if len(re.findall("[\u3400-\u9fff]", sample)) > len(re.findall("[a-z]+", sample)):
+def _language(sample: str, otherwise: str, lead: int = 1) -> str:
+    """English, Spanish or Chinese, if its common words are ahead by `lead`. Any other language must be stated."""
+    words = re.findall(r"[^\W\d\u3400-\u9fff]+", normalise(sample).decode().lower())
+    if len(re.findall("[\u3400-\u9fff]", sample)) > len(words):
         return "zh"
-    words = re.findall(r"\w+", sample)
-    return max(("en", "es"), key=lambda language: sum(word in STOPWORDS[language] for word in words))
+    ahead = sum((word in STOPWORDS["en"]) - (word in STOPWORDS["es"]) for word in words)
+    return "en" if ahead >= lead else "es" if ahead <= -lead else otherwise
 
 
 def _outline(paragraphs: list[str]) -> Iterator[tuple[str, list[str]]]:

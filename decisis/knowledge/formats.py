@@ -1,6 +1,5 @@
 """Reads Markdown, text, HTML and JSON Lines as sections: paragraphs under a title, with what is known of them."""
 
-import codecs
 import json
 import re
 from collections.abc import Callable, Iterator
@@ -11,6 +10,8 @@ from typing import Any
 import lxml.etree
 import lxml.html
 from markdown_it import MarkdownIt
+
+from schemas.strict_json import encoding_of
 
 FILE_BYTES = 32 * 1024 * 1024
 
@@ -33,6 +34,7 @@ _UNSEEN = ("head", "script", "style", "noscript", "template", "nav", "footer", "
 _HEADINGS = {f"h{level}": level for level in range(1, 7)}
 _BLOCKS = {"p", "div", "section", "article", "header", "aside", "ul", "ol", "dl", "table", "blockquote", "pre", "hr"}
 _LINES = {"br": "\n", "li": "\n- ", "tr": "\n", "dt": "\n", "dd": "\n", "caption": "\n", "summary": "\n"}
+_CONTROLS = re.compile(r"\x1b\[[\d;]*[A-Za-z]|[\x00-\x08\x0e-\x1f\x7f-\x9f]")
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n((?:[\w-]+ *:.*\n|[ \t]+.*\n|- .*\n|#.*\n|\n)+?)---[ \t]*(?:\n|$)")
 
 
@@ -59,14 +61,14 @@ def read_sections(path: Path) -> list[Section]:
     text = _decode(data, html=reader is _html).replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a")
     if "\0" in text:
         raise ValueError("this is not text; save it as UTF-8")
-    return [section for section in reader(text, re.sub(r"[-_]+", " ", path.stem)) if section.paragraphs]
+    return [section for section in reader(_printable(text), re.sub(r"[-_]+", " ", path.stem)) if section.paragraphs]
 
 
 def _decode(data: bytes, *, html: bool) -> str:
     """UTF-8 or UTF-16, else the encoding that a page declares, else that of Windows in English and Spanish."""
     declared = re.search(rb"""(?:charset|encoding)=["']?([\w-]+)""", data[:2048], re.IGNORECASE) if html else None
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        encodings = ["utf-16"]
+    if not (wide := encoding_of(data[:4])).startswith("utf-8"):
+        encodings = [wide]
     elif declared and declared[1].lower() not in (b"iso-8859-1", b"utf-8"):
         encodings = ["utf-8-sig", declared[1].decode()]
     else:
@@ -95,8 +97,15 @@ def _fields(record: dict[str, Any]) -> tuple[dict[str, Any], set[str]]:
     return fields, set(given.values())
 
 
+def _printable(text: str) -> str:
+    return _CONTROLS.sub("", text)
+
+
 def _paragraphs(text: str) -> list[str]:
-    paragraphs = (re.sub(r" ?\n ?", "\n", re.sub(r"[ \t\f]+", " ", p)).strip() for p in re.split(r"\n\s*\n", text))
+    text = _printable(text)
+    paragraphs = (
+        re.sub(r" ?\n ?", "\n", re.sub(r"[ \t\f\v\r\xa0]+", " ", p)).strip() for p in re.split(r"\n\s*\n", text)
+    )
     return [paragraph for paragraph in paragraphs if paragraph]
 
 
@@ -137,7 +146,7 @@ def _html(text: str, name: str) -> Iterator[Section]:
     def section() -> Section:
         body = "".join(pieces)
         pieces.clear()
-        body = re.sub(r"(?m)^-\s+(?=\S)", "- ", re.sub(r"\n ?\| ", "\n", body))
+        body = re.sub(r"(?m)^-\s+(?=\S)", "- ", re.sub(r"\n *\| ", "\n", body))
         return Section(": ".join(list(headings.values())[-2:]) or name, _paragraphs(body), fields)
 
     for event, element in lxml.etree.iterwalk(root if main is None else main, events=("start", "end")):
@@ -186,7 +195,9 @@ def _json_lines(text: str, name: str) -> Iterator[Section]:
         body, title = fields.pop("text", None), fields.pop("title", name)
         if not isinstance(body, str) or not isinstance(title, str):
             raise ValueError(f'line {line}: each record is an object such as {{"title": "...", "text": "..."}}')
-        yield Section(" ".join(title.split()), _paragraphs(body.replace("\r\n", "\n")), fields, line, ignored)
+        yield Section(
+            " ".join(_printable(title).split()), _paragraphs(body.replace("\r\n", "\n")), fields, line, ignored
+        )
 
 
 READERS: dict[str, Callable[[str, str], Iterator[Section]]] = {

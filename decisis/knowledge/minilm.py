@@ -25,7 +25,7 @@ class MiniLM:
 
     def _vector(self, text: str) -> Any:
         numpy, session, tokenizer = self._loaded
-        ids = tokenizer.encode(text).ids
+        ids = list(tokenizer.encode(text).ids)
         tokens = numpy.array([ids[: MAX_TOKENS - 1] + ids[-1:] if len(ids) > MAX_TOKENS else ids], dtype="int64")
         feed = {"input_ids": tokens, "attention_mask": tokens * 0 + 1, "token_type_ids": tokens * 0}
         mean = session.run(None, {wanted.name: feed[wanted.name] for wanted in session.get_inputs()})[0][0].mean(axis=0)
@@ -45,9 +45,8 @@ class MiniLM:
         options.intra_op_num_threads = 1
         session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
         tokenizer = tokenizers.Tokenizer.from_file(vocabulary)
-        tokenizer.no_padding()
-        tokenizer.no_truncation()
-        return numpy, session, tokenizer
+        tokenizer.padding = tokenizer.truncation = None
+        return numpy, session, tokenizer.compile()
 
 
 def _path_of(file: str) -> str:

@@ -86,7 +86,7 @@ def _private_phone(copy: bytes, start: int, end: int) -> bool:
     return not toll_free and _whole_number(copy, start, end)
 
 
-_GAP = rb"(?: ?- ?|\s{1,2})"
+_GAP = rb"(?:\s?-\s?|\s{1,2})"
 _IDENTIFIERS: dict[Identifier, list[Finder]] = {
     "ssn": [Finder(rb"\d{3}%b\d{2}%b\d{4}|\d{3}\.\d{2}\.\d{4}|\d{9}" % (_GAP, _GAP), _ssn)],
     "card": [
@@ -129,6 +129,8 @@ def finders_of(rule: GuardrailRule) -> list[Finder]:
         if not all(normalise(word).strip() for word in rule.words):
             raise ValueError(f"rule {rule.id} has a blank word")
         return phrases(rule.words, ignore_case=rule.ignore_case)
+    if "\b" in rule.pattern:
+        raise ValueError(f"rule {rule.id}: in double quotes `\\b` is a backspace; put the pattern in single quotes")
     folded = b"".join(c.encode() if c.isascii() else re2.escape(normalise(c)) for c in rule.pattern)
     finder = Finder((b"(?i)" if rule.ignore_case else b"") + folded)
     try:

@@ -17,6 +17,8 @@ B = 0.75
 HEADING_WEIGHT = 2
 """A word of the title, or of a listed question, counts as this many in the text."""
 SYNONYM_WEIGHT = 0.8
+LONE_WORD_WEIGHT = 0.7
+"""For a passage that shares one word with a question that also has an unknown one: "Where can I rent a kayak?"."""
 
 
 class Index:
@@ -47,14 +49,21 @@ class Index:
     def scores(self, text: str) -> dict[int, float]:
         """From 0 to 1, by position, for each passage that shares a term with the question."""
         scores: defaultdict[int, float] = defaultdict(float)
-        possible = 0.0
+        shared: Counter[int] = Counter()
+        possible, strange = 0.0, False
         for stems, group in dict.fromkeys(self._analyser.concepts(text)):
             matches = self._matches(stems, group)
+            if not matches and stems and stems[0][0].isdigit():
+                continue  # the asker's own age or wage says nothing of the subject
             rarity = self._rarity(len(matches))
-            possible += rarity
+            possible, strange = possible + rarity, strange or not matches
+            shared.update(matches.keys())
             for number, match in matches.items():
                 scores[number] += rarity * match
-        return {number: score / possible for number, score in scores.items()}
+        return {
+            number: score / possible * (LONE_WORD_WEIGHT if strange and shared[number] == 1 else 1)
+            for number, score in scores.items()
+        }
 
     def _matches(self, stems: tuple[str, ...], group: str | None) -> dict[int, float]:
         """How well each passage holds a word or a phrase: as it was asked, or else as a synonym."""

@@ -2,22 +2,24 @@
 
 _STOPWORDS = {
     "en": """
-        a about after again all also am an and any anyone anything are aren as at be because been being both but by can
-        cannot could d did didn do does doesn doing don each else even ever for from get gets getting go going got had
-        has have having he hello her here hers hi him his how i if in into is isn it its just know let like ll m may me
-        might mine much must my myself need no nor not now of off ok okay on once one only or other our ours out own
-        please re really s same shall she should so some someone something still such t tell than thank thanks that the
-        their theirs them then there these they this those through to too up us ve very want was wasn we were what when
-        where whether which while who whom whose why will with won wonder wondering would yes yet you your yours
+        a about actually after again all also am an and any anyone anything are aren as at be because been being both
+        but by can cannot could d did didn do does doesn doing don each else even ever exactly explain for from get
+        gets getting go going got had happen happens has have having he hello her here hers hi him his how i if in
+        into is isn it its just know let like ll m many matter may me mean means might mine much must my myself need
+        no nor not now of off ok okay on once one only or other our ours out own please question re really s same
+        shall she should so some someone something still such t tell than thank thanks that the their theirs them then
+        there these they thing things this those through to too up us ve very want was wasn we were what when where
+        whether which while who whom whose why will with won wonder wondering would yes yet you your yours
     """,
     "es": """
-        a al algo alguien algun alguna algunas alguno algunos ante aqui asi aun como con cual cuales cualquier cuando
-        cuanta cuantas cuanto cuantos de debe debo del desde donde e el ella ellas ello ellos en entre era es esa esas
-        ese eso esos esta estaba estamos estan estar estas este esto estos estoy favor fue gracias ha haber hace hacer
-        hago han hasta hay he hola la las le les lo los me mi mis mucho muy nada necesito ni no nos nosotros nuestra
-        nuestro o obtener otra otras otro otros para pero podemos podria por porque puede pueden puedo que quien
-        quienes quiero saber se sea ser sera si sido sin sobre somos son soy su sus tambien te tenemos tener tengo
-        tiene tienen toda todas todavia todo todos tu tus u un una unas uno unos usted ustedes va voy y ya yo
+        a ahora al algo alguien algun alguna algunas alguno algunos ante aqui asi aun como con cosa cual cuales
+        cualquier cuando cuanta cuantas cuanto cuantos de debe debo del desde donde e el ella ellas ello ellos en
+        entre era es esa esas ese eso esos esta estaba estamos estan estar estas este esto estos estoy explicar favor
+        fue gracias ha haber hace hacer hago han hasta hay he hola importa la las le les lo los me mi mis mucho muy
+        nada necesito ni no nos nosotros nuestra nuestro o obtener otra otras otro otros para pasa pero pide piden
+        podemos podria por porque pregunta puede pueden puedo que quien quienes quiero saber se sea ser sera si sido
+        significa sin sobre somos son soy su sus tambien te tenemos tener tengo tiene tienen toda todas todavia todo
+        todos tu tus u un una unas uno unos usted ustedes va voy y ya yo
     """,
     "zh": "什么 怎么 如何 可以 是否 请问 我们 我的 多少 我 的 吗 是 了 呢",
 }
@@ -26,7 +28,7 @@ _SYNONYMS = {
     "en": """
         snap, food stamps, food assistance, food benefits, ebt, supplemental nutrition assistance program
         eligible, eligibility, qualify, entitled
-        income, earnings, earn, wages, salary, paycheck, make too much, money i make
+        income, earnings, earn, wages, salary, paycheck, make too much, money i make, can i make, i make
         assets, resources, savings, bank account, money in the bank
         shelter, rent, mortgage, housing
         utility, heat, heating, electricity, electric, light bill, air conditioning
@@ -38,9 +40,9 @@ _SYNONYMS = {
         spouse, husband, wife
         allotment, benefit
         limit, maximum, cap, cutoff, threshold
-        deny, denial, rejected, turned down, refused
+        deny, denial, rejected, turned down, turned me down, refused
         appeal, fair hearing
-        expedited, emergency, urgent, right away
+        expedited, emergency, urgent, right away, fast
         apply, application, sign up
         verification, verify, proof, documents, papers, paperwork
         recertification, recertify, renew
@@ -53,6 +55,8 @@ _SYNONYMS = {
         refund, money back, reimbursement
         reservation, booking, ticket
         cost, expense
+        telephone, phone
+        home, house
     """,
     "es": """
         snap, cupones, cupones de alimentos, cupones de comida, estampillas, estampillas de comida, ebt

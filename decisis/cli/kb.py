@@ -1,0 +1,214 @@
+"""`decisis kb`: the passages that replies cite."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from datetime import UTC, datetime
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from decisis.cli.output import JsonFlag, RulesOption, note, plain, print_json, print_table, progress
+from schemas.errors import UsageError
+from schemas.identity import DEFAULT_TENANT
+from schemas.knowledge import Document, Query
+
+if TYPE_CHECKING:
+    from infra.kafka.control import ControlLog
+
+app = typer.Typer(help="The knowledge base: the passages that replies cite.")
+
+Owner = Annotated[str | None, typer.Option("--tenant", help="The tenant that owns it. Without this, all share it.")]
+DAY = ["%Y-%m-%d"]
+
+
+class Authority(StrEnum):
+    statute = "statute"
+    regulation = "regulation"
+    guidance = "guidance"
+    other = "other"
+
+
+@app.command()
+def add(
+    paths: Annotated[list[Path], typer.Argument(help="Markdown, text, HTML or JSON Lines files, or folders of them.")],
+    tenant: Owner = None,
+    program: Annotated[str | None, typer.Option(help="The program that it is about.")] = None,
+    language: Annotated[str | None, typer.Option(help="Such as en. English, Spanish and Chinese are detected.")] = None,
+    citation: Annotated[str | None, typer.Option(help="How replies cite it. By default, its name.")] = None,
+    authority: Annotated[Authority | None, typer.Option(help="Its rank, when sources differ.")] = None,
+    effective: Annotated[datetime | None, typer.Option(formats=DAY, help="Its first day in force.")] = None,
+    end: Annotated[datetime | None, typer.Option(formats=DAY, help="Its last day in force.")] = None,
+    name: Annotated[str | None, typer.Option(help="The document's name. By default, the file's.")] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Read and split, and store nothing.")] = False,
+    as_json: JsonFlag = False,
+) -> None:
+    """Add documents. One with the name of an earlier one replaces it."""
+    from decisis import knowledge
+    from decisis.knowledge.cutting import read_documents
+
+    options = {"tenant": tenant, "program": program, "language": language, "citation": citation}
+    options |= {"authority": authority and authority.value}
+    options |= {key: day.date().isoformat() for key, day in (("effective", effective), ("end", end)) if day}
+    given = {key: value for key, value in options.items() if value is not None}
+    if blank := [key for key, value in given.items() if not value.strip()]:
+        raise UsageError(f"--{blank[0]} is blank. Give it a value, or leave it out.")
+    files = _files(paths, name)
+    new: list[Document] = []
+    with progress("Reading", len(files)) as advance:
+        for document_name, path in files.items():
+            documents, ignored = read_documents(path, document_name, given)
+            new += documents
+            if ignored:
+                note(f"{path}: ignored the keys {', '.join(sorted(ignored))}")
+            advance(1)
+    with _control() as control:
+        known = {(document.name, document.tenant) for document in knowledge.documents(control)}
+        if not dry_run:
+            knowledge.store(new, control)
+    _print([_summary(d) | {"replaces": (d.name, d.tenant) in known} for d in new], as_json)
+    if dry_run:
+        note("Nothing was stored.")
+    elif control is None:
+        note("No services are configured, so only commands on this machine see it. Add it again after `decisis up`.")
+
+
+@app.command()
+def search(
+    text: Annotated[list[str], typer.Argument(help="A question, or words.")],
+    tenant: Annotated[str, typer.Option(help="Search as this tenant.")] = DEFAULT_TENANT,
+    program: Annotated[str | None, typer.Option(help="Only this program.")] = None,
+    language: Annotated[str, typer.Option("--language", "--locale", help="The passages' language.")] = "en",
+    as_of: Annotated[datetime | None, typer.Option(formats=DAY, help="In force on this day, not today.")] = None,
+    limit: Annotated[int | None, typer.Option(min=1, help="In place of the tenant's top_k.")] = None,
+    threshold: Annotated[float | None, typer.Option(min=0, max=1, help="In place of the tenant's.")] = None,
+    rules: RulesOption = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Show the passages that a question would find. With --rules, no services are used."""
+    from dataclasses import replace
+
+    import msgspec
+
+    from decisis.knowledge import knowledge_base
+    from decisis.tenants import Tenants, load_tenants
+    from decisis.wiring import LocalPorts, ServicePorts
+    from infra.settings import Settings
+
+    own = load_tenants()(tenant)
+    tuned = replace(
+        own.knowledge,
+        top_k=limit or own.knowledge.top_k,
+        threshold=own.knowledge.threshold if threshold is None else threshold,
+    )
+    query = Query(" ".join(text), tenant, language, (as_of or datetime.now(UTC)).date(), program)
+    with ExitStack() as stack:
+        ports: LocalPorts | ServicePorts
+        if rules or (settings := Settings.load()).kafka is None:
+            ports = LocalPorts(rules or ())
+        else:
+            ports = stack.enter_context(closing(ServicePorts(settings)))
+        hits = knowledge_base(ports.catalog, Tenants(replace(own, knowledge=tuned)), ports.control).search(query)
+    if as_json:
+        print_json([{"score": hit.score} | msgspec.structs.asdict(hit.passage) for hit in hits])
+    elif hits:
+        rows = (
+            [f"{h.score:.2f}", h.passage.id, h.passage.citation, f"{h.passage.title}\n{h.passage.text}"] for h in hits
+        )
+        print_table(("score", "id", "citation", "passage"), rows)
+    else:
+        print(f"No passage in `{plain(language)}` reaches {tuned.threshold}. `--threshold 0` shows the nearest.")
+
+
+@app.command("list")
+def list_documents(
+    tenant: Annotated[str | None, typer.Option(help="Only those that this tenant sees.")] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """List the documents that were added. The packs' own passages are not among them."""
+    from decisis import knowledge
+
+    with _control() as control:
+        documents = knowledge.documents(control)
+    _print([_summary(d) for d in documents if tenant is None or d.tenant in (None, tenant)], as_json)
+
+
+@app.command()
+def remove(
+    name: Annotated[str, typer.Argument(help="As `kb list` shows it.")], tenant: Owner = None, as_json: JsonFlag = False
+) -> None:
+    """Take a document out of the knowledge base."""
+    from decisis import knowledge
+
+    with _control() as control:
+        named = [document for document in knowledge.documents(control) if document.name == name]
+        if not (found := [document for document in named if document.tenant == tenant]):
+            others = " or ".join(f"--tenant {d.tenant}" if d.tenant else "no --tenant" for d in named)
+            advice = f"Give {others}." if named else "`decisis kb list` shows the names."
+            raise UsageError(f"There is no document {name} of {tenant or 'all tenants'}. {advice}")
+        knowledge.store([Document(name, tenant, ())], control)
+    _print([_summary(found[0]) | {"removed": True}], as_json)
+
+
+@contextmanager
+def _control() -> "Iterator[ControlLog | None]":
+    from infra.settings import Settings
+
+    if (settings := Settings.load()).kafka is None:
+        yield None
+        return
+    from infra.kafka.control import ControlLog
+
+    with closing(ControlLog(settings)) as control:
+        yield control
+
+
+def _files(paths: list[Path], name: str | None) -> dict[str, Path]:
+    """By document name: a file's own, or its path from the folder that was given, that folder included."""
+    from decisis.knowledge.formats import READERS
+
+    found: list[tuple[str, Path]] = []
+    for path in paths:
+        if not path.is_dir():
+            found.append((path.name, path))
+            continue
+        inside = [file.relative_to(path) for file in sorted(path.rglob("*")) if file.is_file()]
+        visible = [file for file in inside if not any(part.startswith(".") for part in file.parts)]
+        if not (readable := [file for file in visible if file.suffix.lower() in READERS]):
+            raise UsageError(f"{path} holds no file of the kinds {', '.join(READERS)}.")
+        if skipped := len(visible) - len(readable):
+            note(f"{path}: passed over {skipped} of its files, which are not {', '.join(READERS)}")
+        found += [(f"{path.resolve().name}/{file.as_posix()}", path / file) for file in readable]
+    if name and len(found) > 1:
+        raise UsageError("--name names one document, so give one file.")
+    files: dict[str, Path] = {}
+    for own, path in found:
+        if own in files and files[own].resolve() != path.resolve():
+            raise UsageError(f"{files[own]} and {path} have the same name. Add each with a --name, or their folders.")
+        files[name or own] = path
+    return files
+
+
+def _summary(document: Document) -> dict[str, object]:
+    return {
+        "name": document.name,
+        "tenant": document.tenant,
+        "passages": len(document.passages),
+        "languages": sorted({passage.language for passage in document.passages}),
+        "programs": sorted({passage.program for passage in document.passages if passage.program}),
+    }
+
+
+def _print(rows: list[dict[str, object]], as_json: bool) -> None:
+    def cell(value: object) -> object:
+        if isinstance(value, bool):
+            return "yes" if value else "no"
+        return (", ".join(value) if isinstance(value, list) else value) or "all"
+
+    if as_json:
+        print_json(rows)
+    elif rows:
+        print_table(list(rows[0]), ([cell(value) for value in row.values()] for row in rows))
+    else:
+        print("No document has been added.")

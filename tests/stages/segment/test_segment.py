@@ -1,0 +1,138 @@
+from itertools import accumulate
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from schemas.codes import ReasonCode
+from schemas.errors import Refused
+from schemas.parsed import Humanize
+from schemas.tenant import DelayBand, GuardrailRule, GuardrailSettings, SegmentSettings
+from stages import guardrail, segment
+from stages.segment.split import sentences, split
+from tests.support.drafts import drafted, ports_with
+
+THREE = (
+    "You are eligible for SNAP this month. ",
+    "Your benefit is the maximum for your household, less a share of its net income. ",
+    "Thank you.",
+)
+
+
+def segmented(text, asked=None, **changes):
+    ports = ports_with(segments=SegmentSettings(**changes))
+    return segment.build(ports)(guardrail.build(ports)(drafted(text, humanize=asked))).segmented
+
+
+def field(result, name):
+    return [piece[name] for piece in result.segments]
+
+
+def test_a_text_that_has_not_passed_the_guardrail_is_refused():
+    with pytest.raises(Refused) as refusal:
+        segment.build(ports_with())(drafted("Hello."))
+    assert refusal.value.code == ReasonCode.NOT_GUARDED
+
+
+def test_sentences_become_segments_with_fixed_ids_and_delays_by_length():
+    result = segmented("".join(THREE))
+    assert field(result, "text") == list(THREE)
+    assert field(result, "segment_id") == [f"0123456789abcdef-{number}" for number in (1, 2, 3)]
+    assert field(result, "delay_after") == [400, 900, 0]
+    stats = {"segment_count": 3, "total_chars": len("".join(THREE)), "total_delay_ms": 1300, "strategy": "semantic"}
+    assert result.report() == {"segment_stats": stats}
+
+
+@pytest.mark.parametrize(
+    ("asked", "tenant", "delays"),
+    [
+        (Humanize(enabled=False), {}, [0, 0, 0]),
+        (None, {"humanize": False}, [0, 0, 0]),
+        (Humanize(enabled=True), {"humanize": False}, [400, 900, 0]),
+        (Humanize(min_delay_ms=500, max_delay_ms=600), {}, [500, 600, 0]),
+        (Humanize(min_delay_ms=7000), {}, [7000, 7000, 0]),
+        (Humanize(max_delay_ms=100), {"min_delay_ms": 300}, [100, 100, 0]),
+        (None, {"bands": (DelayBand(0, 1), DelayBand(len(THREE[1]), 2))}, [1, 2, 0]),
+    ],
+)
+def test_the_tenant_and_the_request_adjust_the_delays(asked, tenant, delays):
+    assert field(segmented("".join(THREE), asked, **tenant), "delay_after") == delays
+
+
+def test_a_request_can_ask_for_splitting_by_length():
+    assert field(segmented("".join(THREE), Humanize(length_bucket_strategy="simple")), "text") == ["".join(THREE)]
+
+
+def test_a_match_that_would_straddle_two_segments_is_masked():
+    text = "The number that we hold is 123 45 6789 and it is private. Keep it safe at all times."
+    rule = GuardrailSettings(rules=(GuardrailRule("two", pattern=r"is private\. Keep"),))
+    ports = ports_with(guardrail=rule)
+    assert len(sentences(text, "en")) == 2
+    result = segment.build(ports)(guardrail.build(ports)(drafted(text))).segmented
+    assert "".join(field(result, "text")) == "The number that we hold is *** and it *** it safe at all times."
+
+
+@pytest.mark.parametrize("strategy", ["simple", "semantic"])
+@pytest.mark.parametrize(
+    "whole",
+    [
+        "$1,234.56",
+        "$ 1 234,56",
+        "USD 494",
+        "494 dólares",
+        "130 percent",
+        "7 CFR 273.10(e)(2)(ii)",
+        "7 C.F.R. § 273.9 (d)(1)",
+        "7 U.S.C. 2014(g)",
+        "18 NYCRR 387.12(f)",
+        "Pub. L. 119-21",
+        "Social Services Law 366(1)(b)",
+        "sec. 10103",
+        "March 10, 2026",
+        "10 de marzo de 2026",
+        "5 p. m.",
+        "Ms. Lee",
+    ],
+)
+def test_no_cut_falls_inside_an_amount_a_date_or_a_citation(whole, strategy):
+    for padding in range(12):
+        text = f"We say {'a' * padding} that {whole} applies to all of this. It does."
+        cuts = set(accumulate(map(len, split(text, "en", 1, 20, strategy))))
+        assert len(cuts) > 2
+        assert cuts.isdisjoint(range(text.index(whole) + 1, text.index(whole) + len(whole)))
+
+
+def test_a_short_sentence_joins_the_next_unless_it_ends_a_line():
+    text = "Hello. You are eligible for SNAP this month. Yes.\n\nMore follows."
+    assert split(text, "en", 30, 280, "semantic") == [text[:45], "Yes.\n\n", "More follows."]
+
+
+def test_chinese_is_cut_at_its_own_stops_and_to_length():
+    assert sentences("您符合资格。每月494美元。", "zh") == ["您符合资格。", "每月494美元。"]
+    assert max(map(len, split("资" * 100, "zh", 1, 20, "simple"))) == 20
+
+
+def test_a_long_sentence_is_cut_after_a_clause():
+    assert split("one two three four, five six seven", "en", 1, 30, "semantic")[0] == "one two three four, "
+
+
+@pytest.mark.timeout(20)
+@pytest.mark.parametrize("text", ["." * 4000, "1 " * 20_000, "Go. " * 10_000, "\n" * 40_000], ids=len)
+def test_a_long_run_is_split_in_time_and_whole(text):
+    assert "".join(split(text, "en", 30, 280, "semantic")) == text
+
+
+PIECES = st.sampled_from([" ", "\n\n", ". ", "Word", "$1.50", "7 CFR 273.9", "。", "¿", "\ud800", "\r\n", "\xa0"])
+
+
+@settings(derandomize=True, max_examples=300, deadline=None)
+@given(
+    st.lists(PIECES | st.text(max_size=8), max_size=40).map("".join),
+    st.sampled_from(["en", "es", "zh", "xx", ""]),
+    st.integers(20, 60),
+    st.sampled_from(["simple", "semantic"]),
+)
+def test_segments_rejoin_exactly_and_none_is_blank(text, language, longest, strategy):
+    pieces = split(text, language, 10, longest, strategy)
+    assert "".join(pieces) == text
+    assert all(piece.strip() for piece in pieces) or not text.strip()
