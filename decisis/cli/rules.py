@@ -11,7 +11,8 @@ from typing import Annotated, Any
 import msgspec
 import typer
 
-from decisis.cli.output import JsonFlag, note, plain, print_json, print_table, progress
+from decisis.cli.output import JsonFlag, RulesOption, note, plain, print_json, print_table, progress
+from decisis.cli.rules_eval import evaluate
 from decisis.inputs import read_json_values
 from rules import loader
 from rules.program import Finding, PackError, Program, Report
@@ -26,9 +27,6 @@ from schemas.jsonio import dumps_numbers
 app = typer.Typer(help="Check, test, draw and document rule packs.")
 
 Pack = Annotated[str, typer.Argument(metavar="PACK", help="A pack's folder, or the name of a shipped program.")]
-RulesOption = Annotated[
-    list[Path] | None, typer.Option("--rules", metavar="DIR", help="Also look for the program's name in this folder.")
-]
 Output = Annotated[Path | None, typer.Option("--output", "-o", help="Write to this file, not to standard output.")]
 
 _MOST_ROWS = 30
@@ -62,7 +60,7 @@ def check(
     if json:
         migration = {} if total.migration is None else {"migration": total.migration}
         print_json({"errors": total.errors, "warnings": total.warnings, **migration})
-    raise typer.Exit(bool(total.errors or (strict and total.warnings)))
+    raise typer.Exit(1 if total.errors or (strict and total.warnings) else 0)
 
 
 @app.command()
@@ -94,7 +92,10 @@ def test(
         print_json({"ok": ok, **msgspec.structs.asdict(results)})
     else:
         _print_results(results)
-    raise typer.Exit(not ok)
+    raise typer.Exit(0 if ok else 1)
+
+
+app.command("eval")(evaluate)
 
 
 @app.command()

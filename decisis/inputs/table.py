@@ -176,7 +176,7 @@ class _Table:
             raise Refused(ReasonCode.DUPLICATE_KEY, self._repeated)
         if len(cells) != len(self.places):
             fix = "Quote a cell that holds the delimiter." if len(cells) > len(self.places) else "Add the empty ones."
-            cause = f"The row has {len(cells)} cells, but the header has {len(self.places)}. {fix}"
+            cause = f"The header has {len(self.places)} cells, but this row has {len(cells)}. {fix}"
             raise Refused(ReasonCode.MALFORMED_INPUT, cause)
         request: dict[str, Any] = {}
         for place, cell in zip(self.places, cells, strict=True):

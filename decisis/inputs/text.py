@@ -1,6 +1,7 @@
 """A byte stream as lines of text, whatever its encoding and line ends, in bounded memory."""
 
 import io
+import re
 from collections.abc import Sequence
 from typing import Any, BinaryIO, Self
 
@@ -10,6 +11,8 @@ from schemas.strict_json import encoding_of
 
 LONGEST_PIECE = REQUEST_BYTES + 2
 
+_FENCE = re.compile(r"```\w*\s*")
+"""Around text that was copied from a chat or a wiki."""
 _SAVE_AS_CSV = "Save the sheet as CSV."
 _BINARY = {
     b"PK\x03\x04": f"a zip archive or an Excel workbook. {_SAVE_AS_CSV}",
@@ -73,6 +76,8 @@ class Lines:
             raise StopIteration
         if len(piece) == LONGEST_PIECE:
             return piece
+        if _FENCE.fullmatch(piece):
+            return "\n"
         # Files that were joined end to end keep their byte-order marks, and DOS exports end in Ctrl-Z.
         return piece.removeprefix("\ufeff") if piece.endswith("\n") else piece.lstrip("\ufeff").rstrip("\x1a") + "\n"
 

@@ -56,7 +56,7 @@ def decide(program: Program, example: Example, now: datetime) -> Evaluation:
     if isinstance(result, Need):
         sources = ", ".join(call.source for call in result.calls)
         raise Refused(ReasonCode.SOURCE_UNAVAILABLE, f"The rules need {sources}, and a test asks no source.")
-    return result
+    return msgspec.structs.replace(result, warnings=[*case.warnings, *result.warnings])
 
 
 class Judge:
@@ -73,10 +73,8 @@ class Judge:
 
     def differences(self, expected: dict[str, Any], result: Evaluation | Refused) -> Iterator[str]:
         if isinstance(result, Refused):
-            actual: dict[str, Any] = {"outcome": "rejected", "reason_code": result.code}
-            if not any(expected.get(key) == actual[key] for key in actual) or not all(
-                key in actual and expected[key] == actual[key] for key in expected
-            ):
+            actual = {"outcome": "rejected", "reason_code": result.code}
+            if any(key not in actual or wanted != actual[key] for key, wanted in expected.items()):
                 yield f"refused as {result.code}: {result.message}"
             return
         about = {

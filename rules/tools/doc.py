@@ -34,6 +34,10 @@ def page(program: Program) -> str:
         graph=Markup(svg(structure)),
         events={event.name: event for event in structure.events},
         groups=groups,
+        borrowed={
+            event.name: list({rule.id: 0 for rule in structure.rules.values() if event.name in rule.other_events})
+            for event in structure.events
+        },
         group_anchors={name: f"group-{number}" for number, name in enumerate(groups)},
         first_versions={rule.id: rule for group in reversed(groups.values()) for rule in reversed(group)},
         rule_anchors=rule_anchors,

@@ -156,6 +156,8 @@ def _enums(condition: Condition) -> Iterator[Probe]:
 
 def _record(condition: Condition, sample: dict[str, Any], as_of: str) -> Iterator[Probe]:
     yield Probe("invalid", "not a record", True, False)
+    if "$ref" in sample:  # it stands for a record whose fields are tried where it is defined
+        return
     for field in condition.fields:
         yield Probe("valid", f"{field.name}: missing", {**sample, field.name: None}, True)
         for probe in probes(field, sample.get(field.name), as_of):

@@ -34,7 +34,8 @@ def _events(structure: Structure) -> Graph:
     index = {event.name: number for number, event in enumerate(structure.events)}
     nodes = []
     for event in structure.events:
-        rules = list(dict.fromkeys(rule.id for rule in structure.rules.values() if rule.event == event.name))
+        running = (rule for rule in structure.rules.values() if event.name in (rule.event, *rule.other_events))
+        rules = list(dict.fromkeys(rule.id for rule in running))
         if len(rules) > _MOST_RULES_LISTED:
             rules[_MOST_RULES_LISTED - 1 :] = [f"and {len(rules) - _MOST_RULES_LISTED + 1} more"]
         traits = [f"({', '.join(found)})"] if (found := list(_traits(event))) else []

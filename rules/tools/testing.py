@@ -177,6 +177,8 @@ class _Run:
         if not probe.is_accepted and not is_bad_fact:
             self.failures.append(replace(fault, message="should be refused as a bad fact, but was accepted"))
         elif probe.is_accepted and isinstance(result, Refused):
+            if is_bad_fact and not result.message.startswith(condition.name):
+                return  # another fact refers to what was taken away, which is the case's fault and not the pack's
             message = f"the condition allows this, but it was refused as {result.code}: {result.message}"
             self.warnings.append(replace(fault, message=message))
 

@@ -41,7 +41,7 @@ def definition(program: Program, now: datetime, style: Style = "openai") -> dict
             properties[condition.name] = schema
         else:
             check = "What you believe, having checked. It is compared with the records and never decides."
-            described = f"{schema.get('description', '')} {check}".lstrip()
+            described = f"{schema['description'].rstrip('.')}. {check}" if "description" in schema else check
             properties[CLAIM_PREFIX + condition.name] = {**schema, "description": described}
     name = "decide_" + re.sub(r"[^A-Za-z0-9]+", "_", structure.name)[:57]
     parameters = {

@@ -51,7 +51,9 @@ def read_number(text: str, scale: int | None, currency: str | None) -> Decimal:
         return Decimal("NaN")
     if currency and (mark := _CURRENCY.search(text)):
         before, after = text[: mark.start()].strip(), text[mark.end() :].strip()
-        if any(map(str.isdigit, before)) == any(map(str.isdigit, after)):
+        if any(map(str.isdigit, before)) == any(map(str.isdigit, after)) or (before + after).strip(
+            "0123456789.,'()+- "
+        ):
             raise _not_a_number()
         if mark[0] not in (currency, SYMBOLS.get(currency)) and (mark[0], currency) != ("US$", "USD"):
             raise Problem(f"is not marked as {currency}. Send the amount in {currency}.")

@@ -1,6 +1,7 @@
 """A reader for each simple type. Each tries the clean spelling first, since that path is hot."""
 
 import re
+import unicodedata
 from collections.abc import Callable
 from datetime import date, datetime, time
 from decimal import Context, Decimal, Inexact, InvalidOperation
@@ -300,7 +301,7 @@ def _enum(condition: Condition) -> Reader:
 
     def convert(value: Any) -> str:
         text = _text(value).strip() if isinstance(value, str) or type(value) is int else ""
-        if text in values:
+        if text in values or (text := unicodedata.normalize("NFKC", text)) in values:
             return text
         if text.casefold() in folded:
             return folded[text.casefold()]

@@ -60,6 +60,7 @@ VARIANTS = {
     "crlf": CSV.replace("\n", "\r\n"),
     "cr": CSV.replace("\n", "\r"),
     "no final line end": CSV.rstrip(),
+    "fenced": f"```csv\n{CSV}```\n",
     "ctrl-z": CSV + "\x1a",
     "semicolons": CSV.replace(",", ";"),
     "tabs": CSV.replace(",", "\t"),
@@ -104,9 +105,9 @@ def test_a_quoted_cell_may_hold_line_breaks_and_delimiters(write):
 @pytest.mark.parametrize(
     ("row", "code", "cause"),
     [
-        ("x,2,500,1", "MALFORMED_INPUT", "4 cells, but the header has 3"),
-        ("x,2,500,", "MALFORMED_INPUT", "4 cells, but the header has 3"),
-        ("x,2", "MALFORMED_INPUT", "2 cells, but the header has 3"),
+        ("x,2,500,1", "MALFORMED_INPUT", "3 cells, but this row has 4"),
+        ("x,2,500,", "MALFORMED_INPUT", "3 cells, but this row has 4"),
+        ("x,2", "MALFORMED_INPUT", "3 cells, but this row has 2"),
         ('x,"2,1', "MALFORMED_INPUT", "not closed"),
         ("x,1," + "9" * 3 * REQUEST_BYTES, "LIMIT_EXCEEDED", "256 KiB"),
     ],

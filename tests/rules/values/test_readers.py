@@ -57,6 +57,7 @@ def refused(condition, value):
         (DATETIME, "3/14/2026 4:05 PM -0500", "2026-03-14T16:05:00-05:00"),
         (STRING, 10001, "10001"),
         (replace(ENUM, ignore_case=True), " WAGES", "Wages"),
+        (ENUM, "Ｗａｇｅｓ", "Wages"),
         (CHOICES, "Pension; Wages", ["Wages", "Pension"]),
         (CHOICES, "Rent, net", ["Rent, net"]),
         (LIST, '[{"source": "Wages", "amount": 5}]', [{"source": "Wages", "amount": "5.00"}]),
@@ -119,6 +120,7 @@ def test_a_value_with_two_readings_is_refused(condition, value):
     [
         *((AMOUNT, v, "not a finite") for v in ("NaN", "-Infinity", Decimal("NaN"), Decimal("sNaN"), Decimal("Inf"))),
         *((AMOUNT, v, "not a number") for v in (True, "1_000", "1,23,4", "12$34", "10²", "½", "--5", "5%", [], "N/A")),
+        (AMOUNT, "#DIV/0!", "not a number"),
         (AMOUNT, "€5", "not marked as USD"),
         (AMOUNT, Decimal("1.005"), "more than 2 decimal places"),
         (replace(AMOUNT, minimum="0"), "-0.01", "below the minimum, 0"),
