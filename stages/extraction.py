@@ -163,9 +163,9 @@ def ground(proposals: Iterable[Proposal], text: str, facts: Mapping[str, Conditi
         fact, quote = facts.get(proposal.name), _fold(proposal.quote)
         if fact is None:
             dropped.append("a name that is not one of the program's facts")
-        elif not 0 < len(quote) <= QUOTE_CHARS or not _stands_in(quote, text):
+        elif not 0 < len(quote) <= QUOTE_CHARS or (found := _find(quote, text)) is None:
             dropped.append(f"{fact.name}: its quote is not in the text")
-        elif (value := _held(fact, _fold(str(proposal.value)), quote)) is None:
+        elif (value := _held(fact, _fold(str(proposal.value)), quote, text[: found.start()])) is None:
             dropped.append(f"{fact.name}: its quote does not hold the value")
         elif kept.setdefault(fact.name, ExtractedFact(fact.name, value, quote)).value != value:
             disputed.add(fact.name)
@@ -177,36 +177,42 @@ def _fold(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text).split())
 
 
-def _stands_in(quote: str, text: str) -> bool:
+def _find(quote: str, text: str) -> re.Match[str] | None:
     """As whole words and numbers, so that `400` is no quote from `2,400`, nor `economy` from `basic_economy`."""
     before = r"(?<!\w)(?<!\d[.,/-])(?<!-)(?<!-[$€£])" if quote[0].isdigit() else r"(?<!\w)(?<!-(?=[$€£]))"
     after = r"(?![\w%]|[.,/-]\d)" if quote[-1].isalnum() else r"(?!\d)"
-    return re.search(before + re.escape(quote) + after, text) is not None
+    return re.search(before + re.escape(quote) + after, text)
 
 
 def _words(text: str) -> list[str]:
     return re.findall(r"[^\W_]+", text.lower())
 
 
-def _held(fact: Condition, value: str, quote: str) -> Any:
-    """The value as plain JSON, or `None` if the quote does not give it."""
-    words = _words(quote)
+def _held(fact: Condition, value: str, quote: str, before: str) -> Any:
+    """The value as plain JSON, or `None` if the quote does not give it.
+
+    The two words before a quote count too, so that it cannot leave off a `not`, or the `basic` of `basic economy`.
+    """
+    words = _words(re.split(r"[.,;:!?]", before[-60:])[-1])[-2:] + _words(quote)
     match fact.type:
         case "AMOUNT" | "DECIMAL" | "INTEGER":
             return _number(fact, value, quote)
         case "BOOLEAN":
             denied = not _NO.isdisjoint(words)
             if value.lower() in ("false", "no"):
-                return False if denied else None
+                return None if _NO.isdisjoint(_words(quote)) else False
             named = {word[:5] for word in _words(fact.name) if len(word) > 3} & {word[:5] for word in words}
             return True if value.lower() in _YES and not denied and (named or _YES.intersection(words)) else None
         case "ENUM":
             said = [choice for choice in fact.values if _mentions(words, choice)]
             longest = [a for a in said if not any(set(_words(a)) < set(_words(b)) for b in said)]
-            return longest[0] if len(longest) == 1 and _words(longest[0]) == _words(value) else None
+            meant = [
+                choice for choice in longest if _words(choice) == _words(value) and _mentions(_words(quote), choice)
+            ]
+            return meant[0] if meant and len(longest) == 1 else None
         case "DATE":
             return value if _is_date_in(value, quote) else None
-    return value if value and _stands_in(value, quote) else None
+    return value if value and _find(value, quote) else None
 
 
 def _mentions(words: list[str], choice: str) -> bool:

@@ -37,7 +37,10 @@ def ask(
         value = dumps({name: given for name, given in request.items() if given is not None})
     except UnicodeEncodeError:
         raise UsageError("the question is not valid text in this terminal's encoding") from None
-    (result,) = InProcess(LocalPorts(rules or ())).results([value])
+    ports = LocalPorts(rules or ())
+    if program is not None and program not in (programs := ports.catalog.live(tenant)):
+        raise UsageError(f"there is no program {plain(program)}. The programs are: {', '.join(sorted(programs))}")
+    (result,) = InProcess(ports).results([value])
 
     if as_json:
         print_json(result)

@@ -58,7 +58,9 @@ class Phrasebook:
         self._structure = structure
         self._facts = {fact.name: fact for fact in structure.conditions}
         self._outputs = sayable(structure)
-        self._lists_outputs = not own.results
+        beyond_verdict = (out for out in self._outputs.values() if out.name != "eligible")
+        self._amounts_first = sorted(beyond_verdict, key=lambda out: out.type != "AMOUNT")
+        self._lists_outputs = not (own.verdicts or own.results)
         self._results = _by_outcome("result", own.results)
         self._reasons = _by_outcome("reason", own.reasons)
         self._advice = _by_outcome("advice", own.advice)
@@ -156,7 +158,7 @@ class Phrasebook:
         return self._values.get(name, {}).get(value, value)
 
     def _listed(self, outputs: Mapping[str, Any]) -> str:
-        return self._pairs(sorted(self._outputs.values(), key=lambda out: out.type != "AMOUNT"), outputs, MOST_LISTED)
+        return self._pairs(self._amounts_first, outputs, MOST_LISTED)
 
     def _pairs(self, items: Iterable[Condition], values: Mapping[str, Any], most: int) -> str:
         words = ((item.name, self.word(item, values.get(item.name))) for item in items)

@@ -117,7 +117,8 @@ def read(files: Files, language: str, structure: Structure) -> tuple[Source | No
         data = tomllib.loads(text)
     except (UnicodeDecodeError, tomllib.TOMLDecodeError, RecursionError) as error:
         at = re.search(r"at line (\d+)", str(error))
-        return None, [Finding(path, int(at[1]) if at else 1, "TEMPLATE_SYNTAX", f"not TOML in UTF-8: {error}")]
+        last = files[path].rstrip().count(b"\n") + 1 if "end of document" in str(error) else 1
+        return None, [Finding(path, int(at[1]) if at else last, "TEMPLATE_SYNTAX", f"not TOML in UTF-8: {error}")]
     if data.get("format") != FORMAT:
         return None, [Finding(path, _line(text, "format"), "TEMPLATE_FORMAT", f'start with format = "{FORMAT}"')]
     try:
@@ -196,6 +197,10 @@ def _faults(source: Source, structure: Structure) -> Iterator[_Fault]:
             yield from text_faults(text, names, place)
     for name in source.questions:
         yield from _unknown("a fact", name, [fact.name for fact in structure.conditions])
+    for key in source.comparisons:
+        rule, dot, name = key.partition("=")[0].rpartition(".")
+        if dot and structure.dialect != "cer" and rule not in {fact.name for fact in structure.conditions}:
+            yield from _unknown("a rule", rule, rule_ids, key)
     standard = phrases("en")
     for name, text in source.phrases.items():
         yield from _unknown("a built-in phrase", name, standard)

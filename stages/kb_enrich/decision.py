@@ -9,6 +9,7 @@ from rules.templates import REQUIRED, Clause, Phrasebook
 from schemas.dialogue import DialogueSettings, FallbackReason
 from schemas.enriched import Enriched
 from schemas.envelope import Envelope
+from schemas.evaluation import Evaluation
 from schemas.knowledge import Hit, Query, language_of
 from schemas.model import Model
 from stages.kb_enrich import quoting
@@ -16,7 +17,7 @@ from stages.kb_enrich.library import Library
 from stages.kb_enrich.work import Fallback, Work
 from stages.ports import Knowledge, Later
 
-_AFTER_PASSAGE = ("question", "warning", "notice")
+_AFTER_PASSAGE = ("missing", "question", "warning", "notice")
 
 
 class Explainer:
@@ -37,7 +38,7 @@ class Explainer:
         clauses = book.explain(
             evaluation, case.as_of, warnings=case.warnings, denied=denied, max_questions=settings.max_questions
         )
-        rule_ids = () if denied else tuple([reason["rule_id"] for reason in evaluation.reasons])
+        rule_ids = () if denied else _weightiest_first(evaluation)
         on = date.fromisoformat(case.as_of[:10])
         query = Query("", identity.tenant, book.language, on, ruleset["name"], rule_ids, ruleset["hash"])
         model = self._model if settings.reword else None
@@ -65,6 +66,15 @@ class Explainer:
             return replace(envelope, enriched=work.recorded(reply))
 
         return later
+
+
+def _weightiest_first(evaluation: Evaluation) -> tuple[str, ...]:
+    """An approval turns on the last test that was passed, and a denial on the first that was failed."""
+    reasons = evaluation.reasons
+    if evaluation.outcome == "eligible":
+        return tuple([reason["rule_id"] for reason in reversed(reasons)])
+    failed = [reason["rule_id"] for reason in reasons for test in reason.get("comparisons", ()) if not test["holds"]]
+    return tuple(dict.fromkeys(failed + [reason["rule_id"] for reason in reasons]))
 
 
 def _draft(

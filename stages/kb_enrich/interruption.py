@@ -133,6 +133,11 @@ class Interruption:
                 said.setdefault(sentence, False)
         return list(said), [sentence for sentence, required in said.items() if required]
 
+    def unrecognised(self, books: Iterable[Phrasebook]) -> list[str]:
+        """The sentences of the last reply that come from no template, and so may come from a passage."""
+        forms = [form for book in books for form in _forms(book)]
+        return [sentence for sentence in self._last_sentences if not any(form.fits(sentence) for form in forms)]
+
     def _sentences(self, text: str) -> list[str]:
         return [sentence.strip() for sentence in sentences(text, self._language)]
 

@@ -17,6 +17,8 @@ from stages.kb_enrich.library import Library
 from stages.kb_enrich.work import Fallback, Work, fixed_reply
 from stages.ports import Knowledge
 
+CLOSE = 0.9
+MOST_SEARCHES = 12
 MOST_PROGRAMS = 6
 """A guided flow offers no more choices than this."""
 
@@ -88,27 +90,27 @@ class Question:
         for earlier in self.earlier[-2::-1][:2]:
             if program is None and (older := self.search(work, earlier)):
                 program = older[0].passage.program
+        names = self._program_names()
+        program = next((name for name, terms in names.items() if terms & asked), program)
 
         def is_about_it(hit: Hit) -> bool:
             passage = hit.passage
             return bool(asked & words.terms(" ".join((passage.title, passage.text, *passage.questions)), self.language))
 
-        alone = self.search(work, self.text)
-        if alone and self._names(alone[0].passage.program) and alone[0].passage.program != program:
-            program = alone[0].passage.program
         joined = [*filter(is_about_it, self.search(work, f"{self.text} {self.earlier[-1]}", program))]
-        answered = context[0].passage.id if context else None
-        ranked = [*self.search(work, self.text, program), *joined] if program else [*joined, *alone]
-        both = {hit.passage.id for hit in joined} - {answered}
-        ranked.sort(key=lambda hit: hit.passage.id not in both)
-        return "follow_up", list({hit.passage.id: hit for hit in ranked or alone}.values())
+        if not asked.difference(*names.values()):  # "What about Medicaid?" is the last question, of another program
+            return "follow_up", joined or list(self.search(work, self.text, program))
+        own = self.search(work, self.text, program) or (self.search(work, self.text) if program else ())
+        # Of passages that answer the new words about equally well, the last question chooses.
+        close = {hit.passage.id for hit in own if hit.score >= CLOSE * own[0].score}
+        close -= {hit.passage.id for hit in context[:1]}
+        ranked = [*(hit for hit in joined if hit.passage.id in close), *own, *joined]
+        return "follow_up", list({hit.passage.id: hit for hit in ranked}.values())
 
-    def _names(self, program: str | None) -> bool:
-        """Whether the question itself names this program, and so changes the subject."""
-        live = self.library.catalog.live(self.tenant)
-        own = words.terms(program or "", self.language)
-        shared = (words.terms(other, self.language) for other in live if other != program)
-        return bool(own.difference(*shared) & words.terms(self.text, self.language))
+    def _program_names(self) -> dict[str, frozenset[str]]:
+        """The terms by which a question can name each program, such as `snap` and its synonyms."""
+        terms = {name: words.terms(name, self.language) for name in self.library.catalog.live(self.tenant)}
+        return {name: own.difference(*(terms[o] for o in terms if o != name)) for name, own in terms.items()}
 
     def _quoted(self, hits: Sequence[Hit], *, skip_said: bool) -> Enriched:
         if not hits:
@@ -133,14 +135,15 @@ class Question:
     def _resumed(self, interruption: Interruption, work: Work) -> Enriched:
         """The user asked for what was cut off. Sentences of passages are recognised by finding the passages again."""
         passages: dict[str, Passage] = {}
-        failure = None
+        books, failure = self.library.live(self.tenant, self.language), None
         try:
-            for text in (*self.earlier[-1:], *(segment.content for segment in self.parsed.interrupted[:8])):
-                passages |= {hit.passage.id: hit.passage for hit in self.search(work, text[:2000])}
+            for text in (*self.earlier[-1:], *interruption.unrecognised(books)[:MOST_SEARCHES]):
+                if not any(text in " ".join(passage.text.split()) for passage in passages.values()):
+                    passages |= {hit.passage.id: hit.passage for hit in self.search(work, text[:2000])}
         except Fallback as fallback:
             failure = fallback.reason
         quoted = {name: quoting.sourced(" ".join(p.text.split()), p, self._phrases) for name, p in passages.items()}
-        said, required = interruption.owed(self.library.live(self.tenant, self.language), quoted.values())
+        said, required = interruption.owed(books, quoted.values())
         if not said:
             return fixed_reply(failure or FallbackReason.KB_NO_HIT, self.parsed.locale, self.settings)
         used = [p for p in passages.values() if any(sentence in " ".join(p.text.split()) for sentence in said)]

@@ -1,0 +1,172 @@
+import re
+import threading
+
+import pytest
+
+from schemas.dialogue import DialogueSettings
+from schemas.envelope import Envelope
+from schemas.errors import Unavailable
+from stages import kb_enrich
+from tests.support.model import hang
+from tests.support.replies import BENEFIT, HEARING, VERDICT, Desk, question, snap
+
+TRIP = {"reservation_id": "ZZ0001", "cabin": "basic_economy", "insurance": False, "any_segment_flown": False}
+TRIP |= {"flight_cancelled_by_airline": False, "booked_at": "2026-03-09T08:59:59Z"}
+
+
+class Failing:
+    def __init__(self, search):
+        self.search = search
+
+    def cached(self, query):
+        return None
+
+
+def broken(query):
+    raise Unavailable("down")
+
+
+def hanging(query):
+    threading.Event().wait(30)
+
+
+def test_an_approval_gives_verdict_amount_margin_passage_and_notice(desk):
+    reply = desk.reply(snap())
+    assert reply.text.startswith(f"{VERDICT} {BENEFIT}") and HEARING in reply.text
+    assert "is $2,400, which is $932 under New York's limit of $3,332 (7 CFR 273.2(j)(2)" in reply.text
+    (cited,) = reply.decision["citations"]
+    assert f"Source: {cited['citation']}." in reply.text
+    assert {VERDICT, BENEFIT, HEARING} <= set(reply.enriched.required)
+
+
+def test_a_denial_says_by_how_much_even_a_cent(desk):
+    text = desk.reply(snap(earned_income="3332.01")).text
+    assert text.startswith("Your household is not eligible for SNAP.") and HEARING in text
+    assert "$3,332.01, which is $0.01 over New York's limit of $3,332" in text and "monthly benefit is" not in text
+
+
+def test_a_household_that_passes_but_computes_to_nothing_is_told_so(desk):
+    reply = desk.reply(snap(earned_income="4400", elderly_or_disabled=True, shelter_cost=0, utility_class="none"))
+    assert reply.decision["outcome"] == "ineligible" and "its benefit works out to $0" in reply.text
+
+
+def test_a_provisional_figure_is_a_required_notice(desk):
+    assert any("provisional" in line for line in desk.reply(snap(), as_of="2026-11-02").enriched.required)
+
+
+def test_spanish_gets_spanish_templates_and_passages(desk):
+    reply = desk.reply(snap(), locale="es-US")
+    assert reply.text.startswith("Su hogar es elegible para SNAP. Su beneficio mensual es de $494.")
+    assert "Fuente: " in reply.text and "audiencia imparcial" in reply.text and " the " not in reply.text
+
+
+def test_missing_facts_start_a_short_guided_flow(desk):
+    reply = desk.reply({"program": "snap-ny", "as_of": "2026-03-10", "facts": {"household_size": 3}})
+    assert (reply.decision["outcome"], reply.trace["mode"]) == ("undetermined", "micro_flow")
+    assert reply.text.count("?") == 3 and "How many people" not in reply.text and "monthly earnings" in reply.text
+
+
+@pytest.mark.parametrize(
+    ("age", "income", "words"),
+    [(30, 2489, "which is exactly at the limit of $2,489 for adults"), (70, 100, "ages 19 through 64, and you are 70")],
+)
+def test_a_medicaid_reply_names_the_group_or_says_that_there_is_none(desk, age, income, words):
+    facts = {"age": age, "pregnant": False, "parent": False, "lives_with_parent": False, "household_size": 2}
+    request = {"program": "medicaid-ny", "as_of": "2026-03-10", "facts": facts | {"monthly_magi": income}}
+    assert words in desk.reply(request).text
+
+
+def test_an_airline_refusal_says_why_and_what_the_policy_allows():
+    text = Desk(assume=True).reply({"program": "airline", "as_of": "2026-03-10T09:00:00Z", "facts": TRIP}).text
+    assert text.startswith("This reservation cannot be cancelled.")
+    assert "1 second" in text and "no travel insurance" in text and "The policy allows cancelling" in text
+    assert not re.search(r"\b(buy|purchase|add|change|upgrade)\b", text)
+
+
+def test_a_reply_whose_passage_is_cached_does_not_wait(desk):
+    envelope = desk.reply(snap()).envelope
+    again = kb_enrich.build(desk.ports)(envelope)
+    assert isinstance(again, Envelope) and again.enriched.report() == envelope.enriched.report()
+
+
+@pytest.mark.parametrize(
+    ("search", "code"), [(lambda query: [], "KB_NO_HIT"), (broken, "KB_ERROR"), (hanging, "KB_TIMEOUT")]
+)
+def test_a_search_that_fails_changes_neither_the_decision_nor_the_notices(desk, search, code):
+    failing = Desk(knowledge=Failing(search), tool_timeout_ms=200)
+    reply, usual = failing.reply(snap()), desk.reply(snap())
+    assert (reply.fallback, reply.trace["kb_hit"], reply.cited) == (code, False, [])
+    assert reply.envelope.evaluated == usual.envelope.evaluated and reply.enriched.required == usual.enriched.required
+    assert reply.trace["timeout_profile"]["timed_out"] == (code == "KB_TIMEOUT")
+    answer = failing.reply(question("Do savings count?"))
+    assert (answer.fallback, answer.decision["outcome"]) == (code, "answered") and "I could not" in answer.text
+
+
+def test_an_interactive_turn_runs_from_its_arrival_and_a_backlog_changes_nothing():
+    assert Desk().reply(question("Do savings count?"), channel="interactive", age=9).fallback == "TURN_TIMEOUT"
+    assert Desk().reply(question("Do savings count?"), channel="intake", age=9000).fallback is None
+    late = Desk(knowledge=Failing(hanging)).reply(snap(), channel="interactive", age=7.4)
+    assert late.fallback == "TURN_TIMEOUT" and late.text.startswith(VERDICT)
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [
+        {"tool_timeout_ms": 2001},
+        {"turn_timeout_ms": 8001},
+        {"max_rounds": 2},
+        {"max_rounds": 6},
+        {"tool_timeout_ms": 0},
+    ],
+)
+def test_a_setting_past_its_limit_is_refused_by_name(setting):
+    with pytest.raises(ValueError, match=next(iter(setting))):
+        DialogueSettings(**setting)
+
+
+def test_the_trace_has_every_field_of_the_dialogue_route(desk):
+    assert desk.reply(snap()).enriched.report() == {
+        "mode": "fixed",
+        "intent": "decision",
+        "kb_tool_called": True,
+        "kb_hit": True,
+        "fallback_reason_code": None,
+        "interrupt_consumed": False,
+        "react_iterations": 0,
+        "timeout_profile": {"tool_timeout_ms": 2000, "turn_timeout_ms": 8000, "timed_out": False},
+        "tools_used": ["search_knowledge"],
+        "tool_calls": [{"tool": "search_knowledge", "status": "ok"}],
+    }
+
+
+def test_a_model_arranges_the_clauses_sees_no_fact_and_can_lose_none(server):
+    server.says("Good news! {verdict1}. {result1} Here is why: {reason2}")
+    reply = Desk(server).reply(snap(assets="777"), subject_id="case-77")
+    assert reply.text.startswith(f"Good news! {VERDICT} {BENEFIT} Here is why: Your gross") and HEARING in reply.text
+    assert (reply.trace["mode"], reply.fallback, reply.trace["guardrail_triggered"]) == ("agent", None, False)
+    (call,) = reply.enriched.model_calls
+    assert call.output.startswith("Good news!") and not re.search("777|case-77|1,?300", str(server.requests))
+
+
+@pytest.mark.parametrize(
+    ("behaviour", "code"),
+    [
+        (lambda h: h.complete("{verdict1}", "length"), "MODEL_CUT"),
+        (hang, "MODEL_TIMEOUT"),
+        (lambda h: h.send(b"", 500), "MODEL_UNAVAILABLE"),
+        ("{verdict1} {assets}", "MODEL_MALFORMED"),
+        ("{verdict1}" * 1000, "MODEL_MALFORMED"),
+        ("{verdict1} Your income of $3,332 is less than $2,400.", "REPLY_DISAGREED"),
+    ],
+)
+def test_cut_late_malformed_or_false_output_gives_way_to_the_template(desk, server, behaviour, code):
+    server.says(behaviour)
+    reply = Desk(server, model_timeout_ms=300 if behaviour is hang else 6000).reply(snap())
+    assert (reply.text, reply.fallback, reply.trace["mode"]) == (desk.reply(snap()).text, code, "fixed")
+    assert len(reply.enriched.model_calls) == 1
+
+
+def test_a_tenant_can_keep_its_replies_from_the_model(server):
+    desk = Desk(server, reword=False, answer=False)
+    assert desk.reply(snap()).fallback is desk.reply(question("Do savings count?")).fallback is None
+    assert not server.requests
