@@ -24,7 +24,7 @@ class Source(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, tag_
     retries: Annotated[int, Meta(ge=0, le=5)] = 1
     backoff_ms: Annotated[int, Meta(ge=0, le=10_000)] = 50
     max_response_bytes: Annotated[int, Meta(ge=1, le=LARGEST_RESPONSE)] = 64 * 1024
-    max_concurrent: Annotated[int, Meta(ge=1, le=1024)] = 128
+    max_concurrent: Annotated[int, Meta(ge=1, le=1024)] = 64
     breaker_failures: Annotated[int, Meta(ge=0)] = 5
     """How many failed calls in a row open the circuit. 0 keeps it closed."""
     breaker_reset_seconds: Annotated[float, Meta(gt=0, le=86_400)] = 10

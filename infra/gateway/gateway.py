@@ -4,11 +4,10 @@ import hashlib
 import random
 import threading
 import time
-from collections.abc import Callable, Mapping
-from concurrent.futures import Future, wait
+from collections.abc import Mapping
 from datetime import UTC, datetime
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -16,28 +15,28 @@ from infra.gateway.breaker import Breaker
 from infra.gateway.cache import Cache
 from infra.gateway.config import AnySource, HttpSource, SqlSource
 from infra.gateway.mapping import Rubbish, fields_of, strike
+from infra.gateway.threads import Threads
 from infra.gateway.transport import Deadline, Prepared, Reply, Transport, Unsendable
 from schemas.errors import UsageError
 from schemas.jsonio import dumps
 from schemas.outside import Answer, Need, SourceCall
-
-T = TypeVar("T")
 
 
 class Gateway:
     """Safe to call from many threads."""
 
     def __init__(self, sources: Mapping[str, AnySource]) -> None:
+        self._threads = Threads()
         self._lines: dict[str, _Line] = {}
         for name, source in sources.items():
             try:
-                self._lines[name] = _Line(source, _transport(source))
+                self._lines[name] = _Line(source, _transport(source), self._threads)
             except UsageError as error:
                 raise UsageError(f"The source {name!r} cannot be used: {error}.") from None
 
     def fetch(self, need: Need) -> list[Answer]:
         """One answer for each call, in order. A failure is an answer, not an error."""
-        others = [_in_background(partial(self._answer, call, need.budget_ms)) for call in need.calls[1:]]
+        others = [self._threads.start(partial(self._answer, call, need.budget_ms)) for call in need.calls[1:]]
         return [self._answer(call, need.budget_ms) for call in need.calls[:1]] + [other.result() for other in others]
 
     def close(self) -> None:
@@ -55,7 +54,8 @@ class Gateway:
 class _Line:
     """One source, with all that protects us from it and it from us."""
 
-    def __init__(self, source: AnySource, transport: Transport) -> None:
+    def __init__(self, source: AnySource, transport: Transport, threads: Threads) -> None:
+        self._threads = threads
         self.source = source
         self.transport = transport
         self._slots = threading.Semaphore(source.max_concurrent)
@@ -126,11 +126,12 @@ class _Line:
         """Sent from another thread, since neither a name look-up nor every database driver can be interrupted."""
         if not self.transport.waits:
             return request.send(deadline)
-        sending = _in_background(partial(request.send, deadline))
-        if wait([sending], deadline.remaining()).done:
-            return sending.result()
-        deadline.expire()
-        return Reply("timeout", transient=True)
+        try:
+            return self._threads.start(partial(request.send, deadline)).result(deadline.remaining())
+        except TimeoutError:
+            deadline.expired = True
+            self._threads.start(deadline.break_off)  # A driver's cancel may hang just as its query did.
+            return Reply("timeout", transient=True)
 
 
 def _transport(source: AnySource) -> Transport:
@@ -145,20 +146,6 @@ def _transport(source: AnySource) -> Transport:
     from infra.gateway.table import Table
 
     return Table(source)
-
-
-def _in_background(work: Callable[[], T]) -> Future[T]:
-    """On a new thread: in a pool, work could queue while its budget ran, and a hung call would block the exit."""
-    future: Future[T] = Future()
-
-    def run() -> None:
-        try:
-            future.set_result(work())
-        except Exception as error:
-            future.set_exception(error)
-
-    threading.Thread(target=run, name="gateway-call", daemon=True).start()
-    return future
 
 
 def _unsent(call: SourceCall, reply: Reply) -> Answer:

@@ -62,12 +62,7 @@ class Deadline:
             with self._lock:
                 self._abort = None
 
-    def expire(self) -> None:
-        self.expired = True
-        threading.Thread(target=self._break_off, name="gateway-abort", daemon=True).start()
-
-    def _break_off(self) -> None:
-        """On a thread of its own, since a driver's cancel may hang just as its query did."""
+    def break_off(self) -> None:
         with self._lock, suppress(Exception):
             if self._abort is not None:
                 self._abort()

@@ -1,6 +1,5 @@
 import sqlite3
 import sys
-import threading
 import types
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
@@ -13,7 +12,7 @@ from schemas.errors import UsageError
 from schemas.jsonio import dumps
 from schemas.outside import Need, SourceCall
 
-FOREVER = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE :forever) SELECT max(i) AS i FROM n"
+FOREVER = "WITH RECURSIVE n(i) AS (SELECT 1 UNION SELECT i + 1 FROM n WHERE :forever) SELECT max(i) i FROM n, wages"
 
 
 @pytest.fixture
@@ -55,13 +54,11 @@ def test_a_query_cannot_write(sql, database):
     assert database.read_bytes() == before
 
 
-def test_a_query_that_never_ends_is_interrupted(sql):
-    before = set(threading.enumerate())
+def test_a_query_that_never_ends_is_interrupted_and_lets_go_of_the_database(sql, database):
     ask = sql(FOREVER)
-    assert ask(budget_ms=100, forever=True).status == "timeout"
-    for thread in set(threading.enumerate()) - before:
-        thread.join(10)
-        assert not thread.is_alive()
+    assert ask(budget_ms=300, forever=True).status == "timeout"
+    with closing(sqlite3.connect(database, timeout=10)) as writer:
+        writer.execute("BEGIN EXCLUSIVE")
     assert ask(forever=False).fields == {"i": 1}
 
 
