@@ -15,7 +15,8 @@ def main() -> None:
     os.chdir("/")  # Importing chdb opens a session, which must not find the configuration.
     engine = importlib.import_module("chdb._chdb")
     os.chdir(folder)
-    engine.query(_SERVE, "TabSeparated", path="data")
+    # With a relative path, an insert that syncs its folder fails.
+    engine.query(_SERVE, "TabSeparated", path=os.path.join(folder, "data"))
 
 
 if __name__ == "__main__":

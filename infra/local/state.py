@@ -17,6 +17,9 @@ FORMAT = 1
 _PORTS = range(20_000, 32_000)
 """Below the range that outgoing connections draw from, so that a stopped service's port stays free."""
 
+_CHANGING = threading.Lock()
+"""Services start in threads, and each may add to the file."""
+
 
 class _Stored(msgspec.Struct):
     format: int
@@ -39,14 +42,13 @@ class State:
 
     def __init__(self, home: Path) -> None:
         self._path = home / "stack.json"
-        self._lock = threading.Lock()
 
     def port(self, name: str) -> int:
         return self._read().ports.get(name) or self.claim_port(name)
 
     def claim_port(self, name: str) -> int:
         """For a service that is not running: its last port, or a new one if something else has taken that."""
-        with self._lock:
+        with _CHANGING:
             stored = self._read()
             if name not in stored.ports or not is_free(stored.ports[name]):
                 candidates = secrets.SystemRandom().sample(_PORTS, 500)
@@ -58,7 +60,7 @@ class State:
             return stored.ports[name]
 
     def password(self, name: str) -> str:
-        with self._lock:
+        with _CHANGING:
             stored = self._read()
             if name not in stored.passwords:
                 stored.passwords[name] = secrets.token_hex(16)
@@ -71,7 +73,7 @@ class State:
 
     def cluster_id(self, brokers: int) -> str:
         """Also fixes the number of brokers, which Kafka's controller quorum cannot change later."""
-        with self._lock:
+        with _CHANGING:
             stored = self._read()
             if stored.brokers is None:
                 stored.brokers = brokers

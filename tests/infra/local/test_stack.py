@@ -113,7 +113,8 @@ def test_killed_servers_come_back_on_their_ports_with_their_data(stack):
     produce(stack, "kept", b"before")
     redis.Redis.from_url(stack.redis.url).set("kept", "before")
     sql(stack, "CREATE DATABASE kept")
-    sql(stack, "CREATE TABLE kept.rows ENGINE = MergeTree ORDER BY () AS SELECT 'before' AS value")
+    durable = "SETTINGS fsync_after_insert = 1, fsync_part_directory = 1"
+    sql(stack, f"CREATE TABLE kept.rows ENGINE = MergeTree ORDER BY () {durable} AS SELECT 'before' AS value")
 
     for service in stack.services:
         service.kill()
