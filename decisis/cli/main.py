@@ -1,6 +1,7 @@
 """The entry point. Only the module of the command that was asked for is imported, so that it starts at once."""
 
 import importlib
+import io
 import os
 import sys
 
@@ -53,6 +54,8 @@ def build(names: list[str]) -> typer.Typer:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # users' text, on a terminal that cannot show it
     asked = sys.argv[1:2]
     try:
         build(asked if asked and asked[0] in COMMANDS else list(COMMANDS))(prog_name="decisis")

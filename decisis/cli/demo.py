@@ -1,0 +1,111 @@
+"""`decisis demo`."""
+
+import signal
+import sys
+import tempfile
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from decisis.cli.output import console, note, print_table
+from decisis.cli.results import panel
+from schemas.jsonio import dumps
+
+if TYPE_CHECKING:
+    from infra.settings import Settings
+
+_FAMILY = {
+    "household_size": 3,
+    "earned_income": "2400.00",
+    "unearned_income": "0",
+    "elderly_or_disabled": False,
+    "shelter_cost": "1300",
+    "utility_class": "heating_cooling",
+    "region": "nyc",
+    "dependent_care_cost": "0",
+    "medical_cost": "0",
+    "child_support_paid": "0",
+    "assets": "850",
+}
+
+_QUERY = """\
+SELECT request_id, program, outcome, ruleset_version, outputs['monthly_benefit'] AS benefit
+FROM eligibility_traces ORDER BY request_id"""
+
+
+def _snap(request_id: str, **changes: Any) -> dict[str, Any]:
+    return {"request_id": request_id, "program": "snap-ny", "as_of": "2026-03-10", "facts": _FAMILY | changes}
+
+
+def _samples() -> list[tuple[str, dict[str, Any]]]:
+    return [
+        ("A family of three in New York City applies for SNAP", _snap("app-1001")),
+        (
+            "One that earns a little too much, written as a legacy system would",
+            _snap("app-1002", earned_income="$3,373"),
+        ),
+        (
+            "One whose income is not known: a missing fact is never taken for zero",
+            _snap("app-1003", earned_income=None),
+        ),
+        (
+            "An agent claims that a basic economy ticket is business class; the reservation record decides",
+            {
+                "request_id": "cancel-2001",
+                "program": "airline",
+                "facts": {"reservation_id": "RES-BASIC"},
+                "claims": {"cabin": "business"},
+            },
+        ),
+        (
+            "A bad value becomes a dead letter, with its cause and its original bytes",
+            _snap("app-1004", region="NY City"),
+        ),
+    ]
+
+
+def demo() -> None:
+    """Start a throw-away stack, send sample requests through its topics, show the results, and stop it."""
+    from decisis import stack
+    from infra.local.errors import KafkaMissing
+
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # so that the servers are stopped
+    with tempfile.TemporaryDirectory(prefix="decisis-demo-") as folder:
+        home = Path(folder)
+        try:
+            try:
+                settings = stack.up(home, workers=False, say=note)
+            except KafkaMissing as missing:
+                note(
+                    f"{missing}\nRunning on librdkafka's in-memory broker instead, which proves nothing about delivery."
+                )
+                settings = stack.up(home, workers=False, in_memory=True, say=note)
+            _show(settings)
+        finally:
+            stack.down(home)
+    note("Stopped, and its data is deleted. `decisis up` starts a stack that keeps its data.")
+
+
+def _show(settings: "Settings") -> None:
+    from decisis import submit
+    from decisis.workers import NAMES
+    from decisis.workers.host import Host
+    from infra.clickhouse.store import Store
+    from infra.telemetry import logs
+
+    logs.configure("error")
+    note("Starting the six stages and the recorder")
+    screen, samples = console(), _samples()
+    host = Host(settings.model_copy(update={"health_port": 0}), NAMES)
+    try:
+        values = [dumps(request) for _, request in samples]
+        results = submit.wait(settings, submit.send(settings, [*values, values[0]]), timeout=120)
+        for (caption, _), result in zip(samples, list(results), strict=False):
+            screen.print(f"\n{caption}", style="bold")
+            screen.print(panel(result))
+    finally:
+        host.stop.set()
+        host.wait()
+    screen.print("\nAn auditor asks in SQL. app-1001 was sent twice, and stands once", style="bold")
+    screen.print(_QUERY, style="dim")
+    rows = Store.auditor(settings).rows(_QUERY)
+    print_table(list(rows[0]), [list(row.values()) for row in rows])

@@ -1,0 +1,193 @@
+"""Delivery when topics, offsets and transactions go wrong, on the real broker."""
+
+import json
+import shutil
+from collections import Counter
+
+import msgspec
+import pytest
+from confluent_kafka import TopicPartition
+from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource, NewPartitions, NewTopic
+
+from decisis import operators
+from decisis.migrate import migrate
+from decisis.workers.host import Host
+from infra.kafka import arrivals, client, docket
+from infra.kafka.feed import OffsetGap
+from infra.kafka.topics import Topics
+from schemas.envelope import Origin
+from schemas.errors import UsageError
+from schemas.trace import GENESIS, Record, Trace
+from tests.support.pipeline import Pipeline, application, encoded, eventually, workers
+
+ALL = ["fused", "segment", "recorder"]
+
+
+def configure(settings, topic, key, value):
+    topics = Topics(settings)
+    resource = ConfigResource("topic", topics.name(topic))
+    resource.add_incremental_config(ConfigEntry(key, value, incremental_operation=AlterConfigOpType.SET))
+    topics.admin.incremental_alter_configs([resource])[resource].result()
+    eventually(lambda: topics.admin.describe_configs([resource])[resource].result()[key].value == value)
+
+
+def delete(settings, topic):
+    topics = Topics(settings)
+    topics.admin.delete_topics([topics.name(topic)])[topics.name(topic)].result()
+    eventually(lambda: topics.name(topic) not in topics.admin.list_topics(timeout=10).topics)
+
+
+def age_out(settings, topic):
+    topics = Topics(settings)
+    ends = [TopicPartition(topics.name(topic), partition, -1) for partition in topics.partitions(topic)]
+    for future in topics.admin.delete_records(ends).values():
+        future.result()
+
+
+def assert_chains_are_whole(pipeline):
+    tips = {}
+    for message in pipeline.messages("traces"):
+        record = msgspec.json.decode(message.value(), type=Record)
+        assert (record.seq - 1, record.prev_hash) == tips.get(record.chain, (0, GENESIS))
+        tips[record.chain] = (record.seq, record.digest())
+    assert tips == {head.chain: (head.seq, head.record_hash) for head in docket.heads(pipeline.settings)}
+
+
+def test_one_worker_becomes_two_then_one_and_nothing_is_repeated_or_skipped(migrated):
+    settings, receipts = migrated.settings, []
+
+    def send(first):  # half of each wave repeats the wave before
+        receipts.extend(migrated.send(application(f"r-{n}") for n in range(first, first + 200)))
+
+    with workers(settings, ["recorder"]):
+        with workers(settings, ["fused", "segment"]):
+            send(0)
+            migrated.wait(receipts[:1])
+            second = Host(settings, ["fused", "segment"])
+            send(100)
+            eventually(lambda: all(pulse.positions for pulse in second.pulses))
+            send(200)
+        send(300)
+        migrated.wait(receipts)
+        second.stop.set()
+        second.wait()
+
+    assert Counter(d["request_id"] for d in migrated.read("decisions")) == {f"r-{n}": 1 for n in range(500)}
+    assert Counter(record["receipt"] for record in migrated.read("traces")) == dict.fromkeys(receipts, 1)
+    assert_chains_are_whole(migrated)
+
+
+def test_a_failed_dead_letter_write_holds_position_until_it_can_succeed(migrated):
+    settings = migrated.settings
+    configure(settings, "dlq", "max.message.bytes", "100")
+    with workers(settings, ALL) as host:
+        receipts = migrated.send([application("held", household_size=0), application("held")])
+        eventually(lambda: "aborted" in (host.pulses[1].why_not_ready() or ""))
+        assert migrated.read("rejections") == []
+
+        configure(settings, "dlq", "max.message.bytes", "1000000")
+        results = migrated.wait(receipts)
+
+    assert [result["outcome"] for result in results] == ["rejected", "eligible"]
+    assert len(migrated.read("dlq")) == len(migrated.read("decisions")) == 1
+    assert_chains_are_whole(migrated)
+
+
+def test_the_dlq_may_have_fewer_partitions_than_the_source(settings):
+    topics = Topics(settings)
+    topics.admin.create_topics([NewTopic(topics.name("dlq"), 1)])[topics.name("dlq")].result()
+    migrate(settings)
+    with workers(settings, ALL):
+        Pipeline(settings).decide(application(f"bad-{n}", region="mars") for n in range(10))
+
+    assert len(Pipeline(settings).read("dlq")) == 10
+
+
+def test_a_recreated_topic_and_a_lost_cache_confuse_no_request_with_another(migrated):
+    settings, name = migrated.settings, Topics(migrated.settings).name("intake")
+
+    def decide(*request_ids):
+        outputs = [client.Output(name, None, encoded(application(i)), partition=0) for i in request_ids]
+        landed = client.deliver_all(client.producer(settings), outputs)
+        topic_id = Topics(settings).ids(["intake"])["intake"]
+        assert landed[0].offset() == 0
+        with workers(settings, ALL):
+            migrated.wait([arrivals.receipt(topic_id, 0, message.offset()) for message in landed])
+
+    decide("before")
+    delete(settings, "intake")
+    migrate(settings)
+    shutil.rmtree(settings.home / "state")
+    decide("after", "before")
+
+    assert sorted(d["request_id"] for d in migrated.read("decisions")) == ["after", "before"]
+    assert migrated.sql("SELECT request_id FROM duplicates") == [{"request_id": "before"}]
+    assert_chains_are_whole(migrated)
+
+
+def test_an_offset_that_has_aged_out_stops_the_worker_until_the_gap_is_accepted(migrated):
+    settings = migrated.settings
+    with workers(settings, ALL):
+        migrated.decide([application("in-time")])
+    age_out(settings, "guarded")  # all of it was handled, commit markers included, so this is no gap
+    migrated.send([application("lost")])
+    age_out(settings, "intake")
+
+    with pytest.raises(OffsetGap, match=r"Offsets \d+ to \d+ of \w+\.intake partition \d were deleted before parse"):
+        Host(settings, ["fused"]).wait()
+    with workers(settings, ["fused"], accept_gap=True), workers(settings, ["segment", "recorder"]):
+        assert migrated.decide([application("later")])[0]["outcome"] == "eligible"
+
+
+def test_a_redrive_never_downgrades_a_receipt_and_an_action_is_recorded_once(migrated):
+    settings, topics = migrated.settings, Topics(migrated.settings)
+    with workers(settings, ALL):
+        (receipt,) = migrated.send([application("won")])
+        migrated.wait([receipt])
+        trace = msgspec.json.decode(migrated.store.by_receipts([receipt])[0].body, type=Trace)
+        again = [application("won"), application("won", region="mars")]
+        origins = [Origin(receipt, trace.received_at, encoded(request), attempt=1) for request in again]
+        client.deliver_all(client.producer(settings), [arrivals.replay(topics, origin) for origin in origins])
+        operators.record(settings, [operators.action("note", "tester")] * 2)
+        eventually(lambda: len(migrated.messages("guarded")) == 5)
+        migrated.decide([application("won")])  # it follows the re-drives on their partition
+        eventually(lambda: len(migrated.read("traces")) >= 3)
+
+    assert sorted(record["kind"] for record in migrated.read("traces")) == ["action", "decision", "duplicate"]
+
+
+def test_an_envelope_of_a_later_release_is_held_rather_than_dead_lettered(migrated):
+    migrated.send([json.dumps({"format": "envelope/2"}).encode()], "enriched")
+    with workers(migrated.settings, ["guardrail"]) as host:
+        eventually(lambda: "Upgrade this worker" in (host.pulses[0].why_not_ready() or ""))
+
+    assert migrated.messages("guarded") == []
+
+
+def test_workers_refuse_topics_on_which_the_guarantees_would_fail(settings):
+    topics = Topics(settings)
+    with pytest.raises(UsageError, match=r"does not exist\. Run `decisis migrate`"):
+        Host(settings, ["parse"]).wait()
+
+    topics.create()
+    configure(settings, "intake", "message.timestamp.type", "CreateTime")
+    with pytest.raises(UsageError, match="set it to LogAppendTime"):
+        Host(settings, ["parse"]).wait()
+
+    topics.admin.create_partitions([NewPartitions(topics.name("guarded"), 3)])[topics.name("guarded")].result()
+    eventually(lambda: len(topics.partitions("guarded")) == 3)
+    with pytest.raises(UsageError, match="has 3 partitions and"):
+        Host(settings, ["segment"]).wait()
+
+    Pipeline(settings).send([b"{}"], "guarded")
+    delete(settings, "docket")
+    with pytest.raises(UsageError, match="docket is gone"):
+        topics.create()
+
+
+def test_a_dry_run_of_migrate_changes_nothing_and_a_second_run_has_nothing_to_do(settings):
+    planned = migrate(settings, dry_run=True)
+
+    assert "publish snap-ny 1.0.0" in planned
+    assert migrate(settings) == planned
+    assert migrate(settings) == migrate(settings, dry_run=True) == []

@@ -1,0 +1,87 @@
+"""What every stage must do, whatever its job."""
+
+from datetime import UTC, datetime
+
+import msgspec
+import pytest
+
+from decisis.pipeline import Chain
+from decisis.wiring import LocalPorts
+from schemas.envelope import Envelope, Origin
+from schemas.errors import Unavailable
+from schemas.jsonio import dumps
+from stages.order import STAGES, StageSpec
+from tests.support.pipeline import application, encoded
+
+REQUESTS = {
+    "eligible": application("a"),
+    "undetermined": application("b", earned_income=None),
+    "question": {"request_id": "c", "question": "What counts as income for SNAP?"},
+    "sourced": {"request_id": "d", "program": "airline", "facts": {"reservation_id": "RES-BUSINESS"}},
+}
+
+
+def arriving(request):
+    return Envelope(Origin(f"{0:032}:0:0", datetime.now(UTC), encoded(request)))
+
+
+def over_the_wire(envelope):
+    return msgspec.json.decode(dumps(envelope), type=Envelope)
+
+
+def sections(envelope):
+    return {name: value for name, value in msgspec.json.decode(dumps(envelope)).items() if name != "timings"}
+
+
+@pytest.fixture(scope="module")
+def ports():
+    return LocalPorts()
+
+
+@pytest.mark.parametrize("name", REQUESTS)
+@pytest.mark.parametrize("index", range(len(STAGES)), ids=[stage.name for stage in STAGES])
+def test_a_stage_adds_its_section_and_rewrites_none(ports, index, name):
+    (before,) = Chain(STAGES[:index], ports).run([arriving(REQUESTS[name])])
+
+    (after,) = Chain([STAGES[index]], ports).run([over_the_wire(before)])
+
+    assert after.refusal is None
+    assert sections(before).items() < sections(after).items()
+    assert list(after.timings) == [stage.name for stage in STAGES[: index + 1]]
+
+
+@pytest.mark.parametrize("index", range(len(STAGES)), ids=[stage.name for stage in STAGES])
+def test_a_stage_gives_the_same_section_again_and_after_a_hop(ports, index):
+    (before,) = Chain(STAGES[:index], ports).run([arriving(REQUESTS["eligible"])])
+
+    direct, hopped = Chain([STAGES[index]], ports).run([before, over_the_wire(before)])
+
+    assert sections(direct) == sections(hopped)
+
+
+def stage_that(work):
+    class Spec(StageSpec):
+        def build(self, ports):
+            return work
+
+    return Chain([Spec("seventh", "segmented")], None)
+
+
+def test_a_bug_in_a_stage_refuses_that_request_alone_and_quotes_no_fact():
+    def work(envelope):
+        return {encoded(REQUESTS["eligible"]): envelope}[envelope.origin.value]
+
+    good, bad = stage_that(work).run([arriving(REQUESTS["eligible"]), arriving(application("x", assets="987654"))])
+
+    assert good.refusal is None
+    assert (bad.refusal.stage, bad.refusal.reason_code) == ("seventh", "INTERNAL_ERROR")
+    assert "KeyError at stages/test_contract.py:" in bad.refusal.message
+    assert "987654" not in bad.refusal.message
+
+
+def test_an_outage_of_our_own_store_refuses_nothing():
+    def later():
+        raise Unavailable("down")
+
+    with pytest.raises(Unavailable):
+        stage_that(lambda envelope: later).run([arriving(REQUESTS["eligible"])])
