@@ -33,8 +33,6 @@ class FallbackReason(Code):
     """The model's output did not have the form that was asked for."""
     ROUNDS_EXHAUSTED = auto()
     """The model had not answered after `max_rounds`."""
-    TEMPLATE_ERROR = auto()
-    """The pack's templates have a fault, so the built-in ones were used. `decisis rules check` names it."""
     REPLY_DISAGREED = auto()
     """The model's draft could not be shown to agree with the decision or the passages."""
     GUARDRAIL_BLOCKED = auto()

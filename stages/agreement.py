@@ -9,7 +9,7 @@ clause that the pipeline wrote, and stands whole, once. Between clauses there ma
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from schemas.envelope import Envelope
 
@@ -28,7 +28,7 @@ _NEUTRAL = {
         *("Como referencia", "Esto puede serle útil", "Espero que esto le ayude", "Esperamos que esto le ayude"),
     ),
 }
-_TONES = {
+_TONES: dict[str, dict[str, tuple[str, ...]]] = {
     "eligible": {"en": ("Good news", "We have good news"), "es": ("Buenas noticias", "Tenemos buenas noticias")},
     "ineligible": {"en": ("We are sorry", "I am sorry", "Unfortunately"), "es": ("Lo sentimos", "Lamentablemente")},
 }
@@ -42,7 +42,7 @@ _CONTRACTIONS = (("\u2019", "'"), ("here's", "here is"), ("we're", "we are"), ("
 
 def phrases(outcome: str, languages: Sequence[str] = tuple(_NEUTRAL)) -> list[str]:
     """What a model may add to a reply with this outcome."""
-    tables = (_NEUTRAL, _TONES.get(outcome, {}))
+    tables: tuple[Mapping[str, Sequence[str]], ...] = (_NEUTRAL, _TONES.get(outcome, {}))
     return [phrase for table in tables for language in languages for phrase in table.get(language, ())]
 
 

@@ -13,7 +13,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from decimal import Decimal, InvalidOperation
 from typing import Any, Literal, NamedTuple
 
-from rules.program import Files
+from rules.program import Files, PackError
 from rules.templates import figures
 from rules.templates.reading import BUILT_IN, Line, Source, Template, built_in, languages, phrases, read, sayable
 from schemas.evaluation import Evaluation
@@ -27,6 +27,7 @@ REQUIRED: frozenset[Kind] = frozenset(("verdict", "result", "missing", "warning"
 MOST_LISTED = 8
 """Of outputs, reasons, periods or missing facts in one reply. The decision itself has them all."""
 
+_SPANS = ("days", "seconds")
 _TRUTHS = {"true": "yes", "false": "no"}
 _WORD_EDGE = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|[_.\[\]]+")
 
@@ -41,12 +42,10 @@ class _Line(NamedTuple):
 class Phrasebook:
     """One pack's words in one language, compiled."""
 
-    def __init__(self, structure: Structure, language: str, source: Source | None, *, broken: bool = False) -> None:
+    def __init__(self, structure: Structure, language: str, source: Source | None) -> None:
         base = built_in(language)
         own = source or Source("replies/1")
         self.language = language
-        self.broken = broken
-        """The pack's templates have faults, so the built-in ones stand in."""
         self.title = own.title or structure.title or structure.name
         self.phrases = {**phrases(language), **_compiled(own.phrases)}
         self._verdicts = _compiled({**base.verdicts, **own.verdicts})
@@ -57,8 +56,8 @@ class Phrasebook:
         self._values = own.values
         self._structure = structure
         self._facts = {fact.name: fact for fact in structure.conditions}
-        self._outputs = sayable(structure)
-        beyond_verdict = (out for out in self._outputs.values() if out.name != "eligible")
+        self.outputs = sayable(structure)
+        beyond_verdict = (out for out in self.outputs.values() if out.name != "eligible")
         self._amounts_first = sorted(beyond_verdict, key=lambda out: out.type != "AMOUNT")
         self._lists_outputs = not (own.verdicts or own.results)
         self._results = _by_outcome("result", own.results)
@@ -95,6 +94,7 @@ class Phrasebook:
                 rules = figures.listing(list(map(_rule, evaluation.reasons[:MOST_LISTED])), self.phrases)
                 clauses.append(("reason", self.phrases["rules"].fill({"rules": rules})))
         if len(evaluation.periods) > 1:
+            clauses.append(("result", self.phrases["varies"].fill(values)))
             self._periods(evaluation.periods, clauses)
         if not denied:
             _say(self._advice[outcome], values, cited, clauses)
@@ -142,7 +142,7 @@ class Phrasebook:
 
     def fillers(self) -> str:
         """All the words, figures apart, that can stand in a placeholder."""
-        items = (*self._facts.values(), *self._outputs.values())
+        items = (*self._facts.values(), *self.outputs.values())
         rules = self._structure.rules.values()
         results = [name for rule in rules for name in rule.formulas]
         return " ".join((
@@ -181,42 +181,41 @@ class Phrasebook:
             clauses.append(("question", self._questions.get(name) or self.phrases[phrase].fill(values)))
 
     def _compare(self, reasons: list[Reason], clauses: list[Clause]) -> None:
-        most = len(clauses) + MOST_LISTED
+        """In the pack's words for the value, or for the rule, or for the name; failing those, in built-in ones."""
+        most, own = len(clauses) + MOST_LISTED, self._comparisons
         for reason in reasons:
-            for comparison in reason.get("comparisons", ()):
-                if len(clauses) < most and (text := self._comparison(comparison, reason)):
+            for test in reason.get("comparisons", ()):
+                name = test["name"]
+                template = own.get(f"{name}={test['value']}") or own.get(f"{reason['rule_id']}.{name}") or own.get(name)
+                text = template.head if template and not template.slots else self._comparison(test, reason, template)
+                if text and len(clauses) < most:
                     clauses.append(("reason", text))
 
-    def _comparison(self, comparison: Comparison, reason: Reason) -> str:
-        """In the pack's words for this value, or for this rule, or for this name; failing those, in built-in ones."""
-        name, operator, value, limit = (
-            comparison["name"],
-            comparison["operator"],
-            comparison["value"],
-            comparison["limit"],
+    def _comparison(self, test: Comparison, reason: Reason, template: Template | None) -> str:
+        name, value, limit, margin, unit = (
+            test["name"],
+            test["value"],
+            test["limit"],
+            test.get("margin"),
+            test.get("unit"),
         )
-        own = self._comparisons
-        template = own.get(f"{name}={value}") or own.get(f"{reason['rule_id']}.{name}") or own.get(name)
-        if template is not None and not template.slots:
-            return template.head
-        margin, unit = comparison.get("margin"), comparison.get("unit")
-        values = {
-            "value": self._measure(name, value, unit),
-            "limit": self._measure(name, limit, unit),
-            "citation": reason["citation"] or reason["rule_id"],
-        }
+        values = {"citation": reason["citation"] or reason["rule_id"]}
+        if unit is None or unit in _SPANS:
+            values["value"], values["limit"] = self._measure(name, value, unit), self._measure(name, limit, unit)
+        else:
+            values["value"], values["limit"] = figures.money(value, unit), figures.money(limit, unit)
         if margin is not None:
             values["relation"] = self._relation(margin, unit, is_date=value[4:5] == "-")
         elif template is not None and "relation" in template.names:
             template = None
         if template is None:
-            if operator in ("==", "!="):
-                template = self.phrases["is" if value == limit or value in _TRUTHS else "is_not"]
+            if (operator := test["operator"]) in ("==", "!="):
+                template = self.phrases["is" if _same(value, limit) or value in _TRUTHS else "is_not"]
             else:
                 template = self.phrases["is" if margin is None else "limit" if operator[0] == "<" else "threshold"]
         if "label" in template.names:
             values["label"] = self.label(name)
-        return _capital(template.fill(values))
+        return template.fill(values) if template.head else _capital(template.fill(values))
 
     def _relation(self, margin: str, unit: str | None, *, is_date: bool) -> str:
         if not margin.strip("-0."):
@@ -229,7 +228,7 @@ class Phrasebook:
             return self._choice(name, figures.day(value, self.phrases))
         if unit is None:
             return self.phrases[_TRUTHS[value]].head if value in _TRUTHS else self._choice(name, value)
-        return figures.span(value, unit, self.phrases) if unit in ("days", "seconds") else figures.money(value, unit)
+        return figures.span(value, unit, self.phrases) if unit in _SPANS else figures.money(value, unit)
 
     def _periods(self, periods: list[Period], clauses: list[Clause]) -> None:
         for period in periods[:MOST_LISTED]:
@@ -247,7 +246,7 @@ class Phrasebook:
             clauses.append(("result", self.phrases["more_periods"].fill({"count": str(len(periods) - MOST_LISTED)})))
 
 
-_RESULT_PHRASES = ("denied", "outputs", "period_from_to", "period_from", "period_to", "more_periods")
+_RESULT_PHRASES = ("denied", "outputs", "varies", "period_from_to", "period_from", "period_to", "more_periods")
 _FILLER_PHRASES = (
     *("yes", "no", "and", "more", "months", "date", "at", "over", "under", "before", "after"),
     *("eligible", "ineligible", "undetermined", "needs_review"),
@@ -268,8 +267,10 @@ class _Values(dict[str, str]):
             return self.book.title
         if name == "as_of":
             return figures.day(self.as_of[:10], self.book.phrases)
-        word = self.book.word(self.book._outputs[name], self.outputs[name])
-        if word is None:
+        output, value = self.book.outputs[name], self.outputs[name]
+        if output.type == "AMOUNT" and type(value) is str:
+            return figures.money(value, output.currency)
+        if (word := self.book.word(output, value)) is None:
             raise KeyError(name)
         return word
 
@@ -325,5 +326,7 @@ def phrasebook(files: Files, structure: Structure, language: str) -> Phrasebook:
         return Phrasebook(structure, language if language in BUILT_IN else "en", None)
     if language not in own:
         language = "en" if "en" in own else own[0]
-    source, _ = read(files, language, structure)
-    return Phrasebook(structure, language, source, broken=source is None)
+    source, faults = read(files, language, structure)
+    if faults:
+        raise PackError(faults)
+    return Phrasebook(structure, language, source)

@@ -2,14 +2,15 @@
 
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 
 from rules.templates.reading import Template
 
-NUMBER = re.compile(r"(-?)(\d+)(?:\.(\d+))?", re.ASCII)
 _DAY = re.compile(r"(\d{4})-(\d\d)-(\d\d)(?:T(\d\d:\d\d)(?::00)?(.*))?", re.ASCII)
 _SYMBOLS = {"USD": "$", "EUR": "€", "GBP": "£"}
 
 
+@lru_cache(maxsize=8192)
 def money(amount: str, currency: str) -> str:
     whole, _, fraction = amount.partition(".")
     sign, digits = ("-", whole[1:]) if whole[:1] == "-" else ("", whole)

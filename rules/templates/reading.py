@@ -3,7 +3,6 @@
 import re
 import tomllib
 from collections.abc import Collection, Iterator, Mapping
-from difflib import get_close_matches
 from functools import cache
 from pathlib import Path
 from typing import Any, Literal
@@ -162,6 +161,8 @@ _Fault = tuple[str, str, str]
 
 def _unknown(what: str, name: str, known: Collection[str], near: str | None = None) -> Iterator[_Fault]:
     if name not in known:
+        from difflib import get_close_matches
+
         close = get_close_matches(name, list(known), 1)
         hint = f"did you mean {close[0]}?" if close else f"known: {', '.join(sorted(known)[:12]) or 'none'}"
         yield near or name, "TEMPLATE_UNKNOWN_NAME", f"{name} is not {what}; {hint}"

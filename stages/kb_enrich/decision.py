@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import date
+from functools import lru_cache
 
 from msgspec.structs import replace
 
@@ -10,8 +11,9 @@ from schemas.dialogue import DialogueSettings, FallbackReason
 from schemas.enriched import Enriched
 from schemas.envelope import Envelope
 from schemas.evaluation import Evaluation
-from schemas.knowledge import Hit, Query, language_of
+from schemas.knowledge import Hit, Passage, Query, language_of
 from schemas.model import Model
+from schemas.parsed import Parsed
 from stages.kb_enrich import quoting
 from stages.kb_enrich.library import Library
 from stages.kb_enrich.work import Fallback, Work
@@ -25,12 +27,8 @@ class Explainer:
         self._library, self._knowledge, self._model = library, knowledge, model
 
     def explain(self, envelope: Envelope, settings: DialogueSettings) -> Envelope | Later:
-        identity, parsed, validated, evaluated = (
-            envelope.identity,
-            envelope.parsed,
-            envelope.validated,
-            envelope.evaluated,
-        )
+        identity, parsed = envelope.identity, envelope.parsed
+        validated, evaluated = envelope.validated, envelope.evaluated
         assert identity and parsed and evaluated and validated and validated.ruleset and validated.case
         ruleset, case, evaluation = validated.ruleset, validated.case, evaluated.evaluation
         book = self._library.book(ruleset["hash"], language_of(parsed.locale))
@@ -82,39 +80,50 @@ def _draft(
 ) -> tuple[Enriched, list[Clause]]:
     parsed = envelope.parsed
     assert parsed
-    asks = "question" in dict(clauses)
-    quoted = quoting.excerpt(hits[0].passage, settings.passage_chars, parsed.question or "") if hits else ""
-    withheld = 0
-    if parsed.interrupted:
-        from stages.kb_enrich.interruption import Interruption
-
-        interruption = Interruption(parsed, book.language)
-        ours = " ".join([text for _, text in clauses])
-        remaining, quoted = interruption.plan(clauses), interruption.fresh(quoted, ours)
-        clauses, withheld = (remaining if remaining or quoted else clauses[:1]), interruption.withheld
-
-    citations = []
+    passage = hits[0].passage if hits else None
+    if parsed.interrupted or parsed.question:
+        clauses, quoted, withheld = _in_dialogue(parsed, settings, book, clauses, passage)
+    else:
+        quoted, withheld = _quoted(passage, settings.passage_chars, book) if passage else "", 0
     if quoted:
-        passage = hits[0].passage
         place = len(clauses)
         while place and clauses[place - 1][0] in _AFTER_PASSAGE:
             place -= 1
-        clauses = [*clauses[:place], ("passage", quoting.sourced(quoted, passage, book.phrases)), *clauses[place:]]
-        citations.append(quoting.citation(passage))
-    reason = FallbackReason.TEMPLATE_ERROR if book.broken else None if hits else FallbackReason.KB_NO_HIT
+        clauses = [*clauses[:place], ("passage", quoted), *clauses[place:]]
     reply = Enriched(
         " ".join([text for _, text in clauses]),
         required=[text for kind, text in clauses if kind in REQUIRED],
-        mode="micro_flow" if asks else "fixed",
-        citations=citations,
+        mode="micro_flow" if "missing" in dict(clauses) else "fixed",
+        citations=[quoting.citation(passage)] if passage and quoted else [],
         kb_hit=bool(hits),
-        fallback_reason_code=reason,
+        fallback_reason_code=None if hits else FallbackReason.KB_NO_HIT,
         interrupt_consumed=bool(parsed.interrupted),
         withheld=withheld,
         tool_timeout_ms=settings.tool_timeout_ms,
         turn_timeout_ms=settings.turn_timeout_ms,
     )
     return reply, clauses
+
+
+@lru_cache(maxsize=1024)
+def _quoted(passage: Passage, most: int, book: Phrasebook) -> str:
+    return quoting.sourced(quoting.excerpt(passage, most), passage, book.phrases)
+
+
+def _in_dialogue(
+    parsed: Parsed, settings: DialogueSettings, book: Phrasebook, clauses: list[Clause], passage: Passage | None
+) -> tuple[list[Clause], str, int]:
+    """The clauses and the passage that remain to be said, and how many sentences were withheld."""
+    quoted = quoting.excerpt(passage, settings.passage_chars, parsed.question or "") if passage else ""
+    withheld = 0
+    if parsed.interrupted:
+        from stages.kb_enrich.interruption import Interruption
+
+        interruption = Interruption(parsed, book.language)
+        remaining = interruption.plan(clauses)
+        quoted = interruption.fresh(quoted, " ".join(text for _, text in clauses))
+        clauses, withheld = (remaining if remaining or quoted else clauses[:1]), interruption.withheld
+    return clauses, quoting.sourced(quoted, passage, book.phrases) if passage and quoted else "", withheld
 
 
 def _reworded(

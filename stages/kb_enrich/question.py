@@ -47,7 +47,8 @@ class Question:
     def answer(self) -> Envelope:
         work = Work(self.envelope, self.settings)
         wish = words.wish(self.text)
-        intent, hits = "question", []
+        intent = "question"
+        hits: list[Hit] = []
         try:
             if wish in ("greeting", "thanks", "acknowledged"):
                 intent, reply = "small_talk", Enriched(self._phrases[wish].head, kb_tool_called=False)

@@ -1,6 +1,7 @@
 import pytest
 
 from rules import loader
+from rules.program import PackError
 from rules.templates import Template, check, figures, phrasebook, phrases
 from rules.templates.reading import built_in, read
 from schemas.codes import WarningCode
@@ -139,7 +140,8 @@ def test_a_fault_is_found_with_its_file_and_line(toml, code, words):
     files = {"replies/en.toml": (HEAD + toml).encode()}
     (finding,) = check(files, STRUCTURE)
     assert (finding.file, finding.line, finding.code) == ("replies/en.toml", 2, code) and words in finding.message
-    assert phrasebook(files, STRUCTURE, "en").broken
+    with pytest.raises(PackError):
+        phrasebook(files, STRUCTURE, "en")
 
 
 @pytest.mark.parametrize(

@@ -1,15 +1,22 @@
+import json
 import re
 import threading
+from dataclasses import fields
+from pathlib import Path
 
+import msgspec
 import pytest
 
-from schemas.dialogue import DialogueSettings
+from schemas.dialogue import DialogueSettings, FallbackReason
 from schemas.envelope import Envelope
 from schemas.errors import Unavailable
+from schemas.results import trace_of
+from schemas.trace import Trace
 from stages import kb_enrich
 from tests.support.model import hang
 from tests.support.replies import BENEFIT, HEARING, VERDICT, Desk, question, snap
 
+ROOT = Path(__file__).parents[3]
 TRIP = {"reservation_id": "ZZ0001", "cabin": "basic_economy", "insurance": False, "any_segment_flown": False}
 TRIP |= {"flight_cancelled_by_airline": False, "booked_at": "2026-03-09T08:59:59Z"}
 
@@ -144,7 +151,7 @@ def test_a_model_arranges_the_clauses_sees_no_fact_and_can_lose_none(server):
     reply = Desk(server).reply(snap(assets="777"), subject_id="case-77")
     assert reply.text.startswith(f"Good news! {VERDICT} {BENEFIT} Here is why: Your gross") and HEARING in reply.text
     assert (reply.trace["mode"], reply.fallback, reply.trace["guardrail_triggered"]) == ("agent", None, False)
-    (call,) = reply.enriched.model_calls
+    (call,) = msgspec.json.decode(msgspec.json.encode(trace_of(reply.envelope)), type=Trace).enriched.model_calls
     assert call.output.startswith("Good news!") and not re.search("777|case-77|1,?300", str(server.requests))
 
 
@@ -170,3 +177,16 @@ def test_a_tenant_can_keep_its_replies_from_the_model(server):
     desk = Desk(server, reword=False, answer=False)
     assert desk.reply(snap()).fallback is desk.reply(question("Do savings count?")).fallback is None
     assert not server.requests
+
+
+def test_a_cer_pack_with_no_templates_is_explained_period_by_period():
+    pack = ROOT / "examples/cer-household"
+    reply = Desk(rules=[pack]).reply(json.loads((pack / "request.json").read_text()))
+    assert "the one given first is for" in reply.text and len(reply.decision["periods"]) > 1
+    assert "From February 1, 2026 to March 31, 2026: not eligible." in reply.enriched.required
+
+
+def test_the_manual_names_every_setting_and_reason_code():
+    manual = (ROOT / "docs/replies.md").read_text(encoding="utf-8")
+    names = [*FallbackReason, *(field.name for field in fields(DialogueSettings))]
+    assert [name for name in names if f"`{name}`" not in manual] == []
