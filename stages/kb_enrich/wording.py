@@ -55,6 +55,8 @@ def fill(output: str, statements: Mapping[str, str], needed: Mapping[str, str]) 
 
     if len(output) > 2 * sum(map(len, statements.values())) + 2000 or output.count("{") > 4 * len(statements):
         raise Fallback(FallbackReason.MODEL_MALFORMED)
+    for name, clause in statements.items():  # small models copy a statement after its placeholder, as the prompt has it
+        output = output.replace(f"{{{name}}} {clause}", f"{{{name}}}")
     text = " ".join(_PLACEHOLDER.sub(statement, output).split())
     used |= {name: None for name, clause in statements.items() if clause in text}
     left_out = [name for name in needed if name not in used]

@@ -147,7 +147,7 @@ def test_the_trace_has_every_field_of_the_dialogue_route(desk):
 
 
 def test_a_model_arranges_the_clauses_sees_no_fact_and_can_lose_none(server):
-    server.says("Good news! {verdict1}. {result1} Here is why: {reason2}")
+    server.says("Good news! {verdict1}. {result1} " + BENEFIT + " Here is why: {reason2}")
     reply = Desk(server).reply(snap(assets="777"), subject_id="case-77")
     assert reply.text.startswith(f"Good news! {VERDICT} {BENEFIT} Here is why: Your gross") and HEARING in reply.text
     assert (reply.trace["mode"], reply.fallback, reply.trace["guardrail_triggered"]) == ("agent", None, False)
