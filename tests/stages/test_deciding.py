@@ -158,6 +158,14 @@ def test_a_verdict_and_corrected_facts_decide_the_resolution(office, review, exp
     assert resolved.evaluated.evaluation.warnings == []
 
 
+def test_a_resolution_keeps_the_rule_set_of_its_case_when_another_has_gone_live(office, tmp_path, monkeypatch):
+    first = office.decide(check("a", "Apply", "poor", size=6))
+    newer = LocalPorts([checks.write_pack(tmp_path / "newer", version="2.0.0", each=999)]).catalog
+    monkeypatch.setattr(office.catalog, "live", newer.live)
+    resolved = office.decide(resolution("a"))
+    assert (resolved.validated.ruleset, verdict(resolved)) == (first.validated.ruleset, ("eligible", "600.50"))
+
+
 def test_a_reviewer_can_withdraw_a_fact(office):
     office.decide(check("a", "Apply", "poor", size=6))
     assert office.decide(resolution("a", facts={"size": None})).validated.case.facts == {"person": "poor"}

@@ -48,7 +48,10 @@
   <event name="AssetCheck" budgetMs="5000" onFailure="skip"/>
 
   <event name="PropertyReview">
-    <review when="property_value > 100000">A caseworker must confirm the value of the property.</review>
+    <review when="large_holding">
+      A caseworker must confirm the value of the property.
+      <dependsOn rule="VI-ASSETS"/>
+    </review>
   </event>
 
   <rule id="VI-LIMIT" name="Income limit" appliesToEvent="ApplicationSubmitted" eventTrigger="IncomeCheck"
@@ -67,8 +70,14 @@
 
   <rule id="VI-ASSETS" name="Asset test" appliesToEvent="AssetCheck" eventTrigger="PropertyReview"
         citation="Example policy, section 3">
-    <action>eligible = property_value &lt;= 250000</action>
-    <whenSkipped>eligible = true</whenSkipped>
+    <action>
+      eligible = property_value &lt;= 250000
+      large_holding = property_value > 100000
+    </action>
+    <whenSkipped>
+      eligible = true
+      large_holding = false
+    </whenSkipped>
   </rule>
 
   <output name="income_limit" description="The most that the household may earn in a month"/>

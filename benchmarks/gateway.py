@@ -1,0 +1,112 @@
+"""One worker facing a source that takes 100 ms, against serial calls. Run: python -m benchmarks.gateway
+
+It uses a throw-away namespace on the servers that DECISIS_* names, or else starts a local stack.
+It exits 1 if the ratio is under the target.
+"""
+
+import argparse
+import multiprocessing
+import os
+import sys
+import tempfile
+import time
+from contextlib import ExitStack, closing
+from multiprocessing.connection import Connection
+from pathlib import Path
+
+from decisis.cli.output import print_table
+from infra.gateway import from_environment
+from infra.local.stack import LocalStack
+from schemas.outside import Need, SourceCall
+from tests.support.pipeline import running
+from tests.support.services import Services, fresh_settings
+from tests.support.sources import SourceServer, answers
+
+TARGET = 30
+LATENCY_SECONDS = 0.1
+SERIAL_CALLS = 20
+
+PACK = """<ruleSet name="wage-check" version="1.0.0">
+  <condition name="person" type="STRING"/>
+  <condition name="wages" type="AMOUNT"><source name="wages"><param name="person">person</param></source></condition>
+  <event name="Apply" entry="true" budgetMs="800" onFailure="dead-letter"/>
+  <rule id="WAGES" appliesToEvent="Apply" citation="Benchmark"><action>eligible = wages &lt;= 2000</action></rule>
+</ruleSet>"""
+
+
+def serve(parent: Connection) -> None:
+    """In a process of its own, so that it does not share the worker's interpreter lock."""
+    with SourceServer(answers({"wages": "1850.00"}, after=LATENCY_SECONDS)) as server:
+        parent.send(server.url)
+        parent.recv()
+
+
+def start_services(cleanup: ExitStack, folder: Path) -> Services:
+    if "DECISIS_KAFKA" in os.environ:
+        servers = ("DECISIS_KAFKA", "DECISIS_REDIS", "DECISIS_CLICKHOUSE")
+        return Services("external", {name: value for name, value in os.environ.items() if name.startswith(servers)})
+    stack = LocalStack(folder / "stack")
+    cleanup.callback(stack.stop)
+    stack.start()
+    return Services("local", stack.environment())
+
+
+def serial_rate() -> float:
+    with closing(from_environment()) as gateway:
+        started = time.perf_counter()
+        for n in range(SERIAL_CALLS):
+            (answer,) = gateway.fetch(Need("Apply", [SourceCall("wages", {"person": str(n)}, "WAGES")], 5000))
+            assert answer.status == "ok", answer.detail
+        return SERIAL_CALLS / (time.perf_counter() - started)
+
+
+def application(key: str) -> dict[str, object]:
+    return {"request_id": key, "program": "wage-check", "facts": {"person": key}}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--requests", type=int, default=5000)
+    count = parser.parse_args().requests
+    with ExitStack() as cleanup:
+        folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory()))
+        ours, theirs = multiprocessing.Pipe()
+        source = multiprocessing.get_context("spawn").Process(target=serve, args=(theirs,), daemon=True)
+        source.start()
+        cleanup.callback(source.terminate)
+        (folder / "pack").mkdir()
+        (folder / "pack" / "rules.xml").write_text(PACK)
+        (folder / "sources.toml").write_text(f'version = 1\n[sources.wages]\nkind = "http"\nurl = "{ours.recv()}"\n')
+        os.environ["DECISIS_SOURCES_FILE"] = str(folder / "sources.toml")
+
+        serial = serial_rate()
+        settings = cleanup.enter_context(fresh_settings(start_services(cleanup, folder), folder / "home"))
+        pipeline = cleanup.enter_context(running(settings, rules=[folder / "pack"]))
+        pipeline.decide([application("warm-up")])
+        started_ms, cpu = time.time() * 1000, time.process_time()
+        receipts = pipeline.send(application(str(n)) for n in range(count))
+        while not pipeline.store.by_receipts(receipts[-1:]):
+            time.sleep(0.5)
+        cpu = time.process_time() - cpu
+        eligible = sum(result["outcome"] == "eligible" for result in pipeline.wait(receipts))
+        (last,) = pipeline.sql("SELECT max(recorded_ms) AS ms FROM trace_log")
+        (calls,) = pipeline.sql(
+            "SELECT countIf(NOT cached) - 1 AS made, toUInt32(quantile(0.99)(elapsed_ms)) AS p99 FROM gateway_calls"
+        )
+
+    rate = count / ((int(last["ms"]) - started_ms) / 1000)
+    figures = {
+        "serial calls a second": f"{serial:.1f}",
+        "decisions a second, from intake to the registrar": f"{rate:.0f}",
+        f"ratio (target {TARGET})": f"{rate / serial:.1f}",
+        "requests, calls, decided as expected": f"{count}, {calls['made']}, {eligible}",
+        "call time, 99th percentile": f"{calls['p99']} ms",
+        "CPU a decision, all stages": f"{cpu / count * 1000:.2f} ms",
+        "load average of the machine": f"{os.getloadavg()[0]:.1f}",
+    }
+    print_table(("measure", "value"), figures.items())
+    sys.exit(0 if rate / serial >= TARGET and eligible == count else 1)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,136 @@
+"""Human review on the real pipeline, through the commands that a reviewer uses."""
+
+import json
+import os
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from decisis import review
+from schemas.errors import Refused
+from tests.support import checks
+from tests.support.checks import check, resolution
+from tests.support.services import environment_of
+
+
+@pytest.fixture(scope="module")
+def live(services, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("review")
+    with checks.live(services, folder, fused=True) as pipeline:
+        yield pipeline
+
+
+def decisis(live, *arguments, status=0):
+    environment = environment_of(live.settings) if live else os.environ
+    done = subprocess.run(
+        [sys.executable, "-m", "decisis", *arguments], env=environment, capture_output=True, text=True
+    )
+    assert done.returncode == status, done.stdout + done.stderr
+    assert "Traceback" not in done.stderr
+    return done.stderr if status else done.stdout
+
+
+def waiting(live, request_id, **fields):
+    (result,) = live.decide([check(request_id, "Apply", "poor", size=6, **fields)])
+    assert result["outcome"] == "needs_review"
+    return result
+
+
+def row_of(live, request_id):
+    (row,) = live.sql("SELECT * FROM reviews WHERE request_id = {r:String}", {"r": request_id})
+    return row
+
+
+def test_a_case_is_listed_resolved_and_on_record_and_a_second_resolver_is_told_who_was_first(live):
+    first = waiting(live, "o'case", tenant="albany", subject_id="case-7")
+    waiting(live, "elsewhere")
+    (listed,) = json.loads(decisis(live, "review", "list", "--tenant", "albany", "--json"))
+    assert (listed["request_id"], listed["reason"]) == ("o'case", "A large household needs a visit.")
+
+    command = ("review", "resolve", "o'case", "--tenant", "albany", "--verdict", "approve", "--json")
+    ours = (*command, "--reviewer", "caseworker-1", "--note", "Visited", "--fact", "size=7")
+    assert json.loads(decisis(live, *ours, "--dry-run")) == {"outcome": None, "would_ask": ["debts"]}
+    assert row_of(live, "o'case")["status"] == "waiting"
+    decided = json.loads(decisis(live, *ours))
+    assert (decided["outcome"], decided["outputs"]) == ("eligible", {"award": "700.50"})
+    assert decided["trace_id"] != first["trace_id"]
+
+    row = row_of(live, "o'case")
+    assert (row["status"], row["reviewer"], row["note"]) == ("resolved", "caseworker-1", "Visited")
+    assert (row["corrected_facts"], row["resolution_trace_id"]) == ({"size": "7"}, decided["trace_id"])
+    assert review.cases(live.store, tenant="albany", program=None, resolved=False, limit=9) == []
+    assert "caseworker-1 was first" in decisis(live, *command, "--reviewer", "caseworker-2", status=1)
+
+
+def test_of_reviewers_who_resolve_at_once_one_wins_and_the_others_learn_who(live):
+    waiting(live, "raced")
+    case = review.pending(live.store, "default", "raced")
+
+    def resolve(name):
+        try:
+            return review.resolve(live.settings, live.store, case, review.Ruling(name, "deny", "", {}), 90)["outcome"]
+        except Refused as refusal:
+            return refusal.message.partition(":")[0]
+
+    with ThreadPoolExecutor(4) as pool:
+        told = sorted(pool.map(resolve, ["a", "b", "c", "a"]))
+    assert told == [f"{row_of(live, 'raced')['reviewer']} was first"] * 3 + ["ineligible"]
+    outcomes = [each["outcome"] for each in live.read("decisions") if each["request_id"] == "raced"]
+    assert sorted(outcomes) == ["ineligible", "needs_review"]
+
+
+@pytest.mark.parametrize("topic", ["intake", "interactive"])
+def test_a_producer_cannot_approve_its_own_case(live, topic):
+    waiting(live, f"own-{topic}")
+    (refused,) = live.decide([resolution(f"own-{topic}")], topic)
+    assert (refused["reason_code"], row_of(live, f"own-{topic}")["status"]) == ("REVIEW_NOT_ALLOWED", "waiting")
+
+
+def test_a_refused_resolution_leaves_the_case_open(live):
+    waiting(live, "slip")
+    command = ("review", "resolve", "slip", "--reviewer", "caseworker-1", "--verdict", "approve")
+    assert "The case still waits" in decisis(live, *command, "--fact", "size=none", status=1)
+    (decided,) = live.decide([resolution("slip")], "operators")
+    assert (decided["outcome"], decided["program"]) == ("eligible", "checks")
+
+
+def test_only_a_waiting_case_of_the_same_tenant_can_be_resolved(live):
+    waiting(live, "theirs", tenant="buffalo")
+    live.decide([check("settled", "Apply", "poor")])
+    refused = live.decide([resolution("theirs"), resolution("settled")], "operators")
+    assert [each["reason_code"] for each in refused] == ["NOTHING_TO_REVIEW"] * 2
+    for request_id, words in {"theirs": "has no decision", "settled": "it is eligible"}.items():
+        with pytest.raises(Refused, match=words):
+            review.pending(live.store, "default", request_id)
+
+
+def test_a_document_is_shown_confirmed_and_then_reviewed_as_the_rules_ask(live):
+    live.decide([check("form", "Apply", "poor", size=None, document="We are 8 at home.\x1b[2J")])
+    assert "We are 8 at home.\\x1b[2J" in decisis(live, "review", "show", "form")
+    (confirmed,) = live.decide([resolution("form", facts={"size": 8})], "operators")
+    with pytest.raises(Refused, match=f"--trace {confirmed['trace_id']}"):
+        review.pending(live.store, "default", "form")
+    command = ("review", "resolve", "form", "--reviewer", "caseworker-2", "--verdict", "approve", "--json")
+    assert json.loads(decisis(live, *command, "--trace", confirmed["trace_id"]))["outputs"] == {"award": "800.50"}
+
+
+def test_a_resolution_can_be_reproduced(live):
+    first = waiting(live, "again")
+    (decided,) = live.decide([resolution("again", facts={"assets": "12.50"})], "operators")
+    assert (decided["ruleset"], decided["outputs"]) == (first["ruleset"], {"award": "600.50"})
+    reproduced = json.loads(decisis(live, "audit", "reproduce", "--json"))["compared"]
+    assert reproduced == len(live.sql("SELECT trace_id FROM eligibility_traces"))
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        (("--fact", "size"), "NAME=VALUE"),
+        (("--facts", "[1]"), "JSON object"),
+        (("--reviewer", " "), "--reviewer is empty"),
+    ],
+)
+def test_a_mistake_on_the_command_line_is_named(options, words):
+    assert words in decisis(None, "review", "resolve", "a", "--reviewer", "x", "--verdict", "deny", *options, status=2)
