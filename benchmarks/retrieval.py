@@ -107,7 +107,7 @@ def main() -> None:
         packs = [pack for pack in sorted(SHIPPED.iterdir()) if pack.is_dir()]
         shipped = [p for pack in packs for p in pack_passages.read(read_pack(pack), pack.name, language)]
         cases = [
-            (question, lambda passage, ids=tuple(ids.split()): passage.id.startswith(ids))
+            (question, lambda passage, ids=ids: passage.id.startswith(tuple(ids.split())))
             for question, ids in QUESTIONS["packs"][language].items()
         ]
         rows += measure("packs", language, [p for p in shipped if p.in_force(DAY)], cases, embed, options.misses)

@@ -48,4 +48,10 @@ def normalise(text: str) -> bytes:
 
 def offsets(text: str) -> list[int]:
     """For each byte of the copy, the index in `text` of the character that it came from."""
-    return [index for index, character in enumerate(text) for _ in _fold(character).encode()]
+    source: list[int] = []
+    position = 0
+    for match in _UNUSUAL.finditer(text):
+        source += range(position, match.start())
+        source += [match.start()] * len(_fold(match[0]).encode())
+        position = match.end()
+    return [*source, *range(position, len(text))]

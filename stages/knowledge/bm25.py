@@ -10,13 +10,15 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
 from schemas.knowledge import Passage
-from stages.knowledge.terms import Analyser
+from stages.knowledge.terms import Analyser, Concept
 
 K1 = 0.9
 B = 0.75
 HEADING_WEIGHT = 2
 """A word of the title, or of a listed question, counts as this many in the text."""
 SYNONYM_WEIGHT = 0.8
+SAME_HEADING_LIFT = 0.5
+"""How far towards 1 a score rises when the title, or a listed question, has the question's words and no other."""
 LONE_WORD_WEIGHT = 0.7
 """For a passage that shares one word with a question that also has an unknown one: "Where can I rent a kayak?"."""
 
@@ -33,6 +35,10 @@ class Index:
             for term, times in count.items():
                 postings[term][number] = times / (times + damping)
         self._postings = dict(postings)
+        self._headings: defaultdict[frozenset[object], set[int]] = defaultdict(set)
+        for number, passage in enumerate(passages):
+            for heading in (passage.title, *passage.questions):
+                self._headings[_subject(self._analyser.concepts(heading))].add(number)
 
     def _count(self, passage: Passage) -> Counter[str]:
         count: Counter[str] = Counter()
@@ -51,7 +57,8 @@ class Index:
         scores: defaultdict[int, float] = defaultdict(float)
         shared: Counter[int] = Counter()
         possible, strange = 0.0, False
-        for stems, group in dict.fromkeys(self._analyser.concepts(text)):
+        concepts = self._analyser.concepts(text)
+        for stems, group in dict.fromkeys(concepts):
             matches = self._matches(stems, group)
             if not matches and stems and stems[0][0].isdigit():
                 continue  # the asker's own age or wage says nothing of the subject
@@ -60,10 +67,11 @@ class Index:
             shared.update(matches.keys())
             for number, match in matches.items():
                 scores[number] += rarity * match
-        return {
-            number: score / possible * (LONE_WORD_WEIGHT if strange and shared[number] == 1 else 1)
-            for number, score in scores.items()
-        }
+        headed = self._headings.get(_subject(concepts), ())
+        for number, score in scores.items():
+            score *= (LONE_WORD_WEIGHT if strange and shared[number] == 1 else 1) / possible
+            scores[number] = score + SAME_HEADING_LIFT * (1 - score) if number in headed else score
+        return dict(scores)
 
     def _matches(self, stems: tuple[str, ...], group: str | None) -> dict[int, float]:
         """How well each passage holds a word or a phrase: as it was asked, or else as a synonym."""
@@ -75,3 +83,7 @@ class Index:
             if match := min(postings.get(number, 0.0) for postings in own):
                 matches[number] = max(match, matches.get(number, 0.0))
         return matches
+
+
+def _subject(concepts: list[Concept]) -> frozenset[object]:
+    return frozenset(group or stems for stems, group in concepts)

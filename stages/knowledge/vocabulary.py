@@ -39,6 +39,7 @@ _SYNONYMS = {
         household, family
         spouse, husband, wife
         allotment, benefit
+        how much will i get, how much can i get, how much do i get, how much would i get, how much will we get
         limit, maximum, cap, cutoff, threshold
         deny, denial, rejected, turned down, turned me down, refused
         appeal, fair hearing

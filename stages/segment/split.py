@@ -9,6 +9,7 @@ from itertools import accumulate, pairwise
 _DIGITS = bytes.maketrans(b"123456789", b"000000000")
 _REMEMBERED_CHARS = 4000
 
+_ITEM = r"(?m:^)[ \t]{0,8}(?:[-*+\u2022]|\(\w{1,4}\)|\d{1,2}[.)]|[a-z]\))(?= )"
 _NUMBER = r"\d[\d,.]{0,40}(?:[ \u00a0\u202f]\d{3}(?:[.,]\d+)?\b){0,9}"
 _SECTION = r"(?:§{1,2} ?)?\d[\w.:/-]{0,30}(?: ?\(\w{1,5}\)){0,12}"
 _MONTH = r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]{0,6}\.?"
@@ -65,11 +66,13 @@ def _sentence_ends(text: str, language: str) -> Iterator[int]:
     """Each is the start of the next sentence, so white space stays with the piece before."""
     import sentencex
 
-    sentences = sentencex.segment(language, text)
-    if "".join(sentences) != text:
-        return
+    # sentencex takes a list item, however long, for one sentence. So it is shown letters in place of the markers.
+    items = [match.start() for match in re.finditer(_ITEM, text) if match.start()]
+    unmarked = re.sub(rf"{_ITEM}|\(\w{{1,4}}\)", lambda match: "X" * len(match[0]), text)
+    pieces = sentencex.segment(language, unmarked)
+    ends = accumulate(map(len, pieces)) if "".join(pieces) == unmarked else ()
     visible = re.compile(r"\S")
-    for end in accumulate(map(len, sentences)):
+    for end in sorted({*ends, *items}):
         following = visible.search(text, end)
         if following and (text[following.start() - 1].isspace() or not text[following.start() - 1].isascii()):
             yield following.start()

@@ -1,5 +1,6 @@
 import re
 from datetime import date, timedelta
+from itertools import pairwise
 
 import pytest
 
@@ -82,7 +83,7 @@ def amounts(passage):
 def dated(pack, prefix):
     found = [passage for passage in shipped(pack) if passage.id.startswith(f"{pack}/{prefix}")]
     assert len(found) == 4
-    assert all(a.end + timedelta(1) == b.effective for a, b in zip(found, found[1:], strict=False))
+    assert all(a.end + timedelta(1) == b.effective for a, b in pairwise(found))
     return [(passage, day) for passage in found for day in (passage.effective, passage.end)]
 
 

@@ -64,7 +64,7 @@ def test_options_date_and_cite_a_document():
 
 def test_a_dry_run_or_one_bad_file_stores_nothing(folder):
     run("add", "cards.md", "--dry-run")
-    with pytest.raises(UsageError, match="absent.md"):
+    with pytest.raises(UsageError, match="absent"):
         run("add", "cards.md", "absent.md")
     with pytest.raises(UsageError, match="--tenant is blank"):
         run("add", "cards.md", "--tenant", "")

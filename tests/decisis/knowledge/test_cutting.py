@@ -139,5 +139,6 @@ def test_the_whole_regulation_loads_with_its_citations_and_loses_no_word(shared)
     ((document,), _) = read_documents(path, "law", {})
     bodies = [json.loads(line)["body"] for line in path.read_text(encoding="utf-8").splitlines()]
     assert " ".join(passage.text for passage in document.passages).split() == " ".join(bodies).split()
+    assert sum(passage.text[0].islower() for passage in document.passages) < len(document.passages) / 100
     (plot,) = [passage for passage in document.passages if "one burial plot per household member" in passage.text]
     assert (plot.citation, plot.title) == ("7 CFR 273.8", "Resource eligibility standards: Exclusions from resources")

@@ -5,7 +5,9 @@ from types import SimpleNamespace
 
 import pytest
 
+from decisis.packs import Packs
 from decisis.tenants import Tenants
+from rules import passages
 from schemas.knowledge import Passage, Query
 from schemas.tenant import KnowledgeSettings, TenantSettings
 from stages.knowledge import KnowledgeBase
@@ -134,6 +136,20 @@ def test_the_cache_keeps_to_its_size():
     world = World(*SHELF, cache_size=1)
     world.hits("rent"), world.hits("office")
     assert world.base.cached(Query("rent", "a", "en", DAY)) is None
+
+
+@pytest.mark.parametrize("language", ["en", "es"])
+def test_each_shipped_passage_comes_first_for_its_own_title_and_questions(language):
+    packs = Packs()
+    base = KnowledgeBase(packs, Tenants())
+    missed = [
+        text
+        for name, program in packs.items()
+        for passage in passages.read(program.files, name, language)
+        for text in (passage.title, *passage.questions)
+        if base.search(Query(text, "a", language, passage.effective or DAY, name))[0].passage != passage
+    ]
+    assert missed == []
 
 
 def test_a_look_up_by_rule_loads_no_search_library():

@@ -107,6 +107,12 @@ def test_a_short_sentence_joins_the_next_unless_it_ends_a_line():
     assert split(text, "en", 30, 280, "semantic") == [text[:45], "Yes.\n\n", "More follows."]
 
 
+@pytest.mark.parametrize("marker", ["-", "(a)", "(iv)", "1."])
+def test_list_items_are_cut_at_their_starts_and_at_their_sentences(marker):
+    expected = ["You need:\n", f"{marker} A card. ", "It must be yours\n", f"{marker} a lease"]
+    assert sentences("".join(expected), "en") == expected
+
+
 def test_chinese_is_cut_at_its_own_stops_and_to_length():
     assert sentences("您符合资格。每月494美元。", "zh") == ["您符合资格。", "每月494美元。"]
     assert max(map(len, split("资" * 100, "zh", 1, 20, "simple"))) == 20
