@@ -5,12 +5,14 @@ from collections.abc import Iterator
 
 import msgspec
 
+from decisis.inputs.rows import bad_row
 from decisis.inputs.text import Lines, as_bytes
+from schemas.codes import ReasonCode
 from schemas.limits import REQUEST_BYTES
 
 _TOKEN = re.compile(r'"(?:[^"\\\n]++|\\.)*+(?P<closed>")?|[\[\]{},]|[^\s\[\]{},"]+')
 _REQUEST_KEY = re.compile(r'"(?:request_id|facts)"\s*:')
-_OPENS_ARRAY = re.compile(r"\s*\[\s*(?:\{|\]?\s*$)")
+_OPENS_ARRAY = re.compile(r"\s*+\[\s*+(?:\{|\]?\s*+$)")
 _validate = msgspec.json.Decoder(msgspec.Raw).decode
 
 
@@ -101,8 +103,9 @@ class _Scanner:
     def finish(self, line: int) -> Iterator[tuple[int, bytes]]:
         if self._line:
             yield self._take("")
-        elif self._in_array:  # the file was cut short between two requests, which must not pass unseen
-            yield line, b"["
+        elif self._in_array:
+            cause = "The array has no closing bracket, so the file may have been cut short. Export it again."
+            yield line, bad_row(line, "", {}, ReasonCode.MALFORMED_INPUT, cause).raw
 
     def _begins_another(self, piece: str) -> bool:
         return piece.lstrip().startswith("{") and (self._last not in ":,[" or _REQUEST_KEY.search(piece) is not None)

@@ -28,7 +28,7 @@ _OBJECTS = frozenset({"facts", "claims", "legacy_result", "humanize_config", "re
 _JSON_CELLS = _OBJECTS | {"history", "interrupted_segments"}
 _NAMES = ("request_id", "tenant", "program")
 _WORD_BREAK = re.compile(r"[\W_]+|(?<=[a-z0-9])(?=[A-Z])")
-_VALUE = re.compile(r"[\d\s$.,:/+-]*\d[\d\s$.,:/+TZ-]*")
+_VALUE = re.compile(r"[\s$.,:/+-]*+\d[\d\s$.,:/+TZ-]*+")
 _TEXT_FORMULA = re.compile(r'="([^"]*)"')
 _SWITCH = {"true": True, "false": False}
 _TOO_LONG = f"The row is past the limit of {REQUEST_BYTES // 1024} KiB. Shorten it."

@@ -282,7 +282,7 @@ def _string(condition: Condition) -> Reader:
     matches = matcher(condition)
 
     def convert(value: Any) -> str:
-        text = _text(value).strip()
+        text = unicodedata.normalize("NFC", _text(value).strip())
         check_length(len(text), low, high, "characters")
         if matches and not matches(text.encode(errors="replace")):
             example = f" An example is {condition.example}." if condition.example else ""

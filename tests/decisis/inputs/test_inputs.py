@@ -170,6 +170,7 @@ def test_a_line_cut_anywhere_takes_no_other_with_it(write, cut):
 
 def test_an_array_that_is_cut_short_does_not_pass_unseen(write):
     assert fates(write(f"[{A}, 5, {B},")) == ["a", "MALFORMED_INPUT", "b", "MALFORMED_INPUT"]
+    assert "cut short" in parsed(write(f"[{A}"))[-1].refusal.message
 
 
 def test_an_array_on_one_line_may_be_far_longer_than_a_request(write):
@@ -217,6 +218,13 @@ def test_a_request_on_a_pipe_is_given_before_the_pipe_closes(monkeypatch, text):
         monkeypatch.setattr(sys, "stdin", SimpleNamespace(buffer=source))
         sink.write(text.encode())
         assert json.loads(next(read_requests("-")))["request_id"] == "a"
+
+
+@pytest.mark.timeout(60)
+@pytest.mark.parametrize("run", ["1", " ", '"', "\\", "{", "."])
+def test_a_long_run_of_one_character_hangs_nothing(write, run):
+    assert len(fates(write(f"{run * 200_000}x,b,c\n1,2,3\nrequest_id,b\n", "input.csv"), "p")) <= 3
+    assert "a" in fates(write(f"[{run * 200_000}x\n{A}\n", "input.jsonl"))
 
 
 def test_seeded_damage_to_any_format_gives_rows_or_a_usage_error(write):

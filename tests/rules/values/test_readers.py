@@ -56,6 +56,7 @@ def refused(condition, value):
         (DATE, "03/03/2026", "2026-03-03"),
         (DATETIME, "3/14/2026 4:05 PM -0500", "2026-03-14T16:05:00-05:00"),
         (STRING, 10001, "10001"),
+        (Condition("name", "STRING"), "Jose\u0301 ", "José"),
         (replace(ENUM, ignore_case=True), " WAGES", "Wages"),
         (ENUM, "Ｗａｇｅｓ", "Wages"),
         (CHOICES, "Pension; Wages", ["Wages", "Pension"]),

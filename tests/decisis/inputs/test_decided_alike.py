@@ -1,0 +1,55 @@
+"""However a household's facts are written, it gets one decision."""
+
+import csv
+
+import pytest
+
+from decisis.inputs import read_values
+from decisis.pipeline import InProcess
+from decisis.wiring import LocalPorts
+from rules.loader import SHIPPED
+from schemas.jsonio import dumps, loads
+
+
+def decided(values):
+    envelopes = list(InProcess(LocalPorts()).envelopes(values))
+    assert [envelope.refusal for envelope in envelopes if envelope.refusal] == []
+    return envelopes
+
+
+def results(envelopes):
+    return [(e.identity.trace_id, dumps(e.evaluated.evaluation)) for e in envelopes]
+
+
+@pytest.fixture(scope="module")
+def clean():
+    return decided(list(read_values(SHIPPED / "snap-ny" / "cases.jsonl", "snap-ny"))[:40])
+
+
+def test_a_legacy_export_gives_the_same_decisions_and_its_conversions_are_recorded(clean, tmp_path):
+    def legacy(name, value):
+        if isinstance(value, bool):
+            return "Y" if value else "N"
+        return str(value).upper() if name in ("household_size", "region", "utility_class") else f"${value:,.2f}"
+
+    requests = [loads(envelope.origin.value) for envelope in clean]
+    names = list(requests[0]["facts"])
+    with (tmp_path / "export.csv").open("w", encoding="utf-16", newline="") as file:
+        writer = csv.writer(file, delimiter=";")
+        writer.writerows(
+            [["Monthly export"], [], ["Request ID", "As Of", *(n.replace("_", " ").title() for n in names)]]
+        )
+        writer.writerows([r["request_id"], r["as_of"], *(legacy(n, r["facts"][n]) for n in names)] for r in requests)
+    converted = decided(read_values(tmp_path / "export.csv", "snap-ny"))
+    assert results(converted) == results(clean)
+    assert [conversion.path for conversion in converted[0].validated.case.conversions] == names
+    assert clean[0].validated.case.conversions == []
+
+
+def test_the_facts_in_a_trace_give_the_same_decision_again(clean):
+    again = (
+        {"request_id": e.identity.request_id, "program": "snap-ny", "as_of": case.as_of, "facts": case.facts}
+        for e in clean
+        for case in [e.validated.case]
+    )
+    assert results(decided(map(dumps, again))) == results(clean)
