@@ -53,7 +53,9 @@ class Explanation:
         """Every event that ran, in order, with its rules. Those of no event stand under ""."""
         grouped: dict[str, list[Calculation]] = {name: [] for name in self.trace.evaluated.evaluation.events}
         for calculation in self.calculations:
-            grouped.setdefault(calculation.rule.event, []).append(calculation)
+            rule = calculation.rule
+            event = next((name for name in rule.other_events if name in grouped), rule.event)
+            grouped.setdefault(rule.event if rule.event in grouped else event, []).append(calculation)
         return grouped
 
 

@@ -84,6 +84,8 @@ def _rule(parent: Tree, calculation: Calculation) -> None:
     branch = parent.add(label.append(f"  [{', '.join(marks)}]" if marks else "", "yellow"))
     if calculation.inputs:
         branch.add(Text(plain(f"reads {', '.join(_pairs(calculation.inputs))}"), "dim"))
+    for condition in (*([f"applies when {rule.when}"] if rule.when else []), *(f"except {e}" for e in rule.exceptions)):
+        branch.add(Text(plain(condition), "dim"))
     for name, value in calculation.results.items():
         formula = " ".join(rule.formulas.get(name, "").split()) if calculation.status != "skipped" else ""
         branch.add(Text.assemble(plain(f"{name} = {shown(value)}"), (plain(formula and f"  ← {formula}"), "dim")))

@@ -144,7 +144,7 @@ class Client:
         if _PASSING.fullmatch(name):
             return Unavailable(f"{where} cannot do this now: {name}.")
         text = (found["text"] if found else said).strip()
-        advice = _ADVICE.get(name, "")
+        advice = " Leave FORMAT out, and use --csv or --json." if ": FORMAT Native" in text else _ADVICE.get(name, "")
         return QueryError(name, f"{text} ({name}){advice}")
 
 

@@ -34,6 +34,9 @@ SELECT
     JSONExtractString(entry.2, 'description') AS description, -- What the rule does, in words
     JSONExtractString(entry.2, 'citation') AS citation, -- The law or policy behind it
     JSONExtractString(entry.2, 'event') AS event, -- The event in which it runs
+    JSONExtract(entry.2, 'other_events', 'Array(String)') AS other_events, -- Other events in which it can run
+    JSONExtractString(entry.2, 'when') AS applies_when, -- The test that must hold for it to apply, if any
+    JSONExtract(entry.2, 'exceptions', 'Array(String)') AS exceptions, -- Its exceptions, in words
     toDate32OrNull(JSONExtractString(entry.2, 'effective')) AS effective_from, -- Its first day in force, if it has one
     toDate32OrNull(JSONExtractString(entry.2, 'end')) AS effective_to, -- Its last day in force, if it has one
     JSONExtract(entry.2, 'inputs', 'Array(String)') AS input_names, -- The facts, and the RULE-ID.results, that it reads

@@ -69,7 +69,7 @@ SELECT
     t.outcome AS outcome, -- The outcome of the decision
     t.ruleset_hash AS ruleset_hash, -- The rule set
     t.place AS step, -- The order in which the rules ran, from 1
-    r.event AS event, -- The event in which the rule ran
+    arrayFirst(name -> has(t.events, name), arrayPushFront(r.other_events, r.event)) AS event, -- The event in which the rule ran
     if(r.rule_id = '', t.rule_key, r.rule_id) AS rule_id, -- The id of the rule
     r.rule_version AS rule_version, -- The version of the rule
     r.rule_name AS rule_name, -- The name of the rule
@@ -87,7 +87,7 @@ SELECT
 FROM
 (
     SELECT
-        trace_id, tenant, subject_id, program, place, entry, known, deciding, outcome, ruleset_hash,
+        trace_id, tenant, subject_id, program, place, entry, known, deciding, events, outcome, ruleset_hash,
         fromUnixTimestamp64Milli(recorded_ms, 'UTC') AS decided_at,
         JSONExtractString(entry, 1) AS rule_key
     FROM
@@ -97,6 +97,7 @@ FROM
             trace_id, tenant, subject_id, program, recorded_ms,
             JSONExtractArrayRaw(evaluation, 'steps') AS entries,
             JSONExtractString(evaluation, 'outcome') AS outcome,
+            JSONExtract(evaluation, 'events', 'Array(String)') AS events,
             JSONExtractString(body, 'validated', 'ruleset', 'hash') AS ruleset_hash,
             arrayMap(x -> JSONExtractString(x, 'rule_id'), JSONExtractArrayRaw(evaluation, 'reasons')) AS deciding,
             CAST(arrayConcat(

@@ -1,0 +1,108 @@
+"""What each login can and cannot do, on the real server."""
+
+import pytest
+from msgspec.structs import replace
+
+from infra.clickhouse.client import Client, QueryError
+from schemas.errors import UsageError
+from schemas.jsonio import dumps
+from tests.support.trail import SECRETS, new_trail, visit
+
+CHANGES = [
+    "ALTER TABLE trace_log UPDATE subject_id = '' WHERE 1",
+    "ALTER TABLE trace_log DELETE WHERE 1",
+    "DELETE FROM trace_log WHERE 1",
+    "ALTER TABLE trace_log DROP CONSTRAINT hash_matches",
+    "TRUNCATE TABLE checkpoint_log",
+    "DROP TABLE ruleset_log",
+    "CREATE OR REPLACE VIEW eligibility_traces AS SELECT 1",
+]
+
+
+@pytest.fixture(scope="module")
+def restricted(story, services):
+    return Client(services.restricted_url(story.settings), story.settings.clickhouse_ca_file)
+
+
+def refusal(client, statement):
+    with pytest.raises(QueryError) as refused:
+        client.command(statement)
+    return refused.value.name
+
+
+@pytest.mark.parametrize("statement", CHANGES)
+def test_neither_writer_nor_auditor_can_change_what_is_stored(story, statement):
+    assert {refusal(story.writer, statement), refusal(story.auditor, statement)} <= {
+        "ACCESS_DENIED",
+        "READONLY",
+        "QUERY_IS_PROHIBITED",
+    }
+
+
+def test_the_auditor_cannot_insert(story):
+    with pytest.raises(UsageError, match=r"ACCESS_DENIED|READONLY"):
+        story.auditor.insert_records([dumps(story.by_id["near"])])
+
+
+def test_no_login_but_the_administrator_holds_a_right_to_files_or_other_servers(story, restricted):
+    held = [
+        {grant.partition(" ON ")[0] for row in login.rows("SHOW GRANTS") for grant in row.values()}
+        for login in (story.writer, story.auditor, restricted)
+    ]
+    assert held == [{"GRANT SELECT, INSERT"}, {"GRANT SELECT"}, {"GRANT SELECT"}]
+
+
+def test_the_writer_cannot_replace_a_row_by_inserting_over_it(story):
+    true = story.by_id["near"]
+    with pytest.raises(UsageError, match="does not match its own hash") as refused:
+        story.writer.insert_records([dumps(replace(true, subject_id="someone-else"))])
+    assert "someone-else" not in str(refused.value)
+    assert story.auditor.decisions([true.trace_id]) == [true]
+
+
+def everything(client):
+    views = client.rows("SELECT name FROM system.tables WHERE database = currentDatabase() AND engine = 'View'")
+    # Ids, hashes and times are random digits, among which a secret's could turn up by chance.
+    noise = "receipt|trace_id|resolves|action_id|ruleset_hash|record_hash|timings|_at$|^at$|timestamp"
+    return {view["name"]: client.rows(f"SELECT * EXCEPT '{noise}' FROM {view['name']}") for view in views}
+
+
+def test_a_restricted_auditor_sees_no_sensitive_value_and_no_other_tenant_in_any_view(story, restricted):
+    full, masked = str(everything(story.auditor)), everything(restricted)
+    for secret in (*SECRETS, "case-north", "1234.56", story.by_id["near"].request_hash):
+        assert secret in full
+        assert [name for name, rows in masked.items() if secret in str(rows)] == [], secret
+    assert {name for name, rows in masked.items() if not rows} <= {"decision_comparisons", "guardrail_events"}
+
+
+def test_a_restricted_auditor_still_sees_what_is_not_sensitive(story, restricted):
+    (row,) = restricted.rows("SELECT facts, outputs, outcome FROM eligibility_traces WHERE request_id = 'near'")
+    hidden = dict.fromkeys(("ssn", "members", "bills"), "[masked]")
+    assert row == {
+        "facts": hidden | {"size": "2", "income": "1970.25"},
+        "outputs": {"award": "200.20"},
+        "outcome": "eligible",
+    }
+    steps = restricted.rows("SELECT inputs FROM rule_steps WHERE subject_id = 'case-1' ORDER BY step")
+    assert [step["inputs"] for step in steps[1:3]] == [{"HALF.share": "[masked]"}, {"income": "1970.25"}]
+
+
+def test_a_restricted_auditor_has_no_way_round_the_views(story, restricted):
+    database = story.auditor.database
+    for name in ("trace_log", "eligibility_traces"):
+        assert refusal(restricted, f"SELECT count() FROM {database}.{name}") == "ACCESS_DENIED"
+    assert (
+        refusal(restricted, "SELECT 1 FROM reviews SETTINGS additional_table_filters = {'trace_log': '1'}")
+        == "READONLY"
+    )
+    assert restricted.rows("SELECT 1 FROM eligibility_traces WHERE throwIf(tenant = 'north')") == []
+    assert restricted.rows("SELECT 1 FROM eligibility_traces WHERE facts['ssn'] LIKE '987%'") == []
+
+
+def test_everything_is_masked_if_the_rule_set_is_not_stored(services, tmp_path_factory):
+    with new_trail(services, tmp_path_factory) as trail:
+        trail.decide([visit("v-1", claims={"bills": "7772"})])
+        trail.tamper("TRUNCATE TABLE ruleset_log")
+        seen = everything(Client(services.restricted_url(trail.settings), trail.settings.clickhouse_ca_file))
+        assert seen["eligibility_traces"] and seen["rule_steps"] and seen["claim_mismatches"]
+        assert [secret for secret in SECRETS if secret in str(seen)] == []
