@@ -40,6 +40,7 @@ _SYNONYMS = {
         spouse, husband, wife
         allotment, benefit
         how much will i get, how much can i get, how much do i get, how much would i get, how much will we get
+        when will i get, when do i get, when can i get, when will we get
         limit, maximum, cap, cutoff, threshold
         deny, denial, rejected, turned down, turned me down, refused
         appeal, fair hearing
