@@ -28,6 +28,7 @@ _OBJECTS = frozenset({"facts", "claims", "legacy_result", "humanize_config", "re
 _JSON_CELLS = _OBJECTS | {"history", "interrupted_segments"}
 _NAMES = ("request_id", "tenant", "program")
 _WORD_BREAK = re.compile(r"[\W_]+|(?<=[a-z0-9])(?=[A-Z])")
+_CAMEL_CASE = re.compile(r"[a-z][A-Za-z0-9]*")
 _VALUE = re.compile(r"[\s$.,:/+-]*+\d[\d\s$.,:/+TZ-]*+")
 _TEXT_FORMULA = re.compile(r'="([^"]*)"')
 _SWITCH = {"true": True, "false": False}
@@ -138,7 +139,8 @@ def _place(header: str, index: int) -> Place:
         return ()
     if _FIELDS.get(loose(first)) in _OBJECTS and all(inner):
         return (_FIELDS[loose(first)], *inner)
-    name = _WORD_BREAK.sub("_", header).strip("_").lower() or header
+    is_exact = _CAMEL_CASE.fullmatch(header)  # only a program writes that, as Cúram does its attributes
+    name = header if is_exact else _WORD_BREAK.sub("_", header).strip("_").lower() or header
     return (name,) if name.startswith(CLAIM_PREFIX) else ("facts", name)
 
 

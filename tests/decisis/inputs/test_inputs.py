@@ -69,7 +69,7 @@ VARIANTS = {
     "quoted": "".join('"' + '","'.join(line.split(",")) + '"\n' for line in CSV.splitlines()),
     "blank rows": "\n,,,,\n" + CSV.replace("\n", "\n\n,,,,\n  \n"),
     "title": "Applications; March, 2026,,,,\nProgram:,SNAP\n\n" + CSV,
-    "header case": "Request ID,PROGRAM, As Of ,householdSize,Earned-Income\n" + BODY,
+    "header case": "Request ID,PROGRAM, As Of ,HouseholdSize,Earned-Income\n" + BODY,
     "repeated header": CSV.replace("\nb,", f"\n\ufeff{HEADER}\nb,"),
     "trailing delimiter": CSV.replace("\n", ",\n"),
     "index column": "".join(f"{n or ''},{line}\n" for n, line in enumerate(CSV.splitlines())),
@@ -95,6 +95,10 @@ def test_columns_reach_claims_records_and_the_legacy_result(write):
             "program": "p",
         }
     ]
+
+
+def test_a_header_in_camel_case_is_kept_as_it_is(write):
+    assert requests(write("request_id,caseID\na,7\n"))[0]["facts"] == {"caseID": "7"}
 
 
 def test_a_quoted_cell_may_hold_line_breaks_and_delimiters(write):
