@@ -1,7 +1,8 @@
 """Sending requests in, and waiting until their results are stored."""
 
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice
 
 from infra.clickhouse.store import Store
 from infra.kafka import client
@@ -10,11 +11,16 @@ from infra.kafka.client import Output
 from infra.kafka.reader import place
 from infra.kafka.topics import Topics
 from infra.settings import Settings
+from infra.spool import Spool
 from schemas.errors import Unavailable
 from schemas.results import Result, decision_of, result_of
 from schemas.trace import Record
 
 _CHUNK = 1000
+_SEND_CHUNK = 10_000
+_LARGEST = 1_000_000
+"""What is sure to fit in a record of the intake topic."""
+
 _RANK = {"dead_letter": 0, "duplicate": 1, "decision": 2}
 
 
@@ -24,6 +30,56 @@ def send(settings: Settings, values: Iterable[bytes | None], topic: str = "intak
     topic_id, name = topics.ids([topic])[topic], topics.name(topic)
     landed = client.deliver_all(client.producer(settings), (Output(name, None, value) for value in values))
     return [receipt(topic_id, *place(message)[1:]) for message in landed]
+
+
+def send_spool(settings: Settings) -> int:
+    """Returns how many requests it sent. Raises `Unavailable`, keeping the rest, if Kafka still cannot take them."""
+    return Spool(settings).drain(lambda parcel: send(settings, parcel.values, parcel.topic))
+
+
+class Submission:
+    """One run of `decisis submit`. Once Kafka has failed, all that follows goes to the spool without waiting for it."""
+
+    def __init__(self, settings: Settings, topic: str, *, keep_places: bool) -> None:
+        self._settings = settings
+        self._topic = topic
+        self._keep_places = keep_places
+        self.spool = Spool(settings)
+        self.sent = self.spooled = self.unspooled = 0
+        self.outage: str | None = None
+        self.too_large: list[int] = []
+        """By place in the file, from 1."""
+        self.places: list[str | bytes] = []
+        """For each request its receipt or, if it was too large to send, the request itself."""
+
+    def send(self, values: Iterable[bytes], advance: Callable[[int], object]) -> None:
+        if self._settings.kafka is None and (self._settings.home / "run").is_dir():
+            self.outage = "The local stack is down; `decisis up` starts it."
+        else:
+            try:
+                self.unspooled = send_spool(self._settings)
+            except Unavailable as error:
+                self.outage = str(error)
+        numbered = enumerate(values, 1)
+        while chunk := list(islice(numbered, _SEND_CHUNK)):
+            self.too_large += [number for number, value in chunk if len(value) > _LARGEST]
+            receipts = iter(self._send([value for _, value in chunk if len(value) <= _LARGEST]))
+            if self._keep_places and not self.outage:
+                self.places += [value if len(value) > _LARGEST else next(receipts) for _, value in chunk]
+            advance(len(chunk))
+
+    def _send(self, values: list[bytes]) -> list[str]:
+        if not self.outage:
+            try:
+                receipts = send(self._settings, values, self._topic)
+            except Unavailable as error:
+                self.outage = str(error)
+            else:
+                self.sent += len(receipts)
+                return receipts
+        self.spool.keep(self._topic, values)  # whole: any that did land will be duplicates
+        self.spooled += len(values)
+        return []
 
 
 def wait(settings: Settings, receipts: Sequence[str], timeout: float = 60) -> Iterator[Result]:

@@ -68,6 +68,11 @@ class Settings(EnvironmentSettings):
     session_timeout_ms: int = Field(10_000, ge=1000)
     transaction_timeout_ms: int = Field(30_000, ge=2000)
 
+    sweep_seconds: float = Field(10, gt=0)
+    overdue_seconds: float = Field(60, ge=0)
+    redrives: int = Field(3, ge=0)
+    checkpoint_seconds: float = Field(60, gt=0)
+
     health_host: str = "127.0.0.1"
     health_port: int = Field(0, ge=0, le=65535)
     stall_seconds: float = Field(120, gt=0)

@@ -9,7 +9,7 @@ from msgspec import Struct
 from schemas.codes import ReasonCode
 from schemas.decided import Evaluated, Validated
 from schemas.enriched import Enriched
-from schemas.envelope import Channel
+from schemas.envelope import Channel, Origin
 from schemas.guarded import Guarded, Segmented
 from schemas.outside import Answer
 from schemas.parsed import Resolution
@@ -107,6 +107,12 @@ class Letter(Struct, frozen=True):
     key_base64: bytes | None
     cut: bool
     answers: list[Answer] = []
+
+    def origin(self, receipt: str) -> Origin:
+        """The record as it was last tried."""
+        return Origin(
+            receipt, self.received_at, self.value_base64, self.key_base64, self.channel, self.attempt, self.cut
+        )
 
 
 class Action(Struct, frozen=True, tag_field="format", tag="action/1"):

@@ -95,7 +95,7 @@ def _show(settings: "Settings") -> None:
     logs.configure("error")
     note("Starting the six stages and the recorder")
     screen, samples = console(), _samples()
-    host = Host(settings.model_copy(update={"health_port": 0}), NAMES)
+    host = Host(settings.model_copy(update={"health_port": 0}), [name for name in NAMES if name != "sweeper"])
     try:
         values = [dumps(request) for _, request in samples]
         results = submit.wait(settings, submit.send(settings, [*values, values[0]]), timeout=120)

@@ -1,30 +1,72 @@
 """`decisis submit`."""
 
-from typing import Annotated
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from decisis.cli.output import JsonFlag, print_json
-from decisis.cli.results import FileArgument, ProgramOption, print_results
+from decisis.cli.output import JsonFlag, note, print_json, progress
+from decisis.cli.results import ProgramOption, print_results
+from schemas.results import Result
+
+if TYPE_CHECKING:
+    from decisis.submit import Submission
+    from infra.settings import Settings
 
 
 def submit(
-    file: FileArgument,
+    file: Annotated[
+        Path | None,
+        typer.Argument(help="JSON, JSON Lines or CSV; - for standard input. With none, send only the spool."),
+    ] = None,
     program: ProgramOption = None,
     wait: Annotated[bool, typer.Option("--wait", help="Print each result once it is stored.")] = False,
     timeout: Annotated[float, typer.Option(min=0, help="With --wait: seconds to wait for the next result.")] = 120,
+    operators: Annotated[
+        bool, typer.Option("--operators", help="Use the operators' topic, where a request may carry a `review`.")
+    ] = False,
     as_json: JsonFlag = False,
 ) -> None:
-    """Send requests to the intake topic."""
-    from decisis import submit as work
+    """Send requests to the intake topic. What Kafka cannot take now is kept in a local spool and sent later."""
     from decisis.inputs import read_values
+    from decisis.submit import Submission
     from infra.settings import Settings
 
     settings = Settings.load()
-    receipts = work.send(settings, read_values(file, program))
-    if wait:
-        print_results(work.wait(settings, receipts, timeout), as_json)
+    run = Submission(settings, "operators" if operators else "intake", keep_places=wait)
+    try:
+        with progress("Sending") as advance:
+            run.send(read_values(file, program) if file else (), advance)
+    finally:
+        _tell(run)
+    if wait and not run.outage:
+        print_results(_results(settings, run, timeout), as_json)
     elif as_json:
-        print_json({"sent": len(receipts)})
-    else:
-        print(f"Sent {len(receipts)} requests.")
+        print_json({"sent": run.sent, "spooled": run.spooled, "unspooled": run.unspooled, "too_large": run.too_large})
+    elif run.sent or not run.outage:
+        print(f"Sent {run.sent} request{'s' * (run.sent != 1)}.")
+    if run.too_large or (run.outage and (wait or not file)):
+        raise typer.Exit(1)
+
+
+def _tell(run: "Submission") -> None:
+    if run.unspooled:
+        note(f"Sent {run.unspooled} earlier requests from the spool.")
+    if run.too_large:
+        note(f"Requests {', '.join(map(str, run.too_large))} of the file are too large for Kafka, and were not sent.")
+    if run.outage:
+        note(
+            f"{run.outage}\n{run.spool.count()} requests are kept in the spool {run.spool.folder}. The next "
+            "`decisis submit` sends them, and so does a sweeper with this home."
+        )
+
+
+def _results(settings: "Settings", run: "Submission", timeout: float) -> Iterator[Result]:
+    from decisis import submit as work
+    from decisis.pipeline import InProcess
+    from decisis.wiring import LocalPorts
+
+    stored = work.wait(settings, [place for place in run.places if isinstance(place, str)], timeout)
+    for place in run.places:
+        yield next(stored if isinstance(place, str) else InProcess(LocalPorts()).results([place]))

@@ -5,11 +5,14 @@ from contextlib import ExitStack, closing
 
 from decisis.pipeline import Chain
 from decisis.wiring import ServicePorts
+from decisis.workers import CONSUMERS
 from decisis.workers.hops import Entrance, Hop, LastHop, Opener, Sender
 from decisis.workers.recorder import Recorder
+from decisis.workers.tally import Tally
 from infra.completeness import Tracker
 from infra.kafka.arrivals import Arrivals
 from infra.kafka.docket import Docket
+from infra.kafka.reader import Reader
 from infra.kafka.registrar import Registrar
 from infra.kafka.runner import Handler, Runner
 from infra.kafka.topics import Topics
@@ -26,16 +29,20 @@ def group_of(name: str) -> str:
     return "parse" if name == "fused" else name
 
 
-def topics_of(name: str) -> tuple[str, ...]:
-    if name in ("parse", "fused"):
-        return ("intake", "operators")
-    return {"interactive": ("interactive",), "recorder": ("traces",)}.get(name) or (STAGES[_BY_NAME[name]].reads,)
+def topics_of(name: str) -> list[str]:
+    return [topic for group, topic in CONSUMERS if group == group_of(name)]
 
 
 def work(
     name: str, settings: Settings, ports: ServicePorts, pulse: Pulse, stop: threading.Event, accept_gap: bool
 ) -> None:
     """Run one worker until `stop` is set."""
+    if name == "sweeper":
+        from decisis.workers.housekeeping import Housekeeping
+
+        with Reader(settings) as reader:
+            Housekeeping(settings, reader, ports.archive).run(pulse, stop)
+        return
     with ExitStack() as held:
         slot = held.enter_context(closing(Slot(settings.home / "state" / settings.namespace, name)))
         handler = _handler(name, settings, ports, slot, held)
@@ -63,4 +70,7 @@ def _handler(name: str, settings: Settings, ports: ServicePorts, slot: Slot, hel
     if index < len(STAGES) - 1:
         return Hop(Opener(name, arrivals), chain(STAGES[index]), Sender(name, topics, STAGES[index + 1].reads))
     docket = held.enter_context(closing(Docket(settings, slot.folder)))
-    return LastHop(Opener(name, arrivals, takes_actions=True), chain(STAGES[index]), Registrar(topics, docket))
+    watchers = [Tally(ports.tenants, log_decisions=settings.log_level == "debug")]
+    return LastHop(
+        Opener(name, arrivals, takes_actions=True), chain(STAGES[index]), Registrar(topics, docket), watchers
+    )

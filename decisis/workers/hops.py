@@ -1,6 +1,6 @@
 """The stage consumers: each takes envelopes from one topic, runs its stages, and passes them on."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import msgspec
 from confluent_kafka import Message
@@ -16,7 +16,9 @@ from schemas.envelope import Envelope
 from schemas.errors import Unavailable
 from schemas.jsonio import dumps
 from schemas.limits import ENVELOPE_BYTES
-from schemas.trace import Action
+from schemas.trace import Action, Record
+
+Watcher = Callable[[Sequence[tuple[Record, Envelope | Action]]], None]
 
 _decode = msgspec.json.Decoder(Envelope | Action).decode
 
@@ -120,9 +122,10 @@ class Hop:
 
 
 class LastHop:
-    """Runs `segment`, then the registrar."""
+    """Runs `segment`, then the registrar. Watchers are told what has committed; a crash may cost them a batch."""
 
-    def __init__(self, opener: Opener, chain: Chain, registrar: Registrar) -> None:
+    def __init__(self, opener: Opener, chain: Chain, registrar: Registrar, watchers: Sequence[Watcher]) -> None:
+        self._watchers = watchers
         self._opener = opener
         self._chain = chain
         self._registrar = registrar
@@ -139,6 +142,8 @@ class LastHop:
 
     def committed(self) -> None:
         self._registrar.committed()
+        for watcher in self._watchers:
+            watcher(self._registrar.written)
 
     def reset(self) -> None:
         self._registrar.reset()

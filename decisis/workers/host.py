@@ -9,6 +9,8 @@ import structlog
 
 from decisis.wiring import ServicePorts
 from decisis.workers.build import work
+from infra.kafka.groups import StallWatch
+from infra.kafka.reader import Reader
 from infra.kafka.topics import Topics
 from infra.settings import Settings
 from infra.telemetry.health import HealthServer, Pulse
@@ -30,7 +32,7 @@ class Host:
         self._card.parent.mkdir(parents=True, exist_ok=True)
         self._card.write_text(json.dumps({"url": self.health.url, "workers": list(names), "pid": os.getpid()}))
         self._threads = [threading.Thread(target=self._run, args=(p,), name=p.name, daemon=True) for p in self.pulses]
-        for thread in self._threads:
+        for thread in (*self._threads, threading.Thread(target=self._watch, name="watch", daemon=True)):
             thread.start()
 
     def wait(self) -> None:
@@ -42,6 +44,18 @@ class Host:
         self._card.unlink(missing_ok=True)
         if self._failures:
             raise self._failures[0]
+
+    def _watch(self) -> None:
+        with Reader(self._settings) as reader:
+            watch = StallWatch(self._settings, reader)
+            while not self.stop.wait(min(5, self._settings.stall_seconds / 4)):
+                try:
+                    watch.look(self.pulses)
+                    unreachable = None
+                except Unavailable as error:
+                    unreachable = str(error)
+                for pulse in self.pulses:
+                    pulse.unreachable = unreachable
 
     def _run(self, pulse: Pulse) -> None:
         log = structlog.get_logger(worker=pulse.name)

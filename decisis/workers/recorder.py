@@ -12,6 +12,7 @@ from confluent_kafka import Message
 from infra.clickhouse.store import Store
 from infra.completeness import Mark, Tracker
 from infra.kafka.client import Output
+from infra.telemetry import metrics
 from schemas.errors import Unavailable
 
 
@@ -37,8 +38,9 @@ class Recorder:
             raise Unavailable(f"{batch[0].topic()} holds a record that the registrar did not write.") from None
         self._store.insert_records(lines)
         marks = [Mark(label.trace_id, label.receipt) for label in labels if label.kind != "action"]
-        for trace_id in self._tracker.close(marks):
-            structlog.get_logger().warning("stored a trace that Redis had no entry for", trace_id=trace_id)
+        if untracked := self._tracker.close(marks):
+            metrics.UNTRACKED.inc(len(untracked))
+            structlog.get_logger().warning("Redis had no entry", traces=len(untracked), trace_id=untracked[0])
         return ()
 
     def committed(self) -> None:

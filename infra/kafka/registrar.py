@@ -15,6 +15,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from confluent_kafka import KafkaError, Message
+from msgspec.structs import replace
 
 from infra.kafka.arrivals import trace_headers
 from infra.kafka.client import Output
@@ -111,7 +112,7 @@ class Registrar:
 
     def _refuse(self, page: _Page, envelope: Envelope, identity: Identity, refusal: Refusal) -> None:
         origin, letter = envelope.origin, letter_of(envelope.origin, refusal)
-        self._chain(page, "dead_letter", identity, origin.receipt, dumps(letter), envelope)
+        self._chain(page, "dead_letter", identity, origin.receipt, dumps(letter), replace(envelope, refusal=refusal))
         for topic, public in (
             ("rejections", rejection(identity, letter, self._now_ms)),
             ("dlq", dead_letter(identity, origin.receipt, letter, self._now_ms)),

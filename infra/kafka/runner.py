@@ -17,6 +17,7 @@ from infra.kafka.feed import Feed
 from infra.kafka.topics import MissingTopic
 from infra.kafka.transactions import Aborted, Transactions
 from infra.settings import Settings
+from infra.telemetry import metrics
 from infra.telemetry.health import Pulse
 from schemas.errors import Unavailable
 
@@ -89,6 +90,8 @@ class Runner:
             self._commit(feed, transactions, outputs)
             if batch:
                 self._handler.committed()
+                metrics.RECORDS.labels(self._pulse.name).inc(len(batch))
+                metrics.BATCH_SECONDS.labels(self._pulse.name).observe(time.monotonic() - started)
         except (Unavailable, Aborted) as error:
             self._handler.reset()
             feed.rewind()
@@ -111,6 +114,7 @@ class Runner:
     def _back_off(self, error: Exception, stop: threading.Event) -> None:
         self._failures += 1
         delay = min(0.05 * 2 ** min(self._failures, 10), 3.0)
+        metrics.RETRIES.labels(self._pulse.name).inc()
         self._pulse.beat()
         self._pulse.waiting_for = str(error)
         self._log.warning("holding position", cause=str(error), failures=self._failures, retry_in=delay)

@@ -1,14 +1,17 @@
 """Whether a worker is alive and ready, and the small server that says so."""
 
 import json
+import math
 import threading
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
+from infra.telemetry import metrics
 from schemas.errors import UsageError
 
 SILENCE_SECONDS = 300
@@ -27,6 +30,22 @@ class Pulse:
     """The committed offset of each partition that it owns."""
     stalled: Sequence[str] = ()
     beat_at: float = field(default_factory=time.monotonic)
+    unreachable: str | None = None
+    """Why Kafka does not answer. An idle consumer would not notice."""
+
+    def __post_init__(self) -> None:
+        metrics.READY.labels(self.name).set_function(lambda: self.why_not_ready() is None)
+        metrics.STALLED.labels(self.name).set_function(lambda: len(self.stalled))
+        metrics.RETRIES.labels(self.name)
+
+    @contextmanager
+    def busy(self) -> Iterator[None]:
+        """For work that may rightly take longer than `SILENCE_SECONDS`."""
+        self.beat_at = math.inf
+        try:
+            yield
+        finally:
+            self.beat()
 
     def beat(self) -> None:
         self.beat_at = time.monotonic()
@@ -34,12 +53,12 @@ class Pulse:
     def why_not_live(self) -> str | None:
         if time.monotonic() - self.beat_at > SILENCE_SECONDS:
             return "its loop is stuck"
-        if self.stalled and not self.waiting_for:
+        if self.stalled and not (self.waiting_for or self.unreachable):
             return f"no progress on {', '.join(self.stalled)}"
         return None
 
     def why_not_ready(self) -> str | None:
-        return self.why_not_live() or self.waiting_for or (None if self.joined else "starting")
+        return self.why_not_live() or self.waiting_for or self.unreachable or (None if self.joined else "starting")
 
 
 class HealthServer(ThreadingHTTPServer):

@@ -204,8 +204,9 @@ def test_fused_mode_gives_the_decisions_and_traces_of_staged_mode(system, settin
         results = pipeline.decide(requests)
         records = sorted(pipeline.store.decisions(r["trace_id"] for r in results), key=lambda record: record.trace_id)
         traces = [json.loads(record.body) for record in records]
-        return list(map(timeless, results)), [t | {"received_at": 0, "timings": list(t["timings"])} for t in traces]
+        return [*map(timeless, results), *(t | {"received_at": 0, "timings": list(t["timings"])} for t in traces)]
 
     with running(settings, fused=True) as fused:
-        assert run(fused) == run(system)
+        for in_fused, in_staged in zip(run(fused), run(system), strict=True):
+            assert in_fused == in_staged
         assert fused.messages("validated") == []

@@ -88,10 +88,11 @@ class Pipeline:
 
 
 @contextmanager
-def running(settings, rules=(), fused=False):
+def running(settings, rules=(), fused=False, sweeper=False):
     """Stages read DECISIS_SOURCES_FILE, DECISIS_TENANTS_FILE and the model's settings as they start."""
     migrate(settings, rules=rules)
-    with workers(settings, FUSED_NAMES if fused else NAMES) as host:
+    names = [name for name in (FUSED_NAMES if fused else NAMES) if sweeper or name != "sweeper"]
+    with workers(settings, names) as host:
         pipeline = Pipeline(settings)
         pipeline.host = host
         eventually(lambda: host.stop.is_set() or not any(pulse.why_not_ready() for pulse in host.pulses))

@@ -1,0 +1,54 @@
+"""`decisis reconcile`."""
+
+from dataclasses import asdict
+from typing import Annotated
+
+import typer
+
+from decisis.cli.output import JsonFlag, print_json, print_table, progress
+
+_MEANINGS = {
+    "lost": "came in, and is neither stored nor on its way",
+    "never_received": "is stored, but intake has no such record",
+    "decided_twice": "has more than one stored decision",
+    "published_twice": "is on the decisions topic more than once",
+    "decision_missing": "has a duplicate stored, but not its decision",
+}
+
+
+def reconcile(
+    since: Annotated[str | None, typer.Option(help="Only what came in from this date or time on.")] = None,
+    recover: Annotated[bool, typer.Option("--recover", help="Hand whatever is lost to the sweeper.")] = False,
+    as_json: JsonFlag = False,
+) -> None:
+    """Account for every intake record, from Kafka and ClickHouse. Exits 1 if one is unaccounted for."""
+    from decisis.audit.selection import epoch_ms
+    from decisis.completeness import reconcile as work
+    from decisis.completeness.flight import Lookout
+    from infra.clickhouse.store import Store
+    from infra.completeness import Tracker
+    from infra.kafka.reader import Reader
+    from infra.settings import Settings
+
+    since_ms = max(0, epoch_ms(since, "--since")) if since else 0
+    settings = Settings.load()
+    with Reader(settings) as reader, progress("Accounting") as advance:
+        account = work.reconcile(Lookout(settings, reader), Store.auditor(settings), since_ms, advance)
+    if recover and account.exceptions:
+        Tracker(settings).start_over()
+    if as_json:
+        print_json({"ok": not account.exceptions} | asdict(account))
+    else:
+        print(
+            f"intake {account.intake} {'!=' if account.lost else '='} decisions {account.decisions} + duplicates "
+            f"{account.duplicates} + dead letters {account.dead_letters} + in flight {account.in_flight}"
+        )
+        if account.aged_out:
+            print(f"Kafka has already deleted {account.aged_out} earlier offsets, of which this proves nothing.")
+        if account.exceptions:
+            rows = ((e.kind, e.receipt, e.trace_id, _MEANINGS[e.kind]) for e in account.exceptions)
+            print_table(("exception", "receipt", "trace_id", "meaning"), rows)
+        else:
+            print("Every record is accounted for.")
+    if account.exceptions:
+        raise typer.Exit(1)

@@ -1,0 +1,84 @@
+"""`decisis status`."""
+
+import sys
+import time
+from dataclasses import astuple
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from decisis.cli.output import JsonFlag, console, note, plain, print_json, print_table, table
+
+if TYPE_CHECKING:
+    from rich.console import RenderableType
+
+    from decisis.completeness.status import Observer, Status
+
+_WATCH_SECONDS = 2
+
+
+def status(
+    request_id: Annotated[str | None, typer.Argument(help="Show where this request is, instead.")] = None,
+    tenant: Annotated[str, typer.Option(help="The request's tenant.")] = "default",
+    watch: Annotated[bool, typer.Option("--watch", help="Refresh every two seconds, until Ctrl-C.")] = False,
+    as_json: JsonFlag = False,
+) -> None:
+    """Health and lag for each stage, or where one request is now. Exits 1 if unhealthy, or if it is not found."""
+    from decisis.completeness.flight import Lookout
+    from decisis.completeness.status import Observer
+    from infra.kafka.reader import Reader
+    from infra.settings import Settings, required
+
+    settings = Settings.load()
+    required(settings.kafka, "DECISIS_KAFKA")
+    with Reader(settings) as reader:
+        observer = Observer(settings, Lookout(settings, reader))
+        while True:
+            fine = _request(observer, tenant, request_id, as_json) if request_id else _system(observer, as_json, watch)
+            if not watch:
+                raise typer.Exit(0 if fine else 1)
+            sys.stdout.flush()
+            time.sleep(_WATCH_SECONDS)
+
+
+def _system(observer: "Observer", as_json: bool, watch: bool) -> bool:
+    found = observer.status()
+    if as_json:
+        print_json(found)
+    else:
+        screen = console()
+        if watch:
+            screen.clear()
+        screen.print(_view(found))
+    return found.healthy
+
+
+def _view(found: "Status") -> "RenderableType":
+    from rich.console import Group
+    from rich.text import Text
+
+    lines = []
+    if found.open_traces is not None:
+        oldest = f", the oldest for {found.oldest_open_seconds:.0f} s" if found.oldest_open_seconds else ""
+        lines.append(Text(f"Open traces in Redis: {found.open_traces}{oldest}"))
+    if found.spooled:
+        lines.append(Text(f"Requests in the local spool: {found.spooled}"))
+    lines.extend(Text(plain(problem), "red") for problem in found.problems)
+    if found.healthy:
+        lines.append(Text("Healthy.", "green"))
+    columns = ("stage", "workers", "lag", "rate/s", "open", "dead letters")
+    return Group(table(columns, map(astuple, found.stages)), *lines)
+
+
+def _request(observer: "Observer", tenant: str, request_id: str, as_json: bool) -> bool:
+    from schemas.identity import trace_id
+
+    trace = trace_id(tenant, plain(request_id).encode(errors="replace").decode())
+    rows = observer.request(trace)
+    if as_json:
+        print_json({"request_id": plain(request_id), "tenant": tenant, "trace_id": trace, "receipts": rows})
+    elif rows:
+        print_table(list(rows[0]), [list(row.values()) for row in rows], title=f"trace {trace}")
+    if not rows:
+        note(f"The tenant {tenant!r} has sent no request {request_id!r}. For another tenant, give --tenant.")
+    return bool(rows)

@@ -1,0 +1,92 @@
+"""The `sweeper` worker: all that is done by the clock rather than by a record."""
+
+import threading
+import time
+from collections.abc import Callable
+
+import structlog
+
+from decisis import submit
+from decisis.audit.checkpoints import sign_and_store
+from decisis.completeness.flight import Lookout
+from decisis.completeness.sweeper import REMEDIES, Sweeper
+from decisis.workers import CONSUMERS
+from infra.clickhouse.store import Store
+from infra.completeness import Tracker
+from infra.kafka.reader import Reader
+from infra.settings import Settings
+from infra.telemetry import metrics
+from infra.telemetry.health import Pulse
+from schemas.errors import Unavailable, UsageError
+
+_LETTERS = "SELECT status, count() AS n FROM dead_letters WHERE status IN ('open', 'parked') GROUP BY status"
+
+
+class Housekeeping:
+    def __init__(self, settings: Settings, reader: Reader, store: Store) -> None:
+        self._settings = settings
+        self._store = store
+        self._tracker = Tracker(settings)
+        self._lookout = Lookout(settings, reader)
+        self._sweeper = Sweeper(settings, self._lookout, store, self._tracker)
+        self._log = structlog.get_logger(worker="sweeper")
+        for remedy in REMEDIES:
+            metrics.LOST.labels(remedy)
+
+    def run(self, pulse: Pulse, stop: threading.Event) -> None:
+        """One chore's failure does not hold up the others. A slow one is done less often, to leave room for work."""
+        sweep = self._settings.sweep_seconds
+        chores: dict[Callable[[], None], float] = {
+            self._measure: sweep,
+            self._send_spool: sweep,
+            self._sweep: sweep,
+            self._count_letters: 3 * sweep,
+            self._sign: self._settings.checkpoint_seconds,
+        }
+        due = dict.fromkeys(chores, 0.0)
+        faults: dict[Callable[[], None], str] = {}
+        pulse.joined = True
+        while not stop.wait(0.1):
+            pulse.beat()
+            chore, started = min(due, key=due.__getitem__), time.monotonic()
+            if due[chore] > started:
+                continue
+            try:
+                with pulse.busy():
+                    chore()
+                faults.pop(chore, None)
+                pause = max(chores[chore], 3 * (time.monotonic() - started))
+            except (Unavailable, UsageError) as error:
+                faults[chore], pause = str(error), min(chores[chore], 2)
+                metrics.RETRIES.labels(pulse.name).inc()
+                self._log.warning("chore failed", chore=chore.__name__.strip("_"), cause=str(error))
+            due[chore] = time.monotonic() + pause
+            pulse.waiting_for = next(iter(faults.values()), None)
+
+    def _sweep(self) -> None:
+        self._sweeper.sweep()
+        metrics.LAST_SWEEP.labels(self._settings.namespace).set_to_current_time()
+
+    def _sign(self) -> None:
+        sign_and_store(self._settings)
+        metrics.LAST_CHECKPOINT.labels(self._settings.namespace).set_to_current_time()
+
+    def _send_spool(self) -> None:
+        if sent := submit.send_spool(self._settings):
+            self._log.info("sent spooled requests", requests=sent)
+
+    def _measure(self) -> None:
+        lags = {group: 0 for group, _ in CONSUMERS}
+        for group, topic in CONSUMERS:
+            lags[group] += sum(end - start for start, end in self._lookout.groups.unread(group, topic).values())
+        for group, lag in lags.items():
+            metrics.LAG.labels(group).set(lag)
+        namespace, summary = self._settings.namespace, self._tracker.summary()
+        metrics.OPEN_TRACES.labels(namespace).set(summary.open)
+        metrics.OLDEST_OPEN.labels(namespace).set(summary.oldest_seconds)
+        metrics.ABANDONED.labels(namespace).set(summary.abandoned)
+
+    def _count_letters(self) -> None:
+        counts = {row["status"]: row["n"] for row in self._store.rows(_LETTERS)}
+        for status in ("open", "parked"):
+            metrics.LETTERS_WAITING.labels(status).set(counts.get(status, 0))

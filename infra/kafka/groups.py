@@ -1,0 +1,61 @@
+"""How far each consumer group has got, and whether a worker's partitions are moving."""
+
+import time
+from collections.abc import Sequence
+
+from confluent_kafka import ConsumerGroupTopicPartitions, TopicPartition
+
+from infra.kafka.client import TIMEOUT, group_id, reaching_kafka
+from infra.kafka.reader import Reader
+from infra.settings import Settings
+from infra.telemetry.health import Pulse
+
+
+class Groups:
+    def __init__(self, settings: Settings, reader: Reader) -> None:
+        self._settings = settings
+        self._reader = reader
+
+    def unread(self, group: str, topic: str) -> dict[int, tuple[int, int]]:
+        """For each partition, from the group's committed offset to the end, which is read second."""
+        topics = self._reader.topics
+        partitions = [TopicPartition(topics.name(topic), partition) for partition in topics.partitions(topic)]
+        asked = ConsumerGroupTopicPartitions(group_id(self._settings, group), partitions)
+        with reaching_kafka():
+            (future,) = topics.admin.list_consumer_group_offsets([asked], request_timeout=TIMEOUT).values()
+            committed = {p.partition: p.offset for p in future.result().topic_partitions}
+        return {p: (max(committed.get(p, 0), first), end) for p, (first, end) in self._reader.bounds(topic).items()}
+
+    def members(self, groups: Sequence[str]) -> dict[str, int]:
+        names = {group_id(self._settings, group): group for group in groups}
+        with reaching_kafka():
+            futures = self._reader.topics.admin.describe_consumer_groups(list(names), request_timeout=TIMEOUT)
+            return {names[name]: len(future.result().members) for name, future in futures.items()}
+
+
+class StallWatch:
+    """Marks a worker's partitions that have had records waiting, and no commit, for `stall_seconds`.
+
+    It runs beside the worker, since the loop itself sees nothing when, say, an open transaction hides what follows it.
+    """
+
+    def __init__(self, settings: Settings, reader: Reader) -> None:
+        self._seconds = settings.stall_seconds
+        self._prefix = reader.topics.name("")
+        self._reader = reader
+        self._waiting: dict[tuple[str, str, int], tuple[int, float]] = {}
+
+    def look(self, pulses: Sequence[Pulse]) -> None:
+        """Raises `Unavailable` if Kafka does not answer."""
+        waiting = {}
+        for pulse in pulses:
+            stalled = []
+            for (topic, partition), position in pulse.positions.items():
+                if position < self._reader.span(topic.removeprefix(self._prefix), partition)[1]:
+                    key, now = (pulse.name, topic, partition), time.monotonic()
+                    last = self._waiting.get(key)
+                    waiting[key] = last if last and last[0] == position else (position, now)
+                    if now - waiting[key][1] > self._seconds:
+                        stalled.append(f"{topic} partition {partition}")
+            pulse.stalled = stalled
+        self._waiting = waiting

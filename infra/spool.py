@@ -1,0 +1,69 @@
+"""Requests that Kafka could not take, kept on disk until it can.
+
+A file is deleted only after Kafka has acknowledged all of it. Sent twice, a request is a duplicate, which is harmless.
+"""
+
+import fcntl
+import os
+import secrets
+import time
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+import msgspec
+
+from infra.settings import Settings
+from schemas.errors import UsageError
+
+
+class Parcel(msgspec.Struct, frozen=True, tag_field="format", tag="spool/1"):
+    topic: str
+    values: list[bytes]
+
+
+class Spool:
+    def __init__(self, settings: Settings) -> None:
+        self.folder = settings.home / "spool" / settings.namespace
+
+    def keep(self, topic: str, values: Sequence[bytes]) -> None:
+        """Returns once they are on disk."""
+        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        draft = self.folder / f"{time.time_ns()}-{secrets.token_hex(4)}-{len(values)}.part"
+        with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
+            file.write(msgspec.json.encode(Parcel(topic, list(values))))
+            file.flush()
+            os.fsync(file.fileno())
+        draft.rename(draft.with_suffix(".json"))
+        for folder in (self.folder, *self.folder.parents[:2]):
+            handle = os.open(folder, os.O_RDONLY)
+            try:
+                os.fsync(handle)
+            finally:
+                os.close(handle)
+
+    def count(self) -> int:
+        return sum(int(path.stem.rpartition("-")[2]) for path in self._paths())
+
+    def drain(self, send: Callable[[Parcel], object]) -> int:
+        """Sends each parcel, the oldest first, and returns how many requests went. An error keeps the rest."""
+        sent = 0
+        for path, parcel in self._claimed():
+            send(parcel)
+            path.unlink()
+            sent += len(parcel.values)
+        return sent
+
+    def _paths(self) -> list[Path]:
+        return sorted(self.folder.glob("*-*-*[0-9].json"))
+
+    def _claimed(self) -> Iterator[tuple[Path, Parcel]]:
+        for path in self._paths():
+            try:
+                with path.open("rb") as file:
+                    fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                    if path.exists():
+                        yield path, msgspec.json.decode(file.read(), type=Parcel)
+            except (BlockingIOError, FileNotFoundError):
+                continue  # another process is sending it
+            except msgspec.DecodeError:
+                raise UsageError(f"{path} is damaged. Move it away, and send its requests again.") from None
