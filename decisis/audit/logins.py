@@ -1,15 +1,16 @@
-"""Restricted auditors' logins on the local stack, whose server takes its users from files alone."""
+"""Restricted auditors' logins on the local stack, whose server reads its users from files, and only as it starts."""
 
 import hashlib
 import re
 import secrets
 from pathlib import Path
-from urllib.parse import urlsplit
 
 from infra.clickhouse import access
-from infra.clickhouse.client import Client
-from infra.local.files import write_private
-from infra.settings import Settings, required
+from infra.local.clickhouse import DATABASE, ClickHouse
+from infra.local.files import locked, write_private
+from infra.local.stack import LocalStack
+from infra.local.state import HOST
+from infra.settings import Settings
 from schemas.errors import UsageError
 
 _LOGIN = """<clickhouse><users><{login} replace="replace">
@@ -23,38 +24,33 @@ _LOGIN = """<clickhouse><users><{login} replace="replace">
 
 def add_login(settings: Settings, tenant: str) -> str:
     """Returns its URL. The password is kept only as a hash, and a second call replaces it."""
-    url, admin, path = _place(settings, tenant)
-    login, password, database = path.stem, secrets.token_urlsafe(24), access.restricted_database(admin.database)
+    server, path = _place(settings, tenant)
+    login, password, database = path.stem, secrets.token_urlsafe(24), access.restricted_database(DATABASE)
     digest = hashlib.sha256(password.encode()).hexdigest()
     write_private(path, _LOGIN.format(login=login, digest=digest, database=database))
-    admin.command("SYSTEM RELOAD USERS")
-    parts = urlsplit(url)
-    granted = f"{parts.scheme}://{login}:{password}@{parts.netloc.rpartition('@')[2]}/{database}"
-    try:
-        Client(granted, settings.clickhouse_ca_file).rows("SELECT 1")
-    except UsageError:
-        path.unlink()
-        raise _not_local() from None
-    return granted
+    _restart(server, settings.home)
+    return f"http://{login}:{password}@{HOST}:{server.port}/{database}"
 
 
 def remove_login(settings: Settings, tenant: str) -> None:
-    _, admin, path = _place(settings, tenant)
+    server, path = _place(settings, tenant)
     if not path.exists():
         raise UsageError(f"No login was added for the tenant {tenant!r}.")
     path.unlink()
-    admin.command("SYSTEM RELOAD USERS")
+    _restart(server, settings.home)
 
 
-def _place(settings: Settings, tenant: str) -> tuple[str, Client, Path]:
-    if not re.fullmatch(r"[\w-]+", tenant, re.ASCII):
+def _place(settings: Settings, tenant: str) -> tuple[ClickHouse, Path]:
+    if not re.fullmatch(r"[\w-]{1,200}", tenant, re.ASCII):
         raise UsageError("Here a login can be made only for a tenant named with letters, digits, _ and -.")
-    folder = settings.home / "clickhouse"
-    if not (folder / access.USERS_XML.name).exists():
-        raise _not_local()
-    url = required(settings.clickhouse_admin_url, "DECISIS_CLICKHOUSE_ADMIN_URL").get_secret_value()
-    return url, Client(url, settings.clickhouse_ca_file), folder / "users.d" / f"auditor_{tenant}.xml"
+    server, admin = LocalStack(settings.home).clickhouse, settings.clickhouse_admin_url
+    if admin is None or not server.pid or admin.get_secret_value() != server.environment()["DECISIS_CLICKHOUSE_ADMIN_URL"]:
+        raise UsageError("This needs the local stack: run `decisis up`. For another server, docs/audit.md has the SQL.")
+    return server, server.folder / "users.d" / f"auditor_{tenant}.xml"
 
 
-def _not_local() -> UsageError:
-    return UsageError("This makes logins on the local stack only. For another server, docs/audit.md has the SQL.")
+def _restart(server: ClickHouse, home: Path) -> None:
+    """Workers hold their position meanwhile, as in any outage."""
+    with locked(home / "run" / "services.lock"):
+        server.stop()
+        server.start()

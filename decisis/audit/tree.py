@@ -70,6 +70,12 @@ def tree(explained: Explanation) -> Tree:
         branch = root.add(Text(plain(f"Event {event}" if event else "Rules"), "bold"))
         for calculation in calculations:
             _rule(branch, calculation)
+    extraction = trace.evaluated.extraction
+    proposed = extraction.facts if extraction else ()
+    _branch(root, "Proposed from a document", (f"{f.name} = {shown(f.value)}, from {f.quote!r}" for f in proposed))
+    model_calls = (*(extraction.calls if extraction else ()), *trace.enriched.model_calls)
+    _branch(root, "Model calls", (f"{c.purpose}, by {c.model}: {c.status}, {c.elapsed_ms} ms" for c in model_calls))
+    _branch(root, "Passages", (f"{passage['title']}  {passage['citation']}" for passage in decision["citations"]))
     _branch(root, "Guardrail", (f"{e.rule_id}: {e.action} {e.detail}".rstrip() for e in trace.guarded.events))
     _branch(root, "Reply", (segment["text"].strip() for segment in trace.segmented.segments))
     _branch(root, "Timings", [", ".join(f"{stage} {spent} µs" for stage, spent in trace.timings.items())])

@@ -146,9 +146,7 @@ def verify(
     verdict = "Verified" if result.ok else f"FAILED, with {_count(result.finding_count, 'finding')}"
     print(f"{verdict}: {read}.")
     if result.unsigned:
-        print(
-            f"Not yet in a checkpoint: {_count(result.unsigned, 'record')}. The sweeper signs each minute."
-        )
+        print(f"Not yet in a checkpoint: {_count(result.unsigned, 'record')}. The sweeper signs each minute.")
     if result.pending:
         print(f"Signed, and still on the way to ClickHouse: {_count(result.pending, 'record')}.")
     raise typer.Exit(not result.ok)
@@ -298,7 +296,7 @@ def login(
     tenant: Annotated[str, typer.Argument(help="The one tenant that the login sees.")],
     remove: Annotated[bool, typer.Option("--remove", help="Remove the login.")] = False,
 ) -> None:
-    """Make a restricted auditor's login on the local stack, or give it a new password, and print its URL."""
+    """Make a restricted auditor's login on the local stack, or a new password for it. Restarts its ClickHouse."""
     from decisis.audit.logins import add_login, remove_login
 
     if remove:

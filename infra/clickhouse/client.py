@@ -87,7 +87,7 @@ class Client:
     def table(self, sql: str, params: Params | None = None) -> Iterator[tuple[list[str], Iterator[Sequence[Any]]]]:
         """The names of the result's columns, and a stream of its rows."""
         with self._driver() as driver, driver.query_rows_stream(sql, _bound(params)) as stream:
-            yield list(stream.source.column_names), iter(stream)  # type: ignore[attr-defined]
+            yield list(stream.source.column_names), iter(stream)
 
     def columns(self, sql: str, params: Params | None = None) -> list[str]:
         """The names of a query's columns, which `table` does not get with an empty result. Only a SELECT has any."""

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from infra.clickhouse.client import Client
-from infra.clickhouse.migrations import altered_views, view_definitions
+from infra.clickhouse.migrations import altered_views
 
 _KEYS = {"trace_log": "chain, seq, record_hash", "ruleset_log": "hash, stored_ms, row_hash"}
 """With another key or engine, FINAL could hide rows from the views."""
@@ -11,8 +11,7 @@ _KEYS = {"trace_log": "chain, seq, record_hash", "ruleset_log": "hash, stored_ms
 
 def alterations(client: Client) -> Iterator[str]:
     """Each way in which a view could show something other than the stored records, in words."""
-    altered = altered_views(client)
-    for name in altered:
+    for name in altered_views(client):
         yield f"The view {name} is missing, or is not as this release defines it. `decisis migrate` restores it."
 
     here = "database = currentDatabase()"
@@ -28,14 +27,7 @@ def alterations(client: Client) -> Iterator[str]:
         if not plain or tables[name]["sorting_key"] != key:
             yield f"The table {name} is missing, or has another engine or key."
 
-    columns = client.rows(f"SELECT table, name, type, default_kind FROM system.columns WHERE {here}")
+    columns = client.rows(f"SELECT table, name, default_kind FROM system.columns WHERE {here}")
     for column in columns:
         if column["table"] in _KEYS and column["default_kind"]:
             yield f"The column {column['table']}.{column['name']} is computed, not stored."
-    for view, select in view_definitions(client.database).items():
-        database, _, name = view.partition(".")
-        if database == client.database and view not in altered:
-            declared = [(c["name"], c["type"], c["default_kind"]) for c in columns if c["table"] == name]
-            found = client.rows(f"DESCRIBE ({select}\n) SETTINGS print_pretty_type_names = 0")
-            if declared != [(c["name"], c["type"], "") for c in found]:
-                yield f"The view {view} declares other columns than its query gives."

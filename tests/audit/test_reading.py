@@ -9,7 +9,6 @@ import pytest
 from lxml import html
 
 from decisis.audit.export import cell
-
 from tests.support.checks import resolution
 from tests.support.pipeline import application
 from tests.support.trail import CER_REQUEST, visit
@@ -48,10 +47,10 @@ def test_sql_gives_a_table_csv_or_json_and_binds_parameters(trail, capsys, tmp_p
     )
     bound = (query, "--param", f"s={HOSTILE}")
     assert HOSTILE in trail.cli(capsys, "sql", *bound)[1]
-    assert json.loads(trail.cli(capsys, "sql", *bound, "--json")[1]) == [{"=who": HOSTILE, "award": "200.2"}]
+    assert json.loads(trail.cli(capsys, "sql", *bound, "--json")[1]) == [{"=who": HOSTILE, "award": "200.26"}]
     trail.cli(capsys, "sql", *bound, "-o", tmp_path / "out.csv")
     written = list(csv.reader(io.StringIO((tmp_path / "out.csv").read_text())))
-    assert written == [["'=who", "award"], [f"'{HOSTILE}", "200.2"]]
+    assert written == [["'=who", "award"], [f"'{HOSTILE}", "200.26"]]
     assert trail.cli(capsys, "sql", query, "--param", "s=' OR 1 --", "--csv")[1] == "'=who,award\r\n"
 
 
@@ -63,7 +62,10 @@ def test_sql_gives_a_table_csv_or_json_and_binds_parameters(trail, capsys, tmp_p
         ("TRUNCATE TABLE trace_log", "ACCESS_DENIED"),
         ("SELECT {n:UInt8}", "--param"),
         ("SELECT 1 FORMAT CSV", "--csv"),
-        ("SELECT throwIf(number = 900000) FROM numbers(1000000)", "throwIf"),
+        (
+            "SELECT randomPrintableASCII(9999), throwIf(number = 900) FROM numbers(999) SETTINGS max_block_size = 9",
+            "throwIf",
+        ),
     ],
 )
 def test_a_bad_query_is_explained_and_leaves_no_file(database, capsys, tmp_path, query, said):
@@ -81,14 +83,14 @@ def test_show_prints_each_rule_with_its_version_citation_inputs_and_results(trai
         "HALF 3.2.1  Act, s. 1",
         "reads income = 1970.25",
         "bills = 7771.00  [registry]",
-        "← 100.10 * size",
+        "← 100.13 * size",
         "'$1,970.25' read as 1970.25",
         "claimed 7772.00, registry says 7771.00",
         "Event Award",
     ):
         assert line in out
     shown = json.loads(trail.cli(capsys, "show", "v-1", "--json")[1])
-    assert (shown["outcome"], shown["calculations"][-1]["results"]) == ("eligible", {"award": "200.20"})
+    assert (shown["outcome"], shown["calculations"][-1]["results"]) == ("eligible", {"award": "200.26"})
 
 
 def test_show_cannot_restyle_the_terminal(trail, capsys):
@@ -124,8 +126,9 @@ def test_a_report_on_a_person_is_self_contained_and_keeps_text_as_text(trail, ca
     assert [proof.partition(".")[0] for proof in proofs] == ["Verified"] * 4 + ["Not yet signed"]
     assert page.findtext(".//h1") == f"Decisions for {HOSTILE}"
     assert page.xpath("//script | //link | //*[@src] | //b | //a[not(starts-with(@href, '#'))]") == []
-    for text in ("Clinic <b>support", "Version 3.2.1 · Act, s. 1", "100.10 * size", "Apply → Award", "7 CFR 273"):
+    for text in ("Clinic <b>support", "Version 3.2.1 · Act, s. 1", "100.13 * size", "Apply → Award", "7 CFR 273"):
         assert text in page.text_content()
+    assert [h.text for h in page.iter("h2") if h.text.startswith("Figures and functions of snap-ny")] != []
     assert "someone-else" not in page.text_content()
     drawn = [group.findtext("text") for group in page.xpath("//*[@id='d1']//svg/g")]
     style = page.findtext(".//style")
@@ -136,8 +139,8 @@ def test_a_report_on_a_person_is_self_contained_and_keeps_text_as_text(trail, ca
 def test_a_report_on_an_edited_decision_says_so_and_exits_1(trail, capsys):
     trail.decide([visit("v-1"), visit("v-2")])
     trail.sign()
-    trail.tamper("ALTER TABLE trace_log UPDATE body = replaceAll(body, '200.20', '900.20') WHERE request_id = 'v-1'")
+    trail.tamper("ALTER TABLE trace_log UPDATE body = replaceAll(body, '200.26', '900.26') WHERE request_id = 'v-1'")
     code, _, (proof,) = report(trail, capsys, "v-1")
     assert code == 1
-    assert proof.startswith("Failed. Edited, record 1") and "stored as 900.20; deciding again gives 200.20" in proof
+    assert proof.startswith("Failed. Edited, record 1") and "stored as 900.26; deciding again gives 200.26" in proof
     assert report(trail, capsys, "v-2")[0] == 0

@@ -45,9 +45,9 @@ def test_every_kind_of_decision_is_made_again_with_the_pack_gone_and_only_clickh
     ("old", "new", "expected"),
     [
         (
-            "200.20",
-            "900.20",
-            [("outputs.award", "900.20", "200.20"), ("steps[AWARD@1.0.0].results.award", "900.20", "200.20")],
+            "200.26",
+            "900.26",
+            [("outputs.award", "900.26", "200.26"), ("steps[AWARD@1.0.0].results.award", "900.26", "200.26")],
         ),
         ('"outcome":"eligible"', '"outcome":"ineligible"', [("outcome", "ineligible", "eligible")]),
         ('"size":2', '"size":3', [("case.facts.size", 3, 2)]),

@@ -51,7 +51,7 @@ def test_an_empty_trail_verifies(trail):
 @pytest.mark.parametrize(
     "change",
     [
-        "body = replaceAll(body, '200.20', '900.20')",
+        "body = replaceAll(body, '200.26', '900.26')",
         "subject_id = 'case-2'",
         "tenant = 'other', program = 'snap-ny'",
         "kind = 'duplicate'",

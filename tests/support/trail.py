@@ -65,7 +65,7 @@ CLINIC = """<ruleSet name="clinic" version="1.0.0" title="Clinic &lt;b&gt;suppor
   <rule id="AGAIN" appliesToEvent="Renew" eventTrigger="Award" citation="Act, s. 4">
     <action>eligible = size > 0</action>
   </rule>
-  <rule id="AWARD" appliesToEvent="Award" citation="Act, s. 5"><action>award = 100.10 * size</action></rule>
+  <rule id="AWARD" appliesToEvent="Award" citation="Act, s. 5"><action>award = 100.13 * size</action></rule>
   <output name="award"/>
 </ruleSet>"""
 

@@ -10,6 +10,7 @@ are applied again whenever anything is pending, or a view on the server is not a
 
 import hashlib
 import re
+from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 from string import Template
@@ -97,7 +98,22 @@ def altered_views(client: Client, *, restricted: bool = False) -> list[str]:
             "selects": list(wanted.values()),
         },
     )
-    return sorted(wanted.keys() - {row["full_name"] for row in same})
+    declared = defaultdict(list)
+    for column in client.rows(
+        """SELECT concat(database, '.', table) AS view, name, type, default_kind FROM system.columns
+        WHERE database IN {databases:Array(String)} ORDER BY position""",
+        {"databases": [database, restricted_database(database)]},
+    ):
+        declared[column["view"]].append((column["name"], column["type"], column["default_kind"]))
+
+    def keeps_its_columns(view: str) -> bool:
+        """A list of columns after a view's name can cast or compute what its query gives."""
+        given = client.rows(f"DESCRIBE ({wanted[view]}\n) SETTINGS print_pretty_type_names = 0")
+        return declared[view] == [(column["name"], column["type"], "") for column in given]
+
+    altered = wanted.keys() - {row["full_name"] for row in same}
+    # One view's query may read another, so the columns are only compared once all the queries are right.
+    return sorted(altered or (view for view in wanted if not keeps_its_columns(view)))
 
 
 def migrate(settings: "Settings", dry_run: bool = False) -> list[str]:

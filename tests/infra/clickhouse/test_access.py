@@ -80,7 +80,7 @@ def test_a_restricted_auditor_still_sees_what_is_not_sensitive(story, restricted
     hidden = dict.fromkeys(("ssn", "members", "bills"), "[masked]")
     assert row == {
         "facts": hidden | {"size": "2", "income": "1970.25"},
-        "outputs": {"award": "200.20"},
+        "outputs": {"award": "200.26"},
         "outcome": "eligible",
     }
     steps = restricted.rows("SELECT inputs FROM rule_steps WHERE subject_id = 'case-1' ORDER BY step")
@@ -106,3 +106,9 @@ def test_everything_is_masked_if_the_rule_set_is_not_stored(services, tmp_path_f
         seen = everything(Client(services.restricted_url(trail.settings), trail.settings.clickhouse_ca_file))
         assert seen["eligibility_traces"] and seen["rule_steps"] and seen["claim_mismatches"]
         assert [secret for secret in SECRETS if secret in str(seen)] == []
+
+
+def test_a_comparison_of_a_sensitive_value_is_for_the_full_auditor_alone(story, restricted):
+    query = "SELECT rule_id FROM comparisons WHERE subject_id = 'case-1' ORDER BY rule_id"
+    assert story.sql(query) == [{"rule_id": "MEANS"}, {"rule_id": "NEED"}]
+    assert restricted.rows(query) == [{"rule_id": "MEANS"}]

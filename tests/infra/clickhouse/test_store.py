@@ -17,7 +17,7 @@ def test_records_are_found_once_by_any_number_of_keys(story):
     many = [f"it's \\ {n:040}" for n in range(5000)]
     assert story.auditor.decisions([*many, near.trace_id, parked.trace_id]) == [near]
     assert [record.kind for record in story.auditor.by_receipts([parked.receipt])] == ["dead_letter"] * 2 + ["action"]
-    assert story.auditor.trace(near.trace_id).evaluated.evaluation.outputs == {"award": "200.20"}
+    assert story.auditor.trace(near.trace_id).evaluated.evaluation.outputs == {"award": "200.26"}
     assert story.auditor.trace(parked.trace_id) is None
 
 

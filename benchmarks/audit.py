@@ -1,0 +1,164 @@
+"""The audit trail at scale: bytes on disk, rows read by a look-up, and the memory of `audit verify`.
+
+    python -m benchmarks.audit [--traces 1000000] [--households 10000]
+
+It starts a ClickHouse server of its own. Random households are decided by the real stages, and their traces are then
+stored again and again under new ids. ClickHouse compresses 1 MiB at a time, some 250 traces, so it never sees a repeat.
+"""
+
+import argparse
+import json
+import os
+import random
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from datetime import date, timedelta
+from hashlib import sha256
+from itertools import count, cycle, islice
+from pathlib import Path
+
+from decisis.audit.checkpoints import sign_heads
+from decisis.audit.keys import KeyFiles
+from decisis.pipeline import InProcess
+from decisis.wiring import LocalPorts
+from infra.clickhouse.migrations import migrate
+from infra.clickhouse.store import Store
+from infra.kafka.docket import Head
+from infra.local.stack import LocalStack
+from infra.settings import Settings
+from schemas.identity import trace_id
+from schemas.jsonio import dumps
+from schemas.results import trace_of
+from schemas.trace import GENESIS, RECORD_VERSION, Record
+
+CHAINS, BATCH = 4, 10_000
+LOOKUPS = [
+    ("eligibility_traces", "trace_id"),
+    ("eligibility_traces", "request_hash"),
+    ("eligibility_traces", "subject_id"),
+    ("rule_steps", "trace_id"),
+]
+MEASURED_VERIFY = """import atexit, re, sys
+atexit.register(lambda: print(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1], file=sys.stderr))
+from decisis.cli.main import main
+main()"""
+"""The peak that `getrusage` gives for a child starts at its parent's."""
+
+
+def households(number: int, chance: random.Random) -> Iterator[bytes]:
+    def money(share: float, most: int) -> str:
+        return f"{chance.randrange(most * 100) / 100:.2f}" if chance.random() < share else "0"
+
+    for _ in range(number):
+        facts = {
+            "household_size": chance.choice((1, 1, 1, 2, 2, 3, 3, 4, 5, 7)),
+            "earned_income": money(0.6, 4500),
+            "unearned_income": money(0.5, 1800),
+            "elderly_or_disabled": chance.random() < 0.35,
+            "shelter_cost": money(0.9, 2500),
+            "utility_class": chance.choice(("heating_cooling", "heating_cooling", "none")),
+            "region": chance.choice(("nyc", "nyc", "nassau_suffolk")),
+            "dependent_care_cost": money(0.15, 900),
+            "medical_cost": money(0.2, 500),
+            "child_support_paid": money(0.1, 600),
+            "assets": money(0.7, 9000),
+        }
+        as_of = date(2024, 1, 1) + timedelta(chance.randrange(1000))
+        yield dumps({"request_id": "<id>", "subject_id": "<who>", "program": "snap-ny", "as_of": as_of, "facts": facts})
+
+
+def decided(number: int, store: Store, chance: random.Random) -> list[tuple[str, str]]:
+    """Each trace as JSON, with its trace_id."""
+    ports = LocalPorts()
+    program = ports.catalog.live("default")["snap-ny"]
+    store.put_ruleset(program.ref, program.structure, program.files)
+    envelopes = InProcess(ports).envelopes(households(number, chance))
+    return [(dumps(trace_of(each)).decode(), each.identity.trace_id) for each in envelopes if each.identity]
+
+
+def chained(
+    traces: list[tuple[str, str]], heads: dict[int, Head], people: int, chance: random.Random
+) -> Iterator[Record]:
+    topic, started = f"{chance.getrandbits(128):032x}", time.time_ns() // 1_000_000
+    for number, (body, old_id) in zip(count(), cycle(traces)):
+        request, subject = f"app-{chance.getrandbits(48):012x}", f"case-{chance.randrange(people)}"
+        trace, part, now = trace_id("default", request), chance.randrange(CHAINS), started + number // 10
+        body = body.replace("<id>", request).replace("<who>", subject).replace(old_id[:8], trace[:8])
+        head = heads.get(part) or Head(f"{topic}:{part}", 0, GENESIS, 0, CHAINS)
+        who = (trace, request, f"sha256:{sha256(request.encode()).hexdigest()}", "default", subject, "snap-ny")
+        place = (head.chain, head.seq + 1, head.record_hash)
+        record = Record(RECORD_VERSION, *place, "decision", now, *who, f"{topic}:{part}:{number}", body)
+        record.record_hash = record.digest()
+        heads[part] = Head(head.chain, record.seq, record.record_hash, now, CHAINS)
+        yield record
+
+
+def verify(environment: dict[str, str], expected: int) -> float:
+    """Runs the command, and returns its peak memory in MB."""
+    command = [sys.executable, "-c", MEASURED_VERIFY, "audit", "verify", "--strict", "--json"]
+    before = os.times()
+    done = subprocess.run(command, env=os.environ | environment, capture_output=True, text=True, check=True)
+    spent = sum(os.times()[2:4]) - sum(before[2:4])
+    assert json.loads(done.stdout)["records"] == expected, done.stdout
+    peak = int(done.stderr.split()[-1]) * 1024 / 1e6
+    print(f"verify of {expected:,}: peak {peak:.0f} MB, {expected / spent:,.0f} records per CPU-second", flush=True)
+    return peak
+
+
+def rows_read(store: Store, view: str, column: str, value: str) -> int:
+    with store._driver() as driver:
+        query = f"SELECT * FROM {view} WHERE {column} = {{value:String}}"
+        result = driver.query(query, {"value": value}, settings={"wait_end_of_query": 1})
+        assert result.result_rows
+        return int(result.summary["read_rows"])
+
+
+def measure(settings: Settings, environment: dict[str, str], total: int, distinct: int) -> bool:
+    migrate(settings)
+    writer, admin = Store.writer(settings), Store(environment["DECISIS_CLICKHOUSE_ADMIN_URL"])
+    chance, heads = random.Random(5), dict[int, Head]()
+    records = chained(decided(distinct, writer, chance), heads, total // 3, chance)
+    samples, peaks, stored, size = [], [], 0, 0
+    for goal in (total // 10, total):
+        while batch := list(islice(records, min(BATCH, goal - stored))):
+            lines = [dumps(record) for record in batch]
+            writer.insert_records(lines)
+            samples.append(chance.choice(batch))
+            stored, size = stored + len(batch), size + sum(len(record.body) for record in batch)
+        sign_heads(writer, KeyFiles.of(settings.home), heads.values)
+        peaks.append(verify(environment, goal))
+
+    parts = "FROM system.parts WHERE active AND database = currentDatabase() AND table = 'trace_log'"
+    each = admin.rows(f"SELECT sum(bytes_on_disk) AS bytes {parts}")[0]["bytes"] / total
+    print(f"on disk, with indexes: {each:.0f} bytes a trace, from {size / total:.0f} as JSON (target: under 1,000)")
+    shares, auditor = [], Store.auditor(settings)
+    for view, column in LOOKUPS:
+        picked = chance.sample(samples, min(10, len(samples)))
+        shares.append(max(rows_read(auditor, view, column, getattr(record, column)) for record in picked) / total)
+        print(f"{view} by {column}: at most {shares[-1]:.2%} of the rows read (target: under 5%)", flush=True)
+    print(f"verify's memory for ten times the records: {peaks[1] / peaks[0]:.2f} times (target: under 1.25)")
+    return bool(each < 1000 and max(shares) < 0.05 and peaks[1] < 1.25 * peaks[0])
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--traces", type=int, default=1_000_000)
+    parser.add_argument("--households", type=int, default=10_000)
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory(prefix="decisis-audit-") as home:
+        server = LocalStack(Path(home)).clickhouse
+        server.start()
+        try:
+            environment = server.environment() | {"DECISIS_HOME": home}
+            os.environ.update(environment)
+            met = measure(Settings.load(), environment, options.traces, options.households)
+        finally:
+            server.stop()
+    sys.exit(0 if met else "A target was missed.")
+
+
+if __name__ == "__main__":
+    main()
