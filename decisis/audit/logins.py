@@ -44,7 +44,11 @@ def _place(settings: Settings, tenant: str) -> tuple[ClickHouse, Path]:
     if not re.fullmatch(r"[\w-]{1,200}", tenant, re.ASCII):
         raise UsageError("Here a login can be made only for a tenant named with letters, digits, _ and -.")
     server, admin = LocalStack(settings.home).clickhouse, settings.clickhouse_admin_url
-    if admin is None or not server.pid or admin.get_secret_value() != server.environment()["DECISIS_CLICKHOUSE_ADMIN_URL"]:
+    if (
+        admin is None
+        or not server.pid
+        or admin.get_secret_value() != server.environment()["DECISIS_CLICKHOUSE_ADMIN_URL"]
+    ):
         raise UsageError("This needs the local stack: run `decisis up`. For another server, docs/audit.md has the SQL.")
     return server, server.folder / "users.d" / f"auditor_{tenant}.xml"
 

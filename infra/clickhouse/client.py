@@ -65,7 +65,7 @@ class Client:
     def command(self, sql: str, params: Params | None = None) -> None:
         """Run a statement for its effect."""
         with self._driver() as driver:
-            driver.command(sql, _bound(params))
+            driver.command(sql, _bound(sql, params))
 
     def insert(self, table: str, lines: Sequence[bytes], settings: Params | None = None) -> None:
         """Insert JSON objects, one a row. They are stored when this returns, not merely queued."""
@@ -86,7 +86,7 @@ class Client:
     @contextmanager
     def table(self, sql: str, params: Params | None = None) -> Iterator[tuple[list[str], Iterator[Sequence[Any]]]]:
         """The names of the result's columns, and a stream of its rows."""
-        with self._driver() as driver, driver.query_rows_stream(sql, _bound(params)) as stream:
+        with self._driver() as driver, driver.query_rows_stream(sql, _bound(sql, params)) as stream:
             yield list(stream.source.column_names), iter(stream)
 
     def columns(self, sql: str, params: Params | None = None) -> list[str]:
@@ -156,5 +156,6 @@ class QueryError(UsageError):
         self.name = name
 
 
-def _bound(params: Params | None) -> dict[str, Any] | None:
-    return dict(params) if params else None
+def _bound(sql: str, params: Params | None) -> dict[str, Any] | None:
+    """Only those that the query names. Given others, the driver would take each % in it for a place to fill."""
+    return {name: value for name, value in (params or {}).items() if f"{{{name}:" in sql} or None

@@ -17,7 +17,7 @@ from string import Template
 from typing import TYPE_CHECKING
 
 from infra.clickhouse.access import restricted_database
-from infra.clickhouse.client import Client
+from infra.clickhouse.client import Client, QueryError
 from schemas.errors import UsageError
 from schemas.jsonio import dumps
 
@@ -108,7 +108,10 @@ def altered_views(client: Client, *, restricted: bool = False) -> list[str]:
 
     def keeps_its_columns(view: str) -> bool:
         """A list of columns after a view's name can cast or compute what its query gives."""
-        given = client.rows(f"DESCRIBE ({wanted[view]}\n) SETTINGS print_pretty_type_names = 0")
+        try:
+            given = client.rows(f"DESCRIBE ({wanted[view]}\n) SETTINGS print_pretty_type_names = 0")
+        except QueryError:  # what it reads has lost a column
+            return False
         return declared[view] == [(column["name"], column["type"], "") for column in given]
 
     altered = wanted.keys() - {row["full_name"] for row in same}

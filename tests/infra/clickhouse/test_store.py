@@ -94,3 +94,7 @@ def test_on_a_cluster_every_statement_parses_and_every_table_is_replicated(story
         parsed = story.sql("SELECT formatQuerySingleLine({sql:String}) AS sql", sql=sql)[0]["sql"]
         assert "ON CLUSTER main" in parsed
         assert ("ENGINE = ReplicatedReplacingMergeTree(" in parsed) == parsed.startswith("CREATE TABLE")
+
+
+def test_a_parameter_that_the_query_does_not_use_changes_nothing(story):
+    assert story.sql("SELECT '100%' AS share", unused="x") == [{"share": "100%"}]
