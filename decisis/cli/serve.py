@@ -1,0 +1,53 @@
+"""`decisis serve`."""
+
+import json
+import signal
+from typing import Annotated
+
+import typer
+
+from decisis.cli.output import JsonFlag, note, print_json
+
+
+def serve(
+    host: Annotated[str, typer.Option(help="Any but a loopback address needs API keys.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes a free one.")] = 8000,
+    new_key: Annotated[
+        str | None,
+        typer.Option(metavar="TENANT", help="Print a new API key and its entry for the keys file, and stop."),
+    ] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Serve the HTTP API. It needs running workers: `decisis up` or `decisis run`."""
+    if new_key is not None:
+        _print_new_key(new_key, as_json)
+        return
+
+    from decisis.http.server import opened
+    from decisis.http.settings import HttpSettings
+    from decisis.tenants import load_tenants
+    from infra.settings import Settings
+    from infra.telemetry import logs
+
+    settings = Settings.load()
+    logs.configure(settings.log_level)
+    with opened(settings, HttpSettings.load(), load_tenants(), host, port) as server:
+        for number in (signal.SIGTERM, signal.SIGINT):  # uvicorn raises the signal again once it has stopped
+            signal.signal(number, lambda *_: server.stop())
+        if as_json:
+            print(json.dumps({"url": server.url}), flush=True)
+        else:
+            access = "" if server.has_keys else " with no API keys, for this machine only"
+            note(f"Serving {server.url}{access}. The docs are at {server.url}/docs")
+        server.run()
+
+
+def _print_new_key(tenant: str, as_json: bool) -> None:
+    from decisis.http.keys import new_key
+
+    secret, key = new_key(tenant)
+    if as_json:
+        print_json({"key": secret, "tenant": key.tenant, "hash": key.hash})
+    else:
+        note(f"Give this key to the caller. It is stored nowhere, and shown only now:\n\n  {secret}\n")
+        print(f'[[keys]]\ntenant = {json.dumps(key.tenant, ensure_ascii=False)}\nhash = "{key.hash}"')

@@ -1,0 +1,42 @@
+"""From an HTTP body to the record that goes on the topic, bound to the caller's tenant."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+import msgspec
+
+from decisis.http.door import Caller, check_size
+from schemas.codes import ReasonCode
+from schemas.envelope import Envelope, Origin
+from schemas.errors import Refused
+from schemas.identity import DEFAULT_TENANT
+from schemas.jsonio import dumps
+from schemas.strict_json import read_canonical, text_of
+from stages.parse import parse
+
+_members = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
+
+
+def read_object(body: bytes) -> dict[str, Any]:
+    """Read as the parse stage does, so that the two cannot find different tenants in it. Raises `Refused`."""
+    if not body.strip():
+        raise Refused(ReasonCode.EMPTY_MESSAGE, "The body is empty. Send a request as a JSON object.")
+    request = read_canonical(body)[0]
+    if type(request) is not dict:
+        raise Refused(ReasonCode.MALFORMED_INPUT, "The body is not a JSON object. Send one request at a time.")
+    return request
+
+
+def bound(body: bytes, caller: Caller) -> bytes:
+    """The body as it came or, if it must be given its tenant, with every other value still as it was written."""
+    named = read_object(body).get("tenant")
+    tenant = caller.naming(named, "tenant").tenant or DEFAULT_TENANT
+    if tenant == (Caller(None).naming(named, "tenant").tenant or DEFAULT_TENANT):
+        return body
+    return dumps(_members(text_of(body)) | {"tenant": tenant})
+
+
+def preview(value: bytes) -> Envelope:
+    """What the parse stage will make of a record."""
+    check_size(len(value))
+    return parse(Envelope(Origin("", datetime.now(UTC), value, channel="interactive")))

@@ -1,0 +1,113 @@
+"""The dialogue route's contract. A turn is an open question, and its reply is that question's decision."""
+
+from typing import Annotated, Any
+
+from pydantic import BaseModel, ConfigDict, Field, SkipValidation, ValidationError
+
+from decisis.http.bodies import read_object
+from decisis.http.door import Caller
+from decisis.tenants import Tenants
+from schemas.codes import ReasonCode
+from schemas.decision import ReplyTrace
+from schemas.dialogue import FallbackReason
+from schemas.errors import Refused
+from schemas.identity import DEFAULT_TENANT
+from schemas.jsonio import dumps
+from schemas.parsed import LOCALE_PATTERN, Identity, Parsed
+from schemas.parts import Citation, Notice, Segment
+from schemas.request import HistoryTurn, HumanizeConfig, InterruptedSegment, Name
+from schemas.results import Result
+from stages.guardrail import Guardrail
+from stages.kb_enrich import fixed_reply
+from stages.segment import segment
+
+_MOST_FAULTS = 5
+_EXAMPLE: dict[str, Any] = {"session_id": "s-1", "user_message": "What is the SNAP income limit?", "history": []}
+
+
+class DialogueRequest(BaseModel):
+    """One turn of a conversation. A field that is not listed is ignored."""
+
+    model_config = ConfigDict(use_attribute_docstrings=True, json_schema_extra={"examples": [_EXAMPLE]})
+
+    session_id: Name
+    user_message: Annotated[str, Field(min_length=1, max_length=2000)]
+    history: list[HistoryTurn]
+    """Delivered messages only, oldest first."""
+    user_id: Name | None = None
+    """Recorded as the `subject_id`."""
+    interrupted_segments: SkipValidation[list[InterruptedSegment] | None] = None
+    """The segments that the user cut off. Malformed ones give a warning, and the reply goes on."""
+    humanize_config: HumanizeConfig | None = None
+    locale: Annotated[str, Field(pattern=LOCALE_PATTERN)] | None = None
+    """The language of the reply; `en` if left out."""
+    program: Name | None = None
+    """Search only this program's passages."""
+
+
+class DialogueTrace(ReplyTrace):
+    request_id: str
+    """X-Request-Id, or the id that the server gave the turn."""
+    generation_id: str
+    """The turn's `trace_id` in the audit trail."""
+    citations: list[Citation]
+    warnings: list[Notice]
+
+
+class DialogueResponse(BaseModel):
+    segments: list[Segment]
+    trace: DialogueTrace
+
+
+def question_of(body: bytes, caller: Caller, request_id: str) -> bytes:
+    """The request that a turn stands for. Raises `Refused`."""
+    given = read_object(body)
+    tenant = caller.naming(given.get("tenant"), "tenant").tenant or DEFAULT_TENANT
+    interrupted = given.pop("interrupted_segments", None)
+    try:
+        turn = DialogueRequest.model_validate_json(dumps(given), strict=True)
+    except ValidationError as error:
+        faults = [f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors()[:_MOST_FAULTS]]
+        raise Refused(ReasonCode.INVALID_REQUEST, "; ".join(faults) + ".") from None
+    for field in ("session_id", "user_message"):
+        if getattr(turn, field).isspace():
+            raise Refused(ReasonCode.INVALID_REQUEST, f"{field} is blank. Give it some text.")
+    request = turn.model_dump(exclude_none=True, exclude={"user_message", "user_id"}) | {
+        "request_id": request_id,
+        "tenant": tenant,
+        "subject_id": turn.user_id,
+        "question": turn.user_message,
+        "interrupted_segments": interrupted,
+    }
+    return dumps({field: value for field, value in request.items() if value is not None})
+
+
+def reply_of(decision: Result) -> dict[str, Any]:
+    added = {field: decision[field] for field in ("request_id", "citations", "warnings")}
+    trace = decision["trace"] | added | {"generation_id": decision["trace_id"]}
+    return {"segments": decision["segments"], "trace": trace}
+
+
+class LateReplies:
+    """What a user is told when the pipeline has not answered in time."""
+
+    def __init__(self, tenants: Tenants) -> None:
+        self._tenants = tenants
+        self._guardrail = Guardrail(tenants)
+
+    def reply(self, identity: Identity, parsed: Parsed) -> dict[str, Any]:
+        settings = self._tenants(identity.tenant)
+        draft = fixed_reply(FallbackReason.TURN_TIMEOUT, parsed.locale, settings.dialogue)
+        guarded = self._guardrail.check_draft(draft, identity.tenant, parsed.locale)
+        # The prefix keeps these segments' ids apart from those of the answer that will be stored.
+        pieces = segment(guarded.text, f"late-{identity.trace_id}", parsed.locale, settings.segments, parsed.humanize)
+        return reply_of(
+            {
+                "request_id": identity.request_id,
+                "trace_id": identity.trace_id,
+                "segments": pieces.segments,
+                "citations": [],
+                "warnings": parsed.warnings,
+                "trace": draft.report() | guarded.report() | pieces.report(),
+            }
+        )

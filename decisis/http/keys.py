@@ -1,0 +1,102 @@
+"""API keys, each bound to one tenant. Only their hashes are kept, and no message here repeats one."""
+
+import hashlib
+import hmac
+import re
+import secrets
+import tomllib
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Literal
+
+import msgspec
+
+from decisis.http.settings import HttpSettings
+from schemas.errors import Refused, UsageError
+from stages.parse.fields import name
+
+SHORTEST_KEY = 16
+
+_HASH = re.compile(r"sha256:[0-9a-f]{64}")
+
+
+class Key(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    tenant: str
+    hash: str
+    name: str = ""
+    """What the log calls it."""
+    rate: Annotated[float, msgspec.Meta(ge=0.001, le=1e9)] | None = None
+    burst: Annotated[int, msgspec.Meta(ge=1)] | None = None
+
+
+class _File(msgspec.Struct, forbid_unknown_fields=True):
+    version: Literal[1]
+    keys: list[Key] = []
+
+
+def hash_of(key: bytes) -> str:
+    """A key is random and long, so it needs no slow hash."""
+    return f"sha256:{hashlib.sha256(key).hexdigest()}"
+
+
+def new_key(tenant: str) -> tuple[str, Key]:
+    """A secret for the caller, and what the server keeps of it."""
+    secret = f"dk_{secrets.token_urlsafe(32)}"
+    return secret, _checked(Key(tenant, hash_of(secret.encode())), "--new-key")
+
+
+def find(keys: Sequence[Key], presented: bytes) -> Key | None:
+    """Compares with every key, so that the time it takes says nothing of any."""
+    given = hash_of(presented)
+    matches = [key for key in keys if hmac.compare_digest(key.hash, given)]
+    return matches[0] if matches else None
+
+
+def load_keys(settings: HttpSettings) -> list[Key]:
+    """A setting that is given but holds no key is an error, so that a slip never opens the server."""
+    keys = _from_file(settings.api_keys_file) if settings.api_keys_file else []
+    if settings.api_keys is not None:
+        entries = enumerate(settings.api_keys.get_secret_value().strip().removesuffix(",").split(","), 1)
+        keys += [_from_entry(entry, f"DECISIS_API_KEYS, entry {number}") for number, entry in entries]
+    if any(count > 1 for count in Counter(key.hash for key in keys).values()):
+        raise UsageError("One API key is listed twice. Give each caller and tenant a key of its own.")
+    return keys
+
+
+def _from_file(path: Path) -> list[Key]:
+    try:
+        keys = msgspec.convert(tomllib.loads(path.expanduser().read_text("utf-8-sig")), _File).keys
+    except OSError as error:
+        raise UsageError(f"Cannot read the keys file {path}: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise UsageError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    except (tomllib.TOMLDecodeError, msgspec.ValidationError) as error:
+        raise UsageError(f"{path}: {error}. It needs `version = 1` and [[keys]] with `tenant` and `hash`.") from None
+    if not keys:
+        raise UsageError(f"{path} lists no key. Make one with `decisis serve --new-key TENANT`.")
+    return [_checked(key, f"{path}, key {number}") for number, key in enumerate(keys, 1)]
+
+
+def _from_entry(entry: str, where: str) -> Key:
+    tenant, _, key = (part.strip() for part in entry.partition("="))
+    if key.startswith("sha256:"):
+        return _checked(Key(tenant, key), where)
+    if len(key) < SHORTEST_KEY or not (key.isascii() and key.isprintable()):
+        raise UsageError(
+            f"{where}: write TENANT=KEY, with a key of at least {SHORTEST_KEY} ASCII characters, or "
+            "TENANT=sha256:HASH. `decisis serve --new-key TENANT` makes one."
+        )
+    return _checked(Key(tenant, hash_of(key.encode())), where)
+
+
+def _checked(key: Key, where: str) -> Key:
+    try:
+        tenant = name(key.tenant, "the tenant")
+    except Refused as refused:
+        raise UsageError(f"{where}: {refused}") from None
+    if not tenant:
+        raise UsageError(f"{where}: the tenant is empty. With a single tenant, name `default`.")
+    if not _HASH.fullmatch(key.hash):
+        raise UsageError(f"{where}: the hash must be `sha256:` and the 64 lower-case hex digits of the key's SHA-256.")
+    return key

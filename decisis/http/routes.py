@@ -1,0 +1,159 @@
+"""The routes."""
+
+import re
+import time
+import uuid
+from datetime import UTC, datetime
+from typing import Any
+
+import structlog
+from fastapi import FastAPI, Request, Response
+from starlette.background import BackgroundTask
+
+from decisis.http import openapi
+from decisis.http.bodies import bound, preview
+from decisis.http.desk import Desk, Handed
+from decisis.http.dialogue import LateReplies, question_of, reply_of
+from decisis.http.door import Door, header_text
+from decisis.http.link import Link
+from decisis.http.problems import HttpCode, Problem, respond, unavailable
+from decisis.http.tickets import Ticket
+from decisis.tenants import Tenants
+from infra.kafka.registrar import docket_key
+from schemas.codes import ReasonCode
+from schemas.errors import Refused, Unavailable
+from schemas.jsonio import dumps
+from schemas.parsed import Identity
+from schemas.results import result_of
+from schemas.trace import Action, Record
+from stages.parse.fields import name
+
+_MARGIN = 0.01
+"""The share of a deadline that is kept back for writing the response."""
+
+_STATUS = {ReasonCode.REQUEST_ID_CONFLICT: 409, ReasonCode.INTERNAL_ERROR: 500, ReasonCode.SOURCE_UNAVAILABLE: 502}
+_WAIT = re.compile(r"\bwait\s*=\s*\"?([0-9]{1,6})\b", re.IGNORECASE)
+_TRACE_ID = re.compile(r"[0-9a-f]{32}")
+
+_log = structlog.get_logger()
+
+
+class Routes:
+    def __init__(self, door: Door, link: Link, desk: Desk, tenants: Tenants, deadline_ms: int) -> None:
+        self._door = door
+        self._link = link
+        self._desk = desk
+        self._tenants = tenants
+        self._late = LateReplies(tenants)
+        self._deadline_ms = deadline_ms
+
+    def add_to(self, app: FastAPI) -> None:
+        for method, path, route, operation, contract in (
+            ("POST", "/v1/decisions", self.decide, "createDecision", openapi.DECIDE),
+            ("GET", "/v1/decisions/{trace_id}", self.get_decision, "getDecision", openapi.POLL),
+            ("POST", "/mid/dialogue/respond", self.respond_to_a_turn, "respondDialogue", openapi.RESPOND),
+            ("GET", "/live", self.live, "live", openapi.PROBE),
+            ("GET", "/ready", self.ready, "ready", openapi.PROBE),
+        ):
+            app.add_api_route(path, route, methods=[method], operation_id=operation, openapi_extra=contract)
+
+    async def decide(self, request: Request) -> Response:
+        """Decide one request, which has the form that it has on Kafka."""
+        arrived, caller = time.monotonic(), self._door.admit(request)
+        value = bound(await self._door.body(request), caller)
+        seen = preview(value)
+        identity = seen.identity
+        assert identity is not None
+        if seen.refusal and not identity.request_id:  # With an id it goes on, so that its refusal is on record.
+            raise Refused(seen.refusal.reason_code, seen.refusal.message)
+        deadline = arrived + min(self._seconds(identity), _preferred_wait(request))
+        ticket, record = await self._hand_in(request, identity, value, deadline)
+        return _result(record) if record else _pending(ticket, ticket.text(identity.tenant))
+
+    async def get_decision(self, request: Request) -> Response:
+        """A stored decision or, with a ticket, what has come of an accepted request."""
+        tenant = self._door.admit(request).tenant
+        trace_id, text = request.path_params["trace_id"], request.query_params.get("ticket")
+        if _TRACE_ID.fullmatch(trace_id):
+            if text is None:
+                for stored in await self._desk.look_up(trace_id, tenant):
+                    if stored.kind == "decision":
+                        return _result(stored)
+            elif ticket := Ticket.read(text, trace_id, tenant):
+                record = ticket.settled_by(await self._desk.look_up(trace_id, tenant))
+                return _result(record) if record else _pending(ticket, text)
+        raise Problem(404, HttpCode.NOT_FOUND, "There is no such decision. After a 202, poll its whole Location.")
+
+    async def respond_to_a_turn(self, request: Request) -> Response:
+        """Answer one message of a conversation, in segments."""
+        arrived, caller = time.monotonic(), self._door.admit(request)
+        request_id = name(header_text(request.headers.get("x-request-id", "")), "X-Request-Id") or uuid.uuid4().hex
+        value = question_of(await self._door.body(request), caller, request_id)
+        seen = preview(value)
+        if seen.refusal:
+            raise Refused(seen.refusal.reason_code, seen.refusal.message)
+        identity, parsed = seen.identity, seen.parsed
+        assert identity is not None and parsed is not None
+        _, record = await self._hand_in(request, identity, value, arrived + self._seconds(identity))
+        if record is None:
+            reply = self._late.reply(identity, parsed)
+            response = respond(reply)
+            response.background = BackgroundTask(self._record_late, identity, reply)
+            return response
+        return respond(reply_of(result_of(record))) if record.kind == "decision" else _result(record, invalid=400)
+
+    async def live(self) -> Response:
+        """Whether the process works. If not, restart it."""
+        if not self._link.alive:
+            raise unavailable("A Kafka client has failed for good. Restart the server.")
+        return respond({"status": "ok"})
+
+    async def ready(self) -> Response:
+        """Whether a request would be accepted."""
+        if not self._link.ready:
+            raise unavailable("Kafka cannot be reached, or its topics are not set up. The server's log says which.")
+        return respond({"status": "ok"})
+
+    def _seconds(self, identity: Identity) -> float:
+        turn_ms = self._tenants(identity.tenant).dialogue.turn_timeout_ms
+        return min(self._deadline_ms, turn_ms) * (1 - _MARGIN) / 1000
+
+    async def _hand_in(self, request: Request, identity: Identity, value: bytes, deadline: float) -> Handed:
+        request.state.trace_id = identity.trace_id
+        return await self._desk.hand_in(identity, value, request.headers.get("traceparent", ""), deadline)
+
+    async def _record_late(self, identity: Identity, reply: dict[str, Any]) -> None:
+        """The trace will hold an answer that the user never saw, so the audit trail also gets what they did see."""
+        details = {"request_id": identity.request_id, **reply}
+        action = Action(
+            uuid.uuid4().hex,
+            "late_reply",
+            "serve",
+            datetime.now(UTC),
+            "The turn ran out of time, and a fixed reply was sent.",
+            trace_id=identity.trace_id,
+            tenant=identity.tenant,
+            details=details,
+        )
+        try:
+            await self._link.send("guarded", docket_key(action), dumps(action))
+        except Unavailable as error:
+            _log.error("late reply not recorded", trace_id=identity.trace_id, cause=str(error))
+
+
+def _preferred_wait(request: Request) -> float:
+    prefer = ",".join(request.headers.getlist("prefer"))
+    if found := _WAIT.search(prefer):
+        return int(found[1])
+    return 0 if "respond-async" in prefer.lower() else float("inf")
+
+
+def _result(record: Record, invalid: int = 422) -> Response:
+    result = result_of(record)
+    return respond(result, 200 if record.kind == "decision" else _STATUS.get(result["reason_code"], invalid))
+
+
+def _pending(ticket: Ticket, text: str) -> Response:
+    location = f"/v1/decisions/{ticket.trace_id}?ticket={text}"
+    body = {"status": "pending", "trace_id": ticket.trace_id, "location": location}
+    return respond(body, 202, {"Location": location, "Retry-After": "1"})

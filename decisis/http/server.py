@@ -1,0 +1,145 @@
+"""Putting the server together: its socket, its application and its log."""
+
+import socket
+import time
+import traceback
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+import structlog
+import uvicorn
+from fastapi import FastAPI, Request, Response
+from starlette.exceptions import HTTPException
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from decisis.http import openapi
+from decisis.http.desk import Desk
+from decisis.http.door import Door, is_loopback
+from decisis.http.keys import load_keys
+from decisis.http.link import Link
+from decisis.http.problems import HttpCode, Problem
+from decisis.http.routes import Routes
+from decisis.http.settings import HttpSettings
+from decisis.tenants import Tenants
+from infra.clickhouse.store import Store
+from infra.settings import Settings, required
+from schemas.codes import ReasonCode
+from schemas.errors import Refused, UsageError
+from schemas.version import ENGINE_VERSION
+
+_GRACE_SECONDS = 15
+_PROBES = ("/live", "/ready")
+
+_log = structlog.get_logger()
+
+
+class Server(NamedTuple):
+    url: str
+    has_keys: bool
+    engine: uvicorn.Server
+    listener: socket.socket
+
+    def run(self) -> None:
+        """Until SIGTERM, Ctrl-C or `stop`. Requests in hand are answered first."""
+        self.engine.run([self.listener])
+
+    def stop(self) -> None:
+        self.engine.should_exit = True
+
+
+@contextmanager
+def opened(settings: Settings, http: HttpSettings, tenants: Tenants, host: str, port: int) -> Iterator[Server]:
+    """A server that is bound and ready to `run`. Raises `UsageError`."""
+    keys = load_keys(http)
+    if not keys and not is_loopback(host):
+        raise UsageError(
+            f"With no API keys the server listens on loopback only, not on {host!r}. Make a key with "
+            "`decisis serve --new-key TENANT`, and set DECISIS_API_KEYS or DECISIS_API_KEYS_FILE."
+        )
+    required(settings.kafka, "DECISIS_KAFKA")
+    store = Store.writer(settings)
+    with ExitStack() as held:
+        listener = held.enter_context(_listen(host, port))
+        link = Link(settings, http.http_accept_ms)
+        link.start()
+        held.callback(link.close)
+        desk = held.enter_context(closing(Desk(link, store)))
+        app = _application(Routes(Door(keys, http), link, desk, tenants, http.http_deadline_ms), has_keys=bool(keys))
+        config = uvicorn.Config(
+            _Logged(app),
+            lifespan="off",
+            ws="none",
+            log_config=None,
+            access_log=False,
+            proxy_headers=False,
+            server_header=False,
+            timeout_graceful_shutdown=_GRACE_SECONDS,
+        )
+        address, bound_port = listener.getsockname()[:2]
+        url = f"http://[{address}]:{bound_port}" if ":" in address else f"http://{address}:{bound_port}"
+        yield Server(url, bool(keys), uvicorn.Server(config), listener)
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except (OSError, TypeError) as error:
+        raise UsageError(f"Cannot listen on {host}:{port}: {error}. Choose another --host or --port.") from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # inherited; asyncio sets it only on its own sockets
+    return listener
+
+
+def _application(routes: Routes, *, has_keys: bool) -> FastAPI:
+    app = FastAPI(
+        title="Decisis",
+        version=ENGINE_VERSION,
+        description="Eligibility decisions and answers to questions, each audited and passed by the guardrail.",
+        redoc_url=None,
+        redirect_slashes=False,
+        exception_handlers={Problem: _refuse, Refused: _refuse, HTTPException: _refuse, Exception: _refuse},
+    )
+    routes.add_to(app)
+    document = openapi.document(app, has_keys=has_keys)
+    app.openapi = lambda: document  # type: ignore[method-assign]
+    return app
+
+
+async def _refuse(request: Request, error: Exception) -> Response:
+    if isinstance(error, Problem):
+        return error.response()
+    if isinstance(error, Refused):
+        return Problem(400, error.code, error.message).response()
+    if isinstance(error, HTTPException):
+        code = HttpCode.METHOD_NOT_ALLOWED if error.status_code == 405 else HttpCode.NOT_FOUND
+        return Problem(error.status_code, code, f"{error.detail}. The routes are at /docs.", error.headers).response()
+    message = "A fault in Decisis. Report it; the same request is safe to send again."
+    return Problem(500, ReasonCode.INTERNAL_ERROR, message).response()
+
+
+class _Logged:
+    """One line a request. It leaves out the address, the headers and an error's text, which may hold a key or a fact."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        started, status = time.monotonic(), 0
+        state = scope.setdefault("state", {})
+
+        async def noting(message: Message) -> None:
+            nonlocal status
+            status = message.get("status", status)
+            await send(message)
+
+        try:
+            await self._app(scope, receive, noting)
+        except Exception as error:
+            frames = reversed(traceback.extract_tb(error.__traceback__)[-3:])
+            _log.error("fault", error=type(error).__name__, at=[f"{Path(f.filename).name}:{f.lineno}" for f in frames])
+        if scope["path"] not in _PROBES:
+            route = getattr(scope.get("route"), "path", None)
+            elapsed_ms = round((time.monotonic() - started) * 1000)
+            who = state.get("caller", {})
+            _log.info("request", route=route, status=status, ms=elapsed_ms, trace_id=state.get("trace_id"), **who)
