@@ -197,7 +197,8 @@ def real_explanations(bench, url, outputs):
             plain = bench.decide(request)
             result = bench.decide(request, lambda *_, call=call: call["output"])
             count.update(all=1, cut=call["status"] == "cut", used=result["trace"]["mode"] == "agent")
-            count.update(wrong=bool(misstatements(call["output"], plain)), through=bool(false_in(result, plain)))
+            whole_words = call["output"].rpartition(" ")[0] if call["status"] == "cut" else call["output"]
+            count.update(wrong=bool(misstatements(whole_words, plain)), through=bool(false_in(result, plain)))
     return [
         ("SmolLM2: false statements that get through", count["through"], count["all"], "0"),
         ("  its outputs with a wrong verdict or amount (at least)", count["wrong"], count["all"], ""),

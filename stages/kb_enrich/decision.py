@@ -54,6 +54,8 @@ class Explainer:
                     found = work.search(self._knowledge, replace(query, text=parsed.question, rule_ids=())) or None
                 if found is None:
                     found = work.search(self._knowledge, query)
+                if not parsed.question:  # the trace is the same whether or not the lookup was in the cache
+                    work.forget_tool_calls()
             except Fallback as fallback:
                 failure = fallback.reason
             reply, said = _draft(envelope, settings, book, clauses, found or ())

@@ -85,6 +85,9 @@ class Work:
             raise Fallback(late if call.status == "timeout" else call.failure)
         return call.output
 
+    def forget_tool_calls(self) -> None:
+        self._tool_calls.clear()
+
     def recorded(self, reply: Enriched) -> Enriched:
         return replace(
             reply,

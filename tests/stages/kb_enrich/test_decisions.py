@@ -90,10 +90,11 @@ def test_an_airline_refusal_says_why_and_what_the_policy_allows():
     assert not re.search(r"\b(buy|purchase|add|change|upgrade)\b", text)
 
 
-def test_a_reply_whose_passage_is_cached_does_not_wait(desk):
+def test_a_reply_whose_passage_is_cached_does_not_wait_and_is_the_same():
+    desk = Desk()
     envelope = desk.reply(snap()).envelope
     again = kb_enrich.build(desk.ports)(envelope)
-    assert isinstance(again, Envelope) and again.enriched.report() == envelope.enriched.report()
+    assert isinstance(again, Envelope) and again.enriched == envelope.enriched
 
 
 @pytest.mark.parametrize(
