@@ -4,7 +4,7 @@ import os
 from importlib import import_module
 from pathlib import Path, PurePosixPath
 
-from rules import xml
+from rules import passages, templates, xml
 from rules.identity import TEXT_FOLDERS, is_rule_file
 from rules.program import Coverage, Files, Finding, PackError, Program, Report
 from schemas.errors import UsageError
@@ -55,12 +55,9 @@ def program_name(files: Files) -> str | None:
 def check(files: Files, coverage: Coverage | None = None) -> Report:
     """Every fault of a pack, in order of file and line, and the program if there is none."""
     report: Report = import_module("rules.cer" if _is_cer(files) else "rules.dialect").check(files, coverage)
-    if report.program is not None:
-        from rules import passages, templates
-
-        structure = report.program.structure
-        report.errors += templates.check(files, structure)
-        report.errors += passages.check(files, {rule.id for rule in structure.rules.values()})
+    structure = report.program.structure if report.program else None
+    report.errors += passages.check(files, {rule.id for rule in structure.rules.values()} if structure else None)
+    report.errors += templates.check(files, structure) if structure else []
     report.errors = sorted(set(report.errors))
     report.warnings = sorted(set(report.warnings))
     if report.errors:
@@ -80,6 +77,8 @@ def _is_cer(files: Files) -> bool:
     if _CER_MANIFEST in files:
         return True
     roots = {xml.peek(data)[0] for path, data in files.items() if is_rule_file(path)}
+    if roots == {""}:
+        return any(b"<RuleSet" in data for data in files.values())
     return "ruleSet" not in roots and not roots.isdisjoint(_CER_ROOTS)
 
 
@@ -90,7 +89,7 @@ def _belongs(path: str) -> bool:
         or path == _CER_MANIFEST
         or path.startswith(TEXT_FOLDERS)
         or name.endswith(".properties")
-        or (name.endswith(".csv") and "rates" in PurePosixPath(path).parent.parts)
+        or (name.lower().endswith(".csv") and "rates" in PurePosixPath(path).parent.parts)
         or (path.startswith("cases") and path == name and name.endswith(".jsonl"))
     )
 

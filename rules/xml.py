@@ -1,5 +1,7 @@
 """The one reader of rule XML, for both dialects. It opens no file and no address, and expands no entity."""
 
+from typing import Any
+
 from lxml import etree
 
 from rules.program import Finding
@@ -7,7 +9,13 @@ from schemas.limits import RULE_FILE_BYTES
 
 Element = etree._Element
 
-_SAFE = {"resolve_entities": False, "load_dtd": False, "no_network": True, "remove_comments": True, "remove_pis": True}
+_SAFE: dict[str, Any] = {
+    "resolve_entities": False,
+    "load_dtd": False,
+    "no_network": True,
+    "remove_comments": True,
+    "remove_pis": True,
+}
 _DOCTYPE = "<!DOCTYPE"
 _CHUNK = 2048
 
@@ -17,12 +25,12 @@ def parse(path: str, data: bytes) -> Element | Finding:
     if len(data) > RULE_FILE_BYTES:
         return Finding(path, 1, "FILE_TOO_LARGE", f"The file is past the limit of {RULE_FILE_BYTES >> 20} MiB.")
     try:
-        root = etree.fromstring(data, etree.XMLParser(**_SAFE))  # type: ignore[arg-type]
+        root = etree.fromstring(data, etree.XMLParser(**_SAFE))
     except etree.XMLSyntaxError as error:
         if _DOCTYPE.encode() in data:
             return _no_dtd(path, data)
         return Finding(path, error.lineno or 1, "MALFORMED_XML", f"The file is not well-formed XML: {error.msg}.")
-    if root.getroottree().docinfo.doctype:  # type: ignore[attr-defined]
+    if root.getroottree().docinfo.doctype:  # type: ignore[union-attr]
         return _no_dtd(path, data)
     for element in root.iter("*"):
         if "}" in element.tag:
@@ -32,7 +40,7 @@ def parse(path: str, data: bytes) -> Element | Finding:
 
 def peek(data: bytes) -> tuple[str, str]:
     """The root's tag and its `name` attribute, read from the start of the file alone. Empty where they cannot be."""
-    parser = etree.XMLPullParser(events=("start",), **_SAFE)  # type: ignore[attr-defined]
+    parser: Any = etree.XMLPullParser(events=("start",), **_SAFE)
     for start in range(0, min(len(data), RULE_FILE_BYTES), _CHUNK):
         broken = False
         try:

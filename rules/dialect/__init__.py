@@ -4,23 +4,41 @@
 plans. `engine` runs a plan: as one compiled function (`fast`) when every fact is there, and otherwise by `walk`.
 """
 
+import re
+
 from rules.dialect.engine import Engine
 from rules.dialect.graph import Graph
 from rules.dialect.linker import Linked
 from rules.dialect.reader import Pack
 from rules.dialect.tags import Findings
-from rules.program import Coverage, Files, Report
+from rules.program import Coverage, Files, Finding, Report
+from schemas.limits import RULE_FILE_BYTES
 
 __all__ = ["check"]
 
+_OF_ABSENCE = ("UNKNOWN_REFERENCE", "UNDEFINED_FUNCTION", "UNREACHABLE_EVENT", "DATE_GAP", "NO_DECISION")
+_DECLARED = re.compile(rb"""\b(?:id|name|eventTrigger)=["']([^"'<]{1,200})|\b(\w{1,128}) = """)
+
 
 def check(files: Files, coverage: Coverage | None = None) -> Report:
-    """Every fault at once. Only a file that cannot be read stops the checks, since all it declares would seem unknown."""
+    """Every fault at once, and the program if there is none."""
     findings = Findings()
     pack = Pack(files, findings)
     program = None
-    if pack.readable:
+    if pack.checkable:
         linked = Linked(pack, coverage)
         graph = Graph(linked)
         program = None if findings.errors else Engine(files, linked, graph)
-    return Report(sorted(findings.errors), sorted(findings.warnings), program)
+    unread = {
+        (named or assigned).decode(errors="replace")
+        for path in pack.unreadable
+        for named, assigned in _DECLARED.findall(files[path][:RULE_FILE_BYTES])
+    }
+    errors = [error for error in findings.errors if not (unread and _follows_from(error, unread))]
+    return Report(sorted(errors), sorted(findings.warnings), program)
+
+
+def _follows_from(error: Finding, unread: set[str]) -> bool:
+    """A name that a malformed file seems to declare is not also reported as unknown wherever it is used."""
+    words = re.findall(r"[\w-]+", error.message.partition(". ")[0])
+    return error.code in _OF_ABSENCE and (error.code == "NO_DECISION" or not unread.isdisjoint(words))

@@ -320,7 +320,7 @@ class Checker:
             label = f"if {clipped(syntax.args[2].spelt())}"
             where = self.probe(tests[0], scope, syntax.line, (f"{label}: left out", f"{label}: kept"))
         secret = any(node.secret for node in (source, value, *tests))
-        return tree.Each(Type("LIST", item=value.type), secret, slot, source, value, where)
+        return tree.Each(operations.list_of(value.type), secret, slot, source, value, where)
 
     def _call(self, syntax: Syntax, args: list[Node], scope: Scope) -> Node:
         name, pack = syntax.text, self.pack

@@ -118,8 +118,25 @@ def _day(frame: Frame) -> date:
     return day
 
 
+def _counted(node: Node) -> Value:
+    """Loops within loops over a long list must not hold a worker, so each use of a list counts its items."""
+    inner = value(node)
+    if node.type.item is None:
+        return inner
+
+    def run(frame: Frame) -> Any:
+        items = inner(frame)
+        frame.items += 0 if type(items) is Unknown else len(items)
+        if frame.items > MAX_ITEMS:
+            message = f"The rules went through more than {MAX_ITEMS:,} list items. Send shorter lists."
+            raise Refused(ReasonCode.LIMIT_EXCEEDED, message)
+        return items
+
+    return run
+
+
 def _strict(finish: Callable[[Frame, list[Any]], Any], args: tuple[Node, ...]) -> Value:
-    runs = [value(arg) for arg in args]
+    runs = [_counted(arg) for arg in args]
 
     def run(frame: Frame) -> Any:
         values = [each(frame) for each in runs]
@@ -132,7 +149,7 @@ def _strict(finish: Callable[[Frame, list[Any]], Any], args: tuple[Node, ...]) -
 
 
 def _compare(node: tree.Compare) -> Explained:
-    ground, test, left, right = node.ground, node.test, value(node.left), value(node.right)
+    ground, test, left, right = node.ground, node.test, _counted(node.left), _counted(node.right)
 
     def run(frame: Frame) -> tuple[Any, Why]:
         measured, limit = left(frame), right(frame)
@@ -171,9 +188,11 @@ def _choose(test: Explained, then: Explained, otherwise: Explained, exception: b
         if type(truth) is not Unknown:
             result, why = then(frame) if truth else otherwise(frame)
             return result, (why + because)[:MAX_GROUNDS] if truth or not exception else why
+        notes = len(frame.provisional)
         (first, why), (second, other) = attempt(then, frame, truth), attempt(otherwise, frame, truth)
         if type(first) is not Unknown and first == second:
             return first, (why + other)[:MAX_GROUNDS]
+        del frame.provisional[notes:]
         return unknown_among((truth, first, second)), ()
 
     return run
@@ -215,7 +234,7 @@ _Item = tuple[Unknown | None, Any, Why]
 
 
 def _items(node: tree.Each) -> Callable[[Frame], Iterator[_Item]]:
-    source, each, slot = value(node.source), explained(node.value), node.slot
+    source, each, slot = _counted(node.source), explained(node.value), node.slot
     where = value(node.where) if node.where else None
 
     def run(frame: Frame) -> Iterator[_Item]:
@@ -224,10 +243,6 @@ def _items(node: tree.Each) -> Callable[[Frame], Iterator[_Item]]:
             frame.values[slot] = items
             yield unknown_among((items, attempt(each, frame, items)[0], where and where_of(frame, items))), items, ()
             return
-        frame.items += len(items)
-        if frame.items > MAX_ITEMS:
-            message = f"The rules went through more than {MAX_ITEMS:,} list items. Send shorter lists."
-            raise Refused(ReasonCode.LIMIT_EXCEEDED, message)
         for frame.values[slot] in items:
             kept = where(frame) if where else True
             if kept is True:

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from rules.dialect.arithmetic import EXACT
+from rules.dialect.arithmetic import EXACT, cause
 from rules.dialect.claims import Claims
 from rules.dialect.dates import DAY, Span, changes
 from rules.dialect.describe import describe
@@ -99,9 +99,11 @@ class Engine:
                     return fast(case.facts, day, clock)
                 except (LookupError, ArithmeticError, ValueError):
                     pass  # the walk finds what is missing, or says what went wrong
-            values = {name: self._restorers[name](value) for name, value in case.facts.items()}
+            values = {name: read(case.facts[name]) for name, read in self._restorers.items() if name in case.facts}
             values |= {AS_OF: day, AS_OF_TIME: clock}
             return Walk(self._walker, case, values, answers, verdict == "approve").run(plan, clock)
+        except ArithmeticError as error:
+            raise Refused(ReasonCode.RULE_ERROR, f"A margin cannot be computed: {cause(error)}.") from None
         finally:
             setcontext(outer)
 

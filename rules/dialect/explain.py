@@ -16,10 +16,10 @@ StepRow = list[Any]
 
 
 def reasons(why: Why, steps: list[StepRow]) -> list[Reason]:
-    """In the order of the grounds, each rule once. A comparison that reads a sensitive fact goes to its step instead."""
+    """In the order of the grounds, each rule once. A comparison that reads a sensitive fact goes to its step."""
     found: dict[str, Any] = {}
     for ground, measured, limit, holds in why:
-        reason = found.get(ground.key)
+        reason: Any = found.get(ground.key)
         if reason is None:
             reason = found[ground.key] = ground.reason.copy()
         if ground.type is None:

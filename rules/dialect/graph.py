@@ -8,7 +8,7 @@ from graphlib import CycleError, TopologicalSorter
 from msgspec import Struct
 
 from rules.dialect.dates import changes
-from rules.dialect.linker import Linked, Rule
+from rules.dialect.linker import MAX_CYCLES, Linked, Rule
 from rules.dialect.reader import EventDecl
 from rules.dialect.tags import Place
 from rules.dialect.tree import ELIGIBLE
@@ -16,8 +16,8 @@ from rules.dialect.tree import ELIGIBLE
 FIRST_EVENT = "ApplicationSubmitted"
 FINAL_EVENT = "FinalEligibilityDecision"
 MAX_HOPS = 3
-MAX_WORK = 1_000_000
-"""Entries times dates of change times rules: each such plan is checked."""
+MAX_WORK = 2_000_000
+"""Entries times dates of change times the size of the rules: each such plan is checked."""
 
 
 class Stop(Struct, frozen=True, eq=False):
@@ -58,11 +58,14 @@ class Graph:
         self.changes = changes(rule.decl.span for rule in (*linked.rules.values(), *linked.reviews.values()))
         self._finals = [name for name, event in self.events.items() if event.final or name == FINAL_EVENT]
         self._finals = self._finals or [n for n, event in self.events.items() if not (self.edges[n] or event.required)]
+        self._required = {name: event for name, event in self.events.items() if event.required}
+        """Those that no edge has yet been found to jump past."""
         self._check_shape()
         self._check_priorities()
         self._check_order()
         self._plans: dict[str, list[Plan]] = {}
-        if len(self.entries) * len(self.changes) * (len(linked.rules) + len(self.events)) > MAX_WORK:
+        size = len(self.events) + sum(1 + len(rule.inputs) for rules in self.rules.values() for rule in rules)
+        if len(self.entries) * len(self.changes) * size > MAX_WORK:
             self._error(
                 linked.pack.place, "LIMIT_EXCEEDED", "The pack has too many entries, dates and rules. Split it."
             )
@@ -104,7 +107,7 @@ class Graph:
 
     def _sort(self) -> list[str]:
         """A cycle is reported and cut, so that other faults can still be found."""
-        while True:
+        for _ in range(MAX_CYCLES):
             sorter: TopologicalSorter[str] = TopologicalSorter(dict.fromkeys(self.events, ()))
             for name, targets in self.edges.items():
                 for target in targets:
@@ -117,6 +120,10 @@ class Graph:
                 self._error(place, "EVENT_CYCLE", f"These events trigger each other: {' -> '.join(cycle[:20])}.")
                 earlier = set(cycle)
                 self.edges[cycle[-2]] = {e: at for e, at in self.edges[cycle[-2]].items() if e not in earlier}
+        places = {name: at for at, name in enumerate(self.events)}
+        for name, targets in self.edges.items():
+            self.edges[name] = {target: at for target, at in targets.items() if places[target] > places[name]}
+        return list(places)
 
     def _default_entry(self) -> list[str]:
         return [FIRST_EVENT] if FIRST_EVENT in self.events else self.order[:1]
@@ -138,6 +145,7 @@ class Graph:
                     if self.events[passed].required and target in self.after[passed]:
                         message = f"The edge from {name} to {target} jumps past the required event {passed}."
                         self._error(place, "REQUIRED_EVENT_BYPASSED", message)
+                        self._required.pop(passed, None)
         rules = self._linked.rules.values()
         if not any(ELIGIBLE in rule.results or (rule.decl.action and not rule.results) for rule in rules):
             self._error(self._linked.pack.place, "NO_DECISION", "No rule gives `eligible`, so nothing can be decided.")
@@ -232,9 +240,8 @@ class Graph:
                         self._error(
                             place, "UNCERTAIN_RESULT", f"{message}Follow its result with `otherwise` and a value."
                         )
-            for event in self.events.values() if name in self._finals else ():
-                flagged = any(code == "REQUIRED_EVENT_BYPASSED" for _, code in self._reported) if event.required else 1
-                if not flagged and not implied & event_bits.get(event.name, 0):
+            for event in self._required.values() if name in self._finals else ():
+                if not implied & event_bits.get(event.name, 0):
                     message = f"{name} can be reached from {entry}{when} without the required event {event.name}."
                     self._error(event.place, "REQUIRED_EVENT_BYPASSED", message)
 

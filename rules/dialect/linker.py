@@ -15,6 +15,9 @@ from rules.dialect.tree import AS_OF, AS_OF_TIME, ELIGIBLE, Ground, Node, Read
 from rules.dialect.types import BOOLEAN, FAULTY, Type, common
 from rules.program import Coverage
 
+MAX_CYCLES = 20
+"""How many cycles are reported. Each costs a pass over the whole graph."""
+
 
 class Rule(Struct, frozen=True, eq=False):
     decl: RuleDecl
@@ -83,9 +86,10 @@ class Linked:
         for name in (AS_OF, AS_OF_TIME, ELIGIBLE):
             if name in pack.conditions:
                 self.findings.error(pack.conditions[name].place, "DUPLICATE_ID", f"The name {name} is reserved.")
-        for name, decl in (*pack.tables.items(), *pack.functions.items()):
-            if name in operations.BUILT_IN or (name in pack.functions and decl is pack.tables.get(name)):
-                self.findings.error(decl.place, "DUPLICATE_ID", f"A function is already named {name}.")
+        taken = [(name, each.place) for name, each in pack.functions.items() if name in operations.BUILT_IN]
+        taken += [(n, each.place) for n, each in pack.tables.items() if n in operations.BUILT_IN or n in pack.functions]
+        for name, place in taken:
+            self.findings.error(place, "DUPLICATE_ID", f"A function is already named {name}.")
 
     def _check_versions(self) -> None:
         keys: dict[str, RuleDecl] = {}
@@ -102,7 +106,7 @@ class Linked:
             rule_id: {ref.name: ref.place for decl in versions for ref in decl.depends if ref.name in self.versions}
             for rule_id, versions in self.versions.items()
         }
-        while True:
+        for _ in range(MAX_CYCLES):
             try:
                 return list(TopologicalSorter(needs).static_order())
             except CycleError as error:
@@ -110,6 +114,7 @@ class Linked:
                 message = f"These rules depend on each other: {' -> '.join(cycle[:20])}."
                 self.findings.error(needs[cycle[0]][cycle[1]], "DEPENDENCY_CYCLE", message)
                 needs[cycle[0]] = {}
+        return list(needs)
 
     def _results(self, rule_id: str, reader: RuleDecl | None, place: Place) -> Results | None:
         """What a rule gives, over those of its versions that are in force when the reader is."""
@@ -258,6 +263,10 @@ class Linked:
 
     def _shows_a_secret(self, rule_id: str, read: Read) -> bool:
         nodes = [self.rules[decl].results.get(read.name) for decl in self.versions[rule_id]]
-        is_copy = any(isinstance(node, Read) and node.slot in self.pack.conditions for node in nodes)
+        nodes = [node.left if isinstance(node, tree.Compare) and node.right is TRUE else node for node in nodes]
+        is_copy = any(
+            isinstance(node, tree.Field) or (isinstance(node, Read) and node.slot in self.pack.conditions)
+            for node in nodes
+        )
         is_computed = (read.type.is_number or read.type.kind in ("BOOLEAN", "ENUM")) and not is_copy
         return read.type.holds_sensitive or (read.secret and not is_computed)

@@ -1,6 +1,7 @@
 """The operators and built-in functions: which types each takes, and the checked node that it makes."""
 
 import operator
+import re
 from collections.abc import Callable, Sequence
 from datetime import datetime
 from decimal import Decimal
@@ -81,10 +82,17 @@ def make_list(items: Sequence[Node]) -> Node:
     if not items:
         raise Mistyped("A list that is written out needs at least one item.")
     type_, items = unite(items, "The items of a list")
-    if constants := [item.value for item in items if isinstance(item, Const)][: len(items)]:
-        if len(constants) == len(items):
-            return Const(Type("LIST", item=type_), False, tuple(constants))
-    return apply(Type("LIST", item=type_), lambda *values: values, *items)
+    constants = tuple(item.value for item in items if isinstance(item, Const))
+    if len(constants) == len(items):
+        return Const(list_of(type_), False, constants)
+    return apply(list_of(type_), lambda *values: values, *items)
+
+
+def list_of(item: Type) -> Type:
+    """Lists of lists could double in size with each statement."""
+    if item.kind == "LIST":
+        raise Mistyped("A rule cannot build a list of lists.")
+    return Type("LIST", item=item)
 
 
 def negate(operand: Node) -> Node:
@@ -166,11 +174,11 @@ def need(name: str, args: Sequence[Node], count: int) -> None:
 
 
 def _amount(args: list[Node]) -> Node:
-    value, currency = [*args, Const(STRING, False, "USD"), None][:2] if args else (None, None)
+    currency = args[1] if len(args) == 2 else Const(STRING, False, "USD")
     unit = currency.value if isinstance(currency, Const) and isinstance(currency.value, str) else ""
-    if value is None or len(args) > 2 or not (len(unit) == 3 and unit.isascii() and unit.isalpha() and unit.isupper()):
+    if len(args) not in (1, 2) or not re.fullmatch("[A-Z]{3}", unit):
         raise Mistyped('amount takes a number and, unless it is in dollars, a currency: amount(25, "EUR").')
-    return convert(value, Type("AMOUNT", unit), "The argument of amount")
+    return convert(args[0], Type("AMOUNT", unit), "The argument of amount")
 
 
 def _round(name: str, args: list[Node]) -> Node:

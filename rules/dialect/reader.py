@@ -16,7 +16,6 @@ from rules.program import Files, Finding
 from rules.values.names import clipped
 
 DEFAULT_BUDGET_MS = 2000
-MAX_RULES = 2000
 _SECTIONS = ("condition", "event", "function", "output", "rule", "table")
 _SETTINGS = ("name", "version", "title", "description", "timezone", "clock")
 
@@ -108,7 +107,7 @@ class Pack:
 
     def __init__(self, files: Files, findings: Findings) -> None:
         self.findings = findings
-        self.readable = True
+        self.unreadable: list[str] = []
         roots = [root for path in sorted(files) if is_rule_file(path) and (root := self._root(path, files[path]))]
         self.place = roots[0].place if roots else Place(min(files, default="."), 1)
         self.settings = self._settings(roots)
@@ -127,9 +126,7 @@ class Pack:
         self.events = self._unique([_event(tag, self.version) for tag in tags["event"]], "event")
         self.outputs = self._unique([_output(tag) for tag in tags["output"]], "output")
         self.rules = [_rule(tag, self.version) for tag in tags["rule"]]
-        if len(self.rules) + len(self.events) > MAX_RULES:
-            findings.error(self.place, "LIMIT_EXCEEDED", f"The pack is past the limit of {MAX_RULES} rules and events.")
-            self.readable = False
+        self.checkable = bool(roots) and self._is_within_limits()
         for root in roots:
             root.close()
         self.meaning = [f"{name}={value}" for name, value in sorted(self.settings.items())]
@@ -144,8 +141,25 @@ class Pack:
         else:
             message = f"The root element is <{clipped(root.tag)}>, but a rule file's is <ruleSet>."
             Tag(root, path, self.findings).fault(message, "UNKNOWN_ELEMENT")
-        self.readable = False
+        self.unreadable.append(path)
         return None
+
+    def _is_within_limits(self) -> bool:
+        """The checks compare these parts with each other, so their number bounds the time that a check takes."""
+        events = {*self.events, *(name for rule in self.rules for name in (*rule.events, *rule.triggers))}
+        rules = [*self.rules, *(event.review for event in self.events.values() if event.review)]
+        counts = {
+            "rules": (len(self.rules), 2000),
+            "events": (len(events), 500),
+            "conditions": (len(self.conditions), 2000),
+            "outputs": (len(self.outputs), 2000),
+            "links between rules and events": (sum(len([*r.depends, *r.events, *r.triggers]) for r in rules), 10_000),
+            "exceptions to one rule": (max((len(rule.exceptions) for rule in rules), default=0), 20),
+        }
+        past = [f"{most:,} {what}" for what, (count, most) in counts.items() if count > most]
+        if past:
+            self.findings.error(self.place, "LIMIT_EXCEEDED", f"The pack is past the limit of {' and '.join(past)}.")
+        return not past
 
     def _settings(self, roots: list[Tag]) -> dict[str, str]:
         """Any file may give a setting, and those that do must agree."""
@@ -159,11 +173,10 @@ class Pack:
                     root.fault(f'{name} is "{clipped(value)}", but must be {problem}.')
                     if name == "timezone":
                         del settings[name]
-        if self.readable and not roots:
+        if not (roots or self.unreadable):
             self.findings.error(self.place, "NO_RULES", "The pack has no .xml rule file.")
-            self.readable = False
         for name in ("name", "version"):
-            if self.readable and name not in settings:
+            if roots and not self.unreadable and name not in settings:
                 self.findings.error(self.place, "MISSING_FIELD", f"<ruleSet> needs {name}, in at least one file.")
         return settings
 

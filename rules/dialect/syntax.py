@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from rules.values.names import clipped
 
-MAX_DEPTH = 100
+MAX_DEPTH = 64
 MAX_LENGTH = 100_000
 
 KEYWORDS = frozenset(

@@ -5,6 +5,7 @@ from decimal import Decimal
 from typing import Any, cast
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from rules.values import plain
 from schemas.structure import Condition, FactType
@@ -100,7 +101,9 @@ def common(first: Type, second: Type) -> Type | None:
         return None
     if first.item and second.item and first != second:
         item = common(first.item, second.item)
-        return Type("LIST", item=item) if item and (item.is_text or first.item.kind == second.item.kind) else None
+        if item is None or item.kind == "LIST" or not (item.is_text or first.item.kind == second.item.kind):
+            return None
+        return Type("LIST", item=replace(item, sensitive=first.item.sensitive or second.item.sensitive))
     return first if first.kind != "RECORD" or first == second else None
 
 

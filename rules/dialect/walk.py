@@ -149,7 +149,7 @@ class Walk:
         for slot, test in compiled.exceptions:
             values[slot], whys[slot] = self._compute(rule, test, ran)
             status = "excepted" if values[slot] is True else status
-        results = {}
+        results: dict[str, Any] = {}
         for name, slot, run, write, is_boolean in compiled.results:
             value, why = self._compute(rule, run, ran)
             values[slot] = value
@@ -185,7 +185,7 @@ class Walk:
                 doubts += (self._frame.values[slot], self._frame.ran[slot.rpartition(".")[0]])
         if doubt := unknown_among(doubts):
             why = tuple((rule.ground, None, None, True) for rule, *_ in open_gates)
-            return "undetermined", why, _in_order(doubt.needs, plan)
+            return "undetermined", why, _in_order(doubt.needs - self._frame.skipped or doubt.needs, plan)
         return (
             "eligible",
             tuple(each for _, ran, _, why in self._gates if ran is True for each in why)[:MAX_GROUNDS],
