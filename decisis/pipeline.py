@@ -19,7 +19,7 @@ from stages.order import STAGES, StageSpec
 from stages.ports import Later, Ports
 
 if TYPE_CHECKING:
-    from concurrent.futures import Executor
+    from concurrent.futures import Executor, Future
 
 WAITING_THREADS = 128
 """How many requests of one batch can wait for outside calls at once."""
@@ -44,7 +44,12 @@ class Chain:
 
         return ThreadPoolExecutor(WAITING_THREADS, thread_name_prefix="waiting")
 
-    def run(self, envelopes: Sequence[Envelope]) -> list[Envelope]:
+    def run(self, envelopes: Sequence[Envelope], seconds: float | None = None) -> list[Envelope]:
+        """The results, in order. Given `seconds`, there may be fewer than `envelopes`, though never none.
+
+        A request that has waited that long for a thread is left out, with all that follow it. None is cut off once
+        it has begun, so the bound never changes an outcome.
+        """
         batch = list(envelopes)
         for name, stage in self._stages:
             waiting = {}
@@ -55,15 +60,27 @@ class Chain:
                         batch[index] = result
                     else:
                         waiting[index] = self._threads.submit(_attempt, name, envelope, result)
-            for index, future in waiting.items():
-                finished = future.result()
-                assert isinstance(finished, Envelope)
-                batch[index] = finished
+            if waiting:
+                _collect(batch, waiting, seconds)
         return batch
 
     def close(self) -> None:
         if "_threads" in self.__dict__:
             self._threads.shutdown(wait=False, cancel_futures=True)
+
+
+def _collect(batch: list[Envelope], waiting: "dict[int, Future[Envelope | Later]]", seconds: float | None) -> None:
+    from concurrent.futures import wait
+
+    wait(waiting.values(), seconds)
+    for index in list(waiting)[:0:-1]:  # threads take them in order, so those not yet begun are the last
+        if not waiting[index].cancel():
+            break
+        del waiting[index], batch[index:]
+    for index, future in waiting.items():
+        finished = future.result()
+        assert isinstance(finished, Envelope)
+        batch[index] = finished
 
 
 def _attempt(name: str, envelope: Envelope, work: Callable[..., Envelope | Later], *args: Any) -> Envelope | Later:

@@ -10,6 +10,7 @@ from infra.completeness import Mark, Tracker
 from infra.kafka.arrivals import Arrivals, trace_headers
 from infra.kafka.client import Output
 from infra.kafka.registrar import Registrar
+from infra.kafka.runner import Handled
 from infra.kafka.topics import Topics
 from schemas.codes import ReasonCode
 from schemas.envelope import Envelope
@@ -17,6 +18,9 @@ from schemas.errors import Unavailable
 from schemas.jsonio import dumps
 from schemas.limits import ENVELOPE_BYTES
 from schemas.trace import Action, Record
+
+BATCH_SECONDS = 3.0
+"""How long a stage goes on starting outside calls for one batch. The rest of the batch is then left for the next."""
 
 Watcher = Callable[[Sequence[tuple[Record, Envelope | Action]]], None]
 
@@ -64,17 +68,20 @@ class Sender:
         self._onward = topics.name(onward)
         self._registrar = topics.name("guarded")
 
-    def output(self, envelope: Envelope) -> Output:
+    def send(self, envelopes: Sequence[Envelope]) -> Handled:
+        return Handled([self._output(envelope) for envelope in envelopes], len(envelopes))
+
+    def _output(self, envelope: Envelope) -> Output:
         if envelope.refusal is not None:
             envelope = Envelope(envelope.origin, envelope.identity, refusal=envelope.refusal, timings=envelope.timings)
         try:
             value = dumps(envelope)
         except (TypeError, ValueError, OverflowError, RecursionError, msgspec.EncodeError) as error:
             cause = f"A fault in Decisis: the result cannot be written ({type(error).__name__}). Report it."
-            return self.output(refuse(envelope, self._stage, ReasonCode.INTERNAL_ERROR, cause))
+            return self._output(refuse(envelope, self._stage, ReasonCode.INTERNAL_ERROR, cause))
         if len(value) > ENVELOPE_BYTES:
             cause = f"The result is past the limit of {ENVELOPE_BYTES >> 20} MiB. Send fewer or shorter list items."
-            return self.output(refuse(envelope, self._stage, ReasonCode.LIMIT_EXCEEDED, cause))
+            return self._output(refuse(envelope, self._stage, ReasonCode.LIMIT_EXCEEDED, cause))
         assert envelope.identity is not None
         topic = self._onward if envelope.refusal is None else self._registrar
         return Output(topic, envelope.identity.trace_id, value, trace_headers(envelope.origin))
@@ -90,12 +97,12 @@ class Entrance:
         self._rest = rest
         self._sender = sender
 
-    def handle(self, batch: list[Message]) -> Sequence[Output]:
+    def handle(self, batch: list[Message]) -> Handled:
         parsed = self._parse.run([Envelope(origin) for origin in self._arrivals.origins(batch)])
         self._tracker.open(
             [Mark(e.identity.trace_id, e.origin.receipt, e.origin.attempt) for e in parsed if e.identity]
         )
-        return [self._sender.output(envelope) for envelope in self._rest.run(parsed)]
+        return self._sender.send(self._rest.run(parsed, BATCH_SECONDS))
 
     def committed(self) -> None:
         pass
@@ -110,9 +117,9 @@ class Hop:
         self._chain = chain
         self._sender = sender
 
-    def handle(self, batch: list[Message]) -> Sequence[Output]:
+    def handle(self, batch: list[Message]) -> Handled:
         envelopes = [item for item in map(self._opener.open, batch) if isinstance(item, Envelope)]
-        return [self._sender.output(envelope) for envelope in self._chain.run(envelopes)]
+        return self._sender.send(self._chain.run(envelopes, BATCH_SECONDS))
 
     def committed(self) -> None:
         pass
@@ -130,15 +137,16 @@ class LastHop:
         self._chain = chain
         self._registrar = registrar
 
-    def handle(self, batch: list[Message]) -> Sequence[Output]:
+    def handle(self, batch: list[Message]) -> Handled:
         items = [self._opener.open(message) for message in batch]
         finished = iter(self._chain.run([item for item in items if isinstance(item, Envelope)]))
-        return self._registrar.register(
+        outputs = self._registrar.register(
             [
                 (message.partition() or 0, next(finished) if isinstance(item, Envelope) else item)
                 for message, item in zip(batch, items, strict=True)
             ]
         )
+        return Handled(outputs, len(batch))
 
     def committed(self) -> None:
         self._registrar.committed()

@@ -3,7 +3,6 @@
 It adds nothing of its own, so a repeat, even by a worker that has lost its partition, inserts identical rows.
 """
 
-from collections.abc import Sequence
 
 import msgspec
 import structlog
@@ -11,7 +10,7 @@ from confluent_kafka import Message
 
 from infra.clickhouse.store import Store
 from infra.completeness import Mark, Tracker
-from infra.kafka.client import Output
+from infra.kafka.runner import Handled
 from infra.telemetry import metrics
 from schemas.errors import Unavailable
 
@@ -30,7 +29,7 @@ class Recorder:
         self._store = store
         self._tracker = tracker
 
-    def handle(self, batch: list[Message]) -> Sequence[Output]:
+    def handle(self, batch: list[Message]) -> Handled:
         lines = [message.value() or b"" for message in batch]
         try:
             labels = [_label(line) for line in lines]
@@ -41,7 +40,7 @@ class Recorder:
         if untracked := self._tracker.close(marks):
             metrics.UNTRACKED.inc(len(untracked))
             structlog.get_logger().warning("Redis had no entry", traces=len(untracked), trace_id=untracked[0])
-        return ()
+        return Handled((), len(batch))
 
     def committed(self) -> None:
         pass

@@ -76,6 +76,13 @@ class Feed:
             return []
         return batch
 
+    def give_back(self, rest: Sequence[Message]) -> None:
+        """The end of the last batch was not handled: commit only what came before it, and take it again."""
+        firsts = {(topic, partition): offset for topic, partition, offset in map(place, reversed(rest))}
+        self._taken |= firsts
+        for at, offset in firsts.items():
+            self._consumer.seek(TopicPartition(*at, offset))
+
     def was_reassigned(self) -> bool:
         was, self._reassigned = self._reassigned, False
         return was

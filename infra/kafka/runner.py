@@ -7,7 +7,7 @@ import threading
 import time
 from collections.abc import Sequence
 from contextlib import closing, suppress
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import structlog
 from confluent_kafka import KafkaException, Message
@@ -21,14 +21,15 @@ from infra.telemetry import metrics
 from infra.telemetry.health import Pulse
 from schemas.errors import Unavailable
 
-BATCH_SECONDS = 5.0
-"""A batch that takes longer than this halves the next one, so that slow sources cannot outlast the group's patience."""
 
-_FIRST_BATCH = 128
+class Handled(NamedTuple):
+    outputs: Sequence[Output]
+    taken: int
+    """How many records, from the first, this covers. A handler that runs out of time leaves the rest for next time."""
 
 
 class Handler(Protocol):
-    def handle(self, batch: list[Message]) -> Sequence[Output]:
+    def handle(self, batch: list[Message]) -> Handled:
         """May block, or raise `Unavailable`. The batch may come again, so effects outside Kafka must be idempotent."""
 
     def committed(self) -> None:
@@ -57,7 +58,6 @@ class Runner:
         self._instance = instance
         self._pulse = pulse
         self._accept_gap = accept_gap
-        self._size = min(_FIRST_BATCH, settings.batch_size)
         self._failures = 0
         self._log = structlog.get_logger(worker=group)
 
@@ -77,7 +77,7 @@ class Runner:
                 self._back_off(error, stop)
 
     def _step(self, feed: Feed, transactions: Transactions, stop: threading.Event) -> None:
-        batch = feed.take(self._size)
+        batch = feed.take(self._settings.batch_size)
         if feed.was_reassigned():
             self._handler.reset()
             self._pulse.waiting_for = None
@@ -85,12 +85,12 @@ class Runner:
             return
         try:
             started = time.monotonic()
-            outputs = self._handler.handle(batch) if batch else ()
-            self._resize(len(batch), time.monotonic() - started)
+            outputs, taken = self._handler.handle(batch) if batch else Handled((), 0)
+            feed.give_back(batch[taken:])
             self._commit(feed, transactions, outputs)
             if batch:
                 self._handler.committed()
-                metrics.RECORDS.labels(self._pulse.name).inc(len(batch))
+                metrics.RECORDS.labels(self._pulse.name).inc(taken)
                 metrics.BATCH_SECONDS.labels(self._pulse.name).observe(time.monotonic() - started)
         except (Unavailable, Aborted) as error:
             self._handler.reset()
@@ -104,12 +104,6 @@ class Runner:
         if offsets := feed.uncommitted():
             transactions.commit(outputs, offsets, feed.membership)
             feed.mark_committed()
-
-    def _resize(self, taken: int, seconds: float) -> None:
-        if seconds > BATCH_SECONDS:
-            self._size = max(1, taken // 2)
-        elif taken >= self._size // 2 and seconds < BATCH_SECONDS / 2:
-            self._size = min(self._size * 2, self._settings.batch_size)
 
     def _back_off(self, error: Exception, stop: threading.Event) -> None:
         self._failures += 1

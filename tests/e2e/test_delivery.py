@@ -2,11 +2,11 @@
 
 import json
 import shutil
+import time
 from collections import Counter
 
 import msgspec
 import pytest
-from confluent_kafka import TopicPartition
 from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource, NewPartitions, NewTopic
 
 from decisis import operators
@@ -14,11 +14,12 @@ from decisis.migrate import migrate
 from decisis.workers.host import Host
 from infra.kafka import arrivals, client, docket
 from infra.kafka.feed import OffsetGap
+from infra.kafka.reader import Reader
 from infra.kafka.topics import Topics
 from schemas.envelope import Origin
 from schemas.errors import UsageError
 from schemas.trace import GENESIS, Record, Trace
-from tests.support.pipeline import Pipeline, application, encoded, eventually, workers
+from tests.support.pipeline import Pipeline, age_out, application, encoded, eventually, workers
 
 ALL = ["fused", "segment", "recorder"]
 
@@ -35,13 +36,6 @@ def delete(settings, topic):
     topics = Topics(settings)
     topics.admin.delete_topics([topics.name(topic)])[topics.name(topic)].result()
     eventually(lambda: topics.name(topic) not in topics.admin.list_topics(timeout=10).topics)
-
-
-def age_out(settings, topic):
-    topics = Topics(settings)
-    ends = [TopicPartition(topics.name(topic), partition, -1) for partition in topics.partitions(topic)]
-    for future in topics.admin.delete_records(ends).values():
-        future.result()
 
 
 def assert_chains_are_whole(pipeline):
@@ -191,3 +185,20 @@ def test_a_dry_run_of_migrate_changes_nothing_and_a_second_run_has_nothing_to_do
     assert "publish snap-ny 1.0.0" in planned
     assert migrate(settings) == planned
     assert migrate(settings) == migrate(settings, dry_run=True) == []
+
+
+def test_a_batch_that_runs_out_of_time_commits_what_is_done_and_takes_the_rest_again(migrated, monkeypatch):
+    def slow_guardrail(ports):
+        return lambda envelope: lambda: time.sleep(0.01) or envelope
+
+    monkeypatch.setattr("stages.guardrail.build", slow_guardrail)
+    monkeypatch.setattr("decisis.pipeline.WAITING_THREADS", 2)
+    monkeypatch.setattr("decisis.workers.hops.BATCH_SECONDS", 0.02)
+    receipts = migrated.send(application(f"slow-{n}") for n in range(60))
+
+    with workers(migrated.settings, ["fused"]):
+        eventually(lambda: len(migrated.messages("guarded")) >= 60)
+
+    assert sorted(envelope["origin"]["receipt"] for envelope in migrated.read("guarded")) == sorted(receipts)
+    with Reader(migrated.settings) as reader:  # each transaction adds a marker to the partitions that it wrote
+        assert sum(end for _, end in reader.bounds("guarded").values()) >= 60 + 5

@@ -5,6 +5,7 @@ import time
 from contextlib import contextmanager
 
 import pytest
+from confluent_kafka import TopicPartition
 
 from decisis import submit
 from decisis.migrate import migrate
@@ -12,6 +13,7 @@ from decisis.workers import FUSED_NAMES, NAMES
 from decisis.workers.host import Host
 from infra.clickhouse.store import Store
 from infra.kafka.reader import Reader
+from infra.kafka.topics import Topics
 from schemas.jsonio import dumps_numbers
 
 WORKED_EXAMPLE = {
@@ -47,6 +49,13 @@ def eventually(look, timeout=60):
         assert time.monotonic() < deadline, f"still {found!r} after {timeout} s"
         time.sleep(0.05)
     return found
+
+
+def age_out(settings, topic):
+    topics = Topics(settings)
+    ends = [TopicPartition(topics.name(topic), partition, -1) for partition in topics.partitions(topic)]
+    for future in topics.admin.delete_records(ends).values():
+        future.result()
 
 
 @contextmanager

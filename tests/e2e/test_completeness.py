@@ -1,0 +1,280 @@
+"""Losses are made here as they happen in life: by moving a group's offsets past records that it never handled."""
+
+import json
+import socket
+import subprocess
+import sys
+from contextlib import contextmanager
+
+import pytest
+from confluent_kafka import ConsumerGroupTopicPartitions, TopicPartition
+from prometheus_client import REGISTRY
+from pydantic import SecretStr
+
+from decisis import submit
+from decisis.completeness.flight import Lookout
+from decisis.completeness.reconcile import reconcile
+from decisis.completeness.status import Observer
+from decisis.completeness.sweeper import Sweeper
+from infra.clickhouse.store import Store
+from infra.completeness import Mark, Tracker, connect
+from infra.kafka import client
+from infra.kafka.reader import Reader
+from infra.spool import Spool
+from schemas.identity import trace_id
+from schemas.jsonio import dumps
+from tests.support.pipeline import age_out, application, encoded, eventually, workers
+from tests.support.services import environment_of
+
+
+@pytest.fixture
+def lookout(migrated):
+    with Reader(migrated.settings) as reader:
+        yield Lookout(migrated.settings, reader)
+
+
+def sweep(settings, lookout, **changes):
+    eager = settings.model_copy(update={"overdue_seconds": 0} | changes)
+    Sweeper(eager, lookout, Store.writer(eager), Tracker(eager)).sweep()
+
+
+def skip(settings, lookout, group, topic):
+    ends = [
+        TopicPartition(f"{settings.namespace}.{topic}", p, end) for p, (_, end) in lookout.reader.bounds(topic).items()
+    ]
+    moved = ConsumerGroupTopicPartitions(client.group_id(settings, group), ends)
+    (future,) = lookout.reader.topics.admin.alter_consumer_group_offsets([moved]).values()
+    assert [p.error for p in future.result().topic_partitions if p.error] == []
+
+
+def drain(pipeline, names, topic, count):
+    """Run workers until `topic` has that many records."""
+    with workers(pipeline.settings, names):
+        eventually(lambda: len(pipeline.messages(topic)) >= count)
+
+
+def account(pipeline, lookout):
+    found = reconcile(lookout, pipeline.store)
+    counts = (found.intake, found.decisions, found.duplicates, found.dead_letters, found.in_flight)
+    return counts, [(exception.kind, exception.receipt) for exception in found.exceptions]
+
+
+def wipe(settings):
+    redis = connect(settings)
+    redis.delete(*redis.keys(f"{settings.namespace}:*"))
+
+
+def metric(name, **labels):
+    return REGISTRY.get_sample_value(name, labels) or 0
+
+
+def command(settings, *arguments, **environment):
+    return subprocess.run(
+        [sys.executable, "-m", "decisis", *arguments],
+        env=environment_of(settings) | environment,
+        capture_output=True,
+        text=True,
+        timeout=120,
+    )
+
+
+@contextmanager
+def dead_address():
+    """A port of ours on which nothing listens."""
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        yield f"127.0.0.1:{held.getsockname()[1]}"
+
+
+def test_an_open_entry_never_expires_and_a_closed_one_does(settings):
+    tracker, redis, key = Tracker(settings), connect(settings), f"{settings.namespace}:1:trace:t"
+    first, second = Mark("t", "r1"), Mark("t", "r2")
+
+    tracker.open([first, second])
+    assert tracker.close([first]) == []
+    assert redis.ttl(key) == -1
+    assert tracker.close([second, Mark("stranger", "r3")]) == ["stranger"]
+    assert 24 * 3600 - 60 < redis.ttl(key) <= 24 * 3600
+
+    tracker.open([first])  # a batch that is handled again
+    assert tracker.summary().open == 0
+    tracker.open([first._replace(attempt=1)])  # a replay
+    assert (tracker.summary().open, redis.ttl(key)) == (1, -1)
+
+
+def test_a_slow_trace_is_left_alone_and_a_lost_one_is_found_and_driven_again(migrated, lookout):
+    settings, redriven = migrated.settings, metric("decisis_lost_traces_total", remedy="redriven")
+    (lost,) = migrated.send([application("lost")])
+    drain(migrated, ["fused"], "guarded", 1)
+    skip(settings, lookout, "segment", "guarded")
+    slow = migrated.send([application("slow"), application("slow"), application("bad", region="mars")])
+    drain(migrated, ["fused"], "guarded", 4)
+    unparsed = migrated.send([application("unparsed")])
+
+    assert account(migrated, lookout) == ((5, 0, 0, 0, 4), [("lost", lost)])
+    failed = command(settings, "reconcile")
+    assert (failed.returncode, lost in failed.stdout) == (1, True)
+    observer = Observer(settings, lookout)
+    where = {name: observer.request(trace_id("default", name))[0]["detail"] for name in ("lost", "slow", "unparsed")}
+    assert where == {"lost": "open, but on no topic", "slow": "waiting for segment", "unparsed": "waiting for parse"}
+    status = observer.status()
+    assert {stage.stage: stage.open for stage in status.stages if stage.open} == {"parse": 1, "segment": 3}
+    assert "No worker is running segment." in status.problems
+
+    wipe(settings)  # the sweeper must find it without Redis's help
+    sweep(settings, lookout)
+    sweep(settings, lookout)  # the re-drive is now in flight
+
+    assert len(migrated.messages("operators")) == 1
+    assert metric("decisis_lost_traces_total", remedy="redriven") == redriven + 1
+    assert Tracker(settings).summary().open == 4
+    with workers(settings, ["fused", "segment", "recorder"]):
+        migrated.wait([lost, *slow, *unparsed])
+        eventually(lambda: Tracker(settings).summary().open == 0)
+        healthy = command(settings, "status", "--json")
+    assert account(migrated, lookout) == ((5, 3, 1, 1, 0), [])
+    assert migrated.sql("SELECT action, operator FROM operator_actions WHERE action = 'redrive'") == [
+        {"action": "redrive", "operator": "sweeper"}
+    ]
+    assert healthy.returncode == 0, healthy.stdout
+    assert {s["stage"]: s["dead_letters"] for s in json.loads(healthy.stdout)["stages"]}["condition-validate"] == 1
+    assert (
+        "intake 5 = decisions 3 + duplicates 1 + dead letters 1 + in flight 0" in command(settings, "reconcile").stdout
+    )
+    assert json.loads(command(settings, "reconcile", "--since", "2100-01-01", "--json").stdout)["intake"] == 0
+    assert json.loads(command(settings, "status", "lost", "--json").stdout)["receipts"][0]["state"] == "decided"
+
+
+def test_a_trace_that_was_decided_but_not_stored_is_copied_again_not_decided_again(migrated, lookout):
+    settings = migrated.settings
+    (receipt,) = migrated.send([application("unstored")])
+    drain(migrated, ["fused", "segment"], "traces", 1)
+    skip(settings, lookout, "recorder", "traces")
+    assert account(migrated, lookout) == ((1, 0, 0, 0, 0), [("lost", receipt)])
+
+    sweep(settings, lookout)
+
+    assert account(migrated, lookout) == ((1, 1, 0, 0, 0), [])
+    assert migrated.messages("operators") == []
+    assert Tracker(settings).summary().open == 0
+
+
+def test_redriving_is_bounded_and_what_is_given_up_stays_open_until_it_is_recovered(migrated, lookout):
+    settings, tracker = migrated.settings, Tracker(migrated.settings)
+    (receipt,) = migrated.send([application("cursed")])
+    skip(settings, lookout, "parse", "intake")
+
+    for _ in range(4):
+        sweep(settings, lookout, redrives=2)
+        skip(settings, lookout, "parse", "operators")
+
+    assert len(migrated.messages("operators")) == 2
+    assert tracker.summary() == (1, 0, 1)
+    assert command(settings, "reconcile", "--recover").returncode == 1
+    with workers(settings.model_copy(update={"overdue_seconds": 0}), ["fused", "segment", "recorder", "sweeper"]):
+        assert migrated.wait([receipt])[0]["outcome"] == "eligible"
+        eventually(lambda: tracker.summary() == (0, 0, 0))
+        eventually(lambda: migrated.sql("SELECT 1 FROM checkpoint_log"))
+
+
+def test_a_lost_replay_is_driven_again_from_its_dead_letter_once_intake_has_aged_out(migrated, lookout):
+    settings = migrated.settings
+    with workers(settings, ["fused", "segment", "recorder"]):
+        (receipt,) = migrated.send([application("bad", region="mars")])
+        (result,) = migrated.wait([receipt])
+        eventually(lambda: Tracker(settings).summary().open == 0)
+    age_out(settings, "intake")
+    Tracker(settings).open([Mark(result["trace_id"], receipt, attempt=1)])  # as parse does, for a replay
+
+    sweep(settings, lookout)
+
+    (message,) = migrated.messages("operators")
+    assert message.value() == encoded(application("bad", region="mars"))
+    assert reconcile(lookout, migrated.store).aged_out == 1
+
+
+def test_reconcile_names_a_repeated_decision_and_a_record_that_never_came_in(migrated, lookout):
+    settings = migrated.settings
+    with workers(settings, ["fused", "segment", "recorder"]):
+        (receipt,) = migrated.send([application("once")])
+        migrated.wait([receipt])
+    (published,), (record,) = migrated.messages("decisions"), migrated.store.by_receipts([receipt])
+    client.deliver_all(
+        client.producer(settings), [client.Output(published.topic(), published.key(), published.value())]
+    )
+    prefix, _, offset = receipt.rpartition(":")
+    upstream = client.producer(settings, {"transactional.id": f"{settings.namespace}.upstream"})
+    upstream.init_transactions(30)
+    upstream.begin_transaction()
+    upstream.produce(f"{settings.namespace}.intake", b"{}", partition=int(prefix.rpartition(":")[2]))
+    upstream.flush(30)
+    upstream.abort_transaction(30)  # so the next offset holds nothing that came in
+    record.seq, record.receipt = 2, f"{prefix}:{int(offset) + 1}"
+    record.record_hash = record.digest()
+    Store.writer(settings).insert_records([dumps(record)])
+
+    assert account(migrated, lookout)[1] == [
+        ("never_received", record.receipt),
+        ("decided_twice", ""),
+        ("published_twice", ""),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("store", "scheme"), [("redis_url", "redis://{}"), ("clickhouse_url", "http://w:p@{}/decisis")]
+)
+def test_an_outage_of_a_store_makes_workers_wait_and_makes_no_dead_letter(migrated, store, scheme):
+    receipts = migrated.send([application("patient")])
+    with dead_address() as address:
+        cut_off = migrated.settings.model_copy(update={store: SecretStr(scheme.format(address))})
+        with workers(cut_off, ["fused", "segment", "recorder"]) as host:
+            eventually(lambda: host.pulses[0].joined and host.pulses[0].waiting_for)
+            assert host.pulses[0].why_not_live() is None
+
+    with workers(migrated.settings, ["fused", "segment", "recorder"]):
+        assert migrated.wait(receipts)[0]["outcome"] == "eligible"
+    assert migrated.messages("dlq") == []
+
+
+def test_after_a_wipe_a_trace_with_no_entry_is_counted_and_a_duplicate_is_still_a_duplicate(migrated, lookout):
+    untracked = metric("decisis_untracked_traces_total")
+    receipts = migrated.send([application("old")])
+    drain(migrated, ["fused", "segment"], "traces", 1)
+    wipe(migrated.settings)
+
+    with workers(migrated.settings, ["fused", "segment", "recorder"]):
+        migrated.wait(receipts)
+        eventually(lambda: metric("decisis_untracked_traces_total") == untracked + 1)
+        wipe(migrated.settings)
+        migrated.decide([application("old")])
+
+    assert account(migrated, lookout) == ((2, 1, 1, 0, 0), [])
+
+
+def test_health_turns_bad_when_one_partition_stalls_and_good_when_it_moves(migrated):
+    settings = migrated.settings.model_copy(update={"stall_seconds": 1})
+    upstream = client.producer(settings, {"transactional.id": f"{settings.namespace}.upstream"})
+    upstream.init_transactions(30)
+    with workers(settings, ["parse"]) as host:
+        upstream.begin_transaction()  # left open, it hides all that follows on its partition
+        upstream.produce(f"{settings.namespace}.intake", encoded(application("hidden")), partition=1)
+        upstream.flush(30)
+
+        assert eventually(host.pulses[0].why_not_live) == f"no progress on {settings.namespace}.intake partition 1"
+        upstream.commit_transaction(30)
+        eventually(lambda: host.pulses[0].why_not_ready() is None)
+
+
+def test_submit_spools_what_kafka_cannot_take_and_sends_it_later(migrated, tmp_path):
+    settings, file = migrated.settings, tmp_path / "requests.jsonl"
+    values = [encoded(application(f"spooled-{n}")) for n in range(3)]
+    file.write_bytes(b"\n".join(values))
+    with dead_address() as address:
+        kept = command(settings, "submit", str(file), DECISIS_KAFKA=address)
+
+    assert (kept.returncode, "3 requests are kept in the spool" in kept.stderr) == (0, True), kept.stderr
+    assert (Spool(settings).count(), migrated.messages("intake")) == (3, [])
+
+    assert submit.send_spool(settings) == 3
+    assert sorted(message.value() for message in migrated.messages("intake")) == values
+    assert Spool(settings).count() == 0
