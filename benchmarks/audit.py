@@ -136,7 +136,7 @@ def measure(settings: Settings, environment: dict[str, str], total: int, distinc
     print(f"on disk, with indexes: {each:.0f} bytes a trace, from {size / total:.0f} as JSON (target: under 1,000)")
     shares, auditor = [], Store.auditor(settings)
     for view, column in LOOKUPS:
-        picked = chance.sample(samples, min(10, len(samples)))
+        picked = chance.sample(samples, min(30, len(samples)))
         shares.append(max(rows_read(auditor, view, column, getattr(record, column)) for record in picked) / total)
         print(f"{view} by {column}: at most {shares[-1]:.2%} of the rows read (target: under 5%)", flush=True)
     print(f"verify's memory for ten times the records: {peaks[1] / peaks[0]:.2f} times (target: under 1.25)")

@@ -82,7 +82,8 @@ class Store(Client):
 
     def records(self, where: str = "1", params: Params | None = None) -> Iterator[Record]:
         """Each record that meets a condition on the columns of `trace_log`, once, in no particular order."""
-        sql = f"SELECT {RECORD_COLUMNS} FROM trace_log FINAL WHERE {where} SETTINGS max_block_size = 1024"
+        sql = f"""SELECT {RECORD_COLUMNS} FROM trace_log FINAL WHERE {where}
+            SETTINGS max_block_size = 1024, use_skip_indexes_if_final_exact_mode = 0"""  # as the views do
         with self.table(sql, params) as (_, rows):
             for row in rows:
                 yield Record(*row)

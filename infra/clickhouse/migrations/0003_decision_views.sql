@@ -1,5 +1,8 @@
 -- Views of decisions. Each reads trace_log with FINAL, so a repeated insert shows once, and passes its keys through
 -- unchanged, so a look-up by one uses the indexes. Amounts are Decimal(38, 8); the text beside them is exact.
+--
+-- Rows with one key are identical, so FINAL need not look in other parts for a later version of a row that an index
+-- found. Left on, that search reads much of the table whenever the granule that was found spans two chains.
 
 CREATE OR REPLACE VIEW $db.eligibility_traces $on_cluster AS
 WITH
@@ -57,7 +60,8 @@ SELECT
     t.seq AS seq, -- The place in the chain
     t.record_hash AS record_hash -- The hash of the record
 FROM $db.trace_log AS t FINAL
-WHERE t.kind = 'decision';
+WHERE t.kind = 'decision'
+SETTINGS use_skip_indexes_if_final_exact_mode = 0;
 
 CREATE OR REPLACE VIEW $db.rule_steps $on_cluster AS
 SELECT
@@ -113,7 +117,8 @@ FROM
     )
     ARRAY JOIN entries AS entry, arrayEnumerate(entries) AS place
 ) AS t
-LEFT JOIN $db.ruleset_rules AS r ON t.ruleset_hash = r.ruleset_hash AND t.rule_key = r.rule_key;
+LEFT JOIN $db.ruleset_rules AS r ON t.ruleset_hash = r.ruleset_hash AND t.rule_key = r.rule_key
+SETTINGS use_skip_indexes_if_final_exact_mode = 0;
 
 CREATE OR REPLACE VIEW $db.comparisons $on_cluster AS
 WITH JSONExtractRaw(t.body, 'evaluated', 'evaluation') AS evaluation
@@ -141,7 +146,8 @@ ARRAY JOIN arrayFlatten(arrayConcat(
     arrayMap(
         s -> arrayMap(c -> (splitByChar('@', JSONExtractString(s, 1))[1], c, true), JSONExtractArrayRaw(s, 4)),
         JSONExtractArrayRaw(evaluation, 'steps')))) AS test
-WHERE t.kind = 'decision';
+WHERE t.kind = 'decision'
+SETTINGS use_skip_indexes_if_final_exact_mode = 0;
 
 CREATE OR REPLACE VIEW $db.gateway_calls $on_cluster AS
 SELECT
@@ -165,7 +171,8 @@ SELECT
     JSONExtractUInt(answer, 'elapsed_ms') AS elapsed_ms -- How long it took
 FROM $db.trace_log AS t FINAL
 ARRAY JOIN arrayConcat(JSONExtractArrayRaw(t.body, 'evaluated', 'answers'), JSONExtractArrayRaw(t.body, 'answers')) AS answer
-WHERE t.kind != 'action';
+WHERE t.kind != 'action'
+SETTINGS use_skip_indexes_if_final_exact_mode = 0;
 
 CREATE OR REPLACE VIEW $db.claim_mismatches $on_cluster AS
 SELECT
@@ -182,7 +189,8 @@ SELECT
     JSONExtractString(t.body, 'validated', 'ruleset', 'hash') AS ruleset_hash -- The rule set
 FROM $db.trace_log AS t FINAL
 ARRAY JOIN JSONExtractArrayRaw(t.body, 'evaluated', 'evaluation', 'mismatches') AS mismatch
-WHERE t.kind = 'decision';
+WHERE t.kind = 'decision'
+SETTINGS use_skip_indexes_if_final_exact_mode = 0;
 
 CREATE OR REPLACE VIEW $db.reviews $on_cluster AS
 SELECT
@@ -214,7 +222,8 @@ LEFT JOIN
     WHERE kind = 'decision' AND position(body, '"resolves"') > 0 AND resolves != ''
 ) AS r ON t.trace_id = r.resolves
 WHERE t.kind = 'decision' AND position(t.body, '"needs_review"') > 0
-    AND JSONExtractString(t.body, 'evaluated', 'evaluation', 'outcome') = 'needs_review';
+    AND JSONExtractString(t.body, 'evaluated', 'evaluation', 'outcome') = 'needs_review'
+SETTINGS use_skip_indexes_if_final_exact_mode = 0;
 
 CREATE OR REPLACE VIEW $db.guardrail_events $on_cluster AS
 SELECT
@@ -231,7 +240,8 @@ SELECT
     JSONExtractString(hit, 'detail') AS detail -- More about it, but never the text that matched
 FROM $db.trace_log AS t FINAL
 ARRAY JOIN JSONExtractArrayRaw(t.body, 'guarded', 'events') AS hit
-WHERE t.kind = 'decision';
+WHERE t.kind = 'decision'
+SETTINGS use_skip_indexes_if_final_exact_mode = 0;
 
 CREATE OR REPLACE VIEW $db.decision_comparisons $on_cluster AS
 WITH JSONExtractRaw(t.body, 'evaluated', 'comparison') AS comparison
@@ -258,4 +268,5 @@ SELECT
     toBool(JSONExtractBool(comparison, 'expected')) AS expected, -- Whether a difference starts in a rule or table that is meant to change
     JSONExtractString(comparison, 'first_difference') AS first_difference -- Where they first differ
 FROM $db.trace_log AS t FINAL
-WHERE t.kind = 'decision' AND position(t.body, '"rollout_id"') > 0 AND JSONHas(comparison, 'rollout_id');
+WHERE t.kind = 'decision' AND position(t.body, '"rollout_id"') > 0 AND JSONHas(comparison, 'rollout_id')
+SETTINGS use_skip_indexes_if_final_exact_mode = 0;

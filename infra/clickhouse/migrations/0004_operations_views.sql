@@ -49,7 +49,8 @@ FROM
     WHERE receipt IN (SELECT receipt FROM $db.trace_log WHERE kind = 'dead_letter')
     GROUP BY receipt
     HAVING failures > 0
-) AS l;
+) AS l
+SETTINGS use_skip_indexes_if_final_exact_mode = 0;
 
 -- A re-drive that loses the race to its own first delivery is recorded as a duplicate, but its receipt was decided.
 CREATE OR REPLACE VIEW $db.duplicates $on_cluster AS
@@ -82,4 +83,5 @@ SELECT
     JSONExtractRaw(t.body, 'details') AS details, -- The rest, as JSON
     fromUnixTimestamp64Milli(t.recorded_ms, 'UTC') AS recorded_at -- When it was registered
 FROM $db.trace_log AS t FINAL
-WHERE t.kind = 'action';
+WHERE t.kind = 'action'
+SETTINGS use_skip_indexes_if_final_exact_mode = 0;

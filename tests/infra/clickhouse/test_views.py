@@ -159,3 +159,9 @@ def test_a_look_up_through_a_view_reaches_its_index(story, lookup):
         f"EXPLAIN indexes = 1 SELECT * FROM {lookup} = {{v:String}}", v=getattr(story.by_id["near"], column)
     )
     assert any(f"by_{column}" in line["explain"] for line in plan)
+    assert not any("PrimaryKeyExpand" in line["explain"] for line in plan)
+
+
+def test_without_the_setting_of_the_views_final_would_widen_a_look_up(story):
+    plan = story.sql("EXPLAIN indexes = 1 SELECT body FROM trace_log FINAL WHERE request_id = 'near'")
+    assert any("PrimaryKeyExpand" in line["explain"] for line in plan)
