@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator, Sequence
 from datetime import date
 from typing import NamedTuple
+from unicodedata import normalize
 
 from rules.dialect import syntax
 from rules.program import Finding
@@ -97,7 +98,7 @@ class Tag:
 
     def text(self, name: str = "", *, required: bool = False, exact: bool = False) -> str:
         raw = self._raw(name)
-        text = "" if raw is None else raw[0].strip() if exact else " ".join(raw[0].split())
+        text = normalize("NFC", "" if raw is None else raw[0].strip() if exact else " ".join(raw[0].split()))
         if text:
             self.values[name] = text
         elif required:
@@ -153,7 +154,7 @@ class Tag:
             return None
         text, line = raw
         try:
-            tokens = syntax.tokenize(text, line)
+            tokens = syntax.tokenize(normalize("NFC", text), line)
             self.values[name] = syntax.spell(tokens)
             return Code(self.place.file, line, syntax.parse(tokens, line), self.values[name])
         except syntax.BadSyntax as error:
