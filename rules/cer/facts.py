@@ -7,6 +7,7 @@
 """
 
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from datetime import date
 from decimal import Decimal
 from functools import cache
@@ -19,11 +20,12 @@ from rules.cer.syntax import frequency_pattern
 from rules.cer.timelines import existence
 from rules.cer.values import START_OF_TIME, Code, Interval, Message, RuleObject, Timeline
 from rules.values import Reader, nearest, plain, reader
-from rules.values.names import clipped
+from rules.values.names import clipped, loose
 from schemas.codes import ReasonCode, WarningCode
 from schemas.errors import Refused
 from schemas.evaluation import Conversion
 from schemas.parts import Notice
+from schemas.strict_json import read_json
 from schemas.structure import Condition, FactType
 
 SCALARS: dict[str, FactType] = {
@@ -59,6 +61,14 @@ def _is_unknown(declared: Type, sent: Any) -> bool:
     return blank and (kind in _OUTSIDE_LIFETIME or declared.java in (*LISTS, "Timeline"))
 
 
+def _from_cell(sent: Any) -> Any:
+    """A table has no nesting, so a list, a timeline or an object comes as JSON text. Other text stays text."""
+    if isinstance(sent, str) and sent.lstrip().startswith(("[", "{")):
+        with suppress(Refused):
+            return read_json(sent.encode(errors="replace"))
+    return sent
+
+
 def _is_interval(sent: Any) -> bool:
     return isinstance(sent, dict) and sent.keys() == {"from", "value"}
 
@@ -86,6 +96,7 @@ class Supplied:
         self._sensitive = sensitive
         self._hidden = False
         self._named: dict[str, RuleObject] = {}
+        self._spellings: dict[tuple[RuleClass, bool], dict[str, set[str]]] = {}
         self._defined: set[str] = set()
         self._references: list[tuple[str, str, RuleClass]] = []
         self.entry, self.plain = self._object(entry, facts, "")
@@ -121,12 +132,29 @@ class Supplied:
         if obj.cls is not declared:
             kept["$class"] = obj.cls.qualified
         self.objects.append(obj)
+        keys: dict[str, str] = {}
         for key, value in sent.items():
             if key not in ("$id", "$class"):
-                self._field(obj, key, value, kept)
+                if keys.setdefault(exact := self._exact(obj, key), key) != key:
+                    raise _invalid(obj.path_of(exact), "it is given twice. Keep one.", ReasonCode.DUPLICATE_KEY)
+                self._field(obj, exact, value, kept)
         if _is_evidence(obj.cls):
             self._bound(obj)
         return obj, kept
+
+    def _exact(self, obj: RuleObject, key: str) -> str:
+        """A table's header loses its case and spacing, so a key may stand for the one name that it resembles."""
+        if obj.cls.find(key) or (not obj.path and self._library.named(key)):
+            return key
+        if (index := (obj.cls, bool(obj.path))) not in self._spellings:
+            spellings = self._spellings[index] = {}
+            for name in self._known(obj):
+                spellings.setdefault(loose(name), set()).add(name)
+        names = self._spellings[index].get(loose(key), set())
+        return min(names) if len(names) == 1 else key
+
+    def _known(self, obj: RuleObject) -> list[str]:
+        return [*obj.cls.visible(), *(() if obj.path else (cls.name for cls in self._library.classes()))]
 
     def _class(self, declared: RuleClass, name: Any, path: str) -> RuleClass:
         found = [declared]
@@ -147,6 +175,8 @@ class Supplied:
                 return
             if attribute.derivation and self._overridable is not None and attribute not in self._overridable:
                 raise _invalid(path, "the rules calculate this. Leave it out, or list it as overridable in cer.toml.")
+            if not obj.path and (attribute.type.kind == "ruleclass" or attribute.type.java in (*LISTS, "Timeline")):
+                sent = _from_cell(sent)
             outer, self._hidden = self._hidden, self._hidden or attribute in self._sensitive
             if attribute.type.java == "Timeline" and sent != _NULL:
                 obj.values[key], kept[key] = self._timeline(attribute.type.item, sent, path, _is_evidence(obj.cls))
@@ -160,10 +190,10 @@ class Supplied:
                 raise _invalid(path, f"{classes[0].qualified} is listed twice. Keep one.", ReasonCode.DUPLICATE_KEY)
             if sent is not None:
                 self.listed.add(classes[0])
-                items = enumerate(self._items(sent, path))
+                items = enumerate(self._items(_from_cell(sent), path))
                 kept[key] = [self._object(classes[0], item, f"{path}[{at}]")[1] for at, item in items]
         elif len(self.warnings) < _MOST_WARNINGS:
-            known = [*obj.cls.visible(), *(() if obj.path else (cls.name for cls in self._library.classes()))]
+            known = self._known(obj)
             message = f"{path} is not a known fact and was ignored. The nearest known name is {nearest(key, known, 0)}."
             self.warnings.append(Notice(code=WarningCode.UNKNOWN_FACT, message=message))
 

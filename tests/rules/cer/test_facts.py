@@ -148,6 +148,14 @@ def test_an_unknown_fact_is_a_warning_with_the_nearest_name():
     ]
 
 
+def test_a_row_of_a_table_has_loose_names_and_json_in_its_cells():
+    assert read("isKindA", is_kind_a=False) is False
+    assert read("numbers", Numbers="[1, 0.1]") == ["1", "0.1"]
+    assert read("jobs", Job="[{}]") == [{"$class": "Main.Job", "$object": "Job[0]"}]
+    with pytest.raises(Refused, match="given twice"):
+        read("number", number=1, Number=2)
+
+
 def test_outside_its_lifetime_evidence_has_blank_values():
     job = {"start": "2026-01-01", "end": "2026-06-30", "pay": 9, "title": "cook", "due": "2026-02-02"}
     for name, blank, held in (
