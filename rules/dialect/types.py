@@ -121,7 +121,10 @@ def amount_text(value: Decimal | int) -> str:
     """Exact, in the way that money is written: `494`, `3394.80`, `280.602`."""
     if not value:
         return "0"
-    whole, _, part = str(value).partition(".")
+    text = str(value)
+    if text[-3:-2] == ".":
+        return text.removesuffix(".00")
+    whole, _, part = text.partition(".")
     if "E" in part or "E" in whole:
         whole, _, part = format(value, "f").partition(".")
     part = part.rstrip("0")

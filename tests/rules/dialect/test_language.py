@@ -223,3 +223,18 @@ def test_mutated_packs_give_findings_and_never_a_traceback():
         assert bool(report.errors) == (report.program is None)
         refused += bool(report.errors)
     assert 0 < refused < 200
+
+
+@pytest.mark.parametrize(
+    ("as_of", "facts", "printed"),
+    [
+        ("2024-09-30", {}, {1: 1580, 4: 3250, 8: 5478, 10: 5478 + 2 * 557}),
+        ("2024-10-01", {"earned_income": 1}, {1: 1883, 4: 3900, 8: 6590, 10: 6590 + 2 * 673}),
+        ("2026-09-30", {"elderly_or_disabled": True}, {1: 2608, 4: 5358, 8: 9025, 10: 9025 + 2 * 917}),
+        ("2026-10-01", {"dependent_care_cost": 1}, {1: 2660, 3: 4553, 8: 9287, 10: 9287 + 2 * 947}),
+    ],
+)
+def test_categorical_limits_are_the_printed_ones(as_of, facts, printed):
+    for size, limit in printed.items():
+        reason = snap(as_of, household_size=size, unearned_income=0, **facts).reasons[0]
+        assert reason["comparisons"][0]["limit"] == str(limit)
