@@ -9,10 +9,14 @@ import multiprocessing
 import os
 import sys
 import tempfile
+import threading
 import time
+from collections import Counter
 from contextlib import ExitStack, closing
 from multiprocessing.connection import Connection
 from pathlib import Path
+
+import psutil
 
 from decisis.cli.output import print_table
 from infra.gateway import from_environment
@@ -60,6 +64,19 @@ def serial_rate() -> float:
         return SERIAL_CALLS / (time.perf_counter() - started)
 
 
+def cpu_seconds() -> Counter[str]:
+    """By the job of each thread. Those that Python did not start are librdkafka's."""
+    names = {thread.native_id: thread.name for thread in threading.enumerate()}
+    used: Counter[str] = Counter()
+    for thread in psutil.Process().threads():
+        name = names.get(thread.id)
+        waits = name is not None and name.startswith(("waiting", "gateway-call"))
+        job = "Kafka clients" if name is None else "calls and their rules" if waits else "stages and recorder"
+        if name != "MainThread":
+            used[job] += thread.user_time + thread.system_time
+    return used
+
+
 def application(key: str) -> dict[str, object]:
     return {"request_id": key, "program": "wage-check", "facts": {"person": key}}
 
@@ -83,11 +100,11 @@ def main() -> None:
         settings = cleanup.enter_context(fresh_settings(start_services(cleanup, folder), folder / "home"))
         pipeline = cleanup.enter_context(running(settings, rules=[folder / "pack"]))
         pipeline.decide([application("warm-up")])
-        started_ms, cpu = time.time() * 1000, time.process_time()
+        started_ms, cpu = time.time() * 1000, cpu_seconds()
         receipts = pipeline.send(application(str(n)) for n in range(count))
-        while not pipeline.store.by_receipts(receipts[-1:]):
+        while int(pipeline.sql("SELECT count() AS stored FROM trace_log WHERE receipt != ''")[0]["stored"]) <= count:
             time.sleep(0.5)
-        cpu = time.process_time() - cpu
+        cpu = cpu_seconds() - cpu
         eligible = sum(result["outcome"] == "eligible" for result in pipeline.wait(receipts))
         (last,) = pipeline.sql("SELECT max(recorded_ms) AS ms FROM trace_log")
         (calls,) = pipeline.sql(
@@ -101,7 +118,8 @@ def main() -> None:
         f"ratio (target {TARGET})": f"{rate / serial:.1f}",
         "requests, calls, decided as expected": f"{count}, {calls['made']}, {eligible}",
         "call time, 99th percentile": f"{calls['p99']} ms",
-        "CPU a decision, all stages": f"{cpu / count * 1000:.2f} ms",
+        "CPU a decision, all stages": f"{cpu.total() / count * 1000:.2f} ms",
+        **{f"  of which {job}": f"{seconds / count * 1000:.2f} ms" for job, seconds in cpu.most_common()},
         "load average of the machine": f"{os.getloadavg()[0]:.1f}",
     }
     print_table(("measure", "value"), figures.items())

@@ -3,18 +3,21 @@
 import base64
 import json
 import re
-import socket
 import ssl
 from collections import deque
 from collections.abc import Mapping
-from contextlib import closing
+from contextlib import suppress
 from functools import partial
+from http import HTTPStatus
 from typing import Any
 from urllib.parse import quote, urlencode
 
+import h11
 import httpx
 
 from infra.gateway.config import HttpSource, secret
+from infra.gateway.connection import Connection, Response
+from infra.gateway.threads import Threads
 from infra.gateway.transport import Deadline, Prepared, Reply, Unsendable, too_large
 from schemas.errors import UsageError
 from schemas.jsonio import dumps
@@ -31,92 +34,82 @@ _BUSY = frozenset({408, 429})
 
 
 class Http:
-    waits = True
+    must_be_watched = False
 
-    def __init__(self, source: HttpSource) -> None:
+    def __init__(self, source: HttpSource, threads: Threads) -> None:
         self._source = source
-        self._base = _base_address(source.url)
+        url = _base_address(source.url)
+        self._base = str(url).rstrip("/")
+        self._prefix = url.raw_path.decode().rstrip("/")
         if not _PATH.fullmatch(source.path):
             raise UsageError("`path` must look like /people/{person_id}; other parameters are added by themselves")
-        self._headers, self.secrets = _headers(source)
-        self._tls = _tls(source) if self._base.startswith("https:") else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-        self._idle = deque([_Connection(self._tls)])
+        headers, self.secrets = _headers(source)
+        headers.setdefault("Host", url.netloc.decode())
+        self._headers = headers.raw
+        try:
+            self._checked_headers = h11.Request(method=source.method, target="/", headers=self._headers).headers
+        except h11.LocalProtocolError:
+            raise UsageError("a header cannot be sent; look for white space around its value") from None
+        tls = _tls(source) if url.scheme == "https" else None
+        self._connect = partial(Connection, url.raw_host.decode(), url.port or (443 if tls else 80), tls, threads)
+        self._idle: deque[Connection] = deque()
 
     def prepare(self, params: Mapping[str, Any]) -> Prepared:
         source = self._source
-        url = self._base + _PLACEHOLDER.sub(lambda found: _segment(found[1], params), source.path)
+        tail = _PLACEHOLDER.sub(lambda found: _segment(found[1], params), source.path)
         rest = {name: params[name] for name in sorted(params) if f"{{{name}}}" not in source.path}
+        path = self._prefix + tail or "/"
         if source.method == "POST":
             body = dumps(rest)
-            return Prepared(f"POST {url}\n{body.decode()}", partial(self._send, url, body))
-        if query := urlencode([(name, _text(name, value)) for name, value in rest.items() if value is not None]):
-            url += f"?{query}"
-        return Prepared(f"GET {url}", partial(self._send, url, None))
+            return Prepared(f"POST {self._base}{tail}\n{body.decode()}", partial(self._send, path, body))
+        query = urlencode([(name, _text(name, value)) for name, value in rest.items() if value is not None])
+        query = query and f"?{query}"
+        return Prepared(f"GET {self._base}{tail}{query}", partial(self._send, path + query, None))
 
     def close(self) -> None:
-        while self._idle:
-            self._idle.pop().transport.close()
+        with suppress(IndexError):
+            while True:
+                self._idle.pop().close()
 
-    def _send(self, url: str, body: bytes | None, deadline: Deadline) -> Reply:
+    def _send(self, target: str, body: bytes | None, deadline: Deadline) -> Reply:
+        source = self._source
+        headers = self._checked_headers if body is None else [*self._headers, (b"Content-Length", b"%d" % len(body))]
+        request = h11.Request(method=source.method, target=target, headers=headers)
         try:
-            connection = self._idle.pop()
-        except IndexError:
-            connection = _Connection(self._tls)
-        timeouts = dict.fromkeys(("connect", "read", "write", "pool"), max(deadline.remaining(), 0.001))
-        extensions = {"timeout": timeouts, "trace": partial(connection.follow, deadline)}
-        request = httpx.Request(self._source.method, url, headers=self._headers, content=body, extensions=extensions)
-        try:
-            with deadline.aborting(connection.abort), closing(connection.transport.handle_request(request)) as response:
-                return self._read(response)
-        except (httpx.TimeoutException, TimeoutError):
+            connection = self._take_idle() or self._connect(deadline)
+        except TimeoutError:
             return Reply("timeout", transient=True)
-        except httpx.ConnectError as error:
+        except (OSError, UnicodeError) as error:
             return Reply("unavailable", detail=f"cannot connect: {error}", transient=True)
-        except (httpx.HTTPError, OSError) as error:
+        try:
+            return self._reply(connection.exchange(request, body, source.max_response_bytes, deadline))
+        except TimeoutError:
+            return Reply("timeout", transient=True)
+        except (h11.ProtocolError, OSError) as error:
             return Reply("unavailable", detail=f"the exchange broke off: {type(error).__name__}", transient=True)
         finally:
-            if deadline.expired:
-                connection.transport.close()
-            else:
+            if connection.is_fresh:
                 self._idle.append(connection)
+            else:
+                connection.close()
 
-    def _read(self, response: httpx.Response) -> Reply:
-        limit, code = self._source.max_response_bytes, response.status_code
-        received = bytearray()
-        for chunk in response.iter_raw():
-            received += chunk
-            if len(received) > limit:
-                break
-        whole = len(received) <= limit
-        body = bytes(received) if whole else b""
+    def _take_idle(self) -> Connection | None:
+        """The one used last, so the cost does not grow with the number that are kept."""
+        with suppress(IndexError):
+            while not (connection := self._idle.pop()).is_usable():
+                connection.close()
+            return connection
+        return None
+
+    def _reply(self, response: Response) -> Reply:
+        code, is_encoded, body = response
         if code in self._source.not_found:
-            return Reply("not_found", body, f"HTTP {code}")
-        if code != httpx.codes.OK:
-            return Reply("unavailable", body, f"HTTP {code}", transient=code >= 500 or code in _BUSY)
-        if response.headers.get("content-encoding", "identity").lower() != "identity":
+            return Reply("not_found", body or b"", f"HTTP {code}")
+        if code != HTTPStatus.OK:
+            return Reply("unavailable", body or b"", f"HTTP {code}", transient=code >= 500 or code in _BUSY)
+        if is_encoded:
             return Reply("invalid", detail="the response is compressed, which was not asked for")
-        return Reply("ok", body) if whole else too_large(limit)
-
-
-class _Connection:
-    """One kept-alive connection, whose socket is known, so that a source that drips bytes can be cut off.
-
-    A bare transport follows no redirect, keeps no cookie, reads no proxy setting and logs no address.
-    """
-
-    def __init__(self, tls: ssl.SSLContext) -> None:
-        self.transport = httpx.HTTPTransport(verify=tls, limits=httpx.Limits(max_connections=1))
-        self._socket: socket.socket | None = None
-
-    def follow(self, deadline: Deadline, event: str, info: dict[str, Any]) -> None:
-        if event in ("connection.connect_tcp.complete", "connection.start_tls.complete"):
-            self._socket = info["return_value"].get_extra_info("socket")
-            if deadline.expired:
-                self.abort()
-
-    def abort(self) -> None:
-        if self._socket is not None:
-            socket.socket.shutdown(self._socket, socket.SHUT_RDWR)  # Below TLS, whose state is the sender's.
+        return too_large(self._source.max_response_bytes) if body is None else Reply("ok", body)
 
 
 def _text(name: str, value: Any) -> str:
@@ -137,7 +130,7 @@ def _segment(name: str, params: Mapping[str, Any]) -> str:
     return quote(text, safe="")
 
 
-def _base_address(text: str) -> str:
+def _base_address(text: str) -> httpx.URL:
     try:
         url = httpx.URL(text)
     except httpx.InvalidURL:
@@ -146,7 +139,9 @@ def _base_address(text: str) -> str:
         raise UsageError("`url` holds a user or password; name a variable in `basic_env` instead")
     if url.scheme not in ("http", "https") or not url.host or set(text) & set("{}?#"):
         raise UsageError("`url` must be a fixed http:// or https:// address, with no query and no parameter")
-    return str(url).rstrip("/")
+    if not 0 < (url.port or 1) < 65536:
+        raise UsageError("the port of `url` must be from 1 to 65535")
+    return url
 
 
 def _headers(source: HttpSource) -> tuple[httpx.Headers, list[str]]:
@@ -170,6 +165,8 @@ def _headers(source: HttpSource) -> tuple[httpx.Headers, list[str]]:
     for name, value in (source.headers | private | {"Accept-Encoding": "identity"}).items():
         if not (_HEADER_NAME.fullmatch(name) and value.isascii() and value.isprintable()):
             raise UsageError(f"the header {name!r} must have a plain name and a value of printable ASCII")
+        if name.lower() in ("content-length", "transfer-encoding"):
+            raise UsageError(f"the header {name!r} is set for each request; leave it out")
         headers[name] = value
     escaped = [json.dumps(text)[1:-1] for text in secrets]
     spellings = {*secrets, *escaped, *(text.replace("/", "\\/") for text in escaped)}

@@ -24,7 +24,7 @@ _READING = frozenset({sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE
 
 
 class Sql:
-    waits = True
+    must_be_watched = True
 
     def __init__(self, source: SqlSource) -> None:
         self._source = source

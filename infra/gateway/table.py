@@ -22,7 +22,7 @@ class _Row(NamedTuple):
 
 
 class Table:
-    waits = False
+    must_be_watched = False
 
     def __init__(self, source: TableSource) -> None:
         self._source = source

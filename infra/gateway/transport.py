@@ -75,8 +75,8 @@ class Prepared(NamedTuple):
 
 
 class Transport(Protocol):
-    waits: bool
-    """Whether sending can block, and so must be watched."""
+    must_be_watched: bool
+    """Whether sending can block past its deadline."""
     secrets: list[str]
     """Text to strike from a response before it is recorded."""
 
