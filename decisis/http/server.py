@@ -119,7 +119,7 @@ async def _refuse(request: Request, error: Exception) -> Response:
 
 
 class _Logged:
-    """One line a request. It leaves out the address, the headers and an error's text, which may hold a key or a fact."""
+    """One line a request. It leaves out the address, headers and an error's text, which may hold a key or a fact."""
 
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
