@@ -147,7 +147,7 @@ def _written(node: Node, texts: dict[Node, str]) -> str:
     listed, cls = ", ".join(parts), node.type.name if node.type else ""
     match node.tag:
         case "true" | "false" | "null" | "this":
-            return str(node.tag)
+            return node.tag
         case "String":
             return f'"{options["value"]}"'
         case "Number" | "Date" | "FrequencyPattern":
@@ -189,7 +189,7 @@ def _written(node: Node, texts: dict[Node, str]) -> str:
             return f"{options['name']}({listed})"
         case "XmlMessage":
             first, *rest = options["texts"]
-            return '"' + first + "".join(f"{{{part}}}{text}" for part, text in zip(parts, rest, strict=True)) + '"'
+            return str('"' + first + "".join(f"{{{part}}}{text}" for part, text in zip(parts, rest, strict=True)) + '"')
         case "Timeline" | "Interval" | "existencetimeline":
             return f"{node.tag}({', '.join(f'{n}: {p}' for n, p in zip(options['parts'], parts, strict=True))})"
     return f"{node.tag}({', '.join([*parts, *map(str, options.values())])})"
