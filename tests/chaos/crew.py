@@ -1,0 +1,108 @@
+"""Worker processes, started as an operator would start them. No supervisor stands between them and a fault."""
+
+import json
+import signal
+import subprocess
+import time
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+from prometheus_client.parser import text_string_to_metric_families
+
+from infra.local.files import log_tail, open_log
+from tests.chaos.servers import DECISIS, direct
+
+PATIENCE = 180
+"""Seconds. Every wait ends on an event; this only bounds a run that has gone wrong."""
+
+
+class Broken(Exception):
+    """The run cannot go on."""
+
+
+class Worker:
+    """One process. Its name may join several with `+`."""
+
+    def __init__(self, name: str, environment: Mapping[str, str]) -> None:
+        self.name = name
+        self._home = Path(environment["DECISIS_HOME"])
+        self.log = self._home / "logs" / f"{name}.log"
+        with open_log(self.log) as log:
+            self.process = subprocess.Popen(
+                [*DECISIS, "run", *name.split("+")], env=environment, stdout=log, stderr=log, start_new_session=True
+            )
+
+    def pause(self) -> None:
+        self.process.send_signal(signal.SIGSTOP)
+
+    def resume(self) -> None:
+        self.process.send_signal(signal.SIGCONT)
+
+    def is_ready(self) -> bool:
+        return self._get("/ready") is not None
+
+    def metric(self, name: str, **labels: str) -> float:
+        """The sum over its other labels; 0 while the worker does not answer."""
+        families = text_string_to_metric_families(self._get("/metrics") or "")
+        samples = (sample for family in families for sample in family.samples if sample.name == name)
+        return sum(sample.value for sample in samples if labels.items() <= sample.labels.items())
+
+    def _get(self, path: str) -> str | None:
+        try:
+            card = json.loads((self._home / "run" / f"{self.name}-{self.process.pid}.json").read_bytes())
+            with direct.open(card["url"] + path, timeout=30) as response:
+                return response.read().decode()
+        except (OSError, ValueError):
+            return None
+
+
+class Crew:
+    def __init__(self, environment: Mapping[str, str]) -> None:
+        self._environment = environment
+        self.workers: dict[str, list[Worker]] = defaultdict(list)
+        """Oldest first."""
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_) -> None:
+        for worker in self.everyone():
+            self.kill(worker)
+
+    def everyone(self) -> list[Worker]:
+        return [worker for workers in self.workers.values() for worker in workers]
+
+    def add(self, name: str) -> Worker:
+        self.workers[name].append(worker := Worker(name, self._environment))
+        return worker
+
+    def kill(self, worker: Worker) -> None:
+        worker.process.kill()
+        worker.process.wait()
+        self.workers[worker.name].remove(worker)
+
+    def drain(self, *workers: Worker) -> None:
+        for worker in workers:
+            worker.process.terminate()
+            worker.resume()
+        for worker in workers:
+            try:
+                code = worker.process.wait(PATIENCE)
+            except subprocess.TimeoutExpired:
+                code = "nothing"
+            if code != 0:
+                raise Broken(f"{worker.name} returned {code} after SIGTERM. {log_tail(worker.log)}")
+            self.workers[worker.name].remove(worker)
+
+    def wait(self, what: str, look: Callable[[], object], seconds: float = PATIENCE, every: float = 0.1):
+        """The first true value that `look` gives. A worker must sit out every fault, so one that exits ends the run."""
+        deadline = time.monotonic() + seconds
+        while not (found := look()):
+            for worker in self.everyone():
+                if (code := worker.process.poll()) is not None:
+                    raise Broken(f"{worker.name} exited by itself, with {code}. {log_tail(worker.log, 30)}")
+            if time.monotonic() > deadline:
+                raise Broken(f"Waited {seconds:g} s for {what}.")
+            time.sleep(every)
+        return found

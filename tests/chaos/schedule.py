@@ -1,0 +1,65 @@
+"""Which faults a run suffers, in what order, and how far into the work."""
+
+from random import Random
+from typing import Literal, NamedTuple
+
+WORKERS = {
+    "parse": ("intake", "parsed"),
+    "condition-validate": ("parsed", "validated"),
+    "rule-evaluate": ("validated", "evaluated"),
+    "kb-enrich": ("evaluated", "enriched"),
+    "guardrail": ("enriched", "guarded"),
+    "segment": ("guarded", "docket"),
+    "interactive": ("interactive", "guarded"),
+    "recorder": ("traces", None),
+    "sweeper": (None, None),
+}
+"""What each reads and writes. `segment` runs the registrar."""
+
+Moment = Literal["working", "writing"]
+"""`working`: records wait for the worker, and it has written nothing of them. `writing`: written, not committed."""
+
+
+class Fault(NamedTuple):
+    kind: Literal["kill", "freeze", "add", "remove", "crash", "wipe"]
+    target: str
+    moment: Moment = "working"
+    at: int = 0
+    """It strikes once this many records are stored."""
+
+
+def schedule(requests: int, seed: int, *, brokers: int = 1, short: bool = False) -> list[Fault]:
+    """The short form has every kind of fault. The full one adds the other moment of each kill, and more freezes."""
+    random = Random(f"schedule {seed}")
+    moments: list[Moment] = ["working", "writing"]
+    consumers = [name for name, (reads, _) in WORKERS.items() if reads]
+    faults = [
+        Fault("kill", "sweeper"),
+        *(Fault("kill", name, moment) for name in consumers for moment in random.sample(moments, 1 if short else 2)),
+        Fault("freeze", "segment", "working"),
+        Fault("freeze", "segment", "writing"),
+        Fault("freeze", "recorder", "writing"),
+        Fault("add", "segment"),
+        *(Fault("crash", f"kafka-{node}", "writing") for node in range(1, brokers + 1)),
+        Fault("crash", "clickhouse"),
+        Fault("wipe", "redis"),
+    ]
+    if not short:
+        faults += [
+            Fault("freeze", "recorder", "working"),
+            *(Fault("freeze", name, random.choice(moments)) for name in consumers[:5]),
+            *(Fault("add", name) for name in ("parse", "recorder", random.choice(consumers[1:5]))),
+            Fault("crash", "kafka-1", "working"),
+            Fault("crash", "clickhouse", "writing"),
+            Fault("crash", "redis"),
+        ]
+    random.shuffle(faults)
+    for added in [fault for fault in faults if fault.kind == "add"]:
+        faults.insert(random.randint(faults.index(added) + 1, len(faults)), Fault("remove", added.target))
+    return spread(faults, requests, random)
+
+
+def spread(faults: list[Fault], requests: int, random: Random) -> list[Fault]:
+    """Gives each its own stretch of the run. The last tenth has none, so that work follows the last fault too."""
+    stretch = 0.9 * requests / len(faults)
+    return [fault._replace(at=int(stretch * (place + random.random()))) for place, fault in enumerate(faults)]

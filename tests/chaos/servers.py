@@ -1,0 +1,123 @@
+"""The servers as a stranger sees them, through plain clients. Nothing here comes from Decisis."""
+
+import base64
+import json
+import logging
+import sys
+import time
+import urllib.request
+from collections.abc import Iterator, Mapping
+from urllib.parse import urlsplit
+
+import redis
+from confluent_kafka import (
+    Consumer,
+    ConsumerGroupTopicPartitions,
+    KafkaError,
+    Message,
+    TopicCollection,
+    TopicPartition,
+)
+from confluent_kafka.admin import AdminClient
+
+TIMEOUT = 60
+DECISIS = (sys.executable, "-P", "-m", "decisis")
+
+_SILENT = logging.Logger("librdkafka", logging.CRITICAL + 1)
+direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+
+
+class Servers:
+    """Only `sql` may be called from several threads."""
+
+    def __init__(self, environment: Mapping[str, str]) -> None:
+        self.environment = environment
+        self.namespace = environment.get("DECISIS_NAMESPACE", "decisis")
+        self.kafka = {
+            "bootstrap.servers": environment["DECISIS_KAFKA"],
+            "reconnect.backoff.max.ms": 500,
+            "socket.nagle.disable": True,
+            "logger": _SILENT,
+        }
+        self.redis = redis.Redis.from_url(environment["DECISIS_REDIS_URL"], decode_responses=True)
+        self._clickhouse = urlsplit(environment["DECISIS_CLICKHOUSE_AUDITOR_URL"])
+        self._admin = AdminClient(self.kafka)
+        reading = self.kafka | {
+            "group.id": "chaos",
+            "enable.auto.commit": False,
+            "enable.partition.eof": True,
+            "auto.offset.reset": "earliest",
+            "fetch.wait.max.ms": 5,
+            "fetch.queue.backoff.ms": 10,
+        }
+        self._committed = Consumer(reading | {"isolation.level": "read_committed"})
+        self._uncommitted = Consumer(reading | {"isolation.level": "read_uncommitted"})
+
+    def close(self) -> None:
+        for client in (self._committed, self._uncommitted, self.redis):
+            client.close()
+
+    def sql(self, query: str) -> Iterator[dict]:
+        url = self._clickhouse
+        request = urllib.request.Request(
+            f"{url.scheme}://{url.hostname}:{url.port}/?database={url.path.strip('/')}",
+            f"{query} FORMAT JSONEachRow".encode(),
+            {"Authorization": "Basic " + base64.b64encode(f"{url.username}:{url.password}".encode()).decode()},
+        )
+        with direct.open(request, timeout=10 * TIMEOUT) as response:
+            yield from map(json.loads, response)
+
+    def count(self, query: str) -> int:
+        ((number,),) = (row.values() for row in self.sql(query))
+        return int(number)
+
+    def topic_id(self, topic: str) -> str:
+        (future,) = self._admin.describe_topics(TopicCollection([f"{self.namespace}.{topic}"])).values()
+        uuid = future.result().topic_id
+        return f"{uuid.get_most_significant_bits() % 2**64:016x}{uuid.get_least_significant_bits() % 2**64:016x}"
+
+    def partitions(self, topic: str) -> dict:
+        name = f"{self.namespace}.{topic}"
+        return self._admin.list_topics(name, timeout=TIMEOUT).topics[name].partitions
+
+    def read(self, topic: str, starts: Mapping[int, int] | None = None) -> Iterator[Message]:
+        """Committed records, up to each partition's end or its first open transaction."""
+        left = dict(starts or dict.fromkeys(self.partitions(topic), 0))
+        self._committed.assign([TopicPartition(f"{self.namespace}.{topic}", *start) for start in left.items()])
+        try:
+            deadline = time.monotonic() + TIMEOUT
+            while left:
+                if time.monotonic() > deadline:
+                    raise TimeoutError(f"{topic} could not be read to its end")
+                for message in self._committed.consume(1000, 0.005):
+                    if message.error() is None and message.partition() in left:
+                        yield message
+                        deadline = time.monotonic() + TIMEOUT
+                    elif message.error() is not None and message.error().code() == KafkaError._PARTITION_EOF:
+                        left.pop(message.partition(), None)
+        finally:
+            self._committed.unassign()
+
+    def positions(self, group: str, topic: str) -> dict[int, int]:
+        places = [TopicPartition(f"{self.namespace}.{topic}", partition) for partition in self.partitions(topic)]
+        asked = ConsumerGroupTopicPartitions(f"{self.namespace}.{group}", places)
+        (future,) = self._admin.list_consumer_group_offsets([asked], request_timeout=TIMEOUT).values()
+        return {place.partition: max(place.offset, 0) for place in future.result().topic_partitions}
+
+    def backlog(self, group: str, topic: str) -> list[Message]:
+        return list(self.read(topic, self.positions(group, topic)))
+
+    def owners(self, group: str) -> int:
+        """How many members of a group have a partition."""
+        (future,) = self._admin.describe_consumer_groups([f"{self.namespace}.{group}"]).values()
+        return sum(bool(member.assignment and member.assignment.topic_partitions) for member in future.result().members)
+
+    def open_transactions(self, topic: str) -> set[tuple[int, int]]:
+        """The partition and first offset of each transaction that is holding readers up."""
+        found = set()
+        for partition in self.partitions(topic):
+            place = TopicPartition(f"{self.namespace}.{topic}", partition)
+            end, stable = (c.get_watermark_offsets(place, TIMEOUT)[1] for c in (self._uncommitted, self._committed))
+            if stable < end:
+                found.add((partition, stable))
+        return found

@@ -1,0 +1,58 @@
+"""The short form of the chaos run, and what its seed fixes."""
+
+import typing
+from collections import Counter
+from itertools import islice
+
+import pytest
+
+from decisis.workers import CONSUMERS, NAMES
+from tests.chaos import workload
+from tests.chaos.run import run
+from tests.chaos.schedule import WORKERS, Fault, schedule
+from tests.support.population import requests
+
+
+@pytest.mark.timeout(900)
+def test_nothing_is_lost_or_repeated_under_every_kind_of_fault(local_software, tmp_path):
+    faults = schedule(2000, seed=1, short=True)
+    report = run(tmp_path, 2000, 1, faults)
+    assert report.findings == []
+    assert report.problems == []
+    assert [fault for fault, hit in report.hits if hit.in_flight] == faults
+    assert report.stored.total() == report.sent.total() >= 2000
+    assert report.stored.keys() == {"decision", "duplicate", "dead_letter"}
+
+
+@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("short", [True, False])
+def test_a_schedule_has_every_kind_of_fault_and_kills_every_worker_before_the_work_ends(seed, short):
+    faults = schedule(1000, seed, short=short)
+    steps = [(fault.kind, fault.target) for fault in faults]
+    assert {fault.kind for fault in faults} == set(typing.get_args(Fault.__annotations__["kind"]))
+    assert {target for kind, target in steps if kind == "kill"} == set(NAMES)
+    assert {("freeze", "segment"), ("freeze", "recorder"), ("crash", "kafka-1"), ("crash", "clickhouse")} <= set(steps)
+    assert all(("add", target) in steps[:place] for place, (kind, target) in enumerate(steps) if kind == "remove")
+    assert [fault.at for fault in faults] == sorted(fault.at for fault in faults if fault.at < 900)
+
+
+def test_the_schedule_knows_what_each_worker_reads():
+    assert {(name, reads) for name, (reads, _) in WORKERS.items() if reads} == {*CONSUMERS} - {("parse", "operators")}
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda seed: schedule(1000, seed),
+        lambda seed: list(islice(workload.stream(seed), 200)),
+        lambda seed: list(requests(200, seed)),
+    ],
+)
+def test_a_seed_fixes_the_faults_and_the_requests(make):
+    assert make(1) == make(1) != make(2)
+
+
+def test_a_short_stream_has_every_kind_of_request():
+    kinds = Counter(request.kind for request in islice(workload.stream(1), 2000))
+    assert kinds.keys() == {"new", "copy", "respelt", "conflict", "invalid", "corrected", "rubbish"}
+    assert min(kinds.values()) >= 10

@@ -1,0 +1,74 @@
+"""The upstream system: a plain producer that keeps its own record of what Kafka acknowledged."""
+
+import http.client
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
+from itertools import islice
+
+from confluent_kafka import Producer
+
+from tests.chaos.servers import Servers
+from tests.chaos.workload import Request
+
+_TRICKLE = 6
+_TICK_SECONDS = 0.2
+
+
+class Upstream:
+    """Stays `window` records ahead of what is stored, up to `ceiling`, and never falls silent until it is finished."""
+
+    def __init__(self, servers: Servers, requests: Iterator[Request], window: int = 0) -> None:
+        self.acknowledged: dict[str, Request] = {}
+        """By receipt."""
+        self.failures: list[str] = []
+        self.sent = self.stored = self.ceiling = 0
+        self._servers = servers
+        self._requests = requests
+        self._window = window
+        self._total: int | None = None
+        self._topic_ids = {topic: servers.topic_id(topic) for topic in ("intake", "interactive")}
+        self._producer = Producer(servers.kafka | {"enable.idempotence": True, "message.timeout.ms": 0})
+        self._stop = threading.Event()
+        self._thread = threading.Thread(target=self._keep_sending, daemon=True)
+
+    def __enter__(self):
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_) -> None:
+        self._stop.set()
+        self._thread.join()
+
+    def finish_at(self, total: int) -> None:
+        self._total = self.ceiling = total
+
+    @property
+    def finished(self) -> bool:
+        return self._total is not None and self._total <= self.sent == len(self.acknowledged) + len(self.failures)
+
+    def send(self, count: int) -> None:
+        for request in islice(self._requests, count):
+            self.sent += 1
+            topic = f"{self._servers.namespace}.{request.topic}"
+            self._producer.produce(topic, request.value, request.key, on_delivery=partial(self._delivered, request))
+
+    def flush(self) -> None:
+        self._producer.flush()
+
+    def _keep_sending(self) -> None:
+        while not self._stop.is_set():
+            with suppress(OSError, http.client.HTTPException, ValueError):  # ClickHouse is down
+                self.stored = self._servers.count("SELECT uniqExact(chain, seq) FROM trace_log")
+            count = max(_TRICKLE, min(self.stored + self._window, self.ceiling) - self.sent)
+            self.send(count if self._total is None else max(0, min(count, self._total - self.sent)))
+            time.sleep(_TICK_SECONDS)
+            self._producer.poll(0)
+
+    def _delivered(self, request: Request, error, message) -> None:
+        if error is None:
+            self.acknowledged[f"{self._topic_ids[request.topic]}:{message.partition()}:{message.offset()}"] = request
+        else:
+            self.failures.append(error.str())
