@@ -222,7 +222,7 @@ def test_an_edited_or_removed_rule_set_is_a_finding(trail, records):
 def test_a_redefined_view_is_a_finding_and_migrate_restores_it(trail, records):
     name = f"{trail.auditor.database}.eligibility_traces"
     select = view_definitions(trail.auditor.database)[name]
-    trail.admin.command(f"CREATE OR REPLACE VIEW {name} AS {select} AND t.subject_id != 'case-1'")
+    trail.admin.command(f"CREATE OR REPLACE VIEW {name} AS SELECT * FROM ({select}) WHERE subject_id != 'case-1'")
     try:
         assert len(trail.sql("SELECT 1 FROM eligibility_traces")) == 1
         assert [(f.kind, name in f.message) for f in trail.verify().findings] == [("schema", True)]
