@@ -63,6 +63,8 @@ class WarningCode(Code):
     """A source failed or ran out of time, and the pack lets its check be skipped."""
     LEGACY_FALLBACK = auto()
     """A source failed or ran out of time, and the legacy system answered in its place."""
+    LEGACY_ANSWERED = auto()
+    """A rollout's baseline is the legacy system, and this is its result; `ruleset` only worded the reply."""
     SOURCE_NOT_FOUND = auto()
     """A source answered that it has no such record."""
     SOURCE_FAILED = auto()

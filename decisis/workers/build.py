@@ -6,8 +6,9 @@ from contextlib import ExitStack, closing
 from decisis.pipeline import Chain
 from decisis.wiring import ServicePorts
 from decisis.workers import CONSUMERS
-from decisis.workers.hops import Entrance, Hop, LastHop, Opener, Sender
+from decisis.workers.hops import Entrance, Hop, LastHop, Opener, Sender, Watcher
 from decisis.workers.recorder import Recorder
+from decisis.workers.summaries import Summaries
 from decisis.workers.tally import Tally
 from infra.completeness import Tracker
 from infra.kafka.arrivals import Arrivals
@@ -70,7 +71,10 @@ def _handler(name: str, settings: Settings, ports: ServicePorts, slot: Slot, hel
     if index < len(STAGES) - 1:
         return Hop(Opener(name, arrivals), chain(STAGES[index]), Sender(name, topics, STAGES[index + 1].reads))
     docket = held.enter_context(closing(Docket(settings, slot.folder)))
-    watchers = [Tally(ports.tenants, log_decisions=settings.log_level == "debug")]
+    watchers: list[Watcher] = [
+        Tally(ports.tenants, log_decisions=settings.log_level == "debug"),
+        held.enter_context(closing(Summaries(settings))),
+    ]
     return LastHop(
         Opener(name, arrivals, takes_actions=True), chain(STAGES[index]), Registrar(topics, docket), watchers
     )
