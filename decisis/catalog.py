@@ -2,14 +2,13 @@
 
 from collections.abc import Iterator, Mapping
 
+from decisis.rollout.state import EVERY_TENANT, State
 from infra.clickhouse.store import Store
 from infra.kafka.control import ControlEvent, ControlLog
 from rules import loader
 from rules.program import Program
-from schemas.errors import Unavailable, UsageError
-from schemas.parts import RulesetRef
-
-PUBLISH = "publish"
+from schemas.errors import Unavailable
+from schemas.rollout import Trial
 
 
 class PublishedCatalog:
@@ -17,17 +16,18 @@ class PublishedCatalog:
         self._control = control
         self._store = store
         self._programs: dict[str, Program] = {}
-        self._seen: tuple[ControlEvent, ...] | None = None
-        self._live = _Live(self, {})
+        self._view = _View(self, ())
+
+    def state(self) -> State:
+        return self._current().state
 
     def live(self, tenant: str) -> Mapping[str, Program]:
-        events = self._control.poll()
-        if events is not self._seen:
-            hashes: dict[str, str] = {}
-            for ref in _published(events):
-                hashes.setdefault(ref["name"], ref["hash"])
-            self._live, self._seen = _Live(self, hashes), events
-        return self._live
+        live = self._current().live
+        return live[tenant if tenant in live else EVERY_TENANT]
+
+    def trial(self, tenant: str, program: str) -> Trial | None:
+        trials = self._current().trials
+        return trials.get((tenant, program), trials.get((EVERY_TENANT, program))) if trials else None
 
     def pinned(self, ruleset_hash: str) -> Program:
         program = self._programs.get(ruleset_hash)
@@ -41,22 +41,24 @@ class PublishedCatalog:
             self._programs[ruleset_hash] = program
         return program
 
-    def is_published(self, ref: RulesetRef) -> bool:
-        """Raises `UsageError` if that version is published with other content."""
-        for known in _published(self._control.poll()):
-            if (known["name"], known["version"]) == (ref["name"], ref["version"]):
-                if known["hash"] != ref["hash"]:
-                    raise UsageError(
-                        f"{ref['name']} {ref['version']} is already published, with other content. A published version "
-                        "never changes: give this one a new version."
-                    )
-                return True
-        return False
+    def _current(self) -> "_View":
+        events, view = self._control.poll(), self._view
+        if events is not view.events:
+            view = self._view = _View(self, events)
+        return view
 
-    def publish(self, program: Program) -> None:
-        """Stored before it is announced, so that no worker hears of a rule set that it cannot fetch."""
-        self._store.put_ruleset(program.ref, program.structure, program.files)
-        self._control.append(PUBLISH, program.ref)
+
+class _View:
+    """All that a request looks up, worked out once for each change of the control log."""
+
+    def __init__(self, catalog: PublishedCatalog, events: tuple[ControlEvent, ...]) -> None:
+        self.events = events
+        self.state = state = State.of(events)
+        self.trials = {scope: standing[-1].trial() for scope, standing in state.standing.items() if standing}
+        self.live = {
+            tenant: _Live(catalog, {name: state.live(tenant, name)["hash"] for name in state.published})
+            for tenant in {EVERY_TENANT, *(tenant for tenant, _ in self.trials)}
+        }
 
 
 class _Live(Mapping[str, Program]):
@@ -72,7 +74,3 @@ class _Live(Mapping[str, Program]):
 
     def __len__(self) -> int:
         return len(self._hashes)
-
-
-def _published(events: tuple[ControlEvent, ...]) -> Iterator[RulesetRef]:
-    return (event.body for event in events if event.kind == PUBLISH)

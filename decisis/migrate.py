@@ -1,11 +1,10 @@
 """Bringing the configured servers up to this release: topics, tables, grants and the shipped rule packs."""
 
 from collections.abc import Iterable
-from contextlib import closing
 from pathlib import Path
 
 from decisis.packs import Packs
-from decisis.wiring import ServicePorts
+from decisis.rollout.desk import Desk
 from infra.clickhouse import migrations
 from infra.kafka.topics import Topics
 from infra.settings import Settings
@@ -20,10 +19,13 @@ def migrate(settings: Settings, *, rules: Iterable[Path | str] = (), dry_run: bo
     if not (dry_run and created):
         topics.check()
     unannounced = dry_run and topics.name("control") in created
-    with closing(ServicePorts(settings)) as ports:
+    with Desk(settings) as desk:
         for program in packs.values():
-            if unannounced or not ports.catalog.is_published(program.ref):
-                changes.append(f"publish {program.ref['name']} {program.ref['version']}")
+            name, version = program.ref["name"], program.ref["version"]
+            if unannounced or not desk.is_published(program.ref):
+                waits = not unannounced and name in desk.state.published
+                advice = f", which waits for `decisis rollout start {name} {version}`" if waits else ""
+                changes.append(f"publish {name} {version}{advice}")
                 if not dry_run:
-                    ports.catalog.publish(program)
+                    desk.publish(program, "decisis migrate")
     return changes

@@ -44,6 +44,9 @@ class Packs(Mapping[str, Program]):
     def live(self, tenant: str) -> Mapping[str, Program]:
         return self
 
+    def trial(self, tenant: str, program: str) -> None:
+        return None
+
     def pinned(self, ruleset_hash: str) -> Program:
         return self._by_hash[ruleset_hash]
 

@@ -8,6 +8,7 @@ from schemas.evaluation import Case, Evaluation
 from schemas.model import Extraction
 from schemas.outside import Answer
 from schemas.parts import RulesetRef
+from schemas.rollout import SideBySide, Sides
 
 
 class Validated(Struct, frozen=True, omit_defaults=True):
@@ -21,6 +22,8 @@ class Validated(Struct, frozen=True, omit_defaults=True):
     """For a reviewer's resolution, the answers recorded with the decision that it resolves."""
     verdict: Literal["approve", "deny"] | None = None
     """What the rules are told of a resolution. Approving a document only confirms facts, so they are told nothing."""
+    sides: Sides | None = None
+    """In a rollout's shadow or canary phase. `ruleset` and `case` are those of the side that answers."""
 
 
 class Evaluated(Struct, frozen=True, omit_defaults=True):
@@ -29,3 +32,4 @@ class Evaluated(Struct, frozen=True, omit_defaults=True):
     """The outside calls made for this request, in order."""
     extraction: Extraction | None = None
     """For a request with a `document`: the facts proposed from it, with their quotes. No rule has run yet."""
+    comparison: SideBySide | None = None

@@ -1,8 +1,7 @@
-"""Pins the rule set for the rest of the trip, and types and checks each fact."""
+"""Pins the rule set, and any rollout's sides, for the rest of the trip, and types and checks each fact."""
 
 import difflib
 from collections.abc import Mapping
-from datetime import datetime
 
 from msgspec.structs import replace
 
@@ -11,18 +10,17 @@ from schemas.codes import ReasonCode
 from schemas.decided import Validated
 from schemas.envelope import Envelope
 from schemas.errors import Refused
-from schemas.evaluation import Case
 from schemas.jsonio import loads
 from schemas.parsed import Identity, Parsed, Resolution
 from stages.ports import Later, Ports, Stage
 from stages.resolution import request_of, resume
+from stages.sides.pin import case_of, pin, sensitive_facts
 
 _NOTHING_TO_CHECK = Validated()
 
 
 def build(ports: Ports) -> Stage:
     catalog, assume = ports.catalog, ports.assume
-    sensitive: dict[str, list[str]] = {}
 
     def condition_validate(envelope: Envelope) -> Envelope | Later:
         identity, parsed = envelope.identity, envelope.parsed
@@ -32,20 +30,14 @@ def build(ports: Ports) -> Stage:
             return _resolution(ports, envelope, identity, parsed, parsed.review)
         if parsed.is_open_question:
             return replace(envelope, validated=_NOTHING_TO_CHECK)
+        now = envelope.origin.received_at
+        if (trial := catalog.trial(identity.tenant, identity.program)) is not None:
+            return replace(envelope, validated=pin(catalog, trial, identity, parsed, now))
         program = _live(catalog.live(identity.tenant), identity.program)
-        ref = program.ref
-        if (names := sensitive.get(ref["hash"])) is None:
-            names = sensitive[ref["hash"]] = [fact.name for fact in program.structure.conditions if fact.sensitive]
-        case = case_of(program, parsed, envelope.origin.received_at, assume)
-        return replace(envelope, validated=Validated(ref, case, names))
+        case = case_of(program, parsed, now, assume)
+        return replace(envelope, validated=Validated(program.ref, case, sensitive_facts(program)))
 
     return condition_validate
-
-
-def case_of(program: Program, parsed: Parsed, now: datetime, assume: bool) -> Case:
-    return program.validate(
-        loads(parsed.facts), now=now, as_of=parsed.as_of, event=parsed.event, claims=loads(parsed.claims), assume=assume
-    )
 
 
 def _live(programs: Mapping[str, Program], name: str) -> Program:

@@ -7,6 +7,7 @@ from rules.program import Program
 from schemas.envelope import Envelope
 from schemas.knowledge import Hit, Query
 from schemas.outside import Answer, Need
+from schemas.rollout import Trial
 from schemas.trace import Trace
 
 if TYPE_CHECKING:
@@ -23,6 +24,9 @@ Stage = Callable[[Envelope], Envelope | Later]
 class Catalog(Protocol):
     def live(self, tenant: str) -> Mapping[str, Program]:
         """The rule set that now answers for each program."""
+
+    def trial(self, tenant: str, program: str) -> Trial | None:
+        """The rollout that now gives this program two sides, if any."""
 
     def pinned(self, ruleset_hash: str) -> Program:
         """Raises `Unavailable` until that rule set can be had."""

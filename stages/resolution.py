@@ -47,8 +47,9 @@ def resume(program: Program, first: Trace, review: Resolution) -> Validated:
             case, facts=typed.facts, conversions=case.conversions + typed.conversions, warnings=case.warnings + new
         )
     verdict = None if extraction is not None and review.verdict == "approve" else review.verdict
-    inherited = first.validated.inherited + first.evaluated.answers
-    return replace(first.validated, case=case, inherited=inherited, verdict=verdict)
+    answers, comparison = first.evaluated.answers, first.evaluated.comparison
+    inherited = first.validated.inherited + answers[: len(answers) - (comparison.extra_calls if comparison else 0)]
+    return replace(first.validated, case=case, inherited=inherited, verdict=verdict, sides=None)
 
 
 def _corrections(program: Program, sent: Mapping[str, Any], *, may_override: bool) -> dict[str, Any]:

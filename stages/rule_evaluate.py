@@ -1,7 +1,5 @@
 """Runs the pinned rules, and fetches the facts that they ask of outside sources."""
 
-from collections.abc import Callable
-
 from msgspec.structs import replace
 
 from rules.program import Program
@@ -12,16 +10,19 @@ from schemas.errors import Refused
 from schemas.evaluation import Case, Evaluation
 from schemas.model import Extraction
 from schemas.outside import Answer, Need
+from schemas.parsed import Parsed
 from schemas.trace import Trace
-from stages.condition_validate import case_of
 from stages.ports import Later, Ports, Stage
 from stages.resolution import request_of, resume
+from stages.sides import legacy
+from stages.sides.both import BothSides, Fetch, settle
+from stages.sides.pin import case_of, for_side
 
 _ANSWERED = Evaluated(Evaluation("answered"))
 
 
 def build(ports: Ports) -> Stage:
-    catalog = ports.catalog
+    catalog, both_sides = ports.catalog, BothSides(ports)
 
     def rule_evaluate(envelope: Envelope) -> Envelope | Later:
         identity, parsed, validated = envelope.identity, envelope.parsed, envelope.validated
@@ -29,13 +30,15 @@ def build(ports: Ports) -> Stage:
             raise Refused(ReasonCode.UNREADABLE_ENVELOPE, "The envelope has not passed the condition-validate stage.")
         if validated.ruleset is None or validated.case is None:
             return replace(envelope, evaluated=_ANSWERED)
+        if validated.sides is not None:
+            return both_sides.evaluate(envelope)
         program = catalog.pinned(validated.ruleset["hash"])
         if parsed.document is not None:
             return _read_document(ports, envelope, program, validated.case, parsed.document, identity.tenant)
         result = program.evaluate(validated.case, validated.inherited, validated.verdict)
         if isinstance(result, Evaluation):
             return replace(envelope, evaluated=Evaluated(result))
-        return _ask_sources(ports.gateway.fetch, envelope, program, validated.case, validated, result)
+        return _ask_sources(ports.gateway.fetch, envelope, program, validated.case, validated)
 
     return rule_evaluate
 
@@ -47,6 +50,19 @@ def redo(program: Program, trace: Trace, resolved: Trace | None = None) -> tuple
     have, and when the rules ask for a call that was not recorded.
     """
     _, parsed = request_of(trace)
+    if (sides := trace.validated.sides) is not None and sides.legacy_answers:
+        case = for_side(program, sides, parsed, trace.received_at).case
+        assert case is not None
+        return case, legacy.answer(program, parsed, trace.evaluated.answers)
+    case, result = rerun(program, trace, parsed, resolved)
+    if isinstance(result, Need):
+        sources = ", ".join(sorted({call.source for call in result.calls}))
+        raise Refused(ReasonCode.SOURCE_UNAVAILABLE, f"{result.event} needs an answer of {sources}; none is recorded.")
+    return case, result
+
+
+def rerun(program: Program, trace: Trace, parsed: Parsed, resolved: Trace | None) -> tuple[Case, Evaluation | Need]:
+    """What any rule set makes of a stored request and its recorded answers, whoever answered it at the time."""
     if parsed.review is None:
         assumed = trace.validated.case is not None and trace.validated.case.assumed
         validated = Validated(program.ref, case_of(program, parsed, trace.received_at, assumed))
@@ -60,31 +76,16 @@ def redo(program: Program, trace: Trace, resolved: Trace | None = None) -> tuple
     assert case is not None
     if parsed.document is not None:
         return case, _awaiting_confirmation(case, trace.evaluated.extraction or Extraction())
-    result = program.evaluate(case, validated.inherited + trace.evaluated.answers, validated.verdict)
-    if isinstance(result, Need):
-        sources = ", ".join(sorted({call.source for call in result.calls}))
-        raise Refused(ReasonCode.SOURCE_UNAVAILABLE, f"{result.event} needs an answer of {sources}; none is recorded.")
-    return case, result
+    return case, program.evaluate(case, validated.inherited + trace.evaluated.answers, validated.verdict)
 
 
-def _ask_sources(
-    fetch: Callable[[Need], list[Answer]],
-    envelope: Envelope,
-    program: Program,
-    case: Case,
-    validated: Validated,
-    first: Need,
-) -> Later:
+def _ask_sources(fetch: Fetch, envelope: Envelope, program: Program, case: Case, validated: Validated) -> Later:
     def later() -> Envelope:
         answers: list[Answer] = []
-        result: Evaluation | Need = first
         try:
-            while isinstance(result, Need):
-                made = [answer.call for answer in answers]
-                if all(call in made for call in result.calls):
-                    raise Refused(ReasonCode.INTERNAL_ERROR, f"{result.event} asked again for answers that it has.")
-                answers += fetch(result)
-                result = program.evaluate(case, validated.inherited + answers, validated.verdict)
+            result = settle(
+                fetch, lambda: program.evaluate(case, validated.inherited + answers, validated.verdict), answers
+            )
         except Refused as refused:  # Returned, not raised, so that the dead letter keeps the calls that were made.
             return replace(envelope, refusal=Refusal("rule-evaluate", refused.code, refused.message, answers))
         return replace(envelope, evaluated=Evaluated(result, answers))

@@ -1,0 +1,1 @@
+"""`decisis monitor`: windowed rates for the dashboard, and the automatic rollback of a canary."""

@@ -1,0 +1,1 @@
+"""Publishing rule sets, and moving a program through shadow, canary and full."""

@@ -1,0 +1,220 @@
+"""What is published and what answers, worked out from the control log.
+
+Every reader folds the same events in the same order, so the log settles each race. An event that does not fit the state
+at its own place in the log is void: it changes nothing, and its author is told why.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, Literal
+
+import msgspec
+from msgspec import Struct
+
+from infra.kafka.control import ControlEvent
+from schemas.errors import Unavailable
+from schemas.parts import RulesetRef
+from schemas.rollout import WHOLE, Legacy, Trial
+from schemas.trace import Action
+
+EVERY_TENANT = "*"
+"""Stands for each tenant that has no rollout of its own for the program."""
+
+Phase = Literal["shadow", "canary", "full", "rolled_back"]
+
+
+class Signed(Struct, frozen=True, kw_only=True):
+    action_id: str
+    operator: str
+    at: datetime
+    reason: str = ""
+
+
+class Publish(Signed, frozen=True, kw_only=True):
+    name: str
+    version: str
+    hash: str
+
+
+class Start(Signed, frozen=True, kw_only=True):
+    rollout_id: str
+    tenant: str
+    program: str
+    baseline: RulesetRef
+    candidate: RulesetRef
+    legacy: Legacy | None = None
+    expected: tuple[str, ...] = ()
+    threshold: str = "0.01"
+    """The percentage of mismatches above which a canary is rolled back."""
+    min_sample: int = 1000
+    wait_ms: int = 0
+
+
+class Promote(Signed, frozen=True, kw_only=True):
+    rollout_id: str
+    revision: int
+    """That of the rollout when its operator looked."""
+    phase: Literal["canary", "full"]
+    share: int
+    forced: bool = False
+
+
+class Rollback(Signed, frozen=True, kw_only=True):
+    rollout_id: str
+    only_canary: bool = False
+    """The monitor's: void if the rollout has left that phase."""
+    to_rules: bool = False
+    """The legacy system stops answering too."""
+    figures: dict[str, Any] = {}
+
+
+KINDS: dict[str, type[Signed]] = {"publish": Publish, "start": Start, "promote": Promote, "rollback": Rollback}
+
+
+@dataclass
+class Rollout:
+    terms: Start
+    last: Signed
+    phase: Phase = "shadow"
+    share: int = 0
+    revision: int = 1
+
+    @property
+    def under_way(self) -> bool:
+        return self.phase in ("shadow", "canary")
+
+    @property
+    def live(self) -> RulesetRef:
+        return self.terms.candidate if self.phase == "full" else self.terms.baseline
+
+    @property
+    def legacy(self) -> Legacy | None:
+        """Set while the legacy system answers, which it does again after a rollback."""
+        return None if self.phase == "full" else self.terms.legacy
+
+    def trial(self) -> Trial | None:
+        terms = self.terms
+        if not (self.under_way or self.legacy):
+            return None
+        return Trial(
+            terms.rollout_id,
+            "canary" if self.phase == "canary" else "shadow",
+            terms.baseline["hash"],
+            terms.candidate["hash"],
+            self.share,
+            terms.legacy,
+            terms.expected,
+            terms.wait_ms,
+        )
+
+
+@dataclass
+class State:
+    published: dict[str, dict[str, RulesetRef]] = field(default_factory=dict)
+    """By program and version, in order. The first is live until a rollout says otherwise."""
+    rollouts: dict[str, Rollout] = field(default_factory=dict)
+    actions: list[Action] = field(default_factory=list)
+    """Each event that took effect, for the audit trail."""
+    void: dict[str, str] = field(default_factory=dict)
+    """Why each of the others did not, by `action_id`."""
+    standing: dict[tuple[str, str], list[Rollout]] = field(default_factory=dict)
+    """By tenant and program: the rollouts that have not been undone, the one in force last."""
+
+    @classmethod
+    def of(cls, events: Iterable[ControlEvent]) -> "State":
+        state = cls()
+        for event in events:
+            if event.kind in KINDS:
+                try:
+                    step = msgspec.convert(event.body, KINDS[event.kind])
+                except msgspec.ValidationError as error:  # to pass over it could leave the wrong rules answering
+                    raise Unavailable(f"A {event.kind} event on the control topic cannot be read: {error}.") from None
+                state.apply(step)
+        return state
+
+    def own(self, tenant: str, program: str) -> Rollout | None:
+        standing = self.standing.get((tenant, program))
+        return standing[-1] if standing else None
+
+    def in_force(self, tenant: str, program: str) -> Rollout | None:
+        return self.own(tenant, program) or self.own(EVERY_TENANT, program)
+
+    def live(self, tenant: str, program: str) -> RulesetRef:
+        rollout = self.in_force(tenant, program)
+        return rollout.live if rollout else next(iter(self.published[program].values()))
+
+    def objection(self, step: Signed) -> str | None:
+        """Why a step would be void now."""
+        if isinstance(step, Publish):
+            known = self.published.get(step.name, {}).get(step.version)
+            if known and known["hash"] != step.hash:
+                return (
+                    f"{step.name} {step.version} is already published, with other content. A published version "
+                    "never changes: give this one a new version."
+                )
+            return f"{step.name} {step.version} is already published." if known else None
+        if isinstance(step, Start):
+            if (current := self.own(step.tenant, step.program)) and current.under_way:
+                version = current.terms.candidate["version"]
+                return f"{step.program} {version} is already in {current.phase}. Promote it or roll it back first."
+            if step.candidate not in self.published.get(step.program, {}).values():
+                return f"{step.program} {step.candidate['version']} is not published."
+            if step.baseline != self.live(step.tenant, step.program):
+                return f"{step.program} {step.baseline['version']} is no longer live."
+            return None
+        assert isinstance(step, Promote | Rollback)
+        rollout = self.rollouts.get(step.rollout_id)
+        if rollout is None:
+            return f"There is no rollout {step.rollout_id}."
+        if rollout.phase == "rolled_back" and not (isinstance(step, Rollback) and step.to_rules):
+            why = f" ({rollout.last.reason})" if rollout.last.reason else ""
+            return f"{rollout.terms.candidate['version']} was already rolled back by {rollout.last.operator}{why}."
+        if rollout is not self.own(rollout.terms.tenant, rollout.terms.program):
+            return "A later rollout has taken this one's place."
+        if isinstance(step, Rollback):
+            return "The rollout is not a canary." if step.only_canary and rollout.phase != "canary" else None
+        if rollout.phase == "full":
+            return f"{rollout.terms.program} {rollout.terms.candidate['version']} already answers in full."
+        if step.revision != rollout.revision:
+            return f"{rollout.last.operator} has just changed this rollout. See `decisis rollout status`."
+        return None
+
+    def apply(self, step: Signed) -> None:
+        if objection := self.objection(step):
+            self.void[step.action_id] = objection
+        elif isinstance(step, Publish):
+            versions = self.published.setdefault(step.name, {})
+            ref = versions[step.version] = RulesetRef(name=step.name, version=step.version, hash=step.hash)
+            self._note("publish", step, "", step.name, {**ref, "live": len(versions) == 1})
+        elif isinstance(step, Start):
+            rollout = self.rollouts[step.rollout_id] = Rollout(step, step)
+            self.standing.setdefault((step.tenant, step.program), []).append(rollout)
+            self._note_step("shadow", rollout)
+        else:
+            assert isinstance(step, Promote | Rollback)
+            self._move(self.rollouts[step.rollout_id], step)
+
+    def _move(self, rollout: Rollout, step: Promote | Rollback) -> None:
+        rollout.last, rollout.revision = step, rollout.revision + 1
+        if isinstance(step, Promote):
+            rollout.phase, rollout.share = step.phase, WHOLE if step.phase == "full" else step.share
+            self._note_step("promote", rollout)
+            return
+        rollout.phase, rollout.share = "rolled_back", 0
+        standing = self.standing[rollout.terms.tenant, rollout.terms.program]
+        if step.to_rules:
+            standing[:] = [each for each in standing if each.phase != "rolled_back"]
+        elif rollout.legacy is None:
+            standing.pop()
+        self._note_step("rollback", rollout)
+
+    def _note_step(self, name: str, rollout: Rollout) -> None:
+        terms, step = rollout.terms, rollout.last
+        own = {key: value for key, value in msgspec.to_builtins(step).items() if key not in Signed.__struct_fields__}
+        details = own | {"phase": rollout.phase, "baseline": terms.baseline, "candidate": terms.candidate}
+        self._note(name, step, terms.tenant, terms.program, details)
+
+    def _note(self, name: str, step: Signed, tenant: str, program: str, details: dict[str, Any]) -> None:
+        who = step.action_id, name, step.operator, step.at, step.reason
+        self.actions.append(Action(*who, tenant=tenant, program=program, details=details))
