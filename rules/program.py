@@ -29,6 +29,8 @@ class Program(Protocol):
     @property
     def files(self) -> Files: ...
 
+    def __hash__(self) -> int: ...
+
     def validate(
         self,
         facts: Mapping[str, Any],

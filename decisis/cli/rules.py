@@ -1,10 +1,11 @@
 """`decisis rules`: the rule author's commands."""
 
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from enum import StrEnum
+from itertools import islice
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -12,8 +13,9 @@ import msgspec
 import typer
 
 from decisis.cli.output import JsonFlag, RulesOption, note, plain, print_json, print_table, progress
+from decisis.cli.rollout import Expect, Operator, Reason, names_in, open_desk
 from decisis.cli.rules_eval import evaluate
-from decisis.inputs import read_json_values
+from decisis.inputs import read_json_values, read_values
 from rules import loader
 from rules.program import Finding, PackError, Program, Report
 from rules.tools import doc as documenting
@@ -24,7 +26,7 @@ from rules.values import nearest
 from schemas.errors import UsageError
 from schemas.jsonio import dumps_numbers
 
-app = typer.Typer(help="Check, test, draw and document rule packs.")
+app = typer.Typer(help="Check, test, document, back-test and publish rule packs.")
 
 Pack = Annotated[str, typer.Argument(metavar="PACK", help="A pack's folder, or the name of a shipped program.")]
 Output = Annotated[Path | None, typer.Option("--output", "-o", help="Write to this file, not to standard output.")]
@@ -129,6 +131,107 @@ def tool(
     """Print a function-calling definition for an agent: the policy in plain words, and a checklist."""
     text = dumps_numbers(definition(_program(pack, rules), datetime.now(UTC), style))
     _write((text if json else msgspec.json.format(text)) + b"\n", output)
+
+
+@app.command()
+def publish(
+    pack: Pack,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Check and test it, and publish nothing.")] = False,
+    reason: Reason = "",
+    operator: Operator = None,
+    json: JsonFlag = False,
+) -> None:
+    """Check and test a pack, and store it for good. A program's first version goes live; a later one waits."""
+    files = loader.read_pack(_one_pack(pack, None))
+    report = loader.check(files)
+    if report.errors:
+        note(f"{PackError(report.errors)}\nNothing was published.")
+        raise typer.Exit(1)
+    program = report.program or testing.runnable(files)
+    with progress("Testing") as advance:
+        results = testing.run_tests(files, datetime.now(UTC), on_case=lambda: advance(1))
+    if not results.ok:
+        if json:
+            print_json({"ruleset": program.ref, "published": False, "failures": results.failures})
+        else:
+            _print_results(results)
+        note(f"Nothing was published: {_count(len(results.failures), 'test')} failed.")
+        raise typer.Exit(1)
+    if not results.cases:
+        note("The pack has no cases, so nothing has checked its results. Write some in cases.jsonl.")
+    name, version = program.ref["name"], program.ref["version"]
+    with open_desk(operator) as desk:
+        new = not desk.is_published(program.ref) if dry_run else desk.publish(program, reason)
+        first = next(iter(desk.state.published.get(name, [version]))) == version
+    if json:
+        summary = {"published": not dry_run, "new": new, "first_version": first, "cases": results.cases}
+        print_json({"ruleset": program.ref, **summary})
+    elif not new:
+        print(plain(f"{name} {version} is already published, with this content."))
+    else:
+        verb = "Would publish" if dry_run else "Published"
+        fate = "As the first version, it goes live." if first else f"It waits for `decisis rollout start {name}`."
+        print(plain(f"{verb} {name} {version} ({program.ref['hash']}); {_count(results.cases, 'case')} passed. {fate}"))
+
+
+@app.command()
+def backtest(
+    pack: Pack,
+    file: Annotated[
+        Path | None, typer.Argument(help="Requests with their legacy_result. The default is the stored decisions.")
+    ] = None,
+    against: Annotated[str | None, typer.Option(metavar="PACK", help="Compare FILE with this pack's results.")] = None,
+    assume: Annotated[bool, typer.Option("--assume", help="Take sourced facts and the clock from FILE.")] = False,
+    tenant: Annotated[str | None, typer.Option(help="Only this tenant's stored decisions.")] = None,
+    since: Annotated[str | None, typer.Option(help="Only those stored from this date or time.")] = None,
+    until: Annotated[str | None, typer.Option(help="Only those stored up to this date or time.")] = None,
+    limit: Annotated[int | None, typer.Option(min=1, help="Stop after this many.")] = None,
+    expect: Expect = None,
+    benefit: Annotated[str | None, typer.Option(help="The output to sum. The default is the first amount.")] = None,
+    examples: Annotated[int, typer.Option(min=0, help="How many to show for each rule.")] = 5,
+    changes: Annotated[Path | None, typer.Option(help="List every change in this file, as JSON Lines.")] = None,
+    output: Annotated[Path | None, typer.Option("--output", "-o", help="Write an HTML page, or *.json.")] = None,
+    processes: Annotated[int | None, typer.Option(min=1, max=256, help="The default is one for each core.")] = None,
+    strict: Annotated[bool, typer.Option("--strict", help="Exit 1 on an unexpected change or a skipped row.")] = False,
+    json: JsonFlag = False,
+) -> None:
+    """Run a candidate over past requests, and report who gains, who loses and why. It changes nothing."""
+    from decisis.audit.selection import Selection
+    from decisis.backtest import run
+    from decisis.backtest.report import Report as Findings
+    from decisis.backtest.trying import Plan, Stored
+    from decisis.cli.rules_backtest import fill, show
+    from decisis.rollout.desk import check_expected
+    from infra.clickhouse.store import Store
+    from infra.settings import Settings
+
+    if file is None and (against or assume):
+        raise UsageError("--against and --assume apply to a file of requests. Name one.")
+    if file is not None and (tenant or since or until):
+        raise UsageError("--tenant, --since and --until choose among stored decisions, so they take no file.")
+    for target in filter(None, (output, changes)):
+        if target.is_dir() or not target.parent.is_dir() or (file and target.resolve() == file.resolve()):
+            raise UsageError(f"Cannot write {target}. Name a file, other than the input, in a folder that exists.")
+    candidate, old = _program(pack, None), _program(against, None) if against else None
+    name, summed = candidate.ref["name"], run.benefit_of(candidate.structure, benefit)
+    items: Iterable[Stored | bytes]
+    if file is None:
+        store, selection = Store.auditor(Settings.load()), Selection(None, None, tenant, name, since=since, until=until)
+        if not (total := selection.count(store)):
+            raise UsageError(selection.why_none(store))
+        items, structures = run.stored_decisions(store, selection), run.stored_structures(store, name)
+        baseline, total = "the stored decisions", min(total, limit or total)
+    else:
+        items, structures = read_values(file, name), {old.ref["hash"]: old.structure} if old else {}
+        baseline, total = f"{old.ref['name']} {old.ref['version']}" if old else "the legacy system", None
+    check_expected(expected := tuple(names_in(expect)), candidate.structure, *structures.values())
+    old_files = dict(old.files) if old else None
+    plan = Plan(dict(candidate.files), datetime.now(UTC), summed, expected, structures, old_files, assume)
+    found = Findings(candidate=candidate.ref, baseline=baseline, benefit=summed)
+    count = processes or run.cores()
+    fill(found, plan, islice(items, limit), total=total, processes=count, examples=examples, changes=changes)
+    show(found, output, json)
+    raise typer.Exit(1 if strict and (found.changed > found.expected or found.skipped) else 0)
 
 
 def _folder(pack: str, rules: Sequence[Path] | None) -> Path:

@@ -70,7 +70,7 @@ def _must_wait(need: Need) -> list[Answer]:
 
 @lru_cache(maxsize=64)
 def _comparer(baseline: Program | None, candidate: Program, expected: tuple[str, ...]) -> Comparer:
-    return Comparer(baseline and baseline.structure, candidate.structure, expected)
+    return Comparer(baseline.structure if baseline else None, candidate.structure, expected)
 
 
 class _Run:
@@ -104,8 +104,8 @@ class _Run:
             # Nobody loses a decision to a canary: the other pinned side takes over.
             failed, sides = result, Sides(trial, "baseline")
             self._validated = for_side(programs.answering(trial.baseline), sides, self._parsed, self._now)
-            assert self._validated.case
 
+        assert self._validated.case
         live, case = programs.answering(trial.baseline), self._validated.case
         baseline: Result
         if trial.legacy:

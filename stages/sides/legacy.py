@@ -24,7 +24,7 @@ from schemas.structure import Condition
 
 _ASKER = "(legacy baseline)"
 _OUTCOMES = {loose(name): name for name in ("eligible", "ineligible", "undetermined", "needs_review")}
-_NOTICE = Notice(code=WarningCode.LEGACY_FALLBACK, message="The legacy system decided this, not the rule set.")
+_NOTICE = Notice(code=WarningCode.LEGACY_ANSWERED, message="The legacy system decided this, not the rule set.")
 
 
 class LegacyResult(NamedTuple):

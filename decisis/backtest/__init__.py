@@ -1,0 +1,1 @@
+"""Trying a candidate rule set on past requests, to see whom it would change."""

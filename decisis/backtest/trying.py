@@ -1,0 +1,213 @@
+"""One batch of past requests under the candidate. It calls no source and writes nothing, so any process can do it."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from datetime import datetime
+from decimal import Context, Decimal
+from typing import Any, Literal, NamedTuple
+
+import msgspec
+
+from infra.clickhouse.store import decode_trace
+from rules import loader
+from rules.program import Program
+from schemas.codes import ReasonCode
+from schemas.envelope import Envelope, Origin
+from schemas.errors import Refused
+from schemas.evaluation import Evaluation
+from schemas.limits import NUMBER_DIGITS
+from schemas.outside import Need
+from schemas.parsed import Identity, Parsed
+from schemas.structure import Structure
+from stages.parse import parse
+from stages.resolution import request_of
+from stages.rule_evaluate import rerun
+from stages.sides import legacy
+from stages.sides.compare import Comparer, Failure, Result, number
+from stages.sides.legacy import LegacyResult
+from stages.sides.pin import case_of
+
+EXACT = Context(prec=10 * NUMBER_DIGITS)
+_NO_RULE = "no rule decided it: an open question or a document"
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What each process needs to know."""
+
+    candidate: dict[str, bytes]
+    now: datetime
+    benefit: str | None
+    expected: tuple[str, ...] = ()
+    structures: dict[str, Structure] = field(default_factory=dict)
+    """Of the rule sets that made stored decisions, by hash."""
+    against: dict[str, bytes] | None = None
+    """A pack that is the baseline for a file's requests, in place of their `legacy_result`."""
+    assume: bool = False
+
+
+class Stored(NamedTuple):
+    who: Identity
+    body: str
+    resolved: str | None
+    """For a reviewer's resolution, the body of the decision that it resolves."""
+
+
+class Change(msgspec.Struct, frozen=True):
+    request_id: str
+    tenant: str
+    subject_id: str
+    effect: Literal["gains", "loses", "other"]
+    outcome_before: str
+    outcome_after: str
+    benefit_change: Decimal | None
+    first_difference: str
+    through: tuple[str, ...]
+    expected: bool
+    detail: str
+    outputs: dict[str, tuple[Any, Any]]
+    """Before and after, of those that differ."""
+
+
+class Skip(msgspec.Struct):
+    reason: str
+    example: str
+    count: int = 0
+
+
+class Batch(msgspec.Struct):
+    compared: int = 0
+    before: Decimal = Decimal(0)
+    changes: list[Change] = []
+    skipped: dict[str, Skip] = {}
+    ignored: Counter[str] = msgspec.field(default_factory=Counter)
+
+
+class _Skipped(Exception):
+    """Its arguments are the kind of cause, and this request's own."""
+
+
+class Trier:
+    def __init__(self, plan: Plan) -> None:
+        self._plan = plan
+        self._candidate = loader.load(plan.candidate)
+        self._against = loader.load(plan.against) if plan.against else None
+        self._comparers: dict[str, Comparer] = {}
+
+    def run(self, items: Iterable[Stored | bytes]) -> Batch:
+        batch = Batch()
+        for item in items:
+            try:
+                self._stored(item, batch) if isinstance(item, Stored) else self._request(item, batch)
+            except _Skipped as skipped:
+                reason, example = skipped.args
+                batch.skipped.setdefault(reason, Skip(reason, example)).count += 1
+        return batch
+
+    def _stored(self, item: Stored, batch: Batch) -> None:
+        try:
+            trace, resolved = decode_trace(item.body), decode_trace(item.resolved) if item.resolved else None
+            _, parsed = request_of(trace)
+        except (msgspec.DecodeError, Refused):
+            raise _Skipped("the record cannot be read: run `decisis audit verify`", item.who.request_id) from None
+        ref, sides = trace.validated.ruleset, trace.validated.sides
+        if ref is None or parsed.document is not None:
+            raise _Skipped(_NO_RULE, item.who.request_id)
+        result = _attempt(lambda: rerun(self._candidate, trace, parsed, resolved)[1], item.who)
+        stored = trace.evaluated.evaluation
+        if sides and sides.legacy_answers:
+            self._compare(item.who, LegacyResult(stored.outcome, stored.outputs, []), result, "", None, batch)
+        elif (structure := self._plan.structures.get(ref["hash"])) is None:
+            raise _Skipped("its rule set was published after the back-test began", item.who.request_id)
+        else:
+            self._compare(item.who, stored, result, ref["hash"], structure, batch)
+
+    def _request(self, value: bytes, batch: Batch) -> None:
+        envelope = parse(Envelope(Origin("0:0:0", self._plan.now, value)))
+        who, parsed, name = envelope.identity, envelope.parsed, self._candidate.ref["name"]
+        assert who is not None
+        if (refusal := envelope.refusal) is not None:
+            example = f"{who.request_id}: {refusal.message}".removeprefix(": ")
+            raise _Skipped(f"the row cannot be read ({refusal.reason_code})", example)
+        assert parsed is not None
+        if parsed.is_open_question or parsed.document is not None:
+            raise _Skipped(_NO_RULE, who.request_id)
+        if who.program != name:
+            raise _Skipped(f"its program is not {name}", who.request_id)
+        baseline: Result
+        if self._against is not None:
+            baseline = self._decide(self._against, parsed, who)
+        elif parsed.legacy_result is None:
+            raise _Skipped("it has no legacy_result: add one, or give --against", who.request_id)
+        else:
+            try:
+                baseline = legacy.read(self._candidate, parsed.legacy_result)
+            except Refused as refused:
+                raise _Skipped("its legacy_result cannot be read", f"{who.request_id}: {refused}") from None
+            batch.ignored.update(baseline.ignored)
+        result = self._decide(self._candidate, parsed, who)
+        if isinstance(baseline, Failure) and isinstance(result, Failure) and baseline.code == result.code:
+            raise _Skipped(f"both packs refuse it ({result.code})", f"{who.request_id}: {result.message}")
+        self._compare(who, baseline, result, "", self._against.structure if self._against else None, batch)
+
+    def _decide(self, program: Program, parsed: Parsed, who: Identity) -> Evaluation | Failure:
+        return _attempt(lambda: program.evaluate(case_of(program, parsed, self._plan.now, self._plan.assume)), who)
+
+    def _compare(
+        self, who: Identity, old: Result, new: Evaluation | Failure, key: str, structure: Structure | None, batch: Batch
+    ) -> None:
+        if (comparer := self._comparers.get(key)) is None:
+            comparer = self._comparers[key] = Comparer(structure, self._candidate.structure, self._plan.expected)
+        outcome_before = old.outcome or new.outcome
+        before, after = self._paid(outcome_before, old), self._paid(new.outcome, new)
+        batch.compared += 1
+        if before is not None and after is not None:
+            batch.before = EXACT.add(batch.before, before)
+        if (difference := comparer.difference(old, new)) is None:
+            return
+        names = comparer.changed_outputs(old, new)
+        step = None if before is None or after is None else EXACT.subtract(after, before)
+        direction = (new.outcome == "eligible") - (outcome_before == "eligible") or step or 0
+        refusals = (side.message for side in (new, old) if isinstance(side, Failure))
+        secret = any(difference.result in rule.sensitive for rule in self._candidate.structure.rules.values())
+        values = " differs" if secret else f": {_shown(difference.before)} to {_shown(difference.after)}"
+        batch.changes.append(
+            Change(
+                who.request_id,
+                who.tenant,
+                who.subject_id,
+                "gains" if direction > 0 else "loses" if direction < 0 else "other",
+                outcome_before,
+                new.outcome,
+                step,
+                difference.place,
+                difference.through,
+                difference.expected,
+                difference.result + values if difference.result else next(refusals, ""),
+                {name: (old.outputs.get(name), new.outputs.get(name)) for name in names},
+            )
+        )
+
+    def _paid(self, outcome: str, result: Result) -> Decimal | None:
+        """Nothing unless eligible. None where the amount is not known."""
+        if self._plan.benefit is None:
+            return None
+        return number(result.outputs.get(self._plan.benefit)) if outcome == "eligible" else Decimal(0)
+
+
+def _attempt(evaluate: Callable[[], Evaluation | Need], who: Identity) -> Evaluation | Failure:
+    try:
+        result = evaluate()
+    except Refused as refused:
+        return Failure(refused.code, refused.message)
+    except Exception as error:
+        return Failure(ReasonCode.INTERNAL_ERROR, f"A fault in Decisis: {type(error).__name__}.")
+    if isinstance(result, Need):
+        sources = ", ".join(sorted({call.source for call in result.calls}))
+        raise _Skipped(f"it needs an answer of {sources}, and none is recorded", who.request_id)
+    return result
+
+
+def _shown(value: Any) -> str:
+    return "nothing" if value is None else value if isinstance(value, str) else msgspec.json.encode(value).decode()

@@ -1,0 +1,262 @@
+"""`decisis rollout`: shadow, canary, full, and back."""
+
+from decimal import Decimal, InvalidOperation
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from decisis.cli.output import JsonFlag, note, plain, print_json, print_table
+from schemas.errors import Unavailable, UsageError
+from schemas.identity import DEFAULT_TENANT
+from schemas.rollout import WHOLE, Legacy
+
+if TYPE_CHECKING:
+    from decisis.rollout.desk import Desk
+    from decisis.rollout.state import Rollout
+
+app = typer.Typer(help="Move a program through shadow, canary and full, or roll it back.")
+
+Program = Annotated[str, typer.Argument(metavar="PROGRAM", help="Such as snap-ny.")]
+Tenant = Annotated[str | None, typer.Option("--tenant", help=f"The default is the tenant `{DEFAULT_TENANT}`.")]
+AllTenants = Annotated[bool, typer.Option("--all-tenants", help="Every tenant that has no rollout of its own.")]
+Reason = Annotated[str, typer.Option("--reason", help="Why, for the audit trail.")]
+Operator = Annotated[str | None, typer.Option("--operator", help="Who is acting. The default is your login name.")]
+Expect = Annotated[
+    list[str] | None,
+    typer.Option("--expect", metavar="NAME", help="A rule or table that is meant to change. Repeatable."),
+]
+
+
+@app.command()
+def start(
+    program: Program,
+    version: Annotated[str | None, typer.Argument(help="The default is the last one published.")] = None,
+    expect: Expect = None,
+    legacy: Annotated[bool, typer.Option("--legacy", help="The baseline is each request's legacy_result.")] = False,
+    legacy_source: Annotated[
+        str | None, typer.Option(metavar="SOURCE", help="The gateway source to ask for it. Implies --legacy.")
+    ] = None,
+    legacy_budget_ms: Annotated[int, typer.Option(min=1, max=20_000, help="How long that source may take.")] = 3000,
+    threshold: Annotated[
+        str, typer.Option(metavar="PERCENT", help="The mismatch rate above which a canary is rolled back.")
+    ] = "0.01%",
+    min_sample: Annotated[int, typer.Option(min=1, help="Comparisons that the monitor waits for.")] = 1000,
+    wait_ms: Annotated[
+        int, typer.Option(min=0, max=20_000, help="Time for outside calls that only the compared rule set needs.")
+    ] = 0,
+    tenant: Tenant = None,
+    all_tenants: AllTenants = False,
+    reason: Reason = "",
+    operator: Operator = None,
+    json: JsonFlag = False,
+) -> None:
+    """Put a published version in shadow: the baseline answers, and the candidate is only compared."""
+    scope, limit = _scope(tenant, all_tenants), _percent(threshold, "--threshold")
+    with open_desk(operator) as desk:
+        rollout = desk.start(
+            scope,
+            program,
+            version,
+            legacy=Legacy(legacy_source, legacy_budget_ms) if legacy or legacy_source else None,
+            expected=names_in(expect),
+            threshold=limit,
+            min_sample=min_sample,
+            wait_ms=wait_ms,
+            reason=reason,
+        )
+        _announce(desk, rollout, json)
+
+
+@app.command()
+def promote(
+    program: Program,
+    percent: Annotated[str | None, typer.Option(help="The share of subjects that the candidate answers.")] = None,
+    full: Annotated[bool, typer.Option("--full", help="The candidate answers for everyone.")] = False,
+    force: Annotated[bool, typer.Option("--force", help="Go on although the mismatch rate is too high.")] = False,
+    tenant: Tenant = None,
+    all_tenants: AllTenants = False,
+    reason: Reason = "",
+    operator: Operator = None,
+    json: JsonFlag = False,
+) -> None:
+    """Go one phase on: from shadow to a canary of 5%, or from canary to full."""
+    share = None if percent is None else _percent(percent, "--percent") * WHOLE / 100
+    if share is not None and full:
+        raise UsageError("Give --percent for a canary, or --full, but not both.")
+    if share is not None and (not share or share % 1):
+        raise UsageError("--percent goes from 0.01 to 100, in steps of 0.01. To stop a canary, roll it back.")
+    with open_desk(operator) as desk:
+        rollout = desk.current(_scope(tenant, all_tenants), program)
+        chosen = int(share) if share else None
+        _announce(desk, desk.promote(rollout, share=chosen, full=full, force=force, reason=reason), json)
+
+
+@app.command()
+def rollback(
+    program: Program,
+    version: Annotated[str | None, typer.Argument(help="The version to withdraw. The default is the latest.")] = None,
+    to_rules: Annotated[
+        bool, typer.Option("--to-rules", help="Leave a legacy baseline too: the live rule set answers.")
+    ] = False,
+    tenant: Tenant = None,
+    all_tenants: AllTenants = False,
+    reason: Reason = "",
+    operator: Operator = None,
+    json: JsonFlag = False,
+) -> None:
+    """Give every request back to the baseline, from any phase. Decisions already made stand."""
+    with open_desk(operator) as desk:
+        rollout = desk.current(_scope(tenant, all_tenants), program, version)
+        _announce(desk, desk.rollback(rollout, reason=reason, to_rules=to_rules), json)
+
+
+@app.command()
+def status(
+    program: Annotated[str | None, typer.Argument(help="The default is every program.")] = None,
+    tenant: Annotated[str | None, typer.Option("--tenant", help="The default is every tenant.")] = None,
+    json: JsonFlag = False,
+) -> None:
+    """Show what answers for each program, and the exact figures of each tenant's latest rollout."""
+    from decisis.rollout.state import EVERY_TENANT
+
+    with open_desk() as desk:
+        state = desk.state
+        published = {program: desk.versions(program)} if program else state.published
+        latest = {(r.terms.program, r.terms.tenant): r for r in state.rollouts.values() if r.terms.program in published}
+        programs = [
+            {"program": name, "tenant": scope, "answers": _answering(desk, scope, name), "published": list(versions)}
+            for name, versions in sorted(published.items())
+            for scope in ([tenant] if tenant else [*sorted({t for p, t in latest if p == name} - {"*"}), EVERY_TENANT])
+        ]
+        shown = [r for (_, scope), r in sorted(latest.items()) if tenant is None or scope in (tenant, EVERY_TENANT)]
+        figures = {}
+        try:
+            for rollout in shown:
+                figures[rollout.terms.rollout_id] = desk.figures(rollout)
+        except Unavailable as error:
+            note(f"The figures are missing: {error}")
+    if json:
+        rollouts = [_described(each) | {"figures": figures.get(each.terms.rollout_id)} for each in shown]
+        print_json({"programs": programs, "rollouts": rollouts})
+        return
+    rows = ((p["program"], p["tenant"], p["answers"], ", ".join(p["published"])) for p in programs)
+    print_table(("program", "tenant (* is the rest)", "who answers", "published"), rows)
+    for rollout in shown:
+        terms, last = rollout.terms, rollout.last
+        lines: list[tuple[str, object]] = [
+            ("Phase", _phase(rollout)),
+            ("Last step", f"{last.at:%Y-%m-%d %H:%M:%S} UTC by {last.operator}{': ' * bool(last.reason)}{last.reason}"),
+            ("Threshold", f"{terms.threshold}%, after {terms.min_sample} comparisons"),
+            ("Meant to change", ", ".join(terms.expected) or "nothing"),
+        ]
+        if found := figures.get(terms.rollout_id):
+            lines += [
+                ("Compared", found.compared),
+                ("Mismatches", f"{found.mismatched} ({found.rate()})" if found.compared else 0),
+                ("Expected differences", found.expected),
+                ("Not compared", found.not_compared),
+                ("Answered by the candidate", found.candidate_answered),
+            ]
+            for place in found.differences:
+                kind = "Expected" if place.expected else "Mismatch"
+                lines.append((f"{kind} at {place.first_difference}", f"{place.count}, such as {place.example}"))
+        print_table((f"{terms.program} {terms.candidate['version']}, {_whom(terms.tenant)}", terms.rollout_id), lines)
+
+
+@app.command()
+def history(
+    program: Annotated[str | None, typer.Argument(help="The default is every program.")] = None, json: JsonFlag = False
+) -> None:
+    """List each publish and each rollout step, with who and when."""
+    with open_desk() as desk:
+        if program:
+            desk.versions(program)
+        actions = [action for action in desk.state.actions if program in (None, action.program)]
+    if json:
+        print_json(actions)
+        return
+    rows = []
+    for each in actions:
+        details = each.details
+        step = each.action
+        if step == "promote":
+            step += " to full" if details["phase"] == "full" else f" to {_share(details['share'])}"
+            step += " (forced)" * details["forced"]
+        what = each.program, details.get("candidate", details)["version"], each.tenant
+        rows.append((f"{each.at:%Y-%m-%d %H:%M:%S}", each.operator, step, *what, each.reason))
+    print_table(("when (UTC)", "who", "step", "program", "version", "tenant", "reason"), rows)
+
+
+def open_desk(operator: str | None = None) -> "Desk":
+    from decisis.rollout.desk import Desk
+    from infra.settings import Settings
+
+    return Desk(Settings.load(), operator)
+
+
+def names_in(options: list[str] | None) -> list[str]:
+    return list(dict.fromkeys(name for option in options or () for name in option.replace(",", " ").split()))
+
+
+def _scope(tenant: str | None, all_tenants: bool) -> str:
+    from decisis.rollout.state import EVERY_TENANT
+
+    if all_tenants and tenant is not None:
+        raise UsageError("Give --tenant or --all-tenants, but not both.")
+    if tenant is not None and not tenant.strip():
+        raise UsageError("--tenant is empty. Name a tenant, or leave it out.")
+    return EVERY_TENANT if all_tenants else tenant or DEFAULT_TENANT
+
+
+def _percent(text: str, option: str) -> Decimal:
+    try:
+        value = Decimal(text.strip().removesuffix("%"))
+        if 0 <= value <= 100 and value == round(value, 8):
+            return value
+    except InvalidOperation:
+        pass
+    raise UsageError(f"{option}: {text!r} is not a percentage from 0 to 100. Write it as 5 or 0.01%.")
+
+
+def _share(share: int) -> str:
+    return f"{100 * share / WHOLE:g}%"
+
+
+def _phase(rollout: "Rollout") -> str:
+    return f"canary, {_share(rollout.share)}" if rollout.phase == "canary" else rollout.phase.replace("_", " ")
+
+
+def _whom(tenant: str) -> str:
+    return "all tenants" if tenant == "*" else f"the tenant {tenant}"
+
+
+def _answering(desk: "Desk", tenant: str, program: str) -> str:
+    rollout = desk.state.in_force(tenant, program)
+    baseline = "the legacy system" if rollout and rollout.legacy else desk.state.live(tenant, program)["version"]
+    if rollout and rollout.phase == "canary":
+        return f"{rollout.terms.candidate['version']} for {_share(rollout.share)}, otherwise {baseline}"
+    return baseline
+
+
+def _described(rollout: "Rollout") -> dict[str, Any]:
+    terms, last = rollout.terms, rollout.last
+    names = ("rollout_id", "tenant", "program", "baseline", "candidate", "legacy", "expected", "min_sample", "wait_ms")
+    return {name: getattr(terms, name) for name in names} | {
+        "phase": rollout.phase,
+        "percent": Decimal(100 * rollout.share) / WHOLE,
+        "threshold_percent": terms.threshold,
+        "last_step": {"operator": last.operator, "at": last.at, "reason": last.reason},
+    }
+
+
+def _announce(desk: "Desk", rollout: "Rollout", json: bool) -> None:
+    terms = rollout.terms
+    answers = _answering(desk, terms.tenant, terms.program)
+    if json:
+        print_json(_described(rollout) | {"answers": answers})
+    else:
+        name = f"{terms.program} {terms.candidate['version']}"
+        print(plain(f"{name}, for {_whom(terms.tenant)}: {_phase(rollout)}. Who answers: {answers}."))
+    apart = sorted(t for (t, p), own in desk.state.standing.items() if p == terms.program and own and t != terms.tenant)
+    if terms.tenant == "*" and apart:
+        note(f"These tenants have rollouts of their own, and do not follow this one: {', '.join(apart)}.")

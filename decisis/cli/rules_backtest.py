@@ -1,0 +1,93 @@
+"""What `decisis rules backtest` does with its options, and how it prints."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from decisis.backtest.report import Report, money, share
+from decisis.backtest.run import batches
+from decisis.backtest.trying import Change, Plan, Stored
+from decisis.cli.output import note, plain, print_json, print_table, progress
+from schemas.errors import UsageError
+from schemas.jsonio import dumps
+
+
+def fill(
+    report: Report,
+    plan: Plan,
+    items: Iterable[Stored | bytes],
+    *,
+    total: int | None,
+    processes: int,
+    examples: int,
+    changes: Path | None,
+) -> None:
+    """Raises `UsageError` if nothing could be compared, since that must not read as "nothing changed"."""
+    with _lister(changes) as write, progress("Back-testing", total) as advance:
+        for batch in batches(plan, items, processes):
+            report.add(batch, examples)
+            write(batch.changes)
+            advance(batch.compared + sum(skip.count for skip in batch.skipped.values()))
+    if not report.compared:
+        causes = [f"{skip.count} left out because {skip.reason} ({skip.example})" for skip in report.skipped]
+        raise UsageError(plain(f"Nothing was compared: {'; '.join(causes) or 'there is no request'}."))
+
+
+def show(report: Report, output: Path | None, json: bool) -> None:
+    if output is not None:
+        from decisis.backtest.page import page
+
+        output.write_bytes(dumps(report) + b"\n" if output.suffix.lower() == ".json" else page(report).encode())
+        note(f"Wrote {output}.")
+    if json:
+        print_json(report)
+    else:
+        _print_tables(report)
+
+
+@contextmanager
+def _lister(path: Path | None) -> Iterator[Callable[[list[Change]], object]]:
+    if path is None:
+        yield len
+        return
+    with path.open("wb") as file:
+        yield lambda changes: file.writelines(dumps(change) + b"\n" for change in changes)
+
+
+def _print_tables(report: Report) -> None:
+    rows: list[tuple[str, object]] = [
+        ("Compared", report.compared),
+        ("Changed", f"{report.changed} ({share(report.changed, report.compared)})"),
+        *([("Of those, expected", report.expected)] if report.expected else []),
+        ("Gain", report.gain),
+        ("Lose", report.lose),
+        *((move.capitalize(), count) for move, count in report.outcomes.most_common()),
+    ]
+    if report.benefit:
+        totals = f"{money(report.benefit_before)} to {money(report.benefit_after)}"
+        rows.append((f"Total {report.benefit}", f"{totals} ({money(report.benefit_change, '+')})"))
+    rows += (("Not compared", f"{s.count}, because {s.reason}. For example {s.example}") for s in report.skipped)
+    if report.ignored_outputs:
+        rows.append(("Unknown outputs, not compared", ", ".join(report.ignored_outputs)))
+    print_table((f"{report.candidate['name']} {report.candidate['version']}", f"against {report.baseline}"), rows)
+    if not report.groups:
+        return
+    named = [(group.first_difference + " (expected)" * group.expected, group) for group in report.groups]
+    print_table(
+        ("first difference", "through", "changed", "gain", "lose", "benefit"),
+        ((name, ", ".join(g.through), g.changed, g.gain, g.lose, money(g.benefit_change, "+")) for name, g in named),
+    )
+    examples = [
+        (
+            name,
+            each.request_id,
+            each.subject_id,
+            " to ".join(dict.fromkeys((each.outcome_before, each.outcome_after))),
+            money(each.benefit_change, "+"),
+            each.detail,
+        )
+        for name, group in named
+        for each in group.examples
+    ]
+    if examples:
+        print_table(("example of", "request", "subject", "outcome", "benefit", "what differs"), examples)
