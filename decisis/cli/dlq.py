@@ -1,0 +1,333 @@
+"""`decisis dlq`."""
+
+import math
+import os
+import sys
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from decisis.cli.output import JsonFlag, note, print_json, print_table, progress
+from schemas.errors import UsageError
+from schemas.jsonio import dumps
+from schemas.limits import REQUEST_BYTES
+
+if TYPE_CHECKING:
+    from decisis.dlq.letters import Dossier
+
+app = typer.Typer(help="Dead letters: the requests that were refused.")
+
+_ROWS = 50
+_SHOWN_BYTES = 4096
+_ID_HELP = "A receipt, or a request_id or trace_id that names one letter."
+
+Ids = Annotated[list[str] | None, typer.Argument(metavar="[ID]...", help=_ID_HELP)]
+Stage = Annotated[str | None, typer.Option(help="Only letters that this stage refused.")]
+Code = Annotated[str | None, typer.Option("--reason", "--reason-code", metavar="CODE", help="Only this reason code.")]
+Tenant = Annotated[str | None, typer.Option(help="Only this tenant's.")]
+Program = Annotated[str | None, typer.Option(help="Only this program's.")]
+Since = Annotated[str | None, typer.Option(help="Only letters that last failed from this date or time on.")]
+Until = Annotated[str | None, typer.Option(help="Only letters that last failed before this time, or by this date.")]
+Limit = Annotated[int | None, typer.Option(min=1, help="At most this many letters.")]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Say what would be done, and do nothing.")]
+Operator = Annotated[str | None, typer.Option(help="Who is acting. By default, your login name.")]
+Timeout = Annotated[float, typer.Option(min=0, help="Stop waiting once nothing has moved for this many seconds.")]
+
+
+@app.command("list")
+def list_letters(
+    stage: Stage = None,
+    reason_code: Code = None,
+    tenant: Tenant = None,
+    program: Program = None,
+    since: Since = None,
+    until: Until = None,
+    status: Annotated[
+        str, typer.Option(help="Any of open, parked, discarded, superseded and resolved, with commas; or all.")
+    ] = "open,parked",
+    group_by: Annotated[
+        list[str] | None, typer.Option(help="Count by any of stage, reason, tenant, program, status, day and hour.")
+    ] = None,
+    limit: Annotated[int | None, typer.Option(min=1, help=f"The most rows. Without --json, {_ROWS} letters.")] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """List the letters that are waiting, the latest first, or count them by group."""
+    from dataclasses import replace
+
+    from decisis.dlq.selection import STATUSES, Selection
+    from infra.clickhouse.store import Store
+    from infra.settings import Settings
+
+    statuses = STATUSES if status == "all" else _words([status])
+    selection = Selection((), stage, reason_code, tenant, program, since, until, statuses, limit)
+    store = Store.writer(Settings.load())
+    if as_json:
+        _print_array(selection.groups(store, _words(group_by)) if group_by else selection.rows(store))
+        return
+    groups = (selection if group_by else replace(selection, limit=None)).groups(
+        store, _words(group_by or ["stage,reason"])
+    )
+    if not groups:
+        print(f"No dead letters match (status: {status}).")
+        return
+    print_table(list(groups[0]), ([_cell(value) for value in group.values()] for group in groups))
+    if not group_by:
+        rows = list(replace(selection, limit=limit or _ROWS).rows(store))
+        columns = ("receipt", "status", "last_failed_at", "tenant", "program", "request_id", "reason_code", "attempts")
+        _print_by_receipt(columns, ([row[name] for name in columns] for row in rows))
+        if (total := sum(group["letters"] for group in groups)) > len(rows):
+            print(f"The latest {len(rows)} of {total}. --limit shows more.")
+
+
+@app.command()
+def show(
+    key: Annotated[str, typer.Argument(metavar="ID", help=_ID_HELP)],
+    tenant: Tenant = None,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="Write the original bytes to this new file, to correct them.")
+    ] = None,
+    last: Annotated[bool, typer.Option("--last", help="Write the latest correction, not the original.")] = False,
+    as_json: JsonFlag = False,
+) -> None:
+    """Show one letter: its cause, its original and its history."""
+    from decisis.dlq.letters import dossier
+    from decisis.dlq.selection import Selection
+    from infra.clickhouse.store import Store
+    from infra.settings import Settings
+
+    if last and output is None:
+        raise UsageError("--last says what --output writes. Give both.")
+    store = Store.writer(Settings.load())
+    (receipt,) = Selection([key], tenant=tenant).receipts(store)
+    found = dossier(store, receipt)
+    original, tried = found.first.value_base64, found.last.value_base64
+    if output is not None:
+        _write_new(output, (tried if last else original) or b"")
+    if as_json:
+        print_json(
+            found.row
+            | {"channel": found.first.channel, "original": _text(original), "original_base64": original}
+            | {"key_base64": found.first.key_base64, "correction_base64": None if tried == original else tried}
+            | {"gateway_calls": found.last.answers, "history": found.history}
+        )
+    elif output is None:
+        _print_dossier(found)
+
+
+@app.command()
+def replay(
+    ids: Ids = None,
+    stage: Stage = None,
+    reason_code: Code = None,
+    tenant: Tenant = None,
+    program: Program = None,
+    since: Since = None,
+    until: Until = None,
+    limit: Limit = None,
+    rate: Annotated[float | None, typer.Option(help="Send at most this many letters a second.")] = None,
+    payload: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A corrected request for one letter; - is standard input.")
+    ] = None,
+    allow_tenant_change: Annotated[
+        bool, typer.Option("--allow-tenant-change", help="Let the correction name another tenant.")
+    ] = False,
+    why: Annotated[str, typer.Option("--note", help="Why, for the record.")] = "",
+    operator: Operator = None,
+    dry_run: DryRun = False,
+    wait: Annotated[bool, typer.Option(help="Wait for the results.")] = True,
+    timeout: Timeout = 60,
+    as_json: JsonFlag = False,
+) -> None:
+    """Send open letters through the stages again, under the rules now live. Exits 1 if one fails again.
+
+    A parked or discarded letter is sent only if you give its id. To resume, run the same command again.
+    """
+    from decisis.dlq import replay as work
+    from decisis.dlq.correction import Correction
+    from decisis.dlq.selection import Selection
+    from infra.settings import Settings
+
+    if rate is not None and not 0.001 <= rate < math.inf:
+        raise UsageError("--rate is in letters a second, from 0.001 up.")
+    correction = None if payload is None else Correction(_read(payload), allow_tenant_change)
+    options = work.Options(_stored(operator), _stored(why) or "", correction, rate, dry_run, wait, timeout)
+    selection = Selection(ids or (), stage, reason_code, tenant, program, since, until, limit=limit)
+    settings, started = Settings.load(), datetime.now(UTC)
+    try:
+        counts, sent = _report("Replaying", lambda begin: work.replay(settings, selection, options, begin), as_json)
+    except KeyboardInterrupt:
+        note("Interrupted. Run the same command to go on: what is in flight will not be sent again.")
+        note(f"Add --until {started:%FT%T}Z to leave out the letters that have just failed again.")
+        raise typer.Exit(130) from None
+    if correction and not (sent or counts["would_replay"]):
+        note("The correction was not sent. See `decisis dlq show`.")
+        raise typer.Exit(1)
+    if counts["failed"] or counts["parked"]:
+        raise typer.Exit(1)
+
+
+@app.command()
+def discard(
+    reason: Annotated[str, typer.Option(help="Why these will never be decided. Auditors read it.")],
+    ids: Ids = None,
+    stage: Stage = None,
+    reason_code: Annotated[str | None, typer.Option(metavar="CODE", help="Only this reason code.")] = None,
+    tenant: Tenant = None,
+    program: Program = None,
+    since: Since = None,
+    until: Until = None,
+    status: Annotated[str | None, typer.Option(help="Only open ones, or only parked ones.")] = None,
+    everything: Annotated[bool, typer.Option("--all", help="Every waiting letter.")] = False,
+    limit: Limit = None,
+    operator: Operator = None,
+    dry_run: DryRun = False,
+    timeout: Timeout = 60,
+    as_json: JsonFlag = False,
+) -> None:
+    """Close letters that will never be decided. They stay on the record, with who closed them and why."""
+    from decisis.dlq import discard as work
+    from decisis.dlq.selection import Selection
+    from infra.settings import Settings
+
+    filters = (stage, reason_code, tenant, program, since, until)
+    if not (ids or everything or status) and all(value is None for value in filters):
+        raise UsageError("Name the letters to discard, by id or by filter, or say --all.")
+    selection = Selection(ids or (), *filters, _words([status or "open,parked"]), limit)
+    settings, why, who = Settings.load(), _stored(reason) or "", _stored(operator)
+    _report(
+        "Discarding",
+        lambda begin: work.discard(
+            settings, selection, why, operator=who, dry_run=dry_run, timeout=timeout, begin=begin
+        ),
+        as_json,
+    )
+
+
+def _report(
+    doing: str, start: Callable[[Callable[[int], None]], Iterator[Any]], as_json: bool
+) -> tuple[Counter[str], int]:
+    """Prints outcomes without holding them all, even if the work breaks off. Returns their counts, and the sends."""
+    counts: Counter[str] = Counter()
+    shown: dict[str, list[Any]] = {}
+    totals: list[int] = []
+    bars: list[Callable[[int], None]] = []
+    sent, out, finished = 0, sys.stdout.buffer, False
+    try:
+        with ExitStack() as held:
+
+            def begin(total: int) -> None:
+                totals.append(total)
+                bars.append(held.enter_context(progress(doing, total)))
+
+            for outcome in start(begin):
+                if as_json:
+                    out.write((b",\n" if counts else b'{"letters":[\n') + dumps(outcome))
+                elif counts[outcome.result] < _ROWS:
+                    shown.setdefault(outcome.result, []).append(outcome)
+                counts[outcome.result] += 1
+                sent += getattr(outcome, "sent", False)
+                bars[0](1)
+        finished = True
+    finally:
+        if as_json and (counts or finished):
+            out.write(b"\n]," if counts else b'{"letters":[],')
+            out.write(dumps({"selected": totals[0], "counts": dict(counts)})[1:] + b"\n")
+        elif counts:
+            rows = ((o.receipt, o.request_id, o.result, o.detail) for group in shown.values() for o in group)
+            _print_by_receipt(("receipt", "request_id", "result", "detail"), rows)
+            tally = ", ".join(f"{count} {result.replace('_', ' ')}" for result, count in counts.items())
+            more = " --json lists them all." if max(counts.values()) > _ROWS else ""
+            print(f"{totals[0]} selected: {tally}.{more}")
+        elif finished:
+            print("No dead letters match.")
+    return counts, sent
+
+
+def _print_by_receipt(columns: tuple[str, ...], rows: Iterable[Iterable[object]]) -> None:
+    """Not a boxed table, which would fold the receipt: it has to be copied whole."""
+    cells = [columns, *([_cell(value) for value in row] for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for row in cells:
+        print("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
+
+
+def _print_dossier(found: "Dossier") -> None:
+    for name, value in (found.row | {"channel": found.first.channel}).items():
+        if value != "" and value is not False:
+            print(f"{name:<15} {_cell(value)}")
+    for answer in found.last.answers:
+        print(f"{'gateway call':<15} {_cell(f'{answer.call.source}: {answer.status} {answer.detail}')}")
+    if found.first.key_base64 is not None:
+        _print_bytes("Key", found.first.key_base64)
+    _print_bytes("Original", found.first.value_base64)
+    if found.last.value_base64 != found.first.value_base64:
+        _print_bytes("Latest correction, which a replay sends", found.last.value_base64)
+    print("\nHistory")
+    for event in found.history:
+        rest = (
+            f"{name}={_cell(value)}" for name, value in event.items() if name not in ("at", "event") and value != ""
+        )
+        print(f"  {_cell(event['at'])}  {_cell(event['event']):<10} {' '.join(rest)}")
+
+
+def _print_bytes(title: str, value: bytes | None) -> None:
+    if value is None:
+        print(f"\n{title}: the record had no value")
+        return
+    part = f", the first {_SHOWN_BYTES} here; --output writes all" if len(value) > _SHOWN_BYTES else ""
+    print(f"\n{title} ({len(value)} bytes{part})")
+    for line in value[:_SHOWN_BYTES].decode(errors="backslashreplace").split("\n"):
+        print(f"  {_cell(line)}")
+
+
+def _cell(value: object) -> str:
+    """One line, with an escape for each character that is unseen, moves the cursor or turns the text round."""
+    if isinstance(value, datetime):
+        return f"{value.astimezone(UTC):%FT%T}Z"
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in str(value))
+
+
+def _print_array(rows: Iterable[dict[str, Any]]) -> None:
+    count = 0
+    for count, row in enumerate(rows, 1):
+        sys.stdout.buffer.write((b"[\n" if count == 1 else b",\n") + dumps(row))
+    sys.stdout.buffer.write(b"\n]\n" if count else b"[]\n")
+
+
+def _words(values: Iterable[str]) -> list[str]:
+    return [word.strip() for value in values for word in value.split(",")]
+
+
+def _stored(argument: str | None) -> str | None:
+    """An argument may hold bytes that are not UTF-8, which JSON cannot."""
+    return argument and argument.encode(errors="backslashreplace").decode()
+
+
+def _text(value: bytes | None) -> str | None:
+    try:
+        return None if value is None else value.decode()
+    except UnicodeDecodeError:
+        return None
+
+
+def _read(path: Path) -> bytes:
+    """No more than it takes for `parse` to say that it is too long."""
+    if str(path) == "-":
+        return sys.stdin.buffer.read(REQUEST_BYTES + 1)
+    with path.open("rb") as file:
+        return file.read(REQUEST_BYTES + 1)
+
+
+def _write_new(path: Path, value: bytes) -> None:
+    """For its owner alone, since it holds an applicant's facts."""
+    try:
+        with open(path, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+            file.write(value)
+    except FileExistsError:
+        raise UsageError(f"{path} exists, and may hold a correction. Remove it, or name another file.") from None
+    note(f"Wrote {len(value)} bytes to {path}.")
