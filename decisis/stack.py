@@ -1,6 +1,5 @@
 """The whole system on one machine: the local servers, the migrations and the supervised workers."""
 
-import importlib.util
 import os
 import re
 from collections.abc import Mapping, Sequence
@@ -78,9 +77,7 @@ def planned_workers(processes: str, fused: bool) -> list[Worker]:
         for name, arguments in commands.items()
         for number in range(1, counts[name] + 1)
     ]
-    if importlib.util.find_spec("decisis.cli.monitor"):
-        plan.append(Worker("monitor", python_module("decisis", "monitor"), serves_health=False))
-    return plan
+    return [*plan, Worker("monitor", python_module("decisis", "monitor"))]
 
 
 def _process_counts(text: str, names: Sequence[str]) -> dict[str, int]:

@@ -22,8 +22,7 @@ class Worker(msgspec.Struct, frozen=True):
     name: str
     """Unique in the home. Names its log."""
     command: list[str]
-    serves_health: bool = True
-    """It writes its address to `run/*-PID.json` and serves `/ready`. Any other is ready once it runs."""
+    """Its process writes its address to `run/*-PID.json`, and serves `/ready`."""
 
 
 class _Plan(msgspec.Struct, frozen=True):
@@ -58,8 +57,8 @@ class Slot:
 
     def is_ready(self) -> bool:
         pid = self.daemon.pid
-        if pid is None or not self.worker.serves_health:
-            return pid is not None
+        if pid is None:
+            return False
         addresses = list(self._run.glob(f"*-{pid}.json"))
         return bool(addresses) and all(map(_answers_ready, addresses))
 
