@@ -5,30 +5,34 @@ It exits 1 if the ratio is under the target.
 """
 
 import argparse
+import asyncio
 import multiprocessing
 import os
+import socket
 import sys
 import tempfile
 import threading
 import time
 from collections import Counter
 from contextlib import ExitStack, closing
-from multiprocessing.connection import Connection
+from functools import partial
 from pathlib import Path
+from typing import cast
 
 import psutil
 
 from decisis.cli.output import print_table
 from infra.gateway import from_environment
 from infra.local.stack import LocalStack
+from infra.telemetry import logs
 from schemas.outside import Need, SourceCall
 from tests.support.pipeline import running
 from tests.support.services import Services, fresh_settings
-from tests.support.sources import SourceServer, answers
 
 TARGET = 30
 LATENCY_SECONDS = 0.1
 SERIAL_CALLS = 20
+RESPONSE = b'HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nContent-Length: 20\r\n\r\n{"wages": "1850.00"}'
 
 PACK = """<ruleSet name="wage-check" version="1.0.0">
   <condition name="person" type="STRING"/>
@@ -38,11 +42,24 @@ PACK = """<ruleSet name="wage-check" version="1.0.0">
 </ruleSet>"""
 
 
-def serve(parent: Connection) -> None:
+class Source(asyncio.Protocol):
+    """Answers every GET alike. It parses nothing, so that it takes little of the CPU that the worker needs."""
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self.reply = partial(cast(asyncio.Transport, transport).write, RESPONSE)
+        self.received = b""
+
+    def data_received(self, data: bytes) -> None:
+        *requests, self.received = (self.received + data).split(b"\r\n\r\n")
+        for _ in requests:
+            asyncio.get_running_loop().call_later(LATENCY_SECONDS, self.reply)
+
+
+def serve(listener: socket.socket) -> None:
     """In a process of its own, so that it does not share the worker's interpreter lock."""
-    with SourceServer(answers({"wages": "1850.00"}, after=LATENCY_SECONDS)) as server:
-        parent.send(server.url)
-        parent.recv()
+    loop = asyncio.new_event_loop()
+    loop.run_until_complete(loop.create_server(Source, sock=listener, backlog=1024))
+    loop.run_forever()
 
 
 def start_services(cleanup: ExitStack, folder: Path) -> Services:
@@ -85,30 +102,34 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--requests", type=int, default=5000)
     count = parser.parse_args().requests
+    logs.configure("warning")
     with ExitStack() as cleanup:
         folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory()))
-        ours, theirs = multiprocessing.Pipe()
-        source = multiprocessing.get_context("spawn").Process(target=serve, args=(theirs,), daemon=True)
+        listener = cleanup.enter_context(socket.create_server(("127.0.0.1", 0)))
+        url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        source = multiprocessing.get_context("fork").Process(target=serve, args=(listener,), daemon=True)
         source.start()
         cleanup.callback(source.terminate)
         (folder / "pack").mkdir()
         (folder / "pack" / "rules.xml").write_text(PACK)
-        (folder / "sources.toml").write_text(f'version = 1\n[sources.wages]\nkind = "http"\nurl = "{ours.recv()}"\n')
+        (folder / "sources.toml").write_text(f'version = 1\n[sources.wages]\nkind = "http"\nurl = "{url}"\n')
         os.environ["DECISIS_SOURCES_FILE"] = str(folder / "sources.toml")
 
         serial = serial_rate()
         settings = cleanup.enter_context(fresh_settings(start_services(cleanup, folder), folder / "home"))
         pipeline = cleanup.enter_context(running(settings, rules=[folder / "pack"]))
         pipeline.decide([application("warm-up")])
+        source_cpu = -sum(psutil.Process(source.pid).cpu_times()[:2])
         started_ms, cpu = time.time() * 1000, cpu_seconds()
         receipts = pipeline.send(application(str(n)) for n in range(count))
         while int(pipeline.sql("SELECT count() AS stored FROM trace_log WHERE receipt != ''")[0]["stored"]) <= count:
             time.sleep(0.5)
         cpu = cpu_seconds() - cpu
+        source_cpu += sum(psutil.Process(source.pid).cpu_times()[:2])
         eligible = sum(result["outcome"] == "eligible" for result in pipeline.wait(receipts))
         (last,) = pipeline.sql("SELECT max(recorded_ms) AS ms FROM trace_log")
         (calls,) = pipeline.sql(
-            "SELECT countIf(NOT cached) - 1 AS made, toUInt32(quantile(0.99)(elapsed_ms)) AS p99 FROM gateway_calls"
+            "SELECT countIf(attempts > 0) - 1 AS made, toUInt32(quantile(0.99)(elapsed_ms)) AS p99 FROM gateway_calls"
         )
 
     rate = count / ((int(last["ms"]) - started_ms) / 1000)
@@ -120,6 +141,7 @@ def main() -> None:
         "call time, 99th percentile": f"{calls['p99']} ms",
         "CPU a decision, all stages": f"{cpu.total() / count * 1000:.2f} ms",
         **{f"  of which {job}": f"{seconds / count * 1000:.2f} ms" for job, seconds in cpu.most_common()},
+        "CPU a call in the stand-in source": f"{source_cpu / count * 1000:.2f} ms",
         "load average of the machine": f"{os.getloadavg()[0]:.1f}",
     }
     print_table(("measure", "value"), figures.items())

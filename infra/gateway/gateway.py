@@ -30,7 +30,7 @@ class Gateway:
         self._lines: dict[str, _Line] = {}
         for name, source in sources.items():
             try:
-                self._lines[name] = _Line(source, _transport(source, self._threads), self._threads)
+                self._lines[name] = _Line(source, _transport(source), self._threads)
             except UsageError as error:
                 raise UsageError(f"The source {name!r} cannot be used: {error}.") from None
 
@@ -123,7 +123,7 @@ class _Line:
         return reply, attempt
 
     def _attempt(self, request: Prepared, deadline: Deadline) -> Reply:
-        """Not every database driver can be interrupted, so a query is sent from another thread."""
+        """Neither a name look-up nor every database driver can be interrupted, so another thread sends."""
         if not self.transport.must_be_watched:
             return request.send(deadline)
         try:
@@ -134,11 +134,11 @@ class _Line:
             return Reply("timeout", transient=True)
 
 
-def _transport(source: AnySource, threads: Threads) -> Transport:
+def _transport(source: AnySource) -> Transport:
     if isinstance(source, HttpSource):
         from infra.gateway.http import Http
 
-        return Http(source, threads)
+        return Http(source)
     if isinstance(source, SqlSource):
         from infra.gateway.sql import Sql
 

@@ -5,19 +5,15 @@ import json
 import re
 import ssl
 from collections import deque
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Callable, Mapping
+from contextlib import closing, suppress
 from functools import partial
-from http import HTTPStatus
 from typing import Any
 from urllib.parse import quote, urlencode
 
-import h11
 import httpx
 
 from infra.gateway.config import HttpSource, secret
-from infra.gateway.connection import Connection, Response
-from infra.gateway.threads import Threads
 from infra.gateway.transport import Deadline, Prepared, Reply, Unsendable, too_large
 from schemas.errors import UsageError
 from schemas.jsonio import dumps
@@ -31,28 +27,22 @@ _PATH = re.compile(r"(/(?:[\w\-.~!$&'()*+,;=:@%]|\{\w+\})*)*", re.ASCII)
 _CLIMBS = re.compile(r"(^|[/\\])\.{1,2}($|[/\\;])|^[/\\]*$")
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+\-.^`|~]+", re.ASCII)
 _BUSY = frozenset({408, 429})
+_ONE_CONNECTION = httpx.Limits(max_connections=1, keepalive_expiry=5)
 
 
 class Http:
-    must_be_watched = False
+    must_be_watched = True
 
-    def __init__(self, source: HttpSource, threads: Threads) -> None:
+    def __init__(self, source: HttpSource) -> None:
         self._source = source
-        url = _base_address(source.url)
-        self._base = str(url).rstrip("/")
-        self._prefix = url.raw_path.decode().rstrip("/")
+        self._url = _base_address(source.url)
+        self._base = str(self._url).rstrip("/")
+        self._prefix = self._url.raw_path.decode().rstrip("/")
         if not _PATH.fullmatch(source.path):
             raise UsageError("`path` must look like /people/{person_id}; other parameters are added by themselves")
-        headers, self.secrets = _headers(source)
-        headers.setdefault("Host", url.netloc.decode())
-        self._headers = headers.raw
-        try:
-            self._checked_headers = h11.Request(method=source.method, target="/", headers=self._headers).headers
-        except h11.LocalProtocolError:
-            raise UsageError("a header cannot be sent; look for white space around its value") from None
-        tls = _tls(source) if url.scheme == "https" else None
-        self._connect = partial(Connection, url.raw_host.decode(), url.port or (443 if tls else 80), tls, threads)
-        self._idle: deque[Connection] = deque()
+        self._headers, self.secrets = _headers(source)
+        self._tls = _tls(source) if self._url.scheme == "https" else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        self._idle = deque([_Client(self._tls)])  # The first loads httpx's lazy imports, outside any budget.
 
     def prepare(self, params: Mapping[str, Any]) -> Prepared:
         source = self._source
@@ -72,44 +62,81 @@ class Http:
                 self._idle.pop().close()
 
     def _send(self, target: str, body: bytes | None, deadline: Deadline) -> Reply:
-        source = self._source
-        headers = self._checked_headers if body is None else [*self._headers, (b"Content-Length", b"%d" % len(body))]
-        request = h11.Request(method=source.method, target=target, headers=headers)
+        request = httpx.Request(
+            self._source.method, self._url, headers=self._headers, content=body, extensions={"target": target.encode()}
+        )
         try:
-            connection = self._take_idle() or self._connect(deadline)
-        except TimeoutError:
+            client = self._idle.pop()
+        except IndexError:
+            client = _Client(self._tls)
+        try:
+            with closing(client.send(request, deadline)) as response:
+                return self._read(response)
+        except (httpx.TimeoutException, TimeoutError):
             return Reply("timeout", transient=True)
-        except (OSError, UnicodeError) as error:
+        except (httpx.ConnectError, UnicodeError) as error:
             return Reply("unavailable", detail=f"cannot connect: {error}", transient=True)
-        try:
-            return self._reply(connection.exchange(request, body, source.max_response_bytes, deadline))
-        except TimeoutError:
-            return Reply("timeout", transient=True)
-        except (h11.ProtocolError, OSError) as error:
+        except (httpx.HTTPError, OSError) as error:
             return Reply("unavailable", detail=f"the exchange broke off: {type(error).__name__}", transient=True)
         finally:
-            if connection.is_fresh:
-                self._idle.append(connection)
-            else:
-                connection.close()
+            self._idle.append(client)
 
-    def _take_idle(self) -> Connection | None:
-        """The one used last, so the cost does not grow with the number that are kept."""
-        with suppress(IndexError):
-            while not (connection := self._idle.pop()).is_usable():
-                connection.close()
-            return connection
-        return None
-
-    def _reply(self, response: Response) -> Reply:
-        code, is_encoded, body = response
+    def _read(self, response: httpx.Response) -> Reply:
+        limit, code = self._source.max_response_bytes, response.status_code
+        received = bytearray()
+        for chunk in response.iter_raw():
+            received += chunk
+            if len(received) > limit:
+                break
+        is_whole = len(received) <= limit
+        body = bytes(received) if is_whole else b""
         if code in self._source.not_found:
-            return Reply("not_found", body or b"", f"HTTP {code}")
-        if code != HTTPStatus.OK:
-            return Reply("unavailable", body or b"", f"HTTP {code}", transient=code >= 500 or code in _BUSY)
-        if is_encoded:
+            return Reply("not_found", body, f"HTTP {code}")
+        if code != httpx.codes.OK:
+            return Reply("unavailable", body, f"HTTP {code}", transient=code >= 500 or code in _BUSY)
+        if response.headers.get("content-encoding", "identity").lower() != "identity":
             return Reply("invalid", detail="the response is compressed, which was not asked for")
-        return too_large(self._source.max_response_bytes) if body is None else Reply("ok", body)
+        return Reply("ok", body) if is_whole else too_large(limit)
+
+
+class _Client:
+    """httpx for one call at a time. A shared pool would scan all its connections on each request.
+
+    A bare transport follows no redirect, keeps no cookie, reads no proxy setting and logs no address.
+    """
+
+    def __init__(self, tls: ssl.SSLContext) -> None:
+        self._transport = httpx.HTTPTransport(verify=tls, limits=_ONE_CONNECTION)
+
+    def send(self, request: httpx.Request, deadline: Deadline) -> httpx.Response:
+        self._deadline, self._has_read = deadline, False
+        timeouts = dict.fromkeys(("connect", "read", "write", "pool"), self._seconds_left())
+        request.extensions.update(timeout=timeouts, trace=self._trace)
+        response = self._transport.handle_request(request)
+        if self._has_read:
+            return response
+        # The server answered the last request twice, and httpx kept the rest: this is about another applicant.
+        response.close()
+        self.close()
+        return self.send(request, deadline)
+
+    def close(self) -> None:
+        self._transport.close()
+
+    def _trace(self, event: str, info: dict[str, Any]) -> None:
+        if event in ("connection.connect_tcp.complete", "connection.start_tls.complete"):
+            stream = info["return_value"]
+            stream.read = partial(self._read, stream.read)
+
+    def _read(self, read: Callable[[int, float], bytes], max_bytes: int, timeout: float | None = None) -> bytes:
+        """httpx's own timeout starts again with each byte, so it would never cut off a source that drips."""
+        self._has_read = True
+        return read(max_bytes, self._seconds_left())
+
+    def _seconds_left(self) -> float:
+        if not (seconds := self._deadline.remaining()):
+            raise TimeoutError
+        return seconds
 
 
 def _text(name: str, value: Any) -> str:
@@ -165,6 +192,8 @@ def _headers(source: HttpSource) -> tuple[httpx.Headers, list[str]]:
     for name, value in (source.headers | private | {"Accept-Encoding": "identity"}).items():
         if not (_HEADER_NAME.fullmatch(name) and value.isascii() and value.isprintable()):
             raise UsageError(f"the header {name!r} must have a plain name and a value of printable ASCII")
+        if value != value.strip():
+            raise UsageError(f"the header {name!r} has white space around its value")
         if name.lower() in ("content-length", "transfer-encoding"):
             raise UsageError(f"the header {name!r} is set for each request; leave it out")
         headers[name] = value

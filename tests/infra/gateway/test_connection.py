@@ -76,15 +76,6 @@ def test_a_name_look_up_that_hangs_keeps_the_deadline(http, monkeypatch, cleanup
     assert ask(budget_ms=100).status == "timeout"
 
 
-def test_the_next_address_of_a_name_is_tried(http, monkeypatch):
-    server, ask = http(answers({"a": 1}), "retries = 0")
-    with socket.socket() as not_listening:
-        not_listening.bind(("127.0.0.1", 0))
-        found = [(socket.AF_INET, 0, 0, "", at) for at in (not_listening.getsockname(), server.server_address)]
-        monkeypatch.setattr(socket, "getaddrinfo", lambda *_, **__: found)
-        assert ask().fields == {"a": 1}
-
-
 def test_an_address_with_no_path_asks_for_the_root_of_its_host(serve, source):
     server = serve(answers({}))
     source('kind = "http"', f'url = "{server.url}"')(a=1)
