@@ -65,9 +65,11 @@ class Desk:
 
     def publish(self, program: Program, reason: str = "") -> bool:
         """Whether it is new. It is stored first, so that no worker hears of a rule set that it cannot fetch."""
-        if self.is_published(program.ref):
-            return False
+        known = self.is_published(program.ref)
+        # A known one too, since a ClickHouse that was restored from a backup may lack it.
         self._ports.archive.put_ruleset(program.ref, program.structure, program.files)
+        if known:
+            return False
         try:
             self._take(Publish(**program.ref, **self._signed(reason)))
         except Overtaken:
