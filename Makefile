@@ -1,14 +1,19 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PIP := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: install demo test test-slow lint schemas
+.PHONY: install demo test test-slow chaos lint schemas pins bench
 
 install: .venv/.installed
 
 .venv/.installed: pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Decisis needs Python 3.11 or later: make PYTHON=python3.11")'
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	$(PIP) --editable '.[dev]'
+	@touch $@
+
+.venv/.peers: .venv/.installed
+	$(PIP) --editable '.[bench]'
 	@touch $@
 
 demo: install
@@ -20,6 +25,16 @@ test: install
 test-slow: install
 	$(BIN)/pytest -m slow --timeout 1800
 
+chaos: install
+	$(BIN)/python -m tests.chaos $(ARGS)
+
+bench: .venv/.peers
+	$(BIN)/python -m benchmarks.speed $(ARGS)
+
+# bench-audit, bench-cer_check, bench-gateway, bench-guardrail, bench-replies, bench-retrieval
+bench-%: .venv/.peers
+	$(BIN)/python -m benchmarks.$* $(ARGS)
+
 lint: install
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
@@ -28,3 +43,7 @@ lint: install
 
 schemas: install
 	$(BIN)/python -m schemas.export
+
+pins:
+	uv pip compile --quiet --upgrade --all-extras --no-annotate --custom-compile-command 'make pins' \
+		--python-version 3.11 --output-file constraints.txt pyproject.toml
