@@ -38,7 +38,8 @@ class Host:
     def wait(self) -> None:
         """Until `stop` is set and every worker has finished the batch in its hand."""
         for thread in self._threads:
-            thread.join()
+            while thread.is_alive():
+                thread.join(0.2)  # a signal that lands on another thread is handled only when this one wakes
         self.health.close()
         self._ports.close()
         self._card.unlink(missing_ok=True)
