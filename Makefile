@@ -35,6 +35,9 @@ bench: .venv/.peers
 bench-%: .venv/.peers
 	$(BIN)/python -m benchmarks.$* $(ARGS)
 
+chaos: install
+	$(BIN)/python -m tests.chaos $(ARGS)
+
 lint: install
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check

@@ -36,6 +36,8 @@ def check(evidence: Evidence) -> list[Finding]:
     rows = [row for row in evidence.rows if row.kind != "action"]
     known = [row for row in rows if row.receipt in evidence.sent]
     winners = {row.trace_id: evidence.sent[row.receipt] for row in known if row.kind == "decision"}
+    # `migrate` records that it published the packs. No other action has an author in a chaos run but the sweeper.
+    remedies = [row for row in evidence.rows if row.kind == "action" and row.reason_code != "publish"]
     letters = [row for row in known if row.kind == "dead_letter"]
     decided = (row.trace_id for row in known if row.kind == "decision")
     return [
@@ -52,7 +54,7 @@ def check(evidence: Evidence) -> list[Finding]:
         ),
         *_refusals(evidence),
         *(Finding("left_open", "Redis", trace_id) for trace_id in evidence.open_traces),
-        *(Finding("redriven", "trace_log", row.receipt) for row in evidence.rows if row.kind == "action"),
+        *(Finding("redriven", "trace_log", row.receipt) for row in remedies),
     ]
 
 

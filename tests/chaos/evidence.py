@@ -32,6 +32,7 @@ class Row(NamedTuple):
     receipt: str
     trace_id: str
     reason_code: str = ""
+    """For an action, its name."""
 
 
 @dataclass
@@ -51,7 +52,9 @@ class Evidence:
 
 
 _ROWS = """
-SELECT kind, receipt, trace_id, any(if(kind = 'dead_letter', JSONExtractString(body, 'reason_code'), '')) AS reason_code
+SELECT kind, receipt, trace_id, any(multiIf(
+    kind = 'dead_letter', JSONExtractString(body, 'reason_code'), kind = 'action', JSONExtractString(body, 'action'), ''
+)) AS reason_code
 FROM trace_log GROUP BY kind, receipt, trace_id, record_hash
 """
 _VIEWED = "SELECT trace_id, request_hash, outcome, outputs, segments FROM eligibility_traces"

@@ -53,9 +53,9 @@ class Saboteur:
     def freeze(self, fault: Fault) -> Hit:
         """It wakes only when another process has committed in all of its partitions."""
         name, reads = fault.target, WORKERS[fault.target][0]
+        retries = self._crew.workers[name][0].metric(_RETRIES)
         worker, in_flight = self._catch(name, fault.moment)
         frozen_at, before = time.monotonic(), self._servers.positions(name, reads)
-        refusals = _refusals(worker)
         stand_in = self._crew.add(name)
         time.sleep(_PAST_BOTH)
         self._crew.wait(
@@ -66,7 +66,7 @@ class Saboteur:
         worker.resume()
         self._await_sharing(name)
         self._crew.drain(stand_in)
-        fate = "Kafka refused its late commit" if _refusals(worker) > refusals else "it had taken no batch"
+        fate = "it had to give up its batch" if worker.metric(_RETRIES) > retries else "it had no batch left to commit"
         return Hit(in_flight, f"frozen for {seconds:.1f} s; {fate}")
 
     def add(self, fault: Fault) -> Hit:
@@ -163,12 +163,3 @@ class Saboteur:
         except KafkaException:
             return False
         return bool(partitions) and all(p.leader >= 0 and len(p.isrs) == len(p.replicas) for p in partitions)
-
-
-def _refusals(worker: Worker) -> int:
-    """From its log, since a frozen process serves no metrics."""
-    lines = worker.log.read_text().splitlines()
-    return sum("holding position" in line and any(word in line for word in _REFUSED) for line in lines)
-
-
-_REFUSED = ("aborted the transaction", "fenced", "epoch")

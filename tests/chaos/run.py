@@ -67,6 +67,7 @@ def run(
         crew = afterwards.enter_context(Crew(environment))
         for name in WORKERS:
             crew.add(name)
+        crew.wait("the workers to start", lambda: all(worker.is_ready() for worker in crew.everyone()), every=0.3)
         window = max(100, min(4000, requests // 25))
         with Upstream(servers, workload.stream(seed), window) as upstream:
             saboteur = Saboteur(stack, servers, crew, upstream, seed)
@@ -87,11 +88,11 @@ def run(
         report.problems += [f"Kafka did not take a request: {failure}" for failure in upstream.failures]
         report.sent = Counter(request.kind for request in upstream.acknowledged.values())
         evidence = gather(servers, upstream.acknowledged, home)
-        report.stored = Counter(row.kind for row in evidence.rows)
+        report.stored = Counter(row.kind for row in evidence.rows if row.kind != "action")
         report.findings = check(evidence)
         if remedies := (home / "logs" / "sweeper.log").read_text().count('"lost trace"'):
             report.problems.append(f"The sweeper reported {remedies} lost traces.")
-        _prove(report, environment)
+        _prove(report, len(evidence.rows), environment)
     return report
 
 
@@ -120,7 +121,7 @@ def _settle(crew: Crew, servers: Servers, upstream: Upstream) -> None:
     crew.drain(*crew.everyone())
 
 
-def _prove(report: Report, environment: Mapping[str, str]) -> None:
+def _prove(report: Report, records: int, environment: Mapping[str, str]) -> None:
     """The product's own checks must pass, and on as many records as the checker saw."""
     stored = report.stored
     counts = (
@@ -130,7 +131,7 @@ def _prove(report: Report, environment: Mapping[str, str]) -> None:
             "duplicates": stored["duplicate"],
             "dead_letters": stored["dead_letter"],
         },
-        {"records": stored.total()},
+        {"records": records},
         {"compared": stored["decision"]},
     )
     for proof, wanted in zip(_PROOFS, counts, strict=True):

@@ -28,7 +28,7 @@ direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
 class Servers:
-    """Only `sql` may be called from several threads."""
+    """Only the queries of ClickHouse may be called from several threads."""
 
     def __init__(self, environment: Mapping[str, str]) -> None:
         self.environment = environment
@@ -70,6 +70,10 @@ class Servers:
     def count(self, query: str) -> int:
         ((number,),) = (row.values() for row in self.sql(query))
         return int(number)
+
+    def stored(self) -> int:
+        """How many requests have a record in ClickHouse."""
+        return self.count("SELECT uniqExact(chain, seq) FROM trace_log WHERE kind != 'action'")
 
     def topic_id(self, topic: str) -> str:
         (future,) = self._admin.describe_topics(TopicCollection([f"{self.namespace}.{topic}"])).values()

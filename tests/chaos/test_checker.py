@@ -30,7 +30,7 @@ def calm(services, tmp_path_factory):
             upstream = Upstream(servers, workload.stream(7))
             upstream.send(300)
             upstream.flush()
-            eventually(lambda: servers.count("SELECT uniqExact(receipt) FROM trace_log") == 300)
+            eventually(lambda: servers.stored() == 300)
 
         def look():
             return gather(servers, upstream.acknowledged, home)
@@ -119,12 +119,16 @@ DAMAGE = {
         "trace_log",
     ),
     "a trace stays open": (lambda e: e.open_traces.append("0" * 32), "left_open", "Redis"),
-    "the sweeper has to step in": (lambda e: e.rows.append(Row("action", "r", "t")), "redriven", "trace_log"),
+    "the sweeper has to step in": (
+        lambda e: e.rows.append(Row("action", "r", "t", "redrive")),
+        "redriven",
+        "trace_log",
+    ),
 }
 
 
 def test_a_sound_run_has_no_finding(calm):
-    assert {row.kind for row in calm.evidence.rows} == {"decision", "duplicate", "dead_letter"}
+    assert {row.kind for row in calm.evidence.rows} >= {"decision", "duplicate", "dead_letter"}
     assert check(calm.evidence) == []
 
 

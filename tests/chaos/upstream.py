@@ -61,7 +61,7 @@ class Upstream:
     def _keep_sending(self) -> None:
         while not self._stop.is_set():
             with suppress(OSError, http.client.HTTPException, ValueError):  # ClickHouse is down
-                self.stored = self._servers.count("SELECT uniqExact(chain, seq) FROM trace_log")
+                self.stored = self._servers.stored()
             count = max(_TRICKLE, min(self.stored + self._window, self.ceiling) - self.sent)
             self.send(count if self._total is None else max(0, min(count, self._total - self.sent)))
             time.sleep(_TICK_SECONDS)
