@@ -35,9 +35,6 @@ bench: .venv/.peers
 bench-%: .venv/.peers
 	$(BIN)/python -m benchmarks.$* $(ARGS)
 
-chaos: install
-	$(BIN)/python -m tests.chaos $(ARGS)
-
 lint: install
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
