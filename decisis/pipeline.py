@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from schemas.codes import ReasonCode
 from schemas.envelope import Envelope, Origin, Refusal
@@ -30,6 +30,13 @@ _IN_PROCESS_BATCH = 128
 def refuse(envelope: Envelope, stage: str, code: ReasonCode, message: str) -> Envelope:
     identity = envelope.identity or Identity(unreadable_trace_id(envelope.origin.receipt))
     return Envelope(envelope.origin, identity, refusal=Refusal(stage, code, message), timings=envelope.timings)
+
+
+class Waiting(NamedTuple):
+    """A request whose stage is waiting for an outside call."""
+
+    future: "Future[Envelope | Later]"
+    next_stage: int
 
 
 class Chain:
@@ -63,6 +70,22 @@ class Chain:
             if waiting:
                 _collect(batch, waiting, seconds)
         return batch
+
+    def advance(self, envelope: Envelope, first_stage: int = 0) -> Envelope | Waiting:
+        """One request, as far as it can go without waiting."""
+        for next_stage, (name, stage) in enumerate(self._stages[first_stage:], first_stage + 1):
+            if envelope.refusal is not None:
+                break
+            result = _attempt(name, envelope, stage, envelope)
+            if not isinstance(result, Envelope):
+                return Waiting(self._threads.submit(_attempt, name, envelope, result), next_stage)
+            envelope = result
+        return envelope
+
+    def resume(self, waiting: Waiting) -> Envelope | Waiting:
+        finished = waiting.future.result()
+        assert isinstance(finished, Envelope)
+        return self.advance(finished, waiting.next_stage)
 
     def close(self) -> None:
         if "_threads" in self.__dict__:

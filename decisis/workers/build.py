@@ -6,7 +6,8 @@ from contextlib import ExitStack, closing
 from decisis.pipeline import Chain
 from decisis.wiring import ServicePorts
 from decisis.workers import CONSUMERS
-from decisis.workers.hops import Entrance, Hop, LastHop, Opener, Sender, Watcher
+from decisis.workers.hops import Entrance, Hop, LastHop, Opener, Reception, Sender, Watcher
+from decisis.workers.interactive import Interactive
 from decisis.workers.recorder import Recorder
 from decisis.workers.summaries import Summaries
 from decisis.workers.tally import Tally
@@ -66,7 +67,8 @@ def _handler(name: str, settings: Settings, ports: ServicePorts, slot: Slot, hel
     if name in ("parse", "fused", "interactive"):
         after = 1 if name == "parse" else len(STAGES) - 1
         sender = Sender(STAGES[after - 1].name, topics, STAGES[after].reads)
-        return Entrance(arrivals, chain(STAGES[0]), Tracker(settings), chain(*STAGES[1:after]), sender)
+        reception = Reception(arrivals, chain(STAGES[0]), Tracker(settings))
+        return (Interactive if name == "interactive" else Entrance)(reception, chain(*STAGES[1:after]), sender)
     index = _BY_NAME[name]
     if index < len(STAGES) - 1:
         return Hop(Opener(name, arrivals), chain(STAGES[index]), Sender(name, topics, STAGES[index + 1].reads))

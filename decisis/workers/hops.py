@@ -87,28 +87,41 @@ class Sender:
         return Output(topic, envelope.identity.trace_id, value, trace_headers(envelope.origin))
 
 
-class Entrance:
-    """The first hop: gives each record its receipt, runs `parse` (and, fused, what follows), and opens it in Redis."""
+class Reception:
+    """Gives each record its receipt, runs `parse`, and opens it in Redis."""
 
-    def __init__(self, arrivals: Arrivals, parse: Chain, tracker: Tracker, rest: Chain, sender: Sender) -> None:
+    def __init__(self, arrivals: Arrivals, parse: Chain, tracker: Tracker) -> None:
         self._arrivals = arrivals
         self._parse = parse
         self._tracker = tracker
-        self._rest = rest
-        self._sender = sender
 
-    def handle(self, batch: list[Message]) -> Handled:
+    def receive(self, batch: list[Message]) -> list[Envelope]:
         parsed = self._parse.run([Envelope(origin) for origin in self._arrivals.origins(batch)])
         self._tracker.open(
             [Mark(e.identity.trace_id, e.origin.receipt, e.origin.attempt) for e in parsed if e.identity]
         )
-        return self._sender.send(self._rest.run(parsed, BATCH_SECONDS))
+        return parsed
+
+    def forget(self) -> None:
+        self._arrivals.forget()
+
+
+class Entrance:
+    """The first hop: receives each record and, fused, runs the stages that follow `parse`."""
+
+    def __init__(self, reception: Reception, rest: Chain, sender: Sender) -> None:
+        self._reception = reception
+        self._rest = rest
+        self._sender = sender
+
+    def handle(self, batch: list[Message]) -> Handled:
+        return self._sender.send(self._rest.run(self._reception.receive(batch), BATCH_SECONDS))
 
     def committed(self) -> None:
         pass
 
     def reset(self) -> None:
-        self._arrivals.forget()
+        self._reception.forget()
 
 
 class Hop:

@@ -15,6 +15,7 @@ from infra.telemetry.health import Pulse
 from schemas.errors import Unavailable
 
 _IDLE_COMMIT_SECONDS = 0.5
+_HOLDING_POLL_SECONDS = 0.01
 
 Partition = tuple[str, int]
 
@@ -32,6 +33,8 @@ class Feed:
         self._patience = settings.transaction_timeout_ms / 1000 + TIMEOUT
         self._committed: dict[Partition, int] = {}
         self._taken: dict[Partition, int] = {}
+        self._held: dict[Partition, int] = {}
+        self.unfinished = 0
         self._committed_at = time.monotonic()
         self._rebalanced = False
         self._reassigned = True
@@ -54,7 +57,10 @@ class Feed:
         """Up to `size` records. Waits a moment for the first, and `batch_wait_ms` for more."""
         self._pulse.beat()
         self._rebalanced = False
-        events = self._consumer.consume(1, 0.2)
+        if size < 1:
+            time.sleep(_HOLDING_POLL_SECONDS)
+            return []
+        events = self._consumer.consume(1, _HOLDING_POLL_SECONDS if self._held else 0.2)
         if events and size > 1 and events[0].error() is None:
             events += self._consumer.consume(size - 1, self._batch_wait)
         if self._fault is not None:
@@ -78,30 +84,37 @@ class Feed:
 
     def give_back(self, rest: Sequence[Message]) -> None:
         """The end of the last batch was not handled: commit only what came before it, and take it again."""
-        firsts = {(topic, partition): offset for topic, partition, offset in map(place, reversed(rest))}
+        firsts = _firsts(rest)
         self._taken |= firsts
         for at, offset in firsts.items():
             self._consumer.seek(TopicPartition(*at, offset))
+
+    def hold(self, unfinished: Sequence[Message]) -> None:
+        """Go on taking records, but commit nothing past these."""
+        self._held, self.unfinished = _firsts(unfinished), len(unfinished)
 
     def was_reassigned(self) -> bool:
         was, self._reassigned = self._reassigned, False
         return was
 
     def uncommitted(self) -> list[TopicPartition]:
-        return [TopicPartition(*at, offset) for at, offset in self._taken.items() if offset > self._committed[at]]
+        """A held offset is there even if it has not moved: only a transaction with offsets is fenced."""
+        moved = {at: offset for at, offset in self._taken.items() if offset > self._committed[at]}
+        return [TopicPartition(*at, offset) for at, offset in (moved | self._held).items()]
 
     def owes_commit(self) -> bool:
         return time.monotonic() - self._committed_at > _IDLE_COMMIT_SECONDS and bool(self.uncommitted())
 
     def mark_committed(self) -> None:
         self._committed = self._committed | {(p.topic, p.partition): p.offset for p in self.uncommitted()}
-        self._taken.clear()
+        self._taken = {at: self._taken[at] for at in self._held}
         self._committed_at = time.monotonic()
         self._pulse.positions = self._committed
 
     def rewind(self) -> None:
         """Go back to the committed offsets. An abort does not do this by itself."""
         taken, self._taken = self._taken, {}
+        self.hold(())
         for at in taken.keys() & self._committed.keys():
             self._consumer.seek(TopicPartition(*at, self._committed[at]))
 
@@ -125,6 +138,7 @@ class Feed:
         self._rebalanced = True
         self._committed = self._pulse.positions = {}
         self._taken.clear()
+        self.hold(())
 
     def _start(self, stored: TopicPartition) -> tuple[str, int, int]:
         if stored.error is not None:
@@ -148,3 +162,7 @@ class Feed:
         if error.fatal() or error.code() in (KafkaError._AUTO_OFFSET_RESET, KafkaError.OFFSET_OUT_OF_RANGE):
             raise KafkaException(error)
         structlog.get_logger().warning("consumer error", worker=self._group, cause=error.str())
+
+
+def _firsts(messages: Sequence[Message]) -> dict[Partition, int]:
+    return {(topic, partition): offset for topic, partition, offset in map(place, reversed(messages))}

@@ -26,6 +26,12 @@ class Handled(NamedTuple):
     outputs: Sequence[Output]
     taken: int
     """How many records, from the first, this covers. A handler that runs out of time leaves the rest for next time."""
+    unfinished: Sequence[Message] = ()
+    """Records taken, now or earlier, that the handler is still working on, oldest first.
+
+    No offset is committed past one, and `handle` is called again soon, with or without records. After a crash, those
+    that had passed one are handled again.
+    """
 
 
 class Handler(Protocol):
@@ -69,7 +75,7 @@ class Runner:
                     closing(Transactions(self._settings, f"{self._group}.{self._instance}", stop)) as transactions,
                     closing(Feed(self._settings, self._group, self._topics, self._pulse, self._accept_gap)) as feed,
                 ):
-                    while not stop.is_set():
+                    while not stop.is_set() or feed.unfinished:
                         self._step(feed, transactions, stop)
                     with suppress(Aborted):
                         self._commit(feed, transactions, ())
@@ -77,17 +83,20 @@ class Runner:
                 self._back_off(error, stop)
 
     def _step(self, feed: Feed, transactions: Transactions, stop: threading.Event) -> None:
-        batch = feed.take(self._settings.batch_size)
+        batch = feed.take(0 if stop.is_set() else self._settings.batch_size - feed.unfinished)
         if feed.was_reassigned():
             self._handler.reset()
             self._pulse.waiting_for = None
-        if not batch and not feed.owes_commit():
+        has_work = batch or feed.unfinished
+        if not has_work and not feed.owes_commit():
             return
         try:
             started = time.monotonic()
-            outputs, taken = self._handler.handle(batch) if batch else Handled((), 0)
+            outputs, taken, unfinished = self._handler.handle(batch) if has_work else Handled((), 0)
             feed.give_back(batch[taken:])
-            self._commit(feed, transactions, outputs)
+            feed.hold(unfinished)
+            if batch or outputs or feed.owes_commit():
+                self._commit(feed, transactions, outputs)
             if batch:
                 self._handler.committed()
                 metrics.RECORDS.labels(self._pulse.name).inc(taken)

@@ -20,19 +20,26 @@ from pydantic import SecretStr
 from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi.checks import response_schema_conformance, status_code_conformance
 
+from decisis.http.desk import Desk
 from decisis.http.dialogue import DialogueResponse
 from decisis.http.server import opened
 from decisis.http.settings import HttpSettings
 from decisis.http.tickets import Ticket
 from decisis.migrate import migrate
 from decisis.tenants import load_tenants
+from infra.gateway import Gateway
+from infra.kafka.groups import Groups
+from infra.kafka.reader import Reader
 from infra.kafka.topics import Topics
 from infra.local.stack import LocalStack
-from schemas.errors import UsageError
+from schemas.errors import Unavailable, UsageError
 from schemas.identity import trace_id
 from schemas.limits import REQUEST_BYTES
+from tests.support import checks
+from tests.support.checks import check
 from tests.support.pipeline import Pipeline, application, eventually, workers
 from tests.support.services import Services, environment_of, fresh_settings
+from tests.support.sources import SourceServer, errs
 
 DECISIONS, DIALOGUE = "/v1/decisions", "/mid/dialogue/respond"
 KEYS = {tenant: f"key-of-{tenant}-0123456789" for tenant in ("default", "north", "south", "hasty")}
@@ -85,11 +92,17 @@ def pipeline(services, tmp_path_factory):
     """No worker reads `intake`, so a batch there is a backlog for good."""
     home = tmp_path_factory.mktemp("http")
     (home / "tenants.toml").write_text(TENANTS)
-    with fresh_settings(services, home) as settings, pytest.MonkeyPatch.context() as patch:
+    with (
+        SourceServer(checks.behave) as source,
+        fresh_settings(services, home, partitions=1) as settings,
+        pytest.MonkeyPatch.context() as patch,
+    ):
         patch.setenv("DECISIS_TENANTS_FILE", str(home / "tenants.toml"))
-        migrate(settings)
+        patch.setenv("DECISIS_SOURCES_FILE", str(checks.write_sources(home / "sources.toml", source)))
+        migrate(settings, rules=[checks.write_pack(home / "checks")])
         with workers(settings, ["interactive", "segment", "recorder"]):
             running = Pipeline(settings)
+            running.source = source
             running.decide([application("warm-up"), {"request_id": "warm", "question": "income"}], "interactive")
             yield running
 
@@ -180,6 +193,60 @@ def test_a_late_decision_is_polled_from_a_later_server_and_a_prompt_one_needs_no
         assert not list(migrated.store.records("kind = 'decision'"))
         with workers(settings, ["recorder"]):
             assert [settled(second, response).status_code for response in accepted] == [200, 409, 422]
+
+
+@pytest.mark.parametrize("starts_again", [False, True])
+def test_a_slow_source_holds_up_only_its_own_request_which_stays_in_kafka_until_it_is_done(
+    api, pipeline, monkeypatch, starts_again
+):
+    released, fetch, faults = threading.Event(), Gateway.fetch, [Unavailable("A store is down.")] * starts_again
+
+    def slow(gateway, need):
+        if need.calls[0].params["person"] == "rich":
+            released.wait(60)
+            if faults:
+                raise faults.pop()
+        return fetch(gateway, need)
+
+    monkeypatch.setattr(Gateway, "fetch", slow)
+    ids = [f"{name}-{starts_again}" for name in ("slow", "quick", "plain")]
+    with Reader(pipeline.settings) as reader:
+
+        def uncommitted():
+            first, end = Groups(pipeline.settings, reader).unread("interactive", "interactive")[0]
+            return end - first
+
+        late = [
+            api.post(DECISIONS, json=check(ids[0], "Apply", person), headers={"Prefer": "respond-async"})
+            for person in ("rich", "poor")
+        ]
+        for body in (check(ids[1], "Apply", "poor"), application(ids[2])):
+            assert settled(api, api.post(DECISIONS, json=body)).json()["outcome"] == "eligible"
+        assert uncommitted() == 4
+        released.set()
+        assert [settled(api, response).status_code for response in late] == [200, 409]
+        eventually(lambda: uncommitted() == 0)
+    decided = [each["request_id"] for each in pipeline.read("decisions") if each["request_id"] in ids]
+    assert (decided, faults) == ([*ids[1:], ids[0]], [])
+
+
+def test_a_failed_source_is_a_502_and_the_same_request_is_decided_once_it_is_back(api, pipeline, monkeypatch):
+    body = check("bad-gateway", "Apply", "poor")
+    with monkeypatch.context() as patch:
+        patch.setattr(pipeline.source, "behaviour", errs)
+        failed = settled(api, api.post(DECISIONS, json=body))
+    assert (*code(failed), failed.json()["outcome"]) == (502, "SOURCE_UNAVAILABLE", "rejected")
+    assert settled(api, api.post(DECISIONS, json=body)).json()["outcome"] == "eligible"
+
+
+@pytest.mark.parametrize(("where", "method"), [(Gateway, "fetch"), (Desk, "hand_in")], ids=["stage", "server"])
+def test_a_fault_is_a_500_that_quotes_nothing_and_the_request_can_be_sent_again(api, monkeypatch, where, method):
+    body = check(f"fault-{method}", "Apply", "poor")
+    with monkeypatch.context() as patch:
+        patch.setattr(where, method, lambda *_: int("a private fact"))
+        failed = settled(api, api.post(DECISIONS, json=body))
+    assert code(failed) == (500, "INTERNAL_ERROR") and "private" not in failed.text
+    assert settled(api, api.post(DECISIONS, json=body)).json()["outcome"] == "eligible"
 
 
 def test_one_tenant_cannot_tell_anothers_decision_from_none(api):
