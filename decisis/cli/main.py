@@ -18,6 +18,8 @@ COMMANDS = {
     "down": "stack",
     "env": "stack",
     "migrate": "migrate",
+    "backup": "backup",
+    "restore": "backup",
     "run": "run",
     "serve": "serve",
     "submit": "submit",

@@ -57,7 +57,7 @@ class Topics:
             raise self._fault(topic, found.error)
         return range(len(found.partitions))
 
-    def create(self, *, dry_run: bool = False) -> list[str]:
+    def create(self, *, dry_run: bool = False, restoring: bool = False) -> list[str]:
         """Create the topics that are missing, and return their names."""
         if self._settings.kafka_in_memory:
             return []
@@ -65,7 +65,7 @@ class Topics:
             existing = self.admin.list_topics(timeout=TIMEOUT).topics
         missing = [self._new(topic, existing) for topic in NAMES if self.name(topic) not in existing]
         if missing and not dry_run:
-            if self.name("guarded") in existing and self.name("docket") not in existing:
+            if self.name("guarded") in existing and self.name("docket") not in existing and not restoring:
                 self._refuse_new_docket()
             for name, created in self.admin.create_topics(missing, operation_timeout=30).items():
                 error = created.exception()

@@ -1,0 +1,51 @@
+"""`decisis backup` and `decisis restore`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from decisis.cli.output import JsonFlag, note, plain, print_json, print_table, progress
+
+
+def backup(
+    folder: Annotated[Path, typer.Argument(help="A new folder.")],
+    timeout: Annotated[float, typer.Option(min=0, help="Seconds to wait for the recorder to catch up.")] = 60,
+    as_json: JsonFlag = False,
+) -> None:
+    """Copy the audit trail, the rule sets and the control log to a folder. Safe while the workers run."""
+    from decisis.backup.take import take
+    from infra.settings import Settings
+
+    with progress("Backing up") as advance:
+        manifest = take(Settings.load(), folder, timeout, advance)
+    if as_json:
+        print_json(manifest)
+    else:
+        print_table(("part", "rows"), ((name, part.rows) for name, part in manifest.parts.items()))
+        print(plain(f"Backed up to {folder}. It holds applicants' facts, and not the signing key."))
+
+
+def restore(
+    folder: Annotated[Path, typer.Argument(help="A folder that `decisis backup` wrote.")],
+    as_json: JsonFlag = False,
+) -> None:
+    """Refill a lost ClickHouse, a lost Kafka, or both. Stop the workers first. Exits 1 if something is still missing."""
+    from decisis.backup import restore as work
+    from infra.settings import Settings
+
+    with progress("Restoring") as advance:
+        done = work.restore(Settings.load(), folder, advance)
+    if as_json:
+        print_json(done)
+    else:
+        print(
+            f"ClickHouse holds {done.records} records. Wrote {done.control_events} control events and "
+            f"{done.docket_entries} docket entries to Kafka.\nRun `decisis audit verify`, then start the workers."
+        )
+    if done.missing_records:
+        note(f"{done.missing_records} records are in neither the backup nor Kafka. Restore a later backup, if any.")
+    if done.missing_rulesets:
+        note(f"Give these to `decisis rules publish` again: {', '.join(done.missing_rulesets)}.")
+    if done.missing_records or done.missing_rulesets:
+        raise typer.Exit(1)
