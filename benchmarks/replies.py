@@ -188,7 +188,10 @@ def generate(bench, url, requests, outputs):
 
 
 def real_explanations(bench, url, outputs):
-    """Output that was cut is passed on as if whole, so that it tests the check and not only the fallback."""
+    """Output that was cut is passed on as if whole, so that it tests the check and not only the fallback.
+
+    Its broken last sentence alone would fail the check, so each output is also tried ended at every earlier sentence.
+    """
     rng = random.Random(1)
     requests = [application(rng, number) for number in range(100)]
     kept, count = generate(bench, url, requests, outputs), Counter()
@@ -199,11 +202,21 @@ def real_explanations(bench, url, outputs):
             count.update(all=1, cut=call["status"] == "cut", used=result["trace"]["mode"] == "agent")
             whole_words = call["output"].rpartition(" ")[0] if call["status"] == "cut" else call["output"]
             count.update(wrong=bool(misstatements(whole_words, plain)), through=bool(false_in(result, plain)))
+            for end in re.finditer(r"(?<!U\.S\.C)[.!?](?=\s|$)", whole_words):
+                shorter = whole_words[: end.end()]
+                result = bench.decide(request, lambda *_, shorter=shorter: shorter)
+                count.update(ended=1, ended_used=result["trace"]["mode"] == "agent")
+                count.update(
+                    ended_wrong=bool(misstatements(shorter, plain)), ended_through=bool(false_in(result, plain))
+                )
     return [
         ("SmolLM2: false statements that get through", count["through"], count["all"], "0"),
         ("  its outputs with a wrong verdict or amount (at least)", count["wrong"], count["all"], ""),
         ("  its outputs that were cut", count["cut"], count["all"], ""),
         ("  its drafts that were sent, not replaced", count["used"], count["all"], ""),
+        ("The same, ended at each sentence: false ones through", count["ended_through"], count["ended"], "0"),
+        ("  with a wrong verdict or amount (at least)", count["ended_wrong"], count["ended"], ""),
+        ("  sent, not replaced", count["ended_used"], count["ended"], ""),
     ]
 
 

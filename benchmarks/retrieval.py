@@ -31,6 +31,8 @@ HERE = Path(__file__).parent
 DAY = date(2026, 11, 2)
 QUESTIONS = tomllib.loads((HERE / "retrieval_questions.toml").read_text(encoding="utf-8"))
 
+PLACEHOLDERS = ("undefined", "Test")
+
 Search = Callable[[str], Sequence[Hit]]
 
 
@@ -100,6 +102,7 @@ def main() -> None:
     parser.add_argument("--corpus", type=Path, default=HERE.parents[1] / "shared" / "corpus")
     parser.add_argument("--embeddings", action="store_true", help="also measure MiniLM")
     parser.add_argument("--misses", action="store_true", help="print the questions whose first hit is wrong")
+    parser.add_argument("--real", action="store_true", help="leave out FAQ records that are only placeholders")
     options = parser.parse_args()
     embed = MiniLM() if options.embeddings else None
     rows = []
@@ -116,6 +119,8 @@ def main() -> None:
         for language in ("en", "es"):
             # The title is the question, so it is kept out of the index.
             faq = [record for record in map(json.loads, lines) if record["lang"] == language]
+            if options.real:
+                faq = [record for record in faq if record["title"] not in PLACEHOLDERS]
             passages = [Passage(record["id"], "", record["text"], language=language) for record in faq]
             cases = [(record["title"], lambda passage, wanted=record["id"]: passage.id == wanted) for record in faq]
             rows += measure("FAQ", language, passages, cases, embed, options.misses)

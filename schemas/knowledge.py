@@ -16,7 +16,7 @@ def language_of(locale: str) -> str:
     return locale.replace("_", "-").partition("-")[0].lower()
 
 
-class Passage(Struct, frozen=True, omit_defaults=True):
+class Passage(Struct, frozen=True, omit_defaults=True, cache_hash=True):
     id: str
     title: str
     text: str
@@ -36,6 +36,9 @@ class Passage(Struct, frozen=True, omit_defaults=True):
 
     def in_force(self, on: date) -> bool:
         return (self.effective is None or self.effective <= on) and (self.end is None or on <= self.end)
+
+    def is_of(self, program: str | None) -> bool:
+        return program is None or self.program is None or self.program == program
 
 
 class Document(Struct, frozen=True, tag_field="format", tag="passages/1"):

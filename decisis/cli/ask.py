@@ -16,7 +16,7 @@ def ask(
     text: Annotated[str, typer.Argument(help="The question.")],
     program: Annotated[str | None, typer.Option("--program", help="Search only this program's passages.")] = None,
     tenant: Annotated[str, typer.Option("--tenant", help="Whose passages and settings to use.")] = "default",
-    locale: Annotated[str, typer.Option("--locale", help="The language of the question, such as es.")] = "en",
+    locale: Annotated[str | None, typer.Option("--locale", help="Such as es. By default, it is detected.")] = None,
     as_of: Annotated[str | None, typer.Option("--as-of", help="Use the passages in force on this date.")] = None,
     history: Annotated[
         Path | None,
@@ -26,11 +26,13 @@ def ask(
     as_json: JsonFlag = False,
 ) -> None:
     """Answer an open question from the knowledge base, here, with no services, and store nothing."""
+    from decisis.knowledge.cutting import detected_language
     from decisis.pipeline import InProcess
     from decisis.wiring import LocalPorts
 
     if not text.strip():
         raise UsageError('the question is empty. Try: decisis ask "Do my savings count for SNAP?"')
+    locale = locale or detected_language(text, "en")
     request: dict[str, Any] = {"request_id": "ask", "question": text, "tenant": tenant, "locale": locale}
     request |= {"program": program, "as_of": as_of, "history": _turns(history) if history else None}
     try:

@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 app = typer.Typer(help="The knowledge base: the passages that replies cite.")
 
 Owner = Annotated[str | None, typer.Option("--tenant", help="The tenant that owns it. Without this, all share it.")]
+Operator = Annotated[str | None, typer.Option("--operator", help="Your name, for the record; else your login.")]
+Why = Annotated[str, typer.Option("--reason", help="Why, for the record.")]
 DAY = ["%Y-%m-%d"]
 
 
@@ -42,6 +44,8 @@ def add(
     end: Annotated[datetime | None, typer.Option(formats=DAY, help="Its last day in force.")] = None,
     name: Annotated[str | None, typer.Option(help="The document's name. By default, the file's.")] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Read and split, and store nothing.")] = False,
+    reason: Why = "",
+    operator: Operator = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Add documents. One with the name of an earlier one replaces it."""
@@ -66,7 +70,7 @@ def add(
     with _control() as control:
         known = {(document.name, document.tenant) for document in knowledge.documents(control)}
         if not dry_run:
-            knowledge.store(new, control)
+            knowledge.store(new, control, lambda: _record("kb_add", new, operator, reason))
     _print([_summary(d) | {"replaces": (d.name, d.tenant) in known} for d in new], as_json)
     if dry_run:
         note("Nothing was stored.")
@@ -79,7 +83,7 @@ def search(
     text: Annotated[list[str], typer.Argument(help="A question, or words.")],
     tenant: Annotated[str, typer.Option(help="Search as this tenant.")] = DEFAULT_TENANT,
     program: Annotated[str | None, typer.Option(help="Only this program.")] = None,
-    language: Annotated[str, typer.Option("--language", "--locale", help="The passages' language.")] = "en",
+    language: Annotated[str | None, typer.Option("--language", "--locale", help="By default, it is detected.")] = None,
     as_of: Annotated[datetime | None, typer.Option(formats=DAY, help="In force on this day, not today.")] = None,
     limit: Annotated[int | None, typer.Option(min=1, help="In place of the tenant's top_k.")] = None,
     threshold: Annotated[float | None, typer.Option(min=0, max=1, help="In place of the tenant's.")] = None,
@@ -92,6 +96,7 @@ def search(
     import msgspec
 
     from decisis.knowledge import knowledge_base
+    from decisis.knowledge.cutting import detected_language
     from decisis.tenants import Tenants, load_tenants
     from decisis.wiring import LocalPorts, ServicePorts
     from infra.settings import Settings
@@ -102,6 +107,7 @@ def search(
         top_k=limit or own.knowledge.top_k,
         threshold=own.knowledge.threshold if threshold is None else threshold,
     )
+    language = language or detected_language(" ".join(text), "en")
     query = Query(" ".join(text), tenant, language, (as_of or datetime.now(UTC)).date(), program)
     with ExitStack() as stack:
         ports: LocalPorts | ServicePorts
@@ -136,7 +142,11 @@ def list_documents(
 
 @app.command()
 def remove(
-    name: Annotated[str, typer.Argument(help="As `kb list` shows it.")], tenant: Owner = None, as_json: JsonFlag = False
+    name: Annotated[str, typer.Argument(help="As `kb list` shows it.")],
+    tenant: Owner = None,
+    reason: Why = "",
+    operator: Operator = None,
+    as_json: JsonFlag = False,
 ) -> None:
     """Take a document out of the knowledge base."""
     from decisis import knowledge
@@ -147,8 +157,22 @@ def remove(
             others = " or ".join(f"--tenant {d.tenant}" if d.tenant else "no --tenant" for d in named)
             advice = f"Give {others}." if named else "`decisis kb list` shows the names."
             raise UsageError(f"There is no document {name} of {tenant or 'all tenants'}. {advice}")
-        knowledge.store([Document(name, tenant, ())], control)
+        knowledge.store([Document(name, tenant, ())], control, lambda: _record("kb_remove", found, operator, reason))
     _print([_summary(found[0]) | {"removed": True}], as_json)
+
+
+def _record(name: str, documents: list[Document], operator: str | None, reason: str) -> None:
+    from hashlib import sha256
+
+    from decisis import operators
+    from infra.settings import Settings
+    from schemas.jsonio import dumps
+
+    actions = []
+    for document in documents:
+        details = _summary(document) | {"hash": f"sha256:{sha256(dumps(document)).hexdigest()}"}
+        actions.append(operators.action(name, operator, reason=reason, tenant=document.tenant or "", details=details))
+    operators.record(Settings.load(), actions)
 
 
 @contextmanager

@@ -53,14 +53,19 @@ def documents(control: "ControlLog | None") -> list[Document]:
     return (_Home() if control is None else _Topic(control)).documents()
 
 
-def store(new: Sequence[Document], control: "ControlLog | None") -> None:
-    """Each takes the place of the tenant's document of that name. If one is too large, none is stored."""
+def store(new: Sequence[Document], control: "ControlLog | None", record: Callable[[], None] | None = None) -> None:
+    """Each takes the place of the tenant's document of that name. If one is too large, none is stored.
+
+    `record` is called before workers can see a change, so that a crash leaves none off the record.
+    """
     encoded = [dumps(document) for document in new]
     for document, body in zip(new, encoded, strict=True):
         if len(body) > DOCUMENT_BYTES:
             raise UsageError(f"{document.name} is over {DOCUMENT_BYTES >> 20} MiB of passages; add it in parts.")
     folder = _folder()
     folder.mkdir(parents=True, exist_ok=True)
+    if control is not None and record is not None:
+        record()
     for document, body in zip(new, encoded, strict=True):
         if control is not None:
             control.append(KIND, msgspec.Raw(body))

@@ -34,7 +34,7 @@ def read_documents(path: Path, name: str, given: Mapping[str, Any]) -> tuple[lis
     try:
         sections = read_sections(path)
         passages: dict[tuple[str | None, str, str], Passage] = {}
-        usual = _language(" ".join(section.paragraphs[0][:400] for section in sections[:200]), "en")
+        usual = detected_language(" ".join(section.paragraphs[0][:400] for section in sections[:200]), "en")
         for number, section in enumerate(sections, 1):
             try:
                 for passage in _passages(section, name, number, given, usual):
@@ -77,7 +77,7 @@ def _passages(section: Section, name: str, number: int, given: Mapping[str, Any]
     if first.effective and first.end and first.end < first.effective:
         raise ValueError(f"it ends on {first.end}, before it takes effect on {first.effective}")
     sample = " ".join([section.title, *section.paragraphs])[:2000]
-    language = language_of(first.language) if "language" in fields else _language(sample, usual, lead=3)
+    language = language_of(first.language) if "language" in fields else detected_language(sample, usual, lead=3)
     if not re.fullmatch("[a-z]{2,3}", language):
         raise ValueError(f"language cannot be {first.language!r}: use a code such as en or es")
     pieces = [(heading, text) for heading, part in _outline(section.paragraphs) for text in _packed(part, language)]
@@ -91,7 +91,7 @@ def _passages(section: Section, name: str, number: int, given: Mapping[str, Any]
         )
 
 
-def _language(sample: str, otherwise: str, lead: int = 1) -> str:
+def detected_language(sample: str, otherwise: str, lead: int = 1) -> str:
     """English, Spanish or Chinese, if its common words are ahead by `lead`. Any other language must be stated."""
     words = re.findall(r"[^\W\d\u3400-\u9fff]+", normalise(sample).decode().lower())
     if len(re.findall("[\u3400-\u9fff]", sample)) > len(words):

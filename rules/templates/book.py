@@ -54,6 +54,7 @@ class Phrasebook:
         self._questions = {name: Template(text).head for name, text in own.questions.items()}
         self._labels = own.labels
         self._values = own.values
+        self._citations = own.citations
         self._structure = structure
         self._facts = {fact.name: fact for fact in structure.conditions}
         self.outputs = sayable(structure)
@@ -107,6 +108,9 @@ class Phrasebook:
     def label(self, name: str) -> str:
         return self._labels.get(name) or _WORD_EDGE.sub(" ", name).strip().lower()
 
+    def citation(self, cited: str) -> str:
+        return self._citations.get(cited, cited)
+
     def word(self, item: Condition, value: Any) -> str | None:
         """A fact's or an output's value in words; `None` for one that has no short form, such as a record."""
         if isinstance(value, bool):
@@ -148,6 +152,7 @@ class Phrasebook:
         return " ".join((
             self.title,
             *self._labels.values(),
+            *self._citations.values(),
             *(self.label(name) for name in (*results, *(item.name for item in items))),
             *(f"{item.currency} {' '.join(self._choice(item.name, v) for v in item.values)}" for item in items),
             *(f"{rule.id} {rule.name} {rule.citation}" for rule in rules),
@@ -199,7 +204,7 @@ class Phrasebook:
             test.get("margin"),
             test.get("unit"),
         )
-        values = {"citation": reason["citation"] or reason["rule_id"]}
+        values = {"citation": self.citation(reason["citation"] or reason["rule_id"])}
         if unit is None or unit in _SPANS:
             values["value"], values["limit"] = self._measure(name, value, unit), self._measure(name, limit, unit)
         else:
@@ -280,7 +285,7 @@ def _say(lines: list[_Line], values: _Values, cited: Mapping[str, str], clauses:
         if rule is not None:
             if rule not in cited:
                 continue
-            values["citation"] = cited[rule] or rule
+            values["citation"] = values.book.citation(cited[rule] or rule)
         for name, wanted in when:
             if not _same(values.outputs.get(name), wanted):
                 break

@@ -76,6 +76,7 @@ class Source(msgspec.Struct, forbid_unknown_fields=True):
     questions: dict[str, str] = {}
     labels: dict[str, str] = {}
     values: dict[str, dict[str, str]] = {}
+    citations: dict[str, str] = {}
     phrases: dict[str, str] = {}
 
 

@@ -81,8 +81,12 @@ def _draft(
     envelope: Envelope, settings: DialogueSettings, book: Phrasebook, clauses: list[Clause], hits: Sequence[Hit]
 ) -> tuple[Enriched, list[Clause]]:
     parsed = envelope.parsed
-    assert parsed
-    passage = hits[0].passage if hits else None
+    assert parsed and envelope.evaluated
+    # No passage can explain a case that no rule has decided, so its lack is no miss in the tenant's hit rate.
+    sought = bool(hits or parsed.question or envelope.evaluated.evaluation.reasons)
+    asking = "missing" in dict(clauses)
+    # A passage would only stand between the applicant and the questions, unless they asked one of their own.
+    passage = hits[0].passage if hits and (parsed.question or not asking) else None
     if parsed.interrupted or parsed.question:
         clauses, quoted, withheld = _in_dialogue(parsed, settings, book, clauses, passage)
     else:
@@ -95,10 +99,11 @@ def _draft(
     reply = Enriched(
         " ".join([text for _, text in clauses]),
         required=[text for kind, text in clauses if kind in REQUIRED],
-        mode="micro_flow" if "missing" in dict(clauses) else "fixed",
+        mode="micro_flow" if asking else "fixed",
         citations=[quoting.citation(passage)] if passage and quoted else [],
+        kb_tool_called=sought,
         kb_hit=bool(hits),
-        fallback_reason_code=None if hits else FallbackReason.KB_NO_HIT,
+        fallback_reason_code=FallbackReason.KB_NO_HIT if sought and not hits else None,
         interrupt_consumed=bool(parsed.interrupted),
         withheld=withheld,
         tool_timeout_ms=settings.tool_timeout_ms,

@@ -4,7 +4,9 @@
     required          left out                   |   said
     the rest          left out                   |   left out, in any wording, unless asked for
 
-The cut-off text comes from the caller, so a sentence of it is said again only if it is recognisably one of ours.
+The cut-off text comes from the caller. With a decision in hand, the reply is made from that alone. With only a question,
+a sentence of a passage is said again as it stands in the knowledge base. One that fits a template is about a case that
+we have not seen, so it is only ever quoted, after a line that says so.
 """
 
 import re
@@ -13,7 +15,7 @@ from functools import cached_property, lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
-from rules.templates import REQUIRED, Clause, Phrasebook, Template
+from rules.templates import REQUIRED, Clause, Phrasebook, Template, phrases
 from schemas.parsed import Parsed, Turn
 from stages.kb_enrich import words
 from stages.segment.split import sentences
@@ -22,12 +24,18 @@ MOST_SENTENCES = 200
 """Of the last reply that are looked for in other wordings."""
 
 _SLOT = "\ue000"
+_MARKS = re.compile(r"[\u201c\u201d]|\[…\]")
 _CITED = re.compile(r"\((?:[^()]|\([^()]*\))*\)")
 _FIGURE = re.compile(r"\d[\d,]*(?:\.\d+)?")
 
 
 def _flat(texts: Iterable[str]) -> str:
-    return " ".join(word for text in texts for word in text.split())
+    """Without the marks that we put round a quotation or an excerpt, so that a reply can be cut off twice."""
+    return " ".join(word for text in texts for word in _MARKS.sub("", text).split())
+
+
+def _quotation(sentence: str) -> str:
+    return f"\u201c{sentence}\u201d"
 
 
 def earlier_questions(history: Sequence[Turn], question: str | None) -> list[str]:
@@ -88,7 +96,7 @@ class Interruption:
 
     def plan(self, clauses: list[Clause]) -> list[Clause]:
         """What remains to be said of a decision. If its verdict or amounts have changed, all that is required does."""
-        same = all(text in self._whole for kind, text in clauses if kind in ("verdict", "result", "missing"))
+        same = all(_flat([text]) in self._whole for kind, text in clauses if kind in ("verdict", "result", "missing"))
         ours = " ".join(text for _, text in clauses)
         kept: list[Clause] = []
         for kind, text in clauses:
@@ -107,8 +115,12 @@ class Interruption:
             return text
         kept = []
         for sentence in self._sentences(text):
-            repeats = sentence in self._whole or (not exactly and self._is_reworded(sentence, f"{ours} {text}"))
-            wanted = asked or self._is_asked_for(sentence) or (self.resumes and sentence not in self._delivered)
+            repeats = _flat([sentence]) in self._whole or (
+                not exactly and self._is_reworded(sentence, f"{ours} {text}")
+            )
+            wanted = (
+                asked or self._is_asked_for(sentence) or (self.resumes and _flat([sentence]) not in self._delivered)
+            )
             if wanted or not repeats:
                 kept.append(sentence)
             else:
@@ -116,21 +128,26 @@ class Interruption:
         return " ".join(kept)
 
     def owed(self, books: Iterable[Phrasebook], passages: Iterable[str] = ()) -> tuple[list[str], list[str]]:
-        """Of our sentences that were cut off: all that should be said now, in order, and those that are required."""
+        """Of our sentences that were cut off: all that should be said now, in order, and those that are required.
+
+        Those that fit a template come in quotation marks, each in its own, since each may become a segment.
+        """
         everything = self._again or self.resumes
         forms = [form for book in books for form in _forms(book)]
-        quoted = _flat(passages)
+        # Whole sentences only: the end of one can say the opposite of all of it.
+        verified = {_flat([one]): one for text in passages for one in self._sentences(text)}
         said: dict[str, bool] = {}
         for sentence in self._last_sentences:
             if sentence in self._delivered and not self._again:
                 continue
             fits = [form for form in forms if form.fits(sentence)]
             if form := next((form for form in fits if form.required), None):
-                said.update(
-                    dict.fromkeys(self._sentences(self._undelivered(form.whole or sentence)) or [sentence], True)
-                )
-            elif (everything or self._is_asked_for(sentence)) and (fits or sentence in quoted):
-                said.setdefault(sentence, False)
+                whole = self._sentences(self._undelivered(form.whole or sentence)) or [sentence]
+                said.update(dict.fromkeys(map(_quotation, whole), True))
+            elif (everything or self._is_asked_for(sentence)) and (fits or sentence in verified):
+                said.setdefault(verified.get(sentence) or _quotation(sentence), False)
+        if not set(said) <= set(verified.values()):
+            said = {phrases(self._language)["carried"].head: any(said.values())} | said
         return list(said), [sentence for sentence, required in said.items() if required]
 
     def unrecognised(self, books: Iterable[Phrasebook]) -> list[str]:
@@ -142,7 +159,7 @@ class Interruption:
         return [sentence.strip() for sentence in sentences(text, self._language)]
 
     def _undelivered(self, text: str) -> str:
-        return " ".join(sentence for sentence in self._sentences(text) if sentence not in self._delivered)
+        return " ".join(sentence for sentence in self._sentences(text) if _flat([sentence]) not in self._delivered)
 
     @cached_property
     def _last_sentences(self) -> list[str]:
@@ -199,7 +216,7 @@ def _forms(book: Phrasebook) -> list[_Form]:
 
     def of(template: Template, required: bool) -> Iterator[_Form]:
         text = template.fill(dict.fromkeys(template.names, _SLOT) | {"title": book.title})
-        for sentence in sentences(text, book.language):
+        for sentence in sentences(_flat([text]), book.language):
             if words.tokens(sentence):
                 yield _Form(sentence.strip().split(_SLOT), fillers, required, "" if _SLOT in text else text)
 

@@ -18,6 +18,8 @@ from stages.kb_enrich.work import Fallback, Work, fixed_reply
 from stages.ports import Knowledge
 
 CLOSE = 0.9
+RIVAL = 0.8
+"""Of the best hit's score, from which another program's passage is worth a mention."""
 MOST_SEARCHES = 12
 MOST_PROGRAMS = 6
 """A guided flow offers no more choices than this."""
@@ -57,6 +59,8 @@ class Question:
             else:
                 intent, hits = self._find(work, wish is not None)
                 reply = self._quoted(hits, skip_said=wish == "resume")
+                if intent == "question" and hits and self.interruption is None:
+                    reply = self._with_other_program(reply, hits)
         except Fallback as fallback:
             reply = fixed_reply(fallback.reason, self.parsed.locale, self.settings)
         withheld = self.interruption.withheld if self.interruption else 0
@@ -92,7 +96,7 @@ class Question:
             if program is None and (older := self.search(work, earlier)):
                 program = older[0].passage.program
         names = self._program_names()
-        program = next((name for name, terms in names.items() if terms & asked), program)
+        program = next((name for name, terms in names.items() if terms <= asked), program)
 
         def is_about_it(hit: Hit) -> bool:
             passage = hit.passage
@@ -109,9 +113,19 @@ class Question:
         return "follow_up", list({hit.passage.id: hit for hit in ranked}.values())
 
     def _program_names(self) -> dict[str, frozenset[str]]:
-        """The terms by which a question can name each program, such as `snap` and its synonyms."""
-        terms = {name: words.terms(name, self.language) for name in self.library.catalog.live(self.tenant)}
-        return {name: own.difference(*(terms[o] for o in terms if o != name)) for name, own in terms.items()}
+        return words.analyser(self.language).program_names(self.library.catalog.live(self.tenant))
+
+    def _with_other_program(self, reply: Enriched, hits: Sequence[Hit]) -> Enriched:
+        """A question that names no program, and that two answer about as well, was perhaps asked of the other."""
+        best, live = hits[0], self.library.catalog.live(self.tenant)
+        rivals = (hit.passage.program for hit in hits if hit.score >= RIVAL * best.score)
+        other = next((name for name in rivals if name and name in live and name != best.passage.program), None)
+        asked = words.terms(self.text, self.language)
+        if not (other and best.passage.program) or any(name <= asked for name in self._program_names().values()):
+            return reply
+        title = self.library.book(live[other].ref["hash"], self.language).title
+        offer = self._phrases["other_program"].fill({"program": title})
+        return replace(reply, text=f"{reply.text} {offer}", mode="micro_flow")
 
     def _quoted(self, hits: Sequence[Hit], *, skip_said: bool) -> Enriched:
         if not hits:
@@ -149,7 +163,7 @@ class Question:
             return fixed_reply(failure or FallbackReason.KB_NO_HIT, self.parsed.locale, self.settings)
         used = [p for p in passages.values() if any(sentence in " ".join(p.text.split()) for sentence in said)]
         return Enriched(
-            " ".join([self._phrases["carried"].head, *said]),
+            " ".join(said),
             required=required,
             citations=list(map(quoting.citation, used)),
             kb_hit=bool(used),
@@ -164,5 +178,5 @@ class Question:
         said, required = self.interruption.owed(self.library.live(self.tenant, self.language))
         if not said:
             return reply
-        carried = " ".join([self._phrases["carried"].head, *said])
+        carried = " ".join(said)
         return replace(reply, text=f"{reply.text} {carried}", required=[carried] if required else [])

@@ -71,11 +71,9 @@ def tokens(text: str) -> set[str]:
 
 
 @lru_cache(maxsize=64)
-def _analyser(language: str) -> Analyser:
+def analyser(language: str) -> Analyser:
     return Analyser(language)
 
 
 def terms(text: str, language: str) -> frozenset[str]:
-    """Stems of the words that carry meaning, with one term for all the synonyms of a word."""
-    concepts = _analyser(language).concepts(text)
-    return frozenset(term for stems, synonym in concepts for term in ((synonym,) if synonym else stems))
+    return analyser(language).terms(text)

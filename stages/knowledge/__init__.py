@@ -23,6 +23,7 @@ RANK = {"statute": 1.0, "regulation": 0.96, "guidance": 0.92, "other": 0.88}
 """Weighs the order of hits, so that of two that match about as well the higher authority comes first."""
 
 _SHELVES = 64
+_RULE_LISTS = 4096
 
 
 class _Recent(Generic[T]):
@@ -69,16 +70,17 @@ class _Shelf:
             raise UsageError("`knowledge.embeddings` is on, and this knowledge base was given no model.")
         return Vectors(self.passages, self.embed)
 
-    def search(self, query: Query) -> tuple[Hit, ...]:
-        def applies(passage: Passage) -> bool:
-            return passage.in_force(query.on) and (query.program is None or passage.program in (None, query.program))
+    def explaining(self, query: Query) -> list[Hit]:
+        """The passages of the query's rules, whatever their dates."""
+        passages = {id(passage): passage for rule in query.rule_ids for passage in self.by_rule.get(rule, ())}
+        return [Hit(passage, 1.0) for passage in passages.values() if passage.is_of(query.program)]
 
-        explaining = (passage for rule in query.rule_ids for passage in self.by_rule.get(rule, ()))
-        hits = {id(passage): Hit(passage, 1.0) for passage in explaining if applies(passage)}
+    def search(self, query: Query) -> tuple[Hit, ...]:
+        hits = {id(hit.passage): hit for hit in self.explaining(query) if hit.passage.in_force(query.on)}
         if len(hits) < self.settings.top_k and query.text.strip() and self.passages:
             found = [Hit(self.passages[number], round(score, 4)) for number, score in self._scores(query.text).items()]
             for hit in sorted(found, key=lambda hit: (-hit.score * RANK[hit.passage.authority], hit.passage.id)):
-                if applies(hit.passage):
+                if hit.passage.in_force(query.on) and hit.passage.is_of(query.program):
                     hits.setdefault(id(hit.passage), hit)
         return tuple(hits.values())[: self.settings.top_k]
 
@@ -86,7 +88,8 @@ class _Shelf:
         """Of the passages that are hits."""
         words = self.index.scores(text)
         if self.settings.embeddings and self.language == "en":
-            return self.vectors.blend(text, words, self.settings)
+            blended, elsewhere = self.vectors.blend(text, words, self.settings), self.index.of_other_programs(text)
+            return {number: score for number, score in blended.items() if number not in elsewhere}
         return {number: score for number, score in words.items() if score >= self.settings.threshold}
 
 
@@ -105,9 +108,17 @@ class KnowledgeBase:
         self._state = _State(())
 
     def cached(self, query: Query) -> Sequence[Hit] | None:
-        """What `search` would return, if that is known without any work."""
-        _, answers, key, _ = self._place(query)
-        return answers.get(key)
+        """What `search` would return, if that takes no search by words. So a decision's look-up always has one."""
+        if query.text or query.ruleset_hash is None:
+            _, answers, key, _ = self._place(query)
+            return answers.get(key)
+        state, key = self._current(), (query.tenant, query.language, query.program, query.ruleset_hash, query.rule_ids)
+        if (known := state.explaining.get(key)) is None:
+            settings = self._tenants(query.tenant).knowledge
+            shelf = self._shelf(state, query, [self._catalog.pinned(query.ruleset_hash)], settings)
+            known = state.explaining.keep(key, (shelf.explaining(query), settings.top_k))
+        hits, top_k = known
+        return [hit for hit in hits if hit.passage.in_force(query.on)][:top_k]
 
     def search(self, query: Query) -> Sequence[Hit]:
         state, answers, key, programs = self._place(query)
@@ -119,12 +130,15 @@ class KnowledgeBase:
             hits = answers.keep(key, shelf.search(query))
         return hits
 
-    def _place(self, query: Query) -> "tuple[_State, _Recent[tuple[Hit, ...]], Hashable, list[Program]]":
-        """The cache for a query, its key there, and the live rule sets if it pins none."""
+    def _current(self) -> "_State":
         added, state = self._added(), self._state
         if added is not state.added:
             state = self._state = _State(added)
-        settings = self._tenants(query.tenant).knowledge
+        return state
+
+    def _place(self, query: Query) -> "tuple[_State, _Recent[tuple[Hit, ...]], Hashable, list[Program]]":
+        """The cache for a query, its key there, and the live rule sets if it pins none."""
+        state, settings = self._current(), self._tenants(query.tenant).knowledge
         answers = state.answers.get(id(settings))
         if answers is None:
             state.settings.append(settings)
@@ -159,5 +173,7 @@ class _State:
         self.owners = {passage.tenant for passage in added}
         self.shelves: _Recent[_Shelf] = _Recent(_SHELVES)
         self.answers: dict[int, _Recent[tuple[Hit, ...]]] = {}
+        self.explaining: _Recent[tuple[list[Hit], int]] = _Recent(_RULE_LISTS)
+        """With the tenant's `top_k`. The date is no part of the key, since a batch can hold hundreds of dates."""
         self.settings: list[KnowledgeSettings] = []
-        """Held, so that their ids, which key the two caches, are not reused."""
+        """Held, so that their ids, which key `answers`, are not reused."""

@@ -2,12 +2,12 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from threading import Lock
 
 import Stemmer
 
-from stages.knowledge.vocabulary import STOPWORDS, SYNONYMS
+from stages.knowledge.vocabulary import STOPWORDS, SYNONYMS, UNSTEMMED, rephrased
 
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff"
 _TOKEN = re.compile(rf"([{_UNSPACED}]+)|(\d+(?:[.,]\d+)*|[^\W_{_UNSPACED}]+)")
@@ -17,12 +17,17 @@ Concept = tuple[tuple[str, ...], str | None]
 """The stems of a word or a phrase, and the term of its synonyms if it has any."""
 
 
+def _plain(text: str) -> str:
+    return unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFKD", text))).casefold()
+
+
 class Analyser:
     def __init__(self, language: str, synonyms: Iterable[Sequence[str]] = ()) -> None:
         try:
             self._stemmer = Stemmer.Stemmer(language)
         except (KeyError, UnicodeError):
             self._stemmer = None
+        self._language = language
         self._lock = Lock()  # a stemmer keeps state
         self._stopwords = STOPWORDS.get(language, frozenset())
         self._groups: dict[tuple[str, ...], str] = {}
@@ -52,10 +57,22 @@ class Analyser:
             position = end
         return found
 
+    def question(self, text: str) -> list[Concept]:
+        """Its concepts, once an applicant's turns of phrase are put as guidance puts them."""
+        return self.concepts(rephrased(_plain(text), self._language))
+
+    def terms(self, text: str) -> frozenset[str]:
+        """Stems of the words that carry meaning, with one term for all the synonyms of a word."""
+        return frozenset(term for stems, group in self.concepts(text) for term in ((group,) if group else stems))
+
+    def program_names(self, programs: Collection[str]) -> dict[str, frozenset[str]]:
+        """The terms that name each: for `snap-ny`, `snap` or a synonym. A state's code or a year is not needed."""
+        names = {name: self.terms(re.sub(r"(?<![^\W_])(\w\w?|\d+)(?![^\W_])", " ", name)) for name in programs}
+        return {program: terms for program, terms in names.items() if terms}
+
     def _words(self, text: str) -> list[str]:
-        plain = unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFKD", text))).casefold()
         words: list[str] = []
-        for run, word in _TOKEN.findall(plain):
+        for run, word in _TOKEN.findall(_plain(text)):
             words += [word.replace(",", "")] if word else [run[i : i + 2] for i in range(max(len(run) - 1, 1))]
         return words
 
@@ -64,4 +81,4 @@ class Analyser:
             return words
         with self._lock:
             stems: list[str] = self._stemmer.stemWords(words)
-        return stems
+        return [word if word in UNSTEMMED else stem for word, stem in zip(words, stems, strict=True)]

@@ -1,5 +1,8 @@
 """The segment stage: splits a guarded reply, and says how long to wait after each piece."""
 
+from functools import lru_cache
+from itertools import pairwise
+
 from msgspec.structs import replace
 
 from schemas.codes import ReasonCode
@@ -9,9 +12,9 @@ from schemas.guarded import Segmented
 from schemas.knowledge import language_of
 from schemas.parsed import Humanize
 from schemas.parts import Segment
-from schemas.tenant import SegmentSettings
+from schemas.tenant import DelayBand, SegmentSettings
 from stages.ports import Ports, Stage
-from stages.segment.split import split
+from stages.segment.split import cuts
 
 _UNCHANGED = Humanize()
 
@@ -37,21 +40,25 @@ def segment(
     """The segments' texts, joined with nothing between them, are `text`. Nothing is waited for after the last."""
     asked = humanize or _UNCHANGED
     strategy = asked.length_bucket_strategy or settings.strategy
-    low, high = _delay_range(settings, asked)
-    bands, prefix = settings.bands, trace_id[:16]
-    segments: list[Segment] = []
-    for number, piece in enumerate(
-        split(text, language_of(locale), settings.min_chars, settings.max_chars, strategy), 1
-    ):
-        length = len(piece)
-        for band in bands:
-            if band.from_chars <= length:
-                delay = band.delay_ms
-        delay = low if delay < low else high if delay > high else delay
-        segments.append({"segment_id": f"{prefix}-{number}", "text": piece, "delay_after": delay})
-    if segments:
-        segments[-1]["delay_after"] = 0
+    places = cuts(text, language_of(locale), settings.min_chars, settings.max_chars, strategy)
+    prefix = trace_id[:16]
+    segments: list[Segment] = [
+        {"segment_id": prefix + suffix, "text": text[start:end], "delay_after": delay}
+        for suffix, start, end, delay in _plan(places, settings.bands, *_delay_range(settings, asked))
+    ]
     return Segmented(segments, strategy)
+
+
+@lru_cache(maxsize=1024)
+def _plan(
+    places: tuple[int, ...], bands: tuple[DelayBand, ...], low: int, high: int
+) -> list[tuple[str, int, int, int]]:
+    """Each segment's number, start, end and delay. Replies from one template share it."""
+    plan = []
+    for number, (start, end) in enumerate(pairwise(places), 1):
+        delay = next(band.delay_ms for band in reversed(bands) if band.from_chars <= end - start)
+        plan.append((f"-{number}", start, end, min(max(delay, low), high) if end < places[-1] else 0))
+    return plan
 
 
 def _delay_range(settings: SegmentSettings, asked: Humanize) -> tuple[int, int]:

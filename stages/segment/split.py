@@ -32,10 +32,15 @@ def _whole() -> list[re.Pattern[str]]:
 
 def split(text: str, language: str, shortest: int, longest: int, strategy: str) -> list[str]:
     """Pieces that rejoin to `text`. One is longer than `longest` only if it has nowhere to be cut."""
+    return [text[start:end] for start, end in pairwise(cuts(text, language, shortest, longest, strategy))]
+
+
+def cuts(text: str, language: str, shortest: int, longest: int, strategy: str) -> tuple[int, ...]:
+    """Where the pieces of `split` start, then where the last ends."""
     # Cuts do not depend on which digits a text holds, so replies from one template share them.
     shape = text.encode(errors="surrogatepass").translate(_DIGITS)
     find = _cuts if len(text) <= _REMEMBERED_CHARS else _cuts.__wrapped__
-    return [text[piece] for piece in find(shape, language, shortest, longest, strategy)]
+    return find(shape, language, shortest, longest, strategy)
 
 
 def sentences(text: str, language: str) -> list[str]:
@@ -44,7 +49,7 @@ def sentences(text: str, language: str) -> list[str]:
 
 
 @lru_cache(maxsize=4096)
-def _cuts(shape: bytes, language: str, shortest: int, longest: int, strategy: str) -> tuple[slice, ...]:
+def _cuts(shape: bytes, language: str, shortest: int, longest: int, strategy: str) -> tuple[int, ...]:
     text = re.sub("[\ud800-\udfff]", "?", shape.decode(errors="surrogatepass"))
     if not text:
         return ()
@@ -56,10 +61,10 @@ def _cuts(shape: bytes, language: str, shortest: int, longest: int, strategy: st
             if end not in kept_whole and (end - ends[-1] >= shortest or line_break) and text[ends[-1] : end].strip():
                 ends.append(end)
     ends.append(len(text))
-    cuts = [0]
-    for _, end in pairwise(ends):
-        cuts += _wrap(text, cuts[-1], end, longest, kept_whole)
-    return tuple(slice(start, end) for start, end in pairwise(cuts))
+    places = [0]
+    for end in ends[1:]:
+        places += _wrap(text, places[-1], end, longest, kept_whole)
+    return tuple(places)
 
 
 def _sentence_ends(text: str, language: str) -> Iterator[int]:
@@ -84,7 +89,7 @@ def _wrap(text: str, start: int, end: int, longest: int, kept_whole: set[int]) -
         return [end]
     first = end - len(text[start:end].lstrip())
     places = [i for i in range(first + 1, end) if i not in kept_whole and _between_words(text[i - 1], text[i])]
-    cuts: list[int] = []
+    made: list[int] = []
     taken = 0
     while end - start > longest and taken < len(places):
         reach = max(bisect_right(places, start + longest), taken + 1)
@@ -95,8 +100,8 @@ def _wrap(text: str, start: int, end: int, longest: int, kept_whole: set[int]) -
         )
         taken = next(clauses, reach)
         start = places[taken - 1]
-        cuts.append(start)
-    return [*cuts, end]
+        made.append(start)
+    return [*made, end]
 
 
 def _between_words(before: str, after: str) -> bool:

@@ -102,8 +102,8 @@ def test_the_snap_limits_in_the_passages_are_where_the_rules_turn():
     tiers = [("unearned_income", {"elderly_or_disabled": True}), ("earned_income", {}), ("unearned_income", {})]
     for passage, day in dated("snap-ny", "limits"):
         for number, limit in enumerate(amounts(passage)):
-            income, facts = tiers[number // 4]
-            base = {"household_size": number % 4 + 1, "earned_income": "0", **facts}
+            income, facts = tiers[number // 6]
+            base = {"household_size": number % 6 + 1, "earned_income": "0", **facts}
             turns = [snap(day, **base | {income: str(limit + over)})["outputs"] for over in (0, 1)]
             assert [outputs["categorically_eligible"] for outputs in turns] == [True, False]
 
@@ -111,7 +111,7 @@ def test_the_snap_limits_in_the_passages_are_where_the_rules_turn():
 def test_the_medicaid_limits_in_the_passages_are_where_the_rules_turn():
     for passage, day in dated("medicaid-ny", "limits"):
         for number, limit in enumerate(amounts(passage)):
-            facts = {"age": (40, 10, 0)[number // 4], "household_size": number % 4 + 1}
+            facts = {"age": (40, 10, 0)[number // 6], "household_size": number % 6 + 1}
             facts |= {"pregnant": False, "parent": False, "lives_with_parent": False}
             request = {"request_id": "x", "program": "medicaid-ny", "as_of": day.isoformat()}
             turns = [decisis.decide(request | {"facts": facts | {"monthly_magi": limit + over}}) for over in (0, 1)]

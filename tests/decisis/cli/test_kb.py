@@ -36,6 +36,7 @@ def found(*options):
 def test_the_packs_passages_are_found_with_their_citations():
     first = kb("search", "Does my rent count for the shelter deduction?", "--as-of", "2026-03-10")[0]
     assert (first["id"], first["citation"]) == ("snap-ny/shelter", "7 CFR 273.9(d)(6)(ii)")
+    assert kb("search", "¿Cómo renuevo los cupones?")[0]["language"] == "es"
     assert "No passage" in run("search", "Who won the World Cup?").stdout
     assert len(kb("search", "ingresos", "--language", "es", "--limit", "5", "--as-of", "2026-03-10")) == 5
 
@@ -87,7 +88,7 @@ def test_a_question_decided_in_process_is_answered_from_an_added_document(folder
     assert "window 9" in "".join(segment["text"] for segment in answer["segments"])
 
 
-def test_an_added_document_reaches_workers_that_are_already_running(pipeline, monkeypatch):
+def test_an_added_document_reaches_workers_that_are_already_running_and_is_on_the_record(pipeline, monkeypatch):
     numbers = iter(range(1000))
 
     def reply(tenant):
@@ -97,9 +98,18 @@ def test_an_added_document_reaches_workers_that_are_already_running(pipeline, mo
     assert "window 9" not in reply("a")
     for name, value in environment_of(pipeline.settings).items():
         monkeypatch.setenv(name, value)
-    kb("add", "cards.md", "--tenant", "a")
+    kb("add", "cards.md", "--tenant", "a", "--operator", "clerk", "--reason", "New window")
     eventually(lambda: "window 9" in reply("a"))
     assert "window 9" not in reply("b")
 
     monkeypatch.setenv("DECISIS_HOME", "another-machine")
     assert found("--tenant", "a") == ["To replace a lost card, visit window 9."]
+
+    kb("remove", "cards.md", "--tenant", "a", "--operator", "clerk")
+    eventually(lambda: "window 9" not in reply("a"))
+    recorded = "SELECT * FROM operator_actions WHERE action LIKE 'kb%' ORDER BY action"
+    eventually(lambda: len(pipeline.sql(recorded)) == 2)
+    added, removed = pipeline.sql(recorded)
+    assert [added[key] for key in ("action", "operator", "tenant", "reason")] == ["kb_add", "clerk", "a", "New window"]
+    assert removed["action"] == "kb_remove" and json.loads(removed["details"]) == json.loads(added["details"])
+    assert json.loads(added["details"])["name"] == "cards.md"

@@ -71,6 +71,7 @@ def test_missing_facts_start_a_short_guided_flow(desk):
     reply = desk.reply({"program": "snap-ny", "as_of": "2026-03-10", "facts": {"household_size": 3}})
     assert (reply.decision["outcome"], reply.trace["mode"]) == ("undetermined", "micro_flow")
     assert reply.text.count("?") == 3 and "How many people" not in reply.text and "monthly earnings" in reply.text
+    assert (reply.cited, reply.fallback) == ([], None)
 
 
 @pytest.mark.parametrize(
@@ -90,10 +91,15 @@ def test_an_airline_refusal_says_why_and_what_the_policy_allows():
     assert not re.search(r"\b(buy|purchase|add|change|upgrade)\b", text)
 
 
-def test_a_reply_whose_passage_is_cached_does_not_wait_and_is_the_same():
-    desk = Desk()
-    envelope = desk.reply(snap()).envelope
-    again = kb_enrich.build(desk.ports)(envelope)
+def test_a_pack_can_translate_its_citations():
+    request = {"program": "airline", "as_of": "2026-03-10T09:00:00Z", "facts": TRIP}
+    text = Desk(assume=True).reply(request, locale="es").text
+    assert "(Política de cancelación, cláusula" in text and "Cancellation" not in text
+
+
+def test_a_decisions_reply_does_not_wait_even_on_a_date_that_the_worker_has_not_seen(desk):
+    envelope = desk.reply(snap(), as_of="2025-05-17").envelope
+    again = kb_enrich.build(Desk().ports)(envelope)
     assert isinstance(again, Envelope) and again.enriched == envelope.enriched
 
 

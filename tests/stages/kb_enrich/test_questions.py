@@ -1,10 +1,11 @@
 import json
-import subprocess
-import sys
 import threading
 
 import pytest
+from typer.testing import CliRunner
 
+from decisis.cli.main import build
+from schemas.errors import UsageError
 from schemas.knowledge import Hit, Passage
 from stages.kb_enrich.agent import Agent
 from stages.kb_enrich.quoting import excerpt
@@ -30,6 +31,15 @@ def test_no_hit_offers_the_programs_or_gives_the_tenants_own_reply(desk):
     assert (own.text, own.trace["mode"]) == ("Llámenos.", "fixed")
 
 
+def test_a_question_that_two_programs_answer_is_told_of_the_other(desk):
+    asked = "What is the income limit for a family of 4?"
+    reply = desk.reply(question(asked))
+    assert "$4,019" in reply.text and "If you meant Medicaid in New York" in reply.text
+    assert reply.trace["mode"] == "micro_flow"
+    for plain in (question(asked, program="snap-ny"), question(f"{asked} For SNAP.")):
+        assert reply.text.startswith(desk.reply(plain).text + " If you meant")
+
+
 @pytest.mark.parametrize(
     ("earlier", "text", "passage"),
     [
@@ -37,6 +47,8 @@ def test_no_hit_offers_the_programs_or_gives_the_tenants_own_reply(desk):
         ("What counts as income for SNAP?", "And do my savings count?", "snap-ny/assets"),
         ("Can my kids get Medicaid?", "How do I apply for it?", "medicaid-ny/apply"),
         (SAVINGS, "What about Medicaid?", "medicaid-ny/no-asset-test"),
+        ("Do my savings count?", "I meant Medicaid", "medicaid-ny/no-asset-test"),
+        ("What is the income limit for a family of 4?", "Medicaid", "medicaid-ny/limits-2026"),
         (SAVINGS, "Why is that?", "snap-ny/assets"),
         (SAVINGS, "How long does a refund take?", "airline/refund"),
         (SAVINGS, "What about the football?", None),
@@ -130,20 +142,22 @@ def test_a_tool_of_the_loop_that_hangs_is_given_up(server, monkeypatch):
 
 
 def ask(*arguments):
-    return subprocess.run([sys.executable, "-m", "decisis", "ask", *arguments], capture_output=True, text=True)
+    return CliRunner().invoke(build(["ask"]), ["ask", *arguments], catch_exceptions=False)
 
 
 def test_ask_prints_the_answer_or_the_whole_decision(tmp_path):
     assert ask(SAVINGS).stdout.startswith("Most New York households")
+    assert "Fuente: 7 CFR 273.8" in ask("¿Cuentan mis ahorros para SNAP?").stdout
     history = tmp_path / "history.json"
     history.write_text(json.dumps([{"role": "user", "content": SAVINGS}]))
     decision = json.loads(ask("What about Medicaid?", "--history", str(history), "--json").stdout)
     assert (decision["outcome"], decision["trace"]["intent"]) == ("answered", "follow_up")
 
 
-@pytest.mark.parametrize(
-    ("arguments", "status"), [([" "], 2), (["Why?", "--program", "nope"], 2), (["Why?", "--as-of", "soon"], 1)]
-)
-def test_ask_names_a_mistake_without_a_traceback(arguments, status):
-    done = ask(*arguments)
-    assert done.returncode == status and done.stderr.startswith("error: ") and not done.stdout
+def test_ask_names_a_mistake():
+    with pytest.raises(UsageError, match="empty"):
+        ask(" ")
+    with pytest.raises(UsageError, match=r"no program nope.*snap-ny"):
+        ask("Why?", "--program", "nope")
+    refused = ask("Why?", "--as-of", "soon")
+    assert refused.exit_code == 1 and refused.stderr.startswith("error: ") and not refused.stdout

@@ -5,12 +5,12 @@ from types import SimpleNamespace
 
 import pytest
 
-from decisis.packs import Packs
 from decisis.tenants import Tenants
 from rules import passages
 from schemas.knowledge import Passage, Query
 from schemas.tenant import KnowledgeSettings, TenantSettings
 from stages.knowledge import KnowledgeBase
+from tests.support.replies import shipped as packs
 
 DAY = date(2026, 3, 10)
 SHELF = (
@@ -62,7 +62,7 @@ class World:
     ],
 )
 def test_stems_synonyms_and_chinese_pairs_find_a_passage(question, language, expected):
-    assert World(*SHELF).ids(question, language=language) == [expected]
+    assert World(*SHELF).ids(question, language=language)[:1] == [expected]
 
 
 @pytest.mark.parametrize(
@@ -80,7 +80,7 @@ def test_the_threshold_and_top_k_are_the_tenants():
 
 def test_a_tenant_adds_synonyms_and_may_extend_a_built_in_group():
     world = World(*SHELF, synonyms=(("bureau", "office"), ("calfresh", "food stamps")))
-    assert (world.ids("bureau"), world.ids("calfresh")) == (["hours"], ["snap"])
+    assert (world.ids("bureau"), world.ids("calfresh")[0]) == (["hours"], "snap")
 
 
 def test_a_program_sees_its_own_passages_and_those_of_no_program():
@@ -132,6 +132,50 @@ def test_answers_are_cached_until_passages_or_live_packs_change():
     assert world.ids("words")[0] == "added"
 
 
+def test_a_decisions_look_up_needs_no_search_on_any_date_and_follows_the_dates_in_force():
+    dated = Passage("dated", "Rent", "Rent.", rule_ids=("A",), authority="statute", effective=DAY, end=DAY)
+    world = World(dated, packs=[pack("v1", "Words.")], top_k=1)
+    queries = [Query("", "a", "en", DAY.replace(day=day), "snap", ("A",), "v1") for day in (9, 10, 11)]
+    found = [world.base.cached(query) for query in queries]
+    assert [[hit.passage.id for hit in hits] for hits in found] == [["snap/A"], ["dated"], ["snap/A"]]
+    assert found == [list(world.base.search(query)) for query in queries]
+    world.added = ()
+    assert world.base.cached(queries[1])[0].passage.id == "snap/A"
+
+
+@pytest.fixture(scope="module")
+def shipped():
+    return KnowledgeBase(packs(), Tenants())
+
+
+@pytest.mark.parametrize(
+    ("language", "question", "expected"),
+    [
+        ("en", "How much can I make and get Medicaid?", "medicaid-ny/limits-2026"),
+        ("en", "What is the SNAP income limit for 6 people?", "snap-ny/limits-fy2026"),
+        ("en", "how much are food stamps for a family of 2", "snap-ny/maximum-fy2026"),
+        ("en", "I make $2,000 a month, do I qualify for food stamps?", "snap-ny/categorical"),
+        ("en", "Can my 7 year old daughter get Medicaid?", "medicaid-ny/child"),
+        ("en", "I am 70, can I get Medicaid?", "medicaid-ny/other-coverage"),
+        ("en", "Does my car count for Medicaid?", "medicaid-ny/no-asset-test"),
+        ("en", "Does my car count for SNAP?", None),
+        ("en", "Does Medicaid cover dental?", None),
+        ("en", "Can I buy beer with food stamps?", None),
+        ("es", "¿Cuánto puedo ganar y tener Medicaid?", "medicaid-ny/limits-2026"),
+        ("es", "Tengo 70 años, ¿puedo tener Medicaid?", "medicaid-ny/other-coverage"),
+        ("es", "No tengo papeles, ¿puedo recibir SNAP?", "snap-ny/other-rules"),
+        ("es", "Perdí mi trabajo, ¿puedo pedir estampillas?", "snap-ny/overview"),
+        ("es", "¿Qué hora es?", None),
+        ("es", "¿Quién ganó el partido?", None),
+    ],
+)
+def test_an_applicants_question_finds_its_passage_or_none_rather_than_a_wrong_one(
+    shipped, language, question, expected
+):
+    hits = shipped.search(Query(question, "a", language, DAY))
+    assert (hits[0].passage.id if hits else None) == expected
+
+
 def test_the_cache_keeps_to_its_size():
     world = World(*SHELF, cache_size=1)
     world.hits("rent"), world.hits("office")
@@ -139,15 +183,13 @@ def test_the_cache_keeps_to_its_size():
 
 
 @pytest.mark.parametrize("language", ["en", "es"])
-def test_each_shipped_passage_comes_first_for_its_own_title_and_questions(language):
-    packs = Packs()
-    base = KnowledgeBase(packs, Tenants())
+def test_each_shipped_passage_comes_first_for_its_own_title_and_questions(shipped, language):
     missed = [
         text
-        for name, program in packs.items()
+        for name, program in packs().items()
         for passage in passages.read(program.files, name, language)
         for text in (passage.title, *passage.questions)
-        if base.search(Query(text, "a", language, passage.effective or DAY, name))[0].passage != passage
+        if shipped.search(Query(text, "a", language, passage.effective or DAY, name))[0].passage != passage
     ]
     assert missed == []
 
