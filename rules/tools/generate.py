@@ -159,7 +159,8 @@ def _record(condition: Condition, sample: dict[str, Any], as_of: str) -> Iterato
     if "$ref" in sample:  # it stands for a record whose fields are tried where it is defined
         return
     for field in condition.fields:
-        yield Probe("valid", f"{field.name}: missing", {**sample, field.name: None}, True)
+        others = {name: value for name, value in sample.items() if name != field.name}
+        yield Probe("valid", f"{field.name}: missing", others, True)
         for probe in probes(field, sample.get(field.name), as_of):
             yield probe._replace(label=f"{field.name}: {probe.label}", value={**sample, field.name: probe.value})
 

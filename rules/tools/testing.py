@@ -168,7 +168,10 @@ class _Run:
             missing = Probe("valid", "missing", None, True)
             for probe in (missing, *probes(condition, case.facts.get(condition.name), case.as_of)):
                 self.generated[probe.kind] += 1
-                self._try(condition, probe, replace(base, facts={**base.facts, condition.name: probe.value}))
+                facts = {**base.facts, condition.name: probe.value}
+                if probe is missing:  # in CER, a null date or object is a value
+                    del facts[condition.name]
+                self._try(condition, probe, replace(base, facts=facts))
 
     def _try(self, condition: Condition, probe: Probe, example: Example) -> None:
         result = self._decide(example)
