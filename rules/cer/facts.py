@@ -13,8 +13,8 @@ from decimal import Decimal
 from functools import cache
 from typing import Any
 
-from rules.cer.failures import Failure
-from rules.cer.model import Attribute, Library, RuleClass, Type
+from rules.cer.failures import Failure, failure
+from rules.cer.model import LISTS, Attribute, Library, RuleClass, Type
 from rules.cer.session import unsupplied
 from rules.cer.syntax import frequency_pattern
 from rules.cer.timelines import existence
@@ -35,7 +35,6 @@ SCALARS: dict[str, FactType] = {
     "Date": "DATE",
     "DateTime": "DATETIME",
 }
-LISTS = ("List", "ArrayList", "LinkedList", "Collection")
 
 _NULL = {"$null": True}
 _OUTSIDE_LIFETIME: dict[str, Any] = {"DECIMAL": Decimal(0), "INTEGER": Decimal(0), "BOOLEAN": False}
@@ -185,16 +184,24 @@ class Supplied:
             self._hidden = outer
         elif not obj.path and (classes := self._library.named(key)):
             if len(classes) > 1:
-                raise _invalid(path, f"several rule sets have this class. Write {classes[0].qualified} or the like.")
+                names = " or ".join(cls.qualified for cls in (list(filter(_is_read, classes)) or classes)[:10])
+                raise _invalid(path, f"several rule sets have this class. Write {names}.")
             if classes[0] in self.listed:
                 raise _invalid(path, f"{classes[0].qualified} is listed twice. Keep one.", ReasonCode.DUPLICATE_KEY)
             if sent is not None:
                 self.listed.add(classes[0])
+                self._check_namesakes(classes[0], path)
                 items = enumerate(self._items(_from_cell(sent), path))
                 kept[key] = [self._object(classes[0], item, f"{path}[{at}]")[1] for at, item in items]
         elif len(self.warnings) < _MOST_WARNINGS:
             known = self._known(obj)
             message = f"{path} is not a known fact and was ignored. The nearest known name is {nearest(key, known, 0)}."
+            self.warnings.append(Notice(code=WarningCode.UNKNOWN_FACT, message=message))
+
+    def _check_namesakes(self, cls: RuleClass, path: str) -> None:
+        """Generated evidence comes as two classes of one name, and `readall` finds the objects of only one."""
+        if not _is_read(cls) and (read := next(filter(_is_read, self._library.named(cls.name)), None)):
+            message = f"{path}: no rule looks for the objects of this class. Did you mean {read.qualified}?"
             self.warnings.append(Notice(code=WarningCode.UNKNOWN_FACT, message=message))
 
     @staticmethod
@@ -289,7 +296,7 @@ class Supplied:
             if attribute is None or type(timeline) is not Timeline:
                 continue
             if isinstance(alive, Failure):
-                if attribute.derivation is None:
+                if attribute.derivation is None or timeline.values[0] is _NOT_YET:
                     values[name] = alive
                 continue
             item = attribute.type.item
@@ -306,6 +313,10 @@ class Supplied:
 _NOT_YET = object()
 
 
+def _is_read(cls: RuleClass) -> bool:
+    return any(each.read_all for each in cls.lineage())
+
+
 def _is_evidence(cls: RuleClass) -> bool:
     return cls.lifetime is not None or any(
         c.qualified == "PropagatorRuleSet.ActiveSuccessionSet" for c in cls.lineage()
@@ -316,8 +327,10 @@ def _lifetime(obj: RuleObject) -> Timeline | Failure:
     """From `exists` if it was supplied, and otherwise from the dates that the class's annotation names."""
     if type(exists := obj.values.get("exists")) is Timeline:
         return Timeline((day, value is True) for day, value in zip(exists.days, exists.values, strict=True))
-    ends = [obj.cls.find(name) for name in obj.cls.lifetime or ("", "")]
-    ends = [each if each and each.derivation is None and each.type.java == "Date" else None for each in ends]
+    if (ends := obj.cls.dates()) is None:
+        if (attribute := obj.cls.find("exists")) is not None and attribute.derivation is None:
+            return unsupplied(obj, attribute)
+        return failure(f"Nothing says when a {obj.cls.qualified} starts and ends. See `rules check`.")
     if absent := [each for each in ends if each and each.name not in obj.values]:
         return unsupplied(obj, absent[0]).but(missing=tuple(obj.path_of(each.name) for each in absent))
     try:

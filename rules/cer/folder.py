@@ -53,9 +53,10 @@ class Folder:
             raise UsageError(f"{name} is ambiguous. Write one of: {', '.join(cls.qualified for cls in found[:10])}.")
         return found[0]
 
-    def session(self, supplied: Supplied, as_of: date, unlisted: tuple[RuleClass, ...] = ()) -> Session:
+    def session(self, supplied: Supplied, as_of: date, required: tuple[RuleClass, ...] = ()) -> Session:
         start_of_day = datetime.combine(as_of, time(), ZoneInfo(self.manifest.timezone))
-        return Session(self._compiler, supplied.objects, start_of_day, unlisted)
+        keys = {cls: self.library.fact_name(cls, supplied.entry.cls) for cls in required if cls not in supplied.listed}
+        return Session(self._compiler, supplied.objects, start_of_day, keys)
 
     def evaluate(self, target: str, facts: Mapping[str, Any], as_of: date, warnings: list[Notice]) -> Any:
         """`Class.attribute` of an object with these facts, as JSON.

@@ -59,6 +59,12 @@ def _inherit(library: Library, cls: RuleClass, parent: RuleClass) -> None:
             ancestor.overrides.setdefault(name, []).append(attribute)
     if cls.abstract:
         return
+    if cls.dates() is None:
+        message = (
+            f"The start and end of {cls.qualified} ({', '.join(filter(None, cls.lifetime or ()))}) are not both "
+            "specified Date attributes, so the facts must give its `exists` timeline."
+        )
+        library.warn(cls.file, cls.line, "UNUSABLE_LIFETIME", message)
     unimplemented = [each for each in cls.visible().values() if each.abstract]
     if own := [each.name for each in unimplemented if not each.owner.stand_in]:
         message = f'{cls.qualified} must implement {", ".join(own)}, or have abstract="true".'

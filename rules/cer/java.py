@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 from rules.cer import dates, numbers
 from rules.cer.failures import EvaluationError, Failure
 from rules.cer.messages import text_of
+from rules.cer.model import LISTS
 from rules.cer.session import Session
 from rules.cer.values import (
     Code,
@@ -55,12 +56,14 @@ class Context:
 class Method(NamedTuple):
     name: str
     function: Callable[..., Any]
-    built_in: bool
+    package: str = ""
+    """The name and version of the plug-in that provides it. Empty if it is built in."""
 
 
 def invoke(method: Method, session: Session, arguments: tuple[Any, ...]) -> Any:
-    if method.built_in:
+    if not method.package:
         return _imported(method.function(session, *arguments))
+    session.note_plug_in(method.package)
     try:
         result = method.function(Context(session), *arguments)
     except (EvaluationError, RecursionError):
@@ -103,6 +106,13 @@ class _Typed:
                 given = [int(value) if kind is int else value for value, kind in zip(values, kinds, strict=True)]
                 return function(session, *given)
         raise Failure(f"{self.name} does not take {', '.join(map(kind_of, values)) or 'no arguments'}.")
+
+    def may_suit(self, receiver: type | None, count: int) -> bool:
+        """For `count` values, of which the first is declared as `receiver`. None is a class that we do not model."""
+        return any(
+            len(kinds) == count and (receiver is object or kinds[0] in (object, receiver))
+            for kinds, _ in self.overloads
+        )
 
 
 def _fits(value: Any, kind: type) -> bool:
@@ -205,14 +215,23 @@ HELPERS = _table(
     ("ageTimeline", (date,), _age_timeline),
 )
 _HELPER_CLASSES = ("decisis.Dates", "curam.util.type.Date", "curam.util.type.DateTime")
+_RECEIVERS: dict[str, type] = {
+    **dict.fromkeys(("Number", "Long", "Integer", "Short", "Byte", "Double", "Float", "BigDecimal"), Decimal),
+    **dict.fromkeys(LISTS, tuple),
+    "Object": object,
+    "String": str,
+    "Date": date,
+    "Timeline": Timeline,
+    "CodeTableItem": Code,
+}
 
 
 @cache
-def plug_ins() -> tuple[dict[str, Callable[..., Any]], list[str]]:
+def plug_ins() -> tuple[dict[str, Method], list[str]]:
     """The registered functions by `package.Class.method`, and what went wrong in finding them."""
     from importlib.metadata import entry_points
 
-    functions: dict[str, Callable[..., Any]] = {}
+    functions: dict[str, Method] = {}
     problems, contested = [], set()
     for entry in sorted(entry_points(group=ENTRY_POINTS), key=lambda each: (each.name, each.value)):
         try:
@@ -222,7 +241,10 @@ def plug_ins() -> tuple[dict[str, Callable[..., Any]], list[str]]:
         except Exception as error:
             problems.append(f"The plug-in {entry.name} did not load: {type(error).__name__}: {error}")
             continue
-        contested |= {name for name, each in offered.items() if functions.setdefault(name, each) is not each}
+        package = f"{entry.dist.name} {entry.dist.version}" if entry.dist else entry.value
+        for name, each in offered.items():
+            if functions.setdefault(name, Method(name, each, package)).function is not each:
+                contested.add(name)
     for name in sorted(contested):
         del functions[name]
         problems.append(f"Two plug-ins provide {name}, so neither is used. Uninstall one.")
@@ -242,18 +264,14 @@ class Registry:
         is_clock = method in ("getCurrentDate", "getCurrentDateTime") and not arguments
         if plugged := self._plugged(name):
             return plugged
-        return (
-            Method(name, HELPERS[method], True)
-            if is_clock or (owner in _HELPER_CLASSES and method in HELPERS)
-            else None
-        )
+        return Method(name, HELPERS[method]) if is_clock or (owner in _HELPER_CLASSES and method in HELPERS) else None
 
-    def property(self, owner: str, method: str, *, opaque: bool) -> Method | None:
-        """`opaque` says that the object is of a Java class that we do not model."""
-        if method in PROPERTIES and (not opaque or method == "toString"):
-            return Method(method, PROPERTIES[method], True)
+    def property(self, owner: str, method: str, values: int) -> Method | None:
+        """`values` counts the object, of the Java class `owner`, and the arguments."""
+        if method in PROPERTIES and PROPERTIES[method].may_suit(_RECEIVERS.get(owner.rpartition(".")[2]), values):
+            return Method(method, PROPERTIES[method])
         return self._plugged(self._aliases.get(f"{owner}.{method}", f"{owner}.{method}"))
 
     def _plugged(self, name: str) -> Method | None:
         functions, self.problems = plug_ins()
-        return Method(name, functions[name], False) if name in functions else None
+        return functions.get(name)

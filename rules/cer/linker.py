@@ -43,13 +43,6 @@ _HOLDERS = {
     **dict.fromkeys(("Timeline", "existencetimeline", "legislationChange"), _TIMELINE),
     "Interval": "curam.creole.value.Interval",
 }
-_FAMILIAR = frozenset(
-    (
-        *("", "Object", "String", "Boolean", "Date", "DateTime", "Timeline", "CodeTableItem", "Message"),
-        *("Number", "Long", "Integer", "Short", "Byte", "Double", "Float", "BigDecimal"),
-        *("List", "ArrayList", "LinkedList", "Collection"),
-    )
-)
 
 
 class Read(NamedTuple):
@@ -205,6 +198,7 @@ class Linker:
         if not isinstance(cls, RuleClass):
             return
         if node.tag == "readall":
+            cls.read_all = True
             self._need(cls)
             if node.children:
                 self._read(node, cls, node.options["attribute"])
@@ -234,9 +228,9 @@ class Linker:
     def _property(self, node: Node, receiver: Type) -> Type:
         name = node.options["name"]
         owner = "curam.creole.value.CodeTableItem" if receiver.kind == "codetableentry" else receiver.name
-        method = self._registry.property(owner, name, opaque=receiver.java not in _FAMILIAR)
+        method = self._registry.property(owner, name, len(node.children))
         node.target = method or self._lack(node, Gap(JAVA_METHOD, f"{owner}.{name}"))
-        if method is None or not method.built_in:
+        if method is None or method.package:
             return UNKNOWN
         if name in ("get", "valueOn"):
             return receiver.item

@@ -28,18 +28,18 @@ class Manifest(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_def
     entry: str = ""
     outcome: str = ""
     outputs: dict[str, str] = {}
-    required: tuple[str, ...] = ()
-    """Classes whose objects a request must list, if only as `[]`."""
+    required: tuple[str, ...] | None = None
+    """Classes whose objects a request must list, if only as `[]`. None if the author has not said."""
     overridable: tuple[str, ...] = ()
     """Calculated attributes for which a request may supply a value."""
     sensitive: tuple[str, ...] = ()
 
 
-def fault(files: Files, word: str, message: str) -> Finding:
+def fault(files: Files, word: str, message: str, code: str = "INVALID_MANIFEST") -> Finding:
     """At the first line that has the word."""
     lines = files[MANIFEST].decode(errors="replace").splitlines()
     line = next((at for at, text in enumerate(lines, 1) if word in text.partition("#")[0]), 1)
-    return Finding(MANIFEST, line, "INVALID_MANIFEST", message)
+    return Finding(MANIFEST, line, code, message)
 
 
 def read_manifest(files: Files) -> Manifest | Finding:

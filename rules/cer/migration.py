@@ -26,7 +26,7 @@ def report(library: Library, linker: Linker) -> dict[str, Any]:
     for mask, count in Counter(blocked.values()).items():
         found = [gaps[bit] for bit in _bits(mask)]
         blocks.update(dict.fromkeys(found, count))
-        names[mask] = _few([f"{gap.kind} {gap.name}" for gap in found])
+        names[mask] = few([f"{gap.kind} {gap.name}" for gap in found])
 
     missing = []
     for gap in sorted(linker.uses, key=lambda gap: (-blocks[gap], -len(linker.uses[gap]), gap)):
@@ -83,13 +83,13 @@ def _bits(mask: int) -> Iterator[int]:
         mask &= mask - 1
 
 
-def _few(names: list[str]) -> str:
+def few(names: list[str]) -> str:
     more = len(names) - _MOST_NAMED
     return ", ".join(names[:_MOST_NAMED]) + (f" and {more} more" if more > 0 else "")
 
 
 def _describe(library: Library, gap: Gap, uses: list[Use], blocks: int) -> str:
-    details = _few(sorted({use.detail for use in uses} - {""}))
+    details = few(sorted({use.detail for use in uses} - {""}))
     ruleset = library.sets.get(gap.name) if gap.kind == RULE_SET else None
     state = "is missing" if ruleset is None else "has only a stand-in" if ruleset.stand_in else "is incomplete"
     wanted = f" (wanted: {details})" if details else ""

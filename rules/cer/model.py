@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from rules.program import Finding
 
 JAVA_METHOD, RATE_TABLE, RULE_SET, LOAD_ERROR = "Java method", "rate table", "rule set", "load error"
+LISTS = ("List", "ArrayList", "LinkedList", "Collection")
 
 
 class Gap(NamedTuple):
@@ -100,6 +101,8 @@ class RuleClass:
     lifetime: tuple[str, str] | None = None
     """For evidence, the attributes that hold its first and last day. Either may be empty."""
     stand_in: bool = False
+    read_all: bool = False
+    """Some `readall` names it."""
     parent: "RuleClass | None" = None
     gap: Gap | None = None
     """Set if an ancestor is missing or is a stand-in, so that it may have attributes that we cannot see."""
@@ -128,6 +131,13 @@ class RuleClass:
     def visible(self) -> dict[str, Attribute]:
         """Its own attributes and those it inherits, ancestors' first."""
         return {name: each for cls in reversed(list(self.lineage())) for name, each in cls.attributes.items()}
+
+    def dates(self) -> tuple[Attribute | None, ...] | None:
+        """The attributes of `lifetime`. None if it names one that is not a supplied Date, and so cannot be used."""
+        named = {name: self.find(name) for name in self.lifetime or () if name}
+        if not all(each and each.derivation is None and each.type.java == "Date" for each in named.values()):
+            return None
+        return tuple(named.get(name) for name in self.lifetime or ("", ""))
 
     def arguments(self) -> list[str]:
         return [name for cls in reversed(list(self.lineage())) for name in cls.initialization]
@@ -180,6 +190,10 @@ class Library:
         sets = [self.sets.get(ruleset)] if ruleset else list(self.sets.values())
         found = [each.classes[short] for each in sets if each is not None and short in each.classes]
         return [cls for cls in found if not cls.stand_in] or found
+
+    def fact_name(self, cls: RuleClass, entry: RuleClass) -> str:
+        """The key under which the facts list the objects of a class."""
+        return cls.name if self.named(cls.name) == [cls] and not entry.find(cls.name) else cls.qualified
 
 
 Run = Callable[[Any], Any]

@@ -1,18 +1,19 @@
 """A folder and its manifest as a `Program`: facts in, and a decision with its periods and steps out."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from datetime import date, datetime
 from functools import cached_property
 from typing import Any
 
 from msgspec import Raw, json
 
-from rules.cer.facts import LISTS, Supplied
+from rules.cer.facts import Supplied
 from rules.cer.failures import EvaluationError, Failure
 from rules.cer.folder import Folder
 from rules.cer.linker import Read
 from rules.cer.manifest import fault
-from rules.cer.model import UNKNOWN, Attribute, RuleClass, Type
+from rules.cer.migration import few
+from rules.cer.model import LISTS, UNKNOWN, Attribute, Gap, RuleClass, Type
 from rules.cer.operands import gather
 from rules.cer.reasons import deciding
 from rules.cer.session import Session
@@ -21,13 +22,16 @@ from rules.cer.values import RuleObject, Timeline, Uncovered, change_days, date_
 from rules.identity import ruleset_hash
 from rules.program import Files, Verdict
 from rules.values import read_as_of
-from schemas.codes import ReasonCode
+from rules.values.names import clipped
+from schemas.codes import ReasonCode, WarningCode
 from schemas.errors import Refused, UsageError
 from schemas.evaluation import Case, Evaluation, Step
 from schemas.jsonio import dumps
 from schemas.outside import Answer
-from schemas.parts import Period, Reason, RulesetRef
+from schemas.parts import Notice, Period, Reason, RulesetRef
 from schemas.structure import Structure
+
+_MOST_CLAIMS = 20
 
 
 class CerProgram:
@@ -37,7 +41,7 @@ class CerProgram:
         self._folder = folder
         self._manifest = manifest = folder.manifest
         self._reads: list[Read] = []
-        self._required = tuple(cls for name in manifest.required if (cls := self._class(name)))
+        self._required = tuple(cls for name in manifest.required or () if (cls := self._class(name)))
         self._overridable = self._attributes(manifest.overridable)
         self._sensitive = self._attributes(manifest.sensitive)
         if (entry := self._class(manifest.entry)) is None:
@@ -49,6 +53,23 @@ class CerProgram:
         if outcome is not UNKNOWN and outcome.java != "Boolean":
             self._error("outcome", f"The outcome must be a Boolean or a timeline of Booleans, but is {outcome}.")
         self._outputs = {name: self._type_of(path) for name, path in manifest.outputs.items()}
+        starts = [each for cls, name in self._reads for each in (cls.find(name), *cls.overrides.get(name, ()))]
+        needs = reach(starts, dict(folder.linker.needs))
+        self._read_all = [each for each in needs if isinstance(each, RuleClass)]
+        self._warn_of(needs)
+
+    def _warn_of(self, needs: Sequence[Hashable]) -> None:
+        library = self._folder.library
+        if gaps := sorted(f"the {each.kind} {each.name}" for each in needs if type(each) is Gap):
+            message = f"The outcome or an output may need {few(gaps)}. A request that does is refused."
+            library.warnings.append(fault(self.files, "outcome", message, "PROGRAM_INCOMPLETE"))
+        names = sorted(library.fact_name(cls, self._entry) for cls in self._read_all if cls is not self._entry)
+        if names and self._manifest.required is None:
+            message = (
+                f"A request that leaves out {few(names)} is decided as if there were none. List the classes that "
+                "it must give in required, or write required = []."
+            )
+            library.warnings.append(fault(self.files, "entry", message, "OBJECTS_NOT_REQUIRED"))
 
     def _error(self, word: str, message: str) -> None:
         self._folder.library.errors.append(fault(self.files, word, message))
@@ -110,8 +131,7 @@ class CerProgram:
     @cached_property
     def structure(self) -> Structure:
         folder, manifest = self._folder, self._manifest
-        starts = [each for cls, name in self._reads for each in (cls.find(name), *cls.overrides.get(name, ()))]
-        read_all = [each for each in reach(starts, dict(folder.linker.needs)) if isinstance(each, RuleClass)]
+        listed = sorted({*self._read_all, *self._required}, key=lambda cls: cls.qualified)
         conditions = Conditions(folder.library, self._sensitive)
         derived = (each for each in folder.library.attributes() if each.derivation is not None)
         return Structure(
@@ -121,7 +141,7 @@ class CerProgram:
             title=manifest.title,
             description=manifest.description,
             timezone=manifest.timezone,
-            conditions=conditions.facts(self._entry, sorted({*read_all, *self._required}, key=lambda c: c.qualified)),
+            conditions=conditions.facts(self._entry, listed),
             outputs=tuple(conditions.of(name, declared) for name, declared in sorted(self._outputs.items())),
             rules={each.qualified: rule_info(folder, each, each in self._tainted) for each in derived},
             tables=tuple(tables(folder.rates)),
@@ -143,6 +163,9 @@ class CerProgram:
         day = read_as_of(as_of, now, self._manifest.timezone)
         overridable = None if assume else self._overridable
         supplied = Supplied(self._folder.library, self._entry, facts, overridable, self._sensitive)
+        for key in list(claims or ())[:_MOST_CLAIMS]:
+            message = f"The claim about {clipped(key)} was ignored: a CER program has no sources to check it against."
+            supplied.warnings.append(Notice(code=WarningCode.UNKNOWN_FACT, message=message))
         return Case(
             day.isoformat(),
             "",
@@ -156,13 +179,10 @@ class CerProgram:
         if verdict == "deny":
             return Evaluation("ineligible")
         supplied = Supplied(self._folder.library, self._entry, case.facts, sensitive=self._sensitive)
-        unlisted = tuple(cls for cls in self._required if cls not in supplied.listed)
-        session = self._folder.session(supplied, date.fromisoformat(case.as_of), unlisted)
+        session = self._folder.session(supplied, date.fromisoformat(case.as_of), self._required)
         try:
             return session.drive(lambda: self._decide(session, supplied.entry))
         except EvaluationError as error:
-            if isinstance(error, Failure) and error.missing:
-                return Evaluation("undetermined", missing=list(error.missing), steps=_steps(session))
             if isinstance(error, Failure) and error.uncovered:
                 raise Refused(ReasonCode.NO_RULES_IN_FORCE, f"as_of {case.as_of}: {error.message}") from None
             code = ReasonCode.RULE_ERROR if isinstance(error, Failure) else ReasonCode.LIMIT_EXCEEDED
@@ -172,11 +192,16 @@ class CerProgram:
     def _decide(self, session: Session, entry: RuleObject) -> Evaluation:
         names = sorted(self._manifest.outputs)
         paths = [self._manifest.outcome, *(self._manifest.outputs[name] for name in names)]
-        values = tuple(gather(lambda path: _follow(session, entry, path.split(".")), paths))
+        try:
+            values = tuple(gather(lambda path: _follow(session, entry, path.split(".")), paths))
+        except Failure as error:
+            if not error.missing:
+                raise
+            return Evaluation("undetermined", missing=list(error.missing), steps=_steps(session))
 
         def period(day: int) -> Period:
             session.spend(len(values))
-            eligible, *outputs = plain(values, day)
+            eligible, *outputs = plain(values, max(day, 1))
             outcome: Any = "eligible" if expect(eligible, bool, "The outcome") else "ineligible"
             return {
                 "from": plain(date_of(day)),
@@ -189,7 +214,7 @@ class CerProgram:
         now = period(today)
         periods: list[Period] = []
         running: Period | None = None
-        for day in sorted({0, *change_days(session.paid(values))}):
+        for day in sorted({0, *change_days(session.paid(values))} - {1}):  # no date comes before 0001-01-01
             try:
                 this = period(day)
             except Failure:  # a rate has no figure, or the outcome is null: these days have no result
@@ -201,7 +226,7 @@ class CerProgram:
             ):
                 continue
             if running:
-                running["to"] = plain(date.fromordinal(max(day - 1, 1)))
+                running["to"] = plain(date.fromordinal(day - 1))
             if running := this:
                 periods.append(running)
         steps = _steps(session)
@@ -244,6 +269,8 @@ def _steps(session: Session) -> Raw:
             results = {attribute.name: None if failed else plain(session.paid(value))}
             if obj.path:
                 results["$object"] = obj.path
+            if packages := session.plug_ins.get((obj, attribute)):
+                results["$plug_ins"] = sorted(packages)
             steps.append(Step(attribute.qualified, results, "unknown" if failed else "applied"))
     return Raw(dumps(steps))
 

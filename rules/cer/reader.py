@@ -8,7 +8,7 @@ from pathlib import Path
 from rules import xml
 from rules.cer.model import Attribute, Library, RuleClass, RuleSet, Type
 from rules.cer.syntax import Fault, Parser, Parts, inside, line_of, only, optional, read_type, required
-from rules.identity import TEXT_FOLDERS
+from rules.identity import is_rule_file
 from rules.program import Files, Finding
 from rules.xml import Element
 
@@ -31,10 +31,15 @@ class _Reader:
         self._library = library
         self._components = components
         self._roots: dict[str, Element | Finding] = {}
+        self._unreadable: dict[str, list[Finding]] = defaultdict(list)
+        """The errors of files that do not parse, by the rule set that they begin to define."""
         for path in sorted(files):
-            is_xml = path.lower().endswith(".xml") and not path.startswith(TEXT_FOLDERS)
-            if is_xml and xml.peek(files[path])[0] in ("RuleSet", "Class", ""):
-                self._roots[path] = xml.parse(path, files[path])
+            if is_rule_file(path) and (start := xml.peek(files[path]))[0] in ("RuleSet", "Class", ""):
+                root = self._roots[path] = xml.parse(path, files[path])
+                if isinstance(root, Finding) and start[0] == "RuleSet":
+                    self._unreadable[start[1]].append(root)
+        folders = {f"{posixpath.dirname(path)}/" for path in files}
+        self._absent = [name for name in components if all(component_rank(each, [name]) for each in folders)]
         self._folded = {path.casefold(): path for path in self._roots}
 
     def read(self) -> None:
@@ -85,9 +90,18 @@ class _Reader:
             )
             ruleset.fault = self._library.error(path, line_of(sets[path]), "DUPLICATE_RULE_SET", message)
         for path in paths:
-            if ranks[path] != best:
+            if ranks[path] != best and ranks[path] == len(self._components) and self._absent:
+                message = (
+                    f"{winner} also defines {name}. The components in cer.toml leave out this file's folder, and name "
+                    f"{self._absent[0]}, which is not here. Correct the list."
+                )
+                ruleset.fault = self._library.error(path, line_of(sets[path]), "DUPLICATE_RULE_SET", message)
+            elif ranks[path] != best:
                 message = f"This definition of {name} was not read, since {winner} comes first in the component order."
                 self._library.warn(path, line_of(sets[path]), "RULE_SET_OVERRIDDEN", message)
+        for fault in self._unreadable[name]:
+            if component_rank(fault.file, self._components) <= best:
+                ruleset.fault = fault
         self._fill(ruleset, winner, sets[winner])
 
     def _read_stand_in(self, file: Path) -> None:
@@ -95,6 +109,7 @@ class _Reader:
         root = xml.parse(path, file.read_bytes())
         assert not isinstance(root, Finding)
         ruleset = self._library.sets[file.stem] = RuleSet(file.stem, path, line_of(root), partial=True, stand_in=True)
+        ruleset.fault = next(iter(self._unreadable[file.stem]), None)
         self._fill(ruleset, path, root)
 
     def _fill(self, ruleset: RuleSet, path: str, root: Element) -> None:

@@ -5,7 +5,7 @@ but leaves ours, and `drive` works that off from the innermost attribute outward
 attribute that starts again finds what it had asked for in the cache.
 """
 
-from collections.abc import Callable, Collection, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime
 from typing import Any, TypeVar
@@ -69,12 +69,14 @@ class Session:
         compiled: Callable[[Attribute], Run],
         supplied: Sequence[RuleObject],
         now: datetime,
-        unlisted: Collection[RuleClass] = (),
+        unlisted: Mapping[RuleClass, str],
     ) -> None:
-        """`unlisted` are classes of which the caller had to say what objects there are, and did not."""
+        """`unlisted` has the key of each class of which the caller had to list the objects, and did not."""
         self.now = now
         self.computed: list[tuple[RuleObject, Attribute, Any]] = []
         """Each attribute in the order in which it finished, with its value or its `Failure`."""
+        self.plug_ins: dict[tuple[RuleObject, Attribute], set[str]] = {}
+        """The packages whose code each attribute called."""
         self._compiled = compiled
         self._supplied = supplied
         self._unlisted = unlisted
@@ -118,6 +120,10 @@ class Session:
             raise value.but()
         return value
 
+    def note_plug_in(self, package: str) -> None:
+        if self._stack:
+            self.plug_ins.setdefault(self._stack[-1], set()).add(package)
+
     def spend(self, steps: int) -> None:
         self._steps -= steps
         if self._steps < 0:
@@ -141,7 +147,8 @@ class Session:
 
     def instances(self, cls: RuleClass) -> tuple[RuleObject, ...]:
         if cls not in self._instances:
-            if absent := tuple(each.name for each in self._unlisted if cls in each.lineage() or each in cls.lineage()):
+            related = (each for each in self._unlisted if cls in each.lineage() or each in cls.lineage())
+            if absent := tuple(self._unlisted[each] for each in related):
                 raise failure(f"The facts do not list the objects of {absent[0]}.", missing=absent)
             self._instances[cls] = tuple([obj for obj in self._supplied if cls in obj.cls.lineage()])
         return self._instances[cls]

@@ -7,15 +7,16 @@ from itertools import groupby
 from msgspec.structs import replace
 
 from rules.cer.compiler import parts_of_choose
-from rules.cer.facts import LISTS, SCALARS
+from rules.cer.facts import SCALARS
 from rules.cer.folder import Folder
 from rules.cer.linker import Read
-from rules.cer.model import Attribute, Library, Node, RuleClass, Type
+from rules.cer.model import LISTS, Attribute, Library, Node, RuleClass, Type
 from rules.cer.rates import COLUMNS, Rates
 from rules.cer.values import date_of, plain
 from schemas.structure import Condition, RuleInfo, TableInfo
 
 _MOST_RECORD_DEPTH = 3
+_OPEN = "9999-12-31"
 
 
 def reach(starts: Iterable[Hashable], edges: dict[Hashable, Collection[Hashable]]) -> list[Hashable]:
@@ -92,14 +93,11 @@ class Conditions:
             replace(
                 self._field(each, ()), sensitive=each in self._sensitive or self._class_in(each.type) in self._hiding
             )
-            for each in entry.visible().values()
-            if each.derivation is None and not each.abstract
+            for each in _asked_for(entry)
         ]
         for cls in read_all:
             if cls is not entry and not cls.abstract:
-                name = (
-                    cls.name if len(self._library.named(cls.name)) == 1 and not entry.find(cls.name) else cls.qualified
-                )
+                name = self._library.fact_name(cls, entry)
                 listed = self.of(name, Type("List", arguments=(Type(cls.name, "ruleclass", cls.ruleset),)))
                 found.append(replace(listed, description=f"The {cls.name} objects.", sensitive=cls in self._hiding))
         return tuple(found)
@@ -116,8 +114,7 @@ class Conditions:
         cls = self._class_in(declared)
         if cls is None or cls in within or len(within) >= _MOST_RECORD_DEPTH:
             return Condition(name, "RECORD")
-        supplied = [each for each in cls.visible().values() if each.derivation is None and not each.abstract]
-        return Condition(name, "RECORD", fields=tuple(self._field(each, (*within, cls)) for each in supplied))
+        return Condition(name, "RECORD", fields=tuple(self._field(each, (*within, cls)) for each in _asked_for(cls)))
 
     def _field(self, attribute: Attribute, within: tuple[RuleClass, ...]) -> Condition:
         timeline = 'One value, or a timeline: [{"from": null, "value": ...}, ...].' * (
@@ -125,6 +122,8 @@ class Conditions:
         )
         label = attribute.label and attribute.label.rstrip(".") + "."
         condition = self.of(attribute.name, attribute.type, within)
+        if within and (dates := within[-1].dates()) and attribute is dates[1]:
+            condition, label = replace(condition, example=_OPEN), f"{label} Null or {_OPEN} if it has not ended."
         return replace(condition, description=f"{label} {timeline}".strip(), sensitive=attribute in self._sensitive)
 
     def _class_in(self, declared: Type) -> RuleClass | None:
@@ -132,6 +131,12 @@ class Conditions:
             declared = declared.item
         found = self._library.resolve(declared) if declared.kind == "ruleclass" else None
         return found if isinstance(found, RuleClass) else None
+
+
+def _asked_for(cls: RuleClass) -> list[Attribute]:
+    """The attributes that have no rule, less an `exists` that follows from the dates."""
+    follows = cls.find("exists") if cls.lifetime and cls.dates() else None
+    return [a for a in cls.visible().values() if a.derivation is None and not a.abstract and a is not follows]
 
 
 def formula(node: Node) -> str:

@@ -1,10 +1,11 @@
 import sys
-from datetime import date
+from datetime import UTC, date, datetime
 
 import pytest
 
 from rules.cer import check, java
 from rules.cer.failures import Failure
+from schemas.jsonio import loads
 from tests.support import cer
 from tests.support.cer import THIS, attribute, call, cls, day, given, num, pack, prop, ref, steps, value, x
 
@@ -19,6 +20,7 @@ METHODS = {
     "gov.Rules.fromToday": lambda context: context.timeline([(context.as_of, 1), (None, 0)]),
     "gov.Rules.float": lambda context: 0.1,
     "gov.Rules.fail": fail,
+    "String.indexOf": lambda context, text, part: text.find(part),
     "gov.Postcode.district": lambda context, postcode: postcode[:3],
 }
 RIVAL = {"gov.Rules.twice": fail}
@@ -157,3 +159,24 @@ def test_a_broken_plug_in_and_a_contested_method_are_warnings(install):
     install("broken = gov_rules:ABSENT", "rival = gov_rules:RIVAL")
     report = check(pack(cls("T", attribute("it", call("gov.Rules.twice", 1)))))
     assert sorted(each.code for each in report.warnings) == ["MISSING_JAVA_METHOD", "PLUG_IN_FAILED", "PLUG_IN_FAILED"]
+
+
+def test_a_built_in_name_on_another_class_is_a_gap_that_a_plug_in_can_fill(install):
+    search = prop("indexOf", "abc", "c")
+    later = prop("addDays", call("decisis.Dates.getCurrentDateTime", returns=cer.java("curam.util.type.DateTime")), 1)
+    report = check(pack(cls("T", attribute("it", [search, later]))))
+    assert [row["name"] for row in report.migration["missing"]] == [
+        "String.indexOf",
+        "curam.util.type.DateTime.addDays",
+    ]
+    install()
+    assert value(search) == "2"
+
+
+def test_a_step_names_the_release_of_each_plug_in_that_it_called(install):
+    install()
+    outcome = attribute("it", x("equals", ref("two"), 2), cer.BOOLEAN)
+    rules = cls("T", attribute("two", call("gov.Rules.twice", 1)), outcome)
+    program = check(pack(rules, **{"cer.toml": 'name="t"\nversion="1"\nentry="T"\noutcome="it"'})).program
+    found = program.evaluate(program.validate({}, now=datetime(2026, 1, 1, tzinfo=UTC)))
+    assert [step[1] for step in loads(found.steps)] == [{"two": "2", "$plug_ins": ["gov-rules 1"]}, {"it": True}]

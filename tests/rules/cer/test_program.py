@@ -7,6 +7,7 @@ import pytest
 from rules import loader
 from rules.cer import check, program_name
 from rules.program import Coverage
+from rules.tools.testing import own_cases, run_tests
 from schemas.codes import ReasonCode
 from schemas.errors import Refused
 from schemas.evaluation import Step
@@ -206,3 +207,26 @@ def test_a_fault_of_the_manifest_is_an_error_on_its_line(old, new, cause):
     assert (error.code, report.program) == ("INVALID_MANIFEST", None)
     assert cause in error.message
     assert new.encode() in files["cer.toml"].splitlines()[error.line - 1]
+
+
+def test_no_generated_case_of_the_example_fails_or_warns():
+    results = run_tests(FILES, NOW, [next(own_cases(FILES))])
+    assert (results.failures, results.warnings, results.generated["valid"] > 20) == ([], [], True)
+
+
+def test_a_claim_is_ignored_with_a_warning():
+    (warning,) = loader.load(FILES).validate(facts(), now=NOW, claims={"monthlyIncome": 0}).warnings
+    assert warning["message"].startswith("The claim about monthlyIncome was ignored")
+
+
+def test_a_manifest_that_does_not_say_which_objects_are_required_draws_a_warning():
+    line = 'required = ["Member", "Income"]'
+    (warning,) = check(edited("cer.toml", line, "")).warnings
+    assert (warning.code, "Income, Member" in warning.message) == ("OBJECTS_NOT_REQUIRED", True)
+    assert check(edited("cer.toml", line, "required = []")).warnings == []
+
+
+def test_the_report_says_which_gaps_the_program_itself_may_reach():
+    report = check({path: data for path, data in FILES.items() if not path.startswith("rates/")})
+    (message,) = (each.message for each in report.warnings if each.code == "PROGRAM_INCOMPLETE")
+    assert "the rate table HouseholdSupport" in message

@@ -127,6 +127,18 @@ def test_a_rule_set_in_two_components_needs_an_explicit_order():
         assert evaluate(encoded(files | {"cer.toml": f'components = ["{first}", "{second}"]'})) == first
 
 
+def test_core_rules_never_stand_in_for_an_override_that_is_misspelt_in_the_order_or_does_not_parse():
+    files = {f"{name}/Main.xml": ruleset("Main", cls("T", attribute("it", name))) for name in ("core", "custom")}
+    assert evaluate(encoded(files | {"cer.toml": 'components = ["custom"]'})) == "custom"
+    assert evaluate(encoded(files | {"cer.toml": 'components = ["absent", "custom", "core"]'})) == "custom"
+    with pytest.raises(Halt, match="Custom, which is not here"):
+        evaluate(encoded(files | {"cer.toml": 'components = ["Custom", "core"]'}))
+    files["custom/Main.xml"] = files["custom/Main.xml"][:-5]
+    with pytest.raises(Halt, match="MALFORMED_XML"):
+        evaluate(encoded(files | {"cer.toml": 'components = ["custom", "core"]'}))
+    assert evaluate(encoded(files | {"cer.toml": 'components = ["core", "custom"]'})) == "core"
+
+
 def test_a_folders_own_vendor_rule_set_replaces_the_stand_in():
     child = cls("T", attribute("it", ref("caseID")), extends="ActiveSuccessionSet", extendsRuleSet="PropagatorRuleSet")
     assert evaluate(pack(child), facts={"caseID": 7}) == "7"
