@@ -3,22 +3,23 @@
 import json
 import os
 import re
-import shutil
 import subprocess
 import tomllib
+from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
 import typer
 import yaml
 
-from decisis.cli.main import COMMANDS, build
+from decisis.cli.main import build
 from decisis.workers import NAMES
 from infra.clickhouse import access
 from infra.local.kafka import Broker
 from infra.local.software import KAFKA_VERSION
 from infra.local.state import State
 from infra.settings import Settings
+from tests.support import programs
 from tests.support.containers import PASSWORDS, REPOSITORY, SERVERS, compose_variables, host_environment
 
 COMPOSE = yaml.safe_load((REPOSITORY / "docker-compose.yml").read_text())
@@ -30,11 +31,7 @@ ONE_SHOT = {"check-passwords", "migrate", "cli"}
 @pytest.fixture(scope="module")
 def resolve():
     """Docker Compose's own reading of the file. It needs no engine."""
-    for program in (["docker-compose"], ["docker", "compose"]):
-        if shutil.which(program[0]) and not subprocess.run([*program, "version"], capture_output=True).returncode:
-            break
-    else:
-        pytest.skip("Needs the Docker Compose program.")
+    program = programs.compose()
 
     def config(variables):
         command = [*program, "--env-file", os.devnull, "--profile", "tools", "config", "--format", "json"]
@@ -69,7 +66,6 @@ def test_each_worker_has_a_service():
 @pytest.mark.parametrize("name", OURS)
 def test_each_service_runs_a_command_that_the_cli_accepts(name):
     command, *arguments = OURS[name]["command"]
-    pytest.importorskip(f"decisis.cli.{COMMANDS[command]}")
     parsed = typer.main.get_command(build([command])).commands[command].make_context(command, arguments)
     assert not parsed.args
 
@@ -117,10 +113,39 @@ def test_each_server_keeps_its_data_in_a_volume():
 @pytest.mark.parametrize("name", [name for name, service in SERVICES.items() if "./" in str(service.get("volumes"))])
 def test_mounted_files_exist(name):
     mounted = [REPOSITORY / mount.partition(":")[0] for mount in SERVICES[name]["volumes"] if mount.startswith("./")]
-    if not mounted[0].is_relative_to(REPOSITORY / "infra/monitoring") or (REPOSITORY / "infra/monitoring").is_dir():
-        assert [path for path in mounted if not path.exists()] == []
-    else:
-        pytest.skip("There is no infra/monitoring.")
+    assert [path for path in mounted if not path.exists()] == []
+
+
+def mounted_file(service, inside):
+    """The repository's file that a container finds at this path."""
+    for source, target, *_ in (mount.split(":") for mount in SERVICES[service]["volumes"]):
+        if source.startswith("./") and Path(inside).is_relative_to(target):
+            return REPOSITORY / source / Path(inside).relative_to(target)
+    raise AssertionError(f"{service} has nothing at {inside}")
+
+
+def test_prometheus_loads_the_rules_and_scrapes_every_worker():
+    config = yaml.safe_load(mounted_file("prometheus", "/etc/prometheus/prometheus.yml").read_text())
+    assert [mounted_file("prometheus", f"/etc/prometheus/{name}").is_file() for name in config["rule_files"]] == [True]
+    ((discovery,),) = (job["dns_sd_configs"] for job in config["scrape_configs"])
+    assert set(discovery["names"]) == {*NAMES, "monitor"}
+    for name in discovery["names"]:
+        given = SERVICES[name]["environment"]
+        assert (given["DECISIS_HEALTH_HOST"], given["DECISIS_HEALTH_PORT"]) == ("0.0.0.0", str(discovery["port"]))
+
+
+def test_grafana_finds_prometheus_and_the_dashboard():
+    def provisioned(kind, key):
+        (file,) = mounted_file("grafana", f"/etc/grafana/provisioning/{kind}").iterdir()
+        (entry,) = yaml.safe_load(file.read_text())[key]
+        return entry
+
+    source, provider = provisioned("datasources", "datasources"), provisioned("dashboards", "providers")
+    address = urlsplit(source["url"])
+    assert SERVICES[address.hostname]["ports"][0].endswith(f":{address.port}")
+    (dashboard,) = mounted_file("grafana", provider["options"]["path"]).iterdir()
+    panels = [panel for panel in json.loads(dashboard.read_text())["panels"] if panel["type"] != "row"]
+    assert {panel["datasource"]["uid"] for panel in panels} == {source["uid"]}
 
 
 @pytest.mark.parametrize("password", ["", "short", "has/a@character:that-breaks-a-url"])

@@ -30,7 +30,7 @@ def restore(
     folder: Annotated[Path, typer.Argument(help="A folder that `decisis backup` wrote.")],
     as_json: JsonFlag = False,
 ) -> None:
-    """Refill a lost ClickHouse, a lost Kafka, or both. Stop the workers first. Exits 1 if something is still missing."""
+    """Refill a lost ClickHouse, a lost Kafka, or both. Stop the workers first. Exits 1 if anything stays missing."""
     from decisis.backup import restore as work
     from infra.settings import Settings
 

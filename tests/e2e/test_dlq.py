@@ -17,6 +17,7 @@ from datetime import UTC, datetime
 
 import pytest
 from confluent_kafka import OFFSET_END, TopicPartition
+from structlog.testing import capture_logs
 from typer.testing import CliRunner
 
 from decisis.cli.dlq import app
@@ -80,7 +81,8 @@ def live(services, tmp_path_factory):
         for name, value in environment_of(settings).items():
             patch.setenv(name, value)
         migrate(settings)
-        with workers(settings, ["fused", "segment", "recorder"]):
+        # The workers are threads, whose log would otherwise land in a command's output.
+        with capture_logs(), workers(settings, ["fused", "segment", "recorder"]):
             yield pipeline
 
 

@@ -1,0 +1,157 @@
+# For `promtool test rules`. A case lists every alert that fires, so one that fires wrongly fails it too.
+rule_files: [../../../infra/monitoring/alerts.yml]
+evaluation_interval: 1m
+group_eval_order: [decisis-counts, decisis-completeness, decisis-dead-letters, decisis-workers, decisis-decisions]
+
+tests:
+  - name: a healthy fused system is quiet, whatever it counted long ago
+    interval: 1m
+    input_series:
+      - {series: 'decisis_worker_ready{worker="fused"}', values: 1+0x30}
+      - {series: 'decisis_worker_ready{worker="segment"}', values: 1+0x30}
+      - {series: 'decisis_worker_ready{worker="interactive"}', values: 1+0x30}
+      - {series: 'decisis_worker_ready{worker="recorder"}', values: 1+0x30}
+      - {series: 'decisis_worker_ready{worker="sweeper"}', values: 1+0x30}
+      - {series: 'decisis_worker_ready{worker="monitor"}', values: 1+0x30}
+      - {series: 'up{job="decisis"}', values: 1+0x30}
+      - {series: 'decisis_lost_traces_total{remedy="copied"}', values: 3+0x30}
+      - {series: 'decisis_untracked_traces_total', values: 5+0x20 0+0x9}
+      - {series: 'decisis_abandoned_traces', values: 0+0x30}
+      - {series: 'decisis_oldest_open_seconds', values: 2+0x30}
+      - {series: 'decisis_last_sweep_timestamp_seconds', values: 0+60x30}
+      - {series: 'decisis_last_checkpoint_timestamp_seconds', values: 0+60x30}
+      - {series: 'decisis_lag{group="parse"}', values: 0+0x24 50000+0x5}
+      - {series: 'decisis_dead_letters_waiting{status="open"}', values: 0+0x30}
+      - {series: 'decisis_decisions_total', values: 0+1000x30}
+      - {series: 'decisis_dead_letters_total{stage="parse", reason_code="MALFORMED_INPUT"}', values: 0+50x30}
+      - {series: 'decisis_gateway_calls_total{source="wages", status="not_found"}', values: 0+50x30}
+      - {series: 'agent_decision_mismatch_rate{tenant="a", program="p"}', values: 0.0001+0x30}
+    promql_expr_test:
+      - expr: ALERTS{alertstate="firing", alertname=~".+"}
+        eval_time: 30m
+        exp_samples: []
+
+  - name: a stage and the recorder vanish
+    interval: 1m
+    input_series:
+      - {series: 'decisis_worker_ready{worker="parse"}', values: 1+0x10}
+      - {series: 'decisis_worker_ready{worker="condition-validate"}', values: 1+0x10}
+      - {series: 'decisis_worker_ready{worker="kb-enrich"}', values: 1+0x10}
+      - {series: 'decisis_worker_ready{worker="guardrail"}', values: 1+0x10}
+      - {series: 'decisis_worker_ready{worker="segment"}', values: 1+0x10}
+      - {series: 'decisis_worker_ready{worker="interactive"}', values: 1+0x10}
+      - {series: 'decisis_worker_ready{worker="sweeper"}', values: 1+0x10}
+      - {series: 'decisis_worker_ready{worker="monitor"}', values: 1+0x10}
+      - {series: 'decisis_worker_ready{worker="rule-evaluate"}', values: 1+0x4 stale}
+      - {series: 'decisis_worker_ready{worker="recorder"}', values: 1+0x4 stale}
+    promql_expr_test:
+      - expr: ALERTS{alertstate="firing", alertname=~".+"}
+        eval_time: 6m
+        exp_samples: []
+      - expr: ALERTS{alertstate="firing", alertname=~".+"}
+        eval_time: 7m
+        exp_samples:
+          - {value: 1, labels: 'ALERTS{alertstate="firing", alertname="DecisisWorkerDown", severity="critical", worker="rule-evaluate"}'}
+          - {value: 1, labels: 'ALERTS{alertstate="firing", alertname="DecisisWorkerDown", severity="critical", worker="recorder"}'}
+
+  - name: workers that run but do not work
+    interval: 1m
+    input_series:
+      - {series: 'decisis_worker_ready{worker="recorder", instance="1"}', values: 1+0x10}
+      - {series: 'decisis_worker_ready{worker="recorder", instance="2"}', values: 0+0x10}
+      - {series: 'up{job="decisis", instance="3"}', values: 0+0x10}
+      - {series: 'decisis_stalled_partitions{worker="segment"}', values: 1+0x10}
+      - {series: 'decisis_lag{group="segment"}', values: 20000+0x10}
+    promql_expr_test:
+      - expr: ALERTS{alertstate="firing", alertname!="DecisisWorkerDown"}
+        eval_time: 10m
+        exp_samples:
+          - {value: 1, labels: 'ALERTS{alertstate="firing", alertname="DecisisWorkerNotReady", severity="critical", worker="recorder"}'}
+          - {value: 1, labels: 'ALERTS{alertstate="firing", alertname="DecisisScrapeFailing", severity="warning", job="decisis", instance="3"}'}
+          - {value: 1, labels: 'ALERTS{alertstate="firing", alertname="DecisisPartitionStalled", severity="critical", worker="segment"}'}
+          - {value: 1, labels: 'ALERTS{alertstate="firing", alertname="DecisisLagHigh", severity="warning", group="segment"}'}
+
+  - name: one event is enough, even as the first of its series
+    interval: 1m
+    input_series:
+      - {series: 'decisis_lost_traces_total{remedy="redriven"}', values: 0+0x19 1+0x20}
+      - {series: 'decisis_untracked_traces_total', values: 0+0x19 1+0x20}
+      - {series: 'decisis_claim_mismatches_total{tenant="a", program="p"}', values: _x20 1+0x20}
+      - {series: 'decisis_rollbacks_total{tenant="a", program="p"}', values: _x20 1+0x20}
+      - {series: 'decisis_dead_letters_total{stage="guardrail", reason_code="INTERNAL_ERROR"}', values: _x20 1+0x20}
+    promql_expr_test:
+      - expr: ALERTS{alertstate="firing", alertname!="DecisisWorkerDown"}
+        eval_time: 19m
+        exp_samples: []
+      - expr: ALERTS{alertstate="firing", alertname!="DecisisWorkerDown"}
+        eval_time: 21m
+        exp_samples:
+          - {value: 1, labels: 'ALERTS{alertstate="firing", alertname="DecisisTracesLost", severity="warning", remedy="redriven"}'}
+          - {value: 1, labels: 'ALERTS{alertstate="firing", alertname="DecisisTraceWithoutEntry", severity="warning"}'}
+          - {value: 1, labels: 'ALERTS{alertstate="firing", alertname="DecisisClaimMismatches", severity="warning", tenant="a", program="p"}'}
+          - {value: 1, labels: 'ALERTS{alertstate="firing", alertname="DecisisRolloutRolledBack", severity="critical", tenant="a", program="p"}'}
+          - {value: 1, labels: 'ALERTS{alertstate="firing", alertname="DecisisInternalErrors", severity="critical", stage="guardrail"}'}
+      - expr: ALERTS{alertstate="firing", alertname!="DecisisWorkerDown"}
+        eval_time: 38m
+        exp_samples: []
+
+  - name: traces stay open, and the sweeper's chores stop
+    interval: 1m
+    input_series:
+      - {series: 'decisis_abandoned_traces', values: 2+0x25}
+      - {series: 'decisis_oldest_open_seconds', values: 0+60x25}
+      - {series: 'decisis_last_sweep_timestamp_seconds', values: 0+0x25}
+      - {series: 'decisis_last_checkpoint_timestamp_seconds', values: 0+0x25}
+    promql_expr_test:
+      - expr: ALERTS{alertstate="firing", alertname!="DecisisWorkerDown"}
+        eval_time: 25m
+        exp_samples:
+          - {value: 1, labels: 'ALERTS{alertstate="firing", alertname="DecisisTracesAbandoned", severity="critical"}'}
+          - {value: 1, labels: 'ALERTS{alertstate="firing", alertname="DecisisTraceOverdue", severity="critical"}'}
+          - {value: 1, labels: 'ALERTS{alertstate="firing", alertname="DecisisSweeperStuck", severity="critical"}'}
+          - {value: 1, labels: 'ALERTS{alertstate="firing", alertname="DecisisCheckpointsStale", severity="warning"}'}
+
+  - name: everything is refused, and nothing was ever decided
+    interval: 1m
+    input_series:
+      - {series: 'decisis_dead_letters_total{stage="parse", reason_code="MALFORMED_INPUT"}', values: 0+10x20}
+      - {series: 'decisis_dead_letters_waiting{status="open"}', values: 0+10x20}
+    promql_expr_test:
+      - expr: ALERTS{alertstate="firing", alertname!="DecisisWorkerDown"}
+        eval_time: 20m
+        exp_samples:
+          - {value: 1, labels: 'ALERTS{alertstate="firing", alertname="DecisisDeadLetterSurge", severity="critical"}'}
+          - {value: 1, labels: 'ALERTS{alertstate="firing", alertname="DecisisDeadLettersWaiting", severity="warning", status="open"}'}
+
+  - name: each tenant's hit rate is held to its own threshold, given enough searches
+    interval: 1m
+    input_series:
+      - {series: 'decisis_kb_lookups_total{tenant="strict", hit="true"}', values: 0+5x60}
+      - {series: 'decisis_kb_lookups_total{tenant="strict", hit="false"}', values: 0+5x60}
+      - {series: 'decisis_kb_lookups_total{tenant="easy", hit="true"}', values: 0+5x60}
+      - {series: 'decisis_kb_lookups_total{tenant="easy", hit="false"}', values: 0+5x60}
+      - {series: 'decisis_kb_lookups_total{tenant="no-hits", hit="false"}', values: 0+5x60}
+      - {series: 'decisis_kb_lookups_total{tenant="few", hit="false"}', values: 0+0.1x60}
+      - {series: 'decisis_kb_min_hit_rate{tenant="strict"}', values: 0.8+0x60}
+      - {series: 'decisis_kb_min_hit_rate{tenant="easy"}', values: 0.4+0x60}
+      - {series: 'decisis_kb_min_hit_rate{tenant="no-hits"}', values: 0.4+0x60}
+      - {series: 'decisis_kb_min_hit_rate{tenant="few"}', values: 0.8+0x60}
+    promql_expr_test:
+      - expr: ALERTS{alertstate="firing", alertname!="DecisisWorkerDown"}
+        eval_time: 60m
+        exp_samples:
+          - {value: 1, labels: 'ALERTS{alertstate="firing", alertname="DecisisKnowledgeHitRateLow", severity="warning", tenant="strict"}'}
+          - {value: 1, labels: 'ALERTS{alertstate="firing", alertname="DecisisKnowledgeHitRateLow", severity="warning", tenant="no-hits"}'}
+
+  - name: a source fails, and the sides of a rollout differ
+    interval: 1m
+    input_series:
+      - {series: 'decisis_gateway_calls_total{source="wages", status="ok"}', values: 0+8x10}
+      - {series: 'decisis_gateway_calls_total{source="wages", status="timeout"}', values: 0+2x10}
+      - {series: 'agent_decision_mismatch_rate{tenant="a", program="p"}', values: 0.02+0x10}
+    promql_expr_test:
+      - expr: ALERTS{alertstate="firing", alertname!="DecisisWorkerDown"}
+        eval_time: 10m
+        exp_samples:
+          - {value: 1, labels: 'ALERTS{alertstate="firing", alertname="DecisisSourceFailing", severity="warning", source="wages"}'}
+          - {value: 1, labels: 'ALERTS{alertstate="firing", alertname="DecisisRolloutMismatch", severity="warning", tenant="a", program="p"}'}

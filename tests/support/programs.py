@@ -1,0 +1,51 @@
+"""Programs that only the tests need: from PATH, or else downloaded once into the local stack's cache."""
+
+import shutil
+import subprocess
+import tempfile
+from functools import partial
+from pathlib import Path
+
+from infra.local import software
+from infra.local.errors import MissingSoftware
+from infra.local.files import locked
+from tests.support.services import unavailable
+
+_COMPOSE = "docker-compose >=2.24"
+
+
+def promtool():
+    """conda-forge's Prometheus comes without it, so it is unpacked from the system's package. That needs no root."""
+    if found := shutil.which("promtool"):
+        return [found]
+    program = software.cache() / "promtool"
+    with locked(software.cache() / "promtool.lock"):
+        if not program.exists():
+            try:
+                _unpack_promtool(program)
+            except (OSError, subprocess.SubprocessError) as error:
+                unavailable(f"Needs promtool on PATH, and apt could not supply it: {getattr(error, 'stderr', error)}")
+    return [program]
+
+
+def compose():
+    """Docker Compose 2 or later. Reading a file needs no engine."""
+    if shutil.which("docker") and not subprocess.run(["docker", "compose", "version"], capture_output=True).returncode:
+        return ["docker", "compose"]
+    found = software._on_path("docker-compose", "version", r"version v?(\d+)", 2)
+    try:
+        return [found or software._from_conda_forge("docker-compose", _COMPOSE, software.quiet) / "bin/docker-compose"]
+    except MissingSoftware as error:
+        return unavailable(str(error))
+
+
+def _unpack_promtool(program):
+    with tempfile.TemporaryDirectory(dir=program.parent, prefix=".promtool-") as work:
+        run = partial(subprocess.run, cwd=work, capture_output=True, text=True, timeout=200, check=True)
+        Path(work, "lists/partial").mkdir(parents=True)
+        own = ["-o", f"Dir::State::Lists={work}/lists", "-o", f"Dir::Cache={work}"]
+        run(["apt-get", *own, "update"])
+        apart = run(["apt-cache", *own, "search", "--names-only", "^promtool$"]).stdout  # later releases split it off
+        run(["apt-get", *own, "download", "promtool" if apart else "prometheus"])
+        run(["dpkg-deb", "--extract", *Path(work).glob("*.deb"), "files"])
+        Path(work, "files/usr/bin/promtool").rename(program)
