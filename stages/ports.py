@@ -44,6 +44,9 @@ class Knowledge(Protocol):
     def cached(self, query: Query) -> Sequence[Hit] | None:
         """What `search` would give, if that is known without any work."""
 
+    def prepare(self, query: Query) -> None:
+        """Indexes the passages that the query will search, unless that is done. It can take seconds."""
+
 
 class Archive(Protocol):
     def trace(self, trace_id: str) -> Trace | None:

@@ -47,6 +47,8 @@ class _Shelf:
 
     def __init__(self, passages: list[Passage], language: str, settings: KnowledgeSettings, embed: "Embed | None"):
         self.passages, self.language, self.settings, self.embed = passages, language, settings, embed
+        self._indexed: tuple[Index, Vectors | None] | None = None
+        self._indexing = Lock()
 
     @cached_property
     def by_rule(self) -> dict[str, list[Passage]]:
@@ -56,16 +58,21 @@ class _Shelf:
                 found.setdefault(rule, []).append(passage)
         return found
 
-    @cached_property
-    def index(self) -> "Index":
-        from stages.knowledge.bm25 import Index
+    def index(self) -> "tuple[Index, Vectors | None]":
+        """Made once, however many questions are waiting for it."""
+        with self._indexing:
+            if self._indexed is None:
+                from stages.knowledge.bm25 import Index
 
-        return Index(self.passages, self.language, self.settings.synonyms)
+                vectors = self._vectors()
+                self._indexed = Index(self.passages, self.language, self.settings.synonyms), vectors
+            return self._indexed
 
-    @cached_property
-    def vectors(self) -> "Vectors":
+    def _vectors(self) -> "Vectors | None":
         from stages.knowledge.meaning import Vectors
 
+        if not (self.settings.embeddings and self.language == "en" and self.passages):
+            return None
         if self.embed is None:
             raise UsageError("`knowledge.embeddings` is on, and this knowledge base was given no model.")
         return Vectors(self.passages, self.embed)
@@ -86,9 +93,10 @@ class _Shelf:
 
     def _scores(self, text: str) -> dict[int, float]:
         """Of the passages that are hits."""
-        words = self.index.scores(text)
-        if self.settings.embeddings and self.language == "en":
-            blended, elsewhere = self.vectors.blend(text, words, self.settings), self.index.of_other_programs(text)
+        index, vectors = self.index()
+        words = index.scores(text)
+        if vectors is not None:
+            blended, elsewhere = vectors.blend(text, words, self.settings), index.of_other_programs(text)
             return {number: score for number, score in blended.items() if number not in elsewhere}
         return {number: score for number, score in words.items() if score >= self.settings.threshold}
 
@@ -106,6 +114,7 @@ class KnowledgeBase:
         self._catalog, self._tenants, self._added, self._embed = catalog, tenants, added, embed
         self._packs: _Recent[list[Passage]] = _Recent(_SHELVES)
         self._state = _State(())
+        self._changing = Lock()
 
     def cached(self, query: Query) -> Sequence[Hit] | None:
         """What `search` would return, if that takes no search by words. So a decision's look-up always has one."""
@@ -114,9 +123,8 @@ class KnowledgeBase:
             return answers.get(key)
         state, key = self._current(), (query.tenant, query.language, query.program, query.ruleset_hash, query.rule_ids)
         if (known := state.explaining.get(key)) is None:
-            settings = self._tenants(query.tenant).knowledge
-            shelf = self._shelf(state, query, [self._catalog.pinned(query.ruleset_hash)], settings)
-            known = state.explaining.keep(key, (shelf.explaining(query), settings.top_k))
+            shelf = self._shelf(state, query, [])
+            known = state.explaining.keep(key, (shelf.explaining(query), shelf.settings.top_k))
         hits, top_k = known
         return [hit for hit in hits if hit.passage.in_force(query.on)][:top_k]
 
@@ -124,16 +132,18 @@ class KnowledgeBase:
         state, answers, key, programs = self._place(query)
         hits = answers.get(key)
         if hits is None:
-            if query.ruleset_hash is not None:
-                programs = [self._catalog.pinned(query.ruleset_hash)]
-            shelf = self._shelf(state, query, programs, self._tenants(query.tenant).knowledge)
-            hits = answers.keep(key, shelf.search(query))
+            hits = answers.keep(key, self._shelf(state, query, programs).search(query))
         return hits
+
+    def prepare(self, query: Query) -> None:
+        state, _, _, programs = self._place(query)
+        self._shelf(state, query, programs).index()
 
     def _current(self) -> "_State":
         added, state = self._added(), self._state
         if added is not state.added:
-            state = self._state = _State(added)
+            with self._changing:
+                state = self._state = self._state if added is self._state.added else _State(added)
         return state
 
     def _place(self, query: Query) -> "tuple[_State, _Recent[tuple[Hit, ...]], Hashable, list[Program]]":
@@ -148,14 +158,16 @@ class KnowledgeBase:
         programs = list(self._catalog.live(query.tenant).values())
         return state, answers, (query, *[program.ref["hash"] for program in programs]), programs
 
-    def _shelf(self, state: "_State", query: Query, programs: list[Program], settings: KnowledgeSettings) -> _Shelf:
-        language = language_of(query.language)
+    def _shelf(self, state: "_State", query: Query, live: list[Program]) -> _Shelf:
+        programs = live if query.ruleset_hash is None else [self._catalog.pinned(query.ruleset_hash)]
+        settings, language = self._tenants(query.tenant).knowledge, language_of(query.language)
         owner = query.tenant if query.tenant in state.owners else None
         key = (owner, language, id(settings), *[program.ref["hash"] for program in programs])
-        if (shelf := state.shelves.get(key)) is None:
-            passages = [passage for program in programs for passage in self._of_pack(program, language)]
-            passages += [p for p in state.added if p.language == language and p.tenant in (None, owner)]
-            shelf = state.shelves.keep(key, _Shelf(passages, language, settings, self._embed))
+        with self._changing:
+            if (shelf := state.shelves.get(key)) is None:
+                passages = [passage for program in programs for passage in self._of_pack(program, language)]
+                passages += [p for p in state.added if p.language == language and p.tenant in (None, owner)]
+                shelf = state.shelves.keep(key, _Shelf(passages, language, settings, self._embed))
         return shelf
 
     def _of_pack(self, program: Program, language: str) -> list[Passage]:

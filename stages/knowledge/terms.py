@@ -44,9 +44,15 @@ class Analyser:
         words = self._words(text)
         stems = self._stems(words)
         found: list[Concept] = []
-        position = 0
-        while position < len(words):
-            length, group = self._longest.get(stems[position], 0), None
+        end = 0
+        for position, stem in enumerate(stems):
+            if position < end:
+                continue
+            length, group = self._longest.get(stem, 0), None
+            if not length:
+                if words[position] not in self._stopwords:
+                    found.append(((stem,), None))
+                continue
             while length and (group := self._groups.get(tuple(stems[position : position + length]))) is None:
                 length -= 1
             end = min(position + (length or 1), len(words))
@@ -54,7 +60,6 @@ class Analyser:
                 found.append((own, group))
             elif length > 1:
                 found.append(((), group))
-            position = end
         return found
 
     def question(self, text: str) -> list[Concept]:

@@ -8,10 +8,11 @@ _STOPWORDS = {
         but by can cannot could d did didn do does doesn doing don each else even ever exactly explain for from get
         gets getting go going got had happen happens has have having he hello her here hers hi him his how i if in
         into is isn it its just know let like ll m many matter may me mean means meant might mine much must my myself
-        need no nor not now of off ok okay on once one only or other our ours out own owning owns please question re really s same
-        shall she should so some someone something still such t tell than thank thanks that the their theirs them then
-        there these they thing things this those through to too up us ve very want was wasn we were what when where
-        whether which while who whom whose why will with won wonder wondering would yes yet you your yours
+        need no nor not now of off ok okay on once one only or other our ours out own owning owns please question re
+        really s same shall she should so some someone something still such t tell than thank thanks that the their
+        theirs them then there these they thing things this those through to too up us ve very want was wasn we were
+        what when where whether which while who whom whose why will with won wonder wondering would yes yet you your
+        yours
     """,
     "es": """
         a ahora al algo alguien algun alguna algunas alguno algunos ante aqui asi aun como con cosa cual cuales
