@@ -6,7 +6,7 @@ from typing import Any
 from rich.text import Text
 from rich.tree import Tree
 
-from decisis.audit.explain import Calculation, Explanation, comparison_text, shown
+from decisis.audit.explain import Calculation, Explanation, comparison_text, readable
 from decisis.cli.output import plain
 
 _COLOURS = {"eligible": "green", "ineligible": "red"}
@@ -44,14 +44,23 @@ def tree(explained: Explanation) -> Tree:
     if review := trace.review:
         lines = [f"{review.verdict}, by {review.reviewer}", f"resolves {review.resolves}", review.note]
         _branch(root, "Review", filter(None, lines))
+    if sides := trace.evaluated.comparison:
+        other = f"the {'candidate' if sides.answered_by == 'baseline' else 'baseline'}"
+        found = f"differed at {sides.first_difference}{', as expected' * sides.expected}"
+        found = "agreed" if sides.matches else found if sides.compared else "could not be asked"
+        lines = [f"{sides.rollout_id}, in {sides.phase}", f"the {sides.answered_by} answered; {other} {found}"]
+        _branch(root, "Rollout", lines)
     _branch(root, "Warnings", (f"{notice['code']}: {notice['message']}" for notice in decision["warnings"]))
     _branch(
         root,
         "Facts",
-        (f"{f.name} = {shown(f.value)}{'' if f.origin == 'request' else f'  [{f.origin}]'}" for f in explained.facts),
+        (
+            f"{f.name} = {readable(f.value)}{'' if f.origin == 'request' else f'  [{f.origin}]'}"
+            for f in explained.facts
+        ),
     )
     conversions = case.conversions if case else ()
-    _branch(root, "Conversions", (f"{c.path}: {c.received!r} read as {shown(c.value)}" for c in conversions))
+    _branch(root, "Conversions", (f"{c.path}: {c.received!r} read as {readable(c.value)}" for c in conversions))
     _branch(
         root,
         "Outside calls",
@@ -64,7 +73,10 @@ def tree(explained: Explanation) -> Tree:
     _branch(
         root,
         "False claims",
-        (f"{m.name}: claimed {shown(m.claimed)}, {m.source} says {shown(m.actual)}" for m in evaluation.mismatches),
+        (
+            f"{m.name}: claimed {readable(m.claimed)}, {m.source} says {readable(m.actual)}"
+            for m in evaluation.mismatches
+        ),
     )
     for event, calculations in explained.by_event().items():
         branch = root.add(Text(plain(f"Event {event}" if event else "Rules"), "bold"))
@@ -72,7 +84,7 @@ def tree(explained: Explanation) -> Tree:
             _rule(branch, calculation)
     extraction = trace.evaluated.extraction
     proposed = extraction.facts if extraction else ()
-    _branch(root, "Proposed from a document", (f"{f.name} = {shown(f.value)}, from {f.quote!r}" for f in proposed))
+    _branch(root, "Proposed from a document", (f"{f.name} = {readable(f.value)}, from {f.quote!r}" for f in proposed))
     model_calls = (*(extraction.calls if extraction else ()), *trace.enriched.model_calls)
     _branch(root, "Model calls", (f"{c.purpose}, by {c.model}: {c.status}, {c.elapsed_ms} ms" for c in model_calls))
     _branch(root, "Passages", (f"{passage['title']}  {passage['citation']}" for passage in decision["citations"]))
@@ -94,7 +106,7 @@ def _rule(parent: Tree, calculation: Calculation) -> None:
         branch.add(Text(plain(condition), "dim"))
     for name, value in calculation.results.items():
         formula = " ".join(rule.formulas.get(name, "").split()) if calculation.status != "skipped" else ""
-        branch.add(Text.assemble(plain(f"{name} = {shown(value)}"), (plain(formula and f"  ← {formula}"), "dim")))
+        branch.add(Text.assemble(plain(f"{name} = {readable(value)}"), (plain(formula and f"  ← {formula}"), "dim")))
     for test in calculation.comparisons:
         branch.add(Text(plain(comparison_text(test)), "yellow"))
 
@@ -107,4 +119,4 @@ def _branch(parent: Tree, title: str, lines: Iterable[str]) -> None:
 
 
 def _pairs(values: Mapping[str, Any]) -> list[str]:
-    return [f"{name} = {shown(value)}" for name, value in values.items()]
+    return [f"{name} = {readable(value)}" for name, value in values.items()]

@@ -88,7 +88,10 @@ def promote(
     with open_desk(operator) as desk:
         rollout = desk.current(_scope(tenant, all_tenants), program)
         chosen = int(share) if share else None
-        _announce(desk, desk.promote(rollout, share=chosen, full=full, force=force, reason=reason), json)
+        rollout, figures = desk.promote(rollout, share=chosen, full=full, force=force, reason=reason)
+        _announce(desk, rollout, json)
+    if figures and figures.compared < (wanted := rollout.terms.min_sample):
+        note(f"This rests on {figures.compared} comparisons, fewer than the minimum sample of {wanted}.")
 
 
 @app.command()

@@ -214,6 +214,8 @@ def backtest(
             raise UsageError(f"Cannot write {target}. Name a file, other than the input, in a folder that exists.")
     candidate, old = _program(pack, None), _program(against, None) if against else None
     name, summed = candidate.ref["name"], run.benefit_of(candidate.structure, benefit)
+    if old and old.ref["name"] != name:
+        raise UsageError(f"--against is the program {old.ref['name']}. Name another version of {name}.")
     items: Iterable[Stored | bytes]
     if file is None:
         store, selection = Store.auditor(Settings.load()), Selection(None, None, tenant, name, since=since, until=until)

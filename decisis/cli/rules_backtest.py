@@ -61,7 +61,8 @@ def _print_tables(report: Report) -> None:
         *([("Of those, expected", report.expected)] if report.expected else []),
         ("Gain", report.gain),
         ("Lose", report.lose),
-        *((move.capitalize(), count) for move, count in report.outcomes.most_common()),
+        ("Neither", report.changed - report.gain - report.lose),
+        *((f"From {move}", count) for move, count in report.outcomes.most_common()),
     ]
     if report.benefit:
         totals = f"{money(report.benefit_before)} to {money(report.benefit_after)}"

@@ -89,7 +89,7 @@ class Desk:
         wait_ms: int = 0,
         reason: str = "",
     ) -> Rollout:
-        """Put a version, or else the last one published, in shadow. Where the legacy system answers, it goes on to."""
+        """Put a version, or else the latest, in shadow. A legacy system that answers stays the baseline."""
         versions, state = self.versions(program), self.state
         candidate = versions.get(version) if version else list(versions.values())[-1]
         if candidate is None:
@@ -120,8 +120,8 @@ class Desk:
 
     def promote(
         self, rollout: Rollout, *, share: int | None = None, full: bool = False, force: bool = False, reason: str = ""
-    ) -> Rollout:
-        """To a canary of that share; to full; or, with neither, one phase on."""
+    ) -> tuple[Rollout, Figures | None]:
+        """To a canary of that share; to full; or, with neither, one phase on. Gives the figures, if it checked them."""
         to_full = full or (share is None and rollout.phase == "canary")
         phase: Literal["canary", "full"] = "full" if to_full else "canary"
         step = Promote(
@@ -133,12 +133,13 @@ class Desk:
             **self._signed(reason),
         )
         widens = to_full or step.share > rollout.share
-        if widens and not force and rollout.under_way and (figures := self.figures(rollout)).above(rollout.terms):
+        figures = self.figures(rollout) if widens and not force and rollout.under_way else None
+        if figures and figures.above(rollout.terms):
             raise UsageError(
                 f"{figures.verdict(rollout.terms)}; most start at {figures.differences[0].first_difference}. Roll "
                 "back and mend it, or start again with --expect. To go on regardless, give --force."
             )
-        return self._take(step).rollouts[step.rollout_id]
+        return self._take(step).rollouts[step.rollout_id], figures
 
     def rollback(
         self, rollout: Rollout, *, reason: str = "", to_rules: bool = False, breach: Figures | None = None

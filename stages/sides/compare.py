@@ -1,7 +1,8 @@
 """Whether two results agree and, if not, where the difference starts. Rollouts and back-tests both ask here.
 
-A difference *starts* at a rule's result that differs although nothing that it reads does. It is expected only if every
-place where it starts is meant to change, so a planned change does not hide an unrelated slip in the same decision.
+A difference *starts* at a rule's result that differs although no earlier result that it reads does. It may also start at
+one that differs and rests on a changed formula or table. It is expected only if every such place is meant to change, so a
+planned change does not hide a slip in the same decision, even one downstream of it.
 """
 
 import re
@@ -70,6 +71,7 @@ class Comparer:
         self._types = {output.name: output.type for output in candidate.outputs}
         old, new = _definitions(baseline) if baseline else {}, _definitions(candidate)
         self._changed = sorted(name for name in old | new if old.get(name) != new.get(name))
+        self._edits = _edits(baseline, candidate) if baseline else {}
         self._readings: dict[tuple[bool, str, str], _Reading] = {}
 
     def difference(self, baseline: Result, candidate: Evaluation | Failure) -> Difference | None:
@@ -141,12 +143,20 @@ class Comparer:
                 follows = any(not differing.isdisjoint(reading.words) for reading in readings)
                 rewritten = self._rewritten(key[0], name, before, after)
                 took_another_path = len(sides) == 1 and differing and not rewritten
-                if not follows and not took_another_path:
-                    through = tuple(dict.fromkeys(each for reading in readings for each in reading.shared))
-                    explained = bool(through) and not rewritten and self._expected.issuperset(through)
-                    expected = explained or key[0] in self._expected
+                through = tuple(dict.fromkeys(each for reading in readings for each in reading.shared))
+                if not (follows or rewritten):
+                    through = self._looked_up(through, was.get(name), now.get(name)) or through
+                explained = bool(through) and not rewritten and self._expected.issuperset(through)
+                expected = explained or key[0] in self._expected
+                if not (follows or took_another_path) or ((through or rewritten) and not expected):
                     yield Difference(key[0], expected, through, name, was.get(name), now.get(name))
                 differing.add(name)
+
+    def _looked_up(self, names: tuple[str, ...], before: Any, after: Any) -> tuple[str, ...]:
+        """A step does not say which tables it read. One that went from this very value to that one accounts for it."""
+        old, new = _cell(before), _cell(after)
+        edits = ((name, self._edits[name]) for name in names if name in self._edits)
+        return tuple(name for name, (removed, added) in edits if old in removed and new in added)
 
     def _rewritten(self, rule_id: str, name: str, before: Step | None, after: Step | None) -> bool:
         """Whether the rule's own text differs, as far as this result goes."""
@@ -195,6 +205,20 @@ def _same(old: Any, new: Any) -> bool:
 
 def _definitions(structure: Structure) -> dict[str, object]:
     return {table.name: (table.columns, table.rows) for table in structure.tables} | dict(structure.functions)
+
+
+def _edits(baseline: Structure, candidate: Structure) -> dict[str, tuple[set[object], set[object]]]:
+    """For each table that both have, the cells of the rows that went, and of those that came."""
+    old, new = ({table.name: set(table.rows) for table in each.tables} for each in (baseline, candidate))
+
+    def cells(rows: set[tuple[str, ...]]) -> set[object]:
+        return {_cell(cell) for row in rows for cell in row}
+
+    return {name: (cells(old[name] - new[name]), cells(new[name] - old[name])) for name in old.keys() & new.keys()}
+
+
+def _cell(value: Any) -> object:
+    return str(value) if (exact := number(value)) is None else exact
 
 
 def _text(rule: RuleInfo, name: str) -> str:

@@ -29,6 +29,14 @@ def edited(folder, version, *edits, pack="snap-ny"):
     return folder
 
 
+_FY2027 = 'stand in.">'
+PLANNED = (f"{_FY2027}<row>32</row>", f"{_FY2027}<row>33</row>")
+"""An invented rise in the phone allowance for FY2027."""
+_ROWS = "388</row>\n      <row>limited         | rest_of_state  |  {}</row>\n    </period>\n  </table>"
+SLIP = (_ROWS.format(355), _ROWS.format(335))
+"""One wrong utility allowance for FY2027, which none of the pack's cases touches."""
+
+
 class Ran(NamedTuple):
     code: int
     out: str
