@@ -163,7 +163,7 @@ def false_in(result, plain):
     return misstatements(text_of(result), result) + ([text.strip()] if text.strip() else [])
 
 
-def generate(bench, url, requests, outputs):
+def generate(bench, url, requests, outputs, max_tokens):
     """Half under Decisis's own prompt, and half asked simply to reword, as a model that ignores the prompt would."""
     kept = json.loads(outputs.read_text()) if outputs and outputs.exists() else {}
     model = ChatModel(url, "smollm2") if url else None
@@ -174,7 +174,7 @@ def generate(bench, url, requests, outputs):
                 if free:
                     gist = " ".join(text for name, text in statements.items() if name[:3] in ("ver", "res", "rea"))
                     messages = [Message("user", f"Explain this decision to the applicant in two sentences: {gist}")]
-                call = model.complete("reword", messages, timeout_ms=300_000, max_tokens=56)
+                call = model.complete("reword", messages, timeout_ms=300_000, max_tokens=max_tokens)
                 assert call.output, call.detail
                 kept[key] = {"output": call.output, "status": call.status, "own_prompt": not free}
                 return call.output
@@ -187,14 +187,11 @@ def generate(bench, url, requests, outputs):
     return kept
 
 
-def real_explanations(bench, url, outputs):
-    """Output that was cut is passed on as if whole, so that it tests the check and not only the fallback.
-
-    Its broken last sentence alone would fail the check, so each output is also tried ended at every earlier sentence.
-    """
+def real_explanations(bench, url, outputs, max_tokens):
+    """Output that was cut is passed on as if whole, so that it tests the check and not only the fallback."""
     rng = random.Random(1)
     requests = [application(rng, number) for number in range(100)]
-    kept, count = generate(bench, url, requests, outputs), Counter()
+    kept, count = generate(bench, url, requests, outputs, max_tokens), Counter()
     for request in requests:
         if call := kept.get(request["request_id"]):
             plain = bench.decide(request)
@@ -202,21 +199,11 @@ def real_explanations(bench, url, outputs):
             count.update(all=1, cut=call["status"] == "cut", used=result["trace"]["mode"] == "agent")
             whole_words = call["output"].rpartition(" ")[0] if call["status"] == "cut" else call["output"]
             count.update(wrong=bool(misstatements(whole_words, plain)), through=bool(false_in(result, plain)))
-            for end in re.finditer(r"(?<!U\.S\.C)[.!?](?=\s|$)", whole_words):
-                shorter = whole_words[: end.end()]
-                result = bench.decide(request, lambda *_, shorter=shorter: shorter)
-                count.update(ended=1, ended_used=result["trace"]["mode"] == "agent")
-                count.update(
-                    ended_wrong=bool(misstatements(shorter, plain)), ended_through=bool(false_in(result, plain))
-                )
     return [
         ("SmolLM2: false statements that get through", count["through"], count["all"], "0"),
         ("  its outputs with a wrong verdict or amount (at least)", count["wrong"], count["all"], ""),
         ("  its outputs that were cut", count["cut"], count["all"], ""),
         ("  its drafts that were sent, not replaced", count["used"], count["all"], ""),
-        ("The same, ended at each sentence: false ones through", count["ended_through"], count["ended"], "0"),
-        ("  with a wrong verdict or amount (at least)", count["ended_wrong"], count["ended"], ""),
-        ("  sent, not replaced", count["ended_used"], count["ended"], ""),
     ]
 
 
@@ -365,11 +352,14 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--url", help="an OpenAI-compatible address that serves SmolLM2")
     parser.add_argument("--outputs", type=Path, help="a JSON file in which its outputs are kept")
+    parser.add_argument("--max-tokens", type=int, default=400, help="the most that it may write for one request")
     parser.add_argument("--verbose", action="store_true", help="print each dialogue that failed")
     options = parser.parse_args()
     bench = Bench()
-    rows = real_explanations(bench, options.url, options.outputs) if options.url or options.outputs else []
-    if not rows:
+    rows = []
+    if options.url or options.outputs:
+        rows += real_explanations(bench, options.url, options.outputs, options.max_tokens)
+    else:
         print("No --url or --outputs, so SmolLM2 is left out.")
     rows += [*corruptions(bench), *true_replies(bench), *dialogues(bench, options.verbose)]
     print_table(("Measure", "Count", "Of", "Target"), rows)

@@ -216,6 +216,8 @@ class Phrasebook:
         if template is None:
             if (operator := test["operator"]) in ("==", "!="):
                 template = self.phrases["is" if _same(value, limit) or value in _TRUTHS else "is_not"]
+            elif operator in ("in", "includes"):
+                template = self.phrases["is" if test["holds"] else "is_not"]
             else:
                 template = self.phrases["is" if margin is None else "limit" if operator[0] == "<" else "threshold"]
         if "label" in template.names:

@@ -16,7 +16,7 @@ from schemas.model import Model
 from schemas.parsed import Parsed
 from stages.kb_enrich import quoting
 from stages.kb_enrich.library import Library
-from stages.kb_enrich.work import Fallback, Work
+from stages.kb_enrich.work import Fallback, Work, await_index
 from stages.ports import Knowledge, Later
 
 _AFTER_PASSAGE = ("missing", "question", "warning", "notice")
@@ -48,6 +48,8 @@ class Explainer:
             return replace(envelope, enriched=_draft(envelope, settings, book, clauses, hits)[0])
 
         def later() -> Envelope:
+            if parsed.question:
+                await_index(envelope, self._knowledge, query)
             work, found, failure = Work(envelope, settings), hits, None
             try:
                 if parsed.question:

@@ -4,9 +4,9 @@
     required          left out                   |   said
     the rest          left out                   |   left out, in any wording, unless asked for
 
-The cut-off text comes from the caller. With a decision in hand, the reply is made from that alone. With only a question,
-a sentence of a passage is said again as it stands in the knowledge base. One that fits a template is about a case that
-we have not seen, so it is only ever quoted, after a line that says so.
+The cut-off text comes from the caller. With a decision in hand, the reply is made from that alone. With only a
+question, a sentence of a passage is said again as it stands in the knowledge base. One that fits a template is about a
+case that we have not seen, so it is only ever quoted, after a line that says so.
 """
 
 import re

@@ -14,7 +14,7 @@ from schemas.model import Model
 from stages.kb_enrich import quoting, words
 from stages.kb_enrich.interruption import Interruption, earlier_questions, last_reply
 from stages.kb_enrich.library import Library
-from stages.kb_enrich.work import Fallback, Work, fixed_reply
+from stages.kb_enrich.work import Fallback, Work, await_index, fixed_reply
 from stages.ports import Knowledge
 
 CLOSE = 0.9
@@ -47,6 +47,7 @@ class Question:
         self._phrases = phrases(self.language)
 
     def answer(self) -> Envelope:
+        await_index(self.envelope, self.knowledge, self._query(self.text))
         work = Work(self.envelope, self.settings)
         wish = words.wish(self.text)
         intent = "question"
@@ -73,9 +74,12 @@ class Question:
         return replace(self.envelope, enriched=work.recorded(reply))
 
     def search(self, work: Work, text: str, program: str | None = None) -> Sequence[Hit]:
+        return work.search(self.knowledge, self._query(text, program))
+
+    def _query(self, text: str, program: str | None = None) -> Query:
         as_of = self.parsed.as_of
         on = date.fromisoformat(as_of[:10]) if as_of else self.envelope.origin.received_at.date()
-        return work.search(self.knowledge, Query(text, self.tenant, self.language, on, self.program or program))
+        return Query(text, self.tenant, self.language, on, self.program or program)
 
     def statement(self, passage: Passage) -> str | None:
         """The passage with its source, less what the user cut off; `None` if that is all of it."""
@@ -131,7 +135,7 @@ class Question:
         if not hits:
             return self._unanswered()
         said = last_reply(self.history) if skip_said else ""
-        fresh = (hit.passage for hit in hits if " ".join(hit.passage.text.split())[:80] not in said)
+        fresh = (hit.passage for hit in hits if quoting.running(hit.passage)[:80] not in said)
         passage = next(fresh, hits[0].passage)
         if (text := self.statement(passage)) is None:
             return Enriched(self._phrases["nothing_new"].head, kb_hit=True)
@@ -153,15 +157,15 @@ class Question:
         books, failure = self.library.live(self.tenant, self.language), None
         try:
             for text in (*self.earlier[-1:], *interruption.unrecognised(books)[:MOST_SEARCHES]):
-                if not any(text in " ".join(passage.text.split()) for passage in passages.values()):
+                if not any(text in quoting.running(passage) for passage in passages.values()):
                     passages |= {hit.passage.id: hit.passage for hit in self.search(work, text[:2000])}
         except Fallback as fallback:
             failure = fallback.reason
-        quoted = {name: quoting.sourced(" ".join(p.text.split()), p, self._phrases) for name, p in passages.items()}
+        quoted = {name: quoting.sourced(quoting.running(p), p, self._phrases) for name, p in passages.items()}
         said, required = interruption.owed(books, quoted.values())
         if not said:
             return fixed_reply(failure or FallbackReason.KB_NO_HIT, self.parsed.locale, self.settings)
-        used = [p for p in passages.values() if any(sentence in " ".join(p.text.split()) for sentence in said)]
+        used = [p for p in passages.values() if any(sentence in quoting.running(p) for sentence in said)]
         return Enriched(
             " ".join(said),
             required=required,

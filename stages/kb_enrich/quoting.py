@@ -1,11 +1,24 @@
 """A passage as it stands in a reply: its own words, then where they come from."""
 
+import re
 from collections.abc import Mapping
 from itertools import accumulate
 
 from rules.templates import Template
 from schemas.knowledge import Passage
 from schemas.parts import Citation
+
+_ITEM = re.compile(r"(?m)^[ \t]*[-*\u2022][ \t]+(\S)(.*)")
+
+
+def running(passage: Passage) -> str:
+    """Its text on one line. Each item of a list becomes a sentence, so that it does not run into the next."""
+
+    def sentence(item: re.Match[str]) -> str:
+        text = (item[1].upper() + item[2]).rstrip()
+        return f"{text}." if text[-1].isalnum() or text[-1] in ")%" else text
+
+    return " ".join(_ITEM.sub(sentence, passage.text).split())
 
 
 def citation(passage: Passage) -> Citation:
@@ -19,7 +32,7 @@ def sourced(text: str, passage: Passage, phrases: Mapping[str, Template]) -> str
 
 def excerpt(passage: Passage, most: int, question: str = "") -> str:
     """All of a short passage. Of a long one, the run of sentences with most of the question's words, marked as cut."""
-    text = " ".join(passage.text.split())
+    text = running(passage)
     if len(text) <= most:
         return text
 

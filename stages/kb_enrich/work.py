@@ -3,6 +3,7 @@
 import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any, TypeVar
 
@@ -21,6 +22,9 @@ T = TypeVar("T")
 RESERVE = 0.05
 """The share of a turn that is kept back for the stages after this one."""
 
+INDEXING_SECONDS = 20
+"""How long a question that nobody is waiting for lets its passages be indexed, before its own time starts."""
+
 _running = threading.BoundedSemaphore(256)
 """A thread cannot be stopped, so this bounds how many a tool that hangs can leave behind."""
 
@@ -30,6 +34,17 @@ class Fallback(Exception):
         self.reason = reason
 
 
+def _is_awaited(envelope: Envelope) -> bool:
+    return envelope.origin.channel == "interactive" and envelope.origin.attempt == 0  # nobody is waiting for a replay
+
+
+def await_index(envelope: Envelope, knowledge: Knowledge, query: Query) -> None:
+    """Otherwise a process's first question of a large knowledge base would run out of time, and `ask` always would."""
+    if not _is_awaited(envelope):
+        with suppress(Exception):  # the search will meet the same fault, and record it
+            _within(INDEXING_SECONDS, lambda: knowledge.prepare(query))
+
+
 class Work:
     """Make it when the work starts. Its methods raise `Fallback`, having recorded what happened."""
 
@@ -37,9 +52,9 @@ class Work:
         self.settings = settings
         self._tool_calls: list[ToolCall] = []
         self._model_calls: list[ModelCall] = []
-        origin, spent = envelope.origin, 0.0
-        if origin.channel == "interactive" and origin.attempt == 0:  # nobody is waiting for a replay
-            spent = max((datetime.now(UTC) - origin.received_at).total_seconds(), 0.0)
+        spent = 0.0
+        if _is_awaited(envelope):
+            spent = max((datetime.now(UTC) - envelope.origin.received_at).total_seconds(), 0.0)
         self._deadline = time.monotonic() + settings.turn_timeout_ms * (1 - RESERVE) / 1000 - spent
 
     def _allow(self, most_ms: int, reason: FallbackReason) -> tuple[int, FallbackReason]:

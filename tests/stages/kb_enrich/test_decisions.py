@@ -28,6 +28,9 @@ class Failing:
     def cached(self, query):
         return None
 
+    def prepare(self, query):
+        pass
+
 
 def broken(query):
     raise Unavailable("down")

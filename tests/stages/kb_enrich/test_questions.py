@@ -1,5 +1,7 @@
 import json
 import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from typer.testing import CliRunner
@@ -9,6 +11,7 @@ from schemas.errors import UsageError
 from schemas.knowledge import Hit, Passage
 from stages.kb_enrich.agent import Agent
 from stages.kb_enrich.quoting import excerpt
+from stages.knowledge import bm25
 from tests.support.replies import Desk, question
 
 SAVINGS = "Do my savings count for SNAP?"
@@ -62,6 +65,30 @@ def test_history_gives_a_follow_up_its_context(desk, earlier, text, passage):
 def test_small_talk_is_no_miss_of_the_knowledge_base(desk, text, words):
     reply = desk.reply(question(text))
     assert words in reply.text and (reply.trace["kb_tool_called"], reply.fallback) == (False, None)
+
+
+def test_slow_indexing_is_done_once_and_fails_only_a_turn_that_someone_is_waiting_for(monkeypatch):
+    built, release, real = [], threading.Event(), bm25.Index
+
+    def slow(*arguments):
+        built.append(release.wait(60))
+        return real(*arguments)
+
+    monkeypatch.setattr(bm25, "Index", slow)
+    desk = Desk()
+    with ThreadPoolExecutor(2) as pool:
+        assert desk.ports.knowledge
+        batch = [pool.submit(desk.reply, question(SAVINGS)) for _ in range(2)]
+        waited = desk.reply(question(SAVINGS), channel="interactive", age=7.2)
+        time.sleep(2)  # the longest that a search may take
+        release.set()
+    assert waited.fallback == "TURN_TIMEOUT" and built == [True]
+    assert [reply.result().cited for reply in batch] == [["snap-ny/assets"]] * 2
+
+
+def test_the_items_of_a_list_do_not_run_into_each_other():
+    passage = Passage("p", "t", "Limits:\n- one person: $1,000\n * two: $2,000.\n\n-5 is no item.")
+    assert excerpt(passage, 200) == "Limits: One person: $1,000. Two: $2,000. -5 is no item."
 
 
 def test_a_long_passage_is_quoted_in_whole_sentences_around_the_question():
@@ -131,6 +158,9 @@ def test_the_loop_ends_after_its_rounds(server, rounds):
 
 def test_a_tool_of_the_loop_that_hangs_is_given_up(server, monkeypatch):
     class Instant:
+        def prepare(self, query):
+            pass
+
         def search(self, query):
             return [Hit(Passage("p", "Title", "Apply online."), 1.0)]
 

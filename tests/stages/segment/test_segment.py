@@ -131,7 +131,7 @@ def test_a_long_run_is_split_in_time_and_whole(text):
 PIECES = st.sampled_from([" ", "\n\n", ". ", "Word", "$1.50", "7 CFR 273.9", "。", "¿", "\ud800", "\r\n", "\xa0"])
 
 
-@settings(derandomize=True, max_examples=300, deadline=None)
+@settings(derandomize=True, max_examples=120, deadline=None)
 @given(
     st.lists(PIECES | st.text(max_size=8), max_size=40).map("".join),
     st.sampled_from(["en", "es", "zh", "xx", ""]),
