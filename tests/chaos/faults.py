@@ -3,6 +3,7 @@
 import json
 import shutil
 import time
+from contextlib import suppress
 from random import Random
 from typing import NamedTuple
 
@@ -18,6 +19,8 @@ SESSION_SECONDS = 2
 TRANSACTION_SECONDS = 4
 _PAST_BOTH = TRANSACTION_SECONDS + 1.5
 """The broker looks for expired transactions once a second."""
+_MOST_OWED = 0.3
+"""Seconds. A worker that has been stopped for longer gets the time back, or on a slow machine it would starve."""
 
 _RETRIES = "decisis_retries_total"
 _RECORDS = "decisis_records_total"
@@ -123,23 +126,33 @@ class Saboteur:
         self._crew.wait(f"{name} to be at work", lambda: worker.metric(_RECORDS) and worker.is_ready())
 
         offered: set[tuple[int, int]] = set()
+        owed = 0.0
 
-        def look():
+        def caught() -> int:
             """What came while it was stopped does not count: it must have had the chance to take the record."""
             nonlocal offered
+            before = self._servers.open_transactions(writes) if writes else set()
+            if writes and moment == "writing" and not before:
+                return 0
+            backlog = self._servers.backlog(name, reads)
+            # One that is still open after this pause is not that of a running process.
+            writing = before & self._servers.open_transactions(writes) if writes else self._is_stored(backlog)
+            earlier, offered = offered, {(message.partition(), message.offset()) for message in backlog}
+            return len(backlog) if (writing if moment == "writing" else earlier & offered and not writing) else 0
+
+        def look() -> int:
+            nonlocal owed
+            if owed > _MOST_OWED and self._random.random() < 0.5:
+                time.sleep(owed)
+                owed = 0
             time.sleep(self._random.uniform(0.006, 0.02))
             worker.pause()
-            try:
-                before = self._servers.open_transactions(writes) if writes else set()
-                backlog = self._servers.backlog(name, reads)
-                # One that is still open after this pause is not that of a running process.
-                writing = before & self._servers.open_transactions(writes) if writes else self._is_stored(backlog)
-                earlier, offered = offered, {(message.partition(), message.offset()) for message in backlog}
-                if earlier & offered and bool(writing) == (moment == "writing"):
-                    return len(backlog)
-            except KafkaException:  # leaders or coordinators are still moving after an earlier fault
-                pass
+            paused_at = time.monotonic()
+            with suppress(KafkaException):  # leaders or coordinators are still moving after an earlier fault
+                if in_flight := caught():
+                    return in_flight
             worker.resume()
+            owed += time.monotonic() - paused_at
             return 0
 
         return worker, self._crew.wait(f"{name} to be caught {moment}", look, every=0)

@@ -36,9 +36,7 @@ def schedule(requests: int, seed: int, *, brokers: int = 1, short: bool = False)
     faults = [
         Fault("kill", "sweeper"),
         *(Fault("kill", name, moment) for name in consumers for moment in random.sample(moments, 1 if short else 2)),
-        Fault("freeze", "segment", "working"),
         Fault("freeze", "segment", "writing"),
-        Fault("freeze", "recorder", "writing"),
         Fault("add", "segment"),
         *(Fault("crash", f"kafka-{node}", "writing") for node in range(1, brokers + 1)),
         Fault("crash", "clickhouse"),
@@ -46,7 +44,8 @@ def schedule(requests: int, seed: int, *, brokers: int = 1, short: bool = False)
     ]
     if not short:
         faults += [
-            Fault("freeze", "recorder", "working"),
+            Fault("freeze", "segment", "working"),
+            *(Fault("freeze", "recorder", moment) for moment in moments),
             *(Fault("freeze", name, random.choice(moments)) for name in consumers[:5]),
             *(Fault("add", name) for name in ("parse", "recorder", random.choice(consumers[1:5]))),
             Fault("crash", "kafka-1", "working"),

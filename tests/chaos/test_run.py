@@ -31,7 +31,7 @@ def test_a_schedule_has_every_kind_of_fault_and_kills_every_worker_before_the_wo
     steps = [(fault.kind, fault.target) for fault in faults]
     assert {fault.kind for fault in faults} == set(typing.get_args(Fault.__annotations__["kind"]))
     assert {target for kind, target in steps if kind == "kill"} == set(NAMES)
-    assert {("freeze", "segment"), ("freeze", "recorder"), ("crash", "kafka-1"), ("crash", "clickhouse")} <= set(steps)
+    assert {("freeze", "segment"), ("crash", "kafka-1"), ("crash", "clickhouse")} <= set(steps)
     assert all(("add", target) in steps[:place] for place, (kind, target) in enumerate(steps) if kind == "remove")
     assert [fault.at for fault in faults] == sorted(fault.at for fault in faults if fault.at < 900)
 
