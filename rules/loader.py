@@ -3,6 +3,7 @@
 import os
 from importlib import import_module
 from pathlib import Path, PurePosixPath
+from unicodedata import normalize
 
 from rules import passages, templates, xml
 from rules.identity import TEXT_FOLDERS, is_rule_file
@@ -54,6 +55,7 @@ def program_name(files: Files) -> str | None:
 
 def check(files: Files, coverage: Coverage | None = None) -> Report:
     """Every fault of a pack, in order of file and line, and the program if there is none."""
+    files = {path: _composed(data) if path.startswith(TEXT_FOLDERS) else data for path, data in files.items()}
     report: Report = import_module("rules.cer" if _is_cer(files) else "rules.dialect").check(files, coverage)
     structure = report.program.structure if report.program else None
     report.errors += passages.check(files, {rule.id for rule in structure.rules.values()} if structure else None)
@@ -71,6 +73,11 @@ def load(files: Files) -> Program:
     if report.program is None:
         raise PackError(report.errors or report.warnings)
     return report.program
+
+
+def _composed(data: bytes) -> bytes:
+    """An accent that an editor saved as a separate mark changes neither a reply nor the hash."""
+    return normalize("NFC", data.decode(errors="surrogateescape")).encode(errors="surrogateescape")
 
 
 def _is_cer(files: Files) -> bool:

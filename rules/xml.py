@@ -13,7 +13,6 @@ _SAFE: dict[str, Any] = {
     "resolve_entities": False,
     "load_dtd": False,
     "no_network": True,
-    "remove_comments": True,
     "remove_pis": True,
 }
 _DOCTYPE = "<!DOCTYPE"
@@ -32,6 +31,10 @@ def parse(path: str, data: bytes) -> Element | Finding:
         return Finding(path, error.lineno or 1, "MALFORMED_XML", f"The file is not well-formed XML: {error.msg}.")
     if root.getroottree().docinfo.doctype:  # type: ignore[union-attr]
         return _no_dtd(path, data)
+    for comment in root.iter(etree.Comment):  # its line breaks join the next one, so that later text keeps its line
+        if comment.tail and comment.text:
+            comment.tail = comment.tail.replace("\n", "\n" * (1 + comment.text.count("\n")), 1)
+    etree.strip_tags(root, etree.Comment)
     for element in root.iter("*"):
         if "}" in element.tag:
             element.tag = _local(element.tag)

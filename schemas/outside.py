@@ -25,7 +25,7 @@ class Need(Struct, frozen=True):
 
 
 class Answer(Struct, frozen=True, omit_defaults=True):
-    """The recorded result of one call, failed or cached too. Rules read only `call`, `status` and `fields`."""
+    """The recorded result of one call, failed or cached too. Only `call`, `status` and `fields` decide."""
 
     call: SourceCall
     status: AnswerStatus

@@ -30,7 +30,7 @@ class Comparison(TypedDict):
     name: str
     """What was measured: a fact or a rule's result, such as `gross_income`."""
     value: str
-    operator: Literal["<", "<=", ">", ">=", "==", "!="]
+    operator: Literal["<", "<=", ">", ">=", "==", "!=", "in", "includes"]
     limit: str
     holds: bool
     margin: NotRequired[str]

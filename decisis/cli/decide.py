@@ -1,10 +1,11 @@
 """`decisis decide`."""
 
+from itertools import chain
 from typing import Annotated
 
 import typer
 
-from decisis.cli.output import JsonFlag, RulesOption
+from decisis.cli.output import JsonFlag, RulesOption, note
 from decisis.cli.results import FileArgument, ProgramOption, print_results
 
 
@@ -22,4 +23,8 @@ def decide(
     from decisis.pipeline import InProcess
     from decisis.wiring import LocalPorts
 
-    print_results(InProcess(LocalPorts(rules or (), assume)).results(read_values(file, program)), as_json)
+    results = InProcess(LocalPorts(rules or (), assume)).results(read_values(file, program))
+    if (first := next(results, None)) is None:
+        note(f"{'Standard input' if str(file) == '-' else file} holds no requests, so nothing was decided.")
+    else:
+        print_results(chain([first], results), as_json)

@@ -3,6 +3,7 @@
 from calendar import monthrange
 from datetime import date, datetime, timedelta
 from decimal import (
+    ROUND_05UP,
     ROUND_CEILING,
     ROUND_FLOOR,
     ROUND_HALF_EVEN,
@@ -84,6 +85,10 @@ def roundable(ratio: Ratio, places: int) -> Decimal:
     whole, rest = divmod(ratio[0] * 10**places, ratio[1])
     quarters = 0 if not rest else 25 if 2 * rest < ratio[1] else 50 if 2 * rest == ratio[1] else 75
     return Decimal(whole * 100 + quarters).scaleb(-places - 2, EXACT)
+
+
+roundable_quotient = Context(prec=DIGITS + 2, rounding=ROUND_05UP, traps=[InvalidOperation, DivisionByZero]).divide
+"""`roundable`, quickly, for one division. An inexact quotient never ends in 0 or 5, so it never looks like a tie."""
 
 
 def reciprocal(number: int | Decimal) -> Decimal | None:

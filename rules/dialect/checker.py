@@ -265,7 +265,7 @@ class Checker:
         is_fact = isinstance(node, tree.Field) or (isinstance(node, Read) and node.slot in self.facts)
         if not is_fact or node.type.kind != "BOOLEAN":
             return node
-        return _comparison(scope, syntax.spelt(), "==", operator.eq, BOOLEAN, node, TRUE)
+        return _comparison(scope, _name(node, syntax), "==", operator.eq, BOOLEAN, node, TRUE)
 
     def _compare(self, syntax: Syntax, left: Node, right: Node, scope: Scope) -> Node:
         mark, measured = syntax.kind, syntax.args[0]
@@ -288,9 +288,10 @@ class Checker:
         items = replace(items, secret=True) if inner.sensitive else items
         if isinstance(item, Const):
             self._overlap(inner, item.type, True)
-            return _comparison(scope, _name(items, syntax.args[1]), "==", operator.contains, items.type, items, item)
+            name = _name(items, syntax.args[1])
+            return _comparison(scope, name, "includes", operator.contains, items.type, items, item)
         self._overlap(item.type, inner, isinstance(items, Const))
-        return _comparison(scope, _name(item, syntax.args[0]), "==", _is_in, items.type, item, items)
+        return _comparison(scope, _name(item, syntax.args[0]), "in", _is_in, items.type, item, items)
 
     def _overlap(self, known: Type, other: Type, written: bool) -> None:
         """Quoted values must all be possible; two ENUMs must share a value."""
@@ -383,6 +384,8 @@ def _is_in(item: Any, items: tuple[Any, ...]) -> bool:
 
 
 def _name(node: Node, syntax: Syntax) -> str:
+    if isinstance(node, tree.Field):  # `incomes.amount`, whatever the rule calls the item
+        return f"{node.record.type.origin}.{node.name}"
     return node.name if isinstance(node, Read) else clipped(syntax.spelt(), 120)
 
 

@@ -11,6 +11,7 @@ A boolean comes with its `Why`: for a false `and`, that of the first false opera
 
 from collections.abc import Callable, Iterable, Iterator
 from datetime import date
+from functools import partial
 from typing import Any
 
 from rules.dialect import tree
@@ -94,7 +95,7 @@ def explained(node: Node) -> Explained:
             return _not(explained(operand))
         case tree.Junction(stop=stop, operands=operands):
             runs = [explained(operand) for operand in operands]
-            return lambda frame: _either(stop, runs, frame)
+            return partial(_every, runs) if node.thorough else partial(_either, stop, runs)
         case tree.Each(stop=bool(stop)):
             items = _items(node)
             return lambda frame: _quantify(stop, items(frame))
@@ -180,6 +181,19 @@ def _either(stop: bool, runs: list[Explained], frame: Frame) -> tuple[Any, Why]:
             doubt = unknown_among((doubt, truth))
         grounds = (grounds + why)[:MAX_GROUNDS]
     return (doubt, ()) if doubt else (not stop, grounds)
+
+
+def _every(runs: list[Explained], frame: Frame) -> tuple[Any, Why]:
+    parts: list[tuple[Any, Why]] = []
+    settled: Unknown | None = None
+    for run in runs:
+        parts.append(attempt(run, frame, settled) if settled else run(frame))
+        if parts[-1][0] is not True:
+            settled = Unknown(())
+    deciding = [part for part in parts if part[0] is False] or parts
+    if doubt := unknown_among(truth for truth, _ in deciding):
+        return doubt, ()
+    return deciding[0][0], tuple(ground for _, why in deciding for ground in why)[:MAX_GROUNDS]
 
 
 def _choose(test: Explained, then: Explained, otherwise: Explained, exception: bool) -> Explained:

@@ -77,6 +77,8 @@ def read_currency(tag: Tag) -> str:
 
 def literal(tag: Tag, read: Reader, condition: Condition, text: str, what: str) -> Any:
     """A value written in the pack, typed as a fact would be. `None`, with a finding, if it does not fit."""
+    if condition.type == "DECIMAL" and text.endswith("%") and _NUMBER.fullmatch(text[:-1]):
+        text = format(Decimal(f"{text[:-1]}E-2"), "f")
     is_number = condition.type in ("AMOUNT", "DECIMAL", "INTEGER") and _NUMBER.fullmatch(text)
     try:
         return read(Decimal(text) if is_number else text, what, [])

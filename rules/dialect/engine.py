@@ -2,9 +2,9 @@
 
 from bisect import bisect_right
 from collections.abc import Mapping, Sequence
-from datetime import date, datetime
+from datetime import UTC, date, datetime
 from decimal import getcontext, setcontext
-from functools import cached_property
+from functools import cached_property, lru_cache, partial
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -19,13 +19,17 @@ from rules.dialect.tree import AS_OF, AS_OF_TIME
 from rules.dialect.walk import Walk, Walker
 from rules.identity import ruleset_hash
 from rules.program import Files, Verdict
-from rules.values import FactsReader, nearest, plain, read_as_of, restorer
+from rules.values import FactsReader, nearest, plain_reader, read_as_of, restorer
 from rules.values.names import clipped
 from schemas.codes import ReasonCode, WarningCode
 from schemas.errors import Refused
 from schemas.evaluation import Case, Conversion, Evaluation
 from schemas.outside import Answer, Need
 from schemas.parts import Notice, RulesetRef
+
+_DAYS_KEPT = 2048
+_NO_CLOCK = datetime.min.replace(tzinfo=UTC)
+"""Stands for `now` where `as_of` is stated, and so the clock is not read."""
 
 
 class Engine:
@@ -41,13 +45,15 @@ class Engine:
         self._timed = linked.timed
         self._server_clock = pack.server_clock
         self._outside = bool(linked.sources) or pack.server_clock
-        self._facts = FactsReader(self.structure.conditions)
+        self._facts = FactsReader(self.structure.conditions, plain_reader)
         self._claims = Claims(pack, self._facts)
         self._restorers = {condition.name: restorer(condition) for condition in self.structure.conditions}
         figures = changes(period.span for table in pack.tables.values() for period in table.periods)
         self._changes = sorted({*graph.changes, *figures})
         self._eras: dict[tuple[str, int], tuple[Plan, Fast | None]] = {}
         """Compiled when first needed. Two threads may both do so, to the same effect."""
+        self._stated_start = lru_cache(_DAYS_KEPT)(partial(self._start, _NO_CLOCK))
+        self._in_force = lru_cache(_DAYS_KEPT)(self._compiled)
 
     @cached_property
     def _walker(self) -> Walker:
@@ -75,22 +81,24 @@ class Engine:
             elif self._server_clock:
                 self._claims.add(claimed, AS_OF, as_of)
                 as_of = None
+        entry, moment = self._stated_start(event, as_of) if as_of else self._start(now, event, None)
+        written = self._facts.read(facts, conversions, warnings)
+        return Case(moment, entry, written, claimed, assumed, conversions, warnings)
+
+    def _start(self, now: datetime, event: str | None, as_of: str | None) -> tuple[str, str]:
+        """A case's `event` and `as_of`."""
         entry = self._graph.entries[0] if event is None else self._entry(event)
         day = moment = read_as_of(as_of, now, self._zone, timed=self._timed)
         if isinstance(moment, datetime):
             day, moment = moment.date(), moment.replace(microsecond=0)
         if not self._graph.plan(entry, day):
             raise self._not_in_force(entry, day)
-        typed = self._facts.read(facts, conversions, warnings)
-        return Case(moment.isoformat(), entry, plain(typed), claimed, assumed, conversions, warnings)
+        return entry, moment.isoformat()
 
     def evaluate(self, case: Case, answers: Sequence[Answer] = (), verdict: Verdict | None = None) -> Evaluation | Need:
         if verdict == "deny":
             return Evaluation("ineligible", {o.decl.name: False for o in self._linked.outputs if o.decl.outcome})
-        day = date.fromisoformat(case.as_of[:10])
-        clock = datetime.fromisoformat(case.as_of) if self._timed else day
-        era = (case.event, bisect_right(self._changes, day))
-        plan, fast = self._eras.get(era) or self._compile(era, day)
+        plan, fast, day, clock = self._in_force(case.event, case.as_of)
         outer = getcontext()
         setcontext(EXACT)
         try:
@@ -107,12 +115,15 @@ class Engine:
         finally:
             setcontext(outer)
 
-    def _compile(self, era: tuple[str, int], day: date) -> tuple[Plan, Fast | None]:
-        plan = self._graph.plan(self._entry(era[0]), day)
-        if not plan:
-            raise self._not_in_force(era[0], day)
-        compiled = self._eras[era] = plan, compile_plan(self._linked, plan, day)
-        return compiled
+    def _compiled(self, event: str, as_of: str) -> tuple[Plan, Fast | None, date, date]:
+        day = date.fromisoformat(as_of[:10])
+        era = (event, bisect_right(self._changes, day))
+        if era not in self._eras:
+            plan = self._graph.plan(self._entry(event), day)
+            if not plan:
+                raise self._not_in_force(event, day)
+            self._eras[era] = plan, compile_plan(self._linked, plan, day)
+        return *self._eras[era], day, datetime.fromisoformat(as_of) if self._timed else day
 
     def _entry(self, event: str) -> str:
         entries = self._graph.entries

@@ -12,8 +12,8 @@ from zoneinfo import ZoneInfo
 from msgspec.structs import replace
 
 from rules.dialect import arithmetic
-from rules.dialect.tree import Apply, Const, Each, Node
-from rules.dialect.types import DATE, DATETIME, DAYS, DECIMAL, INTEGER, SECONDS, STRING, Type, common
+from rules.dialect.tree import Apply, Const, Each, Junction, Node
+from rules.dialect.types import BOOLEAN, DATE, DATETIME, DAYS, DECIMAL, INTEGER, SECONDS, STRING, Type, common
 from schemas.limits import NUMBER_DIGITS
 
 
@@ -45,7 +45,7 @@ _FIXED: dict[str, tuple[Callable[..., Any], tuple[Type, ...], Type]] = {
     "year": (operator.attrgetter("year"), (DATE,), INTEGER),
     "month": (operator.attrgetter("month"), (DATE,), INTEGER),
     "day": (operator.attrgetter("day"), (DATE,), INTEGER),
-    "starts_with": (str.startswith, (STRING, STRING), Type("BOOLEAN")),
+    "starts_with": (str.startswith, (STRING, STRING), BOOLEAN),
 }
 BUILT_IN = (*_FIXED, *arithmetic.ROUNDINGS, "min", "max", "abs", "sum", "count", "any", "all", "date_of", "amount")
 
@@ -85,7 +85,11 @@ def make_list(items: Sequence[Node]) -> Node:
     constants = tuple(item.value for item in items if isinstance(item, Const))
     if len(constants) == len(items):
         return Const(list_of(type_), False, constants)
-    return apply(list_of(type_), lambda *values: values, *items)
+    return apply(list_of(type_), _listed, *items)
+
+
+def _listed(*values: Any) -> tuple[Any, ...]:
+    return values
 
 
 def list_of(item: Type) -> Type:
@@ -120,7 +124,7 @@ def calculate(mark: str, left: Node, right: Node) -> Node:
 
 def _result_type(mark: str, left: Type, right: Type) -> Type:
     both = common(left, right) if left.is_number and right.is_number else None
-    if mark == "/" and both and (left.unit or not right.unit):
+    if mark == "/" and both and (left.unit or right.kind != "AMOUNT"):
         return Type("AMOUNT", left.unit) if left.kind == "AMOUNT" and not right.unit else DECIMAL
     if mark == "*" and "AMOUNT" in (left.kind, right.kind) and left.is_number and right.is_number:
         both = None if left.kind == right.kind else Type("AMOUNT", (left if left.kind == "AMOUNT" else right).unit)
@@ -164,6 +168,8 @@ def call(name: str, args: list[Node], timezone: str) -> Node:
     if name in ("any", "all") and item and item.kind == "BOOLEAN":
         if isinstance(arg, Each):
             return replace(arg, type=item, stop=name == "any")
+        if isinstance(arg, Apply) and arg.function is _listed:
+            return Junction(BOOLEAN, arg.secret, name == "any", arg.args, thorough=name == "all")
         return replace(apply(item, any if name == "any" else all, arg), secret=arg.secret or item.sensitive)
     raise Mistyped(f"{name} cannot take {arg.type}.")
 
@@ -188,8 +194,14 @@ def _round(name: str, args: list[Node]) -> Node:
         raise Mistyped(f"{name} takes a number and, perhaps, how many decimal places to keep: {name}(x, 2).")
     value = args[0]
     type_ = Type("AMOUNT" if value.type.kind == "AMOUNT" else "DECIMAL", value.type.unit)
-    if value.type.ratio:
-        value = apply(type_, arithmetic.roundable, value, last)
+    match value:
+        case Apply(
+            function=arithmetic.divide_ratios,
+            args=(Apply(function=arithmetic.as_ratio, args=(dividend,)), Apply(args=(Const() as divisor,))),
+        ):
+            value = apply(type_, arithmetic.roundable_quotient, dividend, widen(divisor, DECIMAL))
+        case _ if value.type.ratio:
+            value = apply(type_, arithmetic.roundable, value, last)
     step = Const(DECIMAL, False, Decimal((0, (1,), -places)))
     rounded = apply(type_, arithmetic.ROUNDINGS[name].quantize, value, step)
     return rounded if places or type_.kind == "AMOUNT" else apply(Type("INTEGER", type_.unit), int, rounded)

@@ -296,11 +296,12 @@ def _event(tag: Tag, version: str) -> EventDecl:
 
 def _review(tag: Tag, event: str, version: str) -> RuleDecl:
     return RuleDecl(
-        id=f"The review at {event}",
+        id=tag.text("id") or f"{event}-REVIEW",
         version=version,
         span=Span(*tag.span(), tag.place),
         events=[event],
         description=tag.text(required=True),
+        citation=tag.text("citation"),
         depends=_refs(tag, "dependsOn", "rule"),
         when=tag.code("when"),
     )

@@ -1,6 +1,6 @@
 """Gets an event's sourced facts from recorded answers, and follows the event's policy where a source failed."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from msgspec import Struct
@@ -11,6 +11,7 @@ from rules.dialect.closures import Frame, Unknown, unknown_among
 from rules.dialect.graph import Stop
 from rules.dialect.linker import Linked, Source
 from rules.dialect.reader import DEFAULT_BUDGET_MS
+from rules.dialect.tree import Why
 from rules.dialect.types import condition_of, writer
 from rules.values import Reader, plain, reader
 from schemas.codes import ReasonCode, WarningCode
@@ -33,6 +34,7 @@ class Halt(Struct, frozen=True):
     outcome: Outcome
     outputs: dict[str, Any] = {}
     review_reason: str | None = None
+    why: Why = ()
 
 
 class Sources:
@@ -57,11 +59,13 @@ class Fetch:
         self._answers = answers
         self._warnings = warnings
         self._reviewed = reviewed
+        self._used: list[Answer] = []
         self.fetched: dict[str, Any] = {}
         self.settled: set[str] = set()
 
     def bind(self, stop: Stop, denied: bool) -> Need | Halt | None:
-        """Facts whose parameters are other sourced facts wait for a later round."""
+        """Facts whose parameters are other sourced facts wait for a later round, within the same budget."""
+        spent_ms = 0
         sources = self._linked.sources
         pending = [name for name in stop.conditions if name in sources and name not in self.settled]
         while pending:
@@ -74,8 +78,9 @@ class Fetch:
                     self._frame.values[name] = call
                 else:
                     calls[name] = call
-            if need := self._need(stop, list(calls.values())):
+            if need := self._need(stop, list(calls.values()), spent_ms):
                 return need
+            spent_ms += self._spent_on(calls.values())
             self.settled.update(ready)
             failures = {name: why for name, call in calls.items() if (why := self._take(name, call))}
             if failures and (halt := self._fall_back(stop, failures, calls, denied)):
@@ -95,12 +100,21 @@ class Fetch:
     def _answer(self, call: SourceCall) -> Answer | None:
         return next((each for each in reversed(self._answers) if _same(each.call, call)), None)
 
-    def _need(self, stop: Stop, calls: list[SourceCall]) -> Need | None:
+    def _need(self, stop: Stop, calls: list[SourceCall], spent_ms: int = 0) -> Need | None:
         unanswered: list[SourceCall] = []
         for call in calls:
             if self._answer(call) is None and not any(_same(call, other) for other in unanswered):
                 unanswered.append(call)
-        return Need(stop.event.name, unanswered, stop.event.budget_ms or DEFAULT_BUDGET_MS) if unanswered else None
+        budget_ms = stop.event.budget_ms or DEFAULT_BUDGET_MS
+        # In whole tenths, since the gateway keeps a circuit breaker for each time limit. No call gets none.
+        tenths = max(10 * (budget_ms - spent_ms) // budget_ms, 1)
+        return Need(stop.event.name, unanswered, max(budget_ms * tenths // 10, 1)) if unanswered else None
+
+    def _spent_on(self, calls: Iterable[SourceCall]) -> int:
+        """How long a round took. An answer that an earlier round has used costs nothing more."""
+        fresh = [answer for answer in map(self._answer, calls) if answer and answer not in self._used]
+        self._used += fresh
+        return max((answer.elapsed_ms for answer in fresh), default=0)
 
     def _warn(self, code: WarningCode, message: str) -> None:
         notice = Notice(code=code, message=message)
@@ -113,8 +127,9 @@ class Fetch:
         assert answer is not None
         self._frame.values[name] = Unknown([name])
         if answer.status == "not_found":
-            self._warn(WarningCode.SOURCE_NOT_FOUND, f"The source {call.source} has no such record.")
-            if decl.not_found is not None:
+            if decl.not_found is None:
+                self._warn(WarningCode.SOURCE_NOT_FOUND, f"The source {call.source} has no such record.")
+            else:
                 self._frame.values[name] = self.fetched[name] = decl.not_found
             return None
         if answer.status != "ok":
@@ -153,7 +168,8 @@ class Fetch:
         if policy == "dead-letter":
             raise Refused(ReasonCode.SOURCE_UNAVAILABLE, f"{what}. Replay the request when the source is mended.")
         self._warn(WarningCode.SOURCE_FAILED, f"{what}, so the case went to review.")
-        return None if self._reviewed else Halt("needs_review", review_reason=f"{what}.")
+        why = tuple((rule.ground, None, None, True) for rule in stop.rules if failures.keys() & rule.inputs)
+        return None if self._reviewed else Halt("needs_review", review_reason=f"{what}.", why=why)
 
     def _legacy(self, answer: Answer, names: list[str]) -> Halt | bool:
         """The facts if it has them all, and otherwise its whole result. False if it has neither."""

@@ -18,6 +18,7 @@ COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")
 _TOKEN = re.compile(
     r"""(?P<space>\s+|\#[^\n]*)
       | (?P<date>[0-9]{4}-[0-9]{2}-[0-9]{2}(?![0-9]))
+      | (?P<grouped>[1-9][0-9]{0,2},[0-9]{3}(?![0-9]))
       | (?P<number>[0-9]+(?:\.[0-9]+)?%?)
       | (?P<name>[A-Za-z]\w{0,63}(?:-\w{1,64}){1,8}(?=\.[^\W\d])|[^\W\d]\w*)
       | (?P<text>"[^"\n]*"|'[^'\n]*')
@@ -74,6 +75,9 @@ def tokenize(text: str, line: int) -> list[Token]:
         kind, word = match.lastgroup or "", match[0]
         if kind == "space":
             line += word.count("\n")
+        elif kind == "grouped":  # min(income, 2,500) must not quietly be the least of three values
+            fix = f"Write one as {word.replace(',', '')}, or two as {word.replace(',', ', ')}."
+            raise BadSyntax(line, f"`{word}` could be one number or two. {fix}")
         else:
             tokens.append(Token(word if kind == "mark" or word in KEYWORDS else kind, word, line))
     return tokens

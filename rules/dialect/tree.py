@@ -1,9 +1,10 @@
 """Checked expressions. Functions are already expanded, every name is a slot, and every conversion is explicit."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import astuple
 
 from rules.dialect.tables import Table
 from rules.dialect.types import Type
@@ -87,6 +88,8 @@ class Junction(Node, frozen=True, eq=False):
     stop: bool
     """The value that settles it: false for `and`, true for `or`."""
     operands: tuple[Node, ...]
+    thorough: bool = False
+    """It goes on past a false operand, so that each false one is a reason: `all([a, b])`."""
 
 
 class If(Node, frozen=True, eq=False):
@@ -126,3 +129,12 @@ class Probe(Node, frozen=True, eq=False):
     branches: tuple[Branch, Branch]
     """For false, and for true."""
     taken: set[Branch]
+
+
+def reads(part: object) -> Iterator[str]:
+    """The slot of each `Read` in a node, or in a tuple of nodes."""
+    if isinstance(part, Read):
+        yield part.slot
+    elif isinstance(part, Node | tuple) and not isinstance(part, Const):
+        for inner in astuple(part) if isinstance(part, Node) else part:
+            yield from reads(inner)

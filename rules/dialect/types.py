@@ -122,15 +122,14 @@ def amount_text(value: Decimal | int) -> str:
     if not value:
         return "0"
     text = str(value)
-    if text[-3:-2] == ".":
+    if "E" in text:
+        text = format(value, "f")
+    if "." not in text:
+        return text
+    if text[-3] == ".":
         return text.removesuffix(".00")
-    whole, _, part = text.partition(".")
-    if "E" in part or "E" in whole:
-        whole, _, part = format(value, "f").partition(".")
-    part = part.rstrip("0")
-    if not part:
-        return whole
-    return f"{whole}.{part}" if len(part) > 1 else f"{whole}.{part}0"
+    text = text.rstrip("0")
+    return text[:-1] if text[-1] == "." else text + "0" if text[-2] == "." else text
 
 
 def writer(type_: Type) -> Callable[[Any], Any] | None:

@@ -4,8 +4,6 @@ from collections.abc import Callable, Sequence
 from datetime import date
 from typing import Any
 
-from msgspec import Raw
-
 from rules.dialect import closures, explain
 from rules.dialect.arithmetic import cause
 from rules.dialect.claims import Claims
@@ -16,18 +14,13 @@ from rules.dialect.sourcing import Fetch, Halt, Sources
 from rules.dialect.tree import ELIGIBLE, Why
 from rules.dialect.types import writer
 from rules.values import plain
-from schemas import jsonio
-from schemas.codes import ReasonCode, WarningCode
+from schemas.codes import ReasonCode
 from schemas.errors import Refused
 from schemas.evaluation import Case, Evaluation
 from schemas.outside import Answer, Need
 from schemas.parts import Notice, Outcome
 
 Reach = bool | Unknown
-
-
-def provisional_notices(notes: list[str]) -> list[Notice]:
-    return [{"code": WarningCode.PROVISIONAL_FIGURE, "message": note} for note in dict.fromkeys(notes)]
 
 
 class _Compiled:
@@ -84,18 +77,19 @@ class Walk:
                 break
         if isinstance(halt, Need):
             return halt
-        outcome, why, missing = (halt.outcome, (), []) if halt else self._outcome(plan)
+        outcome, why, missing = (halt.outcome, halt.why, []) if halt else self._outcome(plan)
         frame, fetched = self._frame, self._fetch.fetched
         mismatches = self._walker.claims.mismatches(self._case.claims, fetched | self._stated, clock, self._warnings)
-        reasons = explain.reasons(why, self._steps)
+        private: explain.Private = {}
+        reasons = explain.reasons(why, private)
         return Evaluation(
             outcome,
             halt.outputs if halt else self._outputs(outcome),
             missing,
-            provisional_notices(frame.provisional) + self._warnings,
+            explain.provisional_notices(frame.provisional) + self._warnings,
             reasons,
             events=self._events,
-            steps=Raw(jsonio.dumps(self._steps)),
+            steps=explain.written(self._steps, private),
             fetched=plain(fetched),
             mismatches=mismatches,
             review_reason=halt.review_reason if halt else None,
@@ -116,9 +110,10 @@ class Walk:
                 before = reached.get(target, False)
                 reached[target] = before is True or ran is True or unknown_among((before, ran)) or False
         if stop.review and not self._approved:
-            wanted, _ = self._applies(stop.review, reach)
+            wanted, why = self._applies(stop.review, reach)
             if wanted is True:
-                return Halt("needs_review", review_reason=stop.review.decl.description)
+                why = ((stop.review.ground, None, None, True), *why)
+                return Halt("needs_review", review_reason=stop.review.decl.description, why=why)
             if type(wanted) is Unknown:
                 self._doubts.append(wanted)
         return None
@@ -173,6 +168,8 @@ class Walk:
 
     def _outcome(self, plan: Plan) -> tuple[Outcome, Why, list[str]]:
         if denials := self._denials():
+            if review := unknown_among(self._doubts):  # it may yet be for a person to decide
+                return "undetermined", (), self._missing(review, plan)
             return "ineligible", denials[:MAX_GROUNDS], []
         certain = any(ran is True for _, ran, _, _ in self._gates)
         open_gates = [gate for gate in self._gates if gate[2] is not True or not certain]
@@ -185,7 +182,7 @@ class Walk:
                 doubts += (self._frame.values[slot], self._frame.ran[slot.rpartition(".")[0]])
         if doubt := unknown_among(doubts):
             why = tuple((rule.ground, None, None, True) for rule, *_ in open_gates)
-            return "undetermined", why, _in_order(doubt.needs - self._frame.skipped or doubt.needs, plan)
+            return "undetermined", why, self._missing(doubt, plan)
         return (
             "eligible",
             tuple(each for _, ran, _, why in self._gates if ran is True for each in why)[:MAX_GROUNDS],
@@ -206,8 +203,8 @@ class Walk:
                     outputs[name] = write(value) if write else value
         return outputs
 
-
-def _in_order(needs: frozenset[str], plan: Plan) -> list[str]:
-    """As the events bind them."""
-    places = {name: at for at, name in enumerate(dict.fromkeys(name for stop in plan for name in stop.conditions))}
-    return sorted(needs, key=lambda need: (places.get(need.partition(".")[0], len(places)), need))
+    def _missing(self, doubt: Unknown, plan: Plan) -> list[str]:
+        """In the order in which the events bind them."""
+        needs = doubt.needs - self._frame.skipped or doubt.needs
+        places = {name: at for at, name in enumerate(dict.fromkeys(name for stop in plan for name in stop.conditions))}
+        return sorted(needs, key=lambda need: (places.get(need.partition(".")[0], len(places)), need))

@@ -2,8 +2,8 @@
 
 from rules.values.canonical import plain, restorer
 from rules.values.dates import read_as_of
-from rules.values.facts import FactsReader, reader
+from rules.values.facts import FactsReader, plain_reader, reader
 from rules.values.names import nearest
 from rules.values.scalars import Reader
 
-__all__ = ["FactsReader", "Reader", "nearest", "plain", "read_as_of", "reader", "restorer"]
+__all__ = ["FactsReader", "Reader", "nearest", "plain", "plain_reader", "read_as_of", "reader", "restorer"]

@@ -1,14 +1,25 @@
 """Readers for records, lists and a rule set's whole set of facts."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from msgspec.structs import replace
 
+from rules.values.canonical import plain
 from rules.values.names import clipped, loose, nearest
 from rules.values.problem import Problem
-from rules.values.scalars import SCALARS, Reader, bounds, check_length, conversion, is_blank, refusal
+from rules.values.scalars import (
+    SCALARS,
+    Reader,
+    bounds,
+    check_length,
+    conversion,
+    is_blank,
+    plain_cents,
+    refusal,
+    scale_of,
+)
 from schemas.codes import ReasonCode, WarningCode
 from schemas.errors import Refused
 from schemas.evaluation import Conversion
@@ -37,6 +48,16 @@ def reader(condition: Condition) -> Reader:
     if condition.type == "ENUM" and condition.multiple:
         return _choices(condition)
     return SCALARS[condition.type](condition)
+
+
+def plain_reader(condition: Condition) -> Reader:
+    """As `reader`, but what it gives is already `plain`."""
+    read = reader(condition)
+    if condition.type in ("BOOLEAN", "INTEGER", "STRING", "ENUM") and not condition.multiple:
+        return read
+    if condition.type in ("AMOUNT", "DECIMAL") and scale_of(condition) == 2:
+        return plain_cents(condition, read)
+    return lambda value, path, conversions: plain(read(value, path, conversions))
 
 
 def holds_sensitive(condition: Condition) -> bool:
@@ -139,10 +160,11 @@ class FactsReader:
     Raises `ValueError`, as `reader` does.
     """
 
-    def __init__(self, conditions: Iterable[Condition]) -> None:
+    def __init__(self, conditions: Iterable[Condition], build: Callable[[Condition], Reader] = reader) -> None:
         conditions = tuple(conditions)
-        self._readers = {condition.name: reader(condition) for condition in conditions}
+        self._readers = {condition.name: build(condition) for condition in conditions}
         self.names = tuple(self._readers)
+        self._known = frozenset(self.names)
         self._ids = {condition.id: condition.name for condition in conditions if condition.id}
         self._loose: dict[str, str | None] = {}
         for key, name in (*self._ids.items(), *zip(self.names, self.names, strict=True)):
@@ -166,7 +188,7 @@ class FactsReader:
 
     def fields(self, facts: Mapping[str, Any], prefix: str, conversions: list[Conversion]) -> dict[str, Any]:
         readers = self._readers
-        if not facts.keys() <= readers.keys():
+        if not self._known.issuperset(facts):
             facts = self._by_name(facts, prefix, conversions)
         typed = {}
         faults: list[Refused] = []

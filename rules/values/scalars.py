@@ -166,6 +166,28 @@ def _decimal(condition: Condition) -> Reader:
     return read
 
 
+def plain_cents(condition: Condition, typed: Reader) -> Reader:
+    """For a scale of 2, the commonest fact of all: a clean number goes straight to its plain text."""
+    low, high = bounds(condition, _bound)
+    quantize, cent = _SHORT.quantize, Decimal("0.01")
+    allows_zero = (low is None or low <= 0) and (high is None or high >= 0)
+    least = Decimal(-_BEYOND) if low is None else low
+
+    def read(value: Any, path: str, conversions: list[Conversion]) -> Any:
+        if type(value) is Decimal or type(value) is int:
+            try:
+                if not value:
+                    if allows_zero:
+                        return "0.00"
+                elif least <= value and (high is None or value <= high):
+                    return f"{quantize(value, cent)!s}"
+            except ArithmeticError:
+                pass  # the typed reader says why
+        return plain(typed(value, path, conversions))
+
+    return read
+
+
 def _integer(condition: Condition) -> Reader:
     low, high = bounds(condition, _bound)
     least = 1 - _BEYOND if low is None else low.__ceil__()

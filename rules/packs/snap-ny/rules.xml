@@ -135,10 +135,10 @@
     <dependsOn rule="SNAP-NET-TEST"/>
     <dependsOn rule="SNAP-ASSET-TEST"/>
     <action>
-      passes_financial_tests = categorically_eligible or (
-        SNAP-GROSS-TEST.passes otherwise false
-        and SNAP-NET-TEST.passes otherwise false
-        and SNAP-ASSET-TEST.passes otherwise false)
+      passes_financial_tests = categorically_eligible or all([
+        SNAP-GROSS-TEST.passes otherwise false,
+        SNAP-NET-TEST.passes otherwise false,
+        SNAP-ASSET-TEST.passes otherwise false])
     </action>
   </rule>
 

@@ -3,7 +3,9 @@
 import csv
 
 import pytest
+from typer.testing import CliRunner
 
+from decisis.cli.main import build
 from decisis.inputs import read_values
 from decisis.pipeline import InProcess
 from decisis.wiring import LocalPorts
@@ -53,3 +55,11 @@ def test_the_facts_in_a_trace_give_the_same_decision_again(clean):
         for case in [e.validated.case]
     )
     assert results(decided(map(dumps, again))) == results(clean)
+
+
+@pytest.mark.parametrize("content", ["", "[]", "request_id,household_size\n"])
+def test_decide_says_so_when_a_file_holds_no_requests(content, tmp_path):
+    (path := tmp_path / "requests").write_text(content)
+    result = CliRunner().invoke(build(["decide"]), ["decide", str(path)])
+    assert (result.exit_code, result.stdout) == (0, "")
+    assert "holds no requests" in result.stderr

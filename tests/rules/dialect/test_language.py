@@ -1,41 +1,16 @@
 import random
 import re
-from datetime import UTC, datetime
+import unicodedata
 from decimal import Decimal
-from pathlib import Path
+from fractions import Fraction
+from math import ceil, floor
 
 import pytest
 
-from rules import dialect, loader
-from rules.program import Coverage
+from rules import loader
 from schemas import jsonio
 from schemas.errors import Refused
-from schemas.outside import Answer
-
-ROOT = Path(__file__).parents[3]
-NOW = datetime(2026, 3, 10, 12, tzinfo=UTC)
-FACTS = "".join(f'<condition name="{name}" type="AMOUNT"/>' for name in "ab")
-TABLE = '<table name="t"><key name="k" type="INTEGER"/><column name="v" type="INTEGER"/><row>{}</row></table>'
-
-
-def rule(action, id="R", priority=1, event="A", more="", inner=""):
-    action = f"<action><![CDATA[{action}]]></action>"
-    return f'<rule id="{id}" priority="{priority}" appliesToEvent="{event}" {more}>{inner}{action}</rule>'
-
-
-def pack(*parts):
-    return {"r.xml": f'<ruleSet name="p" version="1">{FACTS}{"".join(parts)}</ruleSet>'.encode()}
-
-
-def decide(files, facts=None, **options):
-    program = loader.load(files)
-    return program.evaluate(program.validate(facts or {}, now=NOW, **options))
-
-
-def shared(name):
-    if not (path := ROOT.parent / "shared" / "cases" / name).exists():
-        pytest.skip("the reference cases are not beside the repository")
-    return path.read_bytes()
+from tests.support.dialect import NOW, ROOT, TABLE, code, comparisons, decide, enum, pack, rule, shared
 
 
 @pytest.mark.parametrize(
@@ -47,12 +22,43 @@ def shared(name):
         "round_down(1000 / 3 * 3) == 1000 and round_half_even(5 / (1 + 1)) == 2 and round_up(-1 / 3) == 0",
         "20000001 - 20000000 == 1 and 18446744073709551617 + 1 == 18446744073709551618",
         "years_between(2004-02-29, 2005-02-28) == 1 and add_months(2024-05-31, -1) == 2024-04-30",
+        "years_between(2004-02-29, 2005-02-27) == 0 and months_between(2024-01-31, 2024-02-29) == 1",
         "t(10.00) == 7",
+        "round_down(61 / days_between(2026-01-01, 2026-01-31)) == 2",
         "sum(x for x in [1, 2, 3] if x > 1) == 5 and any(x > 2 for x in [1, 3])",
+        "10 - 3 - 2 == 5 and 2 + 3 * 4 == 14 and -2 * -3 == 6 and not 1 > 2 and (true or false and false)",
     ],
 )
 def test_arithmetic_is_exact(truth):
     assert decide(pack(TABLE.format("10 | 7"), rule(truth))).outcome == "eligible"
+
+
+@pytest.mark.parametrize("divisor", ["12", "-7", "0.3", "b"])
+def test_a_rounded_division_agrees_with_fractions(divisor):
+    oracles = {"round_up": ceil, "round_down": floor, "round_half_even": round}
+    oracles["round_half_up"] = lambda x: floor(abs(x) + Fraction(1, 2)) * (-1 if x < 0 else 1)
+    action = " ".join(f"{name}_ = {name}(a / {divisor}, 2)" for name in oracles)
+    outputs = (f'<output name="{name}_"/>' for name in oracles)
+    program, rng = loader.load(pack(rule(f"{action} return true"), *outputs)), random.Random(1)
+    for cents in [*range(-50, 50), *(rng.randrange(10**29) for _ in range(50))]:
+        facts = {"a": Decimal(f"{cents}E-2"), "b": 6}
+        got = program.evaluate(program.validate(facts, now=NOW)).outputs
+        exact = cents / Fraction(divisor.replace("b", "6"))
+        assert {name: Fraction(got[f"{name}_"]) * 100 for name in oracles} == {n: f(exact) for n, f in oracles.items()}
+
+
+@pytest.mark.parametrize(
+    ("expression", "text"),
+    [("a * 0", "0"), ("a", "2.50"), ("a * 4", "10"), ("a * 0.040", "0.10"), ("a * 0.00000001", "0.000000025")],
+)
+def test_an_amount_is_written_as_money_with_no_digit_lost(expression, text):
+    files = pack(rule(f"x = {expression} return true"), '<output name="x"/>')
+    assert decide(files, {"a": "2.5"}).outputs == {"x": text}
+
+
+def test_a_table_may_hold_percentages():
+    table = '<table name="rate"><column name="v" type="DECIMAL"/><row>112.5%</row></table>'
+    assert decide(pack(table, rule("rate() == 1.125"))).outcome == "eligible"
 
 
 def test_equal_times_in_different_zones_are_equal():
@@ -69,172 +75,176 @@ def test_a_doubtful_income_is_never_approved(facts, outcome):
 
 def test_two_missing_facts_are_not_equal_and_both_are_listed():
     assert decide(pack(rule("a == b"))).missing == ["a", "b"]
-    assert decide(pack(rule("a > 0 or b > 0")), {"b": 1}).outcome == "eligible"
-
-
-def test_a_sensitive_value_stays_in_the_trace():
-    files = pack('<condition name="s" type="AMOUNT" sensitive="true"/><output name="x"/>', rule("x = s return x < 9"))
-    result = decide(files, {"s": 7351})
-    assert b"7351" in bytes(result.steps)
-    assert b"7351" not in jsonio.dumps((result.reasons, result.outputs, result.warnings))
-
-
-CHAIN = [rule("true", f"R{n}", event=f"E{n}", more=f'eventTrigger="E{n + 1}"') for n in range(4)]
-DOUBLING = "".join(f'<function name="f{n}"><body>f{n + 1}() + f{n + 1}()</body></function>' for n in range(25))
-FAULTS = {
-    "MALFORMED_XML": ["<rule>"],
-    "UNKNOWN_REFERENCE": [rule("c > 1")],
-    "TYPE_ERROR": [rule("a > true")],
-    "UNDEFINED_FUNCTION": [rule("f()")],
-    "ROUNDING_REQUIRED": [rule("1000 / 3 * 3 == 1000")],
-    "INVALID_DATE": [rule("as_of > 2023-02-29")],
-    "TABLE_ROW": [TABLE.format("10 |"), rule("true")],
-    "DUPLICATE_ID": [rule("true"), rule("true")],
-    "DATE_OVERLAP": [rule("true"), rule("true", more='version="2"')],
-    "DATE_GAP": [
-        rule("true", more='endDate="2024-01-01"'),
-        rule("true", more='version="2" effectiveDate="2024-01-03"'),
-    ],
-    "PRIORITY_TIE": [rule("true"), rule("true", "S")],
-    "EVENT_CYCLE": [rule("true", more='eventTrigger="B"'), rule("true", "S", event="B", more='eventTrigger="A"')],
-    "UNREACHABLE_EVENT": [rule("true"), rule("true", "S", event="B")],
-    "REQUIRED_EVENT_BYPASSED": [
-        '<event name="B" required="true"/>',
-        rule("true", more='eventTrigger="B C"'),
-        rule("true", "S", event="B", more='eventTrigger="C"'),
-    ],
-    "LONG_CHAIN": CHAIN,
-    "UNDECLARED_DEPENDENCY": [rule("x = 1"), rule("x > 0", "S", 2)],
-    "UNCERTAIN_RESULT": [
-        rule("x = 1", inner="<when>a > 0</when>"),
-        rule("x > 0", "S", 2, inner='<dependsOn rule="R"/>'),
-    ],
-    "UNKNOWN_ATTRIBUTE": [rule("true", more='enddate="2024-01-01"')],
-    "RECURSION": ['<function name="f"><body>f()</body></function>', rule("f()")],
-    "SYNTAX_ERROR": [rule("(" * 5000 + "true" + ")" * 5000)],
-    "LIMIT_EXCEEDED": [DOUBLING, '<function name="f25"><body>1</body></function>', rule("f0() > 0")],
-}
-
-
-@pytest.mark.parametrize("code", FAULTS)
-def test_each_fault_is_reported(code):
-    report = loader.check(pack(*FAULTS[code]))
-    assert code in {finding.code for finding in (report.warnings if code == "LONG_CHAIN" else report.errors)}
-    assert (report.program is None) == (code != "LONG_CHAIN")
-
-
-def sourced(policy, inner="", skipped=""):
-    fact = '<condition name="w" type="AMOUNT"><source name="s"><param name="id">a</param></source></condition>'
-    event = f'<event name="A" onFailure="{policy}">{inner}</event>'
-    return loader.load(pack(fact, event, rule("w <= 100", inner=skipped)))
-
-
-def answered(program, *replies, verdict=None, **claims):
-    case, answers = program.validate({"a": 1} | claims, now=NOW), []
-    for status, fields in replies:
-        answers.append(Answer(program.evaluate(case, answers).calls[0], status, NOW, fields))
-    result = program.evaluate(case, answers, verdict)
-    return result.outcome, [warning["code"] for warning in result.warnings]
-
-
-def test_each_policy_for_a_failed_source_is_followed():
-    down, legacy = ("timeout", {}), sourced("legacy", '<legacy source="old"/>')
-    passing = sourced("skip", skipped="<whenSkipped>eligible = true</whenSkipped>")
-    assert answered(sourced("skip"), down) == ("undetermined", ["CHECK_SKIPPED"])
-    assert answered(passing, down) == ("eligible", ["CHECK_SKIPPED"])
-    assert answered(passing, ("not_found", {})) == ("undetermined", ["SOURCE_NOT_FOUND"])
-    assert answered(legacy, down, ("ok", {"w": "5"})) == ("eligible", ["LEGACY_FALLBACK"])
-    assert answered(legacy, down, ("ok", {"outcome": "ineligible"})) == ("ineligible", ["LEGACY_FALLBACK"])
-    assert answered(sourced("review"), ("ok", {"w": "rubbish"})) == ("needs_review", ["SOURCE_FAILED"])
-    with pytest.raises(Refused, match="ran out of time"):
-        answered(sourced("dead-letter"), down)
-
-
-@pytest.mark.parametrize("claim", [{"w": 1}, {"expected_w": "rubbish"}])
-def test_a_claim_is_compared_and_never_used(claim):
-    assert answered(sourced("skip"), ("ok", {"w": "500"}), **claim) == ("ineligible", ["CLAIM_MISMATCH"])
 
 
 @pytest.mark.parametrize(
-    ("verdict", "outcome"), [(None, "needs_review"), ("approve", "eligible"), ("deny", "ineligible")]
+    ("action", "outcome"),
+    [
+        ("a > 0 or b > 0", "eligible"),
+        ("any([a > 0, b > 0])", "eligible"),
+        ("all([a > 0, b < 0])", "ineligible"),
+        ("all([a > 0, b > 0])", "undetermined"),
+        ("(if a > 0 then 5 else 5) > b", "eligible"),
+    ],
 )
-def test_a_verdict_resumes_a_review(verdict, outcome):
-    program = sourced("skip", '<review when="w > 1">Look.</review>')
-    assert answered(program, ("ok", {"w": "5"}), verdict=verdict)[0] == outcome
+def test_a_fact_that_cannot_change_the_result_is_not_demanded(action, outcome):
+    assert decide(pack(rule(action)), {"b": 1}).outcome == outcome
+
+
+def test_all_names_each_false_part_and_a_plain_and_only_the_first():
+    def failing(action):
+        return [(each["name"], each["text"]) for each in comparisons(decide(pack(rule(action)), {"a": 0, "b": 1050}))]
+
+    assert failing("all([a > 2, a < 1, b <= 9.5])") == [("a", "$2 under"), ("b", "$1,040.50 over")]
+    assert failing("a > 2 and b <= 9.5") == [("a", "$2 under")]
+    assert failing("all([a > 0, round_up(b / a) < 5])") == [("a", "exactly at the limit")]
+
+
+def test_each_result_is_replaced_by_the_first_exception_that_holds_and_gives_it():
+    changes = [("a > 9", "x = 1"), ("a > 0", "x = 2"), ("a > 0", "x = 3 y = 3")]
+    inner = "".join(f"<exception>{code('when', test)}{code('action', then)}</exception>" for test, then in changes)
+    files = pack(rule("x = 0 y = 0 return true", inner=inner), '<output name="x"/><output name="y"/>')
+    outputs = [decide(files, {"a": a}).outputs for a in (0, 1, 10)]
+    assert outputs == [{"x": 0, "y": 0}, {"x": 2, "y": 3}, {"x": 1, "y": 3}]
+
+
+def test_as_of_picks_the_version_in_force_in_the_packs_time_zone():
+    old = rule("false", more='effectiveDate="2025-01-01" endDate="2025-12-31"')
+    files = pack(old, rule("true", more='version="2" effectiveDate="2026-01-01"'), settings='timezone="Asia/Tokyo"')
+    moments = ("2025-12-31", "2026-01-01", "2025-12-31T14:59:59Z", "2025-12-31T15:00:00Z", None)
+    assert [decide(files, as_of=each).reasons[0]["version"] for each in moments] == ["1", "2", "1", "2", "2"]
+    with pytest.raises(Refused, match="no rules in force on 2024-12-31"):
+        decide(files, as_of="2024-12-31")
+
+
+def test_an_event_runs_once_after_all_its_predecessors_that_were_reached():
+    files = pack(
+        rule("true", more='eventTrigger="Z"'),
+        rule("true", "S", 2, more='eventTrigger="B"', inner="<when>a > 0</when>"),
+        rule("x = 5", "T", event="B", more='eventTrigger="Z"'),
+        rule("T.x otherwise 0 > 1", "U", event="Z", inner='<dependsOn rule="T"/>'),
+    )
+    results = [decide(files, {"a": a}) for a in (1, 0, None)]
+    assert [(each.events, each.outcome) for each in results] == [
+        (["A", "B", "Z"], "eligible"),
+        (["A", "Z"], "ineligible"),
+        (["A", "Z"], "undetermined"),
+    ]
+
+
+INCOMES = f"""<condition name="incomes" type="LIST" maximum="3"><item type="RECORD">
+    <field name="source" type="ENUM">{enum("Wages Gift")}</field><field name="amount" type="AMOUNT" minimum="0"/>
+    <field name="weekly" type="BOOLEAN"/></item></condition>
+    <function name="monthly"><param name="i" type="RECORD" of="incomes"/>
+    <body>if i.weekly then round_half_up(i.amount * 52 / 12, 2) else i.amount</body></function>"""
+COUNTED = pack(
+    INCOMES,
+    rule('total = sum(monthly(i) for i in incomes if i.source != "Gift") return total <= 2000'),
+    '<output name="total"/>',
+)
+WAGES = {"source": "Wages", "amount": 100, "weekly": True}
+
+
+@pytest.mark.parametrize(
+    ("incomes", "total", "missing"),
+    [
+        ([], "0", []),
+        ([WAGES, WAGES | {"amount": "$1,000.05", "weekly": "N"}], "1433.38", []),
+        ([WAGES, {"source": "Gift"}], "433.33", []),
+        ('[{"source": "Wages", "amount": 5, "weekly": false}]', "5", []),
+        ([WAGES, {"source": "Wages"}], None, ["incomes.amount", "incomes.weekly"]),
+        ([{"amount": 5, "weekly": False}], None, ["incomes.source"]),
+        (None, None, ["incomes"]),
+    ],
+)
+def test_a_filtered_sum_needs_only_the_fields_that_count(incomes, total, missing):
+    result = decide(COUNTED, {"incomes": incomes})
+    assert (result.outputs.get("total"), result.missing) == (total, missing)
+
+
+@pytest.mark.parametrize(
+    ("incomes", "cause"),
+    [
+        ([WAGES, WAGES | {"amount": -1}], r"incomes\[1\].amount: -1 is below"),
+        ([WAGES | {"source": "wages"}], "Did you mean Wages"),
+        ([WAGES] * 4, "maximum is 3"),
+    ],
+)
+def test_the_constraints_inside_a_list_are_enforced(incomes, cause):
+    with pytest.raises(Refused, match=cause):
+        decide(COUNTED, {"incomes": incomes})
+
+
+def test_one_failing_item_denies_though_another_is_incomplete():
+    result = decide(pack(INCOMES, rule("all(i.amount < 50 for i in incomes)")), {"incomes": [{"weekly": True}, WAGES]})
+    assert [(each["name"], each["text"]) for each in comparisons(result)] == [("incomes.amount", "$50 over")]
+
+
+@pytest.mark.parametrize(
+    ("test", "chosen", "shown"),
+    [
+        ('"y" in picks', "z; y", ("y, z", "includes", "y", True)),
+        ('"y" in picks', [], ("none", "includes", "y", False)),
+        ('any(each in ["x", "y"] for each in picks)', ["y"], ("y", "in", "x or y", True)),
+    ],
+)
+def test_a_test_of_membership_says_what_was_chosen(test, chosen, shown):
+    files = pack(f'<condition name="picks" type="ENUM" multiple="true">{enum("x y z")}</condition>', rule(test))
+    (each,) = comparisons(decide(files, {"picks": chosen}))
+    assert (each["value"], each["operator"], each["limit"], each["holds"]) == shown
+
+
+@pytest.mark.parametrize(
+    ("action", "cause"),
+    [
+        ("round_up(a / (a - a)) > 0", "divides by zero"),
+        ("t(a) > 0", "has no row"),
+        ("add_years(as_of, 9000) > as_of", "outside the years"),
+        ("min(x for x in [1] if x > a) > 0", "empty list"),
+        (f"x = {'9' * 30} y = x * x * x return y * y * y > a", "200 digits"),
+    ],
+)
+def test_what_cannot_be_computed_is_refused_with_its_rule(action, cause):
+    with pytest.raises(Refused, match=f"R cannot be computed.*{cause}"):
+        decide(pack(TABLE.format("10 | 7"), rule(action)), {"a": 1})
+
+
+def test_loops_within_loops_are_cut_off(monkeypatch):
+    monkeypatch.setattr("rules.dialect.closures.MAX_ITEMS", 1000)
+    files = pack('<condition name="n" type="LIST"><item type="INTEGER"/></condition>', rule("all(x in n for x in n)"))
+    assert decide(files, {"n": [1] * 30}).outcome == "eligible"
+    with pytest.raises(Refused, match="more than 1,000 list items"):
+        decide(files, {"n": [1] * 40})
+
+
+@pytest.mark.parametrize("given", [{}, {"b": 1}])
+def test_a_sensitive_value_stays_in_the_trace(given):
+    secret = '<condition name="s" type="AMOUNT" sensitive="true"/><output name="x"/>'
+    result = decide(pack(secret, rule("x = s y = b return x < 9")), {"s": 7351} | given)
+    assert jsonio.loads(result.steps)[0][3][0]["text"] == "$7,342 over"
+    assert b"7351" not in jsonio.dumps((result.reasons, result.outputs, result.warnings))
 
 
 def test_the_export_loads_as_it_is_and_its_layout_does_not_change_its_hash():
     body = "<body>MonthlyIncome &lt;= 138% * 2460.00</body>"
     files = {"f.xml": f'<ruleSet><function name="CalculateEligibility">{body}</function></ruleSet>'.encode()}
-    files["r.xml"] = shared("r-7892.xml")
+    files["r.xml"] = shared("cases/r-7892.xml")
     result = decide(files, {"C-1001": "Wages", "MonthlyIncome": "2500.00", "HouseholdSize": 3})
     assert (result.outcome, result.reasons[0]["comparisons"][0]["limit"]) == ("eligible", "3394.80")
     tidy = re.sub(rb"\s+", b" ", re.sub(rb"(?s)<!--.*?-->|ns0:", b"", files["r.xml"]))
     assert loader.load(files | {"r.xml": tidy}).ref == loader.load(files).ref
 
 
+def test_the_hash_follows_the_words_and_not_how_their_accents_are_stored():
+    files = loader.read_pack(loader.SHIPPED / "airline")
+    apart = {path: unicodedata.normalize("NFD", data.decode()).encode() for path, data in files.items()}
+    assert apart != files
+    program = loader.load(apart)
+    assert (program.ref, program.files) == (loader.load(files).ref, files)
+    assert loader.load(files | {"rules.xml": files["rules.xml"].replace(b"(24)", b"(25)")}).ref != program.ref
+
+
 def test_the_manuals_first_example_runs():
     example = re.search(r"(?s)```xml\n(.*?)```", (ROOT / "docs/rule-language.md").read_text())[1]
     result = decide({"r.xml": example.encode()}, {"income": 1708, "size": 2, "veteran": False})
     assert result.reasons[0]["comparisons"][0]["text"] == "$41 over"
-
-
-@pytest.mark.parametrize("name", ["snap-ny", "medicaid-ny", "airline", "airline.jsonl"])
-def test_cases_pass_alike_on_both_paths_and_when_fed_back(name):
-    files = loader.read_pack(loader.SHIPPED / name.removesuffix(".jsonl"))
-    program, walked = loader.load(files), loader.check(files, Coverage()).program
-    for line in (shared(name) if name.endswith(".jsonl") else files["cases.jsonl"]).splitlines():
-        given = jsonio.loads(line)
-        case = program.validate(given["facts"], now=NOW, as_of=given["as_of"], assume=True)
-        result = program.evaluate(case)
-        assert result == walked.evaluate(program.validate(case.facts, now=NOW, as_of=case.as_of, assume=True))
-        for output, expected in given["expected"].items():
-            slack = Decimal("0.01") if output in ("earned_income_deduction", "shelter_deduction") else 0
-            assert result.outputs[output] == expected or abs(Decimal(result.outputs[output]) - expected) <= slack
-
-
-def snap(as_of, **facts):
-    files = loader.read_pack(loader.SHIPPED / "snap-ny")
-    return decide(files, jsonio.loads(files["cases.jsonl"].splitlines()[0])["facts"] | facts, as_of=as_of)
-
-
-def test_printed_limits_ceilings_and_asset_limits_hold():
-    assert snap("2026-03-10", household_size=1, unearned_income=1696).outcome == "eligible"
-    assert snap("2026-03-10", household_size=1, unearned_income=1697).outcome == "ineligible"
-    assert snap("2026-03-10", household_size=20).outputs["max_allotment"] == "3777"
-    assert snap("2026-10-01", household_size=20).outputs["max_allotment"] == "3887"
-    old = {"elderly_or_disabled": True, "unearned_income": 4000, "medical_cost": 3000}
-    outcomes = [snap("2026-10-01", assets=assets, **old).outcome for assets in (4750, 4751, None)]
-    assert outcomes == ["eligible", "ineligible", "undetermined"]
-    assert snap("2026-10-01", assets=None).warnings == []
-    assert snap("2026-10-01", utility_class="phone").warnings[0]["code"] == "PROVISIONAL_FIGURE"
-    with pytest.raises(Refused, match="no rules in force"):
-        decide(loader.read_pack(loader.SHIPPED / "medicaid-ny"), as_of="2027-01-01")
-
-
-def test_mutated_packs_give_findings_and_never_a_traceback():
-    rng, refused = random.Random(1), 0
-    for name in ["medicaid-ny", "airline"] * 100:
-        files = {path.name: path.read_bytes() for path in (loader.SHIPPED / name).glob("*.xml")}
-        parts = re.split(rb'((?<==")[^"]*(?=")|(?<= )[\w%.-]+(?=[ \n(]))', files["rules.xml"])
-        for _ in range(3):
-            parts[rng.randrange(1, len(parts), 2)] = rng.choice([*parts[1::2], *[b"", b"9" * 99, b"(", b"/ 0"] * 20])
-        report = dialect.check(files | {"rules.xml": b"".join(parts)})
-        assert bool(report.errors) == (report.program is None)
-        refused += bool(report.errors)
-    assert 0 < refused < 200
-
-
-@pytest.mark.parametrize(
-    ("as_of", "facts", "printed"),
-    [
-        ("2024-09-30", {}, {1: 1580, 4: 3250, 8: 5478, 10: 5478 + 2 * 557}),
-        ("2024-10-01", {"earned_income": 1}, {1: 1883, 4: 3900, 8: 6590, 10: 6590 + 2 * 673}),
-        ("2026-09-30", {"elderly_or_disabled": True}, {1: 2608, 4: 5358, 8: 9025, 10: 9025 + 2 * 917}),
-        ("2026-10-01", {"dependent_care_cost": 1}, {1: 2660, 3: 4553, 8: 9287, 10: 9287 + 2 * 947}),
-    ],
-)
-def test_categorical_limits_are_the_printed_ones(as_of, facts, printed):
-    for size, limit in printed.items():
-        reason = snap(as_of, household_size=size, unearned_income=0, **facts).reasons[0]
-        assert reason["comparisons"][0]["limit"] == str(limit)
