@@ -34,17 +34,23 @@ class Link(NamedTuple):
     """It matches its own hash."""
     trace_id: str
     request_id: str
+    recorded_ms: int
 
     @classmethod
     def of(cls, record: Record, is_text: bool = True) -> "Link":
         intact = is_text and record.digest() == record.record_hash
-        return cls(record.seq, record.prev_hash, record.record_hash, intact, record.trace_id, record.request_id)
+        who = (record.trace_id, record.request_id)
+        return cls(record.seq, record.prev_hash, record.record_hash, intact, *who, record.recorded_ms)
 
 
 @dataclass
 class Signed:
     """All that genuine checkpoints say of one chain."""
 
+    due_ms: float
+    """What was decided before this time should be signed by now, and what was signed should be stored."""
+    latest_ms: int = 0
+    """When the newest of them was signed."""
     pins: dict[int, set[str]] = field(default_factory=dict)
     """The hashes that were signed, by `seq`."""
     head: int = 0
@@ -55,14 +61,15 @@ class Signed:
     overdue: int = 0
     """Every record up to here was signed so long ago that the recorder should have stored it."""
 
-    def add(self, head: SignedHead, overdue: bool) -> None:
+    def add(self, head: SignedHead, signed_ms: int) -> None:
+        self.latest_ms = max(self.latest_ms, signed_ms)
         if head.seq:
             self.pins.setdefault(head.seq, set()).add(head.record_hash)
         self.head = max(self.head, head.seq)
         self.confirmed = max(self.confirmed, min(head.stored, head.seq))
         if head.stored > head.seq:
             self.foreign = max(self.foreign, head.stored)
-        if overdue:
+        if signed_ms < self.due_ms:
             self.overdue = max(self.overdue, head.seq)
 
     def thin(self) -> None:
@@ -80,6 +87,7 @@ class ChainCheck:
         self._reached = self._agreed = start - 1
         self._diverged = False
         self._named = 0
+        self._neglected: tuple[int, int] | None = None
 
     def walk(self, links: Iterable[Link]) -> None:
         """`links` come in order of `seq`, repeats and all."""
@@ -108,11 +116,18 @@ class ChainCheck:
             self._stretch("not_stored", reached + 1, overdue, message)
             reached = overdue
         self._result.pending += max(0, head - reached)
+        if self._neglected:
+            message = "Recorded long ago, and in no checkpoint: the sweeper is stopped, or checkpoints were removed."
+            self._stretch("not_signed", *self._neglected, message)
 
     def _choose(self, rows: list[Link], wanted: set[str]) -> Link | None:
         """Of the rows that claim one place, the one that belongs there, if any."""
         signed, seq = self._signed, rows[0].seq
-        if seq == 0 or signed.head < seq <= signed.foreign:
+        if signed.head < seq <= signed.foreign:
+            # A row forged far ahead must not cast doubt on what the registrar has added since.
+            may_be_new = seq == self._reached + 1 and seq < signed.foreign
+            rows = [row for row in rows if may_be_new and row.recorded_ms > signed.latest_ms]
+        if seq == 0 or not rows:
             return None
         before = self._last.record_hash if self._last else GENESIS
         pinned = signed.pins.get(seq, ())
@@ -125,24 +140,31 @@ class ChainCheck:
         return None if adrift and not best.intact else best
 
     def _follow(self, link: Link, disowned: bool) -> None:
-        seq = link.seq
+        seq, pinned = link.seq, self._signed.pins.get(link.seq)
         if seq > self._reached + 1:
             message = f"Missing from the chain. The last one had the hash {link.prev_hash}."
             self._stretch("deleted", self._reached + 1, seq - 1, message)
         if not link.intact:
             self._edited(link, "Its contents do not match its hash.")
-        elif disowned:
+        elif self._last and self._agreed == seq - 1 == self._last.seq and link.prev_hash != self._last.record_hash:
+            self._named = seq
+            kind: Kind = "inserted" if seq > self._signed.head else "edited"
+            self._report(kind, link, "It does not follow the signed record before it.")
+        elif disowned and pinned != {link.record_hash}:
             self._edited(link, "It was changed, and its hash with it: the next record does not follow it.")
         elif seq == 1 and link.prev_hash != GENESIS:
             self._edited(link, "It does not start the chain.")
-        if (pinned := self._signed.pins.get(seq)) is not None:
+        if pinned is not None:
             if pinned == {link.record_hash}:
                 self._agreed, self._diverged = seq, False
             elif not self._diverged and self._named != seq:
                 self._diverged = True
                 message = "These do not lead to the hash that was signed: one was changed, and the hashes made anew."
                 self._stretch("rewritten", self._agreed + 1, seq, message, link if seq == self._agreed + 1 else None)
-        self._result.unsigned += seq > self._signed.head
+        if seq > self._signed.head:
+            self._result.unsigned += 1
+            if link.recorded_ms < self._signed.due_ms:
+                self._neglected = (self._neglected[0] if self._neglected else seq, seq)
         self._last, self._reached = link, seq
 
     def _edited(self, link: Link, message: str) -> None:

@@ -7,7 +7,9 @@ from msgspec import Struct
 KEPT = 1000
 """How many findings are listed. The rest are only counted, so that memory stays flat."""
 
-Kind = Literal["edited", "deleted", "inserted", "rewritten", "cut", "not_stored", "checkpoint", "ruleset", "schema"]
+Kind = Literal[
+    "edited", "deleted", "inserted", "rewritten", "cut", "not_stored", "not_signed", "checkpoint", "ruleset", "schema"
+]
 
 
 class Finding(Struct, frozen=True, omit_defaults=True):

@@ -14,7 +14,7 @@ from decisis.audit.checkpoints import Checkpoint, stored_checkpoints
 from decisis.audit.findings import Finding, Verification
 from decisis.audit.keys import PublicKeys
 from infra.clickhouse.client import Params
-from infra.clickhouse.schema import alterations
+from infra.clickhouse.schema import alterations, damage
 from infra.clickhouse.store import RECORD_COLUMNS, Store, StoredRuleset
 from rules.loader import load
 from schemas.errors import UsageError
@@ -24,12 +24,15 @@ from schemas.version import ENGINE_VERSION
 
 MAX_LAG = timedelta(minutes=60)
 
+_TOGETHER_MS = 10 * 60_000
+"""How far apart the clocks of two processes may be that store one rule set at once."""
+
 
 @dataclass
 class Evidence:
     """What the genuine checkpoints say."""
 
-    chains: defaultdict[str, Signed] = field(default_factory=lambda: defaultdict(Signed))
+    chains: defaultdict[str, Signed]
     rulesets: defaultdict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
 
 
@@ -40,10 +43,25 @@ def verify(
     max_lag: timedelta = MAX_LAG,
     advance: Callable[[int], None] = lambda _: None,
 ) -> Verification:
+    result, unreadable = Verification(), list(damage(store))
+    for fault in unreadable:
+        result.add(Finding("schema", f"{fault} No record was checked."))
+    if not unreadable:
+        for fault in alterations(store):
+            result.add(Finding("schema", fault))
+        verify_rows(store, keys, exported, max_lag, result, advance)
+    return result
+
+
+def verify_rows(
+    store: Store,
+    keys: PublicKeys,
+    exported: Sequence[Checkpoint],
+    max_lag: timedelta,
+    result: Verification,
+    advance: Callable[[int], None] = lambda _: None,
+) -> None:
     """Safe while workers run: checkpoints are read before records, so they can only be behind."""
-    result = Verification()
-    for fault in alterations(store):
-        result.add(Finding("schema", fault))
     evidence = gather(store, keys, exported, max_lag, result)
 
     unseen = set(evidence.chains)
@@ -60,7 +78,6 @@ def verify(
     hashes = {row["hash"] for row in store.stream(f"{used} UNION ALL SELECT hash FROM ruleset_log")}
     for ruleset_hash in sorted((hashes | evidence.rulesets.keys()) - {""}):
         check_ruleset(store, ruleset_hash, evidence, result)
-    return result
 
 
 def verify_record(store: Store, record: Record, evidence: Evidence) -> Verification:
@@ -77,8 +94,8 @@ def verify_record(store: Store, record: Record, evidence: Evidence) -> Verificat
 def gather(
     store: Store, keys: PublicKeys, exported: Sequence[Checkpoint], max_lag: timedelta, result: Verification
 ) -> Evidence:
-    evidence = Evidence()
     due_ms = (time.time() - max_lag.total_seconds()) * 1000
+    evidence = Evidence(defaultdict(lambda: Signed(due_ms)))
     strangers: set[str] = set()
 
     def take(checkpoint: Checkpoint, origin: str) -> None:
@@ -91,7 +108,7 @@ def gather(
         if statement is not None and checkpoint.is_signed_by(keys):
             result.checkpoints += 1
             for name, head in statement.heads.items():
-                evidence.chains[name].add(head, statement.signed_ms < due_ms)
+                evidence.chains[name].add(head, statement.signed_ms)
             for ruleset_hash, row_hash in statement.rulesets.items():
                 evidence.rulesets[ruleset_hash].add(row_hash)
         elif checkpoint.key_id in keys:
@@ -136,10 +153,14 @@ def _ruleset_faults(rows: list[StoredRuleset], signed: Iterable[str]) -> Iterato
         # Another release may describe the same rules in other words. The signed rows, below, cover that case.
         if row.engine_version == ENGINE_VERSION and dumps(program.structure).decode() != row.structure:
             yield "has a structure that is not that of its source"
-    # Workers that start together may each store it, so a row with the same contents is as good as the signed one.
-    shown = (rows[0].structure, rows[0].files)
-    if not set(signed) <= {row.row_hash for row in rows if (row.structure, row.files) == shown}:
+    if not set(signed) <= {row.row_hash for row in rows if _is_twin(rows[0], row)}:
         yield "is not the one that a checkpoint signed"
+
+
+def _is_twin(shown: StoredRuleset, other: StoredRuleset) -> bool:
+    """Processes that start together may each store a rule set. The views show the oldest row."""
+    alike = msgspec.structs.replace(other, stored_ms=shown.stored_ms, row_hash=shown.row_hash) == shown
+    return alike and other.stored_ms - shown.stored_ms <= _TOGETHER_MS
 
 
 def _links(

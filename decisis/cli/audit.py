@@ -113,7 +113,7 @@ def show(key: Id = None, subject: Subject = None, tenant: Tenant = None, as_json
 def verify(
     checkpoint: Exported = None,
     public_key: PublicKey = None,
-    max_lag: Annotated[int, typer.Option(min=0, help="Minutes for which a signed record may be unstored.")] = 60,
+    max_lag: Annotated[int, typer.Option(min=0, help="Minutes for which a record may be unsigned or unstored.")] = 60,
     strict: Annotated[bool, typer.Option("--strict", help="Fail too if any record is unsigned or unstored.")] = False,
     as_json: JsonFlag = False,
 ) -> None:
@@ -122,7 +122,8 @@ def verify(
 
     settings = _settings()
     store, (keys, exported) = _store(settings), _trust(settings, public_key, checkpoint)
-    with progress("Verifying", store.rows("SELECT count() AS n FROM trace_log")[0]["n"]) as advance:
+    size = "SELECT sum(total_rows) AS n FROM system.tables WHERE database = currentDatabase() AND name = 'trace_log'"
+    with progress("Verifying", store.rows(size)[0]["n"] or 0) as advance:
         result = verifier.verify(store, keys, exported, timedelta(minutes=max_lag), advance)
     result.ok = result.ok and not (strict and (result.unsigned or result.pending))
     if as_json:
@@ -143,7 +144,8 @@ def verify(
         print_table(["finding", "chain", "seq", "request_id", "trace_id", "what"], rows)
     read = f"{_count(result.records, 'record')} in {_count(result.chains, 'chain')}"
     read += f", {_count(result.rulesets, 'rule set')} and {_count(result.checkpoints, 'signed checkpoint')}"
-    verdict = "Verified" if result.ok else f"FAILED, with {_count(result.finding_count, 'finding')}"
+    cause = f"with {_count(result.finding_count, 'finding')}" if result.finding_count else "under --strict"
+    verdict = "Verified" if result.ok else f"FAILED, {cause}"
     print(f"{verdict}: {read}.")
     if result.unsigned:
         print(f"Not yet in a checkpoint: {_count(result.unsigned, 'record')}. The sweeper signs each minute.")

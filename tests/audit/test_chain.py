@@ -8,13 +8,13 @@ from schemas.trace import GENESIS
 
 
 def links(count):
-    return [Link(n, f"h{n - 1}" if n > 1 else GENESIS, f"h{n}", True, "t", f"r{n}") for n in range(1, count + 1)]
+    return [Link(n, f"h{n - 1}" if n > 1 else GENESIS, f"h{n}", True, "t", f"r{n}", 0) for n in range(1, count + 1)]
 
 
 def check(rows, heads):
-    signed, result = Signed(), Verification()
+    signed, result = Signed(due_ms=0), Verification()
     for head in heads:
-        signed.add(head, overdue=False)
+        signed.add(head, signed_ms=0)
         signed.thin()
     checker = ChainCheck("c", signed, result)
     checker.walk(sorted(rows))

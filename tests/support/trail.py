@@ -12,8 +12,9 @@ import pytest
 from msgspec.structs import replace
 
 from decisis.audit.checkpoints import sign_heads
+from decisis.audit.findings import Verification
 from decisis.audit.keys import KeyFiles
-from decisis.audit.verify import verify
+from decisis.audit.verify import MAX_LAG, verify, verify_rows
 from decisis.cli.main import main
 from decisis.pipeline import Chain
 from decisis.wiring import LocalPorts
@@ -156,8 +157,13 @@ class Trail:
     def sign(self):
         return sign_heads(self.writer, self.keys, self.heads.values)
 
-    def verify(self, *exported, **options):
-        return verify(self.auditor, self.keys.public_keys(), exported, **options)
+    def verify(self):
+        return verify(self.auditor, self.keys.public_keys())
+
+    def verify_rows(self, *exported, max_lag=MAX_LAG):
+        """All but the check of the tables and views, which takes most of the time."""
+        verify_rows(self.auditor, self.keys.public_keys(), exported, max_lag, result := Verification())
+        return result
 
     def sql(self, query, **params):
         return self.auditor.rows(query, params)
@@ -168,8 +174,8 @@ class Trail:
 
     def overwrite(self, records):
         """As the administrator, put these in the place of the stored records."""
-        for record in records:
-            self.tamper(f"ALTER TABLE trace_log DELETE WHERE chain = '{record.chain}' AND seq = {record.seq}")
+        places = [(record.chain, record.seq) for record in records]
+        self.tamper(f"ALTER TABLE trace_log DELETE WHERE (chain, seq) IN {places}")
         self.admin.insert_records([dumps(record) for record in records])
 
     def clear(self):
@@ -180,21 +186,25 @@ class Trail:
             path.unlink(missing_ok=True)
 
     def cli(self, capture, *args, **variables):
-        """`decisis audit ARGS`, with only the auditor's login: its exit code, output and errors."""
-        wanted = ("DECISIS_CLICKHOUSE_AUDITOR_URL", "DECISIS_CLICKHOUSE_CA_FILE", "DECISIS_HOME")
-        given = {name: value for name, value in environment_of(self.settings).items() if name in wanted}
-        with pytest.MonkeyPatch.context() as patch, pytest.raises(SystemExit) as stopped:
-            for name, value in (given | variables).items():
-                patch.setenv(name, str(value))
-            patch.setattr(sys, "argv", ["decisis", "audit", *map(str, args)])
-            main()
-        return stopped.value.code, *capture.readouterr()
+        return audit(self.settings, capture, *args, **variables)
 
     def _publish(self, ref):
         if ref and ref["hash"] not in self._published:
             program = self.ports.catalog.pinned(ref["hash"])
             self.writer.put_ruleset(program.ref, program.structure, program.files)
             self._published.add(ref["hash"])
+
+
+def audit(settings, capture, *args, **variables):
+    """`decisis audit ARGS`, with only the auditor's login: its exit code, output and errors."""
+    wanted = ("DECISIS_CLICKHOUSE_AUDITOR_URL", "DECISIS_CLICKHOUSE_CA_FILE", "DECISIS_HOME")
+    given = {name: value for name, value in environment_of(settings).items() if name in wanted}
+    with pytest.MonkeyPatch.context() as patch, pytest.raises(SystemExit) as stopped:
+        for name, value in (given | variables).items():
+            patch.setenv(name, str(value))
+        patch.setattr(sys, "argv", ["decisis", "audit", *map(str, args)])
+        main()
+    return stopped.value.code, *capture.readouterr()
 
 
 def rehashed(record, **changes):
