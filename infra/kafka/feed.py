@@ -8,6 +8,7 @@ from confluent_kafka import Consumer, KafkaError, KafkaException, Message, Topic
 
 from infra.kafka import client
 from infra.kafka.client import TIMEOUT
+from infra.kafka.passed import Passed
 from infra.kafka.reader import place
 from infra.kafka.topics import Topics
 from infra.settings import Settings
@@ -33,7 +34,8 @@ class Feed:
         self._patience = settings.transaction_timeout_ms / 1000 + TIMEOUT
         self._committed: dict[Partition, int] = {}
         self._taken: dict[Partition, int] = {}
-        self._held: dict[Partition, int] = {}
+        self._held: dict[Partition, list[int]] = {}
+        self._passed: dict[Partition, Passed] = {}
         self.unfinished = 0
         self._committed_at = time.monotonic()
         self._rebalanced = False
@@ -75,7 +77,7 @@ class Feed:
             # idle group would show lag, and then a gap once they aged out.
             topic, partition, offset = place(event)
             self._taken[topic, partition] = offset + (error is None)
-            if error is None:
+            if error is None and not ((passed := self._passed.get((topic, partition))) and passed.covers(offset)):
                 batch.append(event)
         if self._rebalanced:  # some of these may be from the last assignment
             self.rewind()
@@ -84,29 +86,37 @@ class Feed:
 
     def give_back(self, rest: Sequence[Message]) -> None:
         """The end of the last batch was not handled: commit only what came before it, and take it again."""
-        firsts = _firsts(rest)
+        firsts = {(topic, partition): offset for topic, partition, offset in map(place, reversed(rest))}
         self._taken |= firsts
         for at, offset in firsts.items():
             self._consumer.seek(TopicPartition(*at, offset))
 
     def hold(self, unfinished: Sequence[Message]) -> None:
         """Go on taking records, but commit nothing past these."""
-        self._held, self.unfinished = _firsts(unfinished), len(unfinished)
+        self._held, self.unfinished = {}, len(unfinished)
+        for topic, partition, offset in map(place, unfinished):
+            self._held.setdefault((topic, partition), []).append(offset)
 
     def was_reassigned(self) -> bool:
         was, self._reassigned = self._reassigned, False
         return was
 
     def uncommitted(self) -> list[TopicPartition]:
-        """A held offset is there even if it has not moved: only a transaction with offsets is fenced."""
+        """A held offset is there even if it has not moved: what has passed it may have."""
         moved = {at: offset for at, offset in self._taken.items() if offset > self._committed[at]}
-        return [TopicPartition(*at, offset) for at, offset in (moved | self._held).items()]
+        offsets = []
+        for at, offset in (moved | {at: held[0] for at, held in self._held.items()}).items():
+            passed = self._passed.get(at, Passed()).after(self._taken[at], self._held.get(at, []))
+            offsets.append(TopicPartition(*at, offset, passed.text() if passed.end > offset else ""))
+        return offsets
 
     def owes_commit(self) -> bool:
         return time.monotonic() - self._committed_at > _IDLE_COMMIT_SECONDS and bool(self.uncommitted())
 
     def mark_committed(self) -> None:
-        self._committed = self._committed | {(p.topic, p.partition): p.offset for p in self.uncommitted()}
+        offsets = self.uncommitted()
+        self._committed = self._committed | {(p.topic, p.partition): p.offset for p in offsets}
+        self._passed |= _passed_in(offsets)
         self._taken = {at: self._taken[at] for at in self._held}
         self._committed_at = time.monotonic()
         self._pulse.positions = self._committed
@@ -127,7 +137,8 @@ class Feed:
         self.membership = consumer.consumer_group_metadata()
         self._rebalanced = self._reassigned = True
         try:
-            starts = [self._start(p) for p in consumer.committed(partitions, self._patience)] if partitions else []
+            stored = consumer.committed(partitions, self._patience) if partitions else []
+            starts, self._passed = [self._start(p) for p in stored], _passed_in(stored)
         except (KafkaException, Unavailable, OffsetGap) as error:
             self._fault, starts = error, []
         consumer.assign([TopicPartition(topic, partition, offset) for topic, partition, offset in starts])
@@ -164,5 +175,5 @@ class Feed:
         structlog.get_logger().warning("consumer error", worker=self._group, cause=error.str())
 
 
-def _firsts(messages: Sequence[Message]) -> dict[Partition, int]:
-    return {(topic, partition): offset for topic, partition, offset in map(place, reversed(messages))}
+def _passed_in(offsets: list[TopicPartition]) -> dict[Partition, Passed]:
+    return {(p.topic, p.partition): Passed.read(p.metadata) for p in offsets}

@@ -29,8 +29,8 @@ class Handled(NamedTuple):
     unfinished: Sequence[Message] = ()
     """Records taken, now or earlier, that the handler is still working on, oldest first.
 
-    No offset is committed past one, and `handle` is called again soon, with or without records. After a crash, those
-    that had passed one are handled again.
+    No offset is committed past one, and `handle` is called again soon, with or without records. After a `reset` they
+    come again, and those that had passed them do not.
     """
 
 
