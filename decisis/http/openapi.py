@@ -67,7 +67,7 @@ _BODY = (
 _CONFLICT = (409, Rejection, "This id was already decided, with other content.")
 _FAULT = (500, Error, "A fault in Decisis.")
 _RESULTS = (
-    (200, Decision, "The decision; for a repeated request, the stored one."),
+    (200, Decision, "The decision; for a repeated request, the stored one. If it needs review, see Link."),
     (202, Pending, "Accepted, and not yet decided. Poll the address in Location."),
     (422, Rejection, "Refused by a stage. Correct it, and send it under the same id."),
     (502, Rejection, "An outside source failed. Send it again later, under the same id."),

@@ -22,6 +22,7 @@ from decisis.tenants import Tenants
 from infra.kafka.registrar import docket_key
 from schemas.codes import ReasonCode
 from schemas.errors import Refused, Unavailable
+from schemas.identity import resolution_trace_id
 from schemas.jsonio import dumps
 from schemas.parsed import Identity
 from schemas.results import result_of
@@ -150,7 +151,12 @@ def _preferred_wait(request: Request) -> float:
 
 def _result(record: Record, invalid: int = 422) -> Response:
     result = result_of(record)
-    return respond(result, 200 if record.kind == "decision" else _STATUS.get(result["reason_code"], invalid))
+    if record.kind != "decision":
+        return respond(result, _STATUS.get(result["reason_code"], invalid))
+    if result["outcome"] != "needs_review":
+        return respond(result)
+    resolution = f"/v1/decisions/{resolution_trace_id(record.trace_id)}"
+    return respond(result, headers={"Link": f'<{resolution}>; rel="successor-version"'})
 
 
 def _pending(ticket: Ticket, text: str) -> Response:

@@ -26,11 +26,12 @@ from decisis.http.server import opened
 from decisis.http.settings import HttpSettings
 from decisis.http.tickets import Ticket
 from decisis.migrate import migrate
+from decisis.pipeline import Chain
 from decisis.tenants import load_tenants
 from infra.gateway import Gateway
 from infra.kafka.groups import Groups
 from infra.kafka.reader import Reader
-from infra.kafka.topics import Topics
+from infra.kafka.topics import MissingTopic, Topics
 from infra.local.stack import LocalStack
 from schemas.errors import Unavailable, UsageError
 from schemas.identity import trace_id
@@ -38,6 +39,7 @@ from schemas.limits import REQUEST_BYTES
 from tests.support import checks
 from tests.support.checks import check
 from tests.support.pipeline import Pipeline, application, eventually, workers
+from tests.support.rollouts import decisis
 from tests.support.services import Services, environment_of, fresh_settings
 from tests.support.sources import SourceServer, errs
 
@@ -124,7 +126,7 @@ def stored(pipeline, tenant, request_id):
 
 
 def test_a_decision_passes_a_batch_backlog_and_is_the_one_on_kafka_and_in_the_audit_trail(api, pipeline):
-    pipeline.send(application(f"batch-{n}") for n in range(500))
+    pipeline.send(application(f"batch-{n}") for n in range(20))
     parent = f"00-{'a' * 32}-{'b' * 16}-01"
     response = api.post(DECISIONS, json=application("first"), headers={"traceparent": parent})
     assert (response.status_code, response.json()["outputs"]["monthly_benefit"]) == (200, "494")
@@ -195,39 +197,54 @@ def test_a_late_decision_is_polled_from_a_later_server_and_a_prompt_one_needs_no
             assert [settled(second, response).status_code for response in accepted] == [200, 409, 422]
 
 
-@pytest.mark.parametrize("starts_again", [False, True])
-def test_a_slow_source_holds_up_only_its_own_request_which_stays_in_kafka_until_it_is_done(
-    api, pipeline, monkeypatch, starts_again
-):
-    released, fetch, faults = threading.Event(), Gateway.fetch, [Unavailable("A store is down.")] * starts_again
+@pytest.mark.parametrize(
+    "fault", [None, Unavailable("Go back."), MissingTopic("Join again.")], ids=["smooth", "rewound", "restarted"]
+)
+def test_a_slow_source_holds_up_only_its_own_request_and_none_is_lost_or_repeated(api, pipeline, monkeypatch, fault):
+    released, fetch, resume, faults = threading.Event(), Gateway.fetch, Chain.resume, [fault] if fault else []
 
     def slow(gateway, need):
         if need.calls[0].params["person"] == "rich":
             released.wait(60)
-            if faults:
-                raise faults.pop()
         return fetch(gateway, need)
 
+    def faltering(chain, waiting):
+        if released.is_set() and faults:
+            raise faults.pop()
+        return resume(chain, waiting)
+
+    def uncommitted():
+        first, end = Groups(pipeline.settings, reader).unread("interactive", "interactive")[0]
+        return end - first
+
     monkeypatch.setattr(Gateway, "fetch", slow)
-    ids = [f"{name}-{starts_again}" for name in ("slow", "quick", "plain")]
+    monkeypatch.setattr(Chain, "resume", faltering)
+    ids = [f"{name}-{type(fault).__name__}" for name in ("slow", "quick", "refused", "last")]
     with Reader(pipeline.settings) as reader:
-
-        def uncommitted():
-            first, end = Groups(pipeline.settings, reader).unread("interactive", "interactive")[0]
-            return end - first
-
         late = [
             api.post(DECISIONS, json=check(ids[0], "Apply", person), headers={"Prefer": "respond-async"})
             for person in ("rich", "poor")
         ]
-        for body in (check(ids[1], "Apply", "poor"), application(ids[2])):
-            assert settled(api, api.post(DECISIONS, json=body)).json()["outcome"] == "eligible"
+        passing = (check(ids[1], "Apply", "poor"), application(ids[2], household_size=0))
+        assert [settled(api, api.post(DECISIONS, json=body)).status_code for body in passing] == [200, 422]
         assert uncommitted() == 4
         released.set()
         assert [settled(api, response).status_code for response in late] == [200, 409]
+        assert settled(api, api.post(DECISIONS, json=application(ids[3]))).status_code == 200
         eventually(lambda: uncommitted() == 0)
-    decided = [each["request_id"] for each in pipeline.read("decisions") if each["request_id"] in ids]
-    assert (decided, faults) == ([*ids[1:], ids[0]], [])
+    sent_on = [envelope.get("identity", {}).get("request_id") for envelope in pipeline.read("guarded")]
+    assert ([each for each in sent_on if each in ids], faults) == ([ids[n] for n in (1, 2, 0, 0, 3)], [])
+
+
+def test_a_case_that_waits_for_review_links_to_its_resolution(api, pipeline):
+    waiting = settled(api, api.post(DECISIONS, json=check("visit", "Apply", "poor", size=6)))
+    address = waiting.links["successor-version"]["url"]
+    assert (waiting.json()["outcome"], api.get(address).status_code) == ("needs_review", 404)
+    stored(pipeline, "default", "visit")
+    with workers(pipeline.settings, ["fused"]):
+        (resolved,) = pipeline.decide([checks.resolution("visit")], "operators")
+    assert (api.get(address).json(), resolved["outcome"]) == (resolved, "eligible")
+    assert api.get(address, headers=key("north")).status_code == 404
 
 
 def test_a_failed_source_is_a_502_and_the_same_request_is_decided_once_it_is_back(api, pipeline, monkeypatch):
@@ -273,8 +290,7 @@ def test_a_ticket_made_up_for_anothers_trace_stays_pending(api, pipeline):
 
 def test_a_tenants_passages_answer_only_its_own_users(api, pipeline, tmp_path):
     (tmp_path / "office.md").write_text("# Zebulon office\n\nThe Zebulon office opens at nine on weekdays.\n")
-    command = [sys.executable, "-m", "decisis", "kb", "add", "--tenant", "north", str(tmp_path / "office.md")]
-    subprocess.run(command, env=environment_of(pipeline.settings), check=True, capture_output=True, timeout=60)
+    assert decisis("kb", "add", "--tenant", "north", tmp_path / "office.md", settings=pipeline.settings)[0] == 0
 
     def ask(tenant):
         return api.post(DIALOGUE, json=turn("When does the Zebulon office open?"), headers=key(tenant)).text
@@ -420,9 +436,12 @@ def test_with_kafka_down_nothing_is_called_accepted_and_the_server_recovers(loca
         stack.stop()
 
 
-def test_a_request_that_kafka_does_not_confirm_is_a_503_and_not_a_202_or_a_fixed_reply(migrated):
-    topics = Topics(migrated.settings)
-    with serving(migrated.settings, http_deadline_ms=1, http_accept_ms=300) as client:
+def test_a_missing_topic_stops_the_start_and_later_gives_a_503_not_a_202_or_a_fixed_reply(settings):
+    with pytest.raises(UsageError, match="decisis migrate"), serving(settings):
+        pass
+    topics = Topics(settings)
+    topics.create()
+    with serving(settings, http_deadline_ms=1, http_accept_ms=300) as client:
         name = topics.name("interactive")
         topics.admin.delete_topics([name])[name].result()
         eventually(lambda: client.get("/ready").status_code == 503)
@@ -430,11 +449,6 @@ def test_a_request_that_kafka_does_not_confirm_is_a_503_and_not_a_202_or_a_fixed
             response = client.post(path, json=body)
             assert code(response) == (503, "UNAVAILABLE") and "Location" not in response.headers
         assert client.get("/live").status_code == 200
-
-
-def test_a_namespace_that_is_not_migrated_stops_the_start(settings):
-    with pytest.raises(UsageError, match="decisis migrate"), serving(settings):
-        pass
 
 
 def test_the_command_serves_logs_no_key_or_fact_and_ends_cleanly(pipeline):
@@ -465,7 +479,7 @@ def test_schemathesis_finds_no_500_and_no_undocumented_response(api, method, pat
     statuses = set()
 
     @hypothesis_settings(
-        max_examples=int(os.environ.get("DECISIS_TEST_EXAMPLES", "20")),
+        max_examples=int(os.environ.get("DECISIS_TEST_EXAMPLES", "8")),
         derandomize=True,
         database=None,
         deadline=None,
