@@ -46,7 +46,7 @@ def main() -> None:
         "guardrail, curly quotes": (check, replies("en", " It\u2019s yours.")),
         "guardrail, one mask": (check, replies("en", " Number 123-45-6789.")),
         "segment": (segment.build(ports), [check(reply) for reply in replies("en")]),
-        "look-up by rule ids": (base.search, [query("en")] * CALLS),
+        "look-up by rule ids": (base.cached, [query("en")] * CALLS),
     }
     costs = {name: [] for name in work}
     for _ in range(ROUNDS):

@@ -1,7 +1,7 @@
 """`decisis kb`: the passages that replies cite."""
 
-from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
 from datetime import UTC, datetime
 from enum import StrEnum
 from pathlib import Path
@@ -10,11 +10,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from decisis.cli.output import JsonFlag, RulesOption, note, plain, print_json, print_table, progress
-from schemas.errors import UsageError
+from schemas.errors import Unavailable, UsageError
 from schemas.identity import DEFAULT_TENANT
 from schemas.knowledge import Document, Query
 
 if TYPE_CHECKING:
+    from decisis.wiring import LocalPorts, ServicePorts
     from infra.kafka.control import ControlLog
 
 app = typer.Typer(help="The knowledge base: the passages that replies cite.")
@@ -72,6 +73,7 @@ def add(
         if not dry_run:
             knowledge.store(new, control, lambda: _record("kb_add", new, operator, reason))
     _print([_summary(d) | {"replaces": (d.name, d.tenant) in known} for d in new], as_json)
+    _note_unknown_programs(new)
     if dry_run:
         note("Nothing was stored.")
     elif control is None:
@@ -98,8 +100,6 @@ def search(
     from decisis.knowledge import knowledge_base
     from decisis.knowledge.cutting import detected_language
     from decisis.tenants import Tenants, load_tenants
-    from decisis.wiring import LocalPorts, ServicePorts
-    from infra.settings import Settings
 
     own = load_tenants()(tenant)
     tuned = replace(
@@ -109,12 +109,7 @@ def search(
     )
     language = language or detected_language(" ".join(text), "en")
     query = Query(" ".join(text), tenant, language, (as_of or datetime.now(UTC)).date(), program)
-    with ExitStack() as stack:
-        ports: LocalPorts | ServicePorts
-        if rules or (settings := Settings.load()).kafka is None:
-            ports = LocalPorts(rules or ())
-        else:
-            ports = stack.enter_context(closing(ServicePorts(settings)))
+    with _ports(rules or ()) as ports:
         hits = knowledge_base(ports.catalog, Tenants(replace(own, knowledge=tuned)), ports.control).search(query)
     if as_json:
         print_json([{"score": hit.score} | msgspec.structs.asdict(hit.passage) for hit in hits])
@@ -173,6 +168,29 @@ def _record(name: str, documents: list[Document], operator: str | None, reason: 
         details = _summary(document) | {"hash": f"sha256:{sha256(dumps(document)).hexdigest()}"}
         actions.append(operators.action(name, operator, reason=reason, tenant=document.tenant or "", details=details))
     operators.record(Settings.load(), actions)
+
+
+def _note_unknown_programs(documents: list[Document]) -> None:
+    """Not an error, since a pack may be published after its passages."""
+    named = {(d.tenant or DEFAULT_TENANT, p.program) for d in documents for p in d.passages if p.program}
+    if not named:
+        return
+    with suppress(Unavailable), _ports() as ports:
+        for tenant, program in sorted(named):
+            if program not in (live := ports.catalog.live(tenant)):
+                note(f"There is no program {program} yet. The programs are: {', '.join(sorted(live))}.")
+
+
+@contextmanager
+def _ports(rules: Sequence[Path] = ()) -> "Iterator[LocalPorts | ServicePorts]":
+    from decisis.wiring import LocalPorts, ServicePorts
+    from infra.settings import Settings
+
+    if rules or (settings := Settings.load()).kafka is None:
+        yield LocalPorts(rules)
+        return
+    with closing(ServicePorts(settings)) as ports:
+        yield ports
 
 
 @contextmanager

@@ -10,7 +10,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
 from schemas.knowledge import Passage
-from stages.knowledge.terms import Analyser, Concept
+from stages.knowledge.terms import Analyser, Concept, straddles
 
 K1 = 0.9
 B = 0.75
@@ -72,12 +72,15 @@ class Index:
         possible, strange = 0.0, False
         concepts = self._analyser.question(text)
         elsewhere = self.of_other_programs(text)
+        known = "".join(s for stems, group in concepts for s in stems if s in self._postings or group in self._postings)
         for stems, group in dict.fromkeys(concepts):
             matches = self._matches(stems, group)
             if elsewhere:
                 matches = {number: match for number, match in matches.items() if number not in elsewhere}
             if not matches and stems and stems[0][0].isdigit():
                 continue  # the asker's own age or wage says nothing of the subject
+            if not matches and stems and straddles(stems[0], known):
+                continue
             rarity = self._rarity(len(matches))
             possible, strange = possible + rarity, strange or not matches
             if (group or stems[0]) not in self._name_terms:

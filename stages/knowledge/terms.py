@@ -11,6 +11,8 @@ from stages.knowledge.vocabulary import STOPWORDS, SYNONYMS, UNSTEMMED, rephrase
 
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff"
 _TOKEN = re.compile(rf"([{_UNSPACED}]+)|(\d+(?:[.,]\d+)*|[^\W_{_UNSPACED}]+)")
+_PAIR = re.compile(f"[{_UNSPACED}]{{2}}")
+_IDLE_CHARACTERS = frozenset("".join(STOPWORDS["zh"]))
 _ACCENTS = re.compile("[\u0300-\u036f\u00ad\u200b-\u200d\ufeff]")
 
 Concept = tuple[tuple[str, ...], str | None]
@@ -19,6 +21,11 @@ Concept = tuple[tuple[str, ...], str | None]
 
 def _plain(text: str) -> str:
     return unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFKD", text))).casefold()
+
+
+def straddles(term: str, known: str) -> bool:
+    """Whether it is only the pair that the end of one Chinese word makes with the start of the next."""
+    return _PAIR.fullmatch(term) is not None and set(term) <= _IDLE_CHARACTERS.union(known)
 
 
 class Analyser:

@@ -63,6 +63,11 @@ def test_options_date_and_cite_a_document():
     assert kb("search", QUESTION, "--as-of", "2026-01-31")[0]["citation"] == "Manual 4"
 
 
+def test_a_program_that_does_not_exist_is_pointed_out():
+    assert "no program snap yet" in run("add", "cards.md", "--program", "snap").stderr
+    assert "no program" not in run("add", "cards.md", "--program", "snap-ny").stderr
+
+
 def test_a_dry_run_or_one_bad_file_stores_nothing(folder):
     run("add", "cards.md", "--dry-run")
     with pytest.raises(UsageError, match="absent"):
@@ -98,7 +103,7 @@ def test_an_added_document_reaches_workers_that_are_already_running_and_is_on_th
     assert "window 9" not in reply("a")
     for name, value in environment_of(pipeline.settings).items():
         monkeypatch.setenv(name, value)
-    kb("add", "cards.md", "--tenant", "a", "--operator", "clerk", "--reason", "New window")
+    kb("add", "cards.md", "--tenant", "a", "--program", "snap-ny", "--operator", "clerk", "--reason", "New window")
     eventually(lambda: "window 9" in reply("a"))
     assert "window 9" not in reply("b")
 

@@ -72,6 +72,12 @@ def test_a_question_about_something_else_or_nothing_has_no_hit(question):
     assert World(*SHELF).ids(question) == []
 
 
+def test_pairs_that_straddle_two_chinese_words_do_not_count_against_a_question():
+    world = World(Passage("zh", "申请", "您可以在网上申请粮食券。", language="zh", program="snap"))
+    asked = ("请问我怎么申请食品券", "怎么申请护照和签证")
+    assert [world.ids(text, language="zh") for text in asked] == [["zh"], []]
+
+
 def test_the_threshold_and_top_k_are_the_tenants():
     assert World(*SHELF, threshold=0).ids("Where can I rent a kayak in Paris?") == ["rent"]
     many = [Passage(str(number), "Rent", "Rent counts.") for number in range(9)]
