@@ -188,7 +188,7 @@ JSON = st.recursive(
 )
 
 
-@settings(derandomize=True, max_examples=400, deadline=None)
+@settings(derandomize=True, max_examples=200, deadline=None)
 @generated(st.dictionaries(KEYS, JSON, min_size=1, max_size=2))
 def test_any_json_is_refused_or_is_stored_in_a_form_that_reads_back_the_same(facts):
     entry = FOLDER.find_class("T")

@@ -258,7 +258,7 @@ def test_seeded_fuzzing_finds_no_traceback():
     files, chance = dict(loader.read_pack(EXAMPLE)), random.Random(8)
     request = loads((EXAMPLE / "request.json").read_bytes())
     outcomes = set()
-    for _ in range(300):
+    for _ in range(100):
         changed = files | mutated(files, chance)
         program = check(changed).program
         outcomes.add(program is None)

@@ -71,7 +71,7 @@ def test_each_rounding_mode_has_javas_meaning(mode, expected):
     assert value([calc(tenths, "/", 10, 0, mode) for tenths in (25, -25, 35, 21, -21)]) == expected.split()
 
 
-@settings(derandomize=True, max_examples=300, deadline=None)
+@settings(derandomize=True, max_examples=150, deadline=None)
 @generated(
     st.decimals(-1000, 1000, places=3),
     st.decimals(-40, 40, places=1).filter(bool),

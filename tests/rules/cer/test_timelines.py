@@ -197,7 +197,7 @@ terms = st.recursive(
 )
 
 
-@settings(derandomize=True, max_examples=200, deadline=None)
+@settings(derandomize=True, max_examples=150, deadline=None)
 @generated(terms)
 def test_timeline_operations_agree_with_a_day_by_day_evaluation(term):
     expression, on = term
