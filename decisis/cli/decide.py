@@ -1,5 +1,7 @@
 """`decisis decide`."""
 
+import atexit
+import gc
 from itertools import chain
 from typing import Annotated
 
@@ -23,6 +25,7 @@ def decide(
     from decisis.pipeline import InProcess
     from decisis.wiring import LocalPorts
 
+    atexit.register(gc.freeze)  # nothing is left open, so the last collections would only delay the exit
     results = InProcess(LocalPorts(rules or (), assume)).results(read_values(file, program))
     if (first := next(results, None)) is None:
         note(f"{'Standard input' if str(file) == '-' else file} holds no requests, so nothing was decided.")

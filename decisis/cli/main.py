@@ -1,5 +1,6 @@
 """The entry point. Only the module of the command that was asked for is imported, so that it starts at once."""
 
+import gc
 import importlib
 import io
 import os
@@ -56,6 +57,7 @@ def build(names: list[str]) -> typer.Typer:
 
 
 def main() -> None:
+    gc.set_threshold(100_000)  # imports make many objects and no garbage
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # users' text, on a terminal that cannot show it
     asked = sys.argv[1:2]
