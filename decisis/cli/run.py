@@ -1,6 +1,5 @@
 """`decisis run`."""
 
-import gc
 import signal
 from typing import Annotated
 
@@ -30,7 +29,6 @@ def run(
     settings = Settings.load()
     required(settings.kafka, "DECISIS_KAFKA")
     logs.configure(settings.log_level)
-    gc.set_threshold(50_000)  # a batch makes many objects and almost no cycles
     host = Host(settings, list(dict.fromkeys(names or (FUSED_NAMES if fused else NAMES))), accept_gap=accept_gap)
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: host.stop.set())
