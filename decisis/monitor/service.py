@@ -25,7 +25,7 @@ _STOP_SECONDS = 10
 
 
 class MonitorSettings(EnvironmentSettings):
-    monitor_window_seconds: int = Field(300, ge=1)
+    monitor_window_seconds: int = Field(300, ge=1, le=3600)
     monitor_exact_seconds: float = Field(60, gt=0)
 
 
@@ -105,7 +105,7 @@ class Monitor:
         try:
             while not self._stop.is_set():
                 await asyncio.sleep(_TICK_SECONDS)
-                fault = app.crash_reason or (starting.exception() if starting.done() else None)
+                fault = stream.fault or app.crash_reason or (starting.exception() if starting.done() else None)
                 if fault or app.should_stop:
                     raise Unavailable(f"The stream of summaries stopped: {fault!r}")
                 self._pulse.beat()

@@ -28,6 +28,8 @@ class Stream:
 
     def __init__(self, settings: Settings, window_seconds: int, folder: Path) -> None:
         self._window_seconds = window_seconds
+        self.fault: Exception | None = None
+        """Why the fold failed. Faust would start it again for ever, losing a summary each time."""
         folder.mkdir(parents=True, exist_ok=True)
         servers = required(settings.kafka, "DECISIS_KAFKA").split(",")
         self.app = app = faust.App(
@@ -41,7 +43,7 @@ class Stream:
             store="memory://",
             datadir=folder,
             topic_partitions=1,
-            topic_replication_factor=settings.replication,
+            topic_allow_declare=False,
             topic_disable_leader=True,
             table_standby_replicas=0,
             stream_recovery_delay=0,
@@ -56,7 +58,11 @@ class Stream:
         @app.agent(summaries, name="fold")
         async def fold(values: AsyncIterable[bytes | None]) -> None:
             async for value in values:
-                self._add(value or b"")
+                try:
+                    self._add(value or b"")
+                except Exception as error:
+                    self.fault = error
+                    raise
 
     @property
     def ready(self) -> bool:

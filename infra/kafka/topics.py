@@ -18,10 +18,15 @@ from schemas.limits import MESSAGE_BYTES
 
 ENTRANCES = ("intake", "interactive", "operators")
 INNER = ("parsed", "validated", "evaluated", "enriched", "guarded")
-NAMES = (*ENTRANCES, *INNER, "docket", "decisions", "rejections", "dlq", "traces", "control", "summaries")
-
-_SINGLE_PARTITION = ("control", "summaries")
 _DAY_MS = 86_400_000
+
+# The monitor's tables, under the names that Faust gives them. Left to make them, Faust may use one before it is there.
+_CHANGELOGS = {
+    "monitor-rates-changelog": {"cleanup.policy": "compact,delete", "retention.ms": "7200000", "segment.ms": "3600000"},
+    "monitor-canaries-changelog": {"cleanup.policy": "compact", "segment.ms": "3600000"},
+}
+_SINGLE_PARTITION = ("control", "summaries", *_CHANGELOGS)
+NAMES = (*ENTRANCES, *INNER, "docket", "decisions", "rejections", "dlq", "traces", *_SINGLE_PARTITION)
 
 # What the guarantees rest on. Anything else about a topic is its operator's to change.
 _REQUIRED = {
@@ -100,7 +105,7 @@ class Topics:
             "min.insync.replicas": str(max(1, settings.replication - 1)),
             "unclean.leader.election.enable": "false",
             "max.message.bytes": str(1024 * 1024 if topic in ("intake", "interactive") else MESSAGE_BYTES),
-        } | _REQUIRED.get(topic, {})
+        } | (_REQUIRED | _CHANGELOGS).get(topic, {})
         partitions = 1 if topic in _SINGLE_PARTITION else settings.partitions
         twin = {"guarded": "docket", "docket": "guarded"}.get(topic)
         if twin and self.name(twin) in existing:

@@ -1,8 +1,8 @@
 """Whether two results agree and, if not, where the difference starts. Rollouts and back-tests both ask here.
 
-A difference *starts* at a rule's result that differs although no earlier result that it reads does. It may also start at
-one that differs and rests on a changed formula or table. It is expected only if every such place is meant to change, so a
-planned change does not hide a slip in the same decision, even one downstream of it.
+A difference *starts* at a rule's result that differs although no earlier result that it reads does. It may also start
+at one that differs and rests on a changed formula or table. It is expected only if every such place is meant to change,
+so a planned change does not hide a slip in the same decision, even one downstream of it.
 """
 
 import re
