@@ -7,7 +7,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qs, urlsplit
 
 WAGES = {"P-100": "1850.00", "P-200": "5200.00", "P-300": "1500.00", "P-400": "1700.00", "P-500": "900.00"}
-PROPERTY = {"P-100": "4000.00", "P-200": "0", "P-300": "12500.00", "P-500": "180000.00"}
+PROPERTY = {"P-200": "0", "P-300": "12500.00", "P-500": "180000.00"}
 SLOW_WAGES = "P-300"
 BROKEN_REGISTRY = "P-400"
 

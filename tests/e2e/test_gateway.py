@@ -1,17 +1,14 @@
 """Sources, claims and fallback policies on the real pipeline."""
 
 import json
-import os
 import runpy
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 
 from tests.support import checks
 from tests.support.checks import FAILURES, check, codes
-from tests.support.services import environment_of
+from tests.support.rollouts import decisis
 from tests.support.sources import SourceServer
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "verified-income"
@@ -113,19 +110,17 @@ def test_a_call_is_a_row_that_names_its_rule_and_whose_hashes_can_be_checked_in_
     assert live.sql(f"SELECT trace_id FROM gateway_calls WHERE {wrong}") == []
 
 
-def test_audit_reproduce_passes_with_every_source_switched_off(live, checked, tmp_path):
+def test_audit_reproduce_passes_with_every_source_switched_off(live, checked, tmp_path, monkeypatch):
     live.decide([cancellation("reproduced", "RES-RECENT", expected_cabin="business")])
     asked = len(live.server.received)
-    off = environment_of(live.settings) | {"DECISIS_SOURCES_FILE": str(tmp_path / "no gateway can be built.toml")}
-    done = subprocess.run(
-        [sys.executable, "-m", "decisis", "audit", "reproduce", "--json"], env=off, capture_output=True
-    )
-    assert done.returncode == 0, done.stdout + done.stderr
-    assert json.loads(done.stdout)["compared"] == len(live.sql("SELECT trace_id FROM eligibility_traces")) > 24
+    monkeypatch.setenv("DECISIS_SOURCES_FILE", str(tmp_path / "no gateway can be built.toml"))
+    status, out, err = decisis("audit", "reproduce", "--json", settings=live.settings)
+    assert status == 0, out + err
+    assert json.loads(out)["compared"] == len(live.sql("SELECT trace_id FROM eligibility_traces")) > 24
     assert len(live.server.received) == asked
 
 
-def test_the_example_does_what_its_page_says(tmp_path):
+def test_the_example_does_what_its_page_says(tmp_path, monkeypatch):
     respond = runpy.run_path(str(EXAMPLE / "stand_ins.py"))["respond"]
 
     def stand_in(exchange):
@@ -135,13 +130,11 @@ def test_the_example_does_what_its_page_says(tmp_path):
     with SourceServer(stand_in) as server:
         sources = tmp_path / "sources.toml"
         sources.write_text((EXAMPLE / "sources.toml").read_text().replace("http://127.0.0.1:8471", server.url))
-        done = subprocess.run(
-            [sys.executable, "-m", "decisis", "decide", "--rules", EXAMPLE / "pack", EXAMPLE / "requests.jsonl"],
-            env=os.environ | {"DECISIS_SOURCES_FILE": str(sources), "WAGE_RECORD_TOKEN": "example-token"},
-            capture_output=True,
-        )
-    assert done.returncode == 0, done.stdout + done.stderr
-    results = [json.loads(line) for line in done.stdout.splitlines()]
+        monkeypatch.setenv("DECISIS_SOURCES_FILE", str(sources))
+        monkeypatch.setenv("WAGE_RECORD_TOKEN", "example-token")
+        status, out, err = decisis("decide", "--rules", EXAMPLE / "pack", EXAMPLE / "requests.jsonl")
+    assert status == 0, out + err
+    results = [json.loads(line) for line in out.splitlines()]
     assert {result["request_id"]: (result["outcome"], codes(result)) for result in results} == {
         "low-income": ("eligible", set()),
         "false-claim": ("ineligible", {"CLAIM_MISMATCH"}),

@@ -1,18 +1,14 @@
 """Human review on the real pipeline, through the commands that a reviewer uses."""
 
 import json
-import os
-import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from decisis import review
 from schemas.errors import Refused
-from tests.support import checks
+from tests.support import checks, rollouts
 from tests.support.checks import check, resolution
-from tests.support.services import environment_of
 
 
 @pytest.fixture(scope="module")
@@ -23,13 +19,9 @@ def live(services, tmp_path_factory):
 
 
 def decisis(live, *arguments, status=0):
-    environment = environment_of(live.settings) if live else os.environ
-    done = subprocess.run(
-        [sys.executable, "-m", "decisis", *arguments], env=environment, capture_output=True, text=True
-    )
-    assert done.returncode == status, done.stdout + done.stderr
-    assert "Traceback" not in done.stderr
-    return done.stderr if status else done.stdout
+    code, out, err = rollouts.decisis(*arguments, settings=live and live.settings)
+    assert code == status, out + err
+    return err if status else out
 
 
 def waiting(live, request_id, **fields):
