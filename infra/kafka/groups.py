@@ -1,9 +1,11 @@
 """How far each consumer group has got, and whether a worker's partitions are moving."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
-from confluent_kafka import ConsumerGroupTopicPartitions, TopicPartition
+from confluent_kafka import ConsumerGroupTopicPartitions, KafkaException, TopicPartition
+from confluent_kafka.admin import AdminClient
 
 from infra.kafka.client import TIMEOUT, group_id, reaching_kafka
 from infra.kafka.reader import Reader
@@ -21,16 +23,29 @@ class Groups:
         topics = self._reader.topics
         partitions = [TopicPartition(topics.name(topic), partition) for partition in topics.partitions(topic)]
         asked = ConsumerGroupTopicPartitions(group_id(self._settings, group), partitions)
-        with reaching_kafka():
-            (future,) = topics.admin.list_consumer_group_offsets([asked], request_timeout=TIMEOUT).values()
+        with self._coordinator() as admin:
+            (future,) = admin.list_consumer_group_offsets([asked], request_timeout=TIMEOUT).values()
             committed = {p.partition: p.offset for p in future.result().topic_partitions}
         return {p: (max(committed.get(p, 0), first), end) for p, (first, end) in self._reader.bounds(topic).items()}
 
     def members(self, groups: Sequence[str]) -> dict[str, int]:
         names = {group_id(self._settings, group): group for group in groups}
-        with reaching_kafka():
-            futures = self._reader.topics.admin.describe_consumer_groups(list(names), request_timeout=TIMEOUT)
+        with self._coordinator() as admin:
+            futures = admin.describe_consumer_groups(list(names), request_timeout=TIMEOUT)
             return {names[name]: len(future.result().members) for name, future in futures.items()}
+
+    @contextmanager
+    def _coordinator(self) -> Iterator[AdminClient]:
+        """A client that has failed is replaced. It may have cached a coordinator that has since restarted, and would
+        time out on it for ever (https://github.com/confluentinc/librdkafka/issues/5511).
+        """
+        topics = self._reader.topics
+        with reaching_kafka():
+            try:
+                yield topics.admin
+            except KafkaException:
+                del topics.admin
+                raise
 
 
 class StallWatch:

@@ -110,6 +110,7 @@ class Saboteur:
         server.start()
         if server in self._stack.brokers:
             self._crew.wait("every replica to be in sync", self._is_in_sync)
+            self._servers.reconnect()
         return Hit(in_flight, f"away for {time.monotonic() - killed_at:.1f} s; {note}")
 
     def wipe(self, fault: Fault) -> Hit:

@@ -53,6 +53,10 @@ class Servers:
         self._committed = Consumer(reading | {"isolation.level": "read_committed"})
         self._uncommitted = Consumer(reading | {"isolation.level": "read_uncommitted"})
 
+    def reconnect(self) -> None:
+        """After a broker's death. An admin client can wait for ever on a coordinator that it has cached."""
+        self._admin = AdminClient(self.kafka)
+
     def close(self) -> None:
         for client in (self._committed, self._uncommitted, self.redis):
             client.close()

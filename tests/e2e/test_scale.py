@@ -42,8 +42,19 @@ def shared_out(services, tmp_path_factory):
         crew.wait("both to join", lambda: all(servers.owners(group) == 2 for group in GROUPS))
         upstream = Upstream(servers, requests)
 
+        def records():
+            return {(group, p): p.metric("decisis_records_total", worker=group) for p in processes for group in GROUPS}
+
+        actions = len(list(servers.read("guarded")))  # `migrate` records that it published the packs
+        crew.wait("the actions to be stored", lambda: sum(records().values()) == 2 * actions)
+        before = records()
+
         def handled():
-            return {group: [p.metric("decisis_records_total", worker=group) for p in processes] for group in GROUPS}
+            now = records()
+            return {group: [now[group, p] - before[group, p] for p in processes] for group in GROUPS}
+
+        def partitions(topic):
+            return Counter(message.partition() for message in servers.read(topic) if b'"busy"' in message.value())
 
         def send():
             upstream.send(COUNT)
@@ -51,8 +62,7 @@ def shared_out(services, tmp_path_factory):
             crew.wait("all to be handled", lambda: min(map(sum, handled().values())) >= upstream.sent, every=0.5)
 
         send()
-        topics = ("intake", *INNER, "decisions", "traces")
-        one_key = {topic: Counter(message.partition() for message in servers.read(topic)) for topic in topics}
+        one_key = {topic: partitions(topic) for topic in ("intake", *INNER, "decisions", "traces")}
         handled_of_one_key = handled()
         send()
         yield SimpleNamespace(
