@@ -1,6 +1,6 @@
 """The engine alone, beside GoRules ZEN: facts as JSON bytes in, a traced decision as JSON bytes out.
 
-    python benchmarks/engine.py [--rounds 15] [--json]
+    python -m benchmarks.engine [--rounds 15] [--json]
 
 Both decide the 400 snap-ny cases, and their outputs are checked equal first. Rounds are interleaved, and each figure
 is the median of decisions per CPU-second, over all threads. ZEN runs one expression node from a precompiled static
@@ -77,11 +77,14 @@ def zen_engine():
     return zen.ZenEngine({"loader": {"type": "static", "content": {"snap": graph}}})
 
 
+def snap():
+    files = loader.read_pack(loader.SHIPPED / "snap-ny")
+    return loader.load(files), [jsonio.loads(line) for line in files["cases.jsonl"].splitlines()]
+
+
 def contenders():
     """Each decides every case once, and gives the traces as bytes."""
-    files = loader.read_pack(loader.SHIPPED / "snap-ny")
-    program, engine = loader.load(files), zen_engine()
-    cases = [jsonio.loads(line) for line in files["cases.jsonl"].splitlines()]
+    (program, cases), engine = snap(), zen_engine()
     ours = [(jsonio.dumps_numbers(case["facts"]), case["as_of"]) for case in cases]
     theirs = [jsonio.dumps_numbers(case["facts"] | {"day": int(case["as_of"].replace("-", ""))}) for case in cases]
     batch = [{"key": "snap", "context": facts} for facts in theirs]
@@ -98,6 +101,24 @@ def contenders():
     }
 
 
+def parts():
+    """Our four steps, each on its own over every case."""
+    program, cases = snap()
+    sent = [jsonio.dumps_numbers(case["facts"]) for case in cases]
+
+    def validate():
+        return [program.validate(case["facts"], now=NOW, as_of=case["as_of"]) for case in cases]
+
+    checked = validate()
+    traces = [(case, program.evaluate(case)) for case in checked]
+    return {
+        "decode": lambda: list(map(jsonio.loads, sent)),
+        "validate": validate,
+        "evaluate": lambda: list(map(program.evaluate, checked)),
+        "encode": lambda: list(map(jsonio.dumps, traces)),
+    }
+
+
 def check_equal(runs):
     for peer in ("zen", "zen_batch"):
         for ours, theirs in zip(runs["decisis"](), runs[peer](), strict=True):
@@ -108,18 +129,28 @@ def check_equal(runs):
                 raise SystemExit(f"{peer} differs on {differing or 'its trace'}: {ours.decode()}")
 
 
-def measure(rounds=15):
-    runs = contenders()
-    check_equal(runs)
+def median_rates(runs, rounds):
     rates = {name: [] for name in runs}
     for _ in range(rounds):
         for name, run in runs.items():
             start = time.process_time()
             count = sum(len(run()) for _ in range(3))
             rates[name].append(count / (time.process_time() - start))
-    medians = {name: round(statistics.median(each)) for name, each in rates.items()}
+    return {name: round(statistics.median(each)) for name, each in rates.items()}
+
+
+def measure(rounds=15):
+    runs = contenders()
+    check_equal(runs)
+    medians = median_rates(runs, rounds)
     ratio = medians["decisis"] / max(medians["zen"], medians["zen_batch"])
-    return {"per_cpu_second": medians, "ratio": round(ratio, 2), "target": TARGET, "met": ratio >= TARGET}
+    return {
+        "per_cpu_second": medians,
+        "ratio": round(ratio, 2),
+        "target": TARGET,
+        "met": ratio >= TARGET,
+        "profile_us": {name: round(1e6 / rate, 1) for name, rate in median_rates(parts(), rounds).items()},
+    }
 
 
 def main():
@@ -133,6 +164,7 @@ def main():
         return
     for name, rate in result["per_cpu_second"].items():
         print(f"{name:<10} {rate:>8,} decisions per CPU-second")
+    print("Ours, in microseconds:", ", ".join(f"{name} {each}" for name, each in result["profile_us"].items()))
     print(f"{result['ratio']}x ZEN's better mode; the target of {TARGET}x is {'met' if result['met'] else 'MISSED'}")
 
 

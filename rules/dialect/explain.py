@@ -28,7 +28,7 @@ def reasons(why: Why, private: Private) -> list[Reason]:
     found: dict[str, Any] = {}
     for ground, measured, limit, holds in why:
         key, type_ = ground.key, ground.type
-        reason = found.get(key)
+        reason: Any = found.get(key)
         if reason is None:
             reason = found[key] = ground.reason.copy()
         if type_ is None:

@@ -80,7 +80,8 @@ class _Builder:
                     if before is None or _is_certain(ran):
                         reached[target] = ran
                     elif not _is_certain(before):
-                        reached[target] = emit.either(before, ran)
+                        body.append(assign(flag := self._module.fresh(), emit.either(before, ran)))
+                        reached[target] = load(flag)
         body.append(assign("events", emit.list_of()))
         for stop in self._plan:
             note, reach = add_to("events", literal((stop.event.name,))), reached[stop.event.name]

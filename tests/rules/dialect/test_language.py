@@ -132,6 +132,12 @@ def test_an_event_runs_once_after_all_its_predecessors_that_were_reached():
     ]
 
 
+def test_ways_that_part_and_meet_many_times_are_followed_quickly():
+    parts = [rule("true", more='eventTrigger="E0"', inner="<when>a > 0</when>")]
+    parts += [rule("true", f"R{n}-{m}", m, f"E{n}", f'eventTrigger="E{n + 1}"') for n in range(40) for m in (1, 2)]
+    assert len(decide(pack(*parts), {"a": 1}).events) == 42
+
+
 INCOMES = f"""<condition name="incomes" type="LIST" maximum="3"><item type="RECORD">
     <field name="source" type="ENUM">{enum("Wages Gift")}</field><field name="amount" type="AMOUNT" minimum="0"/>
     <field name="weekly" type="BOOLEAN"/></item></condition>

@@ -38,8 +38,9 @@ VALUES = {
 FORMS = {
     "A": (
         "a|b|s|r.v|cap()|amount(2)|amount(0.125)",
-        "A + A|A - A|A * D|A * I|A / 4|-A|abs(A)|min(A, A)|max(A, 0)|max(A, A, I)|if B then A else I|if B then A else A|"
-        "round_up(A / 12)|round_half_even(A / (I + 0), 1)|round_down(A)|round_half_up(A, 2)|band(I)|grid(T, B).v|f(A)|sum(l)",
+        "A + A|A - A|A * D|A * I|A / 4|-A|abs(A)|min(A, A)|max(A, 0)|max(A, A, I)|if B then A else I|"
+        "if B then A else A|round_up(A / 12)|round_half_even(A / (I + 0), 1)|round_down(A)|round_half_up(A, 2)|"
+        "band(I)|grid(T, B).v|f(A)|sum(l)",
     ),
     "B": (
         "p|r.q|true|false|(a > 1)|(b <= a)|(n == 2)",
