@@ -43,6 +43,9 @@ _OFFER_AGAIN_SECONDS = 2
 _FLIGHT_SECONDS = 10
 """How old a look at Kafka may be. Whatever was sent since then is still under its lease."""
 
+_NEVER_SUPERSEDED = (ReasonCode.REQUEST_ID_CONFLICT, ReasonCode.REVIEW_NOT_ALLOWED)
+"""These come after the decision for their id, so it does not correct them. The view `dead_letters` agrees."""
+
 Result = Literal["decided", "duplicate", "failed", "parked", "in_flight", "skipped", "would_replay"]
 
 
@@ -261,7 +264,7 @@ class _Run:
         return ended
 
     def _objection(self, letter: Chosen, state: State, last: Origin, decided_hash: str | None) -> str | None:
-        if decided_hash not in (None, letter.request_hash) and letter.reason_code != ReasonCode.REQUEST_ID_CONFLICT:
+        if decided_hash not in (None, letter.request_hash) and letter.reason_code not in _NEVER_SUPERSEDED:
             return "already superseded"
         if (state.discarded or state.parked) and not self._by_id:
             return f"{'discarded' if state.discarded else 'parked'} meanwhile"

@@ -358,8 +358,10 @@ def test_no_correction_carries_a_review(live, topic):
     assert not sends(live, [receipt])
 
 
-def test_a_review_sent_to_intake_is_still_refused_when_replayed(live):
+def test_a_review_sent_to_intake_stays_open_and_is_still_refused_when_replayed(live):
+    live.decide([application("r", tenant="sly")])
     (receipt,) = refused(live, [application("r", tenant="sly", review={"reviewer": "me", "verdict": "approve"})])
+    assert status(receipt) == "open"
     assert dlq("replay", receipt, "--json", code=1)["letters"][0]["detail"].startswith("REVIEW_NOT_ALLOWED")
 
 

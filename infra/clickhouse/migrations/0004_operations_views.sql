@@ -12,7 +12,7 @@ SELECT
     JSONExtractString(l.latest.7, 'message') AS message, -- The field, the cause and the fix
     multiIf(
         l.settled, 'resolved',
-        reason_code != 'REQUEST_ID_CONFLICT' AND trace_id IN (
+        reason_code NOT IN ('REQUEST_ID_CONFLICT', 'REVIEW_NOT_ALLOWED') AND trace_id IN (
             SELECT trace_id FROM $db.trace_log
             WHERE kind = 'decision' AND trace_id IN (SELECT trace_id FROM $db.trace_log WHERE kind = 'dead_letter')
         ), 'superseded',
