@@ -5,6 +5,7 @@ control       gets the backup's events that it lacks
 docket        is worked out from ClickHouse, with the head of each chain, so that the chains go on unbroken
 """
 
+import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -24,7 +25,7 @@ from infra.kafka.docket import HEAD_KEY, Entry, Head
 from infra.kafka.groups import Groups
 from infra.kafka.reader import Reader
 from infra.settings import Settings
-from schemas.errors import UsageError
+from schemas.errors import Unavailable, UsageError
 from schemas.jsonio import dumps
 
 _BATCH_BYTES = 8 * 1024 * 1024
@@ -35,7 +36,7 @@ FROM trace_log FINAL GROUP BY chain
 """
 _ENTRIES = """
 SELECT kind = 'action' AS acted, if(acted, JSONExtractString(body, 'action_id'), trace_id), request_hash, receipt
-FROM trace_log WHERE chain = {chain:String} AND kind IN ('decision', 'action')
+FROM trace_log FINAL WHERE chain = {chain:String} AND kind IN ('decision', 'action')
 """
 _START_AFRESH = "Delete this namespace's topics, and restore again (docs/runbook.md)."
 
@@ -62,13 +63,14 @@ def restore(settings: Settings, path: Path, advance: Callable[[int], object] = i
     store = Store.writer(settings)
     with Reader(settings) as reader:
         _refuse_running_workers(Groups(settings, reader))
-        migrations.migrate(settings)
         reader.topics.create(restoring=True)
+        _await_topics(reader)
         reader.topics.check()
         if (partitions := len(reader.topics.partitions("docket"))) != manifest.partitions:
             raise UsageError(f"The docket had {manifest.partitions} partitions, and has {partitions}. {_START_AFRESH}")
         events = _control_to_add(reader, folder)
         heads = {head.chain: head for head in docket.heads(settings)}
+        migrations.migrate(settings)
         _refuse_mixture({*manifest.chains, *heads, *_stored_heads(store, partitions)[0]})
         for table in TABLES:
             for batch in _batches(folder.read(table)):
@@ -98,6 +100,20 @@ def restore(settings: Settings, path: Path, advance: Callable[[int], object] = i
 def _refuse_running_workers(groups: Groups) -> None:
     if running := [name for name, members in groups.members(list(dict(CONSUMERS))).items() if members]:
         raise UsageError(f"Stop the workers first. These are running: {', '.join(running)}.")
+
+
+def _await_topics(reader: Reader) -> None:
+    """Kafka names a new partition's leader a moment before that broker serves it."""
+    deadline = time.monotonic() + 60
+    for topic in ("docket", "control", "traces"):
+        while True:
+            try:
+                reader.bounds(topic)
+                break
+            except Unavailable:
+                if time.monotonic() > deadline:
+                    raise
+                time.sleep(0.2)
 
 
 def _control_to_add(reader: Reader, folder: Folder) -> list[ControlRecord]:

@@ -32,8 +32,13 @@ def restore(
 ) -> None:
     """Refill a lost ClickHouse, a lost Kafka, or both. Stop the workers first. Exits 1 if anything stays missing."""
     from decisis.backup import restore as work
+    from decisis.backup.folder import Folder
+    from infra.local.stack import LocalStack
     from infra.settings import Settings
 
+    if (given := Settings.load()).kafka is None:  # `up` would also migrate, and so begin a new system
+        Folder(folder).checked()
+        LocalStack(given.home).start(note)
     with progress("Restoring") as advance:
         done = work.restore(Settings.load(), folder, advance)
     if as_json:
