@@ -5,10 +5,11 @@ from pathlib import Path
 import jinja2
 
 from decisis.backtest.report import BANDS, Report, money, share
+from decisis.backtest.trying import from_to
 
 
 def page(report: Report) -> str:
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
     template = environment.from_string(Path(__file__).with_suffix(".html").read_text(encoding="utf-8"))
     bands = [(*band.split(" ", 1), report.bands[band]) for band in BANDS]
-    return template.render(report=report, bands=bands, money=money, share=share, count="{:,}".format)
+    return template.render(report=report, bands=bands, money=money, from_to=from_to, share=share, count="{:,}".format)

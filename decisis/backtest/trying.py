@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple
 
 import msgspec
 
+from decisis.audit.explain import readable
 from infra.clickhouse.store import decode_trace
 from rules import loader
 from rules.program import Program
@@ -171,7 +172,7 @@ class Trier:
         direction = (new.outcome == "eligible") - (outcome_before == "eligible") or step or 0
         refusals = (side.message for side in (new, old) if isinstance(side, Failure))
         secret = any(difference.result in rule.sensitive for rule in self._candidate.structure.rules.values())
-        values = " differs" if secret else f": {_shown(difference.before)} to {_shown(difference.after)}"
+        values = " differs" if secret else f": {from_to(difference.before, difference.after)}"
         batch.changes.append(
             Change(
                 who.request_id,
@@ -209,5 +210,8 @@ def _attempt(evaluate: Callable[[], Evaluation | Need], who: Identity) -> Evalua
     return result
 
 
-def _shown(value: Any) -> str:
-    return "nothing" if value is None else value if isinstance(value, str) else msgspec.json.encode(value).decode()
+def from_to(before: Any, after: Any) -> str:
+    """Of two lists of one length, such as timelines, only the items that differ."""
+    if isinstance(before, list) and isinstance(after, list) and len(before) == len(after):
+        return "; ".join(from_to(old, new) for old, new in zip(before, after, strict=True) if old != new)
+    return " to ".join("nothing" if value is None else readable(value) for value in (before, after))

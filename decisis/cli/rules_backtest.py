@@ -67,6 +67,8 @@ def _print_tables(report: Report) -> None:
     if report.benefit:
         totals = f"{money(report.benefit_before)} to {money(report.benefit_after)}"
         rows.append((f"Total {report.benefit}", f"{totals} ({money(report.benefit_change, '+')})"))
+    else:
+        rows.append(("Benefit", "not summed, so only outcomes gain or lose. Name an output with --benefit"))
     rows += (("Not compared", f"{s.count}, because {s.reason}. For example {s.example}") for s in report.skipped)
     if report.ignored_outputs:
         rows.append(("Unknown outputs, not compared", ", ".join(report.ignored_outputs)))
@@ -74,9 +76,16 @@ def _print_tables(report: Report) -> None:
     if not report.groups:
         return
     named = [(group.first_difference + " (expected)" * group.expected, group) for group in report.groups]
+
+    def summed(cell: str) -> tuple[str, ...]:
+        return (cell,) if report.benefit else ()
+
     print_table(
-        ("first difference", "through", "changed", "gain", "lose", "benefit"),
-        ((name, ", ".join(g.through), g.changed, g.gain, g.lose, money(g.benefit_change, "+")) for name, g in named),
+        ("first difference", "through", "changed", "gain", "lose", *summed("benefit")),
+        (
+            (name, ", ".join(g.through), g.changed, g.gain, g.lose, *summed(money(g.benefit_change, "+")))
+            for name, g in named
+        ),
     )
     examples = [
         (
@@ -84,11 +93,11 @@ def _print_tables(report: Report) -> None:
             each.request_id,
             each.subject_id,
             " to ".join(dict.fromkeys((each.outcome_before, each.outcome_after))),
-            money(each.benefit_change, "+"),
+            *summed(money(each.benefit_change, "+")),
             each.detail,
         )
         for name, group in named
         for each in group.examples
     ]
     if examples:
-        print_table(("example of", "request", "subject", "outcome", "benefit", "what differs"), examples)
+        print_table(("example of", "request", "subject", "outcome", *summed("benefit"), "what differs"), examples)

@@ -7,7 +7,7 @@ from decimal import Decimal
 import pytest
 
 from decisis.backtest import run
-from decisis.backtest.trying import Plan
+from decisis.backtest.trying import Plan, from_to
 from tests.support.grant import NARROWER, SOURCED, claim, write_grant
 from tests.support.rollouts import decisis
 
@@ -105,6 +105,19 @@ def test_strict_passes_only_changes_that_were_named(backtest):
     assert backtest([claim("a")], *options, deduction=150).code == 1
     ran = backtest([claim("a")], *options, "--expect", "deduction")
     assert ran.code == 0 and "NET (expected)" in ran.out
+
+
+def test_with_no_amount_to_sum_it_says_so_and_shows_no_zero(backtest):
+    edits = [('<output name="award"/>', ""), ('<output name="net"/>', ""), ('<output name="extra"/>', "")]
+    ran = backtest([claim("a", legacy_result={"outcome": "ineligible"})], edits=edits)
+
+    assert "--benefit" in ran.out and "0.00" not in ran.out
+
+
+def test_of_two_timelines_only_the_intervals_that_differ_are_shown():
+    before, after = ([{"from": None, "value": 0}, {"from": "2026-01-01", "value": each}] for each in (370, 400))
+
+    assert from_to(before, after) == "from 2026-01-01: 370 to from 2026-01-01: 400"
 
 
 def test_the_page_draws_charts_and_keeps_users_text_as_text(backtest, folder):

@@ -1,0 +1,335 @@
+"""Publishing and rolling out on the real services. The first two tests are the walkthroughs of docs/rollout.md."""
+
+import json
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from functools import partial
+from itertools import islice
+from urllib.parse import parse_qs, urlsplit
+
+import pytest
+
+from rules import loader
+from tests.support import population
+from tests.support.grant import claim, write_grant
+from tests.support.pipeline import WORKED_EXAMPLE, age_out, eventually, running
+from tests.support.rollouts import PLANNED, SLIP, decisis, edited, monitoring
+from tests.support.services import fresh_settings
+from tests.support.sources import SourceServer
+
+HOUR = "3600"
+MISMATCH_RATE = "agent_decision_mismatch_rate"
+
+
+def old_system(exchange):
+    (request_id,) = parse_qs(urlsplit(exchange.path).query)["request_id"]
+    exchange.reply({"outcome": "eligible", "outputs": {"award": "390.00" if "wrong" in request_id else "400.00"}})
+
+
+@pytest.fixture(scope="module")
+def live(services, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("rollout")
+    with (
+        SourceServer(old_system) as server,
+        pytest.MonkeyPatch.context() as patch,
+        fresh_settings(services, folder / "home") as settings,
+    ):
+        (folder / "sources.toml").write_text(
+            f'version = 1\n[sources.old]\nkind = "http"\nurl = "{server.url}"\ntimeout_ms = 20000\n'
+        )
+        patch.setenv("DECISIS_SOURCES_FILE", str(folder / "sources.toml"))
+        with running(settings) as pipeline:
+            pipeline.command = partial(decisis, settings=settings)
+            yield pipeline
+
+
+@pytest.fixture(scope="module")
+def grants(live, tmp_path_factory):
+    """A new program, published while the workers run. Version 2.0.0 pays 450 where 1.0.0 pays 400."""
+    folder = tmp_path_factory.mktemp("grant")
+    first = run(live, "rules publish", write_grant(folder / "1", version="1.0.0"))
+    second = run(live, "rules publish", write_grant(folder / "2", deduction=150))
+    assert (first["first_version"], second["first_version"]) == (True, False)
+    settle(live, "grant", lambda result: result["outcome"] == "eligible", claim)
+
+
+def run(live, words, *arguments):
+    return live.command(*words.split(), *arguments, "--json").json()
+
+
+def status(live, program, tenant="*"):
+    return next(each for each in run(live, "rollout status", program)["rollouts"] if each["tenant"] == tenant)
+
+
+def settle(live, name, is_new, request):
+    """Workers hear of a step a moment after its command returns. This asks until they have."""
+    eventually(lambda: is_new(live.decide([request(f"probe-{name}-{datetime.now(UTC):%H%M%S%f}")])[0]))
+
+
+def step(live, words, tenant, phase):
+    """Takes a step in a tenant's rollout of `grant`, and waits until requests are in that phase."""
+    run(live, f"rollout {words} --tenant {tenant}")
+    probe = partial(claim, tenant=tenant, income=5000, legacy_result={"outcome": "ineligible"})
+    sql = "SELECT phase FROM decision_comparisons WHERE trace_id = {t:String}"
+    settle(live, tenant, lambda r: [row["phase"] for row in live.sql(sql, {"t": r["trace_id"]})] == phase, probe)
+
+
+def comparisons(live, tenant):
+    sql = "SELECT * FROM decision_comparisons WHERE tenant = {t:String} AND NOT startsWith(request_id, 'probe')"
+    return {row["request_id"]: row for row in live.sql(sql, {"t": tenant})}
+
+
+class Load:
+    """Applications that keep coming, each batch as soon as the last is decided."""
+
+    def __init__(self, live):
+        self._live, self.sent, self.decided = live, {}, []
+        self._waiting = (
+            each for each in population.applications(10**6, 9) if each["facts"].keys() >= {*WORKED_EXAMPLE}
+        )
+
+    def batch(self, size=100):
+        requests = list(islice(self._waiting, size))
+        self.sent.update((each["request_id"], each) for each in requests)
+        self.decided += self._live.decide(requests)
+
+    @contextmanager
+    def flowing(self):
+        stop = threading.Event()
+
+        def flow():
+            while not stop.is_set():
+                self.batch()
+
+        with ThreadPoolExecutor(1) as thread:
+            self._flow = thread.submit(flow)
+            try:
+                yield
+            finally:
+                stop.set()
+                self._flow.result()
+
+    def more(self, count=100):
+        """At least that many decisions of requests that were sent after this call."""
+        start = len(self.decided) + 100
+        eventually(lambda: self._flow.done() or len(self.decided) >= start + count)
+        return self.decided[start:] or self._flow.result()
+
+    def until(self, look):
+        """Looks again after each batch."""
+        return eventually(lambda: self.more(1) and look(), 180)
+
+
+def meets_the_slip(request):
+    facts = request["facts"]
+    return request["as_of"] >= "2026-10-01" and (facts["utility_class"], facts["region"]) == (
+        "limited",
+        "rest_of_state",
+    )
+
+
+def versions(decisions):
+    return {each["ruleset"]["version"] for each in decisions}
+
+
+@pytest.mark.timeout(600)
+def test_a_wrong_figure_is_found_and_stopped_and_its_correction_goes_live(live, tmp_path):
+    wrong, mended = edited(tmp_path / "wrong", "1.1.0", PLANNED, SLIP), edited(tmp_path / "mended", "1.1.1", PLANNED)
+    terms = "--all-tenants --expect phone_allowance --min-sample 300"
+    load = Load(live)
+    load.batch(600)
+    history = {key for key, request in load.sent.items() if meets_the_slip(request)}
+
+    def figures():
+        return status(live, "snap-ny")["figures"]
+
+    # The exact figures are not due for an hour, so a rollback here is the stream's.
+    timing = {"DECISIS_MONITOR_EXACT_SECONDS": HOUR, "DECISIS_MONITOR_WINDOW_SECONDS": HOUR}
+    with monitoring(live.settings, **timing) as monitor:
+        with load.flowing():
+            assert run(live, "rules publish --operator ana", wrong)["cases"] == 400
+
+            report = run(live, "rules backtest --expect phone_allowance", wrong, "--changes", tmp_path / "changes")
+            groups = [(each["first_difference"], each["through"], each["expected"]) for each in report["groups"]]
+            assert groups == [
+                ("SNAP-SHELTER", ["utility_allowances"], False),
+                ("SNAP-SHELTER", ["phone_allowance"], True),
+            ]
+            changes = map(json.loads, (tmp_path / "changes").read_text().splitlines())
+            affected = {each["request_id"] for each in changes if not each["expected"]}
+            assert history and history <= affected and all(meets_the_slip(load.sent[key]) for key in affected)
+
+            first = run(live, f"rollout start snap-ny {terms} --operator ana")["rollout_id"]
+            load.until(lambda: figures()["mismatched"])
+            assert versions(load.decided) == {"1.0.0"}
+            refused = live.command("rollout", "promote", "snap-ny", "--all-tenants")
+            assert refused.code == 2 and "SNAP-SHELTER" in refused.err
+
+            run(live, "rollout promote snap-ny --all-tenants --percent 20 --force --operator ana")
+            load.until(lambda: monitor.metric("decisis_rollbacks_total", "*"))
+            assert status(live, "snap-ny")["phase"] == "rolled_back"
+            assert versions(load.more()) == {"1.0.0"} and "1.1.0" in versions(load.decided)
+
+            run(live, "rules publish --operator ana", mended)
+            run(live, f"rollout start snap-ny {terms} --operator ana")
+            run(live, "rollout promote snap-ny --all-tenants --percent 50 --operator ana")
+            assert versions(load.more(400)) == {"1.0.0", "1.1.1"}
+            assert load.until(lambda: figures()["expected"]) and not figures()["mismatched"]
+            assert run(live, "rollout promote snap-ny --all-tenants --operator ana")["phase"] == "full"
+            load.more(1)
+            assert versions(load.more()) == {"1.1.1"}
+
+        rates = """SELECT tenant, avg(NOT matches AND NOT expected) AS rate FROM decision_comparisons
+            WHERE program = 'snap-ny' GROUP BY tenant"""
+        exact = {row["tenant"]: pytest.approx(row["rate"]) for row in live.sql(rates)}
+        eventually(lambda: {tenant: monitor.metric(MISMATCH_RATE, tenant) for tenant in exact} == exact)
+        assert monitor.metric("agent_decision_latency_seconds") > 0
+
+    packs = {"1.0.0": loader.SHIPPED / "snap-ny", "1.1.0": wrong, "1.1.1": mended}
+    programs = {version: loader.load(loader.read_pack(folder)) for version, folder in packs.items()}
+    assert sorted(each["request_id"] for each in load.decided) == sorted(load.sent)
+    for decision in load.decided:
+        request, program = load.sent[decision["request_id"]], programs[decision["ruleset"]["version"]]
+        alone = program.evaluate(program.validate(request["facts"], now=datetime.now(UTC), as_of=request["as_of"]))
+        assert (decision["outcome"], decision["outputs"]) == (alone.outcome, alone.outputs)
+
+    rows = live.sql("SELECT * FROM decision_comparisons WHERE rollout_id = {r:String}", {"r": first})
+    assert {(row["phase"], row["answered_by"]) for row in rows} == {
+        ("shadow", "baseline"),
+        ("canary", "baseline"),
+        ("canary", "candidate"),
+    }
+    for row in rows:
+        assert (not row["matches"] and not row["expected"]) == meets_the_slip(load.sent[row["request_id"]])
+
+    steps = "SELECT action, operator FROM operator_actions WHERE program = 'snap-ny' ORDER BY at LIMIT 1, 99"
+    eventually(lambda: len(live.sql(steps)) >= 8)
+    assert [" by ".join(row.values()) for row in live.sql(steps)] == [
+        *("publish by ana", "shadow by ana", "promote by ana", "rollback by monitor"),
+        *("publish by ana", "shadow by ana", "promote by ana", "promote by ana"),
+    ]
+    for words in ("reconcile", "audit checkpoint", "audit verify"):
+        assert (ran := live.command(*words.split())).code == 0, ran
+    assert run(live, "audit reproduce --program snap-ny")["compared"] == len(load.sent)
+
+
+def test_a_request_for_2027_waits_as_a_dead_letter_until_its_rules_are_promoted(live, tmp_path):
+    facts = {"age": 30, "pregnant": False, "parent": False, "lives_with_parent": False}
+    facts |= {"household_size": 1, "monthly_magi": "1200"}
+
+    def request(request_id, as_of="2027-02-01"):
+        return {"request_id": request_id, "program": "medicaid-ny", "as_of": as_of, "facts": facts}
+
+    (refused,) = live.decide([request("ma-2027")])
+    assert (refused["outcome"], refused["reason_code"]) == ("rejected", "NO_RULES_IN_FORCE")
+
+    longer = ('endDate="2026-12-31"', 'endDate="2027-12-31"')
+    run(live, "rules publish", edited(tmp_path / "2027", "1.1.0", longer, pack="medicaid-ny"))
+    run(live, "rollout start medicaid-ny")
+    assert live.command("dlq", "replay", "ma-2027").code == 1, "in shadow the old rules still answer"
+    run(live, "rollout promote medicaid-ny --full")
+    settle(live, "ma", lambda result: result["ruleset"]["version"] == "1.1.0", partial(request, as_of="2026-03-10"))
+    assert (ran := live.command("dlq", "replay", "ma-2027")).code == 0, ran
+
+    decided = live.sql("SELECT outcome, ruleset_version FROM eligibility_traces WHERE request_id = 'ma-2027'")
+    assert decided == [{"outcome": "eligible", "ruleset_version": "1.1.0"}]
+    assert live.sql("SELECT status FROM dead_letters WHERE request_id = 'ma-2027'") == [{"status": "resolved"}]
+    assert live.command("reconcile").code == 0
+
+
+@pytest.mark.parametrize(
+    ("tenant", "option"), [("sends", "--legacy"), ("asks", "--legacy-source old --legacy-budget-ms 20000")]
+)
+def test_the_legacy_system_answers_until_the_rules_take_over(live, grants, tenant, option):
+    def awards(*names):
+        old = {name: {"outcome": "eligible", "award": 390 if "wrong" in name else 400} for name in names}
+        sent = [{"legacy_result": old[name]} if tenant == "sends" else {} for name in names]
+        results = live.decide([claim(name, tenant=tenant, **more) for name, more in zip(names, sent, strict=True)])
+        return [result["outputs"]["award"] for result in results]
+
+    step(live, f"start grant 1.0.0 {option}", tenant, ["shadow"])
+    assert awards("right", "wrong") == ["400", "390"]
+    step(live, "promote grant --percent 50 --force", tenant, ["canary"])
+    names = [f"wrong-{number}" for number in range(30)]
+    paid = dict(zip(names, awards(*names), strict=True))
+    step(live, "rollback grant", tenant, ["shadow"])
+    assert awards("wrong-again") == ["390"]
+    step(live, "rollback grant --to-rules", tenant, [])
+    assert awards("wrong-no-more") == ["400"]
+
+    rows = comparisons(live, tenant)
+    assert {(rows[name]["answered_by"], paid[name]) for name in names} == {("baseline", "390"), ("candidate", "400")}
+    assert [name for name, row in rows.items() if row["matches"]] == ["right"]
+    wrong = rows["wrong"]
+    assert (wrong["baseline_kind"], wrong["first_difference"]) == ("legacy", "AWARD")
+    assert (wrong["baseline_amounts"]["award"], wrong["candidate_amounts"]["award"]) == (390, 400)
+    assert run(live, "audit reproduce --tenant", tenant)["compared"] > len(rows)
+    assert (
+        "the baseline answered; the candidate differed at AWARD"
+        in live.command("audit", "show", "wrong", "--tenant", tenant).out
+    )
+    tried = run(live, "rules backtest --tenant", tenant, write_grant(live.settings.home / tenant))
+    assert tried["changed"] == tried["gain"] == 2 + list(paid.values()).count("390")
+
+
+def test_a_monitor_that_missed_the_summaries_rolls_back_by_the_stored_figures(live, grants):
+    step(live, "start grant --min-sample 5", "missed", ["shadow"])
+    step(live, "promote grant --percent 100 --force", "missed", ["canary"])
+    live.decide([claim(f"r{number}", tenant="missed") for number in range(5)])
+
+    def all_sent():
+        summaries = live.read("summaries")
+        counted = sum(c.get("decisions", 0) for each in summaries for c in each["counts"] if c["tenant"] == "missed")
+        return counted == live.sql("SELECT count() AS n FROM eligibility_traces WHERE tenant = 'missed'")[0]["n"]
+
+    eventually(all_sent)
+    age_out(live.settings, "summaries")
+    with monitoring(live.settings, DECISIS_MONITOR_WINDOW_SECONDS="2") as monitor:
+        eventually(lambda: monitor.metric("decisis_rollbacks_total", "missed", "grant"))
+        assert status(live, "grant", "missed")["last_step"]["operator"] == "monitor"
+
+        def rate():
+            return monitor.metric("agent_decision_fallback_rate", "missed", "grant")
+
+        settle(live, "window", lambda _: rate() == 0, partial(claim, tenant="missed"))
+        eventually(lambda: rate() is None)
+
+
+def test_a_published_version_never_changes_and_a_failing_pack_is_not_published(live, grants, tmp_path):
+    assert not run(live, "rules publish", write_grant(tmp_path / "same", deduction=150))["new"]
+    changed = live.command("rules", "publish", write_grant(tmp_path / "changed", deduction=1))
+    assert changed.code == 2 and "never changes" in changed.err
+
+    failing = write_grant(tmp_path / "failing", version="3.0.0")
+    (failing / "cases.jsonl").write_text(
+        json.dumps({"id": "a", "facts": claim("a")["facts"], "expected": {"award": 1}})
+    )
+    broken = write_grant(tmp_path / "broken", ("cap()", "cop()"), version="3.0.0")
+    assert [live.command("rules", "publish", folder).code for folder in (failing, broken)] == [1, 1]
+    assert run(live, "rules publish --dry-run", write_grant(tmp_path / "dry", version="3.0.0"))["new"]
+
+    history = run(live, "rollout history grant")
+    assert [each["details"]["version"] for each in history if each["action"] == "publish"] == ["1.0.0", "2.0.0"]
+    assert len(live.sql("SELECT * FROM rulesets WHERE name = 'grant'")) == 2
+
+
+@pytest.mark.parametrize(
+    ("words", "said"),
+    [
+        ("start grnt", "Did you mean grant?"),
+        ("start grant 9", "Its versions are 1.0.0, 2.0.0"),
+        ("start grant 1.0.0", "already live"),
+        ("start grant --expect deductoin", "Did you mean deduction?"),
+        ("start grant --threshold nan", "not a percentage"),
+        ("start grant --tenant erie --all-tenants", "not both"),
+        ("promote grant", "has no rollout"),
+        ("promote grant --percent 0.001", "steps of 0.01"),
+        ("rollback grant", "has no rollout"),
+    ],
+)
+def test_a_mistake_is_named(live, grants, words, said):
+    ran = live.command("rollout", *words.split())
+
+    assert ran.code == 2 and said in ran.err
