@@ -87,6 +87,25 @@ def shown(value: Any) -> str:
     return value if isinstance(value, str) else dumps(value).decode()
 
 
+def readable(value: Any, between: str = "; ") -> str:
+    """As `shown`, with records, lists, timelines and rule objects in words. `between` parts the longer items."""
+    match value:
+        case {"$class": _, "$object": str(name)}:
+            return name
+        case {"from": start, "value": then} if len(value) == 2:
+            return f"{'at first' if start is None else f'from {start}'}: {_inner(then)}"
+        case dict() if value:
+            return ", ".join(f"{name} = {_inner(item)}" for name, item in value.items())
+        case list() if any(isinstance(item, dict | list) for item in value):
+            return between.join(map(readable, value))
+    return shown(value)
+
+
+def _inner(value: Any) -> str:
+    nested = isinstance(value, dict) or (isinstance(value, list) and readable(value) != shown(value))
+    return f"({readable(value)})" if nested else "null" if value is None else shown(value)
+
+
 def comparison_text(test: Comparison) -> str:
     margin = f" ({test['text']})" if "text" in test else ""
     return f"{test['name']}: {test['value']} {test['operator']} {test['limit']} is {shown(test['holds'])}{margin}"

@@ -8,7 +8,7 @@ import jinja2
 from markupsafe import Markup
 
 from decisis.audit.checkpoints import Checkpoint
-from decisis.audit.explain import Explanation, comparison_text, explain, shown
+from decisis.audit.explain import Explanation, comparison_text, explain, readable, shown
 from decisis.audit.findings import Verification
 from decisis.audit.keys import PublicKeys
 from decisis.audit.reproduce import Reproducer, Reproduction
@@ -72,7 +72,7 @@ def sections(store: Store, records: list[Record], keys: PublicKeys, exported: li
 
 def render(parts: list[Section], subject: str | None, keys: PublicKeys) -> str:
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
-    environment.filters.update(shown=shown, comparison=comparison_text)
+    environment.filters.update(shown=shown, readable=readable, comparison=comparison_text)
     template = environment.from_string(Path(__file__).with_name("report.html").read_text("utf-8"))
     made = datetime.now(UTC).strftime("%Y-%m-%d %H:%M UTC")
     return template.render(sections=parts, subject=subject, made=made, version=ENGINE_VERSION, key_ids=list(keys))

@@ -7,8 +7,14 @@ from decimal import Decimal
 
 import pytest
 from lxml import html
+from msgspec.structs import replace
 
+from decisis.audit.explain import readable
 from decisis.audit.export import cell
+from schemas.decided import Evaluated
+from schemas.results import trace_of
+from schemas.rollout import Legacy, Sides, Trial
+from stages.sides import legacy
 from tests.support.checks import resolution
 from tests.support.pipeline import application
 from tests.support.trail import CER_REQUEST, visit
@@ -38,6 +44,26 @@ HOSTILE = '=cmd|"/c calc"!A1 <script>alert(1)</script> [red]'
 )
 def test_no_csv_cell_can_become_a_formula_and_numbers_stay_numbers(value, written):
     assert cell(value) == written
+
+
+@pytest.mark.parametrize(
+    ("value", "text"),
+    [
+        (
+            [{"from": None, "value": False}, {"from": "2003-02-11", "value": True}],
+            "at first: false; from 2003-02-11: true",
+        ),
+        ([{"$class": "Member", "$object": "Member[0]"}], "Member[0]"),
+        (
+            [{"age": 9, "pay": [{"a": None}]}, {"age": 8, "tags": ["x"]}],
+            'age = 9, pay = (a = null); age = 8, tags = ["x"]',
+        ),
+        ([], "[]"),
+        ({}, "{}"),
+    ],
+)
+def test_timelines_objects_and_records_are_shown_in_words(value, text):
+    assert readable(value) == text
 
 
 def test_sql_gives_a_table_csv_or_json_and_binds_parameters(trail, capsys, tmp_path):
@@ -134,6 +160,20 @@ def test_a_report_on_a_person_is_self_contained_and_keeps_text_as_text(trail, ca
     style = page.findtext(".//style")
     assert {name for n, name in enumerate(drawn, 1) if f"#d1 svg > g:nth-of-type({n}) " in style} == {"Apply", "Award"}
     assert "Renew" in drawn
+
+
+def test_a_report_does_not_credit_the_rules_with_what_the_legacy_system_decided(trail, capsys):
+    (envelope,) = trail.run([visit("v-1", legacy_result={"outcome": "ineligible"})])
+    program = trail.publish(envelope.validated.ruleset)
+    sides = Sides(Trial("r-1", "shadow", program.ref["hash"], "", legacy=Legacy()), "baseline")
+    trace = replace(
+        trace_of(envelope),
+        validated=replace(envelope.validated, sides=sides),
+        evaluated=Evaluated(legacy.answer(program, envelope.parsed, [])),
+    )
+    trail.store([trail.link("decision", envelope.identity, envelope.origin.receipt, trace)])
+    code, _, (proof,) = report(trail, capsys, "v-1")
+    assert code == 0 and "The legacy system decided" in proof and "stored rules" not in proof
 
 
 def test_a_report_on_an_edited_decision_says_so_and_exits_1(trail, capsys):

@@ -21,6 +21,7 @@ from decisis.wiring import LocalPorts
 from infra.clickhouse.migrations import migrate
 from infra.clickhouse.store import Store
 from infra.kafka.docket import Head
+from infra.local.files import write_private
 from schemas.envelope import Envelope, Origin
 from schemas.jsonio import dumps
 from schemas.outside import Answer
@@ -32,6 +33,8 @@ from tests.support.pipeline import encoded
 from tests.support.services import environment_of, fresh_settings
 
 CER_REQUEST = Path(__file__).parents[2] / "examples" / "cer-household" / "request.json"
+
+TABLES = ("trace_log", "ruleset_log", "checkpoint_log")
 
 SECRETS = ("987-65-4320", "lupus", "7771", "7772", "3885", "5553")
 """What `visit` says, or the registry answers, of sensitive facts, and half of one of them, which a rule computes."""
@@ -128,7 +131,8 @@ class Trail:
                 kind, body = "dead_letter", letter_of(envelope.origin, envelope.refusal)
             else:
                 kind, body = "decision", trace_of(envelope)
-                self._publish(envelope.validated.ruleset)
+                if envelope.validated.ruleset:
+                    self.publish(envelope.validated.ruleset)
             records.append(self.link(kind, envelope.identity, envelope.origin.receipt, body, chain))
         return self.store(records) if store else records
 
@@ -179,20 +183,36 @@ class Trail:
         self.admin.insert_records([dumps(record) for record in records])
 
     def clear(self):
-        self.tamper(*(f"TRUNCATE TABLE {name}_log" for name in ("trace", "ruleset", "checkpoint")))
+        self.tamper(*(f"TRUNCATE TABLE {table}" for table in TABLES))
         self.heads.clear()
         self._published.clear()
         for path in (self.keys.signing, self.keys.public):
             path.unlink(missing_ok=True)
 
+    def save(self):
+        """Copy all that is stored. Returns what puts it back into a cleared trail, quicker than deciding again."""
+        for table in TABLES:
+            self.tamper(f"CREATE OR REPLACE TABLE saved_{table} CLONE AS {table}")
+        heads, published = dict(self.heads), set(self._published)
+        keys = {path: path.read_bytes() for path in (self.keys.signing, self.keys.public)}
+
+        def put_back():
+            self.tamper(*(f"ALTER TABLE {table} ATTACH PARTITION ALL FROM saved_{table}" for table in TABLES))
+            self.heads, self._published = dict(heads), set(published)
+            for path, key in keys.items():
+                write_private(path, key)
+
+        return put_back
+
     def cli(self, capture, *args, **variables):
         return audit(self.settings, capture, *args, **variables)
 
-    def _publish(self, ref):
-        if ref and ref["hash"] not in self._published:
-            program = self.ports.catalog.pinned(ref["hash"])
+    def publish(self, ref):
+        program = self.ports.catalog.pinned(ref["hash"])
+        if ref["hash"] not in self._published:
             self.writer.put_ruleset(program.ref, program.structure, program.files)
             self._published.add(ref["hash"])
+        return program
 
 
 def audit(settings, capture, *args, **variables):
