@@ -51,25 +51,28 @@ class Chain:
 
         return ThreadPoolExecutor(WAITING_THREADS, thread_name_prefix="waiting")
 
-    def run(self, envelopes: Sequence[Envelope], seconds: float | None = None) -> list[Envelope]:
-        """The results, in order. Given `seconds`, there may be fewer than `envelopes`, though never none.
+    def run(self, envelopes: Iterable[Envelope]) -> list[Envelope]:
+        return list(self.stream(envelopes))
 
-        A request that has waited that long for a thread is left out, with all that follow it. None is cut off once
-        it has begun, so the bound never changes an outcome.
+    def stream(self, envelopes: Iterable[Envelope], seconds: float | None = None) -> Iterator[Envelope]:
+        """The results, in order. Until one has to wait, each is given before the next is read, while it is in cache.
+
+        Given `seconds`, a request that has waited that long for its turn or for a thread is left out, with all that
+        follow it. The first never is, and none is cut off once it has begun, so the bound never changes an outcome.
         """
-        batch = list(envelopes)
-        for name, stage in self._stages:
-            waiting = {}
-            for index, envelope in enumerate(batch):
-                if envelope.refusal is None:
-                    result = _attempt(name, envelope, stage, envelope)
-                    if isinstance(result, Envelope):
-                        batch[index] = result
-                    else:
-                        waiting[index] = self._threads.submit(_attempt, name, envelope, result)
-            if waiting:
-                _collect(batch, waiting, seconds)
-        return batch
+        started = time.monotonic()
+        line: list[Envelope | Waiting] = []
+        for envelope in envelopes:
+            state = self.advance(envelope)
+            if line or isinstance(state, Waiting):
+                line.append(state)
+            else:
+                yield state
+            if seconds is not None and time.monotonic() - started > seconds:
+                break
+        while any(isinstance(state, Waiting) for state in line):
+            line = [self.resume(state) if isinstance(state, Waiting) else state for state in _begun(line, seconds)]
+        yield from (state for state in line if isinstance(state, Envelope))
 
     def advance(self, envelope: Envelope, first_stage: int = 0) -> Envelope | Waiting:
         """One request, as far as it can go without waiting."""
@@ -92,18 +95,18 @@ class Chain:
             self._threads.shutdown(wait=False, cancel_futures=True)
 
 
-def _collect(batch: list[Envelope], waiting: "dict[int, Future[Envelope | Later]]", seconds: float | None) -> None:
+def _begun(line: list[Envelope | Waiting], seconds: float | None) -> list[Envelope | Waiting]:
+    """Waits for the line, then drops its tail from the first request that no thread has taken up."""
     from concurrent.futures import wait
 
-    wait(waiting.values(), seconds)
-    for index in list(waiting)[:0:-1]:  # threads take them in order, so those not yet begun are the last
-        if not waiting[index].cancel():
+    futures = {index: state.future for index, state in enumerate(line) if isinstance(state, Waiting)}
+    wait(futures.values(), seconds)
+    end = len(line)
+    for index in list(futures)[:0:-1]:  # threads take them in order, so those not yet begun are the last
+        if not futures[index].cancel():
             break
-        del waiting[index], batch[index:]
-    for index, future in waiting.items():
-        finished = future.result()
-        assert isinstance(finished, Envelope)
-        batch[index] = finished
+        end = index
+    return line[:end]
 
 
 def _attempt(name: str, envelope: Envelope, work: Callable[..., Envelope | Later], *args: Any) -> Envelope | Later:

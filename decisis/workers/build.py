@@ -6,8 +6,9 @@ from contextlib import ExitStack, closing
 from decisis.pipeline import Chain
 from decisis.wiring import ServicePorts
 from decisis.workers import CONSUMERS
-from decisis.workers.hops import Entrance, Hop, LastHop, Opener, Reception, Sender, Watcher
+from decisis.workers.hops import Entrance, Hop, Opener, Reception, Sender
 from decisis.workers.interactive import Interactive
+from decisis.workers.last_hop import LastHop, Watcher
 from decisis.workers.recorder import Recorder
 from decisis.workers.summaries import Summaries
 from decisis.workers.tally import Tally

@@ -1,6 +1,6 @@
 """The stage consumers: each takes envelopes from one topic, runs its stages, and passes them on."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable
 
 import msgspec
 from confluent_kafka import Message
@@ -9,7 +9,6 @@ from decisis.pipeline import Chain, refuse
 from infra.completeness import Mark, Tracker
 from infra.kafka.arrivals import Arrivals, trace_headers
 from infra.kafka.client import Output
-from infra.kafka.registrar import Registrar
 from infra.kafka.runner import Handled
 from infra.kafka.topics import Topics
 from schemas.codes import ReasonCode
@@ -17,12 +16,10 @@ from schemas.envelope import Envelope
 from schemas.errors import Unavailable
 from schemas.jsonio import dumps
 from schemas.limits import ENVELOPE_BYTES
-from schemas.trace import Action, Record
+from schemas.trace import Action
 
 BATCH_SECONDS = 3.0
-"""How long a stage goes on starting outside calls for one batch. The rest of the batch is then left for the next."""
-
-Watcher = Callable[[Sequence[tuple[Record, Envelope | Action]]], None]
+"""How long a stage goes on starting requests of one batch. The rest of the batch is then left for the next."""
 
 _decode = msgspec.json.Decoder(Envelope | Action).decode
 
@@ -68,8 +65,9 @@ class Sender:
         self._onward = topics.name(onward)
         self._registrar = topics.name("guarded")
 
-    def send(self, envelopes: Sequence[Envelope]) -> Handled:
-        return Handled([self._output(envelope) for envelope in envelopes], len(envelopes))
+    def send(self, envelopes: Iterable[Envelope]) -> Handled:
+        outputs = [self._output(envelope) for envelope in envelopes]
+        return Handled(outputs, len(outputs))
 
     def _output(self, envelope: Envelope) -> Output:
         if envelope.refusal is not None:
@@ -115,7 +113,7 @@ class Entrance:
         self._sender = sender
 
     def handle(self, batch: list[Message]) -> Handled:
-        return self._sender.send(self._rest.run(self._reception.receive(batch), BATCH_SECONDS))
+        return self._sender.send(self._rest.stream(self._reception.receive(batch), BATCH_SECONDS))
 
     def committed(self) -> None:
         pass
@@ -131,40 +129,11 @@ class Hop:
         self._sender = sender
 
     def handle(self, batch: list[Message]) -> Handled:
-        envelopes = [item for item in map(self._opener.open, batch) if isinstance(item, Envelope)]
-        return self._sender.send(self._chain.run(envelopes, BATCH_SECONDS))
+        envelopes = (item for item in map(self._opener.open, batch) if isinstance(item, Envelope))
+        return self._sender.send(self._chain.stream(envelopes, BATCH_SECONDS))
 
     def committed(self) -> None:
         pass
 
     def reset(self) -> None:
         pass
-
-
-class LastHop:
-    """Runs `segment`, then the registrar. Watchers are told what has committed; a crash may cost them a batch."""
-
-    def __init__(self, opener: Opener, chain: Chain, registrar: Registrar, watchers: Sequence[Watcher]) -> None:
-        self._watchers = watchers
-        self._opener = opener
-        self._chain = chain
-        self._registrar = registrar
-
-    def handle(self, batch: list[Message]) -> Handled:
-        items = [self._opener.open(message) for message in batch]
-        finished = iter(self._chain.run([item for item in items if isinstance(item, Envelope)]))
-        outputs = self._registrar.register(
-            [
-                (message.partition() or 0, next(finished) if isinstance(item, Envelope) else item)
-                for message, item in zip(batch, items, strict=True)
-            ]
-        )
-        return Handled(outputs, len(batch))
-
-    def committed(self) -> None:
-        self._registrar.committed()
-        for watcher in self._watchers:
-            watcher(self._registrar.written)
-
-    def reset(self) -> None:
-        self._registrar.reset()

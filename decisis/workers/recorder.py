@@ -3,7 +3,6 @@
 It adds nothing of its own, so a repeat, even by a worker that has lost its partition, inserts identical rows.
 """
 
-
 import msgspec
 import structlog
 from confluent_kafka import Message

@@ -5,27 +5,25 @@ decision ever waits for one; and exact figures come from ClickHouse.
 """
 
 import math
-from collections.abc import Sequence
 
 import structlog
 from confluent_kafka import KafkaException
 
 from infra.kafka import client
+from infra.kafka.registrar import Written
 from infra.kafka.topics import Topics
 from infra.settings import Settings
 from infra.telemetry.metrics import tenant_label
 from schemas.codes import WarningCode
-from schemas.envelope import Envelope
 from schemas.jsonio import dumps
 from schemas.rollout import LATENCY_BASE, Counts, Summary
-from schemas.trace import Action, Record
+from schemas.trace import Action
 
 _SOURCE_FALLBACKS = frozenset({WarningCode.CHECK_SKIPPED, WarningCode.LEGACY_FALLBACK, WarningCode.SOURCE_FAILED})
 _PER_STEP = 1 / math.log(LATENCY_BASE)
 
 
-def summarise(written: Sequence[tuple[Record, Envelope | Action]]) -> Summary:
-    found: dict[tuple[str, str, str], Counts] = {}
+def _count(written: Written, found: dict[tuple[str, str, str], Counts]) -> None:
     for record, item in written:
         if record.kind != "decision" or isinstance(item, Action):
             continue
@@ -51,7 +49,6 @@ def summarise(written: Sequence[tuple[Record, Envelope | Action]]) -> Summary:
             elapsed_ms = record.recorded_ms - item.origin.received_at.timestamp() * 1000
             step = math.ceil(math.log(elapsed_ms) * _PER_STEP) if elapsed_ms > 1 else 0
             counts.latencies[step] = counts.latencies.get(step, 0) + 1
-    return Summary(list(found.values()))
 
 
 class Summaries:
@@ -59,15 +56,21 @@ class Summaries:
         self._topic = Topics(settings).name("summaries")
         # Faust's client reads lz4 only with a library that nothing else needs.
         self._producer = client.producer(settings, {"compression.type": "none", "linger.ms": 100})
+        self._found: dict[tuple[str, str, str], Counts] = {}
 
-    def __call__(self, written: Sequence[tuple[Record, Envelope | Action]]) -> None:
-        summary = summarise(written)
-        if summary.counts:
+    def note(self, written: Written) -> None:
+        _count(written, self._found)
+
+    def publish(self) -> None:
+        if self._found:
             try:
-                self._producer.produce(self._topic, dumps(summary), partition=0)
+                self._producer.produce(self._topic, dumps(Summary(list(self._found.values()))), partition=0)
                 self._producer.poll(0)
             except (BufferError, KafkaException) as error:
                 structlog.get_logger(worker="segment").warning("summary dropped", cause=str(error))
+
+    def forget(self) -> None:
+        self._found = {}
 
     def close(self) -> None:
         self._producer.flush(2)

@@ -1,12 +1,14 @@
 """Metrics and log lines for what the registrar has committed."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING
 
 import prometheus_client
 import structlog
 
+from infra.kafka.registrar import Written
 from infra.telemetry import metrics
 from schemas.codes import ReasonCode
 from schemas.envelope import Envelope, Refusal
@@ -23,22 +25,33 @@ class Tally:
         self._tenants = tenants
         self._log_decisions = log_decisions
         self._log = structlog.get_logger(worker="segment")
+        self._counts: _Counts = Counter()
+        self._latencies: list[float] = []
+        self._lines: list[Callable[[], object]] = []
 
-    def __call__(self, written: Sequence[tuple[Record, Envelope | Action]]) -> None:
-        counts: _Counts = Counter()
+    def note(self, written: Written) -> None:
         for record, item in written:
             if isinstance(item, Action):
                 continue
             if record.kind == "duplicate":
-                metrics.DUPLICATES.inc()
+                self._counts[metrics.DUPLICATES,] += 1
             elif item.refusal is not None:
-                self._refused(record, item.refusal, counts)
+                self._refused(record, item.refusal, self._counts)
             else:
-                self._decided(record, item, counts)
-        for (metric, *labels), count in counts.items():
-            metric.labels(*labels).inc(count)
+                self._decided(record, item, self._counts)
+
+    def publish(self) -> None:
+        for (metric, *labels), count in self._counts.items():
+            (metric.labels(*labels) if labels else metric).inc(count)
             if metric is metrics.KB_LOOKUPS:
                 metrics.KB_MIN_HIT_RATE.labels(labels[0]).set(self._tenants(labels[0]).knowledge.min_hit_rate)
+        for seconds in self._latencies:
+            metrics.LATENCY.observe(seconds)
+        for write in self._lines:
+            write()
+
+    def forget(self) -> None:
+        self._counts, self._latencies, self._lines = Counter(), [], []
 
     def _refused(self, record: Record, refusal: Refusal, counts: _Counts) -> None:
         counts[metrics.DEAD_LETTERS, refusal.stage, refusal.reason_code] += 1
@@ -46,13 +59,9 @@ class Tally:
             counts[metrics.GATEWAY_CALLS, answer.call.source, answer.status] += 1
         # Only an internal error's message is sure to quote no fact.
         where = {"fault": refusal.message} if refusal.reason_code is ReasonCode.INTERNAL_ERROR else {}
-        self._log.info(
-            "dead letter",
-            trace_id=record.trace_id,
-            receipt=record.receipt,
-            stage=refusal.stage,
-            reason_code=refusal.reason_code,
-            **where,
+        why = {"stage": refusal.stage, "reason_code": refusal.reason_code, **where}
+        self._lines.append(
+            partial(self._log.info, "dead letter", trace_id=record.trace_id, receipt=record.receipt, **why)
         )
 
     def _decided(self, record: Record, envelope: Envelope, counts: _Counts) -> None:
@@ -62,7 +71,7 @@ class Tally:
         program = record.program if envelope.validated.ruleset else ""  # an open question may name anything
         counts[metrics.DECISIONS, tenant, program, evaluation.outcome] += 1
         if not envelope.origin.attempt:
-            metrics.LATENCY.observe(max(0, record.recorded_ms / 1000 - envelope.origin.received_at.timestamp()))
+            self._latencies.append(max(0, record.recorded_ms / 1000 - envelope.origin.received_at.timestamp()))
         for warning in evaluation.warnings:
             counts[metrics.WARNINGS, tenant, program, warning["code"]] += 1
         if evaluation.mismatches:
@@ -76,4 +85,4 @@ class Tally:
         for event in guarded.events:
             counts[metrics.GUARDRAIL_EVENTS, tenant, event.action] += 1
         if self._log_decisions:
-            self._log.debug("decided", trace_id=record.trace_id, receipt=record.receipt)
+            self._lines.append(partial(self._log.debug, "decided", trace_id=record.trace_id, receipt=record.receipt))

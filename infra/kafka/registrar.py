@@ -29,6 +29,9 @@ from schemas.parsed import Identity
 from schemas.results import dead_letter, decision, letter_of, rejection, trace_of
 from schemas.trace import RECORD_VERSION, Action, Duplicate, Kind, Record
 
+Written = list[tuple[Record, Envelope | Action]]
+"""Audit records, each with what it records."""
+
 _CONFLICT = Refusal(
     "registrar",
     ReasonCode.REQUEST_ID_CONFLICT,
@@ -45,6 +48,7 @@ class _Page:
     traces_partition: int
     head: Head
     entries: dict[str, Entry] = field(default_factory=dict)
+    changed: bool = False
     next_offset: int = 0
 
     def head_delivered(self, error: KafkaError | None, message: Message) -> None:
@@ -60,13 +64,17 @@ class Registrar:
         self._pages: dict[int, _Page] = {}
         self._outputs: list[Output] = []
         self._now_ms = 0
-        self.written: list[tuple[Record, Envelope | Action]] = []
-        """The records of the last batch, each with what it records."""
+        self._written: Written = []
 
-    def register(self, arrivals: Sequence[tuple[int, Envelope | Action]]) -> list[Output]:
+    def begin(self) -> None:
+        """A batch: any number of calls to `register`, then `outputs`."""
+        self._pages, self._outputs, self._now_ms = {}, [], time.time_ns() // 1_000_000
+
+    def register(self, arrivals: Sequence[tuple[int, Envelope | Action]]) -> Written:
         """Each arrival comes with its partition of `guarded`. An envelope is either refused or segmented."""
-        self._outputs, self.written, self._now_ms = [], [], time.time_ns() // 1_000_000
-        self._pages = {p: _Page(p, p % self._traces_partitions, self._docket.head(p)) for p in dict(arrivals)}
+        self._written = []
+        for new in dict(arrivals).keys() - self._pages.keys():
+            self._pages[new] = _Page(new, new % self._traces_partitions, self._docket.head(new))
         known = self._docket.entries({docket_key(item) for _, item in arrivals})
         for partition, item in arrivals:
             page, key = self._pages[partition], docket_key(item)
@@ -75,10 +83,12 @@ class Registrar:
                 self._settle(page, item, first)
             elif first is None:
                 self._act(page, item)
-        self._pages = {p: page for p, page in self._pages.items() if page.head is not self._docket.head(p)}
-        for page in self._pages.values():
-            self._outputs.extend(self._docket_outputs(page))
-        return self._outputs
+        return self._written
+
+    def outputs(self) -> list[Output]:
+        self._pages = {p: page for p, page in self._pages.items() if page.changed}
+        outputs, self._outputs = self._outputs, []
+        return outputs + [output for page in self._pages.values() for output in self._docket_outputs(page)]
 
     def committed(self) -> None:
         for page in self._pages.values():
@@ -146,10 +156,11 @@ class Registrar:
         )
         record.record_hash = record.digest()
         page.head = Head(head.chain, record.seq, record.record_hash, self._now_ms, head.partitions)
+        page.changed = True
         headers = trace_headers(item.origin) if isinstance(item, Envelope) else None
         # A chain stays in one partition, so ClickHouse always holds its first records, with no gaps.
         self._outputs.append(Output(self._topic["traces"], who.trace_id, dumps(record), headers, page.traces_partition))
-        self.written.append((record, item))
+        self._written.append((record, item))
 
     def _docket_outputs(self, page: _Page) -> Iterable[Output]:
         topic = self._topic["docket"]

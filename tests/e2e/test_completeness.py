@@ -50,7 +50,7 @@ def skip(settings, lookout, group, topic):
 def drain(pipeline, names, topic, count):
     """Run workers until `topic` has that many records."""
     with workers(pipeline.settings, names):
-        eventually(lambda: len(pipeline.messages(topic)) >= count)
+        eventually(lambda: len(pipeline.traffic(topic)) >= count)
 
 
 def account(pipeline, lookout):

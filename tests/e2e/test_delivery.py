@@ -67,7 +67,7 @@ def test_one_worker_becomes_two_then_one_and_nothing_is_repeated_or_skipped(migr
         second.wait()
 
     assert Counter(d["request_id"] for d in migrated.read("decisions")) == {f"r-{n}": 1 for n in range(500)}
-    assert Counter(record["receipt"] for record in migrated.read("traces")) == dict.fromkeys(receipts, 1)
+    assert Counter(record["receipt"] for record in migrated.traffic("traces")) == dict.fromkeys(receipts, 1)
     assert_chains_are_whole(migrated)
 
 
@@ -143,11 +143,11 @@ def test_a_redrive_never_downgrades_a_receipt_and_an_action_is_recorded_once(mig
         origins = [Origin(receipt, trace.received_at, encoded(request), attempt=1) for request in again]
         client.deliver_all(client.producer(settings), [arrivals.replay(topics, origin) for origin in origins])
         operators.record(settings, [operators.action("note", "tester")] * 2)
-        eventually(lambda: len(migrated.messages("guarded")) == 5)
+        eventually(lambda: len(migrated.traffic("guarded")) == 5)
         migrated.decide([application("won")])  # it follows the re-drives on their partition
-        eventually(lambda: len(migrated.read("traces")) >= 3)
+        eventually(lambda: len(migrated.traffic("traces")) >= 3)
 
-    assert sorted(record["kind"] for record in migrated.read("traces")) == ["action", "decision", "duplicate"]
+    assert sorted(record["kind"] for record in migrated.traffic("traces")) == ["action", "decision", "duplicate"]
 
 
 def test_an_envelope_of_a_later_release_is_held_rather_than_dead_lettered(migrated):
@@ -155,7 +155,7 @@ def test_an_envelope_of_a_later_release_is_held_rather_than_dead_lettered(migrat
     with workers(migrated.settings, ["guardrail"]) as host:
         eventually(lambda: "Upgrade this worker" in (host.pulses[0].why_not_ready() or ""))
 
-    assert migrated.messages("guarded") == []
+    assert migrated.traffic("guarded") == []
 
 
 def test_workers_refuse_topics_on_which_the_guarantees_would_fail(settings):
@@ -197,8 +197,8 @@ def test_a_batch_that_runs_out_of_time_commits_what_is_done_and_takes_the_rest_a
     receipts = migrated.send(application(f"slow-{n}") for n in range(60))
 
     with workers(migrated.settings, ["fused"]):
-        eventually(lambda: len(migrated.messages("guarded")) >= 60)
+        eventually(lambda: len(migrated.traffic("guarded")) >= 60)
 
-    assert sorted(envelope["origin"]["receipt"] for envelope in migrated.read("guarded")) == sorted(receipts)
+    assert sorted(envelope["origin"]["receipt"] for envelope in migrated.traffic("guarded")) == sorted(receipts)
     with Reader(migrated.settings) as reader:  # each transaction adds a marker to the partitions that it wrote
         assert sum(end for _, end in reader.bounds("guarded").values()) >= 60 + 5

@@ -85,3 +85,19 @@ def test_an_outage_of_our_own_store_refuses_nothing():
 
     with pytest.raises(Unavailable):
         stage_that(lambda envelope: later).run([arriving(REQUESTS["eligible"])])
+
+
+def test_a_batch_that_runs_out_of_time_gives_its_first_requests_whole_and_in_order():
+    batch = [arriving(application(f"r{n}")) for n in range(5)]
+
+    assert list(stage_that(lambda envelope: envelope).stream(batch, seconds=-1)) == batch[:1]
+    assert list(stage_that(lambda envelope: envelope).stream(batch, seconds=600)) == batch
+
+
+def test_requests_that_wait_keep_their_places_among_those_that_do_not():
+    batch = [arriving(application(f"r{n}")) for n in range(6)]
+
+    def work(envelope):
+        return (lambda: envelope) if batch.index(envelope) in (1, 4) else envelope
+
+    assert stage_that(work).run(batch) == batch

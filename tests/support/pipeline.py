@@ -92,6 +92,12 @@ class Pipeline:
         with Reader(self.settings) as reader:
             return list(reader.read(topic))
 
+    def traffic(self, topic):
+        """As `read`, without the actions with which `migrate` published the packs."""
+        return [
+            value for value in self.read(topic) if "decisis migrate" not in value.get("body", value.get("operator", ""))
+        ]
+
     def read(self, topic):
         return [json.loads(message.value()) for message in self.messages(topic)]
 
