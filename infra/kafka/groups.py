@@ -4,9 +4,10 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from confluent_kafka import ConsumerGroupTopicPartitions, KafkaException, TopicPartition
+from confluent_kafka import ConsumerGroupTopicPartitions, TopicPartition
 from confluent_kafka.admin import AdminClient
 
+from infra.kafka import client
 from infra.kafka.client import TIMEOUT, group_id, reaching_kafka
 from infra.kafka.reader import Reader
 from infra.settings import Settings
@@ -36,16 +37,12 @@ class Groups:
 
     @contextmanager
     def _coordinator(self) -> Iterator[AdminClient]:
-        """A client that has failed is replaced. It may have cached a coordinator that has since restarted, and would
-        time out on it for ever (https://github.com/confluentinc/librdkafka/issues/5511).
+        """A new client each time. One that has cached a coordinator which then restarts will time out on it for ever,
+        or abort the process (https://github.com/confluentinc/librdkafka/issues/5511 has the first).
         """
-        topics = self._reader.topics
+        admin = client.admin(self._settings)
         with reaching_kafka():
-            try:
-                yield topics.admin
-            except KafkaException:
-                del topics.admin
-                raise
+            yield admin
 
 
 class StallWatch:
