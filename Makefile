@@ -2,6 +2,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
+unexport PYTHONDONTWRITEBYTECODE # tests and benchmarks start many processes, and each would compile the source anew
+
 .PHONY: install demo test test-slow chaos lint schemas pins bench
 
 install: .venv/.installed
