@@ -119,7 +119,7 @@ def main() -> None:
         settings = cleanup.enter_context(fresh_settings(start_services(cleanup, folder), folder / "home"))
         pipeline = cleanup.enter_context(running(settings, rules=[folder / "pack"]))
         pipeline.decide([application("warm-up")])
-        source_cpu = -sum(psutil.Process(source.pid).cpu_times()[:2])
+        source_cpu: float = -sum(psutil.Process(source.pid).cpu_times()[:2])
         started_ms, cpu = time.time() * 1000, cpu_seconds()
         receipts = pipeline.send(application(str(n)) for n in range(count))
         while int(pipeline.sql("SELECT count() AS stored FROM trace_log WHERE receipt != ''")[0]["stored"]) <= count:
