@@ -73,6 +73,8 @@ class Explainer:
 def _weightiest_first(evaluation: Evaluation) -> tuple[str, ...]:
     """An approval turns on the last test that was passed, and a denial on the first that was failed."""
     reasons = evaluation.reasons
+    if evaluation.outcome == "needs_review":  # its reasons are for the reviewer: no rule has decided yet
+        return ()
     if evaluation.outcome == "eligible":
         return tuple([reason["rule_id"] for reason in reversed(reasons)])
     failed = [reason["rule_id"] for reason in reasons for test in reason.get("comparisons", ()) if not test["holds"]]
@@ -85,7 +87,7 @@ def _draft(
     parsed = envelope.parsed
     assert parsed and envelope.evaluated
     # No passage can explain a case that no rule has decided, so its lack is no miss in the tenant's hit rate.
-    sought = bool(hits or parsed.question or envelope.evaluated.evaluation.reasons)
+    sought = bool(hits or parsed.question or _weightiest_first(envelope.evaluated.evaluation))
     asking = "missing" in dict(clauses)
     # A passage would only stand between the applicant and the questions, unless they asked one of their own.
     passage = hits[0].passage if hits and (parsed.question or not asking) else None
