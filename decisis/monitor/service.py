@@ -7,6 +7,7 @@ import signal
 import threading
 from collections.abc import Callable
 from contextlib import ExitStack, closing, suppress
+from functools import partial
 
 import structlog
 from pydantic import Field
@@ -15,7 +16,7 @@ from decisis.monitor.judge import OPERATOR, Judge
 from decisis.monitor.stream import Stream, credentials
 from decisis.monitor.window import Gauges, Sums
 from decisis.rollout.desk import Desk
-from infra.kafka.topics import Topics
+from infra.kafka.topics import MissingTopic, Topics
 from infra.settings import EnvironmentSettings, Settings
 from infra.telemetry.health import HealthServer, Pulse
 from schemas.errors import Unavailable
@@ -57,7 +58,11 @@ class Monitor:
             if not self._stop.is_set():
                 judge = Judge(held.enter_context(Desk(settings, OPERATOR)), self._own.monitor_exact_seconds)
                 # A thread each, so that a slow ClickHouse does not hold back the stream's verdict.
-                for look, seconds in ((lambda: judge.by_stream(self._streamed), _TICK_SECONDS), (judge.by_store, 1)):
+                for look, seconds in (
+                    (lambda: judge.by_stream(self._streamed), _TICK_SECONDS),
+                    (judge.by_store, 1),
+                    (partial(Topics(settings).partitions, "summaries"), 5),  # an idle stream would not notice an outage
+                ):
                     thread = threading.Thread(target=self._repeat, args=(look, seconds), daemon=True)
                     thread.start()
                     held.callback(thread.join, 2)
@@ -80,7 +85,7 @@ class Monitor:
                 self._pulse.waiting_for = None
                 return
 
-    def _repeat(self, look: Callable[[], None], seconds: float) -> None:
+    def _repeat(self, look: Callable[[], object], seconds: float) -> None:
         outage = None
         while not self._stop.wait(seconds):
             try:
@@ -88,7 +93,7 @@ class Monitor:
                 if outage is not None and self._pulse.waiting_for == outage:
                     self._pulse.waiting_for = None
                 outage = None
-            except Unavailable as error:
+            except (Unavailable, MissingTopic) as error:
                 if outage is None:
                     self._log.warning("waiting", cause=str(error))
                 self._pulse.waiting_for = outage = str(error)

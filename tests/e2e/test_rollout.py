@@ -2,6 +2,7 @@
 
 import json
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from datetime import UTC, datetime
@@ -11,7 +12,10 @@ from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
+from infra.kafka import client
 from rules import loader
+from schemas.jsonio import dumps
+from schemas.rollout import Counts, Summary
 from tests.support import population
 from tests.support.grant import claim, write_grant
 from tests.support.pipeline import WORKED_EXAMPLE, age_out, eventually, running
@@ -19,6 +23,7 @@ from tests.support.rollouts import PLANNED, SLIP, decisis, edited, monitoring
 from tests.support.services import fresh_settings
 from tests.support.sources import SourceServer
 
+BATCH = 200
 HOUR = "3600"
 MISMATCH_RATE = "agent_decision_mismatch_rate"
 
@@ -90,7 +95,7 @@ class Load:
             each for each in population.applications(10**6, 9) if each["facts"].keys() >= {*WORKED_EXAMPLE}
         )
 
-    def batch(self, size=100):
+    def batch(self, size=BATCH):
         requests = list(islice(self._waiting, size))
         self.sent.update((each["request_id"], each) for each in requests)
         self.decided += self._live.decide(requests)
@@ -111,15 +116,23 @@ class Load:
                 stop.set()
                 self._flow.result()
 
-    def more(self, count=100):
-        """At least that many decisions of requests that were sent after this call."""
-        start = len(self.decided) + 100
-        eventually(lambda: self._flow.done() or len(self.decided) >= start + count)
-        return self.decided[start:] or self._flow.result()
+    def more(self, batches=1):
+        """The decisions of requests that were sent after this call."""
+        for _ in range(1 + batches):
+            self._await_batch()
+        return self.decided[-batches * BATCH :]
 
     def until(self, look):
         """Looks again after each batch."""
-        return eventually(lambda: self.more(1) and look(), 180)
+        for _ in range(20):
+            if look():
+                return
+            self._await_batch()
+        pytest.fail("It did not happen within 20 batches.")
+
+    def _await_batch(self):
+        before = len(self.decided)
+        eventually(lambda: self._flow.result() if self._flow.done() else len(self.decided) > before, 120)
 
 
 def meets_the_slip(request):
@@ -134,7 +147,7 @@ def versions(decisions):
     return {each["ruleset"]["version"] for each in decisions}
 
 
-@pytest.mark.timeout(600)
+@pytest.mark.timeout(900)
 def test_a_wrong_figure_is_found_and_stopped_and_its_correction_goes_live(live, tmp_path):
     wrong, mended = edited(tmp_path / "wrong", "1.1.0", PLANNED, SLIP), edited(tmp_path / "mended", "1.1.1", PLANNED)
     terms = "--all-tenants --expect phone_allowance --min-sample 300"
@@ -175,11 +188,10 @@ def test_a_wrong_figure_is_found_and_stopped_and_its_correction_goes_live(live, 
             run(live, "rules publish --operator ana", mended)
             run(live, f"rollout start snap-ny {terms} --operator ana")
             run(live, "rollout promote snap-ny --all-tenants --percent 50 --operator ana")
-            assert versions(load.more(400)) == {"1.0.0", "1.1.1"}
-            assert load.until(lambda: figures()["expected"]) and not figures()["mismatched"]
+            assert versions(load.more(2)) == {"1.0.0", "1.1.1"}
+            assert figures()["expected"] and not figures()["mismatched"]
             assert run(live, "rollout promote snap-ny --all-tenants --operator ana")["phase"] == "full"
-            load.more(1)
-            assert versions(load.more()) == {"1.1.1"}
+            load.until(lambda: versions(load.decided[-BATCH:]) == {"1.1.1"})
 
         rates = """SELECT tenant, avg(NOT matches AND NOT expected) AS rate FROM decision_comparisons
             WHERE program = 'snap-ny' GROUP BY tenant"""
@@ -274,7 +286,7 @@ def test_the_legacy_system_answers_until_the_rules_take_over(live, grants, tenan
     assert tried["changed"] == tried["gain"] == 2 + list(paid.values()).count("390")
 
 
-def test_a_monitor_that_missed_the_summaries_rolls_back_by_the_stored_figures(live, grants):
+def test_a_monitor_that_missed_the_summaries_rolls_back_by_the_stored_figures_and_reads_on(live, grants):
     step(live, "start grant --min-sample 5", "missed", ["shadow"])
     step(live, "promote grant --percent 100 --force", "missed", ["canary"])
     live.decide([claim(f"r{number}", tenant="missed") for number in range(5)])
@@ -286,15 +298,20 @@ def test_a_monitor_that_missed_the_summaries_rolls_back_by_the_stored_figures(li
 
     eventually(all_sent)
     age_out(live.settings, "summaries")
-    with monitoring(live.settings, DECISIS_MONITOR_WINDOW_SECONDS="2") as monitor:
+    with monitoring(live.settings, DECISIS_MONITOR_WINDOW_SECONDS=HOUR) as monitor:
         eventually(lambda: monitor.metric("decisis_rollbacks_total", "missed", "grant"))
         assert status(live, "grant", "missed")["last_step"]["operator"] == "monitor"
 
-        def rate():
-            return monitor.metric("agent_decision_fallback_rate", "missed", "grant")
-
-        settle(live, "window", lambda _: rate() == 0, partial(claim, tenant="missed"))
-        eventually(lambda: rate() is None)
+        producer, topic = (
+            client.producer(live.settings, {"compression.type": "none"}),
+            f"{live.settings.namespace}.summaries",
+        )
+        producer.produce(topic, b"not a summary")
+        for minutes_ago, mismatched in ((70, 100), (30, 3), (0, 1)):
+            summary = Summary([Counts("windowed", "grant", decisions=100, compared=100, mismatched=mismatched)])
+            producer.produce(topic, dumps(summary), timestamp=int(1000 * (time.time() - 60 * minutes_ago)))
+        assert producer.flush(60) == 0
+        eventually(lambda: monitor.metric(MISMATCH_RATE, "windowed", "grant") == 4 / 200)
 
 
 def test_a_published_version_never_changes_and_a_failing_pack_is_not_published(live, grants, tmp_path):
