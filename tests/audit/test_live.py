@@ -2,8 +2,6 @@
 
 import hashlib
 import json
-import subprocess
-import sys
 
 import pytest
 from cryptography.hazmat.primitives.serialization import load_pem_public_key
@@ -13,23 +11,25 @@ from infra.clickhouse.client import Client
 from infra.local.stack import LocalStack
 from infra.settings import Settings
 from schemas.errors import Unavailable, UsageError
-from tests.support.pipeline import application
+from tests.support.pipeline import application, eventually, running
 from tests.support.services import environment_of
-from tests.support.trail import Trail, visit
+from tests.support.trail import Trail, audit, visit
 
 
-def test_what_the_pipeline_wrote_verifies_reproduces_and_follows_the_documented_scheme(pipeline):
-    def audit(*args):
-        command = [sys.executable, "-m", "decisis", "audit", *args]
-        done = subprocess.run(command, env=environment_of(pipeline.settings), capture_output=True, text=True)
-        assert done.returncode == 0, done.stdout + done.stderr
-        return done.stdout
+def test_what_the_pipeline_wrote_verifies_reproduces_and_follows_the_documented_scheme(settings, capsys):
+    def answer(*args, **variables):
+        code, out, err = audit(settings, capsys, *args, **variables)
+        assert code == 0, out + err
+        return json.loads(out.splitlines()[-1])
 
     airline = {"request_id": "é-air", "program": "airline", "facts": {"reservation_id": "RES-RECENT"}}
-    pipeline.decide([*(application(f"a-{n}") for n in range(20)), application("a-0"), airline, b"junk"])
-    exported = json.loads(audit("checkpoint"))
-    assert json.loads(audit("verify", "--strict", "--json"))["records"] == 23
-    assert json.loads(audit("reproduce", "--json"))["compared"] == 21
+    with running(settings, fused=True) as pipeline:
+        pipeline.decide([*(application(f"a-{n}") for n in range(20)), application("a-0"), airline, b"junk"])
+        published = len(pipeline.sql("SELECT 1 FROM rulesets"))
+        eventually(lambda: len(pipeline.sql("SELECT 1 FROM operator_actions")) == published)
+    exported = answer("checkpoint", **environment_of(settings))
+    assert answer("verify", "--strict", "--json")["records"] == 23 + published
+    assert answer("reproduce", "--json")["compared"] == 21
 
     key = load_pem_public_key((pipeline.settings.home / "keys" / "public.pem").read_bytes())
     key.verify(bytes.fromhex(exported["signature"]), exported["payload"].encode())
@@ -43,6 +43,7 @@ def test_what_the_pipeline_wrote_verifies_reproduces_and_follows_the_documented_
     assert json.loads(exported["payload"])["heads"] == heads
 
 
+@pytest.mark.slow
 def test_a_login_for_another_tenant_sees_that_one_and_records_and_logins_outlive_a_kill(tmp_path, capsys):
     server = LocalStack(tmp_path).clickhouse
     server.start()

@@ -89,7 +89,7 @@ def test_sql_gives_a_table_csv_or_json_and_binds_parameters(trail, capsys, tmp_p
         ("SELECT {n:UInt8}", "--param"),
         ("SELECT 1 FORMAT CSV", "--csv"),
         (
-            "SELECT randomPrintableASCII(9999), throwIf(number = 900) FROM numbers(999) SETTINGS max_block_size = 9",
+            "SELECT randomPrintableASCII(9999), throwIf(number = 300) FROM numbers(999) SETTINGS max_block_size = 9",
             "throwIf",
         ),
     ],

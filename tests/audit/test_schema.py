@@ -5,14 +5,6 @@ import json
 import pytest
 
 from infra.clickhouse.migrations import migrate, view_definitions
-from tests.support.trail import visit
-
-
-@pytest.fixture
-def signed(trail):
-    trail.decide([visit("v-1", subject_id="case-1"), visit("v-2")])
-    trail.sign()
-    return trail
 
 
 def faults(trail):
@@ -21,18 +13,18 @@ def faults(trail):
     return " ".join(finding.message for finding in findings)
 
 
-def test_a_view_that_casts_its_columns_or_hides_rows_is_a_finding_and_migrate_restores_it(signed):
-    database = signed.auditor.database
+def test_a_view_that_casts_its_columns_or_hides_rows_is_a_finding_and_migrate_restores_it(trail, records):
+    database = trail.auditor.database
     casts, hides, select = f"{database}.comparisons", f"{database}.eligibility_traces", view_definitions(database)
     try:
-        signed.admin.command(f"CREATE OR REPLACE VIEW {casts} (margin Int64) AS {select[casts]}")
-        assert casts in faults(signed)
-        signed.admin.command(f"CREATE OR REPLACE VIEW {hides} AS SELECT * FROM ({select[hides]}) WHERE subject_id = ''")
-        assert len(signed.sql("SELECT 1 FROM eligibility_traces")) == 1
-        assert hides in faults(signed)
+        trail.admin.command(f"CREATE OR REPLACE VIEW {casts} (margin Int64) AS {select[casts]}")
+        assert casts in faults(trail)
+        trail.admin.command(f"CREATE OR REPLACE VIEW {hides} AS SELECT * FROM ({select[hides]}) WHERE subject_id = ''")
+        assert len(trail.sql("SELECT 1 FROM eligibility_traces")) == 1
+        assert hides in faults(trail)
     finally:
-        migrate(signed.settings)
-    assert signed.verify().ok
+        migrate(trail.settings)
+    assert trail.verify().ok
 
 
 @pytest.mark.parametrize(
@@ -46,14 +38,16 @@ def test_a_view_that_casts_its_columns_or_hides_rows_is_a_finding_and_migrate_re
         ("trace_log", ("ORDER BY (chain, seq, record_hash)", "ORDER BY subject_id"), "another engine or key"),
     ],
 )
-def test_a_table_that_is_gone_or_of_another_shape_is_a_finding_not_an_error(signed, capsys, table, change, said):
-    definition = signed.sql(f"SHOW CREATE TABLE {table}")[0]["statement"]
-    signed.tamper(f"RENAME TABLE {table} TO aside")
+def test_a_table_that_is_gone_or_of_another_shape_is_a_finding_not_an_error(
+    trail, records, capsys, table, change, said
+):
+    definition = trail.sql(f"SHOW CREATE TABLE {table}")[0]["statement"]
+    trail.tamper(f"RENAME TABLE {table} TO aside")
     try:
         if change:
-            signed.admin.command(definition.replace(*change))
-        code, out, _ = signed.cli(capsys, "verify", "--json")
+            trail.admin.command(definition.replace(*change))
+        code, out, _ = trail.cli(capsys, "verify", "--json")
     finally:
-        signed.tamper(f"DROP TABLE IF EXISTS {table} SYNC", f"RENAME TABLE aside TO {table}")
+        trail.tamper(f"DROP TABLE IF EXISTS {table} SYNC", f"RENAME TABLE aside TO {table}")
     assert code == 1
     assert [f for f in json.loads(out)["findings"] if f["kind"] == "schema" and said in f["message"]]

@@ -13,15 +13,6 @@ from schemas.jsonio import dumps
 from tests.support.trail import CLINIC, rehashed, visit
 
 
-@pytest.fixture
-def records(trail):
-    """Six signed records in `c:0`, beside a second chain that is left alone."""
-    trail.decide([visit("other"), b"junk"], chain="c:1")
-    made = trail.decide([visit(f"v-{n}", subject_id="case-1") for n in range(1, 7)])
-    trail.sign()
-    return made
-
-
 def found(result):
     assert result.ok == (not result.findings)
     return [(f.kind, f.seq, f.last_seq, f.request_id) for f in result.findings]
@@ -106,7 +97,8 @@ def test_a_tail_cut_with_its_checkpoints_is_found_against_an_exported_one(trail,
     assert trail.cli(capsys, "checkpoint", "-o", tmp_path / "kept")[0] == 0
     trail.tamper("ALTER TABLE trace_log DELETE WHERE seq = 6", "TRUNCATE TABLE checkpoint_log")
     assert trail.cli(capsys, "verify")[0] == 0
-    assert trail.cli(capsys, "verify", "--strict")[0] == 1
+    code, out, _ = trail.cli(capsys, "verify", "--strict")
+    assert code == 1 and out.startswith("FAILED, under --strict")
     code, out, _ = trail.cli(capsys, "verify", "--checkpoint", tmp_path / "kept", "--json")
     assert (code, [(f["kind"], f["seq"]) for f in json.loads(out)["findings"]]) == (1, [("cut", 6)])
 

@@ -113,3 +113,12 @@ SELECT
 FROM $db.rulesets AS v
 WHERE v.ruleset_hash IN (
     SELECT ruleset_hash FROM $db.eligibility_traces WHERE concat('auditor_', tenant) = authenticatedUser());
+
+CREATE OR REPLACE VIEW $restricted.ruleset_rules $on_cluster DEFINER = CURRENT_USER SQL SECURITY DEFINER AS
+SELECT
+    v.ruleset_hash, v.rule_key, v.rule_id, v.rule_version, v.rule_name, v.description, v.citation, v.event,
+    v.other_events, v.applies_when, v.exceptions, v.effective_from, v.effective_to, v.input_names, v.formulas,
+    v.sensitive_inputs, v.sensitive_results, v.file, v.line
+FROM $db.ruleset_rules AS v
+WHERE v.ruleset_hash IN (
+    SELECT ruleset_hash FROM $db.eligibility_traces WHERE concat('auditor_', tenant) = authenticatedUser());

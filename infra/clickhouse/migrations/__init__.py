@@ -59,7 +59,8 @@ def statements(sql: str, database: str, cluster: str | None = None) -> list[str]
     """What a file says, for this database."""
     on_cluster = f"ON CLUSTER `{cluster}`" if cluster else ""
     # No shard in the path: every server of the cluster holds every row, so that any one of them can be verified.
-    replicated = f"ReplicatedReplacingMergeTree('/clickhouse/{database}/{{table}}', '{{shard}}-{{replica}}')"
+    # The cluster's name keeps apart two installations that share a Keeper.
+    replicated = f"ReplicatedReplacingMergeTree('/clickhouse/{cluster}/{database}/{{table}}', '{{shard}}-{{replica}}')"
     text = Template(re.sub(r"(?m)^--.*\n", "", sql)).safe_substitute(
         db=database,
         restricted=restricted_database(database),

@@ -39,3 +39,15 @@ def story(services, tmp_path_factory):
         made += [trail.repeat(trail.by_id["near"], "again:0:1") for _ in range(2)]
         trail.store(made)
         yield trail
+
+
+@pytest.fixture(scope="session")
+def scratch(services, tmp_path_factory):
+    with new_trail(services, tmp_path_factory) as made:
+        yield made
+
+
+@pytest.fixture
+def trail(scratch):
+    scratch.clear()
+    return scratch

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from infra.clickhouse.client import Client, QueryError
 from schemas.errors import UsageError
 from schemas.jsonio import dumps
-from tests.support.trail import SECRETS, new_trail, visit
+from tests.support.trail import SECRETS, visit
 
 CHANGES = [
     "ALTER TABLE trace_log UPDATE subject_id = '' WHERE 1",
@@ -68,7 +68,9 @@ def everything(client):
 
 
 def test_a_restricted_auditor_sees_no_sensitive_value_and_no_other_tenant_in_any_view(story, restricted):
-    full, masked = str(everything(story.auditor)), everything(restricted)
+    views, masked = everything(story.auditor), everything(restricted)
+    assert masked.keys() == views.keys()
+    full = str(views)
     for secret in (*SECRETS, "case-north", "1234.56", story.by_id["near"].request_hash):
         assert secret in full
         assert [name for name, rows in masked.items() if secret in str(rows)] == [], secret
@@ -89,8 +91,8 @@ def test_a_restricted_auditor_still_sees_what_is_not_sensitive(story, restricted
 
 def test_a_restricted_auditor_has_no_way_round_the_views(story, restricted):
     database = story.auditor.database
-    for name in ("trace_log", "eligibility_traces"):
-        assert refusal(restricted, f"SELECT count() FROM {database}.{name}") == "ACCESS_DENIED"
+    for name in (f"{database}.trace_log", f"{database}.eligibility_traces", "system.processes", "system.errors"):
+        assert refusal(restricted, f"SELECT count() FROM {name}") == "ACCESS_DENIED"
     assert (
         refusal(restricted, "SELECT 1 FROM reviews SETTINGS additional_table_filters = {'trace_log': '1'}")
         == "READONLY"
@@ -99,13 +101,12 @@ def test_a_restricted_auditor_has_no_way_round_the_views(story, restricted):
     assert restricted.rows("SELECT 1 FROM eligibility_traces WHERE facts['ssn'] LIKE '987%'") == []
 
 
-def test_everything_is_masked_if_the_rule_set_is_not_stored(services, tmp_path_factory):
-    with new_trail(services, tmp_path_factory) as trail:
-        trail.decide([visit("v-1", claims={"bills": "7772"})])
-        trail.tamper("TRUNCATE TABLE ruleset_log")
-        seen = everything(Client(services.restricted_url(trail.settings), trail.settings.clickhouse_ca_file))
-        assert seen["eligibility_traces"] and seen["rule_steps"] and seen["claim_mismatches"]
-        assert [secret for secret in SECRETS if secret in str(seen)] == []
+def test_everything_is_masked_if_the_rule_set_is_not_stored(services, trail):
+    trail.decide([visit("v-1", claims={"bills": "7772"})])
+    trail.tamper("TRUNCATE TABLE ruleset_log")
+    seen = everything(Client(services.restricted_url(trail.settings), trail.settings.clickhouse_ca_file))
+    assert seen["eligibility_traces"] and seen["rule_steps"] and seen["claim_mismatches"]
+    assert [secret for secret in SECRETS if secret in str(seen)] == []
 
 
 def test_a_comparison_of_a_sensitive_value_is_for_the_full_auditor_alone(story, restricted):

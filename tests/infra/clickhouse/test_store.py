@@ -93,7 +93,8 @@ def test_on_a_cluster_every_statement_parses_and_every_table_is_replicated(story
     for sql in written:
         parsed = story.sql("SELECT formatQuerySingleLine({sql:String}) AS sql", sql=sql)[0]["sql"]
         assert "ON CLUSTER main" in parsed
-        assert ("ENGINE = ReplicatedReplacingMergeTree(" in parsed) == parsed.startswith("CREATE TABLE")
+        replicated = "ENGINE = ReplicatedReplacingMergeTree('/clickhouse/main/decisis/{table}'" in parsed
+        assert replicated == parsed.startswith("CREATE TABLE")
 
 
 def test_a_parameter_that_the_query_does_not_use_changes_nothing(story):

@@ -9,7 +9,7 @@ import pytest
 from schemas.codes import ReasonCode
 from schemas.envelope import Refusal
 from schemas.results import letter_of, trace_of
-from tests.support.trail import CLINIC, new_trail, visit
+from tests.support.trail import CLINIC, visit
 
 PAGE = (Path(__file__).parents[3] / "docs" / "audit-sql.md").read_text()
 QUERIES = dict(re.findall(r"### (.+)\n(?s:.*?)```sql\n((?s:.*?))```", PAGE))
@@ -101,12 +101,6 @@ def test_each_refused_receipt_is_one_dead_letter_with_its_status_latest_cause_an
 def test_a_receipt_that_was_twice_found_a_duplicate_is_one_row(story):
     rows = story.sql("SELECT receipt, first_receipt FROM duplicates")
     assert rows == [{"receipt": "again:0:1", "first_receipt": story.by_id["near"].receipt}]
-
-
-@pytest.fixture(scope="module")
-def trail(services, tmp_path_factory):
-    with new_trail(services, tmp_path_factory) as made:
-        yield made
 
 
 def test_a_conflict_stays_open_though_its_id_is_decided(trail):
