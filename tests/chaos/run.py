@@ -28,6 +28,7 @@ _SETTINGS = {
     "DECISIS_SWEEP_SECONDS": "2",
     "DECISIS_OVERDUE_SECONDS": "3",
     "DECISIS_CHECKPOINT_SECONDS": "2",
+    "PYTHONFAULTHANDLER": "1",  # A crash in a library's C code then says where it was.
 }
 _PROOFS = ("reconcile", "audit verify --strict", "audit reproduce")
 

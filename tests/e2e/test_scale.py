@@ -45,8 +45,12 @@ def shared_out(services, tmp_path_factory):
         def records():
             return {(group, p): p.metric("decisis_records_total", worker=group) for p in processes for group in GROUPS}
 
-        actions = len(list(servers.read("guarded")))  # `migrate` records that it published the packs
-        crew.wait("the actions to be stored", lambda: sum(records().values()) == 2 * actions)
+        def has_handled_all(group):
+            count = len(list(servers.read(WORKERS[group][0])))
+            return sum(p.metric("decisis_records_total", worker=group) for p in processes) == count
+
+        # `migrate` records that it published the packs.
+        crew.wait("the actions to be stored", lambda: has_handled_all("segment") and has_handled_all("recorder"))
         before = records()
 
         def handled():
