@@ -62,9 +62,9 @@ def restore(settings: Settings, path: Path, advance: Callable[[int], object] = i
     settings = settings.model_copy(update={"partitions": manifest.partitions})
     store = Store.writer(settings)
     with Reader(settings) as reader:
-        _refuse_running_workers(Groups(settings, reader))
+        _patiently(lambda: _refuse_running_workers(Groups(settings, reader)))
         reader.topics.create(restoring=True)
-        _await_topics(reader)
+        _patiently(lambda: [reader.bounds(topic) for topic in ("docket", "control", "traces")])
         reader.topics.check()
         if (partitions := len(reader.topics.partitions("docket"))) != manifest.partitions:
             raise UsageError(f"The docket had {manifest.partitions} partitions, and has {partitions}. {_START_AFRESH}")
@@ -102,18 +102,18 @@ def _refuse_running_workers(groups: Groups) -> None:
         raise UsageError(f"Stop the workers first. These are running: {', '.join(running)}.")
 
 
-def _await_topics(reader: Reader) -> None:
-    """Kafka names a new partition's leader a moment before that broker serves it."""
+def _patiently(ask: Callable[[], object]) -> None:
+    """A new cluster takes a while to serve its first group, and a new topic its partitions."""
     deadline = time.monotonic() + 60
-    for topic in ("docket", "control", "traces"):
-        while True:
-            try:
-                reader.bounds(topic)
-                break
-            except Unavailable:
-                if time.monotonic() > deadline:
-                    raise
-                time.sleep(0.2)
+    while True:
+        try:
+            ask()
+        except Unavailable:
+            if time.monotonic() > deadline:
+                raise
+            time.sleep(0.2)
+        else:
+            return
 
 
 def _control_to_add(reader: Reader, folder: Folder) -> list[ControlRecord]:

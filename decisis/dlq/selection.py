@@ -88,12 +88,10 @@ class Selection:
     def snapshot(self, store: Store) -> Iterator[tuple[int, Iterator[Chosen]]]:
         """How many there are, and each, the longest untried first. They wait on disk: the work may outlast a query."""
         columns = f"{', '.join(Chosen.__struct_fields__[:-1])}, length(original)"
+        query = self._query(store, columns, "ORDER BY last_failed_at, received_at, receipt")
         with tempfile.TemporaryFile() as file:
             total = 0
-            with store.table(*self._query(store, columns, "ORDER BY last_failed_at, received_at, receipt")) as (
-                _,
-                rows,
-            ):
+            with store.table(*query) as (_, rows):
                 for row in rows:
                     file.write(msgspec.json.encode(row) + b"\n")
                     total += 1
@@ -107,7 +105,8 @@ class Selection:
         named = " OR ".join(f"{column} IN {{ids:Array(String)}}" for column in ("receipt", "request_id", "trace_id"))
         where = f"({named})" if self.tenant is None else f"({named}) AND {_CONDITIONS['tenant']}"
         found = store.rows(
-            f"SELECT receipt, request_id, trace_id, tenant, status FROM dead_letters WHERE {where} ORDER BY received_at",
+            "SELECT receipt, request_id, trace_id, tenant, status FROM dead_letters "
+            f"WHERE {where} ORDER BY received_at",
             {"ids": [key.encode(errors="replace").decode()[:256] for key in self.ids], "tenant": self.tenant or ""},
         )
         return [self._receipt(key, found) for key in self.ids]

@@ -150,7 +150,7 @@ def test_list_filters_and_groups(live):
 
 @pytest.mark.parametrize("option", ["--stage", "--reason", "--status", "--group-by", "--since"])
 def test_a_misspelt_filter_is_an_error_and_not_an_empty_queue(live, option):
-    with pytest.raises(UsageError, match="(?i)'oops' is not"):
+    with pytest.raises(UsageError, match=r"(?i)'oops' is not"):
         dlq("list", option, "oops")
 
 
@@ -370,7 +370,7 @@ def test_a_correction_changes_tenant_only_when_told_to_and_on_the_record(live):
     for other in (application("m"), application("m", tenant="there")):
         with pytest.raises(UsageError, match="--allow-tenant-change"):
             dlq("replay", receipt, "--payload", "-", input=encoded(other))
-    with pytest.raises(UsageError, match="not sent. MALFORMED_INPUT"):
+    with pytest.raises(UsageError, match=r"not sent\. MALFORMED_INPUT"):
         dlq("replay", receipt, "--payload", "-", input=b"{")
     with pytest.raises(UsageError, match="for one letter"):
         dlq("replay", "--tenant", "here", "--payload", "-", input=encoded(other))
