@@ -12,6 +12,10 @@ from infra.kafka.client import TIMEOUT, group_id, reaching_kafka
 from infra.kafka.reader import Reader
 from infra.settings import Settings
 from infra.telemetry.health import Pulse
+from schemas.errors import Unavailable
+
+_NEVER = 3600.0
+"""Seconds. We time out ourselves: librdkafka aborts the process if it finds a coordinator after its own timeout."""
 
 
 class Groups:
@@ -25,24 +29,27 @@ class Groups:
         partitions = [TopicPartition(topics.name(topic), partition) for partition in topics.partitions(topic)]
         asked = ConsumerGroupTopicPartitions(group_id(self._settings, group), partitions)
         with self._coordinator() as admin:
-            (future,) = admin.list_consumer_group_offsets([asked], request_timeout=TIMEOUT).values()
-            committed = {p.partition: p.offset for p in future.result().topic_partitions}
+            (future,) = admin.list_consumer_group_offsets([asked], request_timeout=_NEVER).values()
+            committed = {p.partition: p.offset for p in future.result(TIMEOUT).topic_partitions}
         return {p: (max(committed.get(p, 0), first), end) for p, (first, end) in self._reader.bounds(topic).items()}
 
     def members(self, groups: Sequence[str]) -> dict[str, int]:
         names = {group_id(self._settings, group): group for group in groups}
         with self._coordinator() as admin:
-            futures = admin.describe_consumer_groups(list(names), request_timeout=TIMEOUT)
-            return {names[name]: len(future.result().members) for name, future in futures.items()}
+            futures = admin.describe_consumer_groups(list(names), request_timeout=_NEVER)
+            return {names[name]: len(future.result(TIMEOUT).members) for name, future in futures.items()}
 
     @contextmanager
     def _coordinator(self) -> Iterator[AdminClient]:
-        """A new client each time. One that has cached a coordinator which then restarts will time out on it for ever,
-        or abort the process (https://github.com/confluentinc/librdkafka/issues/5511 has the first).
+        """A new client each time. One that has cached a coordinator which then restarts will time out on it for ever:
+        https://github.com/confluentinc/librdkafka/issues/5511
         """
         admin = client.admin(self._settings)
-        with reaching_kafka():
-            yield admin
+        try:
+            with reaching_kafka():
+                yield admin
+        except TimeoutError:
+            raise Unavailable("Kafka is unavailable: a consumer group's coordinator does not answer.") from None
 
 
 class StallWatch:
