@@ -189,7 +189,8 @@ def test_a_wrong_figure_is_found_and_stopped_and_its_correction_goes_live(live, 
             run(live, f"rollout start snap-ny {terms} --operator ana")
             run(live, "rollout promote snap-ny --all-tenants --percent 50 --operator ana")
             assert versions(load.more(2)) == {"1.0.0", "1.1.1"}
-            assert figures()["expected"] and not figures()["mismatched"]
+            load.until(lambda: figures()["expected"])
+            assert not figures()["mismatched"]
             assert run(live, "rollout promote snap-ny --all-tenants --operator ana")["phase"] == "full"
             load.until(lambda: versions(load.decided[-BATCH:]) == {"1.1.1"})
 
