@@ -3,8 +3,10 @@
 import threading
 import time
 from collections.abc import Callable, Sequence
+from concurrent.futures import Future
+from functools import partial
 
-from confluent_kafka import KafkaException, TopicPartition
+from confluent_kafka import KafkaError, KafkaException, TopicPartition
 
 from infra.kafka import client
 from infra.kafka.client import TIMEOUT, Output
@@ -13,6 +15,27 @@ from infra.settings import Settings
 
 class Aborted(Exception):
     """Nothing of the batch took effect, and the producer can be used again."""
+
+
+def _bounded(call: Callable[[float], object], timeout: float) -> None:
+    """Gives up on a call that ignores its timeout, as sending offsets does when the group's coordinator has gone.
+
+    See https://github.com/confluentinc/librdkafka/issues/5456 and 5511. The transaction that is left behind is never
+    committed, and the next producer of that name ends it.
+    """
+    done: Future[object] = Future()
+
+    def run() -> None:
+        try:
+            done.set_result(call(timeout))
+        except Exception as error:
+            done.set_exception(error)
+
+    threading.Thread(target=run, name="offsets", daemon=True).start()
+    try:
+        done.result(2 * timeout)
+    except TimeoutError:
+        raise KafkaException(KafkaError(KafkaError._TIMED_OUT, "No answer to the offsets.", fatal=True)) from None
 
 
 class Transactions:
@@ -27,6 +50,8 @@ class Transactions:
                 "transactional.id": f"{settings.namespace}.{name}",
                 "transaction.timeout.ms": settings.transaction_timeout_ms,
                 "message.timeout.ms": settings.transaction_timeout_ms,
+                # Bootstrapping again leaves it a dead coordinator (see `_bounded`). A spent one is replaced anyway.
+                "metadata.recovery.strategy": "none",
             },
         )
         # This also ends any transaction that a crashed worker of the same name left open.
@@ -42,7 +67,7 @@ class Transactions:
         try:
             for output in outputs:
                 client.enqueue(producer, output)
-            self._retrying(lambda timeout: producer.send_offsets_to_transaction(offsets, membership, timeout))
+            self._retrying(partial(_bounded, partial(producer.send_offsets_to_transaction, offsets, membership)))
             self._retrying(producer.commit_transaction)
         except KafkaException as error:
             cause = error.args[0]
@@ -64,5 +89,5 @@ class Transactions:
                 return
 
     def close(self) -> None:
-        self._producer.purge()
+        self._producer.purge(blocking=False)
         del self._producer
