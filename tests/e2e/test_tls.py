@@ -29,6 +29,8 @@ from schemas.errors import Unavailable, UsageError
 from tests.support.pipeline import application, running
 from tests.support.services import environment_of
 
+pytestmark = pytest.mark.slow
+
 KAFKA_USER, KAFKA_PASSWORD = "decisis", "a-kafka-password"
 
 

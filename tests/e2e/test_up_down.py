@@ -16,6 +16,8 @@ from infra.local.workers import Workers
 from schemas.errors import UsageError
 from tests.support.pipeline import application, eventually
 
+QUICK = {"DECISIS_PARTITIONS": "2", "DECISIS_SESSION_TIMEOUT_MS": "3000"}
+
 
 class User:
     def __init__(self, folder):
@@ -26,7 +28,7 @@ class User:
         return subprocess.Popen(
             [sys.executable, "-P", "-m", "decisis", *arguments],
             cwd=self.folder,
-            env=os.environ | {"DECISIS_HOME": str(self.home), "DECISIS_PARTITIONS": "2"} | variables,
+            env=os.environ | {"DECISIS_HOME": str(self.home), **QUICK} | variables,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             text=True,
@@ -65,13 +67,12 @@ def user(tmp_path):
         user.run("down")
 
 
-def test_a_stack_decides_survives_a_killed_worker_stops_whole_and_keeps_its_data(local_software, user):
+def test_a_stack_decides_survives_a_killed_worker_and_stops_whole(local_software, user):
     (user.folder / "rules").mkdir()  # A folder of the user's must not hide our package of that name.
     (user.folder / "rules" / "__init__.py").write_text("raise SystemExit('imported from the working directory')")
     started = user.up()
     assert started.keys() >= {"kafka-1", "redis", "clickhouse", *NAMES}
-    addresses = user.run("env")
-    assert dict(line.split("=", 1) for line in addresses.splitlines()) == LocalStack(user.home).environment()
+    assert dict(line.split("=", 1) for line in user.run("env").splitlines()) == LocalStack(user.home).environment()
     (first,) = user.submit("first")
     assert first["outputs"]["monthly_benefit"] == "494"
     assert user.up() == started
@@ -86,6 +87,14 @@ def test_a_stack_decides_survives_a_killed_worker_stops_whole_and_keeps_its_data
     assert '"stopped"' in (user.home / "logs" / "segment.log").read_text()
     user.run("env", code=2)
     assert "decisis up" in user.errors
+
+
+@pytest.mark.slow
+def test_a_stack_comes_back_on_the_same_addresses_with_its_data_even_in_the_other_mode(local_software, user):
+    user.up()
+    addresses = user.run("env")
+    first, _, _ = user.submit("first", "second", "third")
+    user.run("down")
 
     assert "fused" in user.up("--fused")
     assert user.run("env") == addresses

@@ -107,6 +107,7 @@ def test_starting_twice_changes_nothing(stack):
     assert running_environment(stack.home) == stack.environment()
 
 
+@pytest.mark.slow
 def test_killed_servers_come_back_on_their_ports_with_their_data(stack):
     environment = stack.environment()
     create_topic(stack, "kept")
