@@ -125,6 +125,7 @@ def test_a_worker_that_cannot_start_fails_up_and_leaves_nothing(local_software, 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 @pytest.mark.slow
 def test_an_interrupted_up_leaves_nothing(local_software, user, number):
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores it, and so would its children.
     up = user.start("up")
     eventually((user.home / "run" / "services" / "kafka-1.pid").exists)
     up.send_signal(number)
