@@ -27,10 +27,11 @@ def unreadable_trace_id(receipt: str) -> str:
     return _derive("decisis-receipt/1", receipt)
 
 
-def hash_of_canonical(canonical: bytes) -> str:
-    return "sha256:" + sha256(canonical).hexdigest()
+def hash_of(content: bytes) -> str:
+    """The digits are those that `sha256sum` gives."""
+    return "sha256:" + sha256(content).hexdigest()
 
 
 def request_hash(value: bytes) -> str:
     """The hash of a request's canonical form or, if it is not JSON that we accept, `Refused`."""
-    return hash_of_canonical(read_canonical(value)[1])
+    return hash_of(read_canonical(value)[1])

@@ -17,3 +17,8 @@ dumps_numbers: Callable[[Any], bytes] = msgspec.json.Encoder(decimal_format="num
 
 EMPTY_OBJECT = msgspec.Raw(b"{}")
 EMPTY_LIST = msgspec.Raw(b"[]")
+
+
+def as_text(value: Any) -> str:
+    """Text as it is, and anything else as JSON."""
+    return value if isinstance(value, str) else dumps(value).decode()

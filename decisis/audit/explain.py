@@ -10,7 +10,7 @@ import msgspec
 from infra.clickhouse.store import Store, decode_trace
 from schemas.errors import UsageError
 from schemas.evaluation import Step
-from schemas.jsonio import dumps
+from schemas.jsonio import as_text
 from schemas.parts import Comparison
 from schemas.results import Result, decision_of
 from schemas.structure import RuleInfo, Structure
@@ -82,9 +82,7 @@ def explain(store: Store, records: list[Record]) -> list[Explanation]:
 
 def shown(value: Any) -> str:
     """A stored value, for people."""
-    if value is None:
-        return "unknown"
-    return value if isinstance(value, str) else dumps(value).decode()
+    return "unknown" if value is None else as_text(value)
 
 
 def readable(value: Any, between: str = "; ") -> str:

@@ -7,7 +7,7 @@ from datetime import date
 from decimal import Decimal
 from typing import Any, TextIO
 
-from schemas.jsonio import dumps
+from schemas.jsonio import as_text, dumps
 
 _NUMBER = re.compile(r"-[0-9]+(\.[0-9]+)?")
 _STARTS = "=+\\-@\uff1d\uff0b\uff0d\uff20"
@@ -34,7 +34,7 @@ def jsonable(value: Any) -> Any:
 
 def text(value: Any) -> str:
     plain = jsonable(value)
-    return "" if plain is None else plain if isinstance(plain, str) else dumps(plain).decode()
+    return "" if plain is None else as_text(plain)
 
 
 def cell(value: Any) -> str:

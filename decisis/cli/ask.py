@@ -6,8 +6,10 @@ from typing import Annotated, Any
 import msgspec
 import typer
 
-from decisis.cli.output import JsonFlag, RulesOption, note, plain, print_json
+from decisis.cli.options import JsonFlag, RulesOption
+from decisis.cli.output import note, plain, print_json
 from schemas.errors import UsageError
+from schemas.identity import DEFAULT_TENANT
 from schemas.jsonio import dumps
 from schemas.parsed import Turn
 
@@ -15,7 +17,7 @@ from schemas.parsed import Turn
 def ask(
     text: Annotated[str, typer.Argument(help="The question.")],
     program: Annotated[str | None, typer.Option("--program", help="Search only this program's passages.")] = None,
-    tenant: Annotated[str, typer.Option("--tenant", help="Whose passages and settings to use.")] = "default",
+    tenant: Annotated[str, typer.Option("--tenant", help="Whose passages and settings to use.")] = DEFAULT_TENANT,
     locale: Annotated[str | None, typer.Option("--locale", help="Such as es. By default, it is detected.")] = None,
     as_of: Annotated[str | None, typer.Option("--as-of", help="Use the passages in force on this date.")] = None,
     history: Annotated[

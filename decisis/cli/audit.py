@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING, Annotated, TextIO
 
 import typer
 
-from decisis.cli.output import JsonFlag, console, note, plain, print_json, print_table, progress
+from decisis.cli.options import JsonFlag, OnlyProgram, OnlyTenant, Since, Until
+from decisis.cli.output import console, count, note, plain, print_json, print_table, progress
 from schemas.errors import UsageError
 from schemas.jsonio import dumps
 
@@ -31,10 +32,6 @@ _CATCH_UP_SECONDS = 15
 _ID_HELP = "A trace_id, a request_id or a request_hash."
 Id = Annotated[str | None, typer.Argument(metavar="[ID]", help=_ID_HELP)]
 Subject = Annotated[str | None, typer.Option(help="Every decision with this subject_id.")]
-Tenant = Annotated[str | None, typer.Option(help="Only this tenant.")]
-Program = Annotated[str | None, typer.Option(help="Only this program.")]
-Since = Annotated[str | None, typer.Option(help="Decided from this date or time, in UTC.")]
-Until = Annotated[str | None, typer.Option(help="Decided through this date, or before this time.")]
 PublicKey = Annotated[Path | None, typer.Option(metavar="FILE", help="The public keys, as `audit key` prints them.")]
 Exported = Annotated[
     list[Path] | None, typer.Option("--checkpoint", metavar="FILE", help="Exported checkpoints. Repeatable.")
@@ -50,7 +47,7 @@ def sql(
     as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV, in which no cell can become a formula.")] = False,
     as_json: JsonFlag = False,
     output: Annotated[
-        Path | None, typer.Option("--output", "-o", help="Write CSV, or JSON if it ends in .json.")
+        Path | None, typer.Option("--output", "-o", metavar="FILE", help="Write CSV, or JSON if it ends in .json.")
     ] = None,
 ) -> None:
     """Run a query as the auditor. `SHOW TABLES` lists the views, and `DESCRIBE NAME` explains the columns of one."""
@@ -76,8 +73,8 @@ def sql(
         write = export.write_json if as_json else export.write_csv
         if output is not None:
             with _private_file(output) as file:
-                count = write(file, columns, rows)
-            note(f"Wrote {_count(count, 'row')} to {output}.")
+                written = write(file, columns, rows)
+            note(f"Wrote {count(written, 'row')} to {output}.")
         elif as_json or as_csv:
             write(sys.stdout, columns, rows)
         else:
@@ -88,12 +85,12 @@ def sql(
             note(
                 f"The first {TABLE_ROWS} rows. For all, use --csv or --json."
                 if more
-                else f"{_count(len(first), 'row')}."
+                else f"{count(len(first), 'row')}."
             )
 
 
 @app.command()
-def show(key: Id = None, subject: Subject = None, tenant: Tenant = None, as_json: JsonFlag = False) -> None:
+def show(key: Id = None, subject: Subject = None, tenant: OnlyTenant = None, as_json: JsonFlag = False) -> None:
     """Print a decision as a tree: its facts, each rule and calculation, and the reply."""
     from decisis.audit.explain import explain
     from decisis.audit.selection import Selection
@@ -142,15 +139,15 @@ def verify(
             for f in result.findings
         )
         print_table(["finding", "chain", "seq", "request_id", "trace_id", "what"], rows)
-    read = f"{_count(result.records, 'record')} in {_count(result.chains, 'chain')}"
-    read += f", {_count(result.rulesets, 'rule set')} and {_count(result.checkpoints, 'signed checkpoint')}"
-    cause = f"with {_count(result.finding_count, 'finding')}" if result.finding_count else "under --strict"
+    read = f"{count(result.records, 'record')} in {count(result.chains, 'chain')}"
+    read += f", {count(result.rulesets, 'rule set')} and {count(result.checkpoints, 'signed checkpoint')}"
+    cause = f"with {count(result.finding_count, 'finding')}" if result.finding_count else "under --strict"
     verdict = "Verified" if result.ok else f"FAILED, {cause}"
     print(f"{verdict}: {read}.")
     if result.unsigned:
-        print(f"Not yet in a checkpoint: {_count(result.unsigned, 'record')}. The sweeper signs each minute.")
+        print(f"Not yet in a checkpoint: {count(result.unsigned, 'record')}. The sweeper signs each minute.")
     if result.pending:
-        print(f"Signed, and still on the way to ClickHouse: {_count(result.pending, 'record')}.")
+        print(f"Signed, and still on the way to ClickHouse: {count(result.pending, 'record')}.")
     raise typer.Exit(not result.ok)
 
 
@@ -158,8 +155,8 @@ def verify(
 def reproduce(
     key: Id = None,
     subject: Subject = None,
-    tenant: Tenant = None,
-    program: Program = None,
+    tenant: OnlyTenant = None,
+    program: OnlyProgram = None,
     outcome: Annotated[str | None, typer.Option(help="Only this outcome.")] = None,
     ruleset: Annotated[str | None, typer.Option(help="Only this rule-set hash or version.")] = None,
     since: Since = None,
@@ -190,11 +187,11 @@ def reproduce(
         )
         print_table(["request_id", "trace_id", "field", "stored", "reproduced"], rows)
     verdict = "no difference" if result.ok else f"{result.different:,} DIFFERENT"
-    print(f"Reproduced {_count(result.compared, 'decision')}: {verdict}.")
+    print(f"Reproduced {count(result.compared, 'decision')}: {verdict}.")
     if result.questions:
-        print(f"That includes {_count(result.questions, 'open question')}, where no rule ran.")
+        print(f"That includes {count(result.questions, 'open question')}, where no rule ran.")
     if result.omitted:
-        print(f"Not listed: {_count(result.omitted, 'more difference')}. Use --all-differences.")
+        print(f"Not listed: {count(result.omitted, 'more difference')}. Use --all-differences.")
     raise typer.Exit(not result.ok)
 
 
@@ -202,11 +199,13 @@ def reproduce(
 def report(
     key: Id = None,
     subject: Subject = None,
-    tenant: Tenant = None,
-    program: Program = None,
+    tenant: OnlyTenant = None,
+    program: OnlyProgram = None,
     since: Since = None,
     until: Until = None,
-    output: Annotated[Path | None, typer.Option("--output", "-o", help="The file, or - for standard output.")] = None,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", metavar="FILE", help="The file, or - for standard output.")
+    ] = None,
     checkpoint: Exported = None,
     public_key: PublicKey = None,
 ) -> None:
@@ -227,15 +226,15 @@ def report(
         output = output or Path(f"audit-{name[:60]}.html")
         with _private_file(output) as file:
             file.write(page)
-        print(plain(f"Wrote {output}: {_count(len(parts), 'decision')}."))
+        print(plain(f"Wrote {output}: {count(len(parts), 'decision')}."))
     if failed := sum(not part.ok for part in parts):
-        note(f"FAILED verification: {_count(failed, 'decision')}. The report says why.")
+        note(f"FAILED verification: {count(failed, 'decision')}. The report says why.")
         raise typer.Exit(1)
 
 
 @app.command()
 def checkpoint(
-    output: Annotated[Path | None, typer.Option("--output", "-o", help="Append to this file.")] = None,
+    output: Annotated[Path | None, typer.Option("--output", "-o", metavar="FILE", help="Append to this file.")] = None,
     public_key: PublicKey = None,
     as_json: Annotated[bool, typer.Option("--json", help="It is JSON in any case.", hidden=True)] = False,
 ) -> None:
@@ -266,7 +265,7 @@ def checkpoint(
             file.write(dumps(found) + b"\n")
             file.flush()
             os.fsync(file.fileno())
-    covered = _count(sum(head.seq for head in statement.heads.values()), "record")
+    covered = count(sum(head.seq for head in statement.heads.values()), "record")
     unchecked = "" if keys else " Its signature was not checked: no public key was given."
     note(f"Checkpoint of {covered}, signed at {statement.signed_at} with key {found.key_id}.{unchecked}")
 
@@ -354,7 +353,3 @@ def _private_file(path: Path) -> Iterator[TextIO]:
         os.replace(draft, path)
     finally:
         Path(draft).unlink(missing_ok=True)
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

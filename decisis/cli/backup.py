@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from decisis.cli.output import JsonFlag, note, plain, print_json, print_table, progress
+from decisis.cli.options import JsonFlag
+from decisis.cli.output import note, plain, print_json, print_table, progress
 
 
 def backup(
@@ -30,7 +31,7 @@ def restore(
     folder: Annotated[Path, typer.Argument(help="A folder that `decisis backup` wrote.")],
     as_json: JsonFlag = False,
 ) -> None:
-    """Refill a lost ClickHouse, a lost Kafka, or both. Stop the workers first. Exits 1 if anything stays missing."""
+    """Refill a lost ClickHouse, a lost Kafka, or both. Stop the workers first. Exit 1 if anything stays missing."""
     from decisis.backup import restore as work
     from decisis.backup.folder import Folder
     from infra.local.stack import LocalStack

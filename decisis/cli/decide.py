@@ -3,24 +3,26 @@
 import atexit
 import gc
 from itertools import chain
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from decisis.cli.output import JsonFlag, RulesOption, note
-from decisis.cli.results import FileArgument, ProgramOption, print_results
+from decisis.cli.options import DefaultProgram, JsonFlag, RulesOption
+from decisis.cli.output import note
+from decisis.cli.results import print_results
 
 
 def decide(
-    file: FileArgument,
-    program: ProgramOption = None,
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="JSON, JSON Lines or CSV; - for standard input.")],
+    program: DefaultProgram = None,
     rules: RulesOption = None,
     assume: Annotated[
         bool, typer.Option("--assume", help="A what-if: take sourced facts and the clock from the input.")
     ] = False,
     as_json: JsonFlag = False,
 ) -> None:
-    """Decide requests here, with no services, and store nothing. Exits 1 if any was rejected."""
+    """Decide requests here, with no services, and store nothing. Exit 1 if any was rejected."""
     from decisis.inputs import read_values
     from decisis.pipeline import InProcess
     from decisis.wiring import LocalPorts

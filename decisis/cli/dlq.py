@@ -12,7 +12,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from decisis.cli.output import JsonFlag, note, print_json, print_table, progress
+from decisis.cli.options import DryRun, JsonFlag, OnlyProgram, OnlyTenant, Operator, Reason, Since, Until
+from decisis.cli.output import note, print_json, print_table, progress
+from schemas.codes import ReasonCode
 from schemas.errors import UsageError
 from schemas.jsonio import dumps
 from schemas.limits import REQUEST_BYTES
@@ -28,14 +30,8 @@ _ID_HELP = "A receipt, or a request_id or trace_id that names one letter."
 
 Ids = Annotated[list[str] | None, typer.Argument(metavar="[ID]...", help=_ID_HELP)]
 Stage = Annotated[str | None, typer.Option(help="Only letters that this stage refused.")]
-Code = Annotated[str | None, typer.Option("--reason", "--reason-code", metavar="CODE", help="Only this reason code.")]
-Tenant = Annotated[str | None, typer.Option(help="Only this tenant's.")]
-Program = Annotated[str | None, typer.Option(help="Only this program's.")]
-Since = Annotated[str | None, typer.Option(help="Only letters that last failed from this date or time on.")]
-Until = Annotated[str | None, typer.Option(help="Only letters that last failed before this time, or by this date.")]
+Code = Annotated[str | None, typer.Option("--reason-code", metavar="CODE", help="Only this reason code.")]
 Limit = Annotated[int | None, typer.Option(min=1, help="At most this many letters.")]
-DryRun = Annotated[bool, typer.Option("--dry-run", help="Say what would be done, and do nothing.")]
-Operator = Annotated[str | None, typer.Option(help="Who is acting. By default, your login name.")]
 Timeout = Annotated[float, typer.Option(min=0, help="Stop waiting once nothing has moved for this many seconds.")]
 
 
@@ -43,8 +39,8 @@ Timeout = Annotated[float, typer.Option(min=0, help="Stop waiting once nothing h
 def list_letters(
     stage: Stage = None,
     reason_code: Code = None,
-    tenant: Tenant = None,
-    program: Program = None,
+    tenant: OnlyTenant = None,
+    program: OnlyProgram = None,
     since: Since = None,
     until: Until = None,
     status: Annotated[
@@ -56,7 +52,7 @@ def list_letters(
     limit: Annotated[int | None, typer.Option(min=1, help=f"The most rows. Without --json, {_ROWS} letters.")] = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """List the letters that are waiting, the latest first, or count them by group."""
+    """List the letters that are waiting, the latest first, or count them by group. Times are of the last failure."""
     from dataclasses import replace
 
     from decisis.dlq.selection import STATUSES, Selection
@@ -87,7 +83,7 @@ def list_letters(
 @app.command()
 def show(
     key: Annotated[str, typer.Argument(metavar="ID", help=_ID_HELP)],
-    tenant: Tenant = None,
+    tenant: OnlyTenant = None,
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="Write the original bytes to this new file, to correct them.")
     ] = None,
@@ -124,8 +120,8 @@ def replay(
     ids: Ids = None,
     stage: Stage = None,
     reason_code: Code = None,
-    tenant: Tenant = None,
-    program: Program = None,
+    tenant: OnlyTenant = None,
+    program: OnlyProgram = None,
     since: Since = None,
     until: Until = None,
     limit: Limit = None,
@@ -136,14 +132,14 @@ def replay(
     allow_tenant_change: Annotated[
         bool, typer.Option("--allow-tenant-change", help="Let the correction name another tenant.")
     ] = False,
-    why: Annotated[str, typer.Option("--note", help="Why, for the record.")] = "",
+    reason: Reason = "",
     operator: Operator = None,
     dry_run: DryRun = False,
     wait: Annotated[bool, typer.Option(help="Wait for the results.")] = True,
     timeout: Timeout = 60,
     as_json: JsonFlag = False,
 ) -> None:
-    """Send open letters through the stages again, under the rules now live. Exits 1 if one fails again.
+    """Send open letters through the stages again, under the rules now live. Exit 1 if one fails again.
 
     A parked or discarded letter is sent only if you give its id. To resume, run the same command again.
     """
@@ -155,7 +151,7 @@ def replay(
     if rate is not None and not 0.001 <= rate < math.inf:
         raise UsageError("--rate is in letters a second, from 0.001 up.")
     correction = None if payload is None else Correction(_read(payload), allow_tenant_change)
-    options = work.Options(_stored(operator), _stored(why) or "", correction, rate, dry_run, wait, timeout)
+    options = work.Options(operator, _why(reason), correction, rate, dry_run, wait, timeout)
     selection = Selection(ids or (), stage, reason_code, tenant, program, since, until, limit=limit)
     settings, started = Settings.load(), datetime.now(UTC)
     try:
@@ -173,12 +169,12 @@ def replay(
 
 @app.command()
 def discard(
-    reason: Annotated[str, typer.Option(help="Why these will never be decided. Auditors read it.")],
+    reason: Reason,
     ids: Ids = None,
     stage: Stage = None,
-    reason_code: Annotated[str | None, typer.Option(metavar="CODE", help="Only this reason code.")] = None,
-    tenant: Tenant = None,
-    program: Program = None,
+    reason_code: Code = None,
+    tenant: OnlyTenant = None,
+    program: OnlyProgram = None,
     since: Since = None,
     until: Until = None,
     status: Annotated[str | None, typer.Option(help="Only open ones, or only parked ones.")] = None,
@@ -198,11 +194,11 @@ def discard(
     if not (ids or everything or status) and all(value is None for value in filters):
         raise UsageError("Name the letters to discard, by id or by filter, or say --all.")
     selection = Selection(ids or (), *filters, _words([status or "open,parked"]), limit)
-    settings, why, who = Settings.load(), _stored(reason) or "", _stored(operator)
+    why, settings = _why(reason), Settings.load()
     _report(
         "Discarding",
         lambda begin: work.discard(
-            settings, selection, why, operator=who, dry_run=dry_run, timeout=timeout, begin=begin
+            settings, selection, why, operator=operator, dry_run=dry_run, timeout=timeout, begin=begin
         ),
         as_json,
     )
@@ -303,9 +299,11 @@ def _words(values: Iterable[str]) -> list[str]:
     return [word.strip() for value in values for word in value.split(",")]
 
 
-def _stored(argument: str | None) -> str | None:
-    """An argument may hold bytes that are not UTF-8, which JSON cannot."""
-    return argument and argument.encode(errors="backslashreplace").decode()
+def _why(reason: str) -> str:
+    """A reason code here was meant as a filter, and without it the command would take every letter."""
+    if reason.strip().upper() in ReasonCode.__members__:
+        raise UsageError(f"--reason says why you act. To choose letters, use --reason-code {reason.strip()}.")
+    return reason
 
 
 def _text(value: bytes | None) -> str | None:

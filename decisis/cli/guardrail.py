@@ -8,7 +8,8 @@ from typing import Annotated, Any
 
 import typer
 
-from decisis.cli.output import JsonFlag, note, plain, print_json, print_table, progress
+from decisis.cli.options import JsonFlag, OnlyProgram, OnlyTenant, Since, Until
+from decisis.cli.output import note, plain, print_json, print_table, progress
 from decisis.tenants import load_tenants
 from schemas.enriched import Enriched
 from schemas.envelope import Envelope, Origin
@@ -23,7 +24,9 @@ from stages.guardrail import Guardrail
 
 app = typer.Typer(help="The rules that every reply must pass.")
 
-TenantsFile = Annotated[Path | None, typer.Option("--tenants", help="This settings file, not DECISIS_TENANTS_FILE.")]
+TenantsFile = Annotated[
+    Path | None, typer.Option("--tenants-file", metavar="FILE", help="In place of DECISIS_TENANTS_FILE.")
+]
 CHANGES = ("unchanged", "changed", "cleared", "new")
 
 _EVENTS = "JSONExtractArrayRaw(body, 'guarded', 'events')"
@@ -62,11 +65,11 @@ def check(
 @app.command()
 def replay(
     tenants: TenantsFile = None,
-    tenant: Annotated[str | None, typer.Option(help="Only this tenant.")] = None,
-    program: Annotated[str | None, typer.Option(help="Only this program.")] = None,
+    tenant: OnlyTenant = None,
+    program: OnlyProgram = None,
     rule: Annotated[str | None, typer.Option(help="Only replies that triggered this rule.")] = None,
-    since: Annotated[str | None, typer.Option(help="From this date or time.")] = None,
-    until: Annotated[str | None, typer.Option(help="Through this date, or up to this time.")] = None,
+    since: Since = None,
+    until: Until = None,
     every: Annotated[
         bool, typer.Option("--all", help="Replies that triggered nothing too, to try a new rule.")
     ] = False,
@@ -74,7 +77,7 @@ def replay(
     limit: Annotated[int, typer.Option(min=0, help="The most replies to list. All are counted.")] = 100,
     as_json: JsonFlag = False,
 ) -> None:
-    """Run stored drafts through today's rules, or those of --tenants, and show what would change. Stores nothing."""
+    """Run stored drafts through today's rules, or a --tenants-file, and show what would change. Stores nothing."""
     from decisis.audit.selection import Selection
     from infra.clickhouse.store import Store, decode_trace
     from infra.settings import Settings

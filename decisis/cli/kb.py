@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from decisis.cli.output import JsonFlag, RulesOption, note, plain, print_json, print_table, progress
+from decisis.cli.options import DryRun, JsonFlag, OnlyProgram, Operator, Reason, RulesOption
+from decisis.cli.output import note, plain, print_json, print_table, progress
 from schemas.errors import Unavailable, UsageError
-from schemas.identity import DEFAULT_TENANT
+from schemas.identity import DEFAULT_TENANT, hash_of
 from schemas.knowledge import Document, Query
 
 if TYPE_CHECKING:
@@ -21,8 +22,6 @@ if TYPE_CHECKING:
 app = typer.Typer(help="The knowledge base: the passages that replies cite.")
 
 Owner = Annotated[str | None, typer.Option("--tenant", help="The tenant that owns it. Without this, all share it.")]
-Operator = Annotated[str | None, typer.Option("--operator", help="Your name, for the record; else your login.")]
-Why = Annotated[str, typer.Option("--reason", help="Why, for the record.")]
 DAY = ["%Y-%m-%d"]
 
 
@@ -39,13 +38,13 @@ def add(
     tenant: Owner = None,
     program: Annotated[str | None, typer.Option(help="The program that it is about.")] = None,
     language: Annotated[str | None, typer.Option(help="Such as en. English, Spanish and Chinese are detected.")] = None,
-    citation: Annotated[str | None, typer.Option(help="How replies cite it. By default, its name.")] = None,
+    citation: Annotated[str | None, typer.Option(help="How replies cite it. The default is its name.")] = None,
     authority: Annotated[Authority | None, typer.Option(help="Its rank, when sources differ.")] = None,
     effective: Annotated[datetime | None, typer.Option(formats=DAY, help="Its first day in force.")] = None,
     end: Annotated[datetime | None, typer.Option(formats=DAY, help="Its last day in force.")] = None,
-    name: Annotated[str | None, typer.Option(help="The document's name. By default, the file's.")] = None,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Read and split, and store nothing.")] = False,
-    reason: Why = "",
+    name: Annotated[str | None, typer.Option(help="The document's name. The default is the file's.")] = None,
+    dry_run: DryRun = False,
+    reason: Reason = "",
     operator: Operator = None,
     as_json: JsonFlag = False,
 ) -> None:
@@ -84,8 +83,8 @@ def add(
 def search(
     text: Annotated[list[str], typer.Argument(help="A question, or words.")],
     tenant: Annotated[str, typer.Option(help="Search as this tenant.")] = DEFAULT_TENANT,
-    program: Annotated[str | None, typer.Option(help="Only this program.")] = None,
-    language: Annotated[str | None, typer.Option("--language", "--locale", help="By default, it is detected.")] = None,
+    program: OnlyProgram = None,
+    language: Annotated[str | None, typer.Option(help="By default, it is detected.")] = None,
     as_of: Annotated[datetime | None, typer.Option(formats=DAY, help="In force on this day, not today.")] = None,
     limit: Annotated[int | None, typer.Option(min=1, help="In place of the tenant's top_k.")] = None,
     threshold: Annotated[float | None, typer.Option(min=0, max=1, help="In place of the tenant's.")] = None,
@@ -139,7 +138,7 @@ def list_documents(
 def remove(
     name: Annotated[str, typer.Argument(help="As `kb list` shows it.")],
     tenant: Owner = None,
-    reason: Why = "",
+    reason: Reason = "",
     operator: Operator = None,
     as_json: JsonFlag = False,
 ) -> None:
@@ -157,15 +156,13 @@ def remove(
 
 
 def _record(name: str, documents: list[Document], operator: str | None, reason: str) -> None:
-    from hashlib import sha256
-
     from decisis import operators
     from infra.settings import Settings
     from schemas.jsonio import dumps
 
     actions = []
     for document in documents:
-        details = _summary(document) | {"hash": f"sha256:{sha256(dumps(document)).hexdigest()}"}
+        details = _summary(document) | {"hash": hash_of(dumps(document))}
         actions.append(operators.action(name, operator, reason=reason, tenant=document.tenant or "", details=details))
     operators.record(Settings.load(), actions)
 

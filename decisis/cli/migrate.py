@@ -1,14 +1,11 @@
 """`decisis migrate`."""
 
-from typing import Annotated
-
-import typer
-
-from decisis.cli.output import JsonFlag, RulesOption, print_json
+from decisis.cli.options import DryRun, JsonFlag, RulesOption
+from decisis.cli.output import print_json
 
 
 def migrate(
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Say what would change, and change nothing.")] = False,
+    dry_run: DryRun = False,
     rules: RulesOption = None,
     as_json: JsonFlag = False,
 ) -> None:

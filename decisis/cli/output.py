@@ -3,10 +3,7 @@
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
-
-import typer
+from typing import TYPE_CHECKING, Any
 
 from schemas.jsonio import dumps
 
@@ -14,17 +11,16 @@ if TYPE_CHECKING:
     from rich.console import Console
     from rich.table import Table
 
-JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON.")]
-RulesOption = Annotated[
-    list[Path] | None, typer.Option("--rules", metavar="DIR", help="A pack, or a folder of packs, to add. Repeatable.")
-]
-
 _CONTROLS = {code: f"\\x{code:02x}" for code in (*range(32), *range(127, 160)) if code not in (9, 10)}
 
 
 def plain(value: object) -> str:
     """Users' text as text: it cannot move the cursor or restyle the terminal."""
     return "" if value is None else str(value).translate(_CONTROLS)
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def console(*, stderr: bool = False) -> "Console":

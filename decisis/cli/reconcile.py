@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from decisis.cli.output import JsonFlag, print_json, print_table, progress
+from decisis.cli.options import JsonFlag, Since
+from decisis.cli.output import print_json, print_table, progress
 
 _MEANINGS = {
     "lost": "came in, and is neither stored nor on its way",
@@ -17,11 +18,11 @@ _MEANINGS = {
 
 
 def reconcile(
-    since: Annotated[str | None, typer.Option(help="Only what came in from this date or time on.")] = None,
+    since: Since = None,
     recover: Annotated[bool, typer.Option("--recover", help="Hand whatever is lost to the sweeper.")] = False,
     as_json: JsonFlag = False,
 ) -> None:
-    """Account for every intake record, from Kafka and ClickHouse. Exits 1 if one is unaccounted for."""
+    """Account for every intake record, from Kafka and ClickHouse. Exit 1 if one is unaccounted for."""
     from decisis.audit.selection import epoch_ms
     from decisis.completeness import reconcile as work
     from decisis.completeness.flight import Lookout

@@ -2,20 +2,16 @@
 
 import sys
 from collections.abc import Iterable
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
 import typer
 
 from decisis.cli.output import console, plain, print_json
-from schemas.jsonio import dumps
+from schemas.jsonio import as_text
 from schemas.results import Result
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
-
-FileArgument = Annotated[Path, typer.Argument(metavar="FILE", help="JSON, JSON Lines or CSV; - for standard input.")]
-ProgramOption = Annotated[str | None, typer.Option("--program", help="The program of requests that name none.")]
 
 _COLOURS = {"eligible": "green", "ineligible": "yellow", "rejected": "red"}
 
@@ -55,7 +51,7 @@ def _lines(result: Result) -> list[tuple[str, str]]:
     if result["outcome"] == "rejected":
         return [("code", f"{result['reason_code']} at {result['stage']}"), ("cause", result["message"])]
     ruleset = result["ruleset"]
-    outputs = (f"{k} = {v if isinstance(v, str) else dumps(v).decode()}" for k, v in result["outputs"].items())
+    outputs = (f"{k} = {as_text(v)}" for k, v in result["outputs"].items())
     reasons = (
         f"{reason['rule_id']} {reason['version']}  {reason['citation']}"
         + "".join(

@@ -5,12 +5,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from decisis.cli.output import JsonFlag, note, plain, print_json, print_table, progress
+from decisis.cli.options import DryRun, JsonFlag, OnlyProgram, OnlyTenant
+from decisis.cli.output import note, plain, print_json, print_table, progress
 from decisis.cli.results import print_results
 from schemas.errors import Refused, UsageError
 from schemas.evaluation import Evaluation
 from schemas.identity import DEFAULT_TENANT
-from schemas.jsonio import dumps
+from schemas.jsonio import as_text
 from schemas.outside import Need
 from schemas.parts import Notice
 from schemas.strict_json import read_json
@@ -33,8 +34,8 @@ class Verdict(StrEnum):
 
 @app.command("list")
 def list_cases(
-    tenant: Annotated[str | None, typer.Option(help="Only this tenant.")] = None,
-    program: Annotated[str | None, typer.Option(help="Only this program.")] = None,
+    tenant: OnlyTenant = None,
+    program: OnlyProgram = None,
     resolved: Annotated[bool, typer.Option("--resolved", help="List resolved cases, the latest first.")] = False,
     limit: Annotated[int, typer.Option(min=1, max=1_000_000, help="The most cases to list.")] = 100,
     as_json: JsonFlag = False,
@@ -69,12 +70,12 @@ def show(
     print(plain(f"{request_id} ({shown['program']}, as of {shown['as_of']}): {shown['reason']}"))
     _print_warnings(shown["warnings"])
     origins = {"request": shown["facts"], "source": shown["fetched"]}
-    if facts := [(name, _cell(value), origin) for origin, given in origins.items() for name, value in given.items()]:
+    if facts := [(name, as_text(value), origin) for origin, given in origins.items() for name, value in given.items()]:
         print_table(("fact", "value", "from"), facts)
     if shown["calls"]:
         print_table(("source", "status", "detail"), [call.values() for call in shown["calls"]])
     if shown["proposed"]:
-        rows = [(fact.name, _cell(fact.value), fact.quote) for fact in shown["proposed"]]
+        rows = [(fact.name, as_text(fact.value), fact.quote) for fact in shown["proposed"]]
         print_table(("proposed fact", "value", "quote"), rows)
     for line in shown["not_extracted"]:
         print(plain(f"Not extracted: {line}"))
@@ -85,16 +86,16 @@ def show(
 @app.command()
 def resolve(
     request_id: RequestId,
-    reviewer: Annotated[str, typer.Option("--reviewer", "--operator", help="Your name, for the record.")],
+    reviewer: Annotated[str, typer.Option("--reviewer", "--operator", help="Your name, for the audit trail.")],
     verdict: Annotated[Verdict, typer.Option(help="approve lets the rules go on; deny makes the case ineligible.")],
-    remark: Annotated[str, typer.Option("--note", "--reason", help="Why, for the record.")] = "",
+    remark: Annotated[str, typer.Option("--note", "--reason", help="Why, for the audit trail.")] = "",
     fact: Annotated[
         list[str] | None, typer.Option(metavar="NAME=VALUE", help="A corrected fact; NAME= withdraws one. Repeatable.")
     ] = None,
     facts: Annotated[str | None, typer.Option(metavar="JSON", help="Corrected facts, as a JSON object.")] = None,
     tenant: Tenant = DEFAULT_TENANT,
     trace: Round = None,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show what would follow, and send nothing.")] = False,
+    dry_run: DryRun = False,
     timeout: Annotated[float, typer.Option(min=0, help="Seconds to wait for the decision.")] = 60,
     as_json: JsonFlag = False,
 ) -> None:
@@ -132,16 +133,12 @@ def _print_preview(foreseen: Evaluation | Need, as_json: bool) -> None:
         print(plain(f"The outcome would be {foreseen.outcome}{lacking}."))
         _print_warnings(foreseen.warnings)
         if foreseen.outputs:
-            print_table(("output", "value"), [(name, _cell(value)) for name, value in foreseen.outputs.items()])
+            print_table(("output", "value"), [(name, as_text(value)) for name, value in foreseen.outputs.items()])
 
 
 def _print_warnings(warnings: list[Notice]) -> None:
     for warning in warnings:
         print(plain(f"{warning['code']}: {warning['message']}"))
-
-
-def _cell(value: Any) -> str:
-    return value if isinstance(value, str) else dumps(value).decode()
 
 
 def _corrections(pairs: list[str], as_object: str | None) -> dict[str, Any]:

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from decisis.cli.output import JsonFlag, note, plain, print_json, print_table
+from decisis.cli.options import JsonFlag, Operator, Reason
+from decisis.cli.output import note, plain, print_json, print_table
 from schemas.errors import Unavailable, UsageError
 from schemas.identity import DEFAULT_TENANT
 from schemas.rollout import WHOLE, Legacy
@@ -19,8 +20,6 @@ app = typer.Typer(help="Move a program through shadow, canary and full, or roll 
 Program = Annotated[str, typer.Argument(metavar="PROGRAM", help="Such as snap-ny.")]
 Tenant = Annotated[str | None, typer.Option("--tenant", help=f"The default is the tenant `{DEFAULT_TENANT}`.")]
 AllTenants = Annotated[bool, typer.Option("--all-tenants", help="Every tenant that has no rollout of its own.")]
-Reason = Annotated[str, typer.Option("--reason", help="Why, for the audit trail.")]
-Operator = Annotated[str | None, typer.Option("--operator", help="Who is acting. The default is your login name.")]
 Expect = Annotated[
     list[str] | None,
     typer.Option("--expect", metavar="NAME", help="A rule or table that is meant to change. Repeatable."),

@@ -11,18 +11,19 @@ from typing import Annotated, Any
 
 import msgspec
 import typer
-
-from decisis.cli.output import JsonFlag, RulesOption, note, plain, print_json, print_table, progress
-from decisis.cli.rollout import Expect, Operator, Reason, names_in, open_desk
-from decisis.cli.rules_eval import evaluate
-from decisis.inputs import read_json_values, read_values
-from rules import loader
 from rules.program import Finding, PackError, Program, Report
 from rules.tools import doc as documenting
 from rules.tools import graph as drawing
 from rules.tools import testing
 from rules.tools.tool import Style, definition
 from rules.values import nearest
+
+from decisis.cli.options import DryRun, JsonFlag, Operator, Reason, RulesOption, Since, Until
+from decisis.cli.output import count, note, plain, print_json, print_table, progress
+from decisis.cli.rollout import Expect, names_in, open_desk
+from decisis.cli.rules_eval import evaluate
+from decisis.inputs import read_json_values, read_values
+from rules import loader
 from schemas.errors import UsageError
 from schemas.jsonio import dumps_numbers
 
@@ -136,7 +137,7 @@ def tool(
 @app.command()
 def publish(
     pack: Pack,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Check and test it, and publish nothing.")] = False,
+    dry_run: DryRun = False,
     reason: Reason = "",
     operator: Operator = None,
     json: JsonFlag = False,
@@ -155,7 +156,7 @@ def publish(
             print_json({"ruleset": program.ref, "published": False, "failures": results.failures})
         else:
             _print_results(results)
-        note(f"Nothing was published: {_count(len(results.failures), 'test')} failed.")
+        note(f"Nothing was published: {count(len(results.failures), 'test')} failed.")
         raise typer.Exit(1)
     if not results.cases:
         note("The pack has no cases, so nothing has checked its results. Write some in cases.jsonl.")
@@ -171,7 +172,7 @@ def publish(
     else:
         verb = "Would publish" if dry_run else "Published"
         fate = "As the first version, it goes live." if first else f"It waits for `decisis rollout start {name}`."
-        print(plain(f"{verb} {name} {version} ({program.ref['hash']}); {_count(results.cases, 'case')} passed. {fate}"))
+        print(plain(f"{verb} {name} {version} ({program.ref['hash']}); {count(results.cases, 'case')} passed. {fate}"))
 
 
 @app.command()
@@ -183,8 +184,8 @@ def backtest(
     against: Annotated[str | None, typer.Option(metavar="PACK", help="Compare FILE with this pack's results.")] = None,
     assume: Annotated[bool, typer.Option("--assume", help="Take sourced facts and the clock from FILE.")] = False,
     tenant: Annotated[str | None, typer.Option(help="Only this tenant's stored decisions.")] = None,
-    since: Annotated[str | None, typer.Option(help="Only those stored from this date or time.")] = None,
-    until: Annotated[str | None, typer.Option(help="Only those stored up to this date or time.")] = None,
+    since: Since = None,
+    until: Until = None,
     limit: Annotated[int | None, typer.Option(min=1, help="Stop after this many.")] = None,
     expect: Expect = None,
     benefit: Annotated[str | None, typer.Option(help="The output to sum. The default is the first amount.")] = None,
@@ -230,8 +231,8 @@ def backtest(
     old_files = dict(old.files) if old else None
     plan = Plan(dict(candidate.files), datetime.now(UTC), summed, expected, structures, old_files, assume)
     found = Findings(candidate=candidate.ref, baseline=baseline, benefit=summed)
-    count = processes or run.cores()
-    fill(found, plan, islice(items, limit), total=total, processes=count, examples=examples, changes=changes)
+    processes = processes or run.cores()
+    fill(found, plan, islice(items, limit), total=total, processes=processes, examples=examples, changes=changes)
     show(found, output, json)
     raise typer.Exit(1 if strict and (found.changed > found.expected or found.skipped) else 0)
 
@@ -287,10 +288,6 @@ def _write(content: bytes, output: Path | None) -> None:
         note(f"Wrote {output}.")
 
 
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"
-
-
 def _print_some(lines: Sequence[str]) -> None:
     for line in lines[:_MOST_ROWS]:
         print(plain(line))
@@ -308,7 +305,7 @@ def _print_report(folder: Path, report: Report) -> None:
         _print_rows(title.replace("_", " ").capitalize(), rows)
     ref = report.program and report.program.ref
     name = f"{ref['name']} {ref['version']} ({ref['hash']})" if ref else str(folder)
-    print(plain(f"{name}: {_count(len(report.errors), 'error')}, {_count(len(report.warnings), 'warning')}."))
+    print(plain(f"{name}: {count(len(report.errors), 'error')}, {count(len(report.warnings), 'warning')}."))
 
 
 def _print_rows(title: str, rows: Sequence[dict[str, Any]]) -> None:
@@ -334,7 +331,7 @@ def _print_results(results: testing.Results) -> None:
         print("The pack has no cases, so nothing checks its results. Write some in cases.jsonl.")
     kinds = ", ".join(f"{number} {kind}" for kind, number in results.generated.items())
     rows = [("Cases passed", f"{results.passed} of {results.cases}"), ("Generated cases", kinds)]
-    rows += (("Equal only to the cent", f"{name}, {_count(n, 'time')}") for name, n in results.rounded.items())
+    rows += (("Equal only to the cent", f"{name}, {count(n, 'time')}") for name, n in results.rounded.items())
     for name, reach in (("Rule coverage", results.rules), ("Branch coverage", results.branches)):
         share = f" ({100 * reach.covered // reach.total}%)" if reach.total else ""
         rows.append((name, f"{reach.covered} of {reach.total}{share}"))

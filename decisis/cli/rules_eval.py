@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from decisis.cli.output import JsonFlag, note, plain, print_json, print_table
+from decisis.cli.options import JsonFlag
+from decisis.cli.output import count, note, plain, print_json, print_table
 from schemas.errors import Refused, UsageError
-from schemas.jsonio import dumps
+from schemas.jsonio import as_text
 from schemas.parts import Notice
 
 if TYPE_CHECKING:
@@ -43,7 +44,7 @@ def evaluate(
     for error in errors[:_MOST_ERRORS_SHOWN]:
         note(f"{error.file}:{error.line}: {error.code}: {error.message}")
     if errors:
-        note(f"The folder has {len(errors)} error(s), which stop the rules that they touch. `rules check` lists them.")
+        note(f"The folder has {count(len(errors), 'error')}. Each stops the rules that it touches. See `rules check`.")
     given, dated = _read(facts) if facts else ({}, None)
     warnings: list[Notice] = []
     try:
@@ -94,12 +95,11 @@ def _failed(error: "EvaluationError", json: bool) -> typer.Exit:
 
 
 def _show(value: Any, json: bool) -> None:
-    def text(item: Any) -> str:
-        return item if isinstance(item, str) else dumps(item).decode()
-
     if json:
         print_json({"value": value})
     elif value and isinstance(value, list) and all(isinstance(each, dict) and "from" in each for each in value):
-        print_table(("From", "Value"), [(each["from"] or "the start of time", text(each["value"])) for each in value])
+        print_table(
+            ("From", "Value"), [(each["from"] or "the start of time", as_text(each["value"])) for each in value]
+        )
     else:
-        print(plain(text(value)))
+        print(plain(as_text(value)))

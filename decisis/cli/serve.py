@@ -6,7 +6,8 @@ from typing import Annotated
 
 import typer
 
-from decisis.cli.output import JsonFlag, note, print_json
+from decisis.cli.options import JsonFlag
+from decisis.cli.output import note, print_json
 
 
 def serve(

@@ -5,12 +5,12 @@ import shlex
 import signal
 import sys
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from decisis.cli.output import JsonFlag, note, print_json, print_table
+from decisis.cli.options import JsonFlag, RulesOption
+from decisis.cli.output import count, note, print_json, print_table
 from schemas.errors import Unavailable, UsageError
 
 _ADDRESSES = (
@@ -25,7 +25,7 @@ _ADDRESSES = (
 def up(
     workers: Annotated[bool, typer.Option(help="Start the workers too, or only the servers.")] = True,
     fused: Annotated[bool, typer.Option("--fused", help="Run all stages in one process.")] = False,
-    rules: Annotated[list[Path] | None, typer.Option(metavar="DIR", help="Add the rule packs in DIR.")] = None,
+    rules: RulesOption = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Start Kafka, Redis, ClickHouse and the workers in the background, with data under DECISIS_HOME."""
@@ -68,7 +68,7 @@ def down(as_json: JsonFlag = False) -> None:
     if as_json:
         print_json({"home": str(home()), "workers_stopped": workers, "servers_stopped": servers})
     elif workers or servers:
-        note(f"Stopped {workers} worker(s) and {servers} server(s). The data stays in {home()}.")
+        note(f"Stopped {count(workers, 'worker')} and {count(servers, 'server')}. The data stays in {home()}.")
     else:
         note(f"Nothing is running in {home()}.")
 

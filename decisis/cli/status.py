@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from decisis.cli.output import JsonFlag, console, note, plain, print_json, print_table, table
+from decisis.cli.options import JsonFlag
+from decisis.cli.output import console, note, plain, print_json, print_table, table
+from schemas.identity import DEFAULT_TENANT, trace_id
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
@@ -19,11 +21,11 @@ _WATCH_SECONDS = 2
 
 def status(
     request_id: Annotated[str | None, typer.Argument(help="Show where this request is, instead.")] = None,
-    tenant: Annotated[str, typer.Option(help="The request's tenant.")] = "default",
+    tenant: Annotated[str, typer.Option(help="The request's tenant.")] = DEFAULT_TENANT,
     watch: Annotated[bool, typer.Option("--watch", help="Refresh every two seconds, until Ctrl-C.")] = False,
     as_json: JsonFlag = False,
 ) -> None:
-    """Health and lag for each stage, or where one request is now. Exits 1 if unhealthy, or if it is not found."""
+    """Health and lag for each stage, or where one request is now. Exit 1 if unhealthy, or if it is not found."""
     from decisis.completeness.flight import Lookout
     from decisis.completeness.status import Observer
     from infra.kafka.reader import Reader
@@ -71,8 +73,6 @@ def _view(found: "Status") -> "RenderableType":
 
 
 def _request(observer: "Observer", tenant: str, request_id: str, as_json: bool) -> bool:
-    from schemas.identity import trace_id
-
     trace = trace_id(tenant, plain(request_id).encode(errors="replace").decode())
     rows = observer.request(trace)
     if as_json:

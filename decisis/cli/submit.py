@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from decisis.cli.output import JsonFlag, note, print_json, progress
-from decisis.cli.results import ProgramOption, print_results
+from decisis.cli.options import DefaultProgram, JsonFlag
+from decisis.cli.output import count, note, print_json, progress
+from decisis.cli.results import print_results
 from schemas.results import Result
 
 if TYPE_CHECKING:
@@ -20,11 +21,11 @@ def submit(
         Path | None,
         typer.Argument(help="JSON, JSON Lines or CSV; - for standard input. With none, send only the spool."),
     ] = None,
-    program: ProgramOption = None,
+    program: DefaultProgram = None,
     wait: Annotated[bool, typer.Option("--wait", help="Print each result once it is stored.")] = False,
     timeout: Annotated[float, typer.Option(min=0, help="With --wait: seconds to wait for the next result.")] = 120,
     operators: Annotated[
-        bool, typer.Option("--operators", help="Use the operators' topic, where a request may carry a `review`.")
+        bool, typer.Option("--operators-topic", help="Not the intake: there a request may carry a `review`.")
     ] = False,
     as_json: JsonFlag = False,
 ) -> None:
@@ -45,7 +46,7 @@ def submit(
     elif as_json:
         print_json({"sent": run.sent, "spooled": run.spooled, "unspooled": run.unspooled, "too_large": run.too_large})
     elif run.sent or not run.outage:
-        print(f"Sent {run.sent} request{'s' * (run.sent != 1)}.")
+        print(f"Sent {count(run.sent, 'request')}.")
     if run.too_large or (run.outage and (wait or not file)):
         raise typer.Exit(1)
 

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from typing import Any
 
-from decisis.dlq.letters import payload_hash
 from schemas.codes import ReasonCode
 from schemas.envelope import Envelope, Origin
 from schemas.errors import UsageError
+from schemas.identity import hash_of
 from stages.parse import parse
 
 
@@ -32,8 +32,8 @@ class Correction:
             )
         names = ("tenant", "request_id", "program", "subject_id")
         return {
-            "payload_hash": payload_hash(self.value),
-            "replaces_hash": payload_hash(last.value),
+            "payload_hash": hash_of(self.value),
+            "replaces_hash": hash_of(last.value or b""),
             "new_request_hash": new.request_hash,
             "new_trace_id": new.trace_id,
             "new_tenant": new.tenant,

@@ -11,7 +11,6 @@ from decisis.dlq import letters
 from decisis.dlq.selection import Selection
 from infra.clickhouse.store import Store
 from infra.settings import Settings
-from schemas.codes import ReasonCode
 from schemas.errors import UsageError
 
 
@@ -37,8 +36,6 @@ def discard(
     """Yields each letter's outcome once ClickHouse shows it or, after `timeout`, once Kafka has it."""
     if not reason.strip():
         raise UsageError("Say with --reason why the letter will never be decided. Auditors read it.")
-    if reason.strip().upper() in ReasonCode.__members__:
-        raise UsageError(f"Here --reason says why you discard. To choose letters, use --reason-code {reason.strip()}.")
     store = Store.writer(settings)
     with selection.snapshot(store) as (total, chosen):
         begin(total)

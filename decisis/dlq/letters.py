@@ -69,11 +69,6 @@ def latest(store: Store, receipts: Collection[str]) -> dict[str, Letter]:
         return {receipt: _decode_letter(body) for receipt, body in rows}
 
 
-def payload_hash(value: bytes | None) -> str:
-    """Of the bytes themselves, as `sha256sum` gives it."""
-    return "sha256:" + hashlib.sha256(value or b"").hexdigest()
-
-
 def action_on(letter: Chosen, name: str, operator: str | None, reason: str, **details: Any) -> Action:
     """Its id follows from its content, so that a command that is resumed does not record one deed twice."""
     about = {"trace_id": letter.trace_id, "receipt": letter.receipt, "tenant": letter.tenant, "program": letter.program}

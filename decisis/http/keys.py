@@ -1,6 +1,5 @@
 """API keys, each bound to one tenant. Only their hashes are kept, and no message here repeats one."""
 
-import hashlib
 import hmac
 import re
 import secrets
@@ -14,6 +13,7 @@ import msgspec
 
 from decisis.http.settings import HttpSettings
 from schemas.errors import Refused, UsageError
+from schemas.identity import hash_of
 from stages.parse.fields import name
 
 SHORTEST_KEY = 16
@@ -35,11 +35,6 @@ class _File(msgspec.Struct, forbid_unknown_fields=True):
     keys: list[Key] = []
 
 
-def hash_of(key: bytes) -> str:
-    """A key is random and long, so it needs no slow hash."""
-    return f"sha256:{hashlib.sha256(key).hexdigest()}"
-
-
 def new_key(tenant: str) -> tuple[str, Key]:
     """A secret for the caller, and what the server keeps of it."""
     secret = f"dk_{secrets.token_urlsafe(32)}"
@@ -48,7 +43,7 @@ def new_key(tenant: str) -> tuple[str, Key]:
 
 def find(keys: Sequence[Key], presented: bytes) -> Key | None:
     """Compares with every key, so that the time it takes says nothing of any."""
-    given = hash_of(presented)
+    given = hash_of(presented)  # a key is random and long, so it needs no slow hash
     matches = [key for key in keys if hmac.compare_digest(key.hash, given)]
     return matches[0] if matches else None
 

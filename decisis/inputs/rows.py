@@ -7,7 +7,7 @@ from msgspec import Raw
 
 from schemas.codes import ReasonCode
 from schemas.errors import Refused
-from schemas.identity import hash_of_canonical
+from schemas.identity import hash_of
 from schemas.jsonio import dumps
 from schemas.parsed import CLAIM_PREFIX, REQUEST_FIELDS, UNREADABLE_ROW
 from schemas.strict_json import read_canonical
@@ -38,7 +38,7 @@ def bad_row(line: int, text: str, names: dict[str, Any], code: ReasonCode, cause
 
 def derived_id(request: dict[str, Any]) -> str:
     """The same row gets the same id, so sending a file twice decides nothing twice. Raises `Refused`."""
-    return "row-" + hash_of_canonical(read_canonical(dumps(request))[1]).removeprefix("sha256:")[:24]
+    return "row-" + hash_of(read_canonical(dumps(request))[1]).removeprefix("sha256:")[:24]
 
 
 def filled(value: bytes, program: str | None) -> bytes:

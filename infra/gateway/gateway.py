@@ -1,6 +1,5 @@
 """Puts calls to sources, each under its deadline, retries, breaker and cache, and records what came of them."""
 
-import hashlib
 import random
 import threading
 import time
@@ -18,6 +17,7 @@ from infra.gateway.mapping import Rubbish, fields_of, strike
 from infra.gateway.threads import Threads
 from infra.gateway.transport import Deadline, Prepared, Reply, Transport, Unsendable
 from schemas.errors import UsageError
+from schemas.identity import hash_of
 from schemas.jsonio import dumps
 from schemas.outside import Answer, Need, SourceCall
 
@@ -36,19 +36,19 @@ class Gateway:
 
     def fetch(self, need: Need) -> list[Answer]:
         """One answer for each call, in order. A failure is an answer, not an error."""
-        others = [self._threads.start(partial(self._answer, call, need.budget_ms)) for call in need.calls[1:]]
-        return [self._answer(call, need.budget_ms) for call in need.calls[:1]] + [other.result() for other in others]
+        others = [self._threads.start(partial(self._answer, call, need)) for call in need.calls[1:]]
+        return [self._answer(call, need) for call in need.calls[:1]] + [other.result() for other in others]
 
     def close(self) -> None:
         """Drop idle connections."""
         for line in self._lines.values():
             line.transport.close()
 
-    def _answer(self, call: SourceCall, budget_ms: int) -> Answer:
+    def _answer(self, call: SourceCall, need: Need) -> Answer:
         if (line := self._lines.get(call.source)) is None:
             detail = f"no source named {call.source!r} is configured; add it to DECISIS_SOURCES_FILE"
             return _unsent(call, Reply("unavailable", detail=detail))
-        return line.answer(call, budget_ms)
+        return line.answer(call, need)
 
 
 class _Line:
@@ -60,15 +60,15 @@ class _Line:
         self.transport = transport
         self._slots = threading.Semaphore(source.max_concurrent)
         self._cache = Cache(source.cache_seconds, source.cache_entries)
-        self._breakers: dict[int, Breaker] = {}
-        """By time limit: a source too slow for one event may be fast enough for another."""
+        self._breakers: dict[int | None, Breaker] = {}
+        """By time limit: a source too slow for one event may be fast enough for another. None is for `aside`."""
 
-    def answer(self, call: SourceCall, budget_ms: int) -> Answer:
+    def answer(self, call: SourceCall, need: Need) -> Answer:
         try:
             request = self.transport.prepare(call.params)
         except Unsendable as error:
             return _unsent(call, error.reply)
-        request_hash = _sha256(request.text)
+        request_hash = hash_of(request.text.encode())
         if (kept := self._cache.get(request_hash, time.monotonic())) is not None:
             detail = f"fetched at {kept.timestamp.isoformat()}"
             now = datetime.now(UTC)
@@ -76,7 +76,7 @@ class _Line:
 
         with self._slots:  # The clock starts only once the call has its turn.
             timestamp, started = datetime.now(UTC), time.monotonic()
-            reply, attempts = self._call(request, min(budget_ms, self.source.timeout_ms))
+            reply, attempts = self._call(request, min(need.budget_ms, self.source.timeout_ms), need.aside)
         ended = time.monotonic()
 
         fields: dict[str, Any] = {}
@@ -95,7 +95,7 @@ class _Line:
             request.text,
             request_hash,
             response,
-            _sha256(response),
+            hash_of(response.encode()),
             reply.detail,
             attempts=attempts,
             elapsed_ms=round((ended - started) * 1000),
@@ -104,10 +104,11 @@ class _Line:
             self._cache.put(answer, ended)
         return answer
 
-    def _call(self, request: Prepared, limit_ms: int) -> tuple[Reply, int]:
+    def _call(self, request: Prepared, limit_ms: int, aside: bool) -> tuple[Reply, int]:
         """The last reply, and how many attempts were made."""
         source = self.source
-        breaker = self._breakers.setdefault(limit_ms, Breaker(source.breaker_failures, source.breaker_reset_seconds))
+        key = None if aside else limit_ms
+        breaker = self._breakers.setdefault(key, Breaker(source.breaker_failures, source.breaker_reset_seconds))
         if not breaker.admits(time.monotonic(), limit_ms / 1000):
             return Reply("circuit_open", detail=f"not sent: {source.breaker_failures} calls in a row have failed"), 0
         deadline = Deadline(limit_ms / 1000)
@@ -151,8 +152,6 @@ def _transport(source: AnySource) -> Transport:
 def _unsent(call: SourceCall, reply: Reply) -> Answer:
     request = dumps(call.params).decode()
     now = datetime.now(UTC)
-    return Answer(call, reply.status, now, {}, request, _sha256(request), "", _sha256(""), reply.detail, attempts=0)
-
-
-def _sha256(text: str) -> str:
-    return f"sha256:{hashlib.sha256(text.encode()).hexdigest()}"
+    return Answer(
+        call, reply.status, now, {}, request, hash_of(request.encode()), "", hash_of(b""), reply.detail, attempts=0
+    )

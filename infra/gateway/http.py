@@ -16,7 +16,7 @@ import httpx
 from infra.gateway.config import HttpSource, secret
 from infra.gateway.transport import Deadline, Prepared, Reply, Unsendable, too_large
 from schemas.errors import UsageError
-from schemas.jsonio import dumps
+from schemas.jsonio import as_text, dumps
 from schemas.version import ENGINE_VERSION
 
 LONGEST_PARAMETER = 512
@@ -140,7 +140,7 @@ class _Client:
 
 
 def _text(name: str, value: Any) -> str:
-    text = value if isinstance(value, str) else dumps(value).decode()
+    text = as_text(value)
     if len(quote(text, safe="")) > LONGEST_PARAMETER:
         raise Unsendable.impossible(name, f"is over {LONGEST_PARAMETER} characters long")
     if any(character < " " for character in text):

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from schemas.codes import ReasonCode
 from schemas.envelope import Envelope, Origin, Refusal
 from schemas.errors import Refused
-from schemas.identity import DEFAULT_TENANT, hash_of_canonical, resolution_trace_id, trace_id, unreadable_trace_id
+from schemas.identity import DEFAULT_TENANT, hash_of, resolution_trace_id, trace_id, unreadable_trace_id
 from schemas.limits import REQUEST_BYTES
 from schemas.parsed import Identity
 from schemas.strict_json import leading_members, read_canonical, text_of
@@ -49,7 +49,7 @@ def _read(origin: Origin) -> tuple[dict[str, Any], str]:
     request, canonical = read_canonical(value)
     if type(request) is not dict:
         raise Refused(ReasonCode.MALFORMED_INPUT, "The request is not a JSON object. Send one object in each message.")
-    return request, hash_of_canonical(canonical)
+    return request, hash_of(canonical)
 
 
 def _salvage(origin: Origin, request: Mapping[str, Any] | None, request_hash: str) -> Identity:

@@ -18,6 +18,8 @@ from datetime import UTC, datetime
 import pytest
 from confluent_kafka import OFFSET_END, TopicPartition
 from structlog.testing import capture_logs
+from tests.support.pipeline import Pipeline, application, encoded, eventually, workers
+from tests.support.services import environment_of, fresh_settings
 from typer.testing import CliRunner
 
 from decisis.cli.dlq import app
@@ -37,8 +39,6 @@ from schemas.codes import ReasonCode
 from schemas.envelope import Origin
 from schemas.errors import Refused, Unavailable, UsageError
 from stages import condition_validate
-from tests.support.pipeline import Pipeline, application, encoded, eventually, workers
-from tests.support.services import environment_of, fresh_settings
 
 
 class Faults:
@@ -135,7 +135,7 @@ def test_list_filters_and_groups(live):
         return {row["receipt"] for row in dlq("list", "--tenant", "lists", *filters, "--json")}
 
     assert listed() == listed("--stage", "condition-validate", "--since", "2020-01-01") == {*invalid, unknown}
-    assert listed("--reason", "invalid_fact") == set(invalid)
+    assert listed("--reason-code", "invalid_fact") == set(invalid)
     assert listed("--program", "nope") == {unknown}
     assert listed("--until", "2020-01-01") == listed("--stage", "parse") == listed("--status", "resolved") == set()
     assert listed("--program", "' OR 1=1 --") == set()
@@ -148,7 +148,7 @@ def test_list_filters_and_groups(live):
     assert "The latest 2 of 3." in dlq("list", "--tenant", "lists", "--limit", 2)
 
 
-@pytest.mark.parametrize("option", ["--stage", "--reason", "--status", "--group-by", "--since"])
+@pytest.mark.parametrize("option", ["--stage", "--reason-code", "--status", "--group-by", "--since"])
 def test_a_misspelt_filter_is_an_error_and_not_an_empty_queue(live, option):
     with pytest.raises(UsageError, match=r"(?i)'oops' is not"):
         dlq("list", option, "oops")
@@ -186,7 +186,7 @@ def test_a_dry_run_sends_nothing_and_a_limit_sends_so_many(live):
     receipts = mended(live, "limit", 3)
     assert dlq("replay", "--tenant", "limit", "--dry-run", "--json")["counts"] == {"would_replay": 3}
     assert not sends(live, receipts)
-    first = dlq("replay", "--tenant", "limit", "--limit", 2, "--operator", "ana", "--note", "mended", "--json")
+    first = dlq("replay", "--tenant", "limit", "--limit", 2, "--operator", "ana", "--reason", "mended", "--json")
     assert first["counts"] == {"decided": 2}
     assert "1 selected: 1 decided." in dlq("replay", "--tenant", "limit")
     assert dlq("replay", *receipts, "--json")["counts"] == {"skipped": 3}
@@ -390,6 +390,11 @@ def test_a_cut_letter_is_replayed_only_with_a_correction(live):
     since = replace(Selection(), since=origin.received_at.isoformat())
     assert [outcome.result for outcome in replay(live.settings, since)] == ["skipped"]
     assert dlq("replay", origin.receipt, "--payload", "-", "--json", input=encoded(request))["counts"] == {"decided": 1}
+
+
+def test_a_reason_code_given_as_the_reason_does_not_replay_every_letter():
+    with pytest.raises(UsageError, match="use --reason-code INVALID_FACT"):
+        dlq("replay", "--reason", "INVALID_FACT")
 
 
 def test_discard_needs_a_reason_and_a_choice_and_is_on_the_record(live):

@@ -30,8 +30,8 @@ def test_check_leaves_a_clean_text_as_it_is(text):
 
 def test_check_uses_the_tenants_rules_and_says_when_the_tenant_has_none(tmp_path):
     (path := tmp_path / "t.toml").write_text(RULE.format("secret"))
-    assert run("check", "--tenants", str(path), "--tenant", "a", text="a secret").stdout == "a ***\n"
-    assert "do not name the tenant b" in run("check", "--tenants", str(path), "--tenant", "b", text="x").stderr
+    assert run("check", "--tenants-file", str(path), "--tenant", "a", text="a secret").stdout == "a ***\n"
+    assert "do not name the tenant b" in run("check", "--tenants-file", str(path), "--tenant", "b", text="x").stderr
 
 
 def test_check_refuses_bytes_that_are_not_text():
@@ -59,9 +59,9 @@ def test_triggers_are_stored_with_their_origin_and_replay_against_changed_rules(
         replies = json.loads(run("replay", "--json", *map(str, options)).stdout)["replies"]
         return {reply["request_id"]: reply["change"] for reply in replies}
 
-    assert changes("--tenants", old) == changes("--rule", "snap", "--since", "2020-01-01") == {"r1": "unchanged"}
-    assert changes("--tenants", cleared) == {"r1": "cleared"}
-    assert changes("--tenants", stricter, "--all") == {"r1": "changed", "r2": "new"}
+    assert changes("--tenants-file", old) == changes("--rule", "snap", "--since", "2020-01-01") == {"r1": "unchanged"}
+    assert changes("--tenants-file", cleared) == {"r1": "cleared"}
+    assert changes("--tenants-file", stricter, "--all") == {"r1": "changed", "r2": "new"}
     assert changes("--rule", "x' OR 1") == changes("--tenant", "b") == changes("--until", "2020-01-01") == {}
     assert "SNAP" not in run("replay").stdout
     assert "SNAP" in run("replay", "--show-text").stdout

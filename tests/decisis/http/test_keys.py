@@ -4,12 +4,13 @@ import sys
 
 import pytest
 
-from decisis.http.keys import find, hash_of, load_keys
+from decisis.http.keys import find, load_keys
 from decisis.http.server import opened
 from decisis.http.settings import HttpSettings
 from decisis.tenants import Tenants
 from infra.settings import Settings
 from schemas.errors import UsageError
+from schemas.identity import hash_of
 
 SECRET = "a-long-enough-s3cret=="
 ENTRY = f'[[keys]]\ntenant = "north"\nhash = "{hash_of(SECRET.encode())}"\n'

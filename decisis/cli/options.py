@@ -1,0 +1,31 @@
+"""The options that several commands share, so that each has one name, one meaning and one wording."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+def _storable(argument: str | None) -> str | None:
+    """An argument may hold bytes that are not UTF-8, which JSON cannot."""
+    return argument and argument.encode(errors="backslashreplace").decode()
+
+
+JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Say what would be done, and do nothing.")]
+RulesOption = Annotated[
+    list[Path] | None, typer.Option("--rules", metavar="DIR", help="A pack, or a folder of packs, to add. Repeatable.")
+]
+DefaultProgram = Annotated[str | None, typer.Option("--program", help="The program of requests that name none.")]
+
+Operator = Annotated[
+    str | None, typer.Option("--operator", callback=_storable, help="Who is acting. The default is your login name.")
+]
+Reason = Annotated[str, typer.Option("--reason", callback=_storable, help="Why, for the audit trail.")]
+
+OnlyTenant = Annotated[str | None, typer.Option("--tenant", help="Only this tenant.")]
+OnlyProgram = Annotated[str | None, typer.Option("--program", help="Only this program.")]
+Since = Annotated[
+    str | None, typer.Option("--since", metavar="WHEN", help="From this date or time, in UTC unless it has an offset.")
+]
+Until = Annotated[str | None, typer.Option("--until", metavar="WHEN", help="Through this date, or before this time.")]
