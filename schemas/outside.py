@@ -22,6 +22,8 @@ class Need(Struct, frozen=True):
     event: str
     calls: list[SourceCall]
     budget_ms: int
+    aside: bool = False
+    """For a rule set that is only compared. Its failures must not open the circuit for one that answers."""
 
 
 class Answer(Struct, frozen=True, omit_defaults=True):

@@ -162,6 +162,8 @@ class Trier:
             comparer = self._comparers[key] = Comparer(structure, self._candidate.structure, self._plan.expected)
         outcome_before = old.outcome or new.outcome
         before, after = self._paid(outcome_before, old), self._paid(new.outcome, new)
+        if old.outcome is None and (benefit := self._plan.benefit) in comparer.changed_outputs(old, new):
+            before = number(old.outputs[benefit])  # a legacy result with no outcome paid what it says
         batch.compared += 1
         if before is not None and after is not None:
             batch.before = EXACT.add(batch.before, before)

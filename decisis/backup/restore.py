@@ -1,7 +1,7 @@
 """Restoring whichever of ClickHouse and Kafka was lost. It only adds what is missing, so it is safe to repeat.
 
 ClickHouse    gets the backup's rows, then those that the topic `traces` still has
-control       gets the backup's events that it lacks
+control       gets the backup's events that it lacks, then the later rollout steps that ClickHouse has on record
 docket        is worked out from ClickHouse, with the head of each chain, so that the chains go on unbroken
 """
 
@@ -15,6 +15,7 @@ import msgspec
 from decisis.backup.folder import CONTROL, TABLES, ControlRecord, Folder
 from decisis.backup.take import control_records
 from decisis.rollout.desk import Desk
+from decisis.rollout.state import RECORDED_AS, State
 from decisis.workers import CONSUMERS
 from infra.clickhouse import migrations
 from infra.clickhouse.store import Store
@@ -27,6 +28,7 @@ from infra.kafka.reader import Reader
 from infra.settings import Settings
 from schemas.errors import Unavailable, UsageError
 from schemas.jsonio import dumps
+from schemas.trace import Action
 
 _BATCH_BYTES = 8 * 1024 * 1024
 
@@ -37,6 +39,9 @@ FROM trace_log FINAL GROUP BY chain
 _ENTRIES = """
 SELECT kind = 'action' AS acted, if(acted, JSONExtractString(body, 'action_id'), trace_id), request_hash, receipt
 FROM trace_log FINAL WHERE chain = {chain:String} AND kind IN ('decision', 'action')
+"""
+_STEPS = """
+SELECT body FROM trace_log WHERE kind = 'action' AND JSONExtractString(body, 'action') IN {actions:Array(String)}
 """
 _START_AFRESH = "Delete this namespace's topics, and restore again (docs/runbook.md)."
 
@@ -52,6 +57,8 @@ class Restored:
     """Chained, but in neither the backup nor the topic `traces`."""
     missing_rulesets: list[str]
     """Published since the backup. Only their packs can bring them back."""
+    missing_steps: list[str]
+    """Rollout steps that are on record, but do not fit the control log."""
 
 
 def restore(settings: Settings, path: Path, advance: Callable[[int], object] = int) -> Restored:
@@ -85,6 +92,11 @@ def restore(settings: Settings, path: Path, advance: Callable[[int], object] = i
         control, topic = reader.topics.name("control"), reader.topics.name("docket")
         for event in events:  # one by one, so that a failure leaves no hole
             client.deliver_all(producer, [Output(control, event.key, event.value, partition=0)])
+        with Desk(settings) as desk:
+            state = desk.state
+        later, misfits = state.catch_up(_recorded_steps(store))
+        for step in later:
+            client.deliver_all(producer, [Output(control, step.kind, dumps(step), partition=0)])
         entries = 0
         for head in (head for head in stored.values() if head.chain not in heads):
             for outputs in _docket_entries(store, head, topic):
@@ -94,7 +106,8 @@ def restore(settings: Settings, path: Path, advance: Callable[[int], object] = i
             client.deliver_all(producer, [Output(topic, HEAD_KEY, dumps(head), partition=_partition(head.chain))])
     Tracker(settings).start_over()
     missing = sum(head.seq for head in (stored | heads).values()) - records
-    return Restored(records, len(events), entries, max(0, missing), _missing_rulesets(settings, store))
+    steps = [f"{each.action} of {each.program} by {each.operator} at {each.at:%F %T} UTC" for each in misfits]
+    return Restored(records, len(events) + len(later), entries, max(0, missing), _missing_rulesets(state, store), steps)
 
 
 def _refuse_running_workers(groups: Groups) -> None:
@@ -122,6 +135,10 @@ def _control_to_add(reader: Reader, folder: Folder) -> list[ControlRecord]:
     if present[: len(saved)] != saved[: len(present)]:
         raise UsageError(f"{reader.topics.name('control')} has another history than the backup. {_START_AFRESH}")
     return saved[len(present) :]
+
+
+def _recorded_steps(store: Store) -> list[Action]:
+    return [msgspec.json.decode(row["body"], type=Action) for row in store.rows(_STEPS, {"actions": [*RECORDED_AS]})]
 
 
 def _stored_heads(store: Store, partitions: int) -> tuple[dict[str, Head], int]:
@@ -160,10 +177,9 @@ def _partition(chain: str) -> int:
     return int(chain.rpartition(":")[2])
 
 
-def _missing_rulesets(settings: Settings, store: Store) -> list[str]:
+def _missing_rulesets(state: State, store: Store) -> list[str]:
     stored = {row["hash"] for row in store.rows("SELECT hash FROM ruleset_log")}
-    with Desk(settings) as desk:
-        published = [ref for versions in desk.state.published.values() for ref in versions.values()]
+    published = [ref for versions in state.published.values() for ref in versions.values()]
     return [f"{ref['name']} {ref['version']}" for ref in published if ref["hash"] not in stored]
 
 

@@ -47,11 +47,14 @@ def restore(
     else:
         print(
             f"ClickHouse holds {done.records} records. Wrote {done.control_events} control events and "
-            f"{done.docket_entries} docket entries to Kafka.\nRun `decisis audit verify`, then start the workers."
+            f"{done.docket_entries} docket entries to Kafka.\nRun `decisis audit verify` and `decisis rollout status`, "
+            "then start the workers."
         )
     if done.missing_records:
         note(f"{done.missing_records} records are in neither the backup nor Kafka. Restore a later backup, if any.")
     if done.missing_rulesets:
         note(f"Give these to `decisis rules publish` again: {', '.join(done.missing_rulesets)}.")
-    if done.missing_records or done.missing_rulesets:
+    if done.missing_steps:
+        note(f"These steps could not be taken again: {'; '.join(done.missing_steps)}. Check `decisis rollout status`.")
+    if done.missing_records or done.missing_rulesets or done.missing_steps:
         raise typer.Exit(1)

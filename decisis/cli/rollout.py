@@ -64,6 +64,12 @@ def start(
             reason=reason,
         )
         _announce(desk, rollout, json)
+        for earlier in desk.state.rollouts.values():
+            if earlier.phase == "rolled_back" and earlier.terms.candidate == rollout.terms.candidate:
+                note(f"This version was rolled back before. See `decisis rollout history {program}`.")
+                break
+    if legacy or legacy_source:
+        note("From now on, a request for which the legacy system gives no result is a dead letter.")
 
 
 @app.command()
@@ -91,6 +97,11 @@ def promote(
         _announce(desk, rollout, json)
     if figures and figures.compared < (wanted := rollout.terms.min_sample):
         note(f"This rests on {figures.compared} comparisons, fewer than the minimum sample of {wanted}.")
+    if figures and figures.not_compared:
+        note(
+            f"{figures.not_compared} decisions were not compared, so a fault in them is not seen. If the two sides "
+            "make different outside calls, start again with --wait-ms."
+        )
 
 
 @app.command()
@@ -119,6 +130,7 @@ def status(
     json: JsonFlag = False,
 ) -> None:
     """Show what answers for each program, and the exact figures of each tenant's latest rollout."""
+    from decisis.rollout.desk import whom
     from decisis.rollout.state import EVERY_TENANT
 
     with open_desk() as desk:
@@ -162,7 +174,7 @@ def status(
             for place in found.differences:
                 kind = "Expected" if place.expected else "Mismatch"
                 lines.append((f"{kind} at {place.first_difference}", f"{place.count}, such as {place.example}"))
-        print_table((f"{terms.program} {terms.candidate['version']}, {_whom(terms.tenant)}", terms.rollout_id), lines)
+        print_table((f"{terms.program} {terms.candidate['version']}, {whom(terms.tenant)}", terms.rollout_id), lines)
 
 
 @app.command()
@@ -228,10 +240,6 @@ def _phase(rollout: "Rollout") -> str:
     return f"canary, {_share(rollout.share)}" if rollout.phase == "canary" else rollout.phase.replace("_", " ")
 
 
-def _whom(tenant: str) -> str:
-    return "all tenants" if tenant == "*" else f"the tenant {tenant}"
-
-
 def _answering(desk: "Desk", tenant: str, program: str) -> str:
     rollout = desk.state.in_force(tenant, program)
     baseline = "the legacy system" if rollout and rollout.legacy else desk.state.live(tenant, program)["version"]
@@ -252,13 +260,16 @@ def _described(rollout: "Rollout") -> dict[str, Any]:
 
 
 def _announce(desk: "Desk", rollout: "Rollout", json: bool) -> None:
+    from decisis.rollout.desk import whom
+
     terms = rollout.terms
     answers = _answering(desk, terms.tenant, terms.program)
     if json:
         print_json(_described(rollout) | {"answers": answers})
     else:
         name = f"{terms.program} {terms.candidate['version']}"
-        print(plain(f"{name}, for {_whom(terms.tenant)}: {_phase(rollout)}. Who answers: {answers}."))
+        print(plain(f"{name}, for {whom(terms.tenant)}: {_phase(rollout)}. Who answers: {answers}."))
     apart = sorted(t for (t, p), own in desk.state.standing.items() if p == terms.program and own and t != terms.tenant)
     if terms.tenant == "*" and apart:
-        note(f"These tenants have rollouts of their own, and do not follow this one: {', '.join(apart)}.")
+        each = "; ".join(f"{tenant} has {_answering(desk, tenant, terms.program)}" for tenant in apart)
+        note(f"Tenants with rollouts of their own do not follow this one: {each}.")

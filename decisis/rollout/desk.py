@@ -35,6 +35,10 @@ def check_expected(names: Collection[str], *structures: Structure) -> None:
             raise UsageError(f"--expect: {name!r} is not a rule, table, function, output or reason code.{hint}")
 
 
+def whom(tenant: str) -> str:
+    return "all tenants" if tenant == EVERY_TENANT else f"the tenant {tenant}"
+
+
 class Desk:
     def __init__(self, settings: Settings, operator: str | None = None) -> None:
         self._settings = settings
@@ -152,7 +156,25 @@ class Desk:
             figures={"compared": breach.compared, "mismatched": breach.mismatched} if breach else {},
             **self._signed(reason),
         )
-        return self._take(step).rollouts[step.rollout_id]
+        try:
+            return self._take(step).rollouts[step.rollout_id]
+        except Overtaken as overtaken:
+            raise Overtaken(f"{overtaken}{self._still_in_force(rollout)}") from None
+
+    def _still_in_force(self, rollout: Rollout) -> str:
+        """Whoever reads "already rolled back" must not think that nothing is left to roll back."""
+        tenant, program = rollout.terms.tenant, rollout.terms.program
+        state = self.state
+        other = state.in_force(tenant, program)
+        if (
+            other is None
+            or other.phase == "rolled_back"
+            or state.rollouts[rollout.terms.rollout_id].phase != "rolled_back"
+        ):
+            return ""
+        version = other.terms.candidate["version"]
+        how = f"name it: `rollback {program} {version}`" if other.terms.tenant == tenant else "give --all-tenants"
+        return f" {version} is still in {other.phase}. To roll that back, {how}."
 
     def versions(self, program: str) -> dict[str, RulesetRef]:
         published = self.state.published
@@ -170,7 +192,8 @@ class Desk:
         if version is not None and own:
             named = [each for each in own if each.terms.candidate["version"] == version]
             if not named:
-                raise UsageError(f"The tenant {tenant!r} has had no rollout of {program} {version}.")
+                tried = ", ".join(dict.fromkeys(each.terms.candidate["version"] for each in own))
+                raise UsageError(f"Name the version to withdraw, not the one to go back to: one of {tried}.")
             return next((each for each in named if each is state.own(tenant, program)), named[-1])
         if own:
             return own[-1]
@@ -178,7 +201,7 @@ class Desk:
             raise UsageError(f"The tenant {tenant!r} follows the rollout of {program} for all. Give --all-tenants.")
         others = sorted(repr(t) for (t, p), standing in state.standing.items() if p == program and standing)
         hint = f"These have one: {', '.join(others)}." if others else "Begin one with `decisis rollout start`."
-        raise UsageError(f"The tenant {tenant!r} has no rollout of {program}. {hint}")
+        raise UsageError(f"There is no rollout of {program} for {whom(tenant)}. {hint}")
 
     def record(self) -> None:
         """Send every step so far to the audit trail. The registrar keeps each once, so this mends a crash's gap."""

@@ -70,6 +70,8 @@ class Rollback(Signed, frozen=True, kw_only=True):
 
 
 KINDS: dict[str, type[Signed]] = {"publish": Publish, "start": Start, "promote": Promote, "rollback": Rollback}
+RECORDED_AS = {"publish": "publish", "shadow": "start", "promote": "promote", "rollback": "rollback"}
+"""For each action of the audit trail, its kind of event."""
 
 
 @dataclass
@@ -79,6 +81,7 @@ class Rollout:
     phase: Phase = "shadow"
     share: int = 0
     revision: int = 1
+    left_legacy: bool = False
 
     @property
     def under_way(self) -> bool:
@@ -91,7 +94,7 @@ class Rollout:
     @property
     def legacy(self) -> Legacy | None:
         """Set while the legacy system answers, which it does again after a rollback."""
-        return None if self.phase == "full" else self.terms.legacy
+        return None if self.phase == "full" or self.left_legacy else self.terms.legacy
 
     def trial(self) -> Trial | None:
         terms = self.terms
@@ -119,7 +122,7 @@ class State:
     void: dict[str, str] = field(default_factory=dict)
     """Why each of the others did not, by `action_id`."""
     standing: dict[tuple[str, str], list[Rollout]] = field(default_factory=dict)
-    """By tenant and program: the rollouts that have not been undone, the one in force last."""
+    """By tenant and program: the rollouts that say who answers, the one in force last."""
 
     @classmethod
     def of(cls, events: Iterable[ControlEvent]) -> "State":
@@ -167,11 +170,12 @@ class State:
         rollout = self.rollouts.get(step.rollout_id)
         if rollout is None:
             return f"There is no rollout {step.rollout_id}."
-        if rollout.phase == "rolled_back" and not (isinstance(step, Rollback) and step.to_rules):
+        if rollout.phase == "rolled_back" and not (isinstance(step, Rollback) and step.to_rules and rollout.legacy):
             why = f" ({rollout.last.reason})" if rollout.last.reason else ""
             return f"{rollout.terms.candidate['version']} was already rolled back by {rollout.last.operator}{why}."
-        if rollout is not self.own(rollout.terms.tenant, rollout.terms.program):
-            return "A later rollout has taken this one's place."
+        if rollout is not (later := self.own(rollout.terms.tenant, rollout.terms.program)):
+            advice = f" Roll back {later.terms.candidate['version']} first." if later else ""
+            return f"A later rollout has taken this one's place.{advice}"
         if isinstance(step, Rollback):
             return "The rollout is not a canary." if step.only_canary and rollout.phase != "canary" else None
         if rollout.phase == "full":
@@ -204,10 +208,35 @@ class State:
         rollout.phase, rollout.share = "rolled_back", 0
         standing = self.standing[rollout.terms.tenant, rollout.terms.program]
         if step.to_rules:
+            rollout.left_legacy = True
             standing[:] = [each for each in standing if each.phase != "rolled_back"]
         elif rollout.legacy is None:
             standing.pop()
+        if not standing and self._would_be_undone(rollout):
+            standing.append(rollout)
         self._note_step("rollback", rollout)
+
+    def _would_be_undone(self, rollback: Rollout) -> bool:
+        """Whether following the rollout for all tenants would bring back what a tenant has just withdrawn."""
+        terms = rollback.terms
+        if (shared := self.own(EVERY_TENANT, terms.program)) is None:
+            return False
+        if rollback.left_legacy and shared.legacy:
+            return True
+        coming = shared.terms.candidate if shared.under_way else shared.live
+        return terms.candidate != terms.baseline and terms.candidate in (shared.live, coming)
+
+    def catch_up(self, actions: Iterable[Action]) -> tuple[list[ControlEvent], list[Action]]:
+        """Take again the recorded steps that the log has lost. Gives their events, and those that do not fit."""
+        known = {action.action_id for action in self.actions}
+        lost = {action.action_id: action for action in actions if action.action_id not in known}
+        steps = {key: _step_of(lost[key]) for key in sorted(lost, key=lambda key: lost[key].at)}
+        events = []
+        # Operators' clocks may differ, so each time the earliest that fits.
+        while key := next((key for key, step in steps.items() if not self.objection(step)), None):
+            self.apply(step := steps.pop(key))
+            events.append(ControlEvent(RECORDED_AS[lost[key].action], step))
+        return events, [lost[key] for key in steps]
 
     def _note_step(self, name: str, rollout: Rollout) -> None:
         terms, step = rollout.terms, rollout.last
@@ -218,3 +247,8 @@ class State:
     def _note(self, name: str, step: Signed, tenant: str, program: str, details: dict[str, Any]) -> None:
         who = step.action_id, name, step.operator, step.at, step.reason
         self.actions.append(Action(*who, tenant=tenant, program=program, details=details))
+
+
+def _step_of(action: Action) -> Signed:
+    signed = {name: getattr(action, name) for name in Signed.__struct_fields__}
+    return msgspec.convert(action.details | signed, KINDS[RECORDED_AS[action.action]])

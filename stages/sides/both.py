@@ -149,10 +149,11 @@ class _Run:
             while isinstance(result := program.evaluate(case, self._answers), Need):
                 if (left_ms := int((deadline - time.monotonic()) * 1000)) <= 0:
                     return _NOT_ASKED
-                fetched = self._fetch(replace(result, budget_ms=min(left_ms, result.budget_ms)))
+                fetched = self._fetch(replace(result, budget_ms=min(left_ms, result.budget_ms), aside=True))
                 self._answers += fetched
-                if left_ms < result.budget_ms and any(each.status in ("timeout", "circuit_open") for each in fetched):
-                    return _NOT_ASKED  # it might have come within the event's own budget
+                statuses = {each.status for each in fetched}
+                if "circuit_open" in statuses or ("timeout" in statuses and left_ms < result.budget_ms):
+                    return _NOT_ASKED  # had this side been answering, the answer might have come
             return result
 
         return _guarded(evaluate)

@@ -13,6 +13,7 @@ from decisis.backup.restore import restore
 from decisis.backup.take import control_records, take
 from decisis.cli.main import build
 from decisis.migrate import migrate
+from decisis.rollout.desk import Desk
 from infra.clickhouse.client import Client
 from infra.completeness import connect
 from infra.kafka import client
@@ -21,6 +22,7 @@ from infra.kafka.reader import Reader
 from infra.kafka.topics import NAMES, Topics
 from schemas.errors import Unavailable, UsageError
 from schemas.jsonio import dumps
+from schemas.rollout import Legacy
 from tests.support import checks
 from tests.support.pipeline import Pipeline, age_out, application, eventually, workers
 from tests.support.services import environment_of, fresh_settings
@@ -41,10 +43,14 @@ def system(services, tmp_path_factory):
             mistyped = application("letter", household_size="three")
             pipeline.decide([*(application(f"before-{n}") for n in range(8)), application("before-0"), mistyped])
             sign_and_store(settings)
-            decisis("backup", folder / "saved")
+            with Desk(settings) as desk:  # so that the backup has a version in full that is withdrawn afterwards
+                rollout, _ = desk.promote(desk.start("erie", "snap-ny", legacy=Legacy()), full=True)
+                decisis("backup", folder / "saved")
+                desk.rollback(rollout)
             with pytest.raises(UsageError, match="Stop the workers"):
                 restore(settings, folder / "saved")
             pipeline.decide(application(f"after-{n}") for n in range(8))
+            eventually(lambda: pipeline.sql("SELECT 1 FROM operator_actions WHERE action = 'rollback'"))
             sign_and_store(settings, patience=60)
         yield SimpleNamespace(settings=settings, pipeline=pipeline, saved=folder / "saved")
 
@@ -95,6 +101,7 @@ def test_a_lost_docket_and_control_log_come_back_exactly_and_migrate_will_not_ma
         migrate(system.settings)
     assert decisis("restore", system.saved)["docket_entries"] == len(before[0]) - 2  # all but the heads
     assert decisis("restore", system.saved)["docket_entries"] == 0
+    assert decisis("rollout", "status", "snap-ny")["rollouts"][0]["phase"] == "rolled_back"
     assert everything(system) == before
 
 
@@ -106,8 +113,8 @@ def test_what_neither_the_backup_nor_kafka_has_is_reported(system, tmp_path):
     lose_clickhouse(settings)
     age_out(settings, "traces")
     done = decisis("restore", system.saved, code=1)
-    assert (done["missing_records"], len(done["missing_rulesets"])) == (8, 1)
-    with pytest.raises(Unavailable, match="yet to store 8 records"):
+    assert (done["missing_records"], len(done["missing_rulesets"])) == (9, 1)
+    with pytest.raises(Unavailable, match="yet to store 9 records"):
         take(settings, tmp_path / "hollow", timeout=0)
     with pytest.raises(UsageError, match="not a finished backup"):
         restore(settings, tmp_path / "hollow")

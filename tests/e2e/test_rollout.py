@@ -23,7 +23,7 @@ from tests.support.rollouts import PLANNED, SLIP, decisis, edited, monitoring
 from tests.support.services import fresh_settings
 from tests.support.sources import SourceServer
 
-BATCH = 200
+BATCH = 40
 HOUR = "3600"
 MISMATCH_RATE = "agent_decision_mismatch_rate"
 
@@ -87,16 +87,21 @@ def comparisons(live, tenant):
 
 
 class Load:
-    """Applications that keep coming, each batch as soon as the last is decided."""
+    """Applications that keep coming. Of every ten, one meets the slip and one the planned change."""
 
     def __init__(self, live):
         self._live, self.sent, self.decided = live, {}, []
+        self._wanted = threading.Event()
         self._waiting = (
             each for each in population.applications(10**6, 9) if each["facts"].keys() >= {*WORKED_EXAMPLE}
         )
 
     def batch(self, size=BATCH):
         requests = list(islice(self._waiting, size))
+        for first, utility_class in enumerate(("limited", "phone")):
+            for each in requests[first::10]:
+                each["as_of"] = "2026-11-02"
+                each["facts"] |= {"utility_class": utility_class, "region": "rest_of_state"}
         self.sent.update((each["request_id"], each) for each in requests)
         self.decided += self._live.decide(requests)
 
@@ -106,7 +111,9 @@ class Load:
 
         def flow():
             while not stop.is_set():
+                started = time.monotonic()
                 self.batch()
+                self._wanted.wait(time.monotonic() - started)  # leaves the commands half of a busy machine
 
         with ThreadPoolExecutor(1) as thread:
             self._flow = thread.submit(flow)
@@ -116,11 +123,11 @@ class Load:
                 stop.set()
                 self._flow.result()
 
-    def more(self, batches=1):
+    def more(self):
         """The decisions of requests that were sent after this call."""
-        for _ in range(1 + batches):
-            self._await_batch()
-        return self.decided[-batches * BATCH :]
+        self._await_batch()
+        self._await_batch()
+        return self.decided[-BATCH:]
 
     def until(self, look):
         """Looks again after each batch."""
@@ -132,7 +139,9 @@ class Load:
 
     def _await_batch(self):
         before = len(self.decided)
+        self._wanted.set()
         eventually(lambda: self._flow.result() if self._flow.done() else len(self.decided) > before, 120)
+        self._wanted.clear()
 
 
 def meets_the_slip(request):
@@ -150,9 +159,9 @@ def versions(decisions):
 @pytest.mark.timeout(900)
 def test_a_wrong_figure_is_found_and_stopped_and_its_correction_goes_live(live, tmp_path):
     wrong, mended = edited(tmp_path / "wrong", "1.1.0", PLANNED, SLIP), edited(tmp_path / "mended", "1.1.1", PLANNED)
-    terms = "--all-tenants --expect phone_allowance --min-sample 300"
+    terms = "--all-tenants --expect phone_allowance --min-sample 100"
     load = Load(live)
-    load.batch(600)
+    load.batch(100)
     history = {key for key, request in load.sent.items() if meets_the_slip(request)}
 
     def figures():
@@ -188,7 +197,7 @@ def test_a_wrong_figure_is_found_and_stopped_and_its_correction_goes_live(live, 
             run(live, "rules publish --operator ana", mended)
             run(live, f"rollout start snap-ny {terms} --operator ana")
             run(live, "rollout promote snap-ny --all-tenants --percent 50 --operator ana")
-            assert versions(load.more(2)) == {"1.0.0", "1.1.1"}
+            assert versions(load.more()) == {"1.0.0", "1.1.1"}
             load.until(lambda: figures()["expected"])
             assert not figures()["mismatched"]
             assert run(live, "rollout promote snap-ny --all-tenants --operator ana")["phase"] == "full"
@@ -253,7 +262,11 @@ def test_a_request_for_2027_waits_as_a_dead_letter_until_its_rules_are_promoted(
 
 
 @pytest.mark.parametrize(
-    ("tenant", "option"), [("sends", "--legacy"), ("asks", "--legacy-source old --legacy-budget-ms 20000")]
+    ("tenant", "option"),
+    [
+        ("sends", "--legacy"),
+        pytest.param("asks", "--legacy-source old --legacy-budget-ms 20000", marks=pytest.mark.slow),
+    ],
 )
 def test_the_legacy_system_answers_until_the_rules_take_over(live, grants, tenant, option):
     def awards(*names):
@@ -287,6 +300,7 @@ def test_the_legacy_system_answers_until_the_rules_take_over(live, grants, tenan
     assert tried["changed"] == tried["gain"] == 2 + list(paid.values()).count("390")
 
 
+@pytest.mark.slow
 def test_a_monitor_that_missed_the_summaries_rolls_back_by_the_stored_figures_and_reads_on(live, grants):
     step(live, "start grant --min-sample 5", "missed", ["shadow"])
     step(live, "promote grant --percent 100 --force", "missed", ["canary"])
@@ -313,6 +327,15 @@ def test_a_monitor_that_missed_the_summaries_rolls_back_by_the_stored_figures_an
             producer.produce(topic, dumps(summary), timestamp=int(1000 * (time.time() - 60 * minutes_ago)))
         assert producer.flush(60) == 0
         eventually(lambda: monitor.metric(MISMATCH_RATE, "windowed", "grant") == 4 / 200)
+
+
+def test_a_rollback_that_comes_too_late_says_what_is_left_to_roll_back(live, grants):
+    for words in ("start grant", "promote grant --full", "start grant 1.0.0", "rollback grant"):
+        run(live, f"rollout {words} --tenant twice")
+    again = live.command("rollout", "rollback", "grant", "--tenant", "twice")
+
+    assert again.code == 2 and "2.0.0 is still in full. To roll that back, name it" in again.err
+    assert run(live, "rollout rollback grant 2.0.0 --tenant twice")["answers"] == "1.0.0"
 
 
 def test_a_published_version_never_changes_and_a_failing_pack_is_not_published(live, grants, tmp_path):
@@ -342,9 +365,9 @@ def test_a_published_version_never_changes_and_a_failing_pack_is_not_published(l
         ("start grant --expect deductoin", "Did you mean deduction?"),
         ("start grant --threshold nan", "not a percentage"),
         ("start grant --tenant erie --all-tenants", "not both"),
-        ("promote grant", "has no rollout"),
+        ("promote grant", "is no rollout"),
         ("promote grant --percent 0.001", "steps of 0.01"),
-        ("rollback grant", "has no rollout"),
+        ("rollback grant", "is no rollout"),
     ],
 )
 def test_a_mistake_is_named(live, grants, words, said):

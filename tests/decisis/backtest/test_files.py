@@ -35,6 +35,12 @@ def paid(award, outcome="eligible"):
     return {"legacy_result": {"outcome": outcome, "outputs": {"award": award}}}
 
 
+def test_a_legacy_result_with_no_outcome_paid_what_it_says(backtest):
+    report = backtest([claim("cut off", 5000, legacy_result={"award": 120})], "--json").json()
+
+    assert (report["lose"], Decimal(report["benefit_before"]), Decimal(report["benefit_change"])) == (1, 120, -120)
+
+
 def test_it_says_who_gains_who_loses_and_by_how_much(backtest, folder):
     requests = [claim("same", 5000), claim("more", 700), claim("joins", "1120.10"), claim("capped", 0)]
     options = "--against", "live", "--changes", "changes.jsonl", "--json"

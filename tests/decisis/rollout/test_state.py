@@ -11,6 +11,7 @@ from decisis.rollout.state import KINDS, Promote, Publish, Rollback, Start, Stat
 from infra.kafka.control import ControlEvent
 from schemas.errors import Unavailable
 from schemas.rollout import WHOLE, Legacy
+from schemas.trace import Action
 
 NOW = datetime(2026, 3, 10, tzinfo=UTC)
 
@@ -100,6 +101,45 @@ def test_a_tenants_own_rollout_comes_before_the_one_for_all(log):
 
     log.rollback("own")
     assert log.live() == "2"
+
+
+@pytest.mark.parametrize("for_all", [None, 500, WHOLE])
+def test_a_tenants_rollback_holds_though_the_same_version_is_rolled_out_for_all(log, for_all):
+    log.start("own", "2")
+    log.promote("own", 500)
+    log.start("all", "2", "*")
+    if for_all:
+        log.promote("all", for_all)
+    log.rollback("own", only_canary=True)
+    log.promote("all")
+    assert (log.live(), log.trial(), log.live("albany")) == ("1", None, "2")
+
+    log.start("next", "3")
+    log.rollback("next")
+    assert (log.live(), log.trial()) == ("1", None)
+
+
+def test_a_tenant_leaves_a_legacy_system_that_still_answers_for_the_rest(log):
+    log.start("all", "1", "*", legacy=Legacy())
+    log.start("own", "1", legacy=Legacy())
+    log.rollback("own", to_rules=True)
+
+    assert (log.trial(), log.trial("albany").legacy) == (None, Legacy())
+    assert "already rolled back" in log.rollback("own", to_rules=True)
+
+
+def test_steps_that_the_log_lost_are_taken_again_from_their_records_in_an_order_that_fits(log):
+    saved = list(log.events)
+    log.take(Publish, **ref("4"))
+    log.start("r", "4", legacy=Legacy("old"), expected=("cap",), threshold="0.5")
+    log.promote("r", 500)
+    log.promote("r")
+    recorded = msgspec.json.decode(msgspec.json.encode(log.state.actions), type=list[Action])
+
+    events, misfits = State.of(saved).catch_up(recorded[::-1] * 2)
+    assert (msgspec.json.encode(saved + events), misfits) == (msgspec.json.encode(log.events), [])
+    assert log.state.catch_up(recorded) == ([], [])
+    assert State.of(saved).catch_up(recorded[-1:]) == ([], recorded[-1:])
 
 
 def test_a_promotion_that_lost_a_race_to_a_rollback_is_void(log):

@@ -160,6 +160,19 @@ def test_a_shadow_that_runs_out_of_time_is_no_mismatch(server):
     assert answer(done) == ("1.0.0", 400) and not done.evaluated.comparison.compared
 
 
+def test_a_shadows_failed_calls_do_not_open_the_circuit_for_the_side_that_answers(server):
+    server.behaviour = errs
+    sourced = grant(*SOURCED)
+    shadow = Rolling(sourced, gateway=server.gateway, wait_ms=20_000)
+    last = [shadow.decide(claim(f"r{number}")) for number in range(8)][-1]
+    assert [each.status for each in last.evaluated.answers] == ["circuit_open"]
+
+    server.behaviour = answers({"bonus": 5})
+    done = Rolling(LIVE, live=sourced, gateway=server.gateway).decide(claim("a"))
+    assert [each.status for each in done.evaluated.answers] == ["ok"]
+    assert not last.evaluated.comparison.compared
+
+
 def test_the_legacy_result_answers_in_shadow_even_on_facts_that_the_rules_refuse():
     fine, odd = Rolling(LIVE, legacy=Legacy()).decide(
         claim("a", legacy_result=OLD), claim("b", size=0, legacy_result=OLD)
