@@ -1,8 +1,11 @@
 """Sending requests in, and waiting until their results are stored."""
 
 import time
+import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
+
+import msgspec
 
 from infra.clickhouse.store import Store
 from infra.kafka import client
@@ -24,11 +27,26 @@ _LARGEST = 1_000_000
 _RANK = {"dead_letter": 0, "duplicate": 1, "decision": 2}
 
 
+class _Named(msgspec.Struct):
+    request_id: str | int
+
+
+_named = msgspec.json.Decoder(_Named).decode
+
+
+def _key(value: bytes | None) -> str | None:
+    """Requests with one id share a partition, so that the first in a file is the one decided."""
+    try:
+        return f"{zlib.crc32(str(_named(value or b'').request_id).encode()):08x}"
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+        return None
+
+
 def send(settings: Settings, values: Iterable[bytes | None], topic: str = "intake") -> list[str]:
     """Each value's receipt, in order, once Kafka has them all."""
     topics = Topics(settings)
     topic_id, name = topics.ids([topic])[topic], topics.name(topic)
-    landed = client.deliver_all(client.producer(settings), (Output(name, None, value) for value in values))
+    landed = client.deliver_all(client.producer(settings), (Output(name, _key(value), value) for value in values))
     return [receipt(topic_id, *place(message)[1:]) for message in landed]
 
 

@@ -27,7 +27,7 @@ from schemas.jsonio import dumps
 _OPEN = """
 for _, item in ipairs(cjson.decode(ARGV[3])) do
   local key = ARGV[1] .. item[1]
-  if item[3] > 0 or redis.call('HGET', key, item[2]) ~= 'closed' then
+  if item[3] > 0 or ARGV[4] == '1' or redis.call('HGET', key, item[2]) ~= 'closed' then
     redis.call('HSET', key, item[2], 'open')
     redis.call('PERSIST', key)
     redis.call('ZADD', KEYS[1], 'NX', ARGV[2], item[2] .. ' ' .. item[1])
@@ -114,9 +114,9 @@ class Tracker:
         self._open_all = self._redis.register_script(_OPEN)
         self._close_all = self._redis.register_script(_CLOSE)
 
-    def open(self, marks: Sequence[Mark], at_ms: int | None = None) -> None:
+    def open(self, marks: Sequence[Mark], at_ms: int | None = None, *, even_if_closed: bool = False) -> None:
         with reaching_redis():
-            self._open_all(self._keys, [self._trace, at_ms or _now_ms(), dumps(marks)])
+            self._open_all(self._keys, [self._trace, at_ms or _now_ms(), dumps(marks), int(even_if_closed)])
 
     def close(self, marks: Sequence[Mark]) -> list[str]:
         """Returns the `trace_id` of each that had no entry."""

@@ -10,6 +10,7 @@ from decisis.cli.output import print_json, print_table, progress
 
 _MEANINGS = {
     "lost": "came in, and is neither stored nor on its way",
+    "deleted_unread": "was deleted by Kafka's retention before a worker read it",
     "never_received": "is stored, but intake has no such record",
     "decided_twice": "has more than one stored decision",
     "published_twice": "is on the decisions topic more than once",

@@ -73,10 +73,11 @@ def _view(found: "Status") -> "RenderableType":
 
 
 def _request(observer: "Observer", tenant: str, request_id: str, as_json: bool) -> bool:
-    trace = trace_id(tenant, plain(request_id).encode(errors="replace").decode())
+    tenant, request_id = (plain(name).encode(errors="replace").decode() for name in (tenant, request_id))
+    trace = trace_id(tenant, request_id)
     rows = observer.request(trace)
     if as_json:
-        print_json({"request_id": plain(request_id), "tenant": tenant, "trace_id": trace, "receipts": rows})
+        print_json({"request_id": request_id, "tenant": tenant, "trace_id": trace, "receipts": rows})
     elif rows:
         print_table(list(rows[0]), [list(row.values()) for row in rows], title=f"trace {trace}")
     if not rows:

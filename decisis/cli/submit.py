@@ -9,6 +9,7 @@ import typer
 from decisis.cli.options import DefaultProgram, JsonFlag
 from decisis.cli.output import count, note, print_json, progress
 from decisis.cli.results import print_results
+from schemas.errors import UsageError
 from schemas.results import Result
 
 if TYPE_CHECKING:
@@ -39,13 +40,21 @@ def submit(
     try:
         with progress("Sending") as advance:
             run.send(read_values(file, program) if file else (), advance)
+    except UsageError:
+        if run.sent:
+            note(f"The first {run.sent} requests were sent. Sent again, they count as duplicates.")
+        raise
     finally:
         _tell(run)
+    if not (file or run.unspooled or run.outage):
+        note("The spool is empty. To send requests, name a FILE.")
+    elif file and not (run.sent or run.spooled or run.too_large):
+        note(f"{'Standard input' if str(file) == '-' else file} holds no requests.")
     if wait and not run.outage:
         print_results(_results(settings, run, timeout), as_json)
     elif as_json:
         print_json({"sent": run.sent, "spooled": run.spooled, "unspooled": run.unspooled, "too_large": run.too_large})
-    elif run.sent or not run.outage:
+    elif run.sent:
         print(f"Sent {count(run.sent, 'request')}.")
     if run.too_large or (run.outage and (wait or not file)):
         raise typer.Exit(1)

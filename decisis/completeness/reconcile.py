@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 from decisis.completeness.flight import Flight, Lookout, trace_id_of
+from decisis.workers import CONSUMERS
 from infra.clickhouse.store import Store
-from infra.kafka.arrivals import receipt
+from infra.kafka.arrivals import locate, receipt
 from infra.kafka.reader import place
 from infra.kafka.topics import ENTRANCES
 from schemas.envelope import Origin
@@ -34,7 +35,7 @@ ORDER BY trace_id
 @dataclass(frozen=True)
 class Discrepancy:
     kind: str
-    """`lost`, `never_received`, `decided_twice`, `published_twice` or `decision_missing`."""
+    """`lost`, `deleted_unread`, `never_received`, `decided_twice`, `published_twice` or `decision_missing`."""
     receipt: str = ""
     trace_id: str = ""
 
@@ -100,13 +101,35 @@ def reconcile(lookout: Lookout, store: Store, since_ms: int = 0, advance: Callab
     for row in store.stream(_MISMATCHED_TRACES, {"since": since_ms}):
         exceptions.append(Discrepancy("decided_twice" if row["decisions"] else "decision_missing", "", row["trace_id"]))
     exceptions.extend(_published_twice(lookout, since_ms))
-    reader = lookout.reader
+    reader, ids = lookout.reader, lookout.reader.topics.ids(ENTRANCES)
     aged_out = 0
-    for topic in ENTRANCES:
+    firsts: dict[tuple[str, int], int] = {}
+    for group, topic in (pair for pair in CONSUMERS if pair[1] in ENTRANCES):
         bounds = reader.bounds(topic)
         starts = reader.since(topic, since_ms) if since_ms else bounds
-        aged_out += sum(first for partition, (first, _) in bounds.items() if starts[partition][0] == first)
+        committed = lookout.groups.committed(group, topic)
+        for partition, (first, _) in bounds.items():
+            firsts[ids[topic], partition] = first
+            if starts[partition][0] == first:
+                aged_out += first
+                exceptions.extend(_deleted_unread(store, ids[topic], partition, committed[partition], first))
+    exceptions = [e for e in exceptions if e.kind != "never_received" or not _is_deleted(e.receipt, firsts)]
     return Account(**counts, aged_out=aged_out, exceptions=exceptions)
+
+
+def _is_deleted(key: str, firsts: dict[tuple[str, int], int]) -> bool:
+    """Retention goes on while the topic is read."""
+    topic_id, partition, offset = locate(key)
+    return offset < firsts.get((topic_id, partition), 0)
+
+
+def _deleted_unread(store: Store, topic_id: str, partition: int, committed: int, first: int) -> Iterator[Discrepancy]:
+    if committed < first:
+        prefix = receipt(topic_id, partition, 0).removesuffix("0")
+        stored = {row["at"] for row in store.stream(_STANDINGS, {"prefix": prefix, "start": committed, "end": first})}
+        yield from (
+            Discrepancy("deleted_unread", f"{prefix}{at}") for at in range(committed, first) if at not in stored
+        )
 
 
 def _published_twice(lookout: Lookout, since_ms: int) -> Iterator[Discrepancy]:

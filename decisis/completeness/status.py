@@ -91,8 +91,9 @@ class Observer:
                 where = ("in_flight", f"waiting for {stage}") if stage else ("lost", "open, but on no topic")
                 rows[receipt] = _row(receipt, *where)
         stored = standing(self._store.records("trace_id = {id:String}", {"id": trace_id}))
-        for record in stored.values():
+        for record in sorted(stored.values(), key=lambda record: record.seq):
             if record.kind != "dead_letter" or rows.get(record.receipt, {}).get("state") != "in_flight":
+                rows.pop(record.receipt, None)  # those of one batch have the same time, and keep the chain's order
                 rows[record.receipt] = _stored_row(record)
         return sorted(rows.values(), key=lambda row: row["at"] or datetime.now(UTC))
 

@@ -58,12 +58,18 @@ class Sweeper:
         if token is None:
             return
         found = standings(self._lookout, self._store)
-        unstored = (origin for _, origin, where in found if origin and where in ("in_flight", "lost"))
+        unstored = (
+            (Mark(trace_id_of(origin), origin.receipt), origin.received_at, where)
+            for _, origin, where in found
+            if origin and where in ("in_flight", "lost")
+        )
         opened = 0
-        while origins := list(islice(unstored, 1000)):
-            oldest = min(origin.received_at for origin in origins)
-            self._tracker.open([Mark(trace_id_of(o), o.receipt) for o in origins], int(oldest.timestamp() * 1000))
-            opened += len(origins)
+        while chunk := list(islice(unstored, 1000)):
+            oldest_ms = int(min(at for _, at, _ in chunk).timestamp() * 1000)
+            self._tracker.open([mark for mark, _, where in chunk if where == "in_flight"], oldest_ms)
+            # ClickHouse may have lost a row after it was closed.
+            self._tracker.open([mark for mark, _, where in chunk if where == "lost"], oldest_ms, even_if_closed=True)
+            opened += len(chunk)
         self._tracker.end_rebuild(token)
         self._log.info("rebuilt the open traces from Kafka and ClickHouse", opened=opened)
 

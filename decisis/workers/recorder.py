@@ -3,15 +3,20 @@
 It adds nothing of its own, so a repeat, even by a worker that has lost its partition, inserts identical rows.
 """
 
+from contextlib import suppress
+
 import msgspec
 import structlog
 from confluent_kafka import Message
 
 from infra.clickhouse.store import Store
 from infra.completeness import Mark, Tracker
+from infra.kafka.reader import place
 from infra.kafka.runner import Handled
 from infra.telemetry import metrics
-from schemas.errors import Unavailable
+from schemas.errors import Unavailable, UsageError
+from schemas.jsonio import dumps
+from schemas.trace import RECORD_VERSION, Record
 
 
 class _Label(msgspec.Struct):
@@ -20,7 +25,12 @@ class _Label(msgspec.Struct):
     receipt: str
 
 
+class _Version(msgspec.Struct):
+    version: int
+
+
 _label = msgspec.json.Decoder(_Label).decode
+_UNREADABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
 
 
 class Recorder:
@@ -29,12 +39,10 @@ class Recorder:
         self._tracker = tracker
 
     def handle(self, batch: list[Message]) -> Handled:
-        lines = [message.value() or b"" for message in batch]
         try:
-            labels = [_label(line) for line in lines]
-        except (msgspec.DecodeError, UnicodeDecodeError):
-            raise Unavailable(f"{batch[0].topic()} holds a record that the registrar did not write.") from None
-        self._store.insert_records(lines)
+            labels = self._insert([message.value() or b"" for message in batch])
+        except (*_UNREADABLE, UsageError):  # ClickHouse checks each hash, and refuses a batch whole
+            labels = self._insert([dumps(record) for record in map(_genuine, batch) if record])
         marks = [Mark(label.trace_id, label.receipt) for label in labels if label.kind != "action"]
         if untracked := self._tracker.close(marks):
             metrics.UNTRACKED.inc(len(untracked))
@@ -46,3 +54,24 @@ class Recorder:
 
     def reset(self) -> None:
         pass
+
+    def _insert(self, lines: list[bytes]) -> list[_Label]:
+        labels = [_label(line) for line in lines]
+        self._store.insert_records(lines)
+        return labels
+
+
+def _genuine(message: Message) -> Record | None:
+    """What fails its own hash is no link of any chain, so to pass over it leaves no gap."""
+    value = message.value() or b""
+    with suppress(*_UNREADABLE):
+        if (version := msgspec.json.decode(value, type=_Version).version) > RECORD_VERSION:
+            raise Unavailable(f"A later release wrote an audit record of version {version}. Upgrade this worker.")
+        record = msgspec.json.decode(value, type=Record)
+        if record.record_hash == record.digest():
+            return record
+    topic, partition, offset = place(message)
+    structlog.get_logger(worker="recorder").error(
+        "passed over a record that the registrar did not write", topic=topic, partition=partition, offset=offset
+    )
+    return None

@@ -10,7 +10,7 @@ import msgspec
 from confluent_kafka import TIMESTAMP_LOG_APPEND_TIME, Message
 
 from infra.kafka.client import Headers, Output
-from infra.kafka.reader import place
+from infra.kafka.reader import Unopened, place
 from infra.kafka.topics import ENTRANCES, MissingTopic, Topics
 from schemas.envelope import Channel, Origin
 from schemas.errors import Unavailable
@@ -25,7 +25,7 @@ _IDS_SECONDS = 1.0
 
 
 class _Replay(msgspec.Struct, frozen=True, tag_field="format", tag="replay/1"):
-    receipt: Annotated[str, msgspec.Meta(pattern=r"^[0-9a-f]{32}:\d+:\d+$")]
+    receipt: Annotated[str, msgspec.Meta(pattern=r"^[0-9a-f]{32}:[0-9]{1,9}:[0-9]{1,18}\Z")]
     received_at: Annotated[datetime, msgspec.Meta(tz=True)]
     channel: Channel
     attempt: Annotated[int, msgspec.Meta(ge=0, le=1_000_000)]
@@ -81,14 +81,14 @@ class Arrivals:
     def _origin(self, message: Message) -> Origin:
         name, partition, offset = place(message)
         topic, value, key, headers = self._short[name], message.value(), message.key(), _headers(message)
-        cut = len(value or b"") > ORIGINAL_BYTES
+        cut = len(value or b"") > ORIGINAL_BYTES or isinstance(message, Unopened)
         if cut or len(key or b"") > _KEY_BYTES:
             value, key = value and value[:ORIGINAL_BYTES], key and key[:_KEY_BYTES]
         parent = headers.get("traceparent")
         traceparent = parent.decode() if parent and _TRACEPARENT.fullmatch(parent) else None
         # Only operators can write to their topic, so only there may a header say what a record is.
         if topic == "operators" and (again := _replay_of(headers)):
-            at = again.received_at.astimezone(UTC)
+            at = again.received_at
             return Origin(again.receipt, at, value, key, again.channel, again.attempt, again.cut or cut, traceparent)
         kind, appended_ms = message.timestamp()
         at = _EPOCH + timedelta(milliseconds=appended_ms) if kind == TIMESTAMP_LOG_APPEND_TIME else datetime.now(UTC)
@@ -105,6 +105,7 @@ def _headers(message: Message) -> dict[str, bytes | None]:
 
 def _replay_of(headers: dict[str, bytes | None]) -> _Replay | None:
     try:
-        return msgspec.json.decode(headers.get(_REPLAY_HEADER) or b"", type=_Replay)
-    except (msgspec.DecodeError, UnicodeDecodeError):
+        again = msgspec.json.decode(headers.get(_REPLAY_HEADER) or b"", type=_Replay)
+        return msgspec.structs.replace(again, received_at=again.received_at.astimezone(UTC))
+    except (msgspec.DecodeError, UnicodeDecodeError, OverflowError, RecursionError):
         return None

@@ -84,7 +84,7 @@ class ControlLog:
                 self._next = place(message)[2] + 1
                 try:
                     self._events += (msgspec.json.decode(message.value() or b"", type=ControlEvent),)
-                except (msgspec.DecodeError, UnicodeDecodeError):
+                except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
                     import structlog
 
                     structlog.get_logger().error("unreadable control event passed over", offset=self._next - 1)

@@ -14,7 +14,8 @@ from confluent_kafka import Message
 
 from infra.kafka.reader import Reader, place
 from infra.settings import Settings
-from schemas.errors import UsageError
+from schemas.errors import Unavailable, UsageError
+from schemas.jsonio import dumps
 from schemas.trace import GENESIS
 
 HEAD_KEY = "head"
@@ -41,8 +42,8 @@ PRAGMA journal_mode = WAL;
 PRAGMA synchronous = NORMAL;
 PRAGMA cache_size = -32768;
 PRAGMA wal_autocheckpoint = 16384;
-CREATE TABLE IF NOT EXISTS entries (key TEXT PRIMARY KEY, request_hash TEXT, receipt TEXT) WITHOUT ROWID;
-CREATE TABLE IF NOT EXISTS heads (part INTEGER PRIMARY KEY, next_offset INTEGER, head BLOB);
+CREATE TABLE IF NOT EXISTS entries (key TEXT PRIMARY KEY, request_hash TEXT, receipt TEXT, part INTEGER) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS heads (part INTEGER PRIMARY KEY, next_offset INTEGER, head BLOB, last_record BLOB);
 """
 
 
@@ -66,14 +67,15 @@ class Docket:
     def entries(self, keys: Collection[str]) -> dict[str, Entry]:
         """True only for partitions whose `head` has been asked for."""
         rows = self._db.execute(
-            "SELECT entries.* FROM json_each(?) AS asked CROSS JOIN entries ON entries.key = asked.value",
+            "SELECT entries.key, request_hash, receipt "
+            "FROM json_each(?) AS asked CROSS JOIN entries ON entries.key = asked.value",
             (msgspec.json.encode(list(keys)).decode(),),
         )
         return {key: Entry(request_hash, receipt) for key, request_hash, receipt in rows}
 
     def store(self, partition: int, entries: Iterable[tuple[str, Entry]], head: Head, next_offset: int) -> None:
         """Only for what has committed."""
-        self._write(partition, entries, head, next_offset)
+        self._write(partition, entries, head, next_offset, dumps(head))
         self._heads[partition] = head
 
     def forget(self) -> None:
@@ -83,26 +85,20 @@ class Docket:
         self._db.close()
         self._reader.close()
 
-    def _write(self, partition: int, entries: Iterable[tuple[str, Entry]], head: Head, next_offset: int) -> None:
+    def _write(
+        self, partition: int, entries: Iterable[tuple[str, Entry]], head: Head, next_offset: int, last: bytes | None
+    ) -> None:
         with self._db:
-            rows = [(key, entry.request_hash, entry.receipt) for key, entry in entries]
-            self._db.executemany("INSERT OR IGNORE INTO entries VALUES (?, ?, ?)", rows)
-            self._db.execute("REPLACE INTO heads VALUES (?, ?, ?)", (partition, next_offset, msgspec.json.encode(head)))
+            rows = [(key, entry.request_hash, entry.receipt, partition) for key, entry in entries]
+            self._db.executemany("INSERT OR IGNORE INTO entries VALUES (?, ?, ?, ?)", rows)
+            self._db.execute("REPLACE INTO heads VALUES (?, ?, ?, ?)", (partition, next_offset, dumps(head), last))
 
     def _catch_up(self, partition: int) -> Head:
         if not self._heads:
             self._open()
-        stored = self._db.execute("SELECT next_offset, head FROM heads WHERE part = ?", (partition,)).fetchone()
-        start = stored[0] if stored else 0
-        empty = Head(f"{self._topic_id}:{partition}", 0, GENESIS, 0, self._partitions)
-        head = msgspec.json.decode(stored[1], type=Head) if stored else empty
         # The end counts open transactions, so this waits until the last owner's final one has committed or aborted.
         end = self._reader.span("docket", partition)[1]
-        if start > end:  # Kafka was restored from a backup that is older than this copy
-            with self._db:
-                self._db.executescript("DELETE FROM entries; DELETE FROM heads;")
-            self._heads.clear()
-            return self._catch_up(partition)
+        start, head = self._resume(partition, end)
         records = self._reader.read("docket", {partition: (start, end)})
         while chunk := list(islice(records, 20_000)):
             entries = []
@@ -111,13 +107,30 @@ class Docket:
                     head = value
                 else:
                     entries.append(((record.key() or b"").decode(), value))
-            self._write(partition, entries, head, place(chunk[-1])[2] + 1)
+            self._write(partition, entries, head, place(chunk[-1])[2] + 1, chunk[-1].value())
         if head.partitions != self._partitions:
             raise UsageError(
                 f"The docket had {head.partitions} partitions and now has {self._partitions}, so duplicates would be "
                 "missed. Restore it from a backup (docs/runbook.md)."
             )
         return head
+
+    def _resume(self, partition: int, end: int) -> tuple[int, Head]:
+        """The offset to read from, and the head before it. The copy counts only if the topic has its last record."""
+        query = "SELECT next_offset, head, last_record FROM heads WHERE part = ?"
+        for start, head, last in self._db.execute(query, (partition,)).fetchall():
+            there = [r.value() for r in self._reader.read("docket", {partition: (start - 1, min(start, end))})]
+            if there == [last]:
+                return start, msgspec.json.decode(head, type=Head)
+            if there or start > end:
+                raise Unavailable(
+                    f"Kafka has lost committed records of docket partition {partition}, which {self._folder} still "
+                    "holds. Going on would decide requests again and fork the chain: see docs/runbook.md."
+                )
+            with self._db:  # compaction has taken it
+                self._db.execute("DELETE FROM entries WHERE part = ?", (partition,))
+                self._db.execute("DELETE FROM heads WHERE part = ?", (partition,))
+        return 0, Head(f"{self._topic_id}:{partition}", 0, GENESIS, 0, self._partitions)
 
     def _open(self) -> None:
         topics = self._reader.topics
@@ -142,7 +155,14 @@ def _connect(path: Path) -> sqlite3.Connection:
 
 
 def _value(record: Message) -> Entry | Head:
-    value: Entry | Head = _decode(record.value() or b"")
+    try:
+        value: Entry | Head = _decode(record.value() or b"")
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+        topic, partition, offset = place(record)
+        raise Unavailable(
+            f"Offset {offset} of {topic} partition {partition} is not a docket record of this release. Upgrade this "
+            "worker or, if no later release wrote it, restore the docket (docs/runbook.md)."
+        ) from None
     return value
 
 

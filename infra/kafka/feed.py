@@ -9,7 +9,7 @@ from confluent_kafka import Consumer, KafkaError, KafkaException, Message, Topic
 from infra.kafka import client
 from infra.kafka.client import TIMEOUT
 from infra.kafka.passed import Passed
-from infra.kafka.reader import place
+from infra.kafka.reader import place, with_unopened
 from infra.kafka.topics import Topics
 from infra.settings import Settings
 from infra.telemetry.health import Pulse
@@ -17,6 +17,9 @@ from schemas.errors import Unavailable
 
 _IDLE_COMMIT_SECONDS = 0.5
 _HOLDING_POLL_SECONDS = 0.01
+_BATCH_BYTES = 32 * 1024 * 1024
+"""A batch takes no more once it holds this much. A heavier one might never fit in memory, or in a transaction."""
+_RECORDS_AT_ONCE = 50
 
 Partition = tuple[str, int]
 
@@ -63,12 +66,12 @@ class Feed:
             time.sleep(_HOLDING_POLL_SECONDS)
             return []
         events = self._consumer.consume(1, _HOLDING_POLL_SECONDS if self._held else 0.2)
-        if events and size > 1 and events[0].error() is None:
-            events += self._consumer.consume(size - 1, self._batch_wait)
+        if events and events[0].error() is None:
+            self._fill(events, size)
         if self._fault is not None:
             raise self._fault
         batch = []
-        for event in events:
+        for event in with_unopened(self._consumer, events, self._position):
             error = event.error()
             if error is not None and error.code() != KafkaError._PARTITION_EOF:
                 self._failed(error)
@@ -131,6 +134,18 @@ class Feed:
     def close(self) -> None:
         self._consumer.close()
         self._pulse.joined = False
+
+    def _fill(self, events: list[Message], size: int) -> None:
+        deadline, weight = time.monotonic() + self._batch_wait, len(events[0])
+        while (wanted := min(size - len(events), _RECORDS_AT_ONCE)) and weight < _BATCH_BYTES:
+            more = self._consumer.consume(wanted, max(0, deadline - time.monotonic()))
+            events += more
+            weight += sum(map(len, more))
+            if len(more) < wanted:
+                return
+
+    def _position(self, at: Partition) -> int:
+        return self._taken.get(at, self._committed.get(at, 0))
 
     def _assign(self, consumer: Consumer, partitions: list[TopicPartition]) -> None:
         # Taken now, not at commit time: a member that has been expelled since has a blank one, which no broker fences.

@@ -25,13 +25,16 @@ class Groups:
 
     def unread(self, group: str, topic: str) -> dict[int, tuple[int, int]]:
         """For each partition, from the group's committed offset to the end, which is read second."""
+        committed = self.committed(group, topic)
+        return {p: (max(committed.get(p, 0), first), end) for p, (first, end) in self._reader.bounds(topic).items()}
+
+    def committed(self, group: str, topic: str) -> dict[int, int]:
         topics = self._reader.topics
         partitions = [TopicPartition(topics.name(topic), partition) for partition in topics.partitions(topic)]
         asked = ConsumerGroupTopicPartitions(group_id(self._settings, group), partitions)
         with self._coordinator() as admin:
             (future,) = admin.list_consumer_group_offsets([asked], request_timeout=_NEVER).values()
-            committed = {p.partition: p.offset for p in future.result(TIMEOUT).topic_partitions}
-        return {p: (max(committed.get(p, 0), first), end) for p, (first, end) in self._reader.bounds(topic).items()}
+            return {p.partition: max(p.offset, 0) for p in future.result(TIMEOUT).topic_partitions}
 
     def members(self, groups: Sequence[str]) -> dict[str, int]:
         names = {group_id(self._settings, group): group for group in groups}

@@ -1,11 +1,11 @@
 """Reading a stretch of a topic, outside any consumer group."""
 
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
 from typing import Self
 
-from confluent_kafka import Consumer, KafkaError, Message, TopicPartition
+from confluent_kafka import Consumer, KafkaError, KafkaException, Message, TopicPartition
 
 from infra.kafka import client
 from infra.kafka.client import TIMEOUT, reaching_kafka
@@ -16,10 +16,38 @@ from schemas.errors import Unavailable
 Spans = Mapping[int, tuple[int, int]]
 """For each partition, a first offset and the offset after the last."""
 
+_ELECTING = (KafkaError.NOT_LEADER_FOR_PARTITION, KafkaError.LEADER_NOT_AVAILABLE)
+
+
+class Unopened(Message):
+    """Stands for a record whose batch the client cannot decompress. It has a place, and nothing else."""
+
 
 def place(message: Message) -> tuple[str, int, int]:
     """The topic, partition and offset of a message that was consumed or delivered, and so has all three."""
     return message.topic(), message.partition(), message.offset()  # type: ignore[return-value]
+
+
+def with_unopened(
+    consumer: Consumer, events: list[Message], position: Callable[[tuple[str, int]], int]
+) -> Iterator[Message]:
+    """The events, stepping over one offset of a batch that cannot be opened, which the client would fetch for ever.
+
+    The broker limits a batch's size only as compressed. `position` gives the next offset that a partition owes.
+    """
+    moved = set()
+    for event in events:
+        topic, partition, offset = place(event)
+        if moved and (topic, partition) in moved:
+            continue
+        if (error := event.error()) is not None and error.code() == KafkaError._BAD_COMPRESSION:
+            offset = max(offset, position((topic, partition)))  # the error names only the batch's first offset
+            with reaching_kafka():
+                consumer.seek(TopicPartition(topic, partition, offset + 1))
+            moved.add((topic, partition))
+            yield Unopened(topic=topic, partition=partition, offset=offset)
+        else:
+            yield event
 
 
 class Reader:
@@ -40,8 +68,16 @@ class Reader:
 
     def span(self, topic: str, partition: int) -> tuple[int, int]:
         """A partition's first offset and its end. The end counts transactions that are still open."""
+        asked, deadline = TopicPartition(self.topics.name(topic), partition), time.monotonic() + TIMEOUT
         with reaching_kafka():
-            found = self._uncommitted.get_watermark_offsets(TopicPartition(self.topics.name(topic), partition), TIMEOUT)
+            while True:
+                try:
+                    found = self._uncommitted.get_watermark_offsets(asked, TIMEOUT)
+                    break
+                except KafkaException as error:  # a new partition has a leader a moment before that broker knows it
+                    if error.args[0].code() not in _ELECTING or time.monotonic() > deadline:
+                        raise
+                    time.sleep(0.1)
         if found is None:
             raise Unavailable(f"Kafka did not give the offsets of {self.topics.name(topic)}.")
         return found
@@ -64,20 +100,24 @@ class Reader:
         ends = {partition: end for partition, (start, end) in spans.items() if start < end}
         if not ends:
             return
+        positions = {(name, partition): spans[partition][0] for partition in ends}
         patience = self._settings.transaction_timeout_ms / 1000 + 2 * TIMEOUT
         with reaching_kafka():
-            self._committed.assign([TopicPartition(name, partition, spans[partition][0]) for partition in ends])
+            self._committed.assign([TopicPartition(*at, start) for at, start in positions.items()])
         try:
             deadline = time.monotonic() + patience
             while ends:
                 if time.monotonic() > deadline:
                     raise Unavailable(f"Kafka did not let {name} be read to its end.")
-                for message in self._committed.consume(1000, 0.01):
+                for message in with_unopened(
+                    self._committed, self._committed.consume(200, 0.01), positions.__getitem__
+                ):
                     error = message.error()
                     if error is not None and error.code() != KafkaError._PARTITION_EOF:
                         continue  # the client retries; the deadline reports a lasting fault
                     _, partition, offset = place(message)
                     end = ends.get(partition, -1)
+                    positions[name, partition] = offset + (error is None)
                     if error is None and offset < end:
                         yield message
                         deadline = time.monotonic() + patience

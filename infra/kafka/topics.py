@@ -98,13 +98,24 @@ class Topics:
                 if actual[key].value != value:
                     raise UsageError(f"{resource.name} has {key}={actual[key].value}; set it to {value}.")
 
+    def check_sizes(self) -> None:
+        """For topics that were made by hand. One output that its topic will not take would hold its partition."""
+        if self._settings.kafka_in_memory:
+            return
+        resources = {ConfigResource(ResourceType.TOPIC, self.name(topic)): topic for topic in NAMES}
+        for resource, future in self.admin.describe_configs(list(resources), request_timeout=TIMEOUT).items():
+            topic = resources[resource]
+            actual, needed = int(self._result(topic, future)["max.message.bytes"].value), _message_bytes(topic)
+            if actual < needed:
+                raise UsageError(f"{resource.name} has max.message.bytes={actual}; set it to {needed} or more.")
+
     def _new(self, topic: str, existing: dict[str, Any]) -> NewTopic:
         settings = self._settings
         config = {
             "retention.ms": str((1 if topic == "summaries" else settings.retention_days) * _DAY_MS),
             "min.insync.replicas": str(max(1, settings.replication - 1)),
             "unclean.leader.election.enable": "false",
-            "max.message.bytes": str(1024 * 1024 if topic in ("intake", "interactive") else MESSAGE_BYTES),
+            "max.message.bytes": str(_message_bytes(topic)),
         } | (_REQUIRED | _CHANGELOGS).get(topic, {})
         partitions = 1 if topic in _SINGLE_PARTITION else settings.partitions
         twin = {"guarded": "docket", "docket": "guarded"}.get(topic)
@@ -154,6 +165,10 @@ class Topics:
 
 class MissingTopic(UsageError):
     """A mistake at start-up. Later on it may only be a broker that has not caught up."""
+
+
+def _message_bytes(topic: str) -> int:
+    return 1024 * 1024 if topic in ("intake", "interactive") else MESSAGE_BYTES
 
 
 def _hex(uuid: Any) -> str:

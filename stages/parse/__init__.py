@@ -40,7 +40,9 @@ def parse(envelope: Envelope) -> Envelope:
 
 def _read(origin: Origin) -> tuple[dict[str, Any], str]:
     value = origin.value or b""
-    # `cut` is also set for a long key, which is no fault of the request; a value that was cut is still over the limit.
+    if origin.cut and not value:
+        message = "The record is in a compressed batch that is damaged or too large to open. Send it again, by itself."
+        raise Refused(ReasonCode.LIMIT_EXCEEDED, message)
     if len(value) > REQUEST_BYTES:
         message = f"The request is past the limit of {REQUEST_BYTES // 1024} KiB. Send less, such as a shorter history."
         raise Refused(ReasonCode.LIMIT_EXCEEDED, message)

@@ -20,10 +20,11 @@ from infra.clickhouse.store import Store
 from infra.completeness import Mark, Tracker, connect
 from infra.kafka import client
 from infra.kafka.reader import Reader
+from infra.kafka.topics import Topics
 from infra.spool import Spool
 from schemas.identity import trace_id
 from schemas.jsonio import dumps
-from tests.support.pipeline import age_out, application, encoded, eventually, workers
+from tests.support.pipeline import Pipeline, age_out, application, encoded, eventually, workers
 from tests.support.services import environment_of
 
 
@@ -158,6 +159,12 @@ def test_a_trace_that_was_decided_but_not_stored_is_copied_again_not_decided_aga
     assert migrated.messages("operators") == []
     assert Tracker(settings).summary().open == 0
 
+    Store(settings.clickhouse_admin_url.get_secret_value()).command("TRUNCATE TABLE trace_log")  # Redis says closed
+    assert account(migrated, lookout)[1] == [("lost", receipt)]
+    Tracker(settings).start_over()
+    sweep(settings, lookout)
+    assert account(migrated, lookout) == ((1, 1, 0, 0, 0), [])
+
 
 def test_redriving_is_bounded_and_what_is_given_up_stays_open_until_it_is_recovered(migrated, lookout):
     settings, tracker = migrated.settings, Tracker(migrated.settings)
@@ -177,20 +184,26 @@ def test_redriving_is_bounded_and_what_is_given_up_stays_open_until_it_is_recove
         eventually(lambda: migrated.sql("SELECT 1 FROM checkpoint_log"))
 
 
-def test_a_lost_replay_is_driven_again_from_its_dead_letter_once_intake_has_aged_out(migrated, lookout):
+def test_once_intake_has_aged_out_the_unread_are_named_and_a_lost_replay_goes_from_its_letter(
+    migrated, lookout, monkeypatch
+):
     settings = migrated.settings
     with workers(settings, ["fused", "segment", "recorder"]):
         (receipt,) = migrated.send([application("bad", region="mars")])
         (result,) = migrated.wait([receipt])
         eventually(lambda: Tracker(settings).summary().open == 0)
-    age_out(settings, "intake")
+    (unread,) = migrated.send([application("unread")])
+    look = lookout.flight
+    with monkeypatch.context() as patch:  # retention strikes while `reconcile` runs
+        patch.setattr(lookout, "flight", lambda: age_out(settings, "intake") or look())
+        found = reconcile(lookout, migrated.store)
+    assert (found.aged_out, [(e.kind, e.receipt) for e in found.exceptions]) == (2, [("deleted_unread", unread)])
     Tracker(settings).open([Mark(result["trace_id"], receipt, attempt=1)])  # as parse does, for a replay
 
     sweep(settings, lookout)
 
     (message,) = migrated.messages("operators")
     assert message.value() == encoded(application("bad", region="mars"))
-    assert reconcile(lookout, migrated.store).aged_out == 1
 
 
 def test_reconcile_names_a_repeated_decision_and_a_record_that_never_came_in(migrated, lookout):
@@ -220,16 +233,14 @@ def test_reconcile_names_a_repeated_decision_and_a_record_that_never_came_in(mig
     ]
 
 
-@pytest.mark.parametrize(
-    ("store", "scheme"), [("redis_url", "redis://{}"), ("clickhouse_url", "http://w:p@{}/decisis")]
-)
-def test_an_outage_of_a_store_makes_workers_wait_and_makes_no_dead_letter(migrated, store, scheme):
+def test_an_outage_of_a_store_makes_workers_wait_and_makes_no_dead_letter(migrated):
     receipts = migrated.send([application("patient")])
-    with dead_address() as address:
-        cut_off = migrated.settings.model_copy(update={store: SecretStr(scheme.format(address))})
-        with workers(cut_off, ["fused", "segment", "recorder"]) as host:
-            eventually(lambda: host.pulses[0].joined and host.pulses[0].waiting_for)
-            assert host.pulses[0].why_not_live() is None
+    for store, scheme in (("Redis", "redis://{}"), ("ClickHouse", "http://w:p@{}/decisis")):
+        with dead_address() as address:
+            cut_off = migrated.settings.model_copy(update={f"{store.lower()}_url": SecretStr(scheme.format(address))})
+            with workers(cut_off, ["fused", "segment", "recorder"]) as host:
+                eventually(lambda store=store: host.pulses[0].joined and store in (host.pulses[0].waiting_for or ""))
+                assert host.pulses[0].why_not_live() is None
 
     with workers(migrated.settings, ["fused", "segment", "recorder"]):
         assert migrated.wait(receipts)[0]["outcome"] == "eligible"
@@ -251,8 +262,9 @@ def test_after_a_wipe_a_trace_with_no_entry_is_counted_and_a_duplicate_is_still_
     assert account(migrated, lookout) == ((2, 1, 1, 0, 0), [])
 
 
-def test_health_turns_bad_when_one_partition_stalls_and_good_when_it_moves(migrated):
-    settings = migrated.settings.model_copy(update={"stall_seconds": 1})
+def test_health_turns_bad_when_one_partition_stalls_and_good_when_it_moves(settings):
+    Topics(settings).create()
+    settings = settings.model_copy(update={"stall_seconds": 1})
     upstream = client.producer(settings, {"transactional.id": f"{settings.namespace}.upstream"})
     upstream.init_transactions(30)
     with workers(settings, ["parse"]) as host:
@@ -265,16 +277,20 @@ def test_health_turns_bad_when_one_partition_stalls_and_good_when_it_moves(migra
         eventually(lambda: host.pulses[0].why_not_ready() is None)
 
 
-def test_submit_spools_what_kafka_cannot_take_and_sends_it_later(migrated, tmp_path):
-    settings, file = migrated.settings, tmp_path / "requests.jsonl"
+def test_submit_spools_what_kafka_cannot_take_and_sends_it_later(settings, tmp_path):
+    Topics(settings).create()
+    pipeline, file = Pipeline(settings), tmp_path / "requests.jsonl"
     values = [encoded(application(f"spooled-{n}")) for n in range(3)]
     file.write_bytes(b"\n".join(values))
     with dead_address() as address:
         kept = command(settings, "submit", str(file), DECISIS_KAFKA=address)
 
     assert (kept.returncode, "3 requests are kept in the spool" in kept.stderr) == (0, True), kept.stderr
-    assert (Spool(settings).count(), migrated.messages("intake")) == (3, [])
+    assert (Spool(settings).count(), pipeline.messages("intake")) == (3, [])
 
     assert submit.send_spool(settings) == 3
-    assert sorted(message.value() for message in migrated.messages("intake")) == values
+    assert sorted(message.value() for message in pipeline.messages("intake")) == values
     assert Spool(settings).count() == 0
+
+    file.write_bytes(b"")
+    assert f"{file} holds no requests" in command(settings, "submit", str(file), "--wait").stderr

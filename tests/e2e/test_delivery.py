@@ -4,20 +4,25 @@ import json
 import shutil
 import time
 from collections import Counter
+from contextlib import closing
 
 import msgspec
 import pytest
 from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource, NewPartitions, NewTopic
+from pydantic import SecretStr
 
 from decisis import operators
 from decisis.migrate import migrate
 from decisis.workers.host import Host
 from infra.kafka import arrivals, client, docket
-from infra.kafka.feed import OffsetGap
+from infra.kafka.feed import Feed, OffsetGap
 from infra.kafka.reader import Reader
 from infra.kafka.topics import Topics
+from infra.telemetry.health import Pulse
 from schemas.envelope import Origin
-from schemas.errors import UsageError
+from schemas.errors import Unavailable, UsageError
+from schemas.jsonio import dumps
+from schemas.limits import MESSAGE_BYTES
 from schemas.trace import GENESIS, Record, Trace
 from tests.support.pipeline import Pipeline, age_out, application, encoded, eventually, workers
 
@@ -74,6 +79,8 @@ def test_one_worker_becomes_two_then_one_and_nothing_is_repeated_or_skipped(migr
 def test_a_failed_dead_letter_write_holds_position_until_it_can_succeed(migrated):
     settings = migrated.settings
     configure(settings, "dlq", "max.message.bytes", "100")
+    with pytest.raises(UsageError, match=f"dlq has max.message.bytes=100; set it to {MESSAGE_BYTES}"):
+        migrate(settings)
     with workers(settings, ALL) as host:
         receipts = migrated.send([application("held", household_size=0), application("held")])
         eventually(lambda: "aborted" in (host.pulses[1].why_not_ready() or ""))
@@ -85,16 +92,6 @@ def test_a_failed_dead_letter_write_holds_position_until_it_can_succeed(migrated
     assert [result["outcome"] for result in results] == ["rejected", "eligible"]
     assert len(migrated.read("dlq")) == len(migrated.read("decisions")) == 1
     assert_chains_are_whole(migrated)
-
-
-def test_the_dlq_may_have_fewer_partitions_than_the_source(settings):
-    topics = Topics(settings)
-    topics.admin.create_topics([NewTopic(topics.name("dlq"), 1)])[topics.name("dlq")].result()
-    migrate(settings)
-    with workers(settings, ALL):
-        Pipeline(settings).decide(application(f"bad-{n}", region="mars") for n in range(10))
-
-    assert len(Pipeline(settings).read("dlq")) == 10
 
 
 def test_a_recreated_topic_and_a_lost_cache_confuse_no_request_with_another(migrated):
@@ -150,12 +147,15 @@ def test_a_redrive_never_downgrades_a_receipt_and_an_action_is_recorded_once(mig
     assert sorted(record["kind"] for record in migrated.traffic("traces")) == ["action", "decision", "duplicate"]
 
 
-def test_an_envelope_of_a_later_release_is_held_rather_than_dead_lettered(migrated):
-    migrated.send([json.dumps({"format": "envelope/2"}).encode()], "enriched")
-    with workers(migrated.settings, ["guardrail"]) as host:
-        eventually(lambda: "Upgrade this worker" in (host.pulses[0].why_not_ready() or ""))
+def test_a_record_of_a_later_release_is_held_rather_than_dead_lettered(settings):
+    Topics(settings).create()
+    pipeline = Pipeline(settings)
+    pipeline.send([json.dumps({"format": "envelope/2"}).encode()], "enriched")
+    pipeline.send([json.dumps({"version": 2}).encode()], "traces")
+    with workers(settings, ["guardrail", "recorder"]) as host:
+        eventually(lambda: all("Upgrade this worker" in (pulse.why_not_ready() or "") for pulse in host.pulses))
 
-    assert migrated.traffic("guarded") == []
+    assert pipeline.traffic("guarded") == []
 
 
 def test_workers_refuse_topics_on_which_the_guarantees_would_fail(settings):
@@ -179,12 +179,19 @@ def test_workers_refuse_topics_on_which_the_guarantees_would_fail(settings):
         topics.create()
 
 
-def test_a_dry_run_of_migrate_changes_nothing_and_a_second_run_has_nothing_to_do(settings):
+def test_migrate_does_what_its_dry_run_said_once_and_keeps_a_dlq_with_fewer_partitions(settings):
+    topics = Topics(settings)
+    by_hand = NewTopic(topics.name("dlq"), 1, config={"max.message.bytes": str(MESSAGE_BYTES)})
+    topics.admin.create_topics([by_hand])[by_hand.topic].result()
+    eventually(lambda: by_hand.topic in topics.admin.list_topics(timeout=10).topics)
     planned = migrate(settings, dry_run=True)
 
     assert "publish snap-ny 1.0.0" in planned
     assert migrate(settings) == planned
     assert migrate(settings) == migrate(settings, dry_run=True) == []
+    with workers(settings, ALL):
+        Pipeline(settings).decide(application(f"bad-{n}", region="mars") for n in range(10))
+    assert len(Pipeline(settings).read("dlq")) == 10
 
 
 def test_a_batch_that_runs_out_of_time_commits_what_is_done_and_takes_the_rest_again(migrated, monkeypatch):
@@ -202,3 +209,63 @@ def test_a_batch_that_runs_out_of_time_commits_what_is_done_and_takes_the_rest_a
     assert sorted(envelope["origin"]["receipt"] for envelope in migrated.traffic("guarded")) == sorted(receipts)
     with Reader(migrated.settings) as reader:  # each transaction adds a marker to the partitions that it wrote
         assert sum(end for _, end in reader.bounds("guarded").values()) >= 60 + 5
+
+
+def test_a_copy_of_the_docket_is_trusted_only_as_far_as_the_topic_bears_it_out(settings, tmp_path):
+    """To the copy, a Kafka that has been rolled back is one that lacks what the copy was told had committed."""
+    topics, producer = Topics(settings), client.producer(settings, {"transactional.id": f"{settings.namespace}.other"})
+    topics.create()
+    producer.init_transactions(30)
+    entry = docket.Entry("hash", "receipt")
+
+    def head(seq, key):
+        return docket.Head("chain", seq, key, 0, 2)
+
+    def commit(partition, seq, key):  # three offsets: the entry, the head and a marker
+        producer.begin_transaction()
+        producer.produce(topics.name("docket"), dumps(entry), key, partition)
+        producer.produce(topics.name("docket"), dumps(head(seq, key)), docket.HEAD_KEY, partition)
+        producer.commit_transaction(30)
+
+    commit(0, 1, "kept")
+    commit(1, 1, "beside")
+    with closing(docket.Docket(settings, tmp_path)) as copy:
+
+        def caught_up():
+            copy.forget()
+            copy.head(1)
+            return copy.head(0), set(copy.entries(["kept", "beside", "forgotten", "regrown"]))
+
+        assert caught_up() == (head(1, "kept"), {"kept", "beside"})
+        copy.store(0, [("forgotten", entry)], head(2, "forgotten"), 5)
+        with pytest.raises(Unavailable, match="Kafka has lost committed records"):
+            caught_up()
+        commit(0, 2, "regrown")
+        with pytest.raises(Unavailable, match="Kafka has lost committed records"):
+            caught_up()
+        copy.store(0, [], head(2, "forgotten"), 3)  # no record is there to compare, as after compaction
+        assert caught_up() == (head(2, "regrown"), {"kept", "beside", "regrown"})
+
+
+def test_migrate_names_a_database_that_the_writer_may_not_use_before_it_makes_anything(settings):
+    def moved(url):
+        return SecretStr(url.get_secret_value().replace(settings.namespace, f"not_{settings.namespace}"))
+
+    urls = {name: moved(getattr(settings, name)) for name in ("clickhouse_url", "clickhouse_admin_url")}
+
+    with pytest.raises(UsageError, match=rf"may not read and write the database not_{settings.namespace}\."):
+        migrate(settings.model_copy(update=urls), dry_run=True)
+    with pytest.raises(UsageError, match="must name the same database"):
+        migrate(settings.model_copy(update={"clickhouse_url": urls["clickhouse_url"]}), dry_run=True)
+
+
+def test_a_batch_of_large_records_is_bounded_in_bytes_and_none_is_left_out(settings, monkeypatch):
+    monkeypatch.setattr("infra.kafka.feed._BATCH_BYTES", 100_000)
+    Topics(settings).create()
+    receipts = Pipeline(settings).send([b"x" * 2000] * 500)
+    patient, sizes = settings.model_copy(update={"batch_wait_ms": 500}), []
+
+    with closing(Feed(patient, "parse", ["intake"], Pulse("parse"), accept_gap=False)) as feed:
+        eventually(lambda: sizes.append(len(feed.take(1000))) or sum(sizes) == len(receipts))
+
+    assert max(sizes) <= 100

@@ -10,11 +10,15 @@ import pytest
 from confluent_kafka import Producer
 
 import decisis
+from decisis.completeness.flight import Lookout
+from decisis.completeness.reconcile import reconcile
 from infra.completeness import Tracker
+from infra.kafka import client
+from infra.kafka.reader import Reader
 from infra.kafka.topics import Topics
 from schemas import export
 from schemas.decision import DeadLetter, Decision, Rejection
-from schemas.jsonio import dumps_numbers, loads
+from schemas.jsonio import dumps, dumps_numbers, loads
 from schemas.limits import ORIGINAL_BYTES
 from tests.support.pipeline import application, encoded, eventually, running
 from tests.support.services import fresh_settings
@@ -29,11 +33,11 @@ def system(services, tmp_path_factory):
 def produce(pipeline, records, **options):
     """Each record is the keyword arguments of `produce`. Returns their receipts."""
     topics = Topics(pipeline.settings)
-    client, topic_id, receipts = Producer({"bootstrap.servers": pipeline.settings.kafka} | options), "", []
+    plain, receipts = Producer({"bootstrap.servers": pipeline.settings.kafka} | options), []
     topic_id = topics.ids(["intake"])["intake"]
     for index, record in enumerate(records):
-        client.produce(topics.name("intake"), on_delivery=lambda e, m, i=index: receipts.append((i, e, m)), **record)
-    assert client.flush(30) == 0
+        plain.produce(topics.name("intake"), on_delivery=lambda e, m, i=index: receipts.append((i, e, m)), **record)
+    assert plain.flush(30) == 0
     assert [error for _, error, _ in receipts if error] == []
     return [f"{topic_id}:{m.partition()}:{m.offset()}" for _, _, m in sorted(receipts, key=lambda r: r[0])]
 
@@ -102,6 +106,14 @@ def test_the_same_id_with_other_content_is_a_conflict_and_the_first_decision_sta
     assert on_topic(system, "decisions", "twice") == [first]
 
 
+def test_of_two_requests_with_one_id_that_are_submitted_together_the_first_is_decided(system):
+    requests = [application(f"pair-{n}", earned_income=income) for income in ("1", "2") for n in range(20)]
+    receipts = [receipt for request in (requests[:20], requests[20:]) for receipt in system.send(request)]
+
+    assert [r.split(":")[1] for r in receipts[:20]] == [r.split(":")[1] for r in receipts[20:]]
+    assert [result["outcome"] for result in system.wait(receipts)] == ["eligible"] * 20 + ["rejected"] * 20
+
+
 def test_a_refused_request_can_be_corrected_under_its_id(system):
     (refused,) = system.decide([application("mended", household_size="three")])
     (decided,) = system.decide([application("mended")])
@@ -142,6 +154,20 @@ def test_a_record_too_large_to_wrap_in_a_default_message_is_still_a_dead_letter(
     assert system.wait([receipt])[0]["reason_code"] == "LIMIT_EXCEEDED"
     (letter,) = (letter for letter in system.read("dlq") if letter["receipt"] == receipt)
     assert (base64.b64decode(letter["value_base64"]), letter["cut"]) == (value[:ORIGINAL_BYTES], cut)
+
+
+def test_a_batch_that_inflates_past_what_the_client_can_open_is_dead_letters_and_stalls_nothing(system):
+    values = [encoded(application("packed")), b"x" * 105_000_000]
+    packing = {"compression.type": "zstd", "message.max.bytes": 2 * 10**8, "batch.size": 2 * 10**8, "linger.ms": 9000}
+    receipts = produce(system, [{"value": value, "partition": 0} for value in values], **packing)
+    receipts += produce(system, [{"value": encoded(application("after-packed")), "partition": 0}])
+
+    *refused, after = system.wait(receipts)
+
+    assert all("compressed batch" in result["message"] for result in refused)
+    assert after["outcome"] == "eligible"
+    with Reader(system.settings) as reader:
+        assert reconcile(Lookout(system.settings, reader), system.store).exceptions == []
 
 
 def test_an_undecodable_key_or_header_does_not_cost_a_good_request_its_decision(system):
@@ -195,6 +221,30 @@ def test_rubbish_on_an_inner_topic_is_a_dead_letter_and_stalls_nothing(system):
 
     assert [result["reason_code"] for result in system.wait(receipts)] == ["UNREADABLE_ENVELOPE"] * 2
     assert system.decide([application("after-rubbish")])[0]["outcome"] == "eligible"
+
+
+def test_a_record_on_traces_that_the_registrar_did_not_write_is_passed_over(system):
+    (receipt,) = system.send([application("genuine")])
+    system.wait([receipt])
+    (record,) = system.store.by_receipts([receipt])
+    record.request_id = "altered"
+    rubbish = [None, b"[" * 100_000, dumps(record)]
+    name = Topics(system.settings).name("traces")
+    outputs = [client.Output(name, None, value, partition=partition) for value in rubbish for partition in (0, 1)]
+    client.deliver_all(client.producer(system.settings), outputs)
+
+    assert system.decide([application("after-foreign")])[0]["outcome"] == "eligible"
+    assert system.sql("SELECT 1 FROM trace_log WHERE request_id = 'altered'") == []
+
+
+def test_a_replay_header_with_an_impossible_time_is_ignored(system):
+    header = {"format": "replay/1", "receipt": f"{1:032}:0:0", "received_at": "0001-01-01T00:00:00+23:00"}
+    headers = [("decisis-replay", dumps(header | {"channel": "intake", "attempt": 1}))]
+    output = client.Output(Topics(system.settings).name("operators"), None, encoded(application("ancient")), headers)
+    client.deliver_all(client.producer(system.settings), [output])
+
+    eventually(lambda: system.host.stop.is_set() or on_topic(system, "decisions", "ancient"))
+    assert not system.host.stop.is_set()
 
 
 def test_fused_mode_gives_the_decisions_and_traces_of_staged_mode(system, settings):

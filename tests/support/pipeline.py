@@ -1,6 +1,7 @@
 """The real pipeline for a test: a migrated namespace on the real services, with workers in threads of this process."""
 
 import json
+import re
 import time
 from contextlib import contextmanager
 
@@ -15,6 +16,8 @@ from infra.clickhouse.store import Store
 from infra.kafka.reader import Reader
 from infra.kafka.topics import Topics
 from schemas.jsonio import dumps_numbers
+
+_BY_MIGRATE = re.compile(rb'"reason\\?":\\?"decisis migrate')
 
 WORKED_EXAMPLE = {
     "household_size": 3,
@@ -94,9 +97,7 @@ class Pipeline:
 
     def traffic(self, topic):
         """As `read`, without the actions with which `migrate` published the packs."""
-        return [
-            value for value in self.read(topic) if "decisis migrate" not in value.get("body", value.get("operator", ""))
-        ]
+        return [json.loads(m.value()) for m in self.messages(topic) if not _BY_MIGRATE.search(m.value())]
 
     def read(self, topic):
         return [json.loads(message.value()) for message in self.messages(topic)]
