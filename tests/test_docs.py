@@ -149,6 +149,11 @@ def test_every_command_is_in_the_manual():
     ]
 
 
+def test_every_option_has_help():
+    params = [(name, param) for name, command in leaves(cli()).items() for param in command.params]
+    assert not [(name, param.name) for name, param in params if not param.help]
+
+
 def test_every_page_is_linked_from_another():
     linked = {to for page in PAGES for to, _ in links(page) if to != page}
     assert not [page.name for page in PAGES if page.parent != ROOT and page not in linked]

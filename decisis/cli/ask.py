@@ -18,7 +18,7 @@ def ask(
     text: Annotated[str, typer.Argument(help="The question.")],
     program: Annotated[str | None, typer.Option("--program", help="Search only this program's passages.")] = None,
     tenant: Annotated[str, typer.Option("--tenant", help="Whose passages and settings to use.")] = DEFAULT_TENANT,
-    locale: Annotated[str | None, typer.Option("--locale", help="Such as es. By default, it is detected.")] = None,
+    locale: Annotated[str | None, typer.Option("--locale", help="Such as es. The default is detected.")] = None,
     as_of: Annotated[str | None, typer.Option("--as-of", help="Use the passages in force on this date.")] = None,
     history: Annotated[
         Path | None,

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated, TextIO
 
 import typer
 
-from decisis.cli.options import JsonFlag, OnlyProgram, OnlyTenant, Since, Until
+from decisis.cli.options import STANDARD, JsonFlag, OnlyProgram, OnlyTenant, Since, Until
 from decisis.cli.output import console, count, note, plain, print_json, print_table, progress
 from schemas.errors import UsageError
 from schemas.jsonio import dumps
@@ -62,6 +62,8 @@ def sql(
         raise UsageError("The query is empty.")
     params = {name: value for name, _, value in (pair.partition("=") for pair in param or ())}
     as_json = as_json or (not as_csv and output is not None and output.suffix == ".json")
+    if output == STANDARD:
+        output, as_csv = None, not as_json
     settings = _settings()
     if settings.clickhouse_auditor_url is None:  # any statement may be given here, so the writer's login will not do
         raise UsageError(
@@ -219,7 +221,7 @@ def report(
     records = Selection(key, subject, tenant, program, since=since, until=until).history(store)
     parts = sections(store, records, keys, exported)
     page = render(parts, subject, keys)
-    if output == Path("-"):
+    if output == STANDARD:
         sys.stdout.buffer.write(page.encode())
     else:
         name = "".join(c if c.isalnum() or c in "-_" else "_" for c in subject or records[0].request_id)
@@ -256,7 +258,7 @@ def checkpoint(
     if statement is None or (keys and not found.is_signed_by(keys)):
         note("The latest stored checkpoint is not signed by a key that you hold. Run `decisis audit verify`.")
         raise typer.Exit(1)
-    if output is None:
+    if output is None or output == STANDARD:
         print_json(found)
     else:
         if output.is_file() and output.stat().st_size:

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from decisis.cli.options import DefaultProgram, JsonFlag, RulesOption
+from decisis.cli.options import STANDARD, DefaultProgram, JsonFlag, RulesOption
 from decisis.cli.output import note
 from decisis.cli.results import print_results
 
@@ -30,6 +30,6 @@ def decide(
     atexit.register(gc.freeze)  # nothing is left open, so the last collections would only delay the exit
     results = InProcess(LocalPorts(rules or (), assume)).results(read_values(file, program))
     if (first := next(results, None)) is None:
-        note(f"{'Standard input' if str(file) == '-' else file} holds no requests, so nothing was decided.")
+        note(f"{'Standard input' if file == STANDARD else file} holds no requests, so nothing was decided.")
     else:
         print_results(chain([first], results), as_json)

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from decisis.cli.options import DryRun, JsonFlag, OnlyProgram, OnlyTenant, Operator, Reason, Since, Until
+from decisis.cli.options import STANDARD, DryRun, JsonFlag, OnlyProgram, OnlyTenant, Operator, Reason, Since, Until
 from decisis.cli.output import note, print_json, print_table, progress
 from schemas.codes import ReasonCode
 from schemas.errors import UsageError
@@ -98,6 +98,8 @@ def show(
 
     if last and output is None:
         raise UsageError("--last says what --output writes. Give both.")
+    if as_json and output == STANDARD:
+        raise UsageError("--json and --output - would both write to standard output. Choose one.")
     store = Store.writer(Settings.load())
     (receipt,) = Selection([key], tenant=tenant).receipts(store)
     found = dossier(store, receipt)
@@ -315,7 +317,7 @@ def _text(value: bytes | None) -> str | None:
 
 def _read(path: Path) -> bytes:
     """No more than it takes for `parse` to say that it is too long."""
-    if str(path) == "-":
+    if path == STANDARD:
         return sys.stdin.buffer.read(REQUEST_BYTES + 1)
     with path.open("rb") as file:
         return file.read(REQUEST_BYTES + 1)
@@ -323,6 +325,9 @@ def _read(path: Path) -> bytes:
 
 def _write_new(path: Path, value: bytes) -> None:
     """For its owner alone, since it holds an applicant's facts."""
+    if path == STANDARD:
+        sys.stdout.buffer.write(value)
+        return
     try:
         with open(path, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
             file.write(value)

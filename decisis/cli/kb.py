@@ -84,7 +84,7 @@ def search(
     text: Annotated[list[str], typer.Argument(help="A question, or words.")],
     tenant: Annotated[str, typer.Option(help="Search as this tenant.")] = DEFAULT_TENANT,
     program: OnlyProgram = None,
-    language: Annotated[str | None, typer.Option(help="By default, it is detected.")] = None,
+    language: Annotated[str | None, typer.Option(help="Such as es. The default is detected.")] = None,
     as_of: Annotated[datetime | None, typer.Option(formats=DAY, help="In force on this day, not today.")] = None,
     limit: Annotated[int | None, typer.Option(min=1, help="In place of the tenant's top_k.")] = None,
     threshold: Annotated[float | None, typer.Option(min=0, max=1, help="In place of the tenant's.")] = None,

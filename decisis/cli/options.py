@@ -5,6 +5,9 @@ from typing import Annotated
 
 import typer
 
+STANDARD = Path("-")
+"""As a file's name: standard input or output."""
+
 
 def _storable(argument: str | None) -> str | None:
     """An argument may hold bytes that are not UTF-8, which JSON cannot."""

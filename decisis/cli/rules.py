@@ -11,19 +11,19 @@ from typing import Annotated, Any
 
 import msgspec
 import typer
+
+from decisis.cli.options import STANDARD, DryRun, JsonFlag, Operator, Reason, RulesOption, Since, Until
+from decisis.cli.output import count, note, plain, print_json, print_table, progress
+from decisis.cli.rollout import Expect, names_in, open_desk
+from decisis.cli.rules_eval import evaluate
+from decisis.inputs import read_json_values, read_values
+from rules import loader
 from rules.program import Finding, PackError, Program, Report
 from rules.tools import doc as documenting
 from rules.tools import graph as drawing
 from rules.tools import testing
 from rules.tools.tool import Style, definition
 from rules.values import nearest
-
-from decisis.cli.options import DryRun, JsonFlag, Operator, Reason, RulesOption, Since, Until
-from decisis.cli.output import count, note, plain, print_json, print_table, progress
-from decisis.cli.rollout import Expect, names_in, open_desk
-from decisis.cli.rules_eval import evaluate
-from decisis.inputs import read_json_values, read_values
-from rules import loader
 from schemas.errors import UsageError
 from schemas.jsonio import dumps_numbers
 
@@ -281,7 +281,7 @@ def _case_lines(files: Sequence[Path]) -> Iterator[testing.CaseLine]:
 
 
 def _write(content: bytes, output: Path | None) -> None:
-    if output is None or str(output) == "-":
+    if output is None or output == STANDARD:
         sys.stdout.buffer.write(content)
     else:
         output.write_bytes(content)

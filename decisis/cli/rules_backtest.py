@@ -1,5 +1,6 @@
 """What `decisis rules backtest` does with its options, and how it prints."""
 
+import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 from decisis.backtest.report import Report, money, share
 from decisis.backtest.run import batches
 from decisis.backtest.trying import Change, Plan, Stored
+from decisis.cli.options import STANDARD
 from decisis.cli.output import note, plain, print_json, print_table, progress
 from schemas.errors import UsageError
 from schemas.jsonio import dumps
@@ -37,6 +39,9 @@ def show(report: Report, output: Path | None, json: bool) -> None:
     if output is not None:
         from decisis.backtest.page import page
 
+        if output == STANDARD:
+            sys.stdout.buffer.write(dumps(report) + b"\n" if json else page(report).encode())
+            return
         output.write_bytes(dumps(report) + b"\n" if output.suffix.lower() == ".json" else page(report).encode())
         note(f"Wrote {output}.")
     if json:

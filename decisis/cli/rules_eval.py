@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from decisis.cli.options import JsonFlag
+from decisis.cli.options import STANDARD, JsonFlag
 from decisis.cli.output import count, note, plain, print_json, print_table
 from schemas.errors import Refused, UsageError
 from schemas.jsonio import as_text
@@ -69,7 +69,7 @@ def _read(path: Path) -> tuple[dict[str, Any], str | None]:
     from schemas.strict_json import read_json
 
     try:
-        sent = read_json(sys.stdin.buffer.read() if str(path) == "-" else path.read_bytes())
+        sent = read_json(sys.stdin.buffer.read() if path == STANDARD else path.read_bytes())
     except Refused as error:
         raise UsageError(f"{path}: {error}") from None
     if not isinstance(sent, dict):

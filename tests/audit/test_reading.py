@@ -77,6 +77,7 @@ def test_sql_gives_a_table_csv_or_json_and_binds_parameters(trail, capsys, tmp_p
     trail.cli(capsys, "sql", *bound, "-o", tmp_path / "out.csv")
     written = list(csv.reader(io.StringIO((tmp_path / "out.csv").read_text())))
     assert written == [["'=who", "award"], [f"'{HOSTILE}", "200.26"]]
+    assert trail.cli(capsys, "sql", *bound, "-o", "-")[1] == (tmp_path / "out.csv").read_bytes().decode()
     assert trail.cli(capsys, "sql", query, "--param", "s=' OR 1 --", "--csv")[1] == "'=who,award\r\n"
 
 

@@ -95,6 +95,7 @@ def test_a_deletion_names_the_places(trail, records, statement, finding):
 
 def test_a_tail_cut_with_its_checkpoints_is_found_against_an_exported_one(trail, records, capsys, tmp_path):
     assert trail.cli(capsys, "checkpoint", "-o", tmp_path / "kept")[0] == 0
+    assert trail.cli(capsys, "checkpoint", "-o", "-")[1] == (tmp_path / "kept").read_text()
     trail.tamper("ALTER TABLE trace_log DELETE WHERE seq = 6", "TRUNCATE TABLE checkpoint_log")
     assert trail.cli(capsys, "verify")[0] == 0
     code, out, _ = trail.cli(capsys, "verify", "--strict")

@@ -18,8 +18,6 @@ from datetime import UTC, datetime
 import pytest
 from confluent_kafka import OFFSET_END, TopicPartition
 from structlog.testing import capture_logs
-from tests.support.pipeline import Pipeline, application, encoded, eventually, workers
-from tests.support.services import environment_of, fresh_settings
 from typer.testing import CliRunner
 
 from decisis.cli.dlq import app
@@ -39,6 +37,8 @@ from schemas.codes import ReasonCode
 from schemas.envelope import Origin
 from schemas.errors import Refused, Unavailable, UsageError
 from stages import condition_validate
+from tests.support.pipeline import Pipeline, application, encoded, eventually, workers
+from tests.support.services import environment_of, fresh_settings
 
 
 class Faults:
@@ -339,6 +339,7 @@ def test_a_correction_is_decided_and_its_hash_is_recorded(live, tmp_path):
     assert dlq("replay", receipt, "--payload", "-", "--json", input=still_wrong, code=1)["counts"] == {"failed": 1}
     dlq("show", receipt, "--last", "-o", tmp_path / "c.json")
     assert (tmp_path / "c.json").read_bytes() == still_wrong
+    assert dlq("show", receipt, "-o", "-") == wrong.decode()
     (tmp_path / "c.json").write_bytes(right)
     assert dlq("replay", "c", "--tenant", "fix", "--payload", tmp_path / "c.json", "--json")["counts"] == {"decided": 1}
     assert live.wait([receipt])[0]["outputs"]["monthly_benefit"] == "494"
