@@ -4,7 +4,6 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from confluent_kafka import ConsumerGroupTopicPartitions, TopicPartition
 from confluent_kafka.admin import AdminClient
 
 from infra.kafka import client
@@ -29,12 +28,7 @@ class Groups:
         return {p: (max(committed.get(p, 0), first), end) for p, (first, end) in self._reader.bounds(topic).items()}
 
     def committed(self, group: str, topic: str) -> dict[int, int]:
-        topics = self._reader.topics
-        partitions = [TopicPartition(topics.name(topic), partition) for partition in topics.partitions(topic)]
-        asked = ConsumerGroupTopicPartitions(group_id(self._settings, group), partitions)
-        with self._coordinator() as admin:
-            (future,) = admin.list_consumer_group_offsets([asked], request_timeout=_NEVER).values()
-            return {p.partition: max(p.offset, 0) for p in future.result(TIMEOUT).topic_partitions}
+        return self._reader.committed(group, topic)
 
     def members(self, groups: Sequence[str]) -> dict[str, int]:
         names = {group_id(self._settings, group): group for group in groups}

@@ -56,6 +56,7 @@ class Reader:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self.topics = Topics(settings)
+        self._of_group: dict[str, Consumer] = {}
 
     @cached_property
     def _committed(self) -> Consumer:
@@ -81,6 +82,18 @@ class Reader:
         if found is None:
             raise Unavailable(f"Kafka did not give the offsets of {self.topics.name(topic)}.")
         return found
+
+    def committed(self, group: str, topic: str) -> dict[int, int]:
+        """A group's offsets, by a consumer that never joins it. An admin client crashes if the coordinator moves."""
+        asked = [TopicPartition(self.topics.name(topic), partition) for partition in self.topics.partitions(topic)]
+        with reaching_kafka():
+            if group not in self._of_group:
+                self._of_group[group] = client.consumer(self._settings, group, {"isolation.level": "read_uncommitted"})
+                self._of_group[group].list_topics(self.topics.name(topic), TIMEOUT)  # saves it a second's wait
+            found = self._of_group[group].committed(asked, TIMEOUT)
+        if error := next((p.error for p in found if p.error is not None), None):
+            raise Unavailable(f"Kafka did not give the offsets of {group}: {error.str()}")
+        return {p.partition: max(p.offset, 0) for p in found}
 
     def bounds(self, topic: str) -> dict[int, tuple[int, int]]:
         return {partition: self.span(topic, partition) for partition in self.topics.partitions(topic)}
@@ -128,6 +141,8 @@ class Reader:
                 self._committed.unassign()
 
     def close(self) -> None:
+        while self._of_group:
+            self._of_group.popitem()[1].close()
         for name in ("_committed", "_uncommitted"):
             if name in self.__dict__:
                 self.__dict__.pop(name).close()

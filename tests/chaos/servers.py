@@ -12,7 +12,6 @@ from urllib.parse import urlsplit
 import redis
 from confluent_kafka import (
     Consumer,
-    ConsumerGroupTopicPartitions,
     KafkaError,
     Message,
     TopicCollection,
@@ -42,6 +41,7 @@ class Servers:
         self.redis = redis.Redis.from_url(environment["DECISIS_REDIS_URL"], decode_responses=True)
         self._clickhouse = urlsplit(environment["DECISIS_CLICKHOUSE_AUDITOR_URL"])
         self._admin = AdminClient(self.kafka)
+        self._of_group: dict[str, Consumer] = {}
         reading = self.kafka | {
             "group.id": "chaos",
             "enable.auto.commit": False,
@@ -58,7 +58,7 @@ class Servers:
         self._admin = AdminClient(self.kafka)
 
     def close(self) -> None:
-        for client in (self._committed, self._uncommitted, self.redis):
+        for client in (self._committed, self._uncommitted, self.redis, *self._of_group.values()):
             client.close()
 
     def sql(self, query: str) -> Iterator[dict]:
@@ -108,9 +108,11 @@ class Servers:
 
     def positions(self, group: str, topic: str) -> dict[int, int]:
         places = [TopicPartition(f"{self.namespace}.{topic}", partition) for partition in self.partitions(topic)]
-        asked = ConsumerGroupTopicPartitions(f"{self.namespace}.{group}", places)
-        (future,) = self._admin.list_consumer_group_offsets([asked], request_timeout=TIMEOUT).values()
-        return {place.partition: max(place.offset, 0) for place in future.result().topic_partitions}
+        if group not in self._of_group:  # An admin client crashes if the coordinator moves.
+            options = {"group.id": f"{self.namespace}.{group}", "isolation.level": "read_uncommitted"}
+            self._of_group[group] = Consumer(self.kafka | options | {"enable.auto.commit": False})
+            self._of_group[group].list_topics(places[0].topic, TIMEOUT)
+        return {place.partition: max(place.offset, 0) for place in self._of_group[group].committed(places, TIMEOUT)}
 
     def backlog(self, group: str, topic: str) -> list[Message]:
         return list(self.read(topic, self.positions(group, topic)))
