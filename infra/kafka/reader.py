@@ -35,7 +35,7 @@ def with_unopened(
 
     The broker limits a batch's size only as compressed. `position` gives the next offset that a partition owes.
     """
-    moved = set()
+    moved: set[tuple[str, int]] = set()
     for event in events:
         topic, partition, offset = place(event)
         if moved and (topic, partition) in moved:
