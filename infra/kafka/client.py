@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -50,6 +50,8 @@ def connection(settings: Settings) -> dict[str, Any]:
         "retry.backoff.max.ms": 500,
         "enable.metrics.push": False,
     }
+    if not settings.kafka_in_memory:  # a topic that a broker made on being asked about it would have the wrong settings
+        options["allow.auto.create.topics"] = False
     if settings.kafka_security_protocol.startswith("SASL"):
         options["sasl.mechanism"] = settings.kafka_sasl_mechanism
         options["sasl.username"] = required(settings.kafka_sasl_username, "DECISIS_KAFKA_SASL_USERNAME")
@@ -71,7 +73,10 @@ def producer(settings: Settings, overrides: dict[str, Any] | None = None) -> Pro
         "message.max.bytes": MESSAGE_BYTES,
         "message.timeout.ms": 30_000,
     }
-    return Producer(connection(settings) | options | (overrides or {}))
+    made = Producer(connection(settings) | options | (overrides or {}))
+    with suppress(KafkaException):  # left to itself, a producer waits half a second before it asks for its id again
+        made.list_topics(f"{settings.namespace}.intake", 0.25)
+    return made
 
 
 def consumer(settings: Settings, group: str = "reader", overrides: dict[str, Any] | None = None) -> Consumer:

@@ -2,8 +2,6 @@
 
 import json
 import socket
-import subprocess
-import sys
 from contextlib import contextmanager
 
 import pytest
@@ -25,7 +23,7 @@ from infra.spool import Spool
 from schemas.identity import trace_id
 from schemas.jsonio import dumps
 from tests.support.pipeline import Pipeline, age_out, application, encoded, eventually, workers
-from tests.support.services import environment_of
+from tests.support.rollouts import decisis
 
 
 @pytest.fixture
@@ -69,14 +67,8 @@ def metric(name, **labels):
     return REGISTRY.get_sample_value(name, labels) or 0
 
 
-def command(settings, *arguments, **environment):
-    return subprocess.run(
-        [sys.executable, "-m", "decisis", *arguments],
-        env=environment_of(settings) | environment,
-        capture_output=True,
-        text=True,
-        timeout=120,
-    )
+def command(settings, *arguments):
+    return decisis(*arguments, settings=settings)
 
 
 @contextmanager
@@ -114,7 +106,7 @@ def test_a_slow_trace_is_left_alone_and_a_lost_one_is_found_and_driven_again(mig
 
     assert account(migrated, lookout) == ((5, 0, 0, 0, 4), [("lost", lost)])
     failed = command(settings, "reconcile")
-    assert (failed.returncode, lost in failed.stdout) == (1, True)
+    assert (failed.code, lost in failed.out) == (1, True)
     observer = Observer(settings, lookout)
     where = {name: observer.request(trace_id("default", name))[0]["detail"] for name in ("lost", "slow", "unparsed")}
     assert where == {"lost": "open, but on no topic", "slow": "waiting for segment", "unparsed": "waiting for parse"}
@@ -137,13 +129,11 @@ def test_a_slow_trace_is_left_alone_and_a_lost_one_is_found_and_driven_again(mig
     assert migrated.sql("SELECT action, operator FROM operator_actions WHERE action = 'redrive'") == [
         {"action": "redrive", "operator": "sweeper"}
     ]
-    assert healthy.returncode == 0, healthy.stdout
-    assert {s["stage"]: s["dead_letters"] for s in json.loads(healthy.stdout)["stages"]}["condition-validate"] == 1
-    assert (
-        "intake 5 = decisions 3 + duplicates 1 + dead letters 1 + in flight 0" in command(settings, "reconcile").stdout
-    )
-    assert json.loads(command(settings, "reconcile", "--since", "2100-01-01", "--json").stdout)["intake"] == 0
-    assert json.loads(command(settings, "status", "lost", "--json").stdout)["receipts"][0]["state"] == "decided"
+    assert healthy.code == 0, healthy.out
+    assert {s["stage"]: s["dead_letters"] for s in json.loads(healthy.out)["stages"]}["condition-validate"] == 1
+    assert "intake 5 = decisions 3 + duplicates 1 + dead letters 1 + in flight 0" in command(settings, "reconcile").out
+    assert json.loads(command(settings, "reconcile", "--since", "2100-01-01", "--json").out)["intake"] == 0
+    assert json.loads(command(settings, "status", "lost", "--json").out)["receipts"][0]["state"] == "decided"
 
 
 def test_a_trace_that_was_decided_but_not_stored_is_copied_again_not_decided_again(migrated, lookout):
@@ -177,7 +167,7 @@ def test_redriving_is_bounded_and_what_is_given_up_stays_open_until_it_is_recove
 
     assert len(migrated.messages("operators")) == 2
     assert tracker.summary() == (1, 0, 1)
-    assert command(settings, "reconcile", "--recover").returncode == 1
+    assert command(settings, "reconcile", "--recover").code == 1
     with workers(settings.model_copy(update={"overdue_seconds": 0}), ["fused", "segment", "recorder", "sweeper"]):
         assert migrated.wait([receipt])[0]["outcome"] == "eligible"
         eventually(lambda: tracker.summary() == (0, 0, 0))
@@ -277,15 +267,16 @@ def test_health_turns_bad_when_one_partition_stalls_and_good_when_it_moves(setti
         eventually(lambda: host.pulses[0].why_not_ready() is None)
 
 
-def test_submit_spools_what_kafka_cannot_take_and_sends_it_later(settings, tmp_path):
+def test_submit_spools_what_kafka_cannot_take_and_sends_it_later(settings, tmp_path, monkeypatch):
     Topics(settings).create()
     pipeline, file = Pipeline(settings), tmp_path / "requests.jsonl"
     values = [encoded(application(f"spooled-{n}")) for n in range(3)]
     file.write_bytes(b"\n".join(values))
-    with dead_address() as address:
-        kept = command(settings, "submit", str(file), DECISIS_KAFKA=address)
+    with dead_address() as address, monkeypatch.context() as patch:
+        patch.setattr("infra.kafka.topics.TIMEOUT", 0.5)
+        kept = command(settings.model_copy(update={"kafka": address}), "submit", str(file))
 
-    assert (kept.returncode, "3 requests are kept in the spool" in kept.stderr) == (0, True), kept.stderr
+    assert (kept.code, "3 requests are kept in the spool" in kept.err) == (0, True), kept.err
     assert (Spool(settings).count(), pipeline.messages("intake")) == (3, [])
 
     assert submit.send_spool(settings) == 3
@@ -293,4 +284,4 @@ def test_submit_spools_what_kafka_cannot_take_and_sends_it_later(settings, tmp_p
     assert Spool(settings).count() == 0
 
     file.write_bytes(b"")
-    assert f"{file} holds no requests" in command(settings, "submit", str(file), "--wait").stderr
+    assert f"{file} holds no requests" in command(settings, "submit", str(file), "--wait").err
