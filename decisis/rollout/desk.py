@@ -138,6 +138,8 @@ class Desk:
         )
         widens = to_full or step.share > rollout.share
         figures = self.figures(rollout) if widens and not force and rollout.under_way else None
+        if figures and rollout.phase == "canary" and (own := self.figures(rollout, "canary")).above(rollout.terms):
+            figures = own  # a long, clean shadow must not thin it out
         if figures and figures.above(rollout.terms):
             raise UsageError(
                 f"{figures.verdict(rollout.terms)}; most start at {figures.differences[0].first_difference}. Roll "

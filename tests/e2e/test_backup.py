@@ -83,6 +83,7 @@ def everything(system):
     return docket, control, system.pipeline.sql("SELECT DISTINCT * FROM trace_log ORDER BY chain, seq")
 
 
+@pytest.mark.slow
 def test_a_lost_clickhouse_comes_back_with_what_was_decided_since_the_backup(system):
     before = everything(system)
     lose_clickhouse(system.settings)
@@ -166,6 +167,7 @@ def test_a_backup_that_is_damaged_or_of_another_system_is_refused(system, tmp_pa
     assert system.saved.stat().st_mode & 0o777 == 0o700
 
 
+@pytest.mark.slow
 def test_a_kafka_that_is_behind_clickhouse_or_was_started_anew_is_refused(system):
     settings = system.settings
     topics, head = Topics(settings), replace(heads(settings)[0], seq=0)

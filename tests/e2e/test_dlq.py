@@ -154,6 +154,7 @@ def test_a_misspelt_filter_is_an_error_and_not_an_empty_queue(live, option):
         dlq("list", option, "oops")
 
 
+@pytest.mark.slow
 def test_an_id_must_name_one_letter(live):
     one, _ = refused(live, [application("twin", tenant=tenant, program="nope") for tenant in ("one", "two")])
     with pytest.raises(UsageError, match=f"(?s)names 2 dead letters.*{one}"):
@@ -199,12 +200,14 @@ def test_a_dry_run_sends_nothing_and_a_limit_sends_so_many(live):
     assert live.store.trace(found["trace_id"]).received_at == datetime.fromisoformat(found["received_at"])
 
 
+@pytest.mark.slow
 def test_a_request_that_was_refused_twice_is_decided_once(live):
     mended(live, "twice", 1), mended(live, "twice", 1)
     assert dlq("replay", "--tenant", "twice", "--json")["counts"] == {"decided": 1, "duplicate": 1}
     assert published(live, "twice") == ["twice-0"]
 
 
+@pytest.mark.slow
 def test_a_letter_that_is_superseded_or_discarded_during_a_run_is_not_sent(live):
     receipts = mended(live, "late", 2)
 
@@ -218,6 +221,7 @@ def test_a_letter_that_is_superseded_or_discarded_during_a_run_is_not_sent(live)
     assert dlq("show", receipts[0], "--json")["history"][-1]["event"] == "superseded"
 
 
+@pytest.mark.slow
 def test_the_rate_spaces_the_sends(live):
     receipts = mended(live, "rate", 3)
     started = time.monotonic()
@@ -226,6 +230,7 @@ def test_the_rate_spaces_the_sends(live):
     assert {(outcome.result, outcome.sent) for outcome in outcomes} == {("in_flight", True)}
 
 
+@pytest.mark.slow
 def test_two_operators_at_once_send_each_letter_once(live):
     receipts = mended(live, "both", 40)
     together = threading.Barrier(2)
@@ -254,6 +259,7 @@ def test_two_operators_cause_one_decision_even_if_redis_loses_their_leases(live,
     assert published(live, "race") == [f"race-{n}" for n in range(5)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
 def test_an_interrupted_replay_resumes_without_sending_again_what_is_in_flight(live, number):
     tenant = number.name.lower()
@@ -285,6 +291,7 @@ def test_an_interrupted_replay_resumes_without_sending_again_what_is_in_flight(l
     assert len(published(live, tenant)) == 4
 
 
+@pytest.mark.slow
 def test_a_letter_that_a_dead_run_had_taken_is_sent_once_its_lease_ends(live):
     (receipt,) = mended(live, "lease", 1)
     assert Leases(live.settings, seconds=2).take([(receipt, 1)])
@@ -294,6 +301,7 @@ def test_a_letter_that_a_dead_run_had_taken_is_sent_once_its_lease_ends(live):
     assert (outcome.result, outcome.sent) == ("decided", True)
 
 
+@pytest.mark.slow
 def test_no_more_than_a_window_of_letters_is_in_flight(live, monkeypatch):
     receipts = mended(live, "window", 9)
     monkeypatch.setattr(letters, "MOST_RECEIPTS", 4)
@@ -306,6 +314,7 @@ def test_no_more_than_a_window_of_letters_is_in_flight(live, monkeypatch):
     assert len(published(live, "window")) == 9
 
 
+@pytest.mark.slow
 def test_a_letter_replayed_many_times_does_not_grow_and_is_parked(live):
     (receipt,) = mended(live, "parks", 1)
     live.faults.broken.add("parks")
@@ -323,6 +332,7 @@ def test_a_letter_replayed_many_times_does_not_grow_and_is_parked(live):
     assert Counter(done["action"] for done in actions(live, receipt, 6)) == {"replay": 5, "park": 1}
 
 
+@pytest.mark.slow
 def test_a_letter_whose_last_failure_nobody_waited_for_is_parked_by_the_next_run(live, monkeypatch):
     monkeypatch.setenv("DECISIS_PARK_AFTER", "1")
     (receipt,) = refused(live, [application("x", tenant="unseen", program="nope")])
@@ -350,6 +360,7 @@ def test_a_correction_is_decided_and_its_hash_is_recorded(live, tmp_path):
     assert published(live, "fix") == ["c"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("topic", ["intake", "operators"])
 def test_no_correction_carries_a_review(live, topic):
     (receipt,) = refused(live, [b"{"], topic)
@@ -359,6 +370,7 @@ def test_no_correction_carries_a_review(live, topic):
     assert not sends(live, [receipt])
 
 
+@pytest.mark.slow
 def test_a_review_sent_to_intake_stays_open_and_is_still_refused_when_replayed(live):
     live.decide([application("r", tenant="sly")])
     (receipt,) = refused(live, [application("r", tenant="sly", review={"reviewer": "me", "verdict": "approve"})])
@@ -366,6 +378,7 @@ def test_a_review_sent_to_intake_stays_open_and_is_still_refused_when_replayed(l
     assert dlq("replay", receipt, "--json", code=1)["letters"][0]["detail"].startswith("REVIEW_NOT_ALLOWED")
 
 
+@pytest.mark.slow
 def test_a_correction_changes_tenant_only_when_told_to_and_on_the_record(live):
     (receipt,) = refused(live, [application("m", tenant="here", program="nope")])
     for other in (application("m"), application("m", tenant="there")):
@@ -381,6 +394,7 @@ def test_a_correction_changes_tenant_only_when_told_to_and_on_the_record(live):
     assert (done["tenant"], details["new_tenant"], details["changed"]) == ("here", "there", ["tenant", "program"])
 
 
+@pytest.mark.slow
 def test_a_cut_letter_is_replayed_only_with_a_correction(live):
     request = application("big", tenant="cut")
     origin = Origin(f"{'c' * 32}:0:0", datetime.now(UTC), encoded(request)[:-1], cut=True)
@@ -393,6 +407,7 @@ def test_a_cut_letter_is_replayed_only_with_a_correction(live):
     assert dlq("replay", origin.receipt, "--payload", "-", "--json", input=encoded(request))["counts"] == {"decided": 1}
 
 
+@pytest.mark.slow
 def test_a_reason_code_given_as_the_reason_does_not_replay_every_letter():
     with pytest.raises(UsageError, match="use --reason-code INVALID_FACT"):
         dlq("replay", "--reason", "INVALID_FACT")
@@ -419,6 +434,7 @@ def test_discard_needs_a_reason_and_a_choice_and_is_on_the_record(live):
     assert [status(receipt) for receipt in receipts] == ["resolved", "discarded"]
 
 
+@pytest.mark.slow
 def test_replays_keep_the_books_balanced(live):
     mended(live, "books", 2)
     dlq("replay", "--tenant", "books")

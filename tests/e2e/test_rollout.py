@@ -261,12 +261,9 @@ def test_a_request_for_2027_waits_as_a_dead_letter_until_its_rules_are_promoted(
     assert live.command("reconcile").code == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
-    ("tenant", "option"),
-    [
-        ("sends", "--legacy"),
-        pytest.param("asks", "--legacy-source old --legacy-budget-ms 20000", marks=pytest.mark.slow),
-    ],
+    ("tenant", "option"), [("sends", "--legacy"), ("asks", "--legacy-source old --legacy-budget-ms 20000")]
 )
 def test_the_legacy_system_answers_until_the_rules_take_over(live, grants, tenant, option):
     def awards(*names):
@@ -329,6 +326,18 @@ def test_a_monitor_that_missed_the_summaries_rolls_back_by_the_stored_figures_an
         eventually(lambda: monitor.metric(MISMATCH_RATE, "windowed", "grant") == 4 / 200)
 
 
+@pytest.mark.slow
+def test_a_clean_shadow_does_not_hide_a_bad_canary_from_promote(live, grants):
+    step(live, "start grant 1.0.0 --legacy --threshold 10", "thin", ["shadow"])
+    live.decide(claim(f"r{n}", tenant="thin", legacy_result={"outcome": "eligible"}) for n in range(200))
+    step(live, "promote grant", "thin", ["canary"])
+    live.decide(claim(f"w{n}", tenant="thin", legacy_result={"outcome": "ineligible"}) for n in range(5))
+    refused = live.command("rollout", "promote", "grant", "--tenant", "thin")
+
+    assert refused.code == 2 and "5 of 6 comparisons differ" in refused.err
+
+
+@pytest.mark.slow
 def test_a_rollback_that_comes_too_late_says_what_is_left_to_roll_back(live, grants):
     for words in ("start grant", "promote grant --full", "start grant 1.0.0", "rollback grant"):
         run(live, f"rollout {words} --tenant twice")
