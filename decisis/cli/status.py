@@ -69,7 +69,7 @@ def _view(found: "Status") -> "RenderableType":
     if found.healthy:
         lines.append(Text("Healthy.", "green"))
     columns = ("stage", "workers", "lag", "rate/s", "open", "dead letters")
-    return Group(table(columns, map(astuple, found.stages)), *lines)
+    return Group(table(columns, map(astuple, found.stages)), *lines) if found.stages else Group(*lines)
 
 
 def _request(observer: "Observer", tenant: str, request_id: str, as_json: bool) -> bool:

@@ -68,11 +68,15 @@ class Observer:
         """A store that is down is a problem to report, and the rest is still shown."""
         status = Status(stages=[StageStatus(name) for name in dict(CONSUMERS)], spooled=Spool(self._settings).count())
         looks: tuple[Callable[[Status], None], ...] = (self._kafka, self._clickhouse, self._redis, self._local_workers)
+        measured = True
         for look in looks:
             try:
                 look(status)
             except Unavailable as error:
                 status.problems.append(str(error))
+                measured &= look != self._kafka
+        if not measured:  # a lag that is not known is not zero
+            status.stages = []
         status.healthy = not status.problems
         return status
 

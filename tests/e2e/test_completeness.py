@@ -274,7 +274,11 @@ def test_submit_spools_what_kafka_cannot_take_and_sends_it_later(settings, tmp_p
     file.write_bytes(b"\n".join(values))
     with dead_address() as address, monkeypatch.context() as patch:
         patch.setattr("infra.kafka.topics.TIMEOUT", 0.5)
-        kept = command(settings.model_copy(update={"kafka": address}), "submit", str(file))
+        cut_off = settings.model_copy(update={"kafka": address})
+        kept = command(cut_off, "submit", str(file))
+        patch.setattr(Observer, "_clickhouse", lambda *_: None)  # this namespace has no tables
+        status = json.loads(command(cut_off, "status", "--json").out)
+    assert (status["healthy"], status["stages"], status["spooled"]) == (False, [], 3)
 
     assert (kept.code, "3 requests are kept in the spool" in kept.err) == (0, True), kept.err
     assert (Spool(settings).count(), pipeline.messages("intake")) == (3, [])
