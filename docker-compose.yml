@@ -77,7 +77,7 @@ services:
 
   kafka:
     <<: *long-running
-    image: apache/kafka:4.3.2
+    image: apache/kafka:4.2.2
     ports: ["127.0.0.1:${DECISIS_KAFKA_PORT:-9092}:9092"]
     environment:
       KAFKA_NODE_ID: "1"

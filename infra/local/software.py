@@ -16,7 +16,8 @@ from pathlib import Path
 from infra.local.errors import KafkaMissing, MissingSoftware
 from infra.local.files import locked
 
-KAFKA_VERSION = "4.3.2"
+KAFKA_VERSION = "4.2.2"
+"""Later ones can leave a transaction open for ever: see "Kafka's version" in docs/running.md before you move it."""
 JAVA_VERSION = 17
 REDIS_VERSION = 7
 

@@ -1,10 +1,11 @@
-"""Long-lived clients outlast a restart of Kafka."""
+"""Long-lived clients, and open transactions, outlast a restart of Kafka."""
 
 from contextlib import suppress
 from threading import Event
 
 import pytest
 from confluent_kafka import KafkaException, TopicPartition
+from confluent_kafka.admin import NewTopic
 
 from infra.kafka import client
 from infra.kafka.groups import Groups
@@ -56,3 +57,37 @@ def test_offsets_can_be_read_and_committed_after_their_coordinator_has_restarted
             assert eventually(lambda: groups.unread("recorder", "traces")[0][0] == 5)
     finally:
         broker.kill()
+
+
+@pytest.mark.slow
+@pytest.mark.timeout(900)
+def test_a_transaction_that_ends_while_its_partition_has_no_leader_does_not_stay_open(local_software, tmp_path):
+    """A test of the broker itself, which some of its versions fail: see docs/running.md."""
+    stack = LocalStack(tmp_path, brokers=3)
+    try:
+        stack.start()
+        settings = Settings(home=tmp_path, kafka=stack.environment()["DECISIS_KAFKA"], transaction_timeout_ms=20_000)
+        admin, topic, doomed = client.admin(settings), "decisis.decisions", stack.brokers[2]
+        admin.create_topics([NewTopic(topic, 1, replica_assignment=[[doomed.node]])])[topic].result()
+        producer = client.producer(settings, {"transactional.id": "first", "message.timeout.ms": 60_000})
+        producer.init_transactions(60)
+        producer.begin_transaction()
+        producer.produce(topic, b"aborted")
+        assert producer.flush(60) == 0
+
+        def leader():
+            with suppress(KafkaException):
+                return client.admin(settings).list_topics(topic, 3).topics[topic].partitions[0].leader
+
+        doomed.kill()
+        eventually(lambda: leader() == -1)
+        with suppress(KafkaException):  # A sound broker holds the abort until the partition is back.
+            client.producer(settings, {"transactional.id": "first"}).init_transactions(15)
+        doomed.start()
+        eventually(lambda: leader() == doomed.node)
+        client.deliver_all(client.producer(settings), [client.Output(topic, None, b"later")])
+
+        with Reader(settings) as reader:
+            assert [message.value() for message in reader.read("decisions")] == [b"later"]
+    finally:
+        stack.stop()
