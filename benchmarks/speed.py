@@ -7,6 +7,7 @@ The rows are engine, start, throughput, latency and growth. It starts a stack of
 
 import argparse
 import json
+import os
 import statistics
 import subprocess
 import sys
@@ -128,12 +129,14 @@ def main():
     parser.add_argument("--requests", type=int, default=20_000)
     parser.add_argument("--million", type=int, default=1_000_000)
     options = parser.parse_args()
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package has its bytecode
     rows = options.rows or ROWS
     if unknown := set(rows) - set(ROWS):
         parser.error(f"no row is named {unknown.pop()}")
     if "engine" in rows:
         found = engine.measure()
-        report("The engine alone / ZEN", found["ratio"], found["met"], "2.5 or more", **found["per_cpu_second"])
+        figures = {name: found[name] for name in ("per_cpu_second", "profile_us")}
+        report("The engine alone / ZEN", found["ratio"], found["met"], "2.5 or more", **figures)
     if "start" in rows:
         start()
     if on_services := [row for row in ROWS[2:] if row in rows]:

@@ -118,8 +118,10 @@ def test_a_recreated_topic_and_a_lost_cache_confuse_no_request_with_another(migr
 
 def test_an_offset_that_has_aged_out_stops_the_worker_until_the_gap_is_accepted(migrated):
     settings = migrated.settings
-    with workers(settings, ALL):
+    with workers(settings, ALL), Reader(settings) as reader:
         migrated.decide([application("in-time")])
+        ends = {partition: end for partition, (_, end) in reader.bounds("guarded").items()}
+        eventually(lambda: all(at >= ends[p] for p, at in reader.committed("segment", "guarded").items()))
     age_out(settings, "guarded")  # all of it was handled, commit markers included, so this is no gap
     migrated.send([application("lost")])
     age_out(settings, "intake")

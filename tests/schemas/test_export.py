@@ -22,6 +22,5 @@ def test_the_docs_explain_every_code_and_no_other():
 
 def test_the_docs_explain_every_setting():
     page = (ROOT / "docs/settings.md").read_text()
-    internal = {"kafka_in_memory"}
 
-    assert [name for name in Settings.model_fields if f"`DECISIS_{name.upper()}`" not in page] == list(internal)
+    assert [name for name in Settings.model_fields if f"`DECISIS_{name.upper()}`" not in page] == []
