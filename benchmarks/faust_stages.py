@@ -28,6 +28,8 @@ app = faust.App(
     web_enabled=False,
     web_bind="127.0.0.1",
     producer_compression_type="lz4",
+    producer_max_batch_size=1_000_000,  # as librdkafka's; the default holds only two envelopes
+    broker_max_poll_records=settings.batch_size,
     producer_linger=settings.batch_wait_ms / 1000,
 )
 ports = LocalPorts()

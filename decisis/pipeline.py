@@ -24,6 +24,9 @@ if TYPE_CHECKING:
 WAITING_THREADS = 128
 """How many requests of one batch can wait for outside calls at once."""
 
+HANDFUL = 24
+"""Requests that go through each step together, so that its code and their data both stay in the CPU's cache."""
+
 _IN_PROCESS_BATCH = 128
 
 
@@ -55,19 +58,19 @@ class Chain:
         return list(self.stream(envelopes))
 
     def stream(self, envelopes: Iterable[Envelope], seconds: float | None = None) -> Iterator[Envelope]:
-        """The results, in order. Until one has to wait, each is given before the next is read, while it is in cache.
+        """The results, in order. Until one has to wait, each handful is given before the next is read.
 
         Given `seconds`, a request that has waited that long for its turn or for a thread is left out, with all that
         follow it. The first never is, and none is cut off once it has begun, so the bound never changes an outcome.
         """
-        started = time.monotonic()
+        started, unread = time.monotonic(), iter(envelopes)
         line: list[Envelope | Waiting] = []
-        for envelope in envelopes:
-            state = self.advance(envelope)
-            if line or isinstance(state, Waiting):
-                line.append(state)
-            else:
-                yield state
+        while handful := list(islice(unread, HANDFUL)):
+            for state in self._advance(handful, 0):
+                if line or isinstance(state, Waiting):
+                    line.append(state)
+                else:
+                    yield state
             if seconds is not None and time.monotonic() - started > seconds:
                 break
         while any(isinstance(state, Waiting) for state in line):
@@ -76,14 +79,7 @@ class Chain:
 
     def advance(self, envelope: Envelope, first_stage: int = 0) -> Envelope | Waiting:
         """One request, as far as it can go without waiting."""
-        for next_stage, (name, stage) in enumerate(self._stages[first_stage:], first_stage + 1):
-            if envelope.refusal is not None:
-                break
-            result = _attempt(name, envelope, stage, envelope)
-            if not isinstance(result, Envelope):
-                return Waiting(self._threads.submit(_attempt, name, envelope, result), next_stage)
-            envelope = result
-        return envelope
+        return self._advance([envelope], first_stage)[0]
 
     def resume(self, waiting: Waiting) -> Envelope | Waiting:
         finished = waiting.future.result()
@@ -93,6 +89,18 @@ class Chain:
     def close(self) -> None:
         if "_threads" in self.__dict__:
             self._threads.shutdown(wait=False, cancel_futures=True)
+
+    def _advance(self, envelopes: Sequence[Envelope], first_stage: int) -> list[Envelope | Waiting]:
+        states: list[Envelope | Waiting] = list(envelopes)
+        for next_stage, (name, stage) in enumerate(self._stages[first_stage:], first_stage + 1):
+            for index, state in enumerate(states):
+                if isinstance(state, Envelope) and state.refusal is None:
+                    result = _attempt(name, state, stage, state)
+                    if isinstance(result, Envelope):
+                        states[index] = result
+                    else:
+                        states[index] = Waiting(self._threads.submit(_attempt, name, state, result), next_stage)
+        return states
 
 
 def _begun(line: list[Envelope | Waiting], seconds: float | None) -> list[Envelope | Waiting]:

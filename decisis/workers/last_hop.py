@@ -5,15 +5,12 @@ from typing import Protocol
 
 from confluent_kafka import Message
 
-from decisis.pipeline import Chain
+from decisis.pipeline import HANDFUL, Chain
 from decisis.workers.hops import Opener
 from infra.kafka.registrar import Registrar, Written
 from infra.kafka.runner import Handled
 from schemas.envelope import Envelope
 from schemas.trace import Action
-
-_HANDFUL = 32
-"""Envelopes open at once: few enough to stay in the processor's cache, enough to share a look-up in the docket."""
 
 
 class Watcher(Protocol):
@@ -36,8 +33,8 @@ class LastHop:
 
     def handle(self, batch: list[Message]) -> Handled:
         self._registrar.begin()
-        for start in range(0, len(batch), _HANDFUL):
-            written = self._registrar.register(self._segmented(batch[start : start + _HANDFUL]))
+        for start in range(0, len(batch), HANDFUL):
+            written = self._registrar.register(self._segmented(batch[start : start + HANDFUL]))
             for watcher in self._watchers:
                 watcher.note(written)
         return Handled(self._registrar.outputs(), len(batch))

@@ -11,8 +11,9 @@ All that it writes is in the transaction that commits the `guarded` offsets, so 
 """
 
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from confluent_kafka import KafkaError, Message
 from msgspec.structs import replace
@@ -27,7 +28,7 @@ from schemas.envelope import Envelope, Refusal
 from schemas.jsonio import dumps
 from schemas.parsed import Identity
 from schemas.results import dead_letter, decision, letter_of, rejection, trace_of
-from schemas.trace import RECORD_VERSION, Action, Duplicate, Kind, Record
+from schemas.trace import RECORD_VERSION, Action, Duplicate, Kind, Letter, Record, Trace
 
 Written = list[tuple[Record, Envelope | Action]]
 """Audit records, each with what it records."""
@@ -56,6 +57,42 @@ class _Page:
             self.next_offset = place(message)[2] + 1
 
 
+class _Ruling(NamedTuple):
+    """What is to be recorded of one arrival."""
+
+    page: _Page
+    kind: Kind
+    who: Identity
+    receipt: str
+    body: Trace | Duplicate | Letter | Action
+    item: Envelope | Action
+
+
+def _rule(page: _Page, item: Envelope | Action, known: Mapping[str, Entry]) -> _Ruling | None:
+    """The table at the top of this file. What wins is entered on the page."""
+    key = docket_key(item)
+    first = known.get(key) or page.entries.get(key)
+    if isinstance(item, Action):
+        if first is not None:
+            return None
+        page.entries[key] = Entry("", "")
+        actor = Identity(item.trace_id or item.action_id, tenant=item.tenant, program=item.program)
+        return _Ruling(page, "action", actor, item.receipt, item, item)
+    who, origin, refusal = item.identity, item.origin, item.refusal
+    assert who is not None
+    if first is None:
+        if refusal is None:
+            page.entries[key] = Entry(who.request_hash, origin.receipt)
+            return _Ruling(page, "decision", who, origin.receipt, trace_of(item), item)
+    elif first.receipt == origin.receipt:
+        return None
+    elif first.request_hash == who.request_hash:
+        return _Ruling(page, "duplicate", who, origin.receipt, Duplicate(origin.received_at, first.receipt), item)
+    elif refusal is None or refusal.stage != "parse":  # what could not even be parsed is told so: its first fault
+        refusal = _CONFLICT
+    return _Ruling(page, "dead_letter", who, origin.receipt, letter_of(origin, refusal), replace(item, refusal=refusal))
+
+
 class Registrar:
     def __init__(self, topics: Topics, docket: Docket) -> None:
         self._topic = {name: topics.name(name) for name in ("docket", "traces", "decisions", "rejections", "dlq")}
@@ -64,7 +101,6 @@ class Registrar:
         self._pages: dict[int, _Page] = {}
         self._outputs: list[Output] = []
         self._now_ms = 0
-        self._written: Written = []
 
     def begin(self) -> None:
         """A batch: any number of calls to `register`, then `outputs`."""
@@ -72,18 +108,17 @@ class Registrar:
 
     def register(self, arrivals: Sequence[tuple[int, Envelope | Action]]) -> Written:
         """Each arrival comes with its partition of `guarded`. An envelope is either refused or segmented."""
-        self._written = []
         for new in dict(arrivals).keys() - self._pages.keys():
             self._pages[new] = _Page(new, new % self._traces_partitions, self._docket.head(new))
         known = self._docket.entries({docket_key(item) for _, item in arrivals})
-        for partition, item in arrivals:
-            page, key = self._pages[partition], docket_key(item)
-            first = known.get(key) or page.entries.get(key)
-            if isinstance(item, Envelope):
-                self._settle(page, item, first)
-            elif first is None:
-                self._act(page, item)
-        return self._written
+        # Each step is taken for all arrivals before the next, which is much faster than all steps for each.
+        rulings = [ruling for partition, item in arrivals if (ruling := _rule(self._pages[partition], item, known))]
+        bodies = [dumps(ruling.body).decode() for ruling in rulings]
+        records = [self._chain(ruling, body) for ruling, body in zip(rulings, bodies, strict=True)]
+        self._outputs += map(self._to_auditors, rulings, records)
+        for ruling in rulings:
+            self._outputs += self._to_upstream(ruling)
+        return [(record, ruling.item) for ruling, record in zip(rulings, records, strict=True)]
 
     def outputs(self) -> list[Output]:
         self._pages = {p: page for p, page in self._pages.items() if page.changed}
@@ -97,53 +132,14 @@ class Registrar:
     def reset(self) -> None:
         self._docket.forget()
 
-    def _settle(self, page: _Page, envelope: Envelope, first: Entry | None) -> None:
-        identity, origin, refusal = envelope.identity, envelope.origin, envelope.refusal
-        assert identity is not None
-        if first is None:
-            if refusal is None:
-                self._decide(page, envelope, identity)
-            else:
-                self._refuse(page, envelope, identity, refusal)
-        elif first.receipt == origin.receipt:
-            return
-        elif first.request_hash == identity.request_hash:
-            body = dumps(Duplicate(origin.received_at, first.receipt))
-            self._chain(page, "duplicate", identity, origin.receipt, body, envelope)
-        else:  # what could not even be parsed is told so: that is its first fault
-            self._refuse(page, envelope, identity, refusal if refusal and refusal.stage == "parse" else _CONFLICT)
-
-    def _decide(self, page: _Page, envelope: Envelope, identity: Identity) -> None:
-        origin, trace = envelope.origin, trace_of(envelope)
-        self._chain(page, "decision", identity, origin.receipt, dumps(trace), envelope)
-        page.entries[identity.trace_id] = Entry(identity.request_hash, origin.receipt)
-        public = dumps(decision(identity, trace, self._now_ms))
-        self._outputs.append(Output(self._topic["decisions"], identity.trace_id, public, trace_headers(origin)))
-
-    def _refuse(self, page: _Page, envelope: Envelope, identity: Identity, refusal: Refusal) -> None:
-        origin, letter = envelope.origin, letter_of(envelope.origin, refusal)
-        self._chain(page, "dead_letter", identity, origin.receipt, dumps(letter), replace(envelope, refusal=refusal))
-        for topic, public in (
-            ("rejections", rejection(identity, letter, self._now_ms)),
-            ("dlq", dead_letter(identity, origin.receipt, letter, self._now_ms)),
-        ):
-            self._outputs.append(Output(self._topic[topic], identity.trace_id, dumps(public), trace_headers(origin)))
-
-    def _act(self, page: _Page, action: Action) -> None:
-        identity = Identity(action.trace_id or action.action_id, tenant=action.tenant, program=action.program)
-        self._chain(page, "action", identity, action.receipt, dumps(action), action)
-        page.entries[docket_key(action)] = Entry("", "")
-
-    def _chain(
-        self, page: _Page, kind: Kind, who: Identity, receipt: str, body: bytes, item: Envelope | Action
-    ) -> None:
-        head = page.head
+    def _chain(self, ruling: _Ruling, body: str) -> Record:
+        page, who, head = ruling.page, ruling.who, ruling.page.head
         record = Record(
             version=RECORD_VERSION,
             chain=head.chain,
             seq=head.seq + 1,
             prev_hash=head.record_hash,
-            kind=kind,
+            kind=ruling.kind,
             recorded_ms=self._now_ms,
             trace_id=who.trace_id,
             request_id=who.request_id,
@@ -151,16 +147,33 @@ class Registrar:
             tenant=who.tenant,
             subject_id=who.subject_id,
             program=who.program,
-            receipt=receipt,
-            body=body.decode(),
+            receipt=ruling.receipt,
+            body=body,
         )
         record.record_hash = record.digest()
         page.head = Head(head.chain, record.seq, record.record_hash, self._now_ms, head.partitions)
         page.changed = True
-        headers = trace_headers(item.origin) if isinstance(item, Envelope) else None
-        # A chain stays in one partition, so ClickHouse always holds its first records, with no gaps.
-        self._outputs.append(Output(self._topic["traces"], who.trace_id, dumps(record), headers, page.traces_partition))
-        self._written.append((record, item))
+        return record
+
+    def _to_auditors(self, ruling: _Ruling, record: Record) -> Output:
+        """A chain stays in one partition, so ClickHouse always holds its first records, with no gaps."""
+        headers = trace_headers(ruling.item.origin) if isinstance(ruling.item, Envelope) else None
+        return Output(self._topic["traces"], record.trace_id, dumps(record), headers, ruling.page.traces_partition)
+
+    def _to_upstream(self, ruling: _Ruling) -> list[Output]:
+        _, _, who, receipt, body, item = ruling
+        if isinstance(body, Trace):
+            public = {"decisions": decision(who, body, self._now_ms)}
+        elif isinstance(body, Letter):
+            public = {
+                "rejections": rejection(who, body, self._now_ms),
+                "dlq": dead_letter(who, receipt, body, self._now_ms),
+            }
+        else:
+            return []
+        assert isinstance(item, Envelope)
+        headers = trace_headers(item.origin)
+        return [Output(self._topic[topic], who.trace_id, dumps(value), headers) for topic, value in public.items()]
 
     def _docket_outputs(self, page: _Page) -> Iterable[Output]:
         topic = self._topic["docket"]

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 import msgspec
 import pytest
 
-from decisis.pipeline import Chain
+from decisis.pipeline import HANDFUL, Chain
 from decisis.wiring import LocalPorts
 from schemas.envelope import Envelope, Origin
 from schemas.errors import Unavailable
@@ -88,9 +88,9 @@ def test_an_outage_of_our_own_store_refuses_nothing():
 
 
 def test_a_batch_that_runs_out_of_time_gives_its_first_requests_whole_and_in_order():
-    batch = [arriving(application(f"r{n}")) for n in range(5)]
+    batch = [arriving(application(f"r{n}")) for n in range(HANDFUL + 5)]
 
-    assert list(stage_that(lambda envelope: envelope).stream(batch, seconds=-1)) == batch[:1]
+    assert list(stage_that(lambda envelope: envelope).stream(batch, seconds=-1)) == batch[:HANDFUL]
     assert list(stage_that(lambda envelope: envelope).stream(batch, seconds=600)) == batch
 
 
