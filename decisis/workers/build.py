@@ -24,6 +24,9 @@ from infra.slots import Slot
 from infra.telemetry.health import Pulse
 from stages.order import STAGES, StageSpec
 
+_PACES = {"recorder": 0.5}
+"""Seconds. An insert costs ClickHouse about the same however few its rows, and no decision waits for the recorder."""
+
 _BY_NAME = {stage.name: index for index, stage in enumerate(STAGES)}
 
 
@@ -50,7 +53,14 @@ def work(
         slot = held.enter_context(closing(Slot(settings.home / "state" / settings.namespace, name)))
         handler = _handler(name, settings, ports, slot, held)
         runner = Runner(
-            settings, group_of(name), topics_of(name), handler, instance=slot.id, pulse=pulse, accept_gap=accept_gap
+            settings,
+            group_of(name),
+            topics_of(name),
+            handler,
+            instance=slot.id,
+            pulse=pulse,
+            accept_gap=accept_gap,
+            pace=_PACES.get(name, 0),
         )
         runner.run(stop)
 

@@ -56,7 +56,9 @@ class Runner:
         instance: str,
         pulse: Pulse,
         accept_gap: bool = False,
+        pace: float = 0,
     ) -> None:
+        """After a batch that was not full, the next begins no sooner than `pace` seconds after it did."""
         self._settings = settings
         self._group = group
         self._topics = topics
@@ -64,6 +66,7 @@ class Runner:
         self._instance = instance
         self._pulse = pulse
         self._accept_gap = accept_gap
+        self._pace = pace
         self._failures = 0
         self._log = structlog.get_logger(worker=group)
 
@@ -108,6 +111,8 @@ class Runner:
         else:
             self._failures = 0
             self._pulse.waiting_for = None
+            if self._pace and 0 < len(batch) < self._settings.batch_size:
+                stop.wait(started + self._pace - time.monotonic())
 
     def _commit(self, feed: Feed, transactions: Transactions, outputs: Sequence[Output]) -> None:
         if offsets := feed.uncommitted():
