@@ -22,7 +22,7 @@ demo: install
 	$(BIN)/decisis demo
 
 test: install
-	$(BIN)/pytest --numprocesses 3 --dist loadfile # much of it is waiting, so three suit two cores
+	$(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder # much is waiting, so three suit two cores
 
 test-slow: install
 	$(BIN)/pytest -m slow --timeout 1800

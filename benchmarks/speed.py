@@ -107,7 +107,10 @@ class Contest:
         count = self._options.million
         with ExitStack() as held:
             staged = self._start(held, "staged")
-            tenths = [staged.throughput(count // 10) for _ in range(10)]
+            tenths = []
+            for tenth in range(1, 11):
+                tenths.append(staged.throughput(count // 10))
+                print(f"{count // 10 * tenth:,}:", {k: round(v) for k, v in tenths[-1].items()}, file=sys.stderr)
             on_disk = staged.bytes_per_request()
         costs = [1e6 / tenth["per_cpu_second"] for tenth in tenths]
         memory = [round(tenth["worker_mb"]) for tenth in tenths]

@@ -2,8 +2,8 @@
 
 import time
 from collections.abc import Callable, Iterator, Mapping
-from functools import cached_property
-from typing import Self
+from contextlib import contextmanager
+from typing import Any, Self
 
 from confluent_kafka import Consumer, KafkaError, KafkaException, Message, TopicPartition
 
@@ -16,6 +16,8 @@ from schemas.errors import Unavailable
 Spans = Mapping[int, tuple[int, int]]
 """For each partition, a first offset and the offset after the last."""
 
+_COMMITTED = {"auto.offset.reset": "earliest", "fetch.wait.max.ms": 10}
+_UNCOMMITTED = {"isolation.level": "read_uncommitted"}
 _ELECTING = (KafkaError.NOT_LEADER_FOR_PARTITION, KafkaError.LEADER_NOT_AVAILABLE)
 
 
@@ -56,41 +58,45 @@ class Reader:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self.topics = Topics(settings)
-        self._of_group: dict[str, Consumer] = {}
+        self._consumers: dict[str, Consumer] = {}
 
-    @cached_property
-    def _committed(self) -> Consumer:
-        options = {"auto.offset.reset": "earliest", "fetch.wait.max.ms": 10}
-        return client.consumer(self._settings, overrides=options)
-
-    @cached_property
-    def _uncommitted(self) -> Consumer:
-        return client.consumer(self._settings, overrides={"isolation.level": "read_uncommitted"})
+    @contextmanager
+    def _using(self, purpose: str, options: dict[str, Any], group: str = "reader") -> Iterator[Consumer]:
+        """Kept until it fails. After a broker's death, one can stay sure for ever that a partition is unknown."""
+        try:
+            with reaching_kafka():
+                if purpose not in self._consumers:
+                    self._consumers[purpose] = client.consumer(self._settings, group, options)
+                yield self._consumers[purpose]
+        except Unavailable:
+            if (spent := self._consumers.pop(purpose, None)) is not None:
+                spent.close()
+            raise
 
     def span(self, topic: str, partition: int) -> tuple[int, int]:
         """A partition's first offset and its end. The end counts transactions that are still open."""
         asked, deadline = TopicPartition(self.topics.name(topic), partition), time.monotonic() + TIMEOUT
-        with reaching_kafka():
+        with self._using("offsets", _UNCOMMITTED) as consumer:
             while True:
                 try:
-                    found = self._uncommitted.get_watermark_offsets(asked, TIMEOUT)
+                    found = consumer.get_watermark_offsets(asked, TIMEOUT)
                     break
                 except KafkaException as error:  # a new partition has a leader a moment before that broker knows it
                     if error.args[0].code() not in _ELECTING or time.monotonic() > deadline:
                         raise
                     time.sleep(0.1)
-        if found is None:
-            raise Unavailable(f"Kafka did not give the offsets of {self.topics.name(topic)}.")
+            if found is None:
+                raise Unavailable(f"Kafka did not give the offsets of {self.topics.name(topic)}.")
         return found
 
     def committed(self, group: str, topic: str) -> dict[int, int]:
         """A group's offsets, by a consumer that never joins it. An admin client crashes if the coordinator moves."""
         asked = [TopicPartition(self.topics.name(topic), partition) for partition in self.topics.partitions(topic)]
-        with reaching_kafka():
-            if group not in self._of_group:
-                self._of_group[group] = client.consumer(self._settings, group, {"isolation.level": "read_uncommitted"})
-                self._of_group[group].list_topics(self.topics.name(topic), TIMEOUT)  # saves it a second's wait
-            found = self._of_group[group].committed(asked, TIMEOUT)
+        is_new = (purpose := f"group {group}") not in self._consumers
+        with self._using(purpose, _UNCOMMITTED, group) as consumer:
+            if is_new:
+                consumer.list_topics(self.topics.name(topic), TIMEOUT)  # saves it a second's wait
+            found = consumer.committed(asked, TIMEOUT)
         if error := next((p.error for p in found if p.error is not None), None):
             raise Unavailable(f"Kafka did not give the offsets of {group}: {error.str()}")
         return {p.partition: max(p.offset, 0) for p in found}
@@ -102,50 +108,48 @@ class Reader:
         """As `bounds`, from the first record at or after a time."""
         bounds = self.bounds(topic)
         asked = [TopicPartition(self.topics.name(topic), partition, epoch_ms) for partition in bounds]
-        with reaching_kafka():
-            starts = {p.partition: p.offset for p in self._uncommitted.offsets_for_times(asked, TIMEOUT)}
+        with self._using("offsets", _UNCOMMITTED) as consumer:
+            starts = {p.partition: p.offset for p in consumer.offsets_for_times(asked, TIMEOUT)}
         return {p: (min(starts[p], end) if starts[p] >= 0 else end, end) for p, (_, end) in bounds.items()}
 
     def read(self, topic: str, spans: Spans | None = None) -> Iterator[Message]:
         """Every committed record in the spans, or in the whole topic. Waits for an open transaction in one to end."""
-        name = self.topics.name(topic)
         spans = self.bounds(topic) if spans is None else spans
-        ends = {partition: end for partition, (start, end) in spans.items() if start < end}
-        if not ends:
+        if not (spans := {partition: (start, end) for partition, (start, end) in spans.items() if start < end}):
             return
-        positions = {(name, partition): spans[partition][0] for partition in ends}
+        name = self.topics.name(topic)
+        with self._using("records", _COMMITTED) as consumer:
+            consumer.assign([TopicPartition(name, partition, start) for partition, (start, _) in spans.items()])
+            try:
+                yield from self._records(consumer, name, spans)
+            finally:
+                if self._consumers.get("records") is consumer:
+                    consumer.unassign()
+
+    def _records(self, consumer: Consumer, name: str, spans: Spans) -> Iterator[Message]:
+        ends = {partition: end for partition, (_, end) in spans.items()}
+        positions = {(name, partition): start for partition, (start, _) in spans.items()}
         patience = self._settings.transaction_timeout_ms / 1000 + 2 * TIMEOUT
-        with reaching_kafka():
-            self._committed.assign([TopicPartition(*at, start) for at, start in positions.items()])
-        try:
-            deadline = time.monotonic() + patience
-            while ends:
-                if time.monotonic() > deadline:
-                    raise Unavailable(f"Kafka did not let {name} be read to its end.")
-                for message in with_unopened(
-                    self._committed, self._committed.consume(200, 0.01), positions.__getitem__
-                ):
-                    error = message.error()
-                    if error is not None and error.code() != KafkaError._PARTITION_EOF:
-                        continue  # the client retries; the deadline reports a lasting fault
-                    _, partition, offset = place(message)
-                    end = ends.get(partition, -1)
-                    positions[name, partition] = offset + (error is None)
-                    if error is None and offset < end:
-                        yield message
-                        deadline = time.monotonic() + patience
-                    if offset + (error is None) >= end:
-                        ends.pop(partition, None)
-        finally:
-            if "_committed" in self.__dict__:
-                self._committed.unassign()
+        deadline = time.monotonic() + patience
+        while ends:
+            if time.monotonic() > deadline:
+                raise Unavailable(f"Kafka did not let {name} be read to its end.")
+            for message in with_unopened(consumer, consumer.consume(200, 0.01), positions.__getitem__):
+                error = message.error()
+                if error is not None and error.code() != KafkaError._PARTITION_EOF:
+                    continue  # the client retries; the deadline reports a lasting fault
+                _, partition, offset = place(message)
+                end = ends.get(partition, -1)
+                positions[name, partition] = offset + (error is None)
+                if error is None and offset < end:
+                    yield message
+                    deadline = time.monotonic() + patience
+                if offset + (error is None) >= end:
+                    ends.pop(partition, None)
 
     def close(self) -> None:
-        while self._of_group:
-            self._of_group.popitem()[1].close()
-        for name in ("_committed", "_uncommitted"):
-            if name in self.__dict__:
-                self.__dict__.pop(name).close()
+        while self._consumers:
+            self._consumers.popitem()[1].close()
 
     def __enter__(self) -> Self:
         return self

@@ -56,8 +56,10 @@ class Topics:
         return {topic: _hex(found.topic_id) for topic, found in self._describe(topics).items()}
 
     def partitions(self, topic: str) -> range:
-        with reaching_kafka():
+        try:
             found = self.admin.list_topics(self.name(topic), timeout=TIMEOUT).topics[self.name(topic)]
+        except KafkaException as error:
+            raise self._fault(topic, error.args[0]) from None
         if found.error is not None:
             raise self._fault(topic, found.error)
         return range(len(found.partitions))
@@ -160,6 +162,7 @@ class Topics:
             return MissingTopic(f"The topic {self.name(topic)} does not exist. Run `decisis migrate`.")
         if error.code() == KafkaError.TOPIC_AUTHORIZATION_FAILED:
             return UsageError(f"This Kafka login may not use the topic {self.name(topic)}.")
+        self.__dict__.pop("admin", None)  # it would go on waiting for a dead broker that it takes for the controller
         return Unavailable(f"Kafka is unavailable: {error.str()}")
 
 
