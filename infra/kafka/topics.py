@@ -79,6 +79,7 @@ class Topics:
                 if error is not None and error.args[0].code() != KafkaError.TOPIC_ALREADY_EXISTS:
                     raise UsageError(f"Cannot create the topic {name}: {error.args[0].str()}")
             self._await_leaders()
+            self._await_service(topic for topic in NAMES if self.name(topic) not in existing)
         return [new.topic for new in missing]
 
     def check(self) -> None:
@@ -145,6 +146,14 @@ class Topics:
                 return
             time.sleep(0.05)
         raise Unavailable("Kafka has not elected leaders for the new topics.")
+
+    def _await_service(self, topics: Iterable[str]) -> None:
+        """A new partition has a leader a moment before that broker knows it. Asking for its offsets waits that out."""
+        from infra.kafka.reader import Reader
+
+        with Reader(self._settings) as reader:
+            for topic in topics:
+                reader.bounds(topic)
 
     def _describe(self, topics: Iterable[str]) -> dict[str, Any]:
         names = {self.name(topic): topic for topic in topics}
