@@ -56,7 +56,7 @@ def program_name(files: Files) -> str | None:
 def check(files: Files, coverage: Coverage | None = None) -> Report:
     """Every fault of a pack, in order of file and line, and the program if there is none."""
     files = {path: _composed(data) if path.startswith(TEXT_FOLDERS) else data for path, data in files.items()}
-    report: Report = import_module("rules.cer" if _is_cer(files) else "rules.dialect").check(files, coverage)
+    report: Report = import_module("rules.cer" if _is_cer(files) else "rules.native").check(files, coverage)
     structure = report.program.structure if report.program else None
     report.errors += passages.check(files, {rule.id for rule in structure.rules.values()} if structure else None)
     report.errors += templates.check(files, structure) if structure else []

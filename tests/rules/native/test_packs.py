@@ -8,7 +8,7 @@ from rules import loader
 from rules.program import Coverage
 from schemas import jsonio
 from schemas.errors import Refused
-from tests.support.dialect import NOW, comparisons, shared
+from tests.support.native import NOW, comparisons, shared
 
 
 @cache

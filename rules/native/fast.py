@@ -13,15 +13,15 @@ from typing import Any
 
 from msgspec import Raw
 
-from rules.dialect import emit, explain, tree
-from rules.dialect.arithmetic import EXACT
-from rules.dialect.closures import MAX_GROUNDS
-from rules.dialect.emit import Block, Expr, add_to, assign, choice, literal, load, negation, when
-from rules.dialect.graph import Plan
-from rules.dialect.linker import Linked, Rule
-from rules.dialect.lowering import Lowering, Unsupported
-from rules.dialect.tree import ELIGIBLE
-from rules.dialect.types import Type
+from rules.native import emit, explain, tree
+from rules.native.arithmetic import EXACT
+from rules.native.closures import MAX_GROUNDS
+from rules.native.emit import Block, Expr, add_to, assign, choice, literal, load, negation, when
+from rules.native.graph import Plan
+from rules.native.linker import Linked, Rule
+from rules.native.lowering import Lowering, Unsupported
+from rules.native.tree import ELIGIBLE
+from rules.native.types import Type
 from rules.values import restorer
 from schemas import jsonio
 from schemas.evaluation import Evaluation

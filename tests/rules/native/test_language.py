@@ -10,7 +10,7 @@ import pytest
 from rules import loader
 from schemas import jsonio
 from schemas.errors import Refused
-from tests.support.dialect import NOW, ROOT, TABLE, code, comparisons, decide, enum, pack, rule, shared
+from tests.support.native import NOW, ROOT, TABLE, code, comparisons, decide, enum, pack, rule, shared
 
 
 @pytest.mark.parametrize(
@@ -216,7 +216,7 @@ def test_what_cannot_be_computed_is_refused_with_its_rule(action, cause):
 
 
 def test_loops_within_loops_are_cut_off(monkeypatch):
-    monkeypatch.setattr("rules.dialect.closures.MAX_ITEMS", 1000)
+    monkeypatch.setattr("rules.native.closures.MAX_ITEMS", 1000)
     files = pack('<condition name="n" type="LIST"><item type="INTEGER"/></condition>', rule("all(x in n for x in n)"))
     assert decide(files, {"n": [1] * 30}).outcome == "eligible"
     with pytest.raises(Refused, match="more than 1,000 list items"):

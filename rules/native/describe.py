@@ -1,11 +1,11 @@
 """The `Structure` of a pack: what is stored once for its hash, and what the author's tools draw."""
 
-from rules.dialect.graph import Graph
-from rules.dialect.linker import Linked, Rule
-from rules.dialect.reader import DEFAULT_BUDGET_MS, EventDecl, ExceptionDecl, FunctionDecl
-from rules.dialect.tags import Code
-from rules.dialect.tree import AS_OF, AS_OF_TIME, ELIGIBLE
-from rules.dialect.types import condition_of
+from rules.native.graph import Graph
+from rules.native.linker import Linked, Rule
+from rules.native.reader import DEFAULT_BUDGET_MS, EventDecl, ExceptionDecl, FunctionDecl
+from rules.native.tags import Code
+from rules.native.tree import AS_OF, AS_OF_TIME, ELIGIBLE
+from rules.native.types import condition_of
 from schemas.structure import EventInfo, RuleInfo, Structure
 
 

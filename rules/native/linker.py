@@ -5,14 +5,14 @@ from graphlib import CycleError, TopologicalSorter
 from msgspec import Struct
 from msgspec.structs import replace
 
-from rules.dialect import operations, tree
-from rules.dialect.checker import FAULT, TRUE, Checker, Results, Scope
-from rules.dialect.conditions import SourceDecl
-from rules.dialect.dates import check_succession
-from rules.dialect.reader import OutputDecl, Pack, Ref, RuleDecl
-from rules.dialect.tags import Code, Place
-from rules.dialect.tree import AS_OF, AS_OF_TIME, ELIGIBLE, Ground, Node, Read
-from rules.dialect.types import BOOLEAN, FAULTY, Type, common
+from rules.native import operations, tree
+from rules.native.checker import FAULT, TRUE, Checker, Results, Scope
+from rules.native.conditions import SourceDecl
+from rules.native.dates import check_succession
+from rules.native.reader import OutputDecl, Pack, Ref, RuleDecl
+from rules.native.tags import Code, Place
+from rules.native.tree import AS_OF, AS_OF_TIME, ELIGIBLE, Ground, Node, Read
+from rules.native.types import BOOLEAN, FAULTY, Type, common
 from rules.program import Coverage
 
 MAX_CYCLES = 20

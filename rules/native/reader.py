@@ -7,11 +7,11 @@ from zoneinfo import ZoneInfo
 from msgspec import Struct
 
 from rules import xml
-from rules.dialect.conditions import TYPES, ConditionDecl, SourceDecl, read_condition, read_currency, read_params
-from rules.dialect.dates import Span
-from rules.dialect.tables import Table, read_table
-from rules.dialect.tags import Code, Findings, Place, Tag
 from rules.identity import is_rule_file
+from rules.native.conditions import TYPES, ConditionDecl, SourceDecl, read_condition, read_currency, read_params
+from rules.native.dates import Span
+from rules.native.tables import Table, read_table
+from rules.native.tags import Code, Findings, Place, Tag
 from rules.program import Files, Finding
 from rules.values.names import clipped
 

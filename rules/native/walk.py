@@ -4,15 +4,15 @@ from collections.abc import Callable, Sequence
 from datetime import date
 from typing import Any
 
-from rules.dialect import closures, explain
-from rules.dialect.arithmetic import cause
-from rules.dialect.claims import Claims
-from rules.dialect.closures import MAX_GROUNDS, Explained, Frame, Unknown, attempt, unknown_among
-from rules.dialect.graph import Plan, Stop
-from rules.dialect.linker import Linked, Rule
-from rules.dialect.sourcing import Fetch, Halt, Sources
-from rules.dialect.tree import ELIGIBLE, Why
-from rules.dialect.types import writer
+from rules.native import closures, explain
+from rules.native.arithmetic import cause
+from rules.native.claims import Claims
+from rules.native.closures import MAX_GROUNDS, Explained, Frame, Unknown, attempt, unknown_among
+from rules.native.graph import Plan, Stop
+from rules.native.linker import Linked, Rule
+from rules.native.sourcing import Fetch, Halt, Sources
+from rules.native.tree import ELIGIBLE, Why
+from rules.native.types import writer
 from rules.values import plain
 from schemas.codes import ReasonCode
 from schemas.errors import Refused

@@ -5,14 +5,14 @@ from typing import Any
 
 from msgspec import Struct
 
-from rules.dialect import closures
-from rules.dialect.arithmetic import cause
-from rules.dialect.closures import Frame, Unknown, unknown_among
-from rules.dialect.graph import Stop
-from rules.dialect.linker import Linked, Source
-from rules.dialect.reader import DEFAULT_BUDGET_MS
-from rules.dialect.tree import Why
-from rules.dialect.types import condition_of, writer
+from rules.native import closures
+from rules.native.arithmetic import cause
+from rules.native.closures import Frame, Unknown, unknown_among
+from rules.native.graph import Stop
+from rules.native.linker import Linked, Source
+from rules.native.reader import DEFAULT_BUDGET_MS
+from rules.native.tree import Why
+from rules.native.types import condition_of, writer
 from rules.values import Reader, plain, reader
 from schemas.codes import ReasonCode, WarningCode
 from schemas.errors import Refused

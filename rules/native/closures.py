@@ -14,8 +14,8 @@ from datetime import date
 from functools import partial
 from typing import Any
 
-from rules.dialect import tree
-from rules.dialect.tree import AS_OF, Node, Why
+from rules.native import tree
+from rules.native.tree import AS_OF, Node, Why
 from schemas.codes import ReasonCode
 from schemas.errors import Refused
 

@@ -11,9 +11,9 @@ from zoneinfo import ZoneInfo
 
 from msgspec.structs import replace
 
-from rules.dialect import arithmetic
-from rules.dialect.tree import Apply, Const, Each, Junction, Node
-from rules.dialect.types import BOOLEAN, DATE, DATETIME, DAYS, DECIMAL, INTEGER, SECONDS, STRING, Type, common
+from rules.native import arithmetic
+from rules.native.tree import Apply, Const, Each, Junction, Node
+from rules.native.types import BOOLEAN, DATE, DATETIME, DAYS, DECIMAL, INTEGER, SECONDS, STRING, Type, common
 from schemas.limits import NUMBER_DIGITS
 
 

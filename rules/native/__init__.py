@@ -6,11 +6,11 @@ plans. `engine` runs a plan: as one compiled function (`fast`) when every fact i
 
 import re
 
-from rules.dialect.engine import Engine
-from rules.dialect.graph import Graph
-from rules.dialect.linker import Linked
-from rules.dialect.reader import Pack
-from rules.dialect.tags import Findings
+from rules.native.engine import Engine
+from rules.native.graph import Graph
+from rules.native.linker import Linked
+from rules.native.reader import Pack
+from rules.native.tags import Findings
 from rules.program import Coverage, Files, Finding, Report
 from schemas.limits import RULE_FILE_BYTES
 

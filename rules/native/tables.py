@@ -6,11 +6,11 @@ from typing import Any, cast
 
 from msgspec import Struct
 
-from rules.dialect.arithmetic import Incomputable
-from rules.dialect.conditions import TYPES, literal, read_currency
-from rules.dialect.dates import Span, check_succession
-from rules.dialect.tags import Place, Tag
-from rules.dialect.types import Type, type_of
+from rules.native.arithmetic import Incomputable
+from rules.native.conditions import TYPES, literal, read_currency
+from rules.native.dates import Span, check_succession
+from rules.native.tags import Place, Tag
+from rules.native.types import Type, type_of
 from rules.values import Reader, reader
 from schemas.codes import ReasonCode
 from schemas.errors import Refused

@@ -7,11 +7,11 @@ from graphlib import CycleError, TopologicalSorter
 
 from msgspec import Struct
 
-from rules.dialect.dates import changes
-from rules.dialect.linker import MAX_CYCLES, Linked, Rule
-from rules.dialect.reader import EventDecl
-from rules.dialect.tags import Place
-from rules.dialect.tree import ELIGIBLE
+from rules.native.dates import changes
+from rules.native.linker import MAX_CYCLES, Linked, Rule
+from rules.native.reader import EventDecl
+from rules.native.tags import Place
+from rules.native.tree import ELIGIBLE
 
 FIRST_EVENT = "ApplicationSubmitted"
 FINAL_EVENT = "FinalEligibilityDecision"

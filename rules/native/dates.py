@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from datetime import date, timedelta
 from typing import NamedTuple
 
-from rules.dialect.tags import Findings, Place
+from rules.native.tags import Findings, Place
 
 DAY = timedelta(days=1)
 

@@ -13,11 +13,11 @@ from datetime import date
 from functools import partial
 from typing import Any
 
-from rules.dialect import emit, tree
-from rules.dialect.closures import MAX_GROUNDS
-from rules.dialect.emit import KNOWN, Block, Expr, add_to, assign, choice, item, keep, literal, load, negation, when
-from rules.dialect.tree import AS_OF, AS_OF_TIME, Node
-from rules.dialect.types import Type, writer
+from rules.native import emit, tree
+from rules.native.closures import MAX_GROUNDS
+from rules.native.emit import KNOWN, Block, Expr, add_to, assign, choice, item, keep, literal, load, negation, when
+from rules.native.tree import AS_OF, AS_OF_TIME, Node
+from rules.native.types import Type, writer
 
 _OPERATORS: dict[Any, ast.operator | ast.cmpop] = {
     operator.add: ast.Add(),

@@ -6,8 +6,8 @@ from decimal import Decimal
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from rules.dialect.reader import Pack
-from rules.dialect.tree import AS_OF
+from rules.native.reader import Pack
+from rules.native.tree import AS_OF
 from rules.values import FactsReader, plain, read_as_of, reader
 from rules.values.dates import as_of_moment
 from rules.values.names import clipped

@@ -7,7 +7,7 @@ from typing import Any, cast, get_args
 from msgspec import Struct
 from msgspec.structs import replace
 
-from rules.dialect.tags import Code, Place, Tag
+from rules.native.tags import Code, Place, Tag
 from rules.values import Reader, reader
 from rules.values.names import clipped
 from schemas.errors import Refused

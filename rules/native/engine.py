@@ -8,16 +8,16 @@ from functools import cached_property, lru_cache, partial
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from rules.dialect.arithmetic import EXACT, cause
-from rules.dialect.claims import Claims
-from rules.dialect.dates import DAY, Span, changes
-from rules.dialect.describe import describe
-from rules.dialect.fast import Fast, compile_plan
-from rules.dialect.graph import Graph, Plan
-from rules.dialect.linker import Linked
-from rules.dialect.tree import AS_OF, AS_OF_TIME
-from rules.dialect.walk import Walk, Walker
 from rules.identity import ruleset_hash
+from rules.native.arithmetic import EXACT, cause
+from rules.native.claims import Claims
+from rules.native.dates import DAY, Span, changes
+from rules.native.describe import describe
+from rules.native.fast import Fast, compile_plan
+from rules.native.graph import Graph, Plan
+from rules.native.linker import Linked
+from rules.native.tree import AS_OF, AS_OF_TIME
+from rules.native.walk import Walk, Walker
 from rules.program import Files, Verdict
 from rules.values import FactsReader, nearest, plain_reader, read_as_of, restorer
 from rules.values.names import clipped

@@ -4,7 +4,7 @@ from rules import loader
 from schemas import jsonio
 from schemas.errors import Refused
 from schemas.outside import Answer
-from tests.support.dialect import NOW, comparisons, decide, pack, rule
+from tests.support.native import NOW, comparisons, decide, pack, rule
 
 
 def fetched(name, source, param):

@@ -6,8 +6,8 @@ from typing import Any
 
 from msgspec import Raw
 
-from rules.dialect.tree import Ground, Why
-from rules.dialect.types import Type, amount_text, decimal_text, writer
+from rules.native.tree import Ground, Why
+from rules.native.types import Type, amount_text, decimal_text, writer
 from schemas import jsonio
 from schemas.codes import WarningCode
 from schemas.parts import Comparison, Notice, Reason

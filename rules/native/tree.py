@@ -6,8 +6,8 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import astuple
 
-from rules.dialect.tables import Table
-from rules.dialect.types import Type
+from rules.native.tables import Table
+from rules.native.types import Type
 from rules.program import Branch
 
 AS_OF = "as_of"

@@ -4,10 +4,10 @@ from contextlib import suppress
 
 import pytest
 
-from rules import dialect, loader
+from rules import loader, native
 from schemas import jsonio
 from schemas.errors import Refused
-from tests.support.dialect import NOW, ROOT, TABLE, pack, rule
+from tests.support.native import NOW, ROOT, TABLE, pack, rule
 
 TRUE = rule("true")
 CHAIN = [rule("true", f"R{n}", event=f"E{n}", more=f'eventTrigger="E{n + 1}"') for n in range(4)]
@@ -122,13 +122,13 @@ def test_a_comment_inside_an_action_does_not_shift_the_lines_after_it():
     ],
 )
 def test_a_pack_past_a_limit_is_told_which(parts, limit, monkeypatch):
-    monkeypatch.setattr("rules.dialect.checker.MAX_NODES", 2000)
+    monkeypatch.setattr("rules.native.checker.MAX_NODES", 2000)
     assert any(limit in error.message for error in loader.check(pack(*parts)).errors)
 
 
 def test_the_manual_explains_every_code():
     manual = (ROOT / "docs/rule-tools.md").read_text()
-    sources = [*(ROOT / "rules/dialect").glob("*.py"), ROOT / "rules/loader.py", ROOT / "rules/xml.py"]
+    sources = [*(ROOT / "rules/native").glob("*.py"), ROOT / "rules/loader.py", ROOT / "rules/xml.py"]
     codes = {code for path in sources for code in re.findall(r'"([A-Z]+(?:_[A-Z]+)+)"', path.read_text())}
     assert len(codes) > 25
     assert [code for code in codes if f"`{code}`" not in manual] == []
@@ -147,7 +147,7 @@ def test_a_mutated_pack_gives_findings_or_decisions_and_never_a_traceback(name):
         for _ in range(2):
             parts[rng.randrange(1, len(parts), 2)] = rng.choice([*words[1::2], *junk])
         lines[rng.randrange(len(lines))] = rng.choice([b"", rng.choice(lines), rng.randbytes(5)])
-        report = dialect.check(files | {"rules.xml": b"".join(parts) if rng.random() < 0.7 else b"\n".join(lines)})
+        report = native.check(files | {"rules.xml": b"".join(parts) if rng.random() < 0.7 else b"\n".join(lines)})
         assert bool(report.errors) == (report.program is None)
         if program := report.program:
             with suppress(Refused):

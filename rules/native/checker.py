@@ -11,15 +11,15 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from rules.dialect import operations, tree
-from rules.dialect.arithmetic import EXACT, ROUNDINGS
-from rules.dialect.operations import Mistyped
-from rules.dialect.reader import FunctionDecl, Pack, Param
-from rules.dialect.syntax import COMPARISONS, MAX_DEPTH, Syntax
-from rules.dialect.tables import Table
-from rules.dialect.tags import Code, Place
-from rules.dialect.tree import AS_OF, AS_OF_TIME, Const, Ground, Node, Read
-from rules.dialect.types import BOOLEAN, DATE, DATETIME, DECIMAL, FAULTY, INTEGER, Type, common, type_of
+from rules.native import operations, tree
+from rules.native.arithmetic import EXACT, ROUNDINGS
+from rules.native.operations import Mistyped
+from rules.native.reader import FunctionDecl, Pack, Param
+from rules.native.syntax import COMPARISONS, MAX_DEPTH, Syntax
+from rules.native.tables import Table
+from rules.native.tags import Code, Place
+from rules.native.tree import AS_OF, AS_OF_TIME, Const, Ground, Node, Read
+from rules.native.types import BOOLEAN, DATE, DATETIME, DECIMAL, FAULTY, INTEGER, Type, common, type_of
 from rules.program import Branch, Coverage
 from rules.values.names import clipped
 from schemas.limits import NUMBER_DIGITS

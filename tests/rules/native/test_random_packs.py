@@ -6,10 +6,10 @@ from decimal import Decimal
 import pytest
 
 from rules import loader
-from rules.dialect import engine
+from rules.native import engine
 from schemas import jsonio
 from schemas.errors import Refused
-from tests.support.dialect import NOW, code, enum, pack, rule
+from tests.support.native import NOW, code, enum, pack, rule
 
 DECLARED = f"""<condition name="n" type="INTEGER"/><condition name="p" type="BOOLEAN"/>
     <condition name="s" type="AMOUNT" sensitive="true"/><condition name="e" type="ENUM">{enum("x y z")}</condition>

@@ -10,7 +10,7 @@ from datetime import date
 from typing import NamedTuple
 from unicodedata import normalize
 
-from rules.dialect import syntax
+from rules.native import syntax
 from rules.program import Finding
 from rules.values.names import clipped, nearest
 from rules.xml import Element
