@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Any, Literal, Protocol
 
 from schemas.errors import UsageError
-from schemas.evaluation import Case, Evaluation
+from schemas.evaluation import READING, Case, Evaluation
 from schemas.outside import Answer, Need
 from schemas.parts import RulesetRef
 from schemas.structure import Structure
@@ -40,8 +40,12 @@ class Program(Protocol):
         event: str | None = None,
         claims: Mapping[str, Any] | None = None,
         assume: bool = False,
+        reading: int = READING,
     ) -> Case:
-        """Type and check facts as they were sent. `now` is the server clock. Raises `Refused`."""
+        """Type and check facts as they were sent. `now` is the server clock. Raises `Refused`.
+
+        `reading` is that of a stored case which is being made again. The case keeps it, and `evaluate` follows it.
+        """
 
     def evaluate(self, case: Case, answers: Sequence[Answer] = (), verdict: Verdict | None = None) -> Evaluation | Need:
         """Decide, or say which outside calls must be answered first; then call again with those answers added.

@@ -22,6 +22,10 @@ class ReasonCode(Code):
     """The request or its result is past a limit on size, depth or digits."""
     INVALID_REQUEST = auto()
     """A request field is missing or has the wrong form."""
+    UNKNOWN_FIELD = auto()
+    """The request has a field that Decisis does not know."""
+    UNKNOWN_TENANT = auto()
+    """The tenant is not one that may send requests, or differs from a known one only in its spelling."""
     REQUEST_ID_CONFLICT = auto()
     """This `request_id` was already decided, with other content."""
     UNKNOWN_PROGRAM = auto()
@@ -30,6 +34,8 @@ class ReasonCode(Code):
     """The program has no entry event of this name."""
     NO_RULES_IN_FORCE = auto()
     """The rules, or a figure that they need, do not cover `as_of`."""
+    UNKNOWN_FACT = auto()
+    """The program has no fact of this name."""
     INVALID_FACT = auto()
     """A fact has the wrong type, or is impossible, out of range or not among the allowed values."""
     AMBIGUOUS_VALUE = auto()

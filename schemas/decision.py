@@ -6,7 +6,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict
 
 from schemas.codes import ReasonCode
-from schemas.parts import Citation, Notice, Outcome, Period, Reason, RulesetRef, Segment
+from schemas.parts import Assumption, Citation, Notice, Outcome, Period, Reason, RulesetRef, Segment
 
 
 class _Message(BaseModel):
@@ -54,6 +54,8 @@ class Decision(_Message):
     """For rules that work on timelines, the stretches of days over which the result is constant."""
     missing: list[str]
     """When `undetermined`, the facts that would settle it."""
+    assumed: list[Assumption] = []
+    """Each absent fact that the rules read as the value which the pack declares for it."""
     review_reason: str | None
     warnings: list[Notice]
     ruleset: RulesetRef | None

@@ -9,7 +9,12 @@ from typing import Any, Literal
 from msgspec import Raw, Struct
 
 from schemas.jsonio import EMPTY_LIST
-from schemas.parts import Comparison, Notice, Outcome, Period, Reason
+from schemas.parts import Assumption, Comparison, Notice, Outcome, Period, Reason
+
+FIRST_READING = 1
+"""How release 0.1.0 read a request. Only a stored decision of that release is read so, to reproduce it."""
+READING = 2
+"""How a new request is read: what is not understood is refused, and a provisional figure is tried at both ends."""
 
 
 class Conversion(Struct, frozen=True, array_like=True):
@@ -34,6 +39,7 @@ class Case(Struct, frozen=True, omit_defaults=True):
     """A what-if: sourced facts come from `facts`, and no source is asked."""
     conversions: list[Conversion] = []
     warnings: list[Notice] = []
+    reading: int = FIRST_READING
 
 
 class Step(Struct, frozen=True, array_like=True, omit_defaults=True):
@@ -46,6 +52,8 @@ class Step(Struct, frozen=True, array_like=True, omit_defaults=True):
     status: Literal["applied", "excepted", "unknown", "skipped"] = "applied"
     comparisons: list[Comparison] = []
     """Deciding comparisons that `reasons` leaves out because they read a sensitive fact."""
+    subject: str = ""
+    """For a rule that runs for each person, that person's id."""
 
 
 class ClaimMismatch(Struct, frozen=True):
@@ -70,3 +78,4 @@ class Evaluation(Struct, frozen=True, omit_defaults=True):
     """The facts that sources supplied, typed."""
     mismatches: list[ClaimMismatch] = []
     review_reason: str | None = None
+    assumed: list[Assumption] = []

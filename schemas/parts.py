@@ -39,6 +39,8 @@ class Comparison(TypedDict):
     """A currency code, `days` or `seconds`; absent for a plain number."""
     text: NotRequired[str]
     """The margin in words, such as `$41 over`."""
+    subject: NotRequired[str]
+    """The id of the person whose value this is, where that is not the reason's `subject`."""
 
 
 class Reason(TypedDict):
@@ -48,7 +50,25 @@ class Reason(TypedDict):
     version: str
     citation: str
     name: NotRequired[str]
+    function: NotRequired[str]
+    """The pack's function that decided, where it has a citation of its own. `citation` is then the function's."""
+    overrides: NotRequired[str]
+    """The citation of the imported rule or function that this one replaces."""
+    subject: NotRequired[str]
+    """The id of the person whom the reason is about."""
+    eligible: NotRequired[bool]
+    """Whether that person passed this rule."""
+    missing: NotRequired[list[str]]
+    """The facts that would settle this rule for that person."""
     comparisons: NotRequired[list[Comparison]]
+
+
+class Assumption(TypedDict):
+    """A fact that the request left out, and the value that the pack declares for its absence."""
+
+    fact: str
+    """Named as in `missing`, such as `members[p2].medical_expenses`."""
+    value: Any
 
 
 Period = TypedDict("Period", {"from": str | None, "to": str | None, "outcome": Outcome, "outputs": dict[str, Any]})

@@ -74,6 +74,7 @@ def decision(who: Identity | Record, trace: Trace, decided_ms: int) -> Result:
         "outputs": evaluation.outputs,
         "periods": evaluation.periods,
         "missing": evaluation.missing,
+        "assumed": evaluation.assumed,
         "review_reason": evaluation.review_reason,
         "warnings": [*trace.warnings, *(case.warnings if case else ()), *evaluation.warnings],
         "ruleset": trace.validated.ruleset,

@@ -32,6 +32,18 @@ class Condition(Struct, frozen=True, omit_defaults=True):
     sensitive: bool = False
     source: str | None = None
     """The gateway source that supplies it. What a caller says of it is then only a claim."""
+    key: str = ""
+    """Of a LIST of records, the field that is each item's id."""
+    refers_to: str = ""
+    """Of a STRING, the list in which it must be an id."""
+    acyclic: bool = False
+    """Following this reference from item to item never leads back to the first."""
+    optional: bool = False
+    """The text `none` says that there is no such value, which differs from not knowing it."""
+    absent: str | None = None
+    """The value for which the fact stands when a request leaves it out, as the pack writes it."""
+    restricted: bool = False
+    """Of an output or a part of one: the caller gets it, but it rests on a sensitive fact."""
 
 
 class RuleInfo(Struct, frozen=True, omit_defaults=True):
@@ -60,6 +72,12 @@ class RuleInfo(Struct, frozen=True, omit_defaults=True):
     """The test that must hold for the rule to apply at all."""
     other_events: tuple[str, ...] = ()
     """Events besides `event` to which it applies, each on the way from another entry."""
+    each: str = ""
+    """For a rule that runs for each person, its `for`, such as `m in members`."""
+    pack: str = ""
+    """The imported pack that holds it, if it is not the rule set's own."""
+    overrides: str = ""
+    """The citation of the imported rule that it replaces."""
 
 
 class EventInfo(Struct, frozen=True, omit_defaults=True):
@@ -83,6 +101,16 @@ class TableInfo(Struct, frozen=True, omit_defaults=True):
     citation: str = ""
 
 
+class ImportInfo(Struct, frozen=True, omit_defaults=True):
+    """Another pack, whose source is stored with this one under `.imports/<name>/`."""
+
+    name: str
+    version: str
+    hash: str
+    called_as: str = ""
+    """The name by which rules call it, where it is a program of its own and not merged into this one."""
+
+
 class Structure(Struct, frozen=True, omit_defaults=True):
     name: str
     version: str
@@ -100,3 +128,9 @@ class Structure(Struct, frozen=True, omit_defaults=True):
     tables: tuple[TableInfo, ...] = ()
     functions: dict[str, str] = {}
     """Each pack-defined function's signature and body."""
+    imports: tuple[ImportInfo, ...] = ()
+    """Direct and indirect. Each comes after those that it imports."""
+    refusals: tuple[str, ...] = ()
+    """Each `<refuse>`, as text for people to read."""
+    last_day: str | None = None
+    """The last day for which there are rules and figures, if they end."""

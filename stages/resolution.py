@@ -40,7 +40,12 @@ def resume(program: Program, first: Trace, review: Resolution) -> Validated:
     if changes:
         # `assume` lets a reviewer's fact stand in for a sourced one. The case itself stays as real as it was.
         typed = program.validate(
-            case.facts | changes, now=first.received_at, as_of=case.as_of, event=case.event, assume=True
+            case.facts | changes,
+            now=first.received_at,
+            as_of=case.as_of,
+            event=case.event,
+            assume=True,
+            reading=case.reading,
         )
         new = [w for w in typed.warnings if w["code"] != WarningCode.FACTS_ASSUMED and w not in case.warnings]
         case = replace(

@@ -7,7 +7,7 @@ from schemas.codes import ReasonCode
 from schemas.decided import Evaluated, Validated
 from schemas.envelope import Envelope, Refusal
 from schemas.errors import Refused
-from schemas.evaluation import Case, Evaluation
+from schemas.evaluation import READING, Case, Evaluation
 from schemas.model import Extraction
 from schemas.outside import Answer, Need
 from schemas.parsed import Parsed
@@ -51,7 +51,7 @@ def redo(program: Program, trace: Trace, resolved: Trace | None = None) -> tuple
     """
     _, parsed = request_of(trace)
     if (sides := trace.validated.sides) is not None and sides.legacy_answers:
-        case = for_side(program, sides, parsed, trace.received_at).case
+        case = for_side(program, sides, parsed, trace.received_at, _reading(trace)).case
         assert case is not None
         return case, legacy.answer(program, parsed, trace.evaluated.answers)
     case, result = rerun(program, trace, parsed, resolved)
@@ -65,7 +65,7 @@ def rerun(program: Program, trace: Trace, parsed: Parsed, resolved: Trace | None
     """What any rule set makes of a stored request and its recorded answers, whoever answered it at the time."""
     if parsed.review is None:
         assumed = trace.validated.case is not None and trace.validated.case.assumed
-        validated = Validated(program.ref, case_of(program, parsed, trace.received_at, assumed))
+        validated = Validated(program.ref, case_of(program, parsed, trace.received_at, assumed, _reading(trace)))
     elif resolved is None:
         raise Refused(
             ReasonCode.NOTHING_TO_REVIEW, f"The decision {parsed.review.resolves}, which it resolves, is gone."
@@ -77,6 +77,10 @@ def rerun(program: Program, trace: Trace, parsed: Parsed, resolved: Trace | None
     if parsed.document is not None:
         return case, _awaiting_confirmation(case, trace.evaluated.extraction or Extraction())
     return case, program.evaluate(case, validated.inherited + trace.evaluated.answers, validated.verdict)
+
+
+def _reading(trace: Trace) -> int:
+    return trace.validated.case.reading if trace.validated.case else READING
 
 
 def _ask_sources(fetch: Fetch, envelope: Envelope, program: Program, case: Case, validated: Validated) -> Later:

@@ -69,6 +69,7 @@ def _lines(result: Result) -> list[tuple[str, str]]:
             "\n".join(f"{p['from'] or '...'} to {p['to'] or '...'}: {p['outcome']}" for p in result["periods"]),
         ),
         ("missing", ", ".join(result["missing"])),
+        ("assumed", ", ".join(f"{each['fact']} = {as_text(each['value'])}" for each in result.get("assumed", ()))),
         ("review", result["review_reason"] or ""),
         ("reasons", "\n".join(reasons)),
         ("warnings", "\n".join(f"{w['code']}: {w['message']}" for w in result["warnings"])),

@@ -25,7 +25,7 @@ from rules.values import read_as_of
 from rules.values.names import clipped
 from schemas.codes import ReasonCode, WarningCode
 from schemas.errors import Refused, UsageError
-from schemas.evaluation import Case, Evaluation, Step
+from schemas.evaluation import READING, Case, Evaluation, Step
 from schemas.jsonio import dumps
 from schemas.outside import Answer
 from schemas.parts import Notice, Period, Reason, RulesetRef
@@ -156,6 +156,7 @@ class CerProgram:
         event: str | None = None,
         claims: Mapping[str, Any] | None = None,
         assume: bool = False,
+        reading: int = READING,
     ) -> Case:
         if event:
             message = f"event: {self._manifest.name} is a CER program, which has no events. Leave it out."
@@ -173,6 +174,7 @@ class CerProgram:
             assumed=assume,
             conversions=supplied.conversions,
             warnings=supplied.warnings,
+            reading=reading,
         )
 
     def evaluate(self, case: Case, answers: Sequence[Answer] = (), verdict: Verdict | None = None) -> Evaluation:

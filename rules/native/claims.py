@@ -1,4 +1,4 @@
-"""What a caller says of sourced facts and of the clock. It is compared with the truth, never refused and never used."""
+"""What a caller says of sourced facts and of the clock. It is compared with the truth, and never used."""
 
 from collections.abc import Iterator, Mapping
 from datetime import date, datetime, timedelta
@@ -8,11 +8,11 @@ from zoneinfo import ZoneInfo
 
 from rules.native.reader import Pack
 from rules.native.tree import AS_OF
-from rules.values import FactsReader, plain, read_as_of, reader
+from rules.values import FactsReader, nearest, plain, read_as_of, reader
 from rules.values.dates import as_of_moment
 from rules.values.names import clipped
 from schemas import jsonio
-from schemas.codes import WarningCode
+from schemas.codes import ReasonCode, WarningCode
 from schemas.errors import Refused
 from schemas.evaluation import ClaimMismatch
 from schemas.parts import Notice
@@ -36,9 +36,9 @@ class Claims:
         self.readers = {name: reader(condition) for name, condition in self._sourced.items()}
 
     def separate(
-        self, facts: Mapping[str, Any], said: Mapping[str, Any], assume: bool, warnings: list[Notice]
+        self, facts: Mapping[str, Any], said: Mapping[str, Any], assume: bool, warnings: list[Notice] | None
     ) -> tuple[dict[str, Any], dict[str, Any]]:
-        """The facts that the caller may state, and the claims."""
+        """The facts that the caller may state, and the claims. Without `warnings`, a stray claim is refused."""
         own: dict[str, Any] = {}
         claims: dict[str, Any] = {}
         for key, value in facts.items():
@@ -55,6 +55,10 @@ class Claims:
             else:
                 ignored.append(key)
         for key in ignored[:_MOST]:
+            if warnings is None:
+                close = nearest(key, self._sourced)
+                fix = f"Did you mean {close}?" if close else "Put a fact under facts, and your own data under metadata."
+                raise Refused(ReasonCode.UNKNOWN_FACT, f"claims.{clipped(key)}: no source supplies such a fact. {fix}")
             message = f"The claim about {clipped(key)} was ignored: no source supplies such a fact."
             warnings.append({"code": WarningCode.UNKNOWN_FACT, "message": message})
         return own, claims

@@ -23,7 +23,7 @@ from rules.values import FactsReader, nearest, plain_reader, read_as_of, restore
 from rules.values.names import clipped
 from schemas.codes import ReasonCode, WarningCode
 from schemas.errors import Refused
-from schemas.evaluation import Case, Conversion, Evaluation
+from schemas.evaluation import FIRST_READING, READING, Case, Conversion, Evaluation
 from schemas.outside import Answer, Need
 from schemas.parts import Notice, RulesetRef
 
@@ -68,13 +68,16 @@ class Engine:
         event: str | None = None,
         claims: Mapping[str, Any] | None = None,
         assume: bool = False,
+        reading: int = READING,
     ) -> Case:
         warnings: list[Notice] = []
         conversions: list[Conversion] = []
         claimed: dict[str, Any] = {}
         assumed = assume and self._outside
         if self._outside or claims:
-            facts, claimed = self._claims.separate(facts, claims or {}, assume, warnings)
+            facts, claimed = self._claims.separate(
+                facts, claims or {}, assume, warnings if reading == FIRST_READING else None
+            )
             if assumed:
                 message = "This is a what-if: the clock and any sourced facts were taken from the input."
                 warnings.append({"code": WarningCode.FACTS_ASSUMED, "message": message})
@@ -82,8 +85,8 @@ class Engine:
                 self._claims.add(claimed, AS_OF, as_of)
                 as_of = None
         entry, moment = self._stated_start(event, as_of) if as_of else self._start(now, event, None)
-        written = self._facts.read(facts, conversions, warnings)
-        return Case(moment, entry, written, claimed, assumed, conversions, warnings)
+        written = self._facts.read(facts, conversions, warnings if reading == FIRST_READING else None)
+        return Case(moment, entry, written, claimed, assumed, conversions, warnings, reading)
 
     def _start(self, now: datetime, event: str | None, as_of: str | None) -> tuple[str, str]:
         """A case's `event` and `as_of`."""

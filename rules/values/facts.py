@@ -34,7 +34,7 @@ _MOST_UNKNOWN = 20
 
 
 class _Ignored(Conversion, frozen=True):
-    """A key that nothing declares, with the known names as its `value`. `FactsReader.read` makes it a warning."""
+    """A key that nothing declares, with the known names as its `value`. `FactsReader.read` reports it."""
 
 
 def reader(condition: Condition) -> Reader:
@@ -176,12 +176,21 @@ class FactsReader:
         return key if key in self._readers else self._ids.get(key) or self._loose.get(loose(key))
 
     def read(
-        self, facts: Mapping[str, Any], conversions: list[Conversion], warnings: list[Notice], prefix: str = ""
+        self,
+        facts: Mapping[str, Any],
+        conversions: list[Conversion],
+        warnings: list[Notice] | None = None,
+        prefix: str = "",
     ) -> dict[str, Any]:
-        """Typed facts by name, without the missing ones. Adds to both lists. Raises `Refused`, naming each fault."""
+        """Typed facts by name, without the missing ones. Raises `Refused`, naming each fault.
+
+        An unknown key is a fault too. Only to reproduce a decision of the first release is it added to `warnings`.
+        """
         start = len(conversions)
         typed = self.fields(facts, prefix, conversions)
         if len(conversions) > start and (ignored := [c for c in conversions[start:] if type(c) is _Ignored]):
+            if warnings is None:
+                raise Refused(ReasonCode.UNKNOWN_FACT, _not_facts(ignored))
             conversions[start:] = [c for c in conversions[start:] if type(c) is not _Ignored]
             warnings.extend(_unknown(ignored))
         return typed
@@ -212,6 +221,16 @@ class FactsReader:
                 twice = f'{prefix}{name} is given twice, as "{clipped(keys[name])}" and "{clipped(key)}". Keep one.'
                 raise Refused(ReasonCode.DUPLICATE_KEY, twice)
         return {name: facts[key] for name, key in keys.items()}
+
+
+def _not_facts(unknown: list[_Ignored]) -> str:
+    faults = []
+    for each in unknown[:_MOST_FAULTS]:
+        close = nearest(each.received, each.value, cutoff=0)
+        faults.append(f"{each.path} is not a known fact." + (f" The nearest known name is {close}." if close else ""))
+    if (more := len(unknown) - _MOST_FAULTS) > 0:
+        faults.append(f"{more} more are unknown.")
+    return " ".join([*faults, "Correct the name, or put data of your own under metadata."])
 
 
 def _unknown(ignored: list[_Ignored]) -> Iterable[Notice]:

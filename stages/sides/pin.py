@@ -6,7 +6,7 @@ from functools import lru_cache
 from rules.program import Program
 from schemas.decided import Validated
 from schemas.errors import Refused, Unavailable
-from schemas.evaluation import Case
+from schemas.evaluation import READING, Case
 from schemas.jsonio import loads
 from schemas.parsed import Identity, Parsed
 from schemas.rollout import Sides, Trial
@@ -14,9 +14,15 @@ from stages.ports import Catalog
 from stages.sides import legacy
 
 
-def case_of(program: Program, parsed: Parsed, now: datetime, assume: bool = False) -> Case:
+def case_of(program: Program, parsed: Parsed, now: datetime, assume: bool = False, reading: int = READING) -> Case:
     return program.validate(
-        loads(parsed.facts), now=now, as_of=parsed.as_of, event=parsed.event, claims=loads(parsed.claims), assume=assume
+        loads(parsed.facts),
+        now=now,
+        as_of=parsed.as_of,
+        event=parsed.event,
+        claims=loads(parsed.claims),
+        assume=assume,
+        reading=reading,
     )
 
 
@@ -41,9 +47,9 @@ def pin(catalog: Catalog, trial: Trial, identity: Identity, parsed: Parsed, now:
     return for_side(baseline, Sides(trial, "baseline"), parsed, now)
 
 
-def for_side(program: Program, sides: Sides, parsed: Parsed, now: datetime) -> Validated:
+def for_side(program: Program, sides: Sides, parsed: Parsed, now: datetime, reading: int = READING) -> Validated:
     try:
-        case = case_of(program, parsed, now)
+        case = case_of(program, parsed, now, reading=reading)
     except Refused:
         if not sides.legacy_answers:
             raise
