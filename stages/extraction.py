@@ -1,7 +1,6 @@
 """Facts that a model proposes from free text. Each must quote words that are in the text and hold its value."""
 
 import re
-import unicodedata
 from collections.abc import Iterable, Mapping
 from datetime import date
 from decimal import Decimal
@@ -13,6 +12,7 @@ from schemas.dialogue import DialogueSettings
 from schemas.jsonio import loads
 from schemas.model import ExtractedFact, Extraction, Message, Model
 from schemas.structure import Condition, Structure
+from schemas.unicode import normalize
 
 QUOTE_CHARS = 300
 
@@ -174,7 +174,7 @@ def ground(proposals: Iterable[Proposal], text: str, facts: Mapping[str, Conditi
 
 
 def _fold(text: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", text).split())
+    return " ".join(normalize("NFKC", text).split())
 
 
 def _find(quote: str, text: str) -> re.Match[str] | None:

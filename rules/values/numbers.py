@@ -1,12 +1,12 @@
 """Numbers as ledgers and spreadsheets write them. A spelling with two readings is refused."""
 
 import re
-import unicodedata
 from decimal import Decimal
 
 from rules.values.problem import Problem
 from schemas.codes import ReasonCode
 from schemas.limits import NUMBER_DIGITS
+from schemas.unicode import normalize
 
 SYMBOLS = {"USD": "$", "CAD": "$", "AUD": "$", "NZD": "$", "MXN": "$", "EUR": "€", "GBP": "£", "JPY": "¥", "INR": "₹"}
 
@@ -46,7 +46,7 @@ def read_number(text: str, scale: int | None, currency: str | None) -> Decimal:
         raise too_long() if text[:NUMBER_DIGITS].strip("0123456789.,-") == "" else _not_a_number()
     if any(c.isdigit() and not c.isdecimal() for c in text):  # NFKC would turn 10² into 102
         raise _not_a_number()
-    text = unicodedata.normalize("NFKC", text).translate(_LOOK_ALIKES).strip().upper()
+    text = normalize("NFKC", text).translate(_LOOK_ALIKES).strip().upper()
     if text.lstrip("+-") in _NOT_FINITE:
         return Decimal("NaN")
     if currency and (mark := _CURRENCY.search(text)):

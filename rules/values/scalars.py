@@ -1,7 +1,6 @@
 """A reader for each simple type. Each tries the clean spelling first, since that path is hot."""
 
 import re
-import unicodedata
 from collections.abc import Callable
 from datetime import date, datetime, time
 from decimal import Context, Decimal, Inexact, InvalidOperation
@@ -17,6 +16,7 @@ from schemas.errors import Refused
 from schemas.evaluation import Conversion
 from schemas.limits import NUMBER_DIGITS
 from schemas.structure import Condition
+from schemas.unicode import normalize
 
 Reader = Callable[[Any, str, list[Conversion]], Any]
 """`(value, path, conversions)` to a typed value, or to None if it is null or blank. Raises `Refused`."""
@@ -304,7 +304,7 @@ def _string(condition: Condition) -> Reader:
     matches = matcher(condition)
 
     def convert(value: Any) -> str:
-        text = unicodedata.normalize("NFC", _text(value).strip())
+        text = normalize("NFC", _text(value).strip())
         check_length(len(text), low, high, "characters")
         if matches and not matches(text.encode(errors="replace")):
             example = f" An example is {condition.example}." if condition.example else ""
@@ -323,7 +323,7 @@ def _enum(condition: Condition) -> Reader:
 
     def convert(value: Any) -> str:
         text = _text(value).strip() if isinstance(value, str) or type(value) is int else ""
-        if text in values or (text := unicodedata.normalize("NFKC", text)) in values:
+        if text in values or (text := normalize("NFKC", text)) in values:
             return text
         if text.casefold() in folded:
             return folded[text.casefold()]
