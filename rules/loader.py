@@ -96,6 +96,7 @@ def _belongs(path: str) -> bool:
         or path == _CER_MANIFEST
         or path.startswith(TEXT_FOLDERS)
         or name.endswith(".properties")
+        or name.lower().endswith(".ctx")
         or (name.lower().endswith(".csv") and "rates" in PurePosixPath(path).parent.parts)
         or (path.startswith("cases") and path == name and name.endswith(".jsonl"))
     )
