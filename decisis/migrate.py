@@ -1,23 +1,35 @@
 """Bringing the configured servers up to this release: topics, tables, grants and the shipped rule packs."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from pydantic import SecretStr
 
-from decisis.packs import Packs
-from decisis.rollout.desk import Desk
+from decisis.rollout import shipped
+from decisis.rollout.desk import Desk, Overtaken
+from decisis.rollout.gate import NO_CASES, Passed, admit_with_shipped
+from decisis.rollout.state import EVERY_TENANT, State
 from infra.clickhouse import migrations
 from infra.clickhouse.client import Client, QueryError
 from infra.kafka.topics import Topics
+from infra.local.software import Say, quiet
 from infra.settings import Settings, required
 from schemas.errors import UsageError
 
+_REASON = "decisis migrate"
 
-def migrate(settings: Settings, *, rules: Iterable[Path | str] = (), dry_run: bool = False) -> list[str]:
+
+def migrate(
+    settings: Settings, *, rules: Iterable[Path | str] = (), dry_run: bool = False, say: Say = quiet
+) -> list[str]:
     """Safe to repeat. Returns what it changed, or would change, a line each."""
-    packs, topics = Packs(rules), Topics(settings)
+    return migrate_with(settings, admit_with_shipped(rules), dry_run=dry_run, say=say)
+
+
+def migrate_with(settings: Settings, packs: Iterable[Passed], *, dry_run: bool = False, say: Say = quiet) -> list[str]:
+    """For a caller that tests the packs before it starts the servers."""
+    topics = Topics(settings)
     admin = _login(settings, settings.clickhouse_admin_url, "DECISIS_CLICKHOUSE_ADMIN_URL")
     _check_writer(_login(settings, settings.clickhouse_url, "DECISIS_CLICKHOUSE_URL"), admin.database)
     if {topics.name("docket"), topics.name("control")} & {*topics.create(dry_run=True)} and _has_records(admin):
@@ -32,17 +44,40 @@ def migrate(settings: Settings, *, rules: Iterable[Path | str] = (), dry_run: bo
     if not (dry_run and created):
         topics.check()
         topics.check_sizes()
-    unannounced = dry_run and topics.name("control") in created
     with Desk(settings) as desk:
-        for program in packs.values():
-            name, version = program.ref["name"], program.ref["version"]
-            if unannounced or not desk.is_published(program.ref):
-                waits = not unannounced and name in desk.state.published
-                advice = f", which waits for `decisis rollout start {name} {version}`" if waits else ""
-                changes.append(f"publish {name} {version}{advice}")
-                if not dry_run:
-                    desk.publish(program, "decisis migrate")
+        state = State() if dry_run and topics.name("control") in created else desk.state
+        for passed in packs:
+            changes += _bring_in(desk, state, passed, dry_run, say)
     return changes
+
+
+def _bring_in(desk: Desk, state: State, passed: Passed, dry_run: bool, say: Say) -> Iterator[str]:
+    ref = passed.program.ref
+    name, version = ref["name"], ref["version"]
+    known = state.published.get(name, {}).get(version)
+    if known and known != ref and passed.shipped:
+        say(f"The shipped {name} {version} is left out, since that version is already published with other content.")
+        return
+    replaced = shipped.replaced_by(ref, state) if passed.shipped else None
+    if known != ref:
+        if not dry_run:
+            desk.publish(passed, _REASON)
+        elif known:
+            desk.is_published(ref)  # refuses other content, as the real run would
+        if not (passed.shipped or passed.cases):
+            say(f"{name} {version}: {NO_CASES}")
+        waits = name in state.published and not replaced
+        yield f"publish {name} {version}" + f", which waits for `decisis rollout start {name} {version}`" * waits
+    if replaced:
+        if not dry_run:
+            try:
+                desk.upgrade(replaced, ref, _REASON)
+            except Overtaken:  # by an operator or another `migrate`, whose step stands
+                return
+            say(f"{name} {version} now answers. To go back: `decisis rollout rollback {name} --all-tenants`.")
+        apart = sorted(t for (t, p), own in state.standing.items() if p == name and own and t != EVERY_TENANT)
+        but = f", except for tenants with rollouts of their own: {', '.join(apart)}" if apart else ""
+        yield f"upgrade {name} from {replaced['version']} to {version}{but}"
 
 
 def _login(settings: Settings, url: SecretStr | None, variable: str) -> Client:

@@ -38,18 +38,18 @@ def up(
     say: Say = quiet,
 ) -> Settings:
     """Starts what is not running, migrates, and returns once all is ready. A failure stops what this call started."""
-    from decisis.migrate import migrate
-    from decisis.packs import Packs
+    from decisis.migrate import migrate_with
+    from decisis.rollout.gate import admit_with_shipped
 
     stack = LocalStack(home, in_memory=in_memory)
-    Packs(rules)  # A mistake in a pack is reported before anything starts.
+    packs = admit_with_shipped(rules)  # A mistake in a pack is reported before anything starts.
     given = Settings.load()
     plan = planned_workers(SupervisionSettings.load().processes, fused)
     with locked(_command_lock(private_folder(stack.home))), stack.starting(say):
         own = stack.environment() | {"DECISIS_HOME": str(stack.home), "DECISIS_HEALTH_PORT": "0"}
         settings = _local_settings(given, own)
         say("Creating or upgrading topics and tables")
-        migrate(settings, rules=rules)
+        migrate_with(settings, packs, say=say)
         if workers:
             say(f"Waiting for {len(plan)} workers")
             inherited = {name: value for name, value in os.environ.items() if not _is_about_servers(name)}

@@ -1,7 +1,7 @@
 """`decisis migrate`."""
 
 from decisis.cli.options import DryRun, JsonFlag, RulesOption
-from decisis.cli.output import print_json
+from decisis.cli.output import note, print_json
 
 
 def migrate(
@@ -13,7 +13,7 @@ def migrate(
     from decisis import migrate as work
     from infra.settings import Settings
 
-    changes = work.migrate(Settings.load(), rules=rules or (), dry_run=dry_run)
+    changes = work.migrate(Settings.load(), rules=rules or (), dry_run=dry_run, say=note)
     if as_json:
         print_json({"dry_run": dry_run, "changes": changes})
     else:

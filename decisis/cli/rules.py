@@ -143,36 +143,38 @@ def publish(
     json: JsonFlag = False,
 ) -> None:
     """Check and test a pack, and store it for good. A program's first version goes live; a later one waits."""
+    from decisis.rollout import gate
+
     files = loader.read_pack(_one_pack(pack, None))
-    report = loader.check(files)
-    if report.errors:
-        note(f"{PackError(report.errors)}\nNothing was published.")
-        raise typer.Exit(1)
-    program = report.program or testing.runnable(files)
-    with progress("Testing") as advance:
-        results = testing.run_tests(files, datetime.now(UTC), on_case=lambda: advance(1))
-    if not results.ok:
+    try:
+        with progress("Testing") as advance:
+            passed = gate.admit(files, on_case=lambda: advance(1))
+    except PackError as error:
+        note(f"{error}\nNothing was published.")
+        raise typer.Exit(1) from None
+    except gate.Failed as failed:
         if json:
-            print_json({"ruleset": program.ref, "published": False, "failures": results.failures})
+            print_json({"ruleset": failed.program.ref, "published": False, "failures": failed.results.failures})
         else:
-            _print_results(results)
-        note(f"Nothing was published: {count(len(results.failures), 'test')} failed.")
-        raise typer.Exit(1)
-    if not results.cases:
-        note("The pack has no cases, so nothing has checked its results. Write some in cases.jsonl.")
+            _print_results(failed.results)
+        note(f"Nothing was published: {count(len(failed.results.failures), 'test')} failed.")
+        raise typer.Exit(1) from None
+    program, cases = passed.program, passed.cases
+    if not cases:
+        note(gate.NO_CASES)
     name, version = program.ref["name"], program.ref["version"]
     with open_desk(operator) as desk:
-        new = not desk.is_published(program.ref) if dry_run else desk.publish(program, reason)
+        new = not desk.is_published(program.ref) if dry_run else desk.publish(passed, reason)
         first = next(iter(desk.state.published.get(name, [version]))) == version
     if json:
-        summary = {"published": not dry_run, "new": new, "first_version": first, "cases": results.cases}
+        summary = {"published": not dry_run, "new": new, "first_version": first, "cases": cases}
         print_json({"ruleset": program.ref, **summary})
     elif not new:
         print(plain(f"{name} {version} is already published, with this content."))
     else:
         verb = "Would publish" if dry_run else "Published"
         fate = "As the first version, it goes live." if first else f"It waits for `decisis rollout start {name}`."
-        print(plain(f"{verb} {name} {version} ({program.ref['hash']}); {count(results.cases, 'case')} passed. {fate}"))
+        print(plain(f"{verb} {name} {version} ({program.ref['hash']}); {count(cases, 'case')} passed. {fate}"))
 
 
 @app.command()

@@ -7,11 +7,22 @@ from decimal import Decimal
 from typing import Any, Literal, Self
 
 from decisis import operators
+from decisis.rollout import gate
 from decisis.rollout.figures import Figures, exact
-from decisis.rollout.state import EVERY_TENANT, KINDS, Promote, Publish, Rollback, Rollout, Signed, Start, State
+from decisis.rollout.state import (
+    EVERY_TENANT,
+    KINDS,
+    Promote,
+    Publish,
+    Rollback,
+    Rollout,
+    Signed,
+    Start,
+    State,
+    Upgrade,
+)
 from decisis.wiring import ServicePorts
 from infra.settings import Settings
-from rules.program import Program
 from rules.values import nearest
 from schemas.errors import UsageError
 from schemas.parts import RulesetRef
@@ -67,15 +78,16 @@ class Desk:
             raise UsageError(objection)
         return False
 
-    def publish(self, program: Program, reason: str = "") -> bool:
+    def publish(self, passed: gate.Passed, reason: str = "") -> bool:
         """Whether it is new. It is stored first, so that no worker hears of a rule set that it cannot fetch."""
+        program = passed.program
         known = self.is_published(program.ref)
         # A known one too, since a ClickHouse that was restored from a backup may lack it.
         self._ports.archive.put_ruleset(program.ref, program.structure, program.files)
         if known:
             return False
         try:
-            self._take(Publish(**program.ref, **self._signed(reason)))
+            self._take(Publish(**program.ref, tested=True, shipped=passed.shipped, **self._signed(reason)))
         except Overtaken:
             return not self.is_published(program.ref)
         return True
@@ -107,6 +119,8 @@ class Desk:
             )
         if expected:
             check_expected(expected, *(self._ports.catalog.pinned(r["hash"]).structure for r in (baseline, candidate)))
+        if not state.publications[candidate["hash"]].tested:
+            gate.admit(self._ports.catalog.pinned(candidate["hash"]).files)
         step = Start(
             rollout_id=uuid.uuid4().hex[:12],
             tenant=tenant,
@@ -121,6 +135,15 @@ class Desk:
             **self._signed(reason),
         )
         return self._take(step).rollouts[step.rollout_id]
+
+    def upgrade(self, baseline: RulesetRef, candidate: RulesetRef, reason: str) -> None:
+        """For all tenants that have no rollout of their own. It can be rolled back like any rollout."""
+        where: dict[str, Any] = {
+            "rollout_id": uuid.uuid4().hex[:12],
+            "tenant": EVERY_TENANT,
+            "program": baseline["name"],
+        }
+        self._take(Upgrade(**where, baseline=baseline, candidate=candidate, **self._signed(reason)))
 
     def promote(
         self, rollout: Rollout, *, share: int | None = None, full: bool = False, force: bool = False, reason: str = ""

@@ -35,6 +35,9 @@ class Publish(Signed, frozen=True, kw_only=True):
     name: str
     version: str
     hash: str
+    tested: bool = False
+    """It passed the gate. In release 0.1.0, `migrate --rules` published a pack without its tests."""
+    shipped: bool = False
 
 
 class Start(Signed, frozen=True, kw_only=True):
@@ -49,6 +52,13 @@ class Start(Signed, frozen=True, kw_only=True):
     """The percentage of mismatches above which a canary is rolled back."""
     min_sample: int = 1000
     wait_ms: int = 0
+
+
+class Upgrade(Start, frozen=True, kw_only=True):
+    """A new release's shipped pack takes the place of an earlier one's, in full at once.
+
+    Workers of release 0.1.0 pass over this kind of event, so they keep to rules that they can load.
+    """
 
 
 class Promote(Signed, frozen=True, kw_only=True):
@@ -69,8 +79,8 @@ class Rollback(Signed, frozen=True, kw_only=True):
     figures: dict[str, Any] = {}
 
 
-KINDS: dict[str, type[Signed]] = {"publish": Publish, "start": Start, "promote": Promote, "rollback": Rollback}
-RECORDED_AS = {"publish": "publish", "shadow": "start", "promote": "promote", "rollback": "rollback"}
+KINDS: dict[str, type[Signed]] = {kind.__name__.lower(): kind for kind in (Publish, Start, Upgrade, Promote, Rollback)}
+RECORDED_AS = {"shadow" if kind == "start" else kind: kind for kind in KINDS}
 """For each action of the audit trail, its kind of event."""
 
 
@@ -116,6 +126,8 @@ class Rollout:
 class State:
     published: dict[str, dict[str, RulesetRef]] = field(default_factory=dict)
     """By program and version, in order. The first is live until a rollout says otherwise."""
+    publications: dict[str, Publish] = field(default_factory=dict)
+    """By hash."""
     rollouts: dict[str, Rollout] = field(default_factory=dict)
     actions: list[Action] = field(default_factory=list)
     """Each event that took effect, for the audit trail."""
@@ -190,11 +202,15 @@ class State:
         elif isinstance(step, Publish):
             versions = self.published.setdefault(step.name, {})
             ref = versions[step.version] = RulesetRef(name=step.name, version=step.version, hash=step.hash)
-            self._note("publish", step, "", step.name, {**ref, "live": len(versions) == 1})
+            self.publications[step.hash] = step
+            details = {**ref, "live": len(versions) == 1, "tested": step.tested, "shipped": step.shipped}
+            self._note("publish", step, "", step.name, details)
         elif isinstance(step, Start):
             rollout = self.rollouts[step.rollout_id] = Rollout(step, step)
             self.standing.setdefault((step.tenant, step.program), []).append(rollout)
-            self._note_step("shadow", rollout)
+            if isinstance(step, Upgrade):
+                rollout.phase, rollout.share = "full", WHOLE
+            self._note_step("upgrade" if isinstance(step, Upgrade) else "shadow", rollout)
         else:
             assert isinstance(step, Promote | Rollback)
             self._move(self.rollouts[step.rollout_id], step)
