@@ -19,5 +19,7 @@ def decide(
     are read on the first call with those two arguments, and kept.
     """
     from decisis.api import decide_one
+    from infra.variables import refuse_unknown
 
+    refuse_unknown()
     return decide_one(request, tuple(map(str, rules)), assume)

@@ -1,6 +1,5 @@
 """The optional language model, at any OpenAI-compatible address. `docs/model.md` explains its settings."""
 
-import os
 import threading
 import time
 from collections.abc import Mapping, Sequence
@@ -10,6 +9,8 @@ from urllib.parse import urlsplit
 
 import msgspec
 
+from infra import variables
+from infra.proxy import is_http_address, proxy_in
 from schemas.errors import UsageError
 from schemas.jsonio import dumps
 from schemas.model import CallStatus, Message, Model, ModelCall, Purpose
@@ -41,7 +42,7 @@ class ChatModel:
     A model that keeps failing is left alone for a while, so that a backlog does not wait out each timeout.
     """
 
-    def __init__(self, url: str, name: str, api_key: str | None = None) -> None:
+    def __init__(self, url: str, name: str, api_key: str | None = None, proxy: str | None = None) -> None:
         import asyncio
 
         import httpx
@@ -53,8 +54,8 @@ class ChatModel:
         headers = {"Content-Type": "application/json", "Accept-Encoding": "identity"}
         if api_key:
             headers["Authorization"] = f"Bearer {api_key}"
-        local = base.hostname in ("127.0.0.1", "localhost", "::1")
-        self._client = httpx.AsyncClient(headers=headers, timeout=None, trust_env=not local)
+        transport = httpx.AsyncHTTPTransport(proxy=proxy)  # it reads SSL_CERT_FILE, and no proxy variable
+        self._client = httpx.AsyncClient(headers=headers, timeout=None, transport=transport, trust_env=False)
         self._failures = 0
         self._rest_until = 0.0
         self._loop = asyncio.new_event_loop()
@@ -127,17 +128,12 @@ def _read(response: bytes) -> _Result:
 
 
 def from_environment() -> Model | None:
-    url = os.environ.get("DECISIS_MODEL_URL", "").strip()
+    url = (variables.read("DECISIS_MODEL_URL") or "").strip()
     if not url:
         return None
-    try:
-        parts = urlsplit(url)
-        sound = parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
-    except ValueError:
-        sound = False
-    if not sound:
+    if not is_http_address(url):
         raise UsageError("DECISIS_MODEL_URL must be an http or https address, such as http://127.0.0.1:8080/v1")
-    key = os.environ.get("DECISIS_MODEL_API_KEY", "").strip()
+    key = (variables.read("DECISIS_MODEL_API_KEY") or "").strip()
     if not (key.isascii() and key.isprintable()):
         raise UsageError("DECISIS_MODEL_API_KEY holds a character that cannot be sent in a header")
-    return ChatModel(url, os.environ.get("DECISIS_MODEL") or "default", key)
+    return ChatModel(url, variables.read("DECISIS_MODEL") or "default", key, proxy_in("DECISIS_MODEL_PROXY"))

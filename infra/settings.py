@@ -1,12 +1,12 @@
 """Where the services are, and how to use them. `docs/settings.md` explains each setting."""
 
-import os
 from pathlib import Path
 from typing import Literal, Self, TypeVar
 
 from pydantic import Field, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
+from infra import variables
 from schemas.errors import UsageError
 
 STACK_FILE = "stack.env"
@@ -16,13 +16,13 @@ T = TypeVar("T")
 
 
 def home() -> Path:
-    return Path(os.environ.get("DECISIS_HOME") or "~/.local/share/decisis").expanduser().absolute()
+    return Path(variables.read("DECISIS_HOME") or "~/.local/share/decisis").expanduser().absolute()
 
 
 class EnvironmentSettings(BaseSettings):
-    """A group of `DECISIS_*` variables."""
+    """A group of `DECISIS_*` variables. `infra/variables.py` lists their names."""
 
-    model_config = SettingsConfigDict(env_prefix="DECISIS_", env_ignore_empty=True, extra="ignore", frozen=True)
+    model_config = SettingsConfigDict(env_prefix=variables.PREFIX, env_ignore_empty=True, extra="ignore", frozen=True)
 
     @classmethod
     def load(cls) -> Self:

@@ -10,6 +10,7 @@ from markdown_it import MarkdownIt
 
 from decisis.cli.main import COMMANDS, build
 from infra.settings import EnvironmentSettings
+from infra.variables import KNOWN
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -78,6 +79,7 @@ def unknown_in(line):
 @cache
 def variables_of_the_code():
     sources = {path: path.read_text("utf-8") for package in PACKAGES for path in (ROOT / package).rglob("*.py")}
+    del sources[ROOT / "infra/variables.py"]  # the list that is to be checked
     for path, text in sources.items():
         if "(EnvironmentSettings)" in text:
             __import__(".".join(path.relative_to(ROOT).with_suffix("").parts))
@@ -134,6 +136,10 @@ def test_every_variable_is_one_that_something_reads(page):
     others.append(ROOT / "tests/conftest.py")
     known = variables_of_the_code().union(*(VARIABLE.findall(path.read_text("utf-8")) for path in others))
     assert set(VARIABLE.findall(page.read_text("utf-8"))) <= known
+
+
+def test_the_names_that_commands_accept_are_those_of_the_settings_classes_the_code_and_compose():
+    assert variables_of_the_code().union(VARIABLE.findall((ROOT / "docker-compose.yml").read_text("utf-8"))) == KNOWN
 
 
 def test_every_variable_is_on_the_settings_page_or_one_that_it_links():

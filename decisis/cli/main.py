@@ -8,6 +8,8 @@ import sys
 
 import typer
 
+from decisis.cli.escaping import guard_standard_streams
+from infra import variables
 from schemas.errors import Refused, Unavailable, UsageError
 from schemas.version import ENGINE_VERSION
 
@@ -42,6 +44,8 @@ def _root(version: bool = typer.Option(False, "--version", help="Print the versi
     """Decide eligibility from versioned rules, explain each decision, and prove it later."""
     if version:
         print(ENGINE_VERSION)
+    else:
+        variables.refuse_unknown()
 
 
 def build(names: list[str]) -> typer.Typer:
@@ -60,6 +64,7 @@ def main() -> None:
     gc.set_threshold(50_000)  # imports, like batches, make many objects and almost no cycles
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # users' text, on a terminal that cannot show it
+    guard_standard_streams()
     asked = sys.argv[1:2]
     try:
         build(asked if asked and asked[0] in COMMANDS else list(COMMANDS))(prog_name="decisis")

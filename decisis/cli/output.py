@@ -3,20 +3,19 @@
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TextIO
 
+from decisis.cli.escaping import escaped
 from schemas.jsonio import dumps
 
 if TYPE_CHECKING:
     from rich.console import Console
     from rich.table import Table
 
-_CONTROLS = {code: f"\\x{code:02x}" for code in (*range(32), *range(127, 160)) if code not in (9, 10)}
-
 
 def plain(value: object) -> str:
     """Users' text as text: it cannot move the cursor or restyle the terminal."""
-    return "" if value is None else str(value).translate(_CONTROLS)
+    return "" if value is None else escaped(str(value))
 
 
 def count(number: int, noun: str) -> str:
@@ -24,15 +23,26 @@ def count(number: int, noun: str) -> str:
 
 
 def console(*, stderr: bool = False) -> "Console":
-    """A console that reads no markup in what it prints, and does not fold lines to 80 columns when piped."""
+    """A console that obeys no markup or control character in its text, and does not fold piped lines to 80 columns."""
     from rich.console import Console
+    from rich.segment import Segment
+
+    class Escaping(Console):
+        def render(self, *arguments: Any, **options: Any) -> Iterator[Segment]:
+            for segment in super().render(*arguments, **options):
+                yield segment if segment.control else Segment(escaped(segment.text), segment.style)
 
     stream = sys.stderr if stderr else sys.stdout
-    return Console(file=stream, markup=False, highlight=False, emoji=False, width=None if stream.isatty() else 200)
+    return Escaping(file=stream, markup=False, highlight=False, emoji=False, width=None if stream.isatty() else 200)
 
 
 def print_json(value: Any) -> None:
-    sys.stdout.buffer.write(dumps(value) + b"\n")
+    sys.stdout.buffer.write(escaped(dumps(value).decode()).encode() + b"\n")
+
+
+def exact_stdout() -> TextIO:
+    """For an export, which a file or a pipe must get unchanged. A terminal still gets escapes."""
+    return sys.stdout if sys.stdout.isatty() else getattr(sys.stdout, "unescaped", sys.stdout)
 
 
 def note(message: str) -> None:
@@ -44,7 +54,7 @@ def table(columns: Sequence[str], rows: Iterable[Sequence[object]], title: str |
     from rich.table import Column, Table
 
     headers = (Column(plain(name), overflow="fold") for name in columns)
-    result = Table(*headers, title=title, title_justify="left", box=box.SIMPLE_HEAD)
+    result = Table(*headers, title=plain(title), title_justify="left", box=box.SIMPLE_HEAD)
     for row in rows:
         result.add_row(*map(plain, row))
     return result
@@ -60,9 +70,10 @@ def progress(description: str, total: int | None = None) -> Iterator[Callable[[i
     if not sys.stderr.isatty():
         yield lambda _: None
         return
+    from rich.markup import escape
     from rich.progress import MofNCompleteColumn, Progress
 
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
     with Progress(*columns, console=console(stderr=True), transient=True, redirect_stdout=False) as bar:
-        task = bar.add_task(description, total=total)
+        task = bar.add_task(escape(description), total=total)
         yield lambda done: bar.advance(task, done)

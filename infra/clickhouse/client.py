@@ -5,14 +5,17 @@ import re
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote, urlsplit
 
+from infra.proxy import proxy_in
 from schemas.errors import Unavailable, UsageError
 
 if TYPE_CHECKING:
     from clickhouse_connect.driver.client import Client as Driver
+    from urllib3 import PoolManager
 
 Params = Mapping[str, Any]
 """Values for the `{name:Type}` places in a query. The server binds them; they never become SQL."""
@@ -59,6 +62,7 @@ class Client:
         self._port = port or (8443 if parts.scheme == "https" else 8123)
         self._scheme = parts.scheme
         self._ca_file = ca_file
+        self._proxy = proxy_in("DECISIS_CLICKHOUSE_PROXY")
         self._select_database = select_database
         self._local = threading.local()
 
@@ -124,7 +128,7 @@ class Client:
             username=self.user,
             password=self._password,
             database=self.database if self._select_database else None,
-            ca_cert=str(self._ca_file) if self._ca_file else None,
+            pool_mgr=_connections(self._ca_file, self._proxy),
             connect_timeout=5,
             query_retries=1,
             autogenerate_session_id=False,
@@ -143,7 +147,8 @@ class Client:
                 return UsageError(f"{where} has a certificate that is not trusted. Set DECISIS_CLICKHOUSE_CA_FILE.")
             if type(error).__name__ == "ProgrammingError":
                 return UsageError(f"The query cannot be sent: {said}")
-            return Unavailable(f"{where} does not answer. Is it running?")
+            through = " through DECISIS_CLICKHOUSE_PROXY" if self._proxy else ""
+            return Unavailable(f"{where} does not answer{through}. Is it running?")
         if name in _BAD_LOGIN:
             return UsageError(f"{where} refused the login `{self.user}`. Check the user and password in its URL.")
         if _PASSING.fullmatch(name):
@@ -159,6 +164,19 @@ class QueryError(UsageError):
     def __init__(self, name: str, message: str) -> None:
         super().__init__(message)
         self.name = name
+
+
+@cache
+def _connections(ca_file: Path | None, proxy: str | None) -> "PoolManager":
+    """Without a pool of ours, the driver would send the password and every row through `http_proxy`."""
+    from clickhouse_connect.driver.httputil import get_pool_manager_options
+    from urllib3 import PoolManager, ProxyManager, make_headers
+
+    options = get_pool_manager_options(ca_cert=str(ca_file) if ca_file else None)
+    if proxy is None:
+        return PoolManager(**options)
+    login = unquote(urlsplit(proxy).netloc.rpartition("@")[0])
+    return ProxyManager(proxy, proxy_headers=make_headers(proxy_basic_auth=login or None), **options)
 
 
 def _bound(sql: str, params: Params | None) -> dict[str, Any] | None:

@@ -1,10 +1,10 @@
 """The policy data gateway: the only way by which rules reach the outside. `docs/gateway.md` is its manual."""
 
-import os
 from pathlib import Path
 
 from infra.gateway.config import read_sources
 from infra.gateway.gateway import Gateway
+from infra.variables import sources_file
 
 __all__ = ["Gateway", "from_environment", "from_file"]
 
@@ -17,5 +17,4 @@ def from_file(path: Path | None) -> Gateway:
 
 
 def from_environment() -> Gateway:
-    named = os.environ.get("DECISIS_SOURCES_FILE")
-    return from_file(Path(named).expanduser() if named else None)
+    return from_file(sources_file())

@@ -39,6 +39,9 @@ class Source(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, tag_
         if stray := sorted(self.optional - self.fields.keys()):
             raise ValueError(f"`optional` names {stray[0]!r}, which is not in `fields`")
 
+    def secret_variables(self) -> list[str]:
+        return []
+
 
 class HttpSource(Source, frozen=True, kw_only=True, tag="http"):
     url: str
@@ -52,6 +55,9 @@ class HttpSource(Source, frozen=True, kw_only=True, tag="http"):
     ca_file: Path | None = None
     cert_file: Path | None = None
     key_file: Path | None = None
+
+    def secret_variables(self) -> list[str]:
+        return [name for name in (self.token_env, self.basic_env, *self.headers_env.values()) if name]
 
 
 class SqlSource(Source, frozen=True, kw_only=True, tag="sql"):
@@ -70,6 +76,9 @@ class SqlSource(Source, frozen=True, kw_only=True, tag="sql"):
             raise ValueError("give exactly one of `database`, `script` and `driver`")
         if (self.driver is None) != (self.dsn_env is None):
             raise ValueError("`driver` and `dsn_env` go together")
+
+    def secret_variables(self) -> list[str]:
+        return [self.dsn_env] if self.dsn_env else []
 
 
 class TableSource(Source, frozen=True, kw_only=True, tag="table"):

@@ -13,6 +13,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
+from infra import variables
 from infra.local.errors import KafkaMissing, MissingSoftware
 from infra.local.files import locked
 
@@ -38,7 +39,7 @@ def quiet(message: str) -> None:
 
 def cache() -> Path:
     default = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache") / "decisis"
-    return Path(os.environ.get("DECISIS_CACHE") or default).expanduser().absolute()
+    return Path(variables.read("DECISIS_CACHE") or default).expanduser().absolute()
 
 
 def redis_server(say: Say = quiet) -> Path:
@@ -154,7 +155,7 @@ def _from_conda_forge(
 async def _install(spec: str, prefix: Path, alone: bool) -> None:
     from rattler import Gateway, VirtualPackage, install, solve
 
-    channel = os.environ.get("DECISIS_CONDA_CHANNEL") or "conda-forge"
+    channel = variables.read("DECISIS_CONDA_CHANNEL") or "conda-forge"
     gateway = Gateway(cache_dir=cache() / "conda" / "index", show_progress=sys.stderr.isatty())
     records = await solve([channel], [spec], gateway=gateway, virtual_packages=VirtualPackage.detect())
     wanted = [record for record in records if not alone or record.name.normalized == spec.split()[0]]
