@@ -11,7 +11,6 @@ from decisis.cli.options import STANDARD, JsonFlag
 from decisis.cli.output import count, note, plain, print_json, print_table
 from schemas.errors import Refused, UsageError
 from schemas.jsonio import as_text
-from schemas.parts import Notice
 
 if TYPE_CHECKING:
     from rules.cer.failures import EvaluationError
@@ -36,7 +35,7 @@ def evaluate(
     from rules.values import read_as_of
 
     loaded = Folder(read_pack(folder))
-    errors = sorted(set(loaded.library.errors))
+    errors = sorted({*loaded.library.errors, *loaded.library.new_errors})
     if not (loaded.library.sets or errors):
         raise UsageError(
             f"{folder} has no Cúram <RuleSet>. To try a Condition/Event/Rule pack, use `decisis decide --rules`."
@@ -46,12 +45,12 @@ def evaluate(
     if errors:
         note(f"The folder has {count(len(errors), 'error')}. Each stops the rules that it touches. See `rules check`.")
     given, dated = _read(facts) if facts else ({}, None)
-    warnings: list[Notice] = []
+    assumed: list[str] = []
     try:
         if any(error.file == MANIFEST for error in errors):
             raise EvaluationError(f"{MANIFEST} has an error.")
         day = read_as_of(as_of or dated, datetime.now(UTC), loaded.manifest.timezone)
-        value = loaded.evaluate(target, given, day, warnings)
+        value = loaded.evaluate(target, given, day, assumed)
     except EvaluationError as error:
         raise _failed(error, json) from None
     except (Refused, UsageError) as error:
@@ -59,8 +58,8 @@ def evaluate(
             raise
         raise _failed(EvaluationError(str(error)), json) from None
     finally:
-        for warning in warnings:
-            note(f"warning: {warning['message']}")
+        if assumed:
+            note(f"assumed: the facts leave out {', '.join(assumed)}, so these were taken to be none.")
     _show(value, json)
 
 

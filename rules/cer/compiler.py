@@ -12,15 +12,18 @@ from rules.cer.java import invoke
 from rules.cer.messages import message, text_of
 from rules.cer.model import Attribute, Gap, Node, RuleClass, Run
 from rules.cer.operands import gather, strict
+from rules.cer.rates import Rates, cell_of
 from rules.cer.session import Scope, Session, lacking
 from rules.cer.values import Code, RuleObject, expect, ranks
 from rules.program import Branch, Coverage
+from schemas.evaluation import FIRST_READING
 
 COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
 
 class Compiler:
-    def __init__(self, attributes: Iterable[Attribute], coverage: Coverage | None = None) -> None:
+    def __init__(self, attributes: Iterable[Attribute], rates: Rates, coverage: Coverage | None = None) -> None:
+        self._builders = _BUILDERS | {"rate": lambda node: _rate(node, rates)}
         self._runs: dict[Attribute, Run] = {}
         self._coverage = coverage
         self._branches = dict(pair for each in attributes for pair in _branches(each)) if coverage else {}
@@ -36,7 +39,7 @@ class Compiler:
         return self._runs[attribute]
 
     def _compile(self, node: Node) -> Run:
-        run = _gap(node) if isinstance(node.target, Gap) else _BUILDERS[node.tag](node)
+        run = _gap(node) if isinstance(node.target, Gap) else self._builders[node.tag](node)
         if self._coverage is None or node not in self._branches:
             return run
         taken, branch = self._coverage.taken, self._branches[node]
@@ -74,6 +77,17 @@ def _gap(node: Node) -> Run:
 
 def _constant(value: Any) -> Run:
     return lambda scope: value
+
+
+def _rate(node: Node, rates: Rates) -> Run:
+    slip = rates.misspelt.get(cell_of(node))
+
+    def run(scope: Scope) -> Any:
+        if slip and scope.session.reading > FIRST_READING:
+            raise Failure(f"{slip.file}:{slip.line}: {slip.message}")
+        return node.target
+
+    return run
 
 
 def _arithmetic(node: Node) -> Run:
@@ -208,7 +222,6 @@ _BUILDERS: dict[str, Callable[[Node], Run]] = {
     "ResourceMessage": lambda node: strict(node, lambda session, *values: node.target.format(session, values)),
     "concat": lambda node: strict(node, _concat),
     "defaultDescription": lambda node: _default_description,
-    "rate": lambda node: _constant(node.target),
     **lists.BUILDERS,
     **timelines.BUILDERS,
 }

@@ -3,6 +3,9 @@
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
+from schemas.codes import ReasonCode
+from schemas.errors import Refused
+
 _MOST_LINKS_SHOWN = 24
 
 
@@ -66,6 +69,10 @@ class Failure(EvaluationError):
 
 def failure(message: str, **details: Any) -> Failure:
     return Failure(message).but(**details)
+
+
+def invalid(path: str, problem: str, code: ReasonCode = ReasonCode.INVALID_FACT) -> Refused:
+    return Refused(code, f"{path or 'facts'}: {problem}")
 
 
 def joined(failures: Sequence[Failure], *, alternatives: bool = False) -> Failure:

@@ -1,10 +1,12 @@
 """A folder of CER files, read and linked, which can compute any attribute that no error or gap stops."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from datetime import date, datetime, time
 from typing import Any
 from zoneinfo import ZoneInfo
 
+from rules.cer.absence import Absence
+from rules.cer.codes import read_codes
 from rules.cer.compiler import Compiler
 from rules.cer.facts import Supplied
 from rules.cer.inheritance import link_classes
@@ -20,7 +22,7 @@ from rules.cer.values import plain
 from rules.program import Coverage, Files, Finding
 from rules.values import nearest
 from schemas.errors import UsageError
-from schemas.parts import Notice
+from schemas.evaluation import FIRST_READING, READING
 
 
 class Folder:
@@ -34,10 +36,11 @@ class Folder:
         self.manifest = manifest
         read_library(files, manifest.components, library)
         link_classes(library)
+        read_codes(files, library)
         self.rates = Rates(files, library)
         self.linker = Linker(library, Registry(manifest.java), self.rates, Bundles(files, manifest.components))
         self.linker.link()
-        self._compiler = Compiler(library.attributes(), coverage)
+        self._compiler = Compiler(library.attributes(), self.rates, coverage)
 
     def find_class(self, name: str, attribute: str = "") -> RuleClass:
         """`Class` or `RuleSet.Class`, which has the attribute if one is named. Raises `UsageError`."""
@@ -53,13 +56,22 @@ class Folder:
             raise UsageError(f"{name} is ambiguous. Write one of: {', '.join(cls.qualified for cls in found[:10])}.")
         return found[0]
 
-    def session(self, supplied: Supplied, as_of: date, required: tuple[RuleClass, ...] = ()) -> Session:
-        start_of_day = datetime.combine(as_of, time(), ZoneInfo(self.manifest.timezone))
-        keys = {cls: self.library.fact_name(cls, supplied.entry.cls) for cls in required if cls not in supplied.listed}
-        return Session(self._compiler, supplied.objects, start_of_day, keys)
+    def absence(self, supplied: Supplied, reading: int = READING) -> Absence:
+        """Rule sets that are no program have nowhere to say what an absence means, so there it means none."""
 
-    def evaluate(self, target: str, facts: Mapping[str, Any], as_of: date, warnings: list[Notice]) -> Any:
-        """`Class.attribute` of an object with these facts, as JSON.
+        def classes(names: Iterable[str]) -> list[RuleClass]:
+            return list(dict.fromkeys(map(self.find_class, names)))
+
+        manifest = self.manifest
+        declared = classes(manifest.none_if_absent) if manifest.entry and reading > FIRST_READING else None
+        return Absence(self.library, supplied, classes(manifest.required or ()), declared)
+
+    def session(self, absence: Absence, as_of: date, reading: int = READING) -> Session:
+        start_of_day = datetime.combine(as_of, time(), ZoneInfo(self.manifest.timezone))
+        return Session(self._compiler, absence.supplied.objects, start_of_day, absence.check, reading)
+
+    def evaluate(self, target: str, facts: Mapping[str, Any], as_of: date, assumed: list[str]) -> Any:
+        """`Class.attribute` of an object with these facts, as JSON. Classes taken to have none join `assumed`.
 
         Raises `UsageError` for the target, `Refused` for the facts, and `EvaluationError` if it has no value.
         """
@@ -71,6 +83,8 @@ class Folder:
         if cls.abstract:
             raise UsageError(f"{cls.qualified} is abstract, so it has no objects. Name one of its subclasses.")
         supplied = Supplied(self.library, cls, facts)
-        warnings += supplied.warnings
-        session = self.session(supplied, as_of)
-        return session.drive(lambda: plain(session.get(supplied.entry, attribute)))
+        session = self.session(absence := self.absence(supplied), as_of)
+        try:
+            return session.drive(lambda: plain(session.get(supplied.entry, attribute)))
+        finally:
+            assumed += absence.assumed

@@ -24,7 +24,7 @@ from rules.cer.model import (
     RuleClass,
     Type,
 )
-from rules.cer.rates import Rates
+from rules.cer.rates import Rates, cell_of
 from rules.program import Finding
 from rules.values import nearest
 
@@ -239,7 +239,7 @@ class Linker:
         return receiver if name in ("subList", "addDays", "addMonths", "addYears") else UNKNOWN
 
     def _rate(self, node: Node) -> None:
-        table, row, column = cell = (node.options["table"], node.options["row"], node.options["column"])
+        table, row, column = cell = cell_of(node)
         timeline = None if self._rates.faulty else self._rates.timelines.get(cell)
         node.target = timeline or self._lack(node, Gap(RATE_TABLE, table), f"row {row} column {column}")
 

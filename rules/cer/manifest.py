@@ -29,7 +29,9 @@ class Manifest(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_def
     outcome: str = ""
     outputs: dict[str, str] = {}
     required: tuple[str, ...] | None = None
-    """Classes whose objects a request must list, if only as `[]`. None if the author has not said."""
+    """Classes that a request must list under their own key, though it may give objects of them in other ways."""
+    none_if_absent: tuple[str, ...] = ()
+    """Classes of which there are no objects when a request leaves them out."""
     overridable: tuple[str, ...] = ()
     """Calculated attributes for which a request may supply a value."""
     sensitive: tuple[str, ...] = ()

@@ -5,9 +5,17 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from rules.program import Finding
+from schemas.structure import FactType
 
 JAVA_METHOD, RATE_TABLE, RULE_SET, LOAD_ERROR = "Java method", "rate table", "rule set", "load error"
 LISTS = ("List", "ArrayList", "LinkedList", "Collection")
+SCALARS: dict[str, FactType] = {
+    **dict.fromkeys(("Number", "BigDecimal", "Double", "Float"), "DECIMAL"),
+    **dict.fromkeys(("Long", "Integer", "Short", "Byte"), "INTEGER"),
+    "Boolean": "BOOLEAN",
+    "Date": "DATE",
+    "DateTime": "DATETIME",
+}
 
 
 class Gap(NamedTuple):
@@ -162,6 +170,11 @@ class Library:
     sets: dict[str, RuleSet] = field(default_factory=dict)
     errors: list[Finding] = field(default_factory=list)
     warnings: list[Finding] = field(default_factory=list)
+    new_errors: list[Finding] = field(default_factory=list)
+    """Those that release 0.1.0 let pass, and that a stored pack may therefore have."""
+    codes: dict[str, set[str]] = field(default_factory=dict)
+    """Of each code table that has a `.ctx` file."""
+    _concrete: dict[RuleClass, list[RuleClass]] = field(default_factory=dict)
 
     def error(self, file: str, line: int, code: str, message: str) -> Finding:
         self.errors.append(Finding(file, line, code, message))
@@ -176,6 +189,19 @@ class Library:
     def attributes(self) -> Iterator[Attribute]:
         """Those that the folder defines, so none of a stand-in."""
         return (each for cls in self.classes() if not cls.stand_in for each in cls.attributes.values())
+
+    def expressions(self, tag: str) -> Iterator[tuple[Attribute, Node]]:
+        derived = ((each, each.derivation) for each in self.attributes() if each.derivation)
+        return ((each, node) for each, derivation in derived for node in derivation.walk() if node.tag == tag)
+
+    def concrete(self, cls: RuleClass) -> list[RuleClass]:
+        """The class or, if it is abstract, its nearest descendants that are not."""
+        if not cls.abstract:
+            return [cls]
+        if cls not in self._concrete:
+            found = dict.fromkeys(each for each in self.classes() if not each.abstract and cls in each.lineage())
+            self._concrete[cls] = [each for each in found if sum(older in found for older in each.lineage()) == 1]
+        return self._concrete[cls]
 
     def resolve(self, ruleclass: Type) -> RuleClass | Gap | None:
         """None if its rule set is here, whole, and has no such class."""

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from msgspec import Raw, json
+from msgspec.structs import replace
 
 from rules.cer.facts import Supplied
 from rules.cer.failures import EvaluationError, Failure
@@ -21,11 +22,11 @@ from rules.cer.structure import Conditions, reach, rule_info, tables, tainted
 from rules.cer.values import RuleObject, Timeline, Uncovered, change_days, date_of, expect, plain
 from rules.identity import ruleset_hash
 from rules.program import Files, Verdict
-from rules.values import read_as_of
+from rules.values import nearest, read_as_of
 from rules.values.names import clipped
 from schemas.codes import ReasonCode, WarningCode
 from schemas.errors import Refused, UsageError
-from schemas.evaluation import READING, Case, Evaluation, Step
+from schemas.evaluation import FIRST_READING, READING, Case, Evaluation
 from schemas.jsonio import dumps
 from schemas.outside import Answer
 from schemas.parts import Notice, Period, Reason, RulesetRef
@@ -42,6 +43,9 @@ class CerProgram:
         self._manifest = manifest = folder.manifest
         self._reads: list[Read] = []
         self._required = tuple(cls for name in manifest.required or () if (cls := self._class(name)))
+        self._none_if_absent = {cls for name in manifest.none_if_absent if (cls := self._class(name))}
+        for cls in self._none_if_absent.intersection(self._required):
+            self._error("none_if_absent", f"{cls.qualified} is in both required and none_if_absent. Keep one.")
         self._overridable = self._attributes(manifest.overridable)
         self._sensitive = self._attributes(manifest.sensitive)
         if (entry := self._class(manifest.entry)) is None:
@@ -55,7 +59,7 @@ class CerProgram:
         self._outputs = {name: self._type_of(path) for name, path in manifest.outputs.items()}
         starts = [each for cls, name in self._reads for each in (cls.find(name), *cls.overrides.get(name, ()))]
         needs = reach(starts, dict(folder.linker.needs))
-        self._read_all = [each for each in needs if isinstance(each, RuleClass)]
+        self._read_all = [cls for each in needs if isinstance(each, RuleClass) for cls in folder.library.concrete(each)]
         self._warn_of(needs)
 
     def _warn_of(self, needs: Sequence[Hashable]) -> None:
@@ -63,13 +67,6 @@ class CerProgram:
         if gaps := sorted(f"the {each.kind} {each.name}" for each in needs if type(each) is Gap):
             message = f"The outcome or an output may need {few(gaps)}. A request that does is refused."
             library.warnings.append(fault(self.files, "outcome", message, "PROGRAM_INCOMPLETE"))
-        names = sorted(library.fact_name(cls, self._entry) for cls in self._read_all if cls is not self._entry)
-        if names and self._manifest.required is None:
-            message = (
-                f"A request that leaves out {few(names)} is decided as if there were none. List the classes that "
-                "it must give in required, or write required = []."
-            )
-            library.warnings.append(fault(self.files, "entry", message, "OBJECTS_NOT_REQUIRED"))
 
     def _error(self, word: str, message: str) -> None:
         self._folder.library.errors.append(fault(self.files, word, message))
@@ -141,7 +138,7 @@ class CerProgram:
             title=manifest.title,
             description=manifest.description,
             timezone=manifest.timezone,
-            conditions=conditions.facts(self._entry, listed),
+            conditions=conditions.facts(self._entry, listed, self._none_if_absent),
             outputs=tuple(conditions.of(name, declared) for name, declared in sorted(self._outputs.items())),
             rules={each.qualified: rule_info(folder, each, each in self._tainted) for each in derived},
             tables=tuple(tables(folder.rates)),
@@ -163,8 +160,10 @@ class CerProgram:
             raise Refused(ReasonCode.UNKNOWN_EVENT, message)
         day = read_as_of(as_of, now, self._manifest.timezone)
         overridable = None if assume else self._overridable
-        supplied = Supplied(self._folder.library, self._entry, facts, overridable, self._sensitive)
+        supplied = Supplied(self._folder.library, self._entry, facts, overridable, self._sensitive, reading)
         for key in list(claims or ())[:_MOST_CLAIMS]:
+            if reading > FIRST_READING:
+                raise Refused(ReasonCode.UNKNOWN_FACT, self._no_claim(key))
             message = f"The claim about {clipped(key)} was ignored: a CER program has no sources to check it against."
             supplied.warnings.append(Notice(code=WarningCode.UNKNOWN_FACT, message=message))
         return Case(
@@ -177,19 +176,29 @@ class CerProgram:
             reading=reading,
         )
 
+    def _no_claim(self, key: str) -> str:
+        close = nearest(key, [condition.name for condition in self.structure.conditions], 0)
+        hint = f" The nearest known fact is {close}." if close else ""
+        return (
+            f"claims.{clipped(key)}: a CER program has no sources to check a claim against.{hint} Give a fact under "
+            "facts, and data of your own under metadata."
+        )
+
     def evaluate(self, case: Case, answers: Sequence[Answer] = (), verdict: Verdict | None = None) -> Evaluation:
         if verdict == "deny":
             return Evaluation("ineligible")
-        supplied = Supplied(self._folder.library, self._entry, case.facts, sensitive=self._sensitive)
-        session = self._folder.session(supplied, date.fromisoformat(case.as_of), self._required)
+        supplied = Supplied(self._folder.library, self._entry, case.facts, None, self._sensitive, case.reading)
+        absence = self._folder.absence(supplied, case.reading)
+        session = self._folder.session(absence, date.fromisoformat(case.as_of), case.reading)
         try:
-            return session.drive(lambda: self._decide(session, supplied.entry))
+            evaluation = session.drive(lambda: self._decide(session, supplied.entry))
         except EvaluationError as error:
             if isinstance(error, Failure) and error.uncovered:
                 raise Refused(ReasonCode.NO_RULES_IN_FORCE, f"as_of {case.as_of}: {error.message}") from None
             code = ReasonCode.RULE_ERROR if isinstance(error, Failure) else ReasonCode.LIMIT_EXCEEDED
             chain = f" The chain of attributes: {' > '.join(error.trail())}." if error.link else ""
             raise Refused(code, error.message + chain) from None
+        return replace(evaluation, assumed=list(absence.assumed.values()) if case.reading > FIRST_READING else [])
 
     def _decide(self, session: Session, entry: RuleObject) -> Evaluation:
         names = sorted(self._manifest.outputs)
@@ -264,7 +273,8 @@ def _follow(session: Session, value: Any, names: Sequence[str]) -> Any:
 
 
 def _steps(session: Session) -> Raw:
-    steps = []
+    """Each is a `Step` with no subject, written as every release has written it."""
+    steps: list[tuple[Any, ...]] = []
     for obj, attribute, value in session.computed:
         if not attribute.owner.stand_in:
             failed = type(value) is Failure
@@ -273,7 +283,7 @@ def _steps(session: Session) -> Raw:
                 results["$object"] = obj.path
             if packages := session.plug_ins.get((obj, attribute)):
                 results["$plug_ins"] = sorted(packages)
-            steps.append(Step(attribute.qualified, results, "unknown" if failed else "applied"))
+            steps.append((attribute.qualified, results, "unknown" if failed else "applied", []))
     return Raw(dumps(steps))
 
 
@@ -295,3 +305,5 @@ def _meaning(folder: Folder) -> Iterator[bytes]:
                 [name, written(each.type), each.abstract, each.label, each.documentation, each.legislation, nodes]
             )
     yield dumps(list(tables(folder.rates)))
+    if codes := folder.library.codes:
+        yield dumps([[table, sorted(codes[table])] for table in sorted(codes)])

@@ -2,21 +2,30 @@
 
 import csv
 import io
+import re
 from collections import defaultdict
 from datetime import date
 from decimal import Decimal
+from itertools import islice, product
 from typing import Any, NamedTuple
 
 from rules.cer import numbers
-from rules.cer.model import Library
+from rules.cer.model import Library, Node
+from rules.cer.spelling import Spellings
 from rules.cer.values import LAST_DAY, START_OF_TIME, Timeline, Uncovered
-from rules.program import Files
+from rules.program import Files, Finding
 from rules.values.names import clipped
 
 COLUMNS = ("table", "row", "column", "from", "to", "value", "citation")
 _OPTIONAL = ("to", "citation")
+_CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]").search
+_MOST_GUESSES = 100
 
 Cell = tuple[str, str, str]
+
+
+def cell_of(rate: Node) -> Cell:
+    return rate.options["table"], rate.options["row"], rate.options["column"]
 
 
 class Figure(NamedTuple):
@@ -35,6 +44,8 @@ class Rates:
         self.timelines: dict[Cell, Timeline] = {}
         self.faulty = False
         """A file has an error, so no figure can be trusted: a dropped row would let an older one run on."""
+        self.misspelt: dict[Cell, Finding] = {}
+        """Each cell that rules read, of which a figure seems to stand under a misspelt name."""
         self._library = library
         for path in sorted(files):
             if path.startswith("rates/") and path.lower().endswith(".csv"):
@@ -42,6 +53,24 @@ class Rates:
         for cell, figures in self.figures.items():
             figures.sort(key=lambda figure: figure.first)
             self.timelines[cell] = self._timeline(cell, figures)
+        if self.figures:
+            self._find_misspelt({cell_of(node) for _, node in library.expressions("rate")})
+
+    def _find_misspelt(self, read: set[Cell]) -> None:
+        """Real tables have many unread cells. One that starts a figure on the same day as its like is its sibling."""
+        tables, rows, columns = (Spellings(cell[at] for cell in read) for at in range(3))
+        starts = {cell: {figure.first for figure in figures} for cell, figures in self.figures.items()}
+        for cell in sorted(self.figures.keys() - read):
+            guesses = product(tables.meant(cell[0]), rows.meant(cell[1]), columns.meant(cell[2]))
+            for meant in islice(guesses, _MOST_GUESSES):
+                if meant in read and starts[cell].isdisjoint(starts.get(meant, ())):
+                    message = (
+                        f"No rule reads {_named(cell)}, but one reads {_named(meant)}, which lacks this figure. "
+                        "Correct the name, or remove the row."
+                    )
+                    found = [Finding(each.file, each.line, "MISSPELT_RATE", message) for each in self.figures[cell]]
+                    self._library.new_errors += found
+                    self.misspelt[meant] = found[0]
 
     def _error(self, file: str, line: int, message: str) -> None:
         self._library.error(file, line, "INVALID_RATE", message)
@@ -66,6 +95,9 @@ class Rates:
             self._error(path, rows.line_num, f"The file is not valid CSV: {error}.")
 
     def _add(self, path: str, line: int, header: list[str], row: list[str]) -> None:
+        if control := _CONTROL("".join(row)):
+            message = f"The row has the control character U+{ord(control[0]):04X}. Remove it."
+            self._library.new_errors.append(Finding(path, line, "INVALID_RATE", message))
         try:
             if len(row) != len(header):
                 raise ValueError(f"it has {len(row)} cells, and the header {len(header)}")
@@ -93,6 +125,10 @@ class Rates:
             if figure.last is not None and figure.last < LAST_DAY:
                 changes[figure.last + 1] = uncovered
         return Timeline((day, changes[day]) for day in sorted(changes))
+
+
+def _named(cell: Cell) -> str:
+    return "/".join(map(clipped, cell))
 
 
 def _day(text: str) -> int | None:

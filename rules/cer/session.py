@@ -5,7 +5,7 @@ but leaves ours, and `drive` works that off from the innermost attribute outward
 attribute that starts again finds what it had asked for in the cache.
 """
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime
 from typing import Any, TypeVar
@@ -69,17 +69,19 @@ class Session:
         compiled: Callable[[Attribute], Run],
         supplied: Sequence[RuleObject],
         now: datetime,
-        unlisted: Mapping[RuleClass, str],
+        check_given: Callable[[RuleClass], None],
+        reading: int,
     ) -> None:
-        """`unlisted` has the key of each class of which the caller had to list the objects, and did not."""
+        """`check_given` raises `Failure` for a class of which the facts do not tell the objects."""
         self.now = now
+        self.reading = reading
         self.computed: list[tuple[RuleObject, Attribute, Any]] = []
         """Each attribute in the order in which it finished, with its value or its `Failure`."""
         self.plug_ins: dict[tuple[RuleObject, Attribute], set[str]] = {}
         """The packages whose code each attribute called."""
         self._compiled = compiled
         self._supplied = supplied
-        self._unlisted = unlisted
+        self._check_given = check_given
         self._steps = MOST_STEPS
         self._height = 0
         self._stack: list[tuple[RuleObject, Attribute]] = []
@@ -147,9 +149,7 @@ class Session:
 
     def instances(self, cls: RuleClass) -> tuple[RuleObject, ...]:
         if cls not in self._instances:
-            related = (each for each in self._unlisted if cls in each.lineage() or each in cls.lineage())
-            if absent := tuple(self._unlisted[each] for each in related):
-                raise failure(f"The facts do not list the objects of {absent[0]}.", missing=absent)
+            self._check_given(cls)
             self._instances[cls] = tuple([obj for obj in self._supplied if cls in obj.cls.lineage()])
         return self._instances[cls]
 

@@ -7,10 +7,9 @@ from itertools import groupby
 from msgspec.structs import replace
 
 from rules.cer.compiler import parts_of_choose
-from rules.cer.facts import SCALARS
 from rules.cer.folder import Folder
 from rules.cer.linker import Read
-from rules.cer.model import LISTS, Attribute, Library, Node, RuleClass, Type
+from rules.cer.model import LISTS, SCALARS, Attribute, Library, Node, RuleClass, Type
 from rules.cer.rates import COLUMNS, Rates
 from rules.cer.values import date_of, plain
 from schemas.structure import Condition, RuleInfo, TableInfo
@@ -87,7 +86,9 @@ class Conditions:
         direct = [cls for cls in library.classes() if sensitive and any(a in sensitive for a in cls.visible().values())]
         self._hiding = set(reach(direct, dict(holders)))
 
-    def facts(self, entry: RuleClass, read_all: Iterable[RuleClass]) -> tuple[Condition, ...]:
+    def facts(
+        self, entry: RuleClass, read_all: Iterable[RuleClass], none_if_absent: Collection[RuleClass]
+    ) -> tuple[Condition, ...]:
         """A whole fact is sensitive if anything in it can be, as that is the unit in which views mask."""
         found = [
             replace(
@@ -99,7 +100,9 @@ class Conditions:
             if cls is not entry and not cls.abstract:
                 name = self._library.fact_name(cls, entry)
                 listed = self.of(name, Type("List", arguments=(Type(cls.name, "ruleclass", cls.ruleset),)))
-                found.append(replace(listed, description=f"The {cls.name} objects.", sensitive=cls in self._hiding))
+                absent = "[]" if any(each in none_if_absent for each in cls.lineage()) else None
+                description = f"The {cls.name} objects."
+                found.append(replace(listed, description=description, sensitive=cls in self._hiding, absent=absent))
         return tuple(found)
 
     def of(self, name: str, declared: Type, within: tuple[RuleClass, ...] = ()) -> Condition:
@@ -122,6 +125,9 @@ class Conditions:
         )
         label = attribute.label and attribute.label.rstrip(".") + "."
         condition = self.of(attribute.name, attribute.type, within)
+        item = attribute.type.item if attribute.type.java == "Timeline" else attribute.type
+        if item.kind == "codetableentry" and (codes := self._library.codes.get(item.name)):
+            condition = replace(condition, type="ENUM", values=tuple(sorted(codes)))
         if within and (dates := within[-1].dates()) and attribute is dates[1]:
             condition, label = replace(condition, example=_OPEN), f"{label} Null or {_OPEN} if it has not ended."
         return replace(condition, description=f"{label} {timeline}".strip(), sensitive=attribute in self._sensitive)

@@ -140,12 +140,12 @@ def test_a_bad_fact_is_refused_by_its_path(facts, message):
         read("calculated", **facts)
 
 
-def test_an_unknown_fact_is_a_warning_with_the_nearest_name():
-    warnings = []
-    FOLDER.evaluate("T.calculated", {"friend": {"numbr": 1}}, TODAY, warnings)
-    assert [each["message"] for each in warnings] == [
-        "friend.numbr is not a known fact and was ignored. The nearest known name is number."
-    ]
+def test_an_unknown_fact_is_refused_with_the_nearest_name():
+    with pytest.raises(
+        Refused, match=r"friend\.numbr is not a known fact\. The nearest known name is number"
+    ) as caught:
+        FOLDER.evaluate("T.calculated", {"friend": {"numbr": 1}}, TODAY, [])
+    assert caught.value.code == "UNKNOWN_FACT"
 
 
 def test_a_row_of_a_table_has_loose_names_and_json_in_its_cells():

@@ -48,8 +48,7 @@ def evidence(*attributes):
 
 def decide(files, facts):
     program = check(files).program
-    case = program.validate(facts, now=NOW)
-    return program.evaluate(case), [warning["message"] for warning in case.warnings]
+    return program.evaluate(program.validate(facts, now=NOW))
 
 
 TENANT = ref("role", create("RoleFinder", ref("caseID"), ruleset="Vendor"))
@@ -66,16 +65,17 @@ TWINS = encoded(
 
 def test_evidence_runs_although_its_unread_attributes_need_a_vendor_rule_set():
     assert [each.code for each in check(TWINS).warnings] == ["MISSING_RULE_SET"]
-    found, _ = decide(TWINS, {"RentData.Rent": [{"start": "2026-02-01"}]})
+    found = decide(TWINS, {"RentData.Rent": [{"start": "2026-02-01"}]})
     assert [(p["from"], p["outcome"]) for p in found.periods] == [(None, "ineligible"), ("2026-02-01", "eligible")]
 
 
 def test_of_two_classes_of_one_name_the_caller_is_led_to_the_one_that_rules_read():
-    assert decide(TWINS, {})[0].missing == ["RentData.Rent"]
+    assert decide(TWINS, {}).missing == ["RentData.Rent"]
     with pytest.raises(Refused, match=r"Write RentData\.Rent\.$"):
         decide(TWINS, {"Rent": []})
-    _, (warning,) = decide(TWINS, {"RentForm.Rent": [{"amount": 1}]})
-    assert warning.endswith("Did you mean RentData.Rent?")
+    with pytest.raises(Refused, match=r"Did you mean RentData\.Rent\?"):
+        decide(TWINS, {"RentForm.Rent": [{"amount": 1}]})
+    assert decide(TWINS, {"RentForm.Rent": [{"amount": 1}], "RentData.Rent": []}).outcome == "ineligible"
 
 
 @pytest.mark.parametrize(
@@ -95,7 +95,7 @@ def test_evidence_whose_dates_cannot_be_used_does_not_last_for_ever(start):
 
 def test_a_change_on_the_blank_date_makes_no_period_before_it():
     outcome = attribute("it", existence(date.min, day("2026-06-30"), False, True, False), timeline_of(BOOLEAN))
-    found, _ = decide(pack(cls("T", outcome), **{"cer.toml": MANIFEST}), {})
+    found = decide(pack(cls("T", outcome), **{"cer.toml": MANIFEST}), {})
     assert [(p["from"], p["to"], p["outcome"]) for p in found.periods] == [
         (None, "2026-06-30", "eligible"),
         ("2026-07-01", None, "ineligible"),

@@ -115,11 +115,12 @@ def test_unsupplied_values_give_undetermined_with_every_path():
     assert "unknown" in {step.status for step in steps_of(found)}
 
 
-def test_a_required_class_that_is_not_listed_is_missing_and_not_empty():
+@pytest.mark.parametrize("files", [FILES, edited("cer.toml", 'required = ["Member", "Income"]', "")])
+def test_a_class_that_is_not_listed_is_missing_and_not_empty(files):
     given = facts()
     del given["Income"]
-    assert decide(given).missing == ["Income"]
-    assert decide(given | {"Income": []}).outputs["monthly_income"] == "0"
+    assert decide(given, files).missing == ["Income"]
+    assert decide(given | {"Income": []}, files).outputs["monthly_income"] == "0"
 
 
 def test_the_stored_case_gives_the_same_evaluation():
@@ -214,16 +215,11 @@ def test_no_generated_case_of_the_example_fails_or_warns():
     assert (results.failures, results.warnings, results.generated["valid"] > 20) == ([], [], True)
 
 
-def test_a_claim_is_ignored_with_a_warning():
-    (warning,) = loader.load(FILES).validate(facts(), now=NOW, claims={"monthlyIncome": 0}).warnings
-    assert warning["message"].startswith("The claim about monthlyIncome was ignored")
-
-
-def test_a_manifest_that_does_not_say_which_objects_are_required_draws_a_warning():
-    line = 'required = ["Member", "Income"]'
-    (warning,) = check(edited("cer.toml", line, "")).warnings
-    assert (warning.code, "Income, Member" in warning.message) == ("OBJECTS_NOT_REQUIRED", True)
-    assert check(edited("cer.toml", line, "required = []")).warnings == []
+def test_a_claim_or_an_unknown_class_is_refused_with_the_nearest_name():
+    for given, claims in ((facts(), {"Incom": []}), (facts() | {"Incom": []}, None)):
+        with pytest.raises(Refused, match=r"Incom\b.* is Income\.") as caught:
+            decide(given, claims=claims)
+        assert caught.value.code is ReasonCode.UNKNOWN_FACT
 
 
 def test_the_report_says_which_gaps_the_program_itself_may_reach():
