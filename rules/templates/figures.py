@@ -1,7 +1,8 @@
-"""Amounts, dates and spans of time as people write them. Nothing is rounded, so a cent over a limit still shows."""
+"""Amounts, dates and spans of time as people write them. `money` never rounds, so a cent over a limit shows."""
 
 import re
 from collections.abc import Mapping
+from decimal import MAX_PREC, ROUND_HALF_UP, Context, Decimal
 from functools import lru_cache
 
 from rules.templates.reading import Template
@@ -22,6 +23,14 @@ def money(amount: str, currency: str) -> str:
         digits = f"{digits}.{fraction:0<2}"
     symbol = _SYMBOLS.get(currency)
     return f"{sign}{symbol}{digits}" if symbol else f"{sign}{digits} {currency}"
+
+
+def to_the_cent(amount: str, currency: str, phrases: Mapping[str, Template]) -> str:
+    """For a result. Nobody is paid a fraction of a cent, so $114.8145 is "about $114.81"."""
+    if len(amount.partition(".")[2].rstrip("0")) <= 2 or currency not in _SYMBOLS:
+        return money(amount, currency)
+    cents = Decimal(amount).quantize(Decimal("0.01"), ROUND_HALF_UP, Context(prec=MAX_PREC))
+    return phrases["about"].fill({"amount": money(f"{cents or abs(cents):f}", currency)})
 
 
 def day(iso: str, phrases: Mapping[str, Template]) -> str:

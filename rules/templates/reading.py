@@ -1,26 +1,28 @@
-"""Reads and checks `replies/<language>.toml`. `docs/replies.md` describes the format."""
+"""Reads `replies/<language>.toml`, a pack's own over those of its imports. `docs/replies.md` describes the format."""
 
 import re
 import tomllib
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import msgspec
+from msgspec.structs import replace
 
-from rules.program import Files, Finding
+from rules.program import Files, Finding, PackError
 from schemas.codes import WarningCode
-from schemas.structure import Condition, Structure
+from schemas.structure import Structure
 
 FORMAT = "replies/1"
 BUILT_IN = ("en", "es")
-ALWAYS_KNOWN = ("title", "as_of")
-COMPARISON_NAMES = ("label", "value", "limit", "relation", "citation")
+LINES = ("results", "estimates", "reasons", "advice", "notices")
+FILE = re.compile(r"replies/([a-z]{2,3})\.toml")
 
 Decided = Literal["eligible", "ineligible", "undetermined", "needs_review"]
+Wanted = bool | int | str | list[bool | int | str]
 
-_FILE = re.compile(r"replies/([a-z]{2,3})\.toml")
+_TABLES = ("verdicts", "warnings", "comparisons", "questions", "labels", "citations", "phrases")
 _BRACES = re.compile(r"(\{\{|\}\}|\{[^{}]*\}|[{}])")
 
 
@@ -56,18 +58,32 @@ class Line(msgspec.Struct, forbid_unknown_fields=True):
     """A statement, made when all of its conditions hold."""
 
     text: str
+    plural: str = ""
+    """Said once in place of `text` for several people of whom it would say the same."""
+    id: str = ""
+    """An importer's line of this id takes its place."""
     outcome: list[Decided] = []
+    each: str | None = None
+    """A list among the outputs, for each item of which it is said."""
     rule: str | None = None
     """This rule is among the decision's reasons."""
-    when: dict[str, bool | int | str] = {}
-    """Outputs and the values that they must have."""
+    function: str | None = None
+    passed: bool | Literal["unknown"] | None = None
+    """What a person's reason must say of them."""
+    assumed: str | None = None
+    when: dict[str, Wanted] = {}
+    """Outputs, or fields of the item, and the values that they must have."""
+    unless: dict[str, Wanted] = {}
 
 
 class Source(msgspec.Struct, forbid_unknown_fields=True):
     format: Literal["replies/1"]
     title: str = ""
+    ask: str = ""
+    """An output that lists facts to ask for, though the case is decided."""
     verdicts: dict[Decided, str] = {}
     results: list[Line] = []
+    estimates: list[Line] = []
     reasons: list[Line] = []
     advice: list[Line] = []
     notices: list[Line] = []
@@ -78,6 +94,14 @@ class Source(msgspec.Struct, forbid_unknown_fields=True):
     values: dict[str, dict[str, str]] = {}
     citations: dict[str, str] = {}
     phrases: dict[str, str] = {}
+
+
+class Layer(NamedTuple):
+    """One file."""
+
+    path: str
+    text: str
+    source: Source
 
 
 @cache
@@ -99,126 +123,78 @@ def _phrases(language: str) -> Mapping[str, Template]:
     return {name: Template(text) for name, text in _built_in(language).phrases.items()}
 
 
-def sayable(structure: Structure) -> dict[str, Condition]:
-    """The outputs that a reply may state. An output that merely repeats a sensitive fact is not one."""
-    hidden = {fact.name for fact in structure.conditions if fact.sensitive}
-    return {out.name: out for out in structure.outputs if not out.sensitive and out.name not in hidden}
+def languages(files: Files, structure: Structure) -> dict[str, list[str]]:
+    """Of each pack that has replies, by its folder among `files`: the imports first, and the pack itself last."""
+    folders = (*(f".imports/{each.name}/" for each in structure.imports if not each.called_as), "")
+    found = {
+        at: sorted(m[1] for p in files if p.startswith(at) and (m := FILE.fullmatch(p, len(at)))) for at in folders
+    }
+    return {folder: codes for folder, codes in found.items() if codes}
 
 
-def languages(files: Files) -> list[str]:
-    return sorted(match[1] for path in files if (match := _FILE.fullmatch(path)))
+def chosen(language: str, among: list[str]) -> str:
+    return language if language in among else "en" if "en" in among else among[0]
 
 
-def read(files: Files, language: str, structure: Structure) -> tuple[Source | None, list[Finding]]:
-    """The source comes back only if it has no fault."""
-    path = f"replies/{language}.toml"
+def layers(files: Files, structure: Structure, language: str) -> list[Layer]:
+    """Raises `PackError` for a file that is not in the format."""
+    found = languages(files, structure)
+    return [read(files, f"{folder}replies/{chosen(language, codes)}.toml") for folder, codes in found.items()]
+
+
+def read(files: Files, path: str) -> Layer:
+    def fault(line: int, code: str, message: str) -> PackError:
+        return PackError([Finding(path, line, code, message)])
+
     try:
         text = files[path].decode("utf-8-sig")
-        data = tomllib.loads(text)
+        data = _with_dotted_keys(tomllib.loads(text))
     except (UnicodeDecodeError, tomllib.TOMLDecodeError, RecursionError) as error:
         at = re.search(r"at line (\d+)", str(error))
         last = files[path].rstrip().count(b"\n") + 1 if "end of document" in str(error) else 1
-        return None, [Finding(path, int(at[1]) if at else last, "TEMPLATE_SYNTAX", f"not TOML in UTF-8: {error}")]
+        raise fault(int(at[1]) if at else last, "TEMPLATE_SYNTAX", f"not TOML in UTF-8: {error}") from None
     if data.get("format") != FORMAT:
-        return None, [Finding(path, _line(text, "format"), "TEMPLATE_FORMAT", f'start with format = "{FORMAT}"')]
+        raise fault(line_of(text, "format"), "TEMPLATE_FORMAT", f'start with format = "{FORMAT}"')
     try:
-        source = msgspec.convert(data, Source)
+        return Layer(path, text, msgspec.convert(data, Source))
     except msgspec.ValidationError as error:
         named = re.search(r"[`']([^`']+)[`']", str(error).partition(" - at ")[0])
-        return None, [Finding(path, _line(text, named[1]) if named else 1, "TEMPLATE_FORMAT", str(error))]
-    findings = [Finding(path, _line(text, near), code, why) for near, code, why in _faults(source, structure)]
-    return (None if findings else source), findings
+        raise fault(line_of(text, named[1]) if named else 1, "TEMPLATE_FORMAT", str(error)) from None
 
 
-def check(files: Files, structure: Structure) -> list[Finding]:
-    """Every fault in a pack's templates. All are errors."""
-    findings = [
-        Finding(path, 1, "TEMPLATE_FORMAT", "name the file after its language, such as replies/es.toml")
-        for path in files
-        if path.startswith("replies/") and path.endswith(".toml") and not _FILE.fullmatch(path)
-    ]
-    notices: dict[str, int] = {}
-    for language in languages(files):
-        source, faults = read(files, language, structure)
-        findings += faults
-        if source:
-            notices[language] = len(source.notices)
-    for language, count in notices.items():
-        if count < (most := max(notices.values())):
-            message = f"it has {count} required notices and another language has {most}; translate each"
-            findings.append(Finding(f"replies/{language}.toml", 1, "TEMPLATE_NOTICE_MISSING", message))
-    return sorted(findings)
-
-
-def _line(text: str, near: str) -> int:
+def line_of(text: str, near: str) -> int:
     """TOML readers keep no positions, so this is the first line, other than a comment, that holds `near`."""
     lines = enumerate(text.split("\n"), 1)
     return next((number for number, line in lines if near in line and not line.lstrip().startswith("#")), 1)
 
 
-_Fault = tuple[str, str, str]
-"""Text that is near it, its code and its message."""
+def merged(sources: Iterable[Source]) -> Source:
+    """A later entry wins. A line takes the place of the one with its `id` and, if it has no text, removes it."""
+    whole = Source("replies/1")
+    for source in sources:
+        changes: dict[str, Any] = {name: getattr(whole, name) | getattr(source, name) for name in _TABLES}
+        changes["values"] = whole.values | {name: whole.values.get(name, {}) | v for name, v in source.values.items()}
+        for place in LINES:
+            lines = (*getattr(whole, place), *getattr(source, place))
+            changes[place] = [*{line.id or number: line for number, line in enumerate(lines)}.values()]
+        whole = replace(whole, title=source.title or whole.title, ask=source.ask or whole.ask, **changes)
+    return replace(whole, **{place: [line for line in getattr(whole, place) if line.text] for place in LINES})
 
 
-def _unknown(what: str, name: str, known: Collection[str], near: str | None = None) -> Iterator[_Fault]:
-    if name not in known:
-        from difflib import get_close_matches
+def _with_dotted_keys(data: dict[str, Any]) -> dict[str, Any]:
+    """TOML reads `members.age = "…"` as a table within a table, where the author means `"members.age"`."""
+    lines = [line for place in LINES if isinstance(data.get(place), list) for line in data[place]]
+    places = [(data, name) for name in ("comparisons", "questions", "labels")]
+    for table, name in (*places, *((line, name) for line in lines for name in ("when", "unless"))):
+        if isinstance(table, dict) and isinstance(table.get(name), dict):
+            table[name] = {".".join(keys): value for keys, value in _leaves(table[name])}
+    if isinstance(given := data.get("values"), dict) and all(isinstance(each, dict) for each in given.values()):
+        data["values"] = {}
+        for (*path, value), words in _leaves(given):
+            data["values"].setdefault(".".join(path), {})[value] = words
+    return data
 
-        close = get_close_matches(name, list(known), 1)
-        hint = f"did you mean {close[0]}?" if close else f"known: {', '.join(sorted(known)[:12]) or 'none'}"
-        yield near or name, "TEMPLATE_UNKNOWN_NAME", f"{name} is not {what}; {hint}"
 
-
-def _faults(source: Source, structure: Structure) -> Iterator[_Fault]:
-    outputs = sayable(structure)
-    sensitive = {item.name for item in (*structure.conditions, *structure.outputs) if item.sensitive}
-    rule_ids = {rule.id for rule in structure.rules.values()}
-
-    def text_faults(text: str, names: Collection[str], place: str) -> Iterator[_Fault]:
-        try:
-            used = Template(text).names
-        except ValueError as error:
-            yield text.strip()[:30], "TEMPLATE_SYNTAX", f"in {place}: {error}"
-            return
-        if not text.strip() and place != "comparisons":
-            yield place, "TEMPLATE_FORMAT", f"an empty text in {place}"
-        for name in used:
-            if name in sensitive and name not in names:
-                yield f"{{{name}}}", "TEMPLATE_SENSITIVE", f"{name} is sensitive, so no reply may state it"
-            else:
-                yield from _unknown(f"a placeholder of {place}", name, names, f"{{{name}}}")
-
-    tables: dict[str, tuple[Mapping[Any, str], Collection[str]]] = {
-        "verdicts": (source.verdicts, ALWAYS_KNOWN),
-        "warnings": (source.warnings, ALWAYS_KNOWN),
-        "comparisons": (source.comparisons, COMPARISON_NAMES),
-        "questions": (source.questions, ()),
-    }
-    for place, (table, names) in tables.items():
-        for text in table.values():
-            yield from text_faults(text, names, place)
-    for name in source.questions:
-        yield from _unknown("a fact", name, [fact.name for fact in structure.conditions])
-    for key in source.comparisons:
-        rule, dot, name = key.partition("=")[0].rpartition(".")
-        if dot and structure.dialect != "cer" and rule not in {fact.name for fact in structure.conditions}:
-            yield from _unknown("a rule", rule, rule_ids, key)
-    standard = phrases("en")
-    for name, text in source.phrases.items():
-        yield from _unknown("a built-in phrase", name, standard)
-        if name in standard:
-            yield from text_faults(text, standard[name].names, "phrases")
-
-    for place in ("results", "reasons", "advice", "notices"):
-        for line in getattr(source, place):
-            # A notice takes no output, since a line whose output is unknown is left out.
-            names = (*ALWAYS_KNOWN, *(() if place == "notices" else outputs), *(["citation"] if line.rule else ()))
-            yield from text_faults(line.text, names, place)
-            if line.rule is not None:
-                yield from _unknown("a rule", line.rule, rule_ids)
-            for name, value in line.when.items():
-                yield from _unknown("an output that a reply may depend on", name, outputs)
-                if name in outputs and outputs[name].values:
-                    yield from _unknown(f"a value of {name}", str(value), outputs[name].values)
-                elif name in outputs and (outputs[name].type == "BOOLEAN") != isinstance(value, bool):
-                    yield name, "TEMPLATE_FORMAT", f"{name} is {outputs[name].type}, so it is never {value!r}"
+def _leaves(table: dict[str, Any], above: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], Any]]:
+    for key, value in table.items():
+        yield from _leaves(value, (*above, key)) if isinstance(value, dict) else [((*above, key), value)]

@@ -72,13 +72,18 @@ class Explainer:
 
 def _weightiest_first(evaluation: Evaluation) -> tuple[str, ...]:
     """An approval turns on the last test that was passed, and a denial on the first that was failed."""
-    reasons = evaluation.reasons
     if evaluation.outcome == "needs_review":  # its reasons are for the reviewer: no rule has decided yet
         return ()
-    if evaluation.outcome == "eligible":
-        return tuple([reason["rule_id"] for reason in reversed(reasons)])
-    failed = [reason["rule_id"] for reason in reasons for test in reason.get("comparisons", ()) if not test["holds"]]
-    return tuple(dict.fromkeys(failed + [reason["rule_id"] for reason in reasons]))
+    reasons = [reason for reason in evaluation.reasons if "subject" not in reason]
+    is_eligible = evaluation.outcome == "eligible"
+    # Then come the rules for each person: first those that went the same way as the case.
+    personal = [reason for reason in evaluation.reasons if "subject" in reason]
+    personal.sort(key=lambda reason: reason.get("eligible") is not is_eligible)
+    if is_eligible:
+        reasons.reverse()
+    else:
+        reasons.sort(key=lambda reason: all(test["holds"] for test in reason.get("comparisons", ())))
+    return tuple(dict.fromkeys([reason["rule_id"] for reason in reasons + personal]))
 
 
 def _draft(

@@ -1,4 +1,5 @@
 import pytest
+from msgspec.structs import replace
 
 from rules import loader
 from rules.program import PackError
@@ -171,10 +172,10 @@ def test_each_shipped_pack_says_the_same_things_in_english_and_spanish(name):
     assert check(program.files, program.structure) == []
 
     def shape(language):
-        source, _ = read(program.files, language, program.structure)
-        lines = [*source.results, *source.reasons, *source.advice, *source.notices]
+        source = read(program.files, f"replies/{language}.toml").source
+        lines = [*source.results, *source.estimates, *source.reasons, *source.advice, *source.notices]
         return (
-            [(line.outcome, line.rule, line.when, Template(line.text).names) for line in lines],
+            [(replace(line, text="", plural=""), set(Template(line.text).names)) for line in lines],
             {key: Template(text).names for key, text in source.comparisons.items()},
             [set(table) for table in (source.verdicts, source.warnings, source.questions, source.labels)],
         )
