@@ -31,6 +31,10 @@ class Enriched(Struct, frozen=True, omit_defaults=True):
     """The verdict and the required notices, as they stand in the template, which no replacement may drop."""
     clauses: list[str] = []
     """When a model wrote `text`: the statements, all written by the pipeline, that it must hold whole."""
+    authored: bool = False
+    """It was made from the words of packs and passages and from the evaluation, and from no fact."""
+    contacts: list[str] = []
+    """The telephone numbers and e-mail addresses in it that a pack or a passage gives, and so are the agency's own."""
     mode: Literal["agent", "fixed", "micro_flow"] = "fixed"
     intent: str = "decision"
     """`decision`, `question`, `follow_up`, `resume` or `small_talk`."""

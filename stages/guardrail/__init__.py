@@ -35,7 +35,7 @@ def build(ports: Ports) -> Stage:
 class Guardrail:
     def __init__(self, tenants: Callable[[str], TenantSettings]) -> None:
         self._tenants = tenants
-        self._screens: dict[int, Screen] = {}
+        self._screens: dict[int, tuple[Screen, TenantSettings]] = {}
 
     def check(self, envelope: Envelope) -> Guarded:
         draft = envelope.enriched
@@ -45,7 +45,7 @@ class Guardrail:
         locale = envelope.parsed.locale if envelope.parsed else "en"
         secrets = None
         try:
-            secrets = secrets_of(envelope.validated, envelope.evaluated)
+            secrets = secrets_of(envelope.validated, envelope.evaluated, authored=draft.authored)
             disagreement = None if draft.template is None else agreement.disagreement(envelope)
             return self.check_draft(draft, tenant, locale, secrets, disagreement)
         except Exception as error:
@@ -60,7 +60,7 @@ class Guardrail:
         """The first of the draft, its template and the fixed reply that may leave."""
         screen = self._screen(tenant)
         if disagreement is None:
-            text, events = screen.apply(draft.text, secrets)
+            text, events = screen.apply(draft.text, secrets, draft.contacts)
             if not events:
                 return Guarded(draft.text)
             reason = FallbackReason.GUARDRAIL_BLOCKED if text is None else None
@@ -69,7 +69,7 @@ class Guardrail:
             reason = FallbackReason.REPLY_DISAGREED
         shown: Literal["draft", "template", "fixed"] = "draft"
         if text is None and draft.template is not None:
-            (text, more), shown = screen.apply(draft.template, secrets), "template"
+            (text, more), shown = screen.apply(draft.template, secrets, draft.contacts), "template"
             events += [event for event in more if event not in events]
         if text is None or not text.strip():
             text, reason, shown = self._fixed(draft, tenant, locale, secrets), FallbackReason.GUARDRAIL_BLOCKED, "fixed"
@@ -83,15 +83,15 @@ class Guardrail:
             fixed = screen.fixed_reply(language)
             if secrets is None:
                 return fixed
-            kept = [text for line in draft.required if (text := screen.apply(line, secrets).text)]
-            return screen.apply(" ".join([*kept, fixed]), secrets).text or fixed
+            kept = [text for line in draft.required if (text := screen.apply(line, secrets, draft.contacts).text)]
+            return screen.apply(" ".join([*kept, fixed]), secrets, draft.contacts).text or fixed
         except Exception:
             replies = GuardrailSettings().blocked_reply
             return replies.get(language, replies["en"])
 
     def _screen(self, tenant: str) -> Screen:
-        settings = self._tenants(tenant).guardrail
-        screen = self._screens.get(id(settings))  # a screen holds its settings, so the id is not reused
-        if screen is None:
-            screen = self._screens[id(settings)] = Screen(settings)
-        return screen
+        settings = self._tenants(tenant)
+        if id(settings) not in self._screens:
+            replies = (*settings.dialogue.no_answer.values(), *settings.dialogue.try_later.values())
+            self._screens[id(settings)] = Screen(settings.guardrail, replies), settings  # held, so its id is not reused
+        return self._screens[id(settings)][0]

@@ -1,4 +1,4 @@
-"""What a rule looks for. Every search runs on RE2, over the normalised copy, so it cannot backtrack."""
+"""A tenant's words and patterns. They run on RE2, over the normalised copy, so they cannot backtrack."""
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
@@ -6,10 +6,10 @@ from typing import Any
 
 import re2
 
-from schemas.tenant import GuardrailRule, Identifier
+from schemas.tenant import GuardrailRule
 from stages.guardrail.normal import normalise
+from stages.guardrail.views import Span, unspaced
 
-Span = tuple[int, int]
 Accept = Callable[[bytes, int, int], bool]
 
 OPTIONS = re2.Options()
@@ -55,56 +55,10 @@ def stands_alone(copy: bytes, start: int, end: int) -> bool:
     )
 
 
-def _whole_number(copy: bytes, start: int, end: int) -> bool:
-    return not (copy[start - 1 : start].isdigit() and copy[start : start + 1].isdigit()) and not (
-        copy[end : end + 1].isdigit()
-    )
-
-
-def _ssn(copy: bytes, start: int, end: int) -> bool:
-    if not copy[start:end].isdigit():
-        return _whole_number(copy, start, end)
-    # Nine bare digits can also be an amount, a fraction or part of a reference such as a hash.
-    before, after = copy[max(start - 2, 0) : start], copy[end : end + 2]
-    in_amount = before.endswith(b"$") or (before.endswith(b".") and before[:1].isdigit())
-    in_amount = in_amount or (after.startswith(b".") and after[1:].isdigit())
-    labelled = copy[max(start - 3, 0) : start].lower() == b"ssn"
-    return not in_amount and (stands_alone(copy, start, end) or (labelled and _whole_number(copy, start, end)))
-
-
-def _card(copy: bytes, start: int, end: int) -> bool:
-    digits = [byte - 48 for byte in reversed(copy[start:end]) if 48 <= byte <= 57]
-    luhn = sum(digits[::2]) + sum(sum(divmod(2 * digit, 10)) for digit in digits[1::2])
-    fraction = copy[start - 1 : start] == b"." and copy[max(start - 2, 0) : start - 1].isdigit()
-    return luhn % 10 == 0 and not fraction and _whole_number(copy, start, end)
-
-
-def _private_phone(copy: bytes, start: int, end: int) -> bool:
-    """A toll-free number is a hotline, not a person's."""
-    area = bytes(byte for byte in copy[start:end] if 48 <= byte <= 57)[-10:-7]
-    toll_free = area in (b"800", b"833", b"844", b"855", b"866", b"877", b"888")
-    return not toll_free and _whole_number(copy, start, end)
-
-
-_GAP = rb"(?:\s?-\s?|\s{1,2})"
-_IDENTIFIERS: dict[Identifier, list[Finder]] = {
-    "ssn": [Finder(rb"\d{3}%b\d{2}%b\d{4}|\d{3}\.\d{2}\.\d{4}|\d{9}" % (_GAP, _GAP), _ssn)],
-    "card": [
-        Finder(rb"[2-6]\d{12,18}", _card),
-        Finder(rb"[2-6]\d{3}(?:%b\d{4}){3}" % _GAP, _card),
-        Finder(rb"[2-6]\d{3}(?:%b\d{4}){3}%b\d{3}" % (_GAP, _GAP), _card),
-        Finder(rb"3\d{3}%b\d{6}%b\d{4,5}" % (_GAP, _GAP), _card),
-    ],
-    "email": [Finder(rb"[\w.%+-]+@[A-Za-z0-9-]+(?:\.[A-Za-z0-9-]+)*\.[A-Za-z]{2,}")],
-    "phone": [
-        Finder(rb"(?:\+?1[-. ]?)?(?:\([2-9]\d\d\) ?|[2-9]\d\d[-. ])\d{3}[-. ]\d{4}|\+1 ?[2-9]\d{9}", _private_phone)
-    ],
-}
-
-
 def phrases(words: Iterable[str], *, ignore_case: bool = True) -> list[Finder]:
     """Finds whole words and phrases, with any white space between their words."""
-    spellings = {rb"\s+".join(map(re2.escape, parts)) for word in words if (parts := normalise(word).split())}
+    forms = {form for word in words for form in (word, unspaced(word))}
+    spellings = {rb"\s+".join(map(re2.escape, parts)) for form in forms if (parts := normalise(form).split())}
     # An alternation gives one match at each place, and `car wash` may fail to stand alone where `car` does. So no
     # spelling shares a finder with one that it begins with.
     layers: list[list[bytes]] = []
@@ -122,9 +76,7 @@ def _lower(spelling: bytes) -> str:
 
 
 def finders_of(rule: GuardrailRule) -> list[Finder]:
-    """Raises `ValueError` for a rule that cannot work."""
-    if rule.identifier:
-        return _IDENTIFIERS[rule.identifier]
+    """For a rule's words or its pattern. Raises `ValueError` if it cannot work."""
     if rule.pattern is None:
         if not all(normalise(word).strip() for word in rule.words):
             raise ValueError(f"rule {rule.id} has a blank word")

@@ -1,7 +1,7 @@
 """One tenant's output rules, compiled, and what they do to a text."""
 
 from bisect import bisect_right
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -9,9 +9,11 @@ import re2
 
 from schemas.guarded import GuardrailEvent
 from schemas.tenant import GuardrailRule, GuardrailSettings
-from stages.guardrail.finders import OPTIONS, Finder, Span, finders_of, phrases
-from stages.guardrail.normal import normalise, offsets
+from stages.guardrail.contacts import CONTACTS, contacts_in, key_of
+from stages.guardrail.finders import OPTIONS, finders_of, phrases
+from stages.guardrail.identifiers import FINDERS
 from stages.guardrail.sensitive import Secret
+from stages.guardrail.views import Span, View, views
 
 BUILTIN = "builtin"
 SENSITIVE = "builtin.sensitive"
@@ -31,8 +33,8 @@ class _Edit(NamedTuple):
 
 
 class Screen:
-    def __init__(self, settings: GuardrailSettings) -> None:
-        """Raises `ValueError` for a rule that cannot work."""
+    def __init__(self, settings: GuardrailSettings, replies: Iterable[str] = ()) -> None:
+        """`replies` are the tenant's other fixed replies. Raises `ValueError` for a rule that cannot work."""
         self.settings = settings
         own = [rule for rule in settings.rules if rule.enabled]
         restated = {rule.identifier for rule in own}
@@ -45,7 +47,14 @@ class Screen:
             raise ValueError(f"rule {reserved[0]}: ids that start with `{BUILTIN}.` are reserved")
         self._rules = [*builtin, *own]
         self._allowed = [phrases((*settings.allow, *rule.allow)) for rule in self._rules]
-        self._finders = [(number, finder) for number, rule in enumerate(self._rules) for finder in finders_of(rule)]
+        self._finders = [
+            (number, finder)
+            for number, rule in enumerate(self._rules)
+            for finder in ([FINDERS[rule.identifier]] if rule.identifier else finders_of(rule))
+        ]
+        written = (*replies, *settings.blocked_reply.values(), *(rule.replacement or "" for rule in own))
+        self._allowed_contacts = contacts_in("\n\n".join(settings.allow), every=True)
+        self._written_contacts = contacts_in("\n\n".join(written), every=True)
         self._set = re2.Set.SearchSet(OPTIONS)
         try:
             for _, finder in self._finders:
@@ -68,57 +77,65 @@ class Screen:
                 rule = next(event.rule_id for event in events if event.action != "log")
                 raise ValueError(f"blocked_reply.{language} does not pass the rule {rule}; reword it, or use `allow`")
 
-    def apply(self, text: str, secrets: Sequence[Secret] = ()) -> Screened:
-        screened = self._once(text, secrets, ("log", "mask", "replace", "block"))
+    def apply(self, text: str, secrets: Sequence[Secret] = (), contacts: Collection[str] = ()) -> Screened:
+        """`contacts` are the agency's own, as `contacts_in` gives them. The built-in masks pass over them."""
+        screened = self._once(text, secrets, contacts, ("log", "mask", "replace", "block"))
         if screened.text is not None and screened.events and any(e.action == "replace" for e in screened.events):
             # A replacement can bring in, or join up, something that must not leave.
-            again = self._once(screened.text, secrets, ("mask", "block"))
+            again = self._once(screened.text, secrets, contacts, ("mask", "block"))
             return Screened(again.text, screened.events + again.events)
         return screened
 
-    def _once(self, text: str, secrets: Sequence[Secret], actions: tuple[str, ...]) -> Screened:
-        copy = normalise(text)
-        candidates = self._set.Match(copy)
-        if not candidates:
-            raise MemoryError("RE2 could not finish the search")
-        if len(candidates) == 1 and not secrets:
+    def _once(
+        self, text: str, secrets: Sequence[Secret], contacts: Collection[str], actions: Sequence[str]
+    ) -> Screened:
+        seen = views(text)
+        found: dict[int, list[tuple[View, Span]]] = {}
+        for view in seen:
+            candidates = self._set.Match(view.copy)
+            if not candidates:
+                raise MemoryError("RE2 could not finish the search")
+            for candidate in sorted(candidates)[:-1] if len(candidates) > 1 else ():
+                number, finder = self._finders[candidate]
+                if self._rules[number].action in actions:
+                    found.setdefault(number, []).extend((view, span) for span in finder.spans(view.copy))
+        if not found and not secrets:
             return Screened(text, [])
 
-        found: dict[int, list[Span]] = {}
-        for candidate in sorted(candidates)[:-1]:
-            number, finder = self._finders[candidate]
-            if self._rules[number].action in actions:
-                found.setdefault(number, []).extend(finder.spans(copy))
         events, edits = [], []
-        for number, spans in found.items():
+        for number, matches in sorted(found.items()):
             rule = self._rules[number]
-            if spans := _outside(spans, self._allowed[number], copy):
+            if matches and (spans := self._forbidden(number, matches, seen, contacts)):
                 events.append(GuardrailEvent(rule.id, rule.action, rule.origin, len(_merged(_edits(spans, None)))))
                 if rule.action != "log":
                     edits += _edits(spans, rule.replacement)
         for secret in secrets:
-            if spans := secret.spans(copy):
-                events.append(GuardrailEvent(SENSITIVE, "mask", BUILTIN, len(spans), f"the fact {secret.name}"))
-                edits += _edits(spans, None)
+            if masks := _merged(_Edit(*view.place(span), None) for view in seen for span in secret.spans(view.copy)):
+                events.append(GuardrailEvent(SENSITIVE, "mask", BUILTIN, len(masks), f"the fact {secret.name}"))
+                edits += masks
         if any(event.action == "block" for event in events):
             return Screened(None, events)
-        return Screened(self._edited(text, edits) if edits else text, events)
+        return Screened(self._edited(text, edits), events)
+
+    def _forbidden(
+        self, number: int, matches: list[tuple[View, Span]], seen: list[View], contacts: Collection[str]
+    ) -> list[Span]:
+        """The places of a rule's matches, less those inside an allowed phrase or one of the agency's contacts."""
+        rule = self._rules[number]
+        safe = [
+            view.place(span) for view in seen for finder in self._allowed[number] for span in finder.spans(view.copy)
+        ]
+        if rule.identifier in CONTACTS:
+            own = self._allowed_contacts.union(*(self._written_contacts, contacts) if rule.origin == BUILTIN else ())
+            safe += [view.place(span) for view, span in matches if key_of(view.copy[slice(*span)]) in own]
+        return _outside([view.place(span) for view, span in matches], safe)
 
     def _edited(self, text: str, edits: list[_Edit]) -> str:
-        source = offsets(text)
         pieces, position = [], 0
-        for start, end, replacement in _merged(_Edit(source[e.start], _end(text, source, e.end), e[2]) for e in edits):
+        for start, end, replacement in _merged(edits):
             pieces += [text[position:start], self.settings.mask if replacement is None else replacement]
             position = end
         return "".join(pieces) + text[position:]
-
-
-def _end(text: str, source: list[int], end: int) -> int:
-    """Where a match ends in the text: after its last character, and any accents on it."""
-    position = source[end - 1] + 1
-    while "\u0300" <= text[position : position + 1] <= "\u036f":
-        position += 1
-    return position
 
 
 def _edits(spans: list[Span], replacement: str | None) -> list[_Edit]:
@@ -137,9 +154,9 @@ def _merged(edits: Iterable[_Edit]) -> list[_Edit]:
     return merged
 
 
-def _outside(spans: list[Span], allowed: list[Finder], copy: bytes) -> list[Span]:
-    """The matches that do not lie wholly inside an allowed phrase."""
-    safe = sorted(span for finder in allowed for span in finder.spans(copy)) if spans else []
+def _outside(spans: list[Span], safe: list[Span]) -> list[Span]:
+    """The spans that do not lie wholly inside a safe one."""
+    safe = sorted(safe)
     starts = [start for start, _ in safe]
     reach = [0, *accumulate((end for _, end in safe), max)]
     return [(start, end) for start, end in spans if reach[bisect_right(starts, start)] < end]

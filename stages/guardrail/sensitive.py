@@ -5,8 +5,10 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from schemas.decided import Evaluated, Validated
-from stages.guardrail.finders import Span, stands_alone
+from schemas.evaluation import Evaluation
+from stages.guardrail.finders import stands_alone
 from stages.guardrail.normal import normalise
+from stages.guardrail.views import Span
 
 _MONTHS = (
     *("january|jan|enero|ene", "february|feb|febrero", "march|mar|marzo", "april|apr|abril|abr", "may|mayo"),
@@ -15,6 +17,7 @@ _MONTHS = (
 )
 _DATE = re.compile(rb"(\d{4})-(0[1-9]|1[0-2])-(\d\d)(?:T.*)?")
 _NUMBER = re.compile(rb"-?(\d+)(?:\.(\d+))?")
+_FIGURE = re.compile(r"-?\d+(?:\.\d+)?|\d{4}-\d\d-\d\d(?:T.*)?").fullmatch
 _PUNCTUATION = bytes(code for code in range(128) if not chr(code).isalnum())
 
 _OWN_NUMBER_BEFORE = rb"(?<!\d)(?<!\d[.,:/-])(?<![a-z(-])"
@@ -33,8 +36,8 @@ class Secret(NamedTuple):
         elif number := _NUMBER.fullmatch(self.value):
             clue = number[1]
         else:
-            clue = self.value.translate(None, _PUNCTUATION).lower()
-        if not clue or (clue.isascii() and clue not in copy.translate(None, _PUNCTUATION).lower()):
+            clue = _squeezed(self.value)
+        if not clue or clue not in _squeezed(copy):
             return []
         if date:
             pattern = _date_pattern(*date.groups())
@@ -44,6 +47,10 @@ class Secret(NamedTuple):
             pattern = _text_pattern(self.value)
         matches = (match.span() for match in re.finditer(pattern, copy, re.IGNORECASE))
         return [span for span in matches if stands_alone(copy, *span)]
+
+
+def _squeezed(copy: bytes) -> bytes:
+    return copy.translate(None, _PUNCTUATION).decode().casefold().encode()
 
 
 def _date_pattern(year: bytes, month: bytes, day: bytes) -> bytes:
@@ -76,12 +83,29 @@ def _text_pattern(value: bytes) -> bytes:
     return rb"[\x00-/:-@\[-`{-\x7f]{0,3}".join(b"(?:%b)" % "|".join(cases).encode() for cases in spellings)
 
 
-def secrets_of(validated: Validated | None, evaluated: Evaluated | None) -> Sequence[Secret]:
-    """What the caller sent or claimed of the sensitive facts, and what sources said of them."""
+def secrets_of(validated: Validated | None, evaluated: Evaluated | None, *, authored: bool = False) -> Sequence[Secret]:
+    """What the caller sent or claimed of the sensitive facts, and what sources said of them.
+
+    Only an output's text can bring one into an `authored` draft. Any other likeness is chance, and a mask there would
+    spoil the reply and give the value away: `Your benefit is $***` says that it equals the medical costs.
+    """
     if validated is None or not validated.sensitive or validated.case is None:
         return ()
-    tables = [validated.case.facts, validated.case.claims, evaluated.evaluation.fetched if evaluated else {}]
-    return list(dict.fromkeys(secret for table in tables for secret in _walk(table, "", validated.sensitive, False)))
+    evaluation = evaluated.evaluation if evaluated else Evaluation("undetermined")
+    tables = [validated.case.facts, validated.case.claims, evaluation.fetched]
+    secrets = list(dict.fromkeys(secret for table in tables for secret in _walk(table, "", validated.sensitive, False)))
+    if not (authored and secrets):
+        return secrets
+    texts = normalise("\n\n".join(_texts([evaluation.outputs, *(period["outputs"] for period in evaluation.periods)])))
+    return [secret for secret in secrets if texts and secret.spans(texts)]
+
+
+def _texts(value: Any) -> Iterator[str]:
+    if isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _texts(item)
+    elif isinstance(value, str) and not _FIGURE(value):
+        yield value
 
 
 def _walk(value: Any, path: str, sensitive: Collection[str], inside: bool) -> Iterator[Secret]:

@@ -1,5 +1,9 @@
 import pytest
+from msgspec.structs import replace
 
+from schemas.decided import Evaluated
+from schemas.dialogue import DialogueSettings
+from schemas.evaluation import Evaluation
 from schemas.jsonio import dumps
 from schemas.tenant import GuardrailRule, GuardrailSettings
 from stages import guardrail
@@ -75,7 +79,7 @@ def test_the_template_replaces_a_models_draft_that_is_blocked():
     assert (guarded.text, guarded.fallback_reason_code) == (VERDICT, "GUARDRAIL_BLOCKED")
 
 
-def fail(*_):
+def fail(*_, **__):
     raise RuntimeError("123-45-6789")
 
 
@@ -136,3 +140,36 @@ def test_the_value_of_a_sensitive_fact_never_appears(value, written, where):
 )
 def test_text_that_only_resembles_a_sensitive_value_is_untouched(value, text):
     assert guard(drafted(text, sensitive={"secret": value})).text == text
+
+
+def test_a_chance_likeness_to_a_sensitive_value_stays_in_a_draft_made_from_no_fact():
+    text, sensitive = "A citizen gets $298, or $0 at 1 time.", {"costs": "298.00", "more": "0.00", "status": "citizen"}
+    envelope = replace(drafted(text, sensitive=sensitive, authored=True), evaluated=evaluated(benefit="298.00"))
+    assert guard(envelope).text == text
+
+
+def test_a_sensitive_value_that_an_output_brings_in_is_masked_even_there():
+    envelope = drafted("Bring your lupus letter.", sensitive={"illness": "Lupus"}, authored=True)
+    assert guard(replace(envelope, evaluated=evaluated(bring=["lupus letter"]))).text == "Bring your *** letter."
+
+
+def evaluated(**outputs):
+    return Evaluated(Evaluation("eligible", outputs))
+
+
+def test_the_contacts_in_a_tenants_own_replies_stay():
+    own = "Call 212-555-0100 or write to help@agency.example."
+    ports = ports_with(
+        guardrail=GuardrailSettings(rules=(PROMISE,), blocked_reply={"en": "Call 518-555-0100."}),
+        dialogue=DialogueSettings(try_later={"en": own}),
+    )
+    check = guardrail.build(ports)
+    assert check(drafted(f"{own} Not 212-555-0187.")).guarded.text == f"{own} Not ***."
+    assert check(drafted("guaranteed")).guarded.text == "Call 518-555-0100."
+    assert check(drafted(own, tenant="other")).guarded.text == "Call *** or write to ***."
+
+
+def test_a_tenants_own_rule_for_phones_holds_for_an_authors_number_too():
+    envelope = drafted("Call 518-555-0100.", contacts=["5185550100"])
+    assert guard(envelope).text == "Call 518-555-0100."
+    assert guard(envelope, GuardrailRule("none", identifier="phone")).text == "Call ***."
