@@ -6,13 +6,17 @@ from datetime import date
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
+from rules import xml
+from rules.identity import is_rule_file
 from rules.program import Files, Finding, PackError
 from schemas.knowledge import Authority, Passage
 
 FOLDER = "passages/"
 VERSION = 1
 
+_IMPORTS = ".imports/"
 _FILE_NAME = re.compile(r"passages/(?:.*[./])?([a-z]{2,3})\.toml")
 
 
@@ -29,21 +33,60 @@ class _Entry(msgspec.Struct, forbid_unknown_fields=True):
 
 
 def read(files: Files, program: str, language: str) -> list[Passage]:
-    """The pack's passages in one language. Raises `PackError` if `check` would find a fault in them."""
+    """The pack's passages in one language, and those that it inherits. Raises `PackError` for a fault in them.
+
+    An inherited passage keeps the id that it has in its own pack. A later passage of the same short id replaces it.
+    """
     findings: list[Finding] = []
-    paths = [path for path in sorted(files) if (name := _FILE_NAME.fullmatch(path)) and name[1] == language]
-    passages = [
-        msgspec.structs.replace(
-            Passage(**msgspec.structs.asdict(entry), language=language, program=program),
-            id=f"{program}/{entry.id}",
-            text=_unwrapped(entry.text),
-        )
-        for path in paths
-        for _, entry in _entries(path, files[path], findings)
-    ]
+    found: dict[str, Passage] = {}
+    for pack, folder, overridden in _packs(files, program, "", set()):
+        for id_, passage in found.items() if overridden else ():
+            found[id_] = replace(passage, rule_ids=tuple(rule for rule in passage.rule_ids if rule not in overridden))
+        names = ((path, _FILE_NAME.fullmatch(path, len(folder))) for path in sorted(files) if path.startswith(folder))
+        found |= {
+            entry.id: replace(
+                Passage(**msgspec.structs.asdict(entry), language=language, program=program),
+                id=f"{pack}/{entry.id}",
+                text=_unwrapped(entry.text),
+            )
+            for path, name in names
+            if name and name[1] == language
+            for _, entry in _entries(path, files[path], findings)
+        }
     if findings:
         raise PackError(findings)
-    return passages
+    return [*found.values()]
+
+
+def each_once(passages: list[Passage], program: str | None) -> list[Passage]:
+    """Of a passage that several packs have, the copy of `program`, or else that of the pack that wrote it."""
+    copies: dict[tuple[str, str], list[Passage]] = {}
+    for passage in passages:
+        copies.setdefault((passage.id, passage.text), []).append(passage)
+    return [
+        max(each, key=lambda copy: (copy.program == program, copy.id.startswith(f"{copy.program}/")))
+        for each in copies.values()
+    ]
+
+
+def _packs(files: Files, pack: str, folder: str, seen: set[str]) -> Iterator[tuple[str, str, set[str]]]:
+    """Each import before its importer, with its folder and the rules that it overrides. Nothing is compiled."""
+    overridden = set()
+    own = (path for path in sorted(files) if path.startswith(folder) and not path.startswith(".", len(folder)))
+    for path in own if any(path.startswith(_IMPORTS) for path in files) else ():
+        if not is_rule_file(path) or isinstance(root := xml.parse(path, files[path]), Finding):
+            continue
+        for element in root:
+            if element.tag == "rule" and _property(element, "overrides").lower() == "true":
+                overridden.add(_property(element, "id"))
+            elif element.tag == "import" and (name := _property(element, "pack")) not in seen:
+                seen.add(name)
+                yield from _packs(files, name, f"{_IMPORTS}{name}/", seen)
+    yield pack, folder, overridden
+
+
+def _property(element: xml.Element, name: str) -> str:
+    return (element.get(name) or element.findtext(name) or "").strip()
 
 
 def check(files: Files, rule_ids: Collection[str] | None = None) -> list[Finding]:

@@ -19,9 +19,9 @@ from decisis.cli.rules_eval import evaluate
 from decisis.inputs import read_json_values, read_values
 from rules import loader
 from rules.program import Finding, PackError, Program, Report
+from rules.tools import checking, testing
 from rules.tools import doc as documenting
 from rules.tools import graph as drawing
-from rules.tools import testing
 from rules.tools.tool import Style, definition
 from rules.values import nearest
 from schemas.errors import UsageError
@@ -44,6 +44,10 @@ class Drawing(StrEnum):
 def check(
     pack: Pack,
     strict: Annotated[bool, typer.Option("--strict", help="Exit 1 on warnings too.")] = False,
+    as_of: Annotated[
+        datetime | None,
+        typer.Option(formats=["%Y-%m-%d"], metavar="DATE", help="Count the days that a pack has left from this day."),
+    ] = None,
     rules: RulesOption = None,
     json: JsonFlag = False,
 ) -> None:
@@ -51,10 +55,7 @@ def check(
     root = _folder(pack, rules)
     total = Report()
     for folder in _packs_in(root):
-        try:
-            report = loader.check(loader.read_pack(folder))
-        except PackError as error:
-            report = Report(errors=list(error.errors))
+        report = checking.check(folder, as_of and as_of.date())
         total.errors += _under(folder.relative_to(root), report.errors)
         total.warnings += _under(folder.relative_to(root), report.warnings)
         total.migration = report.migration or total.migration
@@ -72,7 +73,10 @@ def test(
     files: Annotated[
         list[Path] | None, typer.Argument(metavar="[CASES]...", help="Case files. The default is the pack's own.")
     ] = None,
-    exact: Annotated[bool, typer.Option("--exact", help="Do not match an amount to the nearest cent.")] = False,
+    exact: Annotated[bool, typer.Option("--exact", help="Allow no tolerance, not even the nearest cent.")] = False,
+    tolerance: Annotated[
+        list[str] | None, typer.Option(metavar="OUTPUT=AMOUNT", help="How far off this output may be. Repeatable.")
+    ] = None,
     strict: Annotated[bool, typer.Option("--strict", help="Exit 1 on a warning or an untested branch too.")] = False,
     rules: RulesOption = None,
     json: JsonFlag = False,
@@ -85,6 +89,7 @@ def test(
             datetime.now(UTC),
             _case_lines(files) if files else None,
             exact=exact,
+            tolerance=dict(each.partition("=")[::2] for each in tolerance or ()),
             on_case=lambda: advance(1),
         )
     if files and not results.cases:
@@ -112,13 +117,13 @@ def graph(
 ) -> None:
     """Draw the event graph, as Mermaid or SVG."""
     is_svg = form is Drawing.svg or (form is None and output is not None and output.suffix.lower() == ".svg")
-    _write((drawing.svg if is_svg else drawing.mermaid)(_program(pack, rules).structure).encode(), output)
+    _write((drawing.svg if is_svg else drawing.mermaid)(_program(pack, rules).structure), output)
 
 
 @app.command()
 def doc(pack: Pack, output: Output = None, rules: RulesOption = None) -> None:
     """Write a pack as one readable HTML page."""
-    _write(documenting.page(_program(pack, rules)).encode(), output)
+    _write(documenting.page(_program(pack, rules)), output)
 
 
 @app.command()
@@ -131,7 +136,7 @@ def tool(
 ) -> None:
     """Print a function-calling definition for an agent: the policy in plain words, and a checklist."""
     text = dumps_numbers(definition(_program(pack, rules), datetime.now(UTC), style))
-    _write((text if json else msgspec.json.format(text)) + b"\n", output)
+    _write((text if json else msgspec.json.format(text)).decode() + "\n", output)
 
 
 @app.command()
@@ -282,7 +287,8 @@ def _case_lines(files: Sequence[Path]) -> Iterator[testing.CaseLine]:
     return (testing.CaseLine(str(file), line, text) for file in files for line, text in read_json_values(file))
 
 
-def _write(content: bytes, output: Path | None) -> None:
+def _write(text: str, output: Path | None) -> None:
+    content = plain(text).encode()
     if output is None or output == STANDARD:
         sys.stdout.buffer.write(content)
     else:
@@ -334,6 +340,7 @@ def _print_results(results: testing.Results) -> None:
     kinds = ", ".join(f"{number} {kind}" for kind, number in results.generated.items())
     rows = [("Cases passed", f"{results.passed} of {results.cases}"), ("Generated cases", kinds)]
     rows += (("Equal only to the cent", f"{name}, {count(n, 'time')}") for name, n in results.rounded.items())
+    rows += (("Within tolerance", f"{name}, {count(n, 'time')}") for name, n in results.tolerated.items())
     for name, reach in (("Rule coverage", results.rules), ("Branch coverage", results.branches)):
         share = f" ({100 * reach.covered // reach.total}%)" if reach.total else ""
         rows.append((name, f"{reach.covered} of {reach.total}{share}"))

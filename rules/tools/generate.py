@@ -1,9 +1,11 @@
 """Valid, invalid and boundary values for a condition, worked out from its declaration alone."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import date, timedelta
 from decimal import MAX_PREC, ROUND_CEILING, ROUND_FLOOR, Context, Decimal
+from string import digits
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from rules.values import plain
@@ -25,14 +27,26 @@ class Probe(NamedTuple):
     is_accepted: bool
 
 
+Ids = Mapping[str, Sequence[str]]
+"""The ids in each list that has them."""
+
+
+def ids_in(conditions: Iterable[Condition], facts: Mapping[str, Any]) -> Ids:
+    return {each.name: [item[each.key] for item in facts.get(each.name) or ()] for each in conditions if each.key}
+
+
 def typical(condition: Condition, as_of: str) -> Any:
-    """Some valid value. None for text with a pattern and no example, since no match can be made up."""
+    """Some valid value. None where none can be made up: for text with a pattern and no example, and for a reference."""
+    if condition.refers_to:
+        return "none" if condition.optional else None
     if condition.type == "RECORD":
         values = {field.name: typical(field, as_of) for field in condition.fields}
         return {name: value for name, value in values.items() if value is not None}
     if condition.item is not None:
+        if condition.item.refers_to and not int(condition.minimum or 0):
+            return []
         item = typical(condition.item, as_of)
-        return None if item is None else [item] * _usual_length(condition)
+        return None if item is None else _of_length(condition, item, _usual_length(condition))
     if condition.multiple:
         return list(condition.values[: _usual_length(condition)])
     if condition.example is not None:
@@ -49,18 +63,27 @@ def typical(condition: Condition, as_of: str) -> Any:
     return _sent(low if low is not None and value < low else high if high is not None and value > high else value)
 
 
-def probes(condition: Condition, sample: Any, as_of: str) -> Iterator[Probe]:
+def probes(condition: Condition, sample: Any, as_of: str, ids: Ids = MappingProxyType({})) -> Iterator[Probe]:
     """`sample` is a value known to be valid, or None."""
     sample = typical(condition, as_of) if sample is None else sample
+    if condition.absent is not None:
+        yield Probe("valid", "not known", None, True)
     if condition.type == "RECORD":
-        yield from _record(condition, sample if isinstance(sample, dict) else typical(condition, as_of), as_of)
+        yield from _record(condition, sample if isinstance(sample, dict) else typical(condition, as_of), as_of, ids)
     elif condition.item is not None:
-        yield from _list(condition, condition.item, sample, as_of)
+        yield from _list(condition, condition.item, sample, as_of, ids)
     else:
         if sample is not None:
             yield Probe("valid", "a usual value", sample, True)
+        if condition.optional:
+            yield Probe("valid", "none", "none", True)
         yield Probe("invalid", "an object", {"value": 1}, False)
-        yield from _SIMPLE[condition.type](condition)
+        if not condition.refers_to:
+            yield from _SIMPLE[condition.type](condition)
+        elif known := ids.get(condition.refers_to):
+            yield Probe("invalid", "an id that is not in the list", _new_ids(known, 1)[0], False)
+            if not condition.acyclic:
+                yield Probe("valid", "an id", known[-1], True)
 
 
 def _usual_length(condition: Condition) -> int:
@@ -154,28 +177,60 @@ def _enums(condition: Condition) -> Iterator[Probe]:
     yield Probe("invalid", "not in the list", sent(max(values, key=len, default="") + "_other"), False)
 
 
-def _record(condition: Condition, sample: dict[str, Any], as_of: str) -> Iterator[Probe]:
+def _record(condition: Condition, sample: dict[str, Any], as_of: str, ids: Ids, key: str = "") -> Iterator[Probe]:
     yield Probe("invalid", "not a record", True, False)
     if "$ref" in sample:  # it stands for a record whose fields are tried where it is defined
         return
     for field in condition.fields:
         others = {name: value for name, value in sample.items() if name != field.name}
-        yield Probe("valid", f"{field.name}: missing", others, True)
-        for probe in probes(field, sample.get(field.name), as_of):
+        yield Probe("invalid" if field.name == key else "valid", f"{field.name}: missing", others, field.name != key)
+        if field.name == key:  # any other id would leave the references to this one leading nowhere
+            found = [Probe("invalid", "the word none", "none", False)]
+        else:
+            found = [*probes(field, sample.get(field.name), as_of, ids)]
+        if key and (field.item or field).acyclic:
+            found.append(Probe("invalid", "its own id", [sample[key]] if field.item else sample[key], False))
+        for probe in found:
             yield probe._replace(label=f"{field.name}: {probe.label}", value={**sample, field.name: probe.value})
 
 
-def _list(condition: Condition, item: Condition, sample: Any, as_of: str) -> Iterator[Probe]:
+def _list(condition: Condition, item: Condition, sample: Any, as_of: str, ids: Ids) -> Iterator[Probe]:
     yield Probe("invalid", "not a list", True, False)
     if not int(condition.minimum or 0):
         yield Probe("boundary", "empty", [], True)
-    first = sample[0] if isinstance(sample, list) and sample else typical(item, as_of)
-    if first is None or not (length := _usual_length(condition)):
+    items = sample if isinstance(sample, list) and sample else typical(condition, as_of)
+    if not items and item.refers_to and int(condition.maximum or 1) and int(condition.minimum or 0) <= 1:
+        found = probes(item, None, as_of, ids)
+        yield from (probe._replace(label=f"an item: {probe.label}", value=[probe.value]) for probe in found)
+    if not items:
         return
-    yield from _lengths(condition, lambda length: [first] * length, 0, _LONGEST_BUILT)
-    others = sample[1:] if isinstance(sample, list) and sample else [first] * (length - 1)
-    for probe in probes(item, first, as_of):
-        yield probe._replace(label=f"an item: {probe.label}", value=[probe.value, *others])
+    if condition.key:
+        ids = {**ids, **ids_in([condition], {condition.name: items})}
+        yield Probe("invalid", "a repeated id", [*items, items[0]], False)
+        # Copies of a made-up person refer to nobody, so a list of any length holds together.
+        person = typical(item, as_of) | {condition.key: items[0][condition.key]}
+        yield from _lengths(condition, lambda length: _of_length(condition, person, length), 0, _LONGEST_BUILT)
+        found = _record(item, items[0], as_of, ids, condition.key)
+    else:
+        yield from _lengths(condition, lambda length: [items[0]] * length, 0, _LONGEST_BUILT)
+        found = probes(item, items[0], as_of, ids)
+    yield from (probe._replace(label=f"an item: {probe.label}", value=[probe.value, *items[1:]]) for probe in found)
+
+
+def _of_length(condition: Condition, item: Any, length: int) -> list[Any]:
+    """Copies of an item, each with an id of its own if the list has ids."""
+    if not (key := condition.key):
+        return [item] * length
+    given = [item[key]] if key in item else []
+    return [item | {key: id_} for id_ in [*given, *_new_ids(given, length)][:length]]
+
+
+def _new_ids(taken: Sequence[str], count: int) -> list[str]:
+    """Like the first id, with other digits at its end, so that they are likely to fit its pattern."""
+    stem = (taken[0] if taken else "p1").rstrip(digits)
+    width = len(taken[0]) - len(stem) if taken else 1
+    made = (f"{stem}{number:0{width}}" for number in range(1, count + len(taken) + 1))
+    return [id_ for id_ in made if id_ not in taken][:count]
 
 
 _SIMPLE: dict[str, Callable[[Condition], Iterator[Probe]]] = {

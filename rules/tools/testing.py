@@ -1,6 +1,6 @@
 """Runs a pack's cases and generated ones, and measures how much of the pack the written cases reach."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import datetime
 from fnmatch import fnmatch
 from typing import Any, NamedTuple
@@ -10,8 +10,10 @@ from msgspec.structs import replace
 
 from rules import loader
 from rules.program import Branch, Coverage, Files, PackError, Program
-from rules.tools.cases import Example, Judge, decide, read_example
-from rules.tools.generate import Probe, probes, typical
+from rules.tools.cases import Example, decide, read_example
+from rules.tools.generate import Probe, ids_in, probes, typical
+from rules.tools.judge import Judge
+from rules.values import FactsReader
 from schemas.codes import ReasonCode
 from schemas.errors import Refused, UsageError
 from schemas.evaluation import Evaluation
@@ -51,9 +53,11 @@ class Results(msgspec.Struct):
     failures: list[Fault]
     """Of written and generated cases."""
     warnings: list[Fault]
-    """Facts that the pack accepts but cannot decide on, and facts in cases that it does not know."""
+    """Facts that the pack accepts but cannot decide on."""
     rounded: dict[str, int]
     """For each amount, how many expectations it met only to the nearest cent."""
+    tolerated: dict[str, int]
+    """For each number, how many it met only within a stated tolerance."""
     generated: dict[str, int]
     """How many cases of each kind."""
     rules: Reach
@@ -77,6 +81,8 @@ def runnable(files: Files, coverage: Coverage | None = None) -> Program:
     report = loader.check(files, coverage)
     if report.errors:
         raise PackError(report.errors)
+    if report.program is None and report.migration is None:
+        raise UsageError("This pack is a library, which decides nothing. Name a pack that imports it.")
     if report.program is None:
         raise UsageError(
             "These rule sets are not a program yet. Add cer.toml, which names the entry class and outputs."
@@ -90,18 +96,23 @@ def run_tests(
     cases: Iterable[CaseLine] | None = None,
     *,
     exact: bool = False,
+    tolerance: Mapping[str, Any] = {},
     on_case: Callable[[], None] = lambda: None,
 ) -> Results:
     """Test a pack on `cases`, or on its own. `now` stands in for an `as_of` that is left out. Raises `UsageError`."""
     coverage = Coverage()
     program = runnable(files, coverage)
-    run = _Run(program, now, Judge(program.structure, exact=exact))
+    run = _Run(program, now, Judge(program.structure, exact=exact, tolerance=tolerance))
+    if faults := [*run.judge.tolerance_faults(tolerance)]:
+        raise UsageError(" ".join(faults))
     for line in own_cases(files) if cases is None else cases:
         run.written(line)
         on_case()
     # Generated cases expect no particular result, so what they reach does not count as tested.
-    missed = sorted(coverage.branches - coverage.taken)
-    rules = program.structure.rules
+    # An imported pack has cases of its own.
+    branches = {branch for branch in coverage.branches if not branch.file.startswith(".imports/")}
+    missed = sorted(branches - coverage.taken)
+    rules = {key: rule for key, rule in program.structure.rules.items() if not rule.pack}
     idle = sorted(
         Branch(r.file, r.line, r.id, f"version {r.version}") for key, r in rules.items() if key not in run.ran
     )
@@ -112,10 +123,11 @@ def run_tests(
         passed=run.passed,
         failures=run.failures,
         warnings=run.warnings,
-        rounded=run.judge.rounded,
+        rounded=dict(run.judge.rounded),
+        tolerated=dict(run.judge.tolerated),
         generated=run.generated,
         rules=Reach(len(rules) - len(idle), len(rules), idle),
-        branches=Reach(len(coverage.branches) - len(missed), len(coverage.branches), missed),
+        branches=Reach(len(branches) - len(missed), len(branches), missed),
     )
 
 
@@ -144,16 +156,13 @@ class _Run:
             self.failures.append(Fault(line.file, line.line, "", refused.message))
             return
         result = self._decide(example)
-        faults = [Fault(*line[:2], str(example.id), text) for text in self.judge.differences(example.expected, result)]
+        faults = [Fault(*line[:2], str(example.id), text) for text in self.judge.differences(example, result)]
         self.failures += faults
         self.passed += not faults
         if isinstance(result, Refused):
             return
         self.ran.update(step[0] for step in loads(result.steps) if step[2:3] not in (["unknown"], ["skipped"]))
-        if "warnings" not in example.expected:
-            unknown = (warning["message"] for warning in result.warnings if warning["code"] == "UNKNOWN_FACT")
-            self.warnings += (Fault(*line[:2], str(example.id), message) for message in unknown)
-        if self._base is None or len(example.facts) > len(self._base.facts):
+        if self._base is None or _fullness(example.facts) > _fullness(self._base.facts):
             self._base = example
 
     def generate(self) -> None:
@@ -164,9 +173,10 @@ class _Run:
             self.warnings.append(Fault(_GENERATED, 0, "", f"No case could be generated. {refused.message}"))
             return
         base = replace(base, as_of=case.as_of, facts=case.facts, claims={})
+        ids = ids_in(self._program.structure.conditions, case.facts)
         for condition in self._program.structure.conditions:
             missing = Probe("valid", "missing", None, True)
-            for probe in (missing, *probes(condition, case.facts.get(condition.name), case.as_of)):
+            for probe in (missing, *probes(condition, case.facts.get(condition.name), case.as_of, ids)):
                 self.generated[probe.kind] += 1
                 facts = {**base.facts, condition.name: probe.value}
                 if probe is missing:  # in CER, a null date or object is a value
@@ -182,15 +192,34 @@ class _Run:
         elif probe.is_accepted and isinstance(result, Refused):
             if is_bad_fact and not result.message.startswith(condition.name):
                 return  # another fact refers to what was taken away, which is the case's fault and not the pack's
+            if is_bad_fact and self._is_contradiction(condition, probe):
+                return
             message = f"the condition allows this, but it was refused as {result.code}: {result.message}"
             self.warnings.append(replace(fault, message=message))
+
+    def _is_contradiction(self, condition: Condition, probe: Probe) -> bool:
+        """Whether a refused value is sound by itself, so that it was a `<refuse>` that turned it away."""
+        if not self._program.structure.refusals:
+            return False
+        try:
+            FactsReader([condition]).read({condition.name: probe.value}, [])
+        except Refused:
+            return False
+        return True
 
     def _made_up_base(self) -> Example:
         """With no case to start from: usual values, on the first likely day on which the rules decide."""
         structure = self._program.structure
         days = sorted({rule.effective for rule in structure.rules.values() if rule.effective}, reverse=True)
         examples = []
-        for day in (*days, self._now.date().isoformat()):
+        for day in (*days, self._now.date().isoformat(), *filter(None, [structure.last_day])):
             facts: dict[str, Any] = {condition.name: typical(condition, day) for condition in structure.conditions}
             examples.append(Example(as_of=day, facts=facts, expected={}))
         return next((each for each in examples if not isinstance(self._decide(each), Refused)), examples[0])
+
+
+def _fullness(facts: Any) -> int:
+    """How many different facts and fields are given. More people with the same fields add nothing."""
+    if isinstance(facts, list):
+        return max(map(_fullness, facts), default=0) + (len(facts) > 1)
+    return sum(1 + _fullness(value) for value in facts.values()) if isinstance(facts, dict) else 0

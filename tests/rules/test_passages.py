@@ -116,3 +116,26 @@ def test_the_medicaid_limits_in_the_passages_are_where_the_rules_turn():
             request = {"request_id": "x", "program": "medicaid-ny", "as_of": day.isoformat()}
             turns = [decisis.decide(request | {"facts": facts | {"monthly_magi": limit + over}}) for over in (0, 1)]
             assert [decision["outcome"] for decision in turns] == ["eligible", "ineligible"]
+
+
+def test_an_overlay_inherits_passages_which_the_knowledge_base_holds_once():
+    def passage(id_, rule):
+        return f'[[passage]]\nid = "{id_}"\ntitle = "T"\ntext = "{id_}"\nrule_ids = ["{rule}"]\n'
+
+    base = {
+        "rules.xml": b"<ruleSet/>",
+        "passages/en.toml": f"version = 1\n{passage('a', 'A')}{passage('b', 'B')}{passage('c', 'C')}".encode(),
+    }
+    files = {f".imports/{pack}/{path}": data for pack in ("base", "called") for path, data in base.items()} | {
+        "rules.xml": b'<ruleSet><import pack="base"/><program pack="called"/><rule id="B" overrides="true"/></ruleSet>',
+        "passages/en.toml": f"version = 1\n{passage('c', 'C')}".encode(),
+    }
+    north = passages.read(files, "north", "en")
+    assert [(p.id, p.program, p.rule_ids) for p in north] == [
+        ("base/a", "north", ("A",)),
+        ("base/b", "north", ()),
+        ("north/c", "north", ("C",)),
+    ]
+    both = north + passages.read(base, "base", "en")
+    assert [p.program for p in passages.each_once(both, None)] == ["base", "base", "north", "base"]
+    assert [p.program for p in passages.each_once(both, "north")] == ["north", "north", "north", "base"]

@@ -72,7 +72,7 @@ class TestCheck:
         clean = (0, {"errors": [], "warnings": []})
         assert run_json("check", pack(name="folder")) == clean
         assert run_json("check", "grant", "--rules", tmp_path) == clean
-        assert run_json("check", "snap-ny") == clean
+        assert run_json("check", "snap-ny", "--as-of", "2026-03-10") == clean
 
     def test_every_fault_comes_with_its_file_and_line(self, pack):
         folder = pack(rules=RULES.replace("size > 4", "sise > 4").replace("income &lt;=", "nope(income) &lt;="))
@@ -112,7 +112,7 @@ class TestTest:
             case({"outcome": "ineligible", "reasons": ["LIMIT"]}, income=2001),
             case({"outcome": "undetermined", "missing": ["income"], "share": None}, income=None),
             case({"reason_code": "INVALID_FACT"}, size=0),
-            case({"warnings": ["UNKNOWN_FACT"]}, pets=1),
+            case({"reason_code": "UNKNOWN_FACT", "message": "pets"}, pets=1),
         ],
     )
     def test_a_case_may_expect_more_than_outputs(self, pack, line):
