@@ -14,7 +14,7 @@ from schemas.envelope import Envelope, Origin, Refusal
 from schemas.errors import Refused, Unavailable, UsageError
 from schemas.identity import unreadable_trace_id
 from schemas.parsed import Identity
-from schemas.results import Result, decision, rejection, trace_of
+from schemas.results import Result, decision, letter_of, rejection, trace_of
 from stages.order import STAGES, StageSpec
 from stages.ports import Later, Ports
 
@@ -161,4 +161,4 @@ class InProcess:
             if envelope.refusal is None:
                 yield decision(envelope.identity, trace_of(envelope), now_ms)
             else:
-                yield rejection(envelope.identity, envelope.refusal, now_ms)
+                yield rejection(envelope.identity, letter_of(envelope.origin, envelope.refusal), now_ms)

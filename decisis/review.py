@@ -20,9 +20,10 @@ from schemas.jsonio import dumps_numbers
 from schemas.model import Extraction
 from schemas.outside import Need
 from schemas.parsed import Resolution
-from schemas.results import Result
+from schemas.results import Result, decision_of
 from schemas.trace import Record, Trace
-from stages.resolution import request_of, resume
+from stages.parse.admission import check_reasoned
+from stages.resolution import check_settled, request_of, resume
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,9 @@ class Ruling:
     verdict: Verdict
     note: str
     facts: Mapping[str, Any]
+
+    def __post_init__(self) -> None:
+        check_reasoned(self.verdict, self.note)
 
 
 def cases(store: Store, *, tenant: str | None, program: str | None, resolved: bool, limit: int) -> list[dict[str, Any]]:
@@ -83,7 +87,7 @@ def dossier(case: Pending) -> dict[str, Any]:
         **{name: getattr(record, name) for name in ("request_id", "trace_id", "tenant", "subject_id", "program")},
         "as_of": validated.case.as_of,
         "reason": evaluated.evaluation.review_reason,
-        "warnings": evaluated.evaluation.warnings,
+        "warnings": decision_of(record, case.trace)["warnings"],
         "facts": validated.case.facts,
         "fetched": evaluated.evaluation.fetched,
         "mismatches": evaluated.evaluation.mismatches,
@@ -98,7 +102,7 @@ def dossier(case: Pending) -> dict[str, Any]:
 
 
 def preview(store: Store, case: Pending, ruling: Ruling) -> Evaluation | Need:
-    """What the resolution would give, as far as it can go without asking a source. Nothing is sent or stored."""
+    """What the resolution would give, as far as it can go without asking a source, or `Refused`. Nothing is sent."""
     ruleset = case.trace.validated.ruleset
     files = ruleset and store.ruleset_files(ruleset["hash"])
     if not files:
@@ -109,7 +113,10 @@ def preview(store: Store, case: Pending, ruling: Ruling) -> Evaluation | Need:
         program, case.trace, Resolution(ruling.reviewer, ruling.verdict, case.record.trace_id, "", facts)
     )
     assert validated.case is not None
-    return program.evaluate(validated.case, validated.inherited, validated.verdict)
+    foreseen = program.evaluate(validated.case, validated.inherited, validated.verdict)
+    if isinstance(foreseen, Evaluation):
+        check_settled(foreseen)
+    return foreseen
 
 
 def resolve(settings: Settings, store: Store, case: Pending, ruling: Ruling, timeout: float) -> Result:

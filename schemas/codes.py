@@ -48,6 +48,8 @@ class ReasonCode(Code):
     """A `review` arrived on an intake topic; only the operators' topic may carry one."""
     NOTHING_TO_REVIEW = auto()
     """A `review` names a request that is not waiting for one."""
+    INCOMPLETE_REVIEW = auto()
+    """A denial has no reason, or an approval leaves a fact missing. The case still waits."""
     NOT_GUARDED = auto()
     """A reply reached `segment` without having passed the guardrail."""
     UNREADABLE_ENVELOPE = auto()
@@ -58,11 +60,11 @@ class ReasonCode(Code):
 
 class WarningCode(Code):
     UNKNOWN_FIELD = auto()
-    """The request has a field that Decisis does not know; it was ignored."""
+    """Only on decisions of release 0.1.0, which ignored a field that it did not know."""
     UNKNOWN_FACT = auto()
-    """The program has no such fact; it was ignored."""
+    """Only on cases of release 0.1.0, which ignored a fact that the program does not have."""
     PROVISIONAL_FIGURE = auto()
-    """The decision used a figure that stands in for one not yet published."""
+    """The result depends on a figure not yet published: the case needs review, or a reviewer accepted the stand-in."""
     CLAIM_MISMATCH = auto()
     """What the caller said differs from the source of truth, which was used."""
     CHECK_SKIPPED = auto()
@@ -78,4 +80,4 @@ class WarningCode(Code):
     FACTS_ASSUMED = auto()
     """Sourced facts or the clock were taken from the input, for a what-if."""
     INTERRUPTION_IGNORED = auto()
-    """`interrupted_segments` was empty or malformed; the reply went on without it."""
+    """An entry of `interrupted_segments` was blank or malformed; the reply went on without it."""

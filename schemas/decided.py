@@ -24,6 +24,8 @@ class Validated(Struct, frozen=True, omit_defaults=True):
     """What the rules are told of a resolution. Approving a document only confirms facts, so they are told nothing."""
     sides: Sides | None = None
     """In a rollout's shadow or canary phase. `ruleset` and `case` are those of the side that answers."""
+    metadata: dict[str, str] = {}
+    """For a reviewer's resolution, that of the decision which it resolves."""
 
 
 class Evaluated(Struct, frozen=True, omit_defaults=True):

@@ -44,6 +44,8 @@ class Decision(_Message):
     program: str | None
     subject_id: str | None
     supersedes: str | None
+    metadata: dict[str, str] = {}
+    """The request's, as it was sent."""
     as_of: str
     """The date whose rules were used or, for a pack that compares times, the time."""
     decided_at: datetime
@@ -57,6 +59,8 @@ class Decision(_Message):
     assumed: list[Assumption] = []
     """Each absent fact that the rules read as the value which the pack declares for it."""
     review_reason: str | None
+    denial_reason: str | None = None
+    """When a reviewer denied the case, the reason that they gave, after the guardrail."""
     warnings: list[Notice]
     ruleset: RulesetRef | None
     """Null for an open question."""
@@ -76,6 +80,8 @@ class Rejection(_Message):
     request_hash: str | None
     tenant: str | None
     program: str | None
+    metadata: dict[str, str] = {}
+    """The request's, if it could be read."""
     rejected_at: datetime
     outcome: Literal["rejected"]
     stage: str

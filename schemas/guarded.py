@@ -26,6 +26,8 @@ class Guarded(Struct, frozen=True, omit_defaults=True):
     """Set when the template or a fixed reply took the draft's place."""
     shown: Literal["draft", "template", "fixed"] = "draft"
     """What `text` was made from, and so whose citations hold. The fixed reply has none."""
+    denial_reason: str | None = None
+    """For a reviewer's denial, the note as it may leave."""
 
     def report(self) -> dict[str, Any]:
         """This stage's fields of the public decision's `trace`. They win over those of kb-enrich."""

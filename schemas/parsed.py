@@ -10,7 +10,7 @@ from schemas.parts import Notice
 REQUEST_FIELDS = frozenset(
     {
         *("schema_version", "request_id", "program", "tenant", "subject_id", "event", "as_of", "locale"),
-        *("facts", "claims", "document", "supersedes", "legacy_result", "review"),
+        *("facts", "claims", "document", "supersedes", "legacy_result", "review", "metadata"),
         *("question", "session_id", "history", "interrupted_segments", "humanize_config"),
     }
 )
@@ -92,3 +92,4 @@ class Parsed(Struct, frozen=True, omit_defaults=True):
     review: Resolution | None = None
     supersedes: str | None = None
     warnings: list[Notice] = []
+    metadata: dict[str, str] = {}

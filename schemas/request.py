@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from schemas.identity import DEFAULT_TENANT
+from schemas.metadata import MOST_ENTRIES
 from schemas.parsed import CLAIM_PREFIX, LOCALE_PATTERN, LONGEST_DELAY_MS, LONGEST_NAME
 
 Name = Annotated[str, Field(min_length=1, max_length=LONGEST_NAME, pattern=r"^[^\x00-\x1f\x7f-\x9f]*$")]
@@ -15,7 +16,7 @@ Delay = Annotated[int, Field(ge=0, le=LONGEST_DELAY_MS)]
 
 
 class _Model(BaseModel):
-    model_config = ConfigDict(use_attribute_docstrings=True)
+    model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True)
 
 
 class HistoryTurn(_Model):
@@ -30,7 +31,10 @@ class InterruptedSegment(_Model):
     """A segment of the last reply that the user cut off."""
 
     segment_id: str
-    content: str
+    content: str | None = None
+    text: str | None = None
+    """In place of `content`, so that a segment may come back as it was sent."""
+    delay_after: int | None = None
 
 
 class HumanizeConfig(_Model):
@@ -50,7 +54,9 @@ class HumanizeConfig(_Model):
 
 
 class LegacyResult(_Model):
-    """What the system being replaced decided, for comparison during a rollout."""
+    """What the system being replaced decided, for comparison during a rollout. Any other field must be an output."""
+
+    model_config = ConfigDict(extra="allow")
 
     outcome: str | None = None
     outputs: dict[str, Any] = {}
@@ -59,12 +65,11 @@ class LegacyResult(_Model):
 class Review(_Model):
     """A reviewer's answer to a decision of `needs_review`."""
 
-    model_config = ConfigDict(extra="forbid")
-
     reviewer: Name
     verdict: Literal["approve", "deny"]
     """`approve` lets the rules go on past the point of review; `deny` makes the outcome ineligible."""
     note: str = ""
+    """Why. A denial needs one, and its decision carries it as `denial_reason`."""
     facts: dict[str, Any] = {}
     """Corrected facts."""
     resolves: Annotated[str, Field(pattern="^[0-9a-f]{32}$")] | None = None
@@ -72,11 +77,12 @@ class Review(_Model):
 
 
 class Request(_Model):
-    """One JSON object on `decisis.intake`. A field that is not listed is ignored, with a warning."""
+    """One JSON object on `decisis.intake`. A field that is not listed is refused."""
 
     model_config = ConfigDict(
         extra="allow",
         json_schema_extra={
+            "additionalProperties": False,
             "patternProperties": {f"^{CLAIM_PREFIX}.": {"description": "A claim about the fact of this name."}},
             "anyOf": [{"required": ["program"]}, {"required": ["question"]}, {"required": ["review"]}],
         },
@@ -108,6 +114,8 @@ class Request(_Model):
     """The legacy system's decision on the same facts."""
     review: Review | None = None
     """Resolves the decision that has this `request_id`. Accepted only on the operators' topic."""
+    metadata: Annotated[dict[str, str | None], Field(max_length=MOST_ENTRIES)] = {}
+    """Your own data, up to 8,192 characters in all. No rule reads it, and it comes back on the result."""
     question: str | None = None
     """With no facts, an open question, whose outcome is `answered`."""
     session_id: Name | None = None
@@ -123,6 +131,9 @@ class Request(_Model):
 
     @model_validator(mode="after")
     def _has_something_to_do(self) -> Self:
+        for name in self.model_extra or ():
+            if not name.startswith(CLAIM_PREFIX):
+                raise ValueError(f"{name} is not a known field")
         is_question = self.question and not self.facts and not self.document
         if not (self.program or self.review or is_question):
             raise ValueError("program is missing")

@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 
 from schemas.envelope import Envelope, Origin, Refusal
+from schemas.metadata import metadata_in
 from schemas.parsed import Identity
 from schemas.parts import Citation
 from schemas.strict_json import text_of
@@ -39,6 +40,7 @@ def trace_of(envelope: Envelope) -> Trace:
         channel=origin.channel,
         attempt=origin.attempt,
         traceparent=origin.traceparent,
+        metadata=envelope.validated.metadata | parsed.metadata,
     )
 
 
@@ -54,6 +56,7 @@ def letter_of(origin: Origin, refusal: Refusal) -> Letter:
         key_base64=origin.key,
         cut=origin.cut,
         answers=refusal.answers,
+        metadata=metadata_in(origin.value),
     )
 
 
@@ -68,6 +71,7 @@ def decision(who: Identity | Record, trace: Trace, decided_ms: int) -> Result:
         "program": who.program or None,
         "subject_id": who.subject_id or None,
         "supersedes": trace.supersedes,
+        "metadata": trace.metadata,
         "as_of": case.as_of if case else trace.received_at.date().isoformat(),
         "decided_at": _moment(decided_ms),
         "outcome": evaluation.outcome,
@@ -76,6 +80,7 @@ def decision(who: Identity | Record, trace: Trace, decided_ms: int) -> Result:
         "missing": evaluation.missing,
         "assumed": evaluation.assumed,
         "review_reason": evaluation.review_reason,
+        "denial_reason": trace.guarded.denial_reason,
         "warnings": [*trace.warnings, *(case.warnings if case else ()), *evaluation.warnings],
         "ruleset": trace.validated.ruleset,
         "reasons": evaluation.reasons,
@@ -85,7 +90,7 @@ def decision(who: Identity | Record, trace: Trace, decided_ms: int) -> Result:
     }
 
 
-def rejection(who: Identity | Record, why: Letter | Refusal, rejected_ms: int) -> Result:
+def rejection(who: Identity | Record, why: Letter, rejected_ms: int) -> Result:
     return {
         "schema_version": SCHEMA_VERSION,
         "request_id": who.request_id or None,
@@ -93,6 +98,7 @@ def rejection(who: Identity | Record, why: Letter | Refusal, rejected_ms: int) -
         "request_hash": who.request_hash or None,
         "tenant": who.tenant or None,
         "program": who.program or None,
+        "metadata": why.metadata,
         "rejected_at": _moment(rejected_ms),
         "outcome": "rejected",
         "stage": why.stage,

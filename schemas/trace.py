@@ -85,6 +85,7 @@ class Trace(Struct, frozen=True, omit_defaults=True):
     channel: Channel = "intake"
     attempt: int = 0
     traceparent: str | None = None
+    metadata: dict[str, str] = {}
 
 
 class Duplicate(Struct, frozen=True):
@@ -107,6 +108,7 @@ class Letter(Struct, frozen=True):
     key_base64: bytes | None
     cut: bool
     answers: list[Answer] = []
+    metadata: dict[str, str] = {}
 
     def origin(self, receipt: str) -> Origin:
         """The record as it was last tried."""

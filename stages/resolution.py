@@ -11,6 +11,8 @@ from rules.values.names import clipped
 from schemas.codes import ReasonCode, WarningCode
 from schemas.decided import Validated
 from schemas.errors import Refused
+from schemas.evaluation import Evaluation
+from schemas.identity import hash_of
 from schemas.jsonio import loads
 from schemas.parsed import Identity, Parsed, Resolution
 from schemas.strict_json import read_canonical
@@ -19,13 +21,28 @@ from stages.parse.fields import read_request
 
 
 def request_of(trace: Trace) -> tuple[Identity, Parsed]:
-    """The request of a stored decision, read again. The identity has no hash, and a resolution's is its case's."""
-    request, _ = read_canonical(trace.input.encode())
-    return read_request(request, "", trace.channel)
+    """The request of a stored decision, read as it was then: without the checks that only a new one must pass."""
+    request, canonical = read_canonical(trace.input.encode())
+    if type(request) is not dict:
+        raise Refused(ReasonCode.MALFORMED_INPUT, "The stored request is not a JSON object.")
+    return read_request(request, hash_of(canonical), trace.channel)
 
 
-def resume(program: Program, first: Trace, review: Resolution) -> Validated:
-    """The first decision's time, facts, claims and answers; over them the facts proposed; over those, the corrected."""
+def check_settled(evaluation: Evaluation) -> None:
+    """A case is resolved once, so an approval that would not settle it is refused."""
+    if evaluation.outcome == "undetermined":
+        message = (
+            f"review: approving would leave the case undetermined, for want of {', '.join(evaluation.missing)}. "
+            "Give what is missing in review.facts (--fact NAME=VALUE)."
+        )
+        raise Refused(ReasonCode.INCOMPLETE_REVIEW, message)
+
+
+def resume(program: Program, first: Trace, review: Resolution, *, stored: bool = False) -> Validated:
+    """The first decision's time, facts, claims and answers; over them the facts proposed; over those, the corrected.
+
+    A case keeps its own reading, which may pass over an unknown fact. Only a `stored` resolution may have added one.
+    """
     case, extraction = first.validated.case, first.evaluated.extraction
     if case is None or first.evaluated.evaluation.outcome != "needs_review":
         outcome = first.evaluated.evaluation.outcome
@@ -47,6 +64,8 @@ def resume(program: Program, first: Trace, review: Resolution) -> Validated:
             assume=True,
             reading=case.reading,
         )
+        if not stored and (unknown := [w["message"] for w in typed.warnings if w["code"] == WarningCode.UNKNOWN_FACT]):
+            raise Refused(ReasonCode.UNKNOWN_FACT, "review.facts: " + unknown[0].replace(" and was ignored", ""))
         new = [w for w in typed.warnings if w["code"] != WarningCode.FACTS_ASSUMED and w not in case.warnings]
         case = replace(
             case, facts=typed.facts, conversions=case.conversions + typed.conversions, warnings=case.warnings + new
@@ -54,11 +73,13 @@ def resume(program: Program, first: Trace, review: Resolution) -> Validated:
     verdict = None if extraction is not None and review.verdict == "approve" else review.verdict
     answers, comparison = first.evaluated.answers, first.evaluated.comparison
     inherited = first.validated.inherited + answers[: len(answers) - (comparison.extra_calls if comparison else 0)]
-    return replace(first.validated, case=case, inherited=inherited, verdict=verdict, sides=None)
+    return replace(
+        first.validated, case=case, inherited=inherited, verdict=verdict, sides=None, metadata=first.metadata
+    )
 
 
 def _corrections(program: Program, sent: Mapping[str, Any], *, may_override: bool) -> dict[str, Any]:
-    """By name. A request's unknown fact is only a warning, but a case is resolved once, so a slip here is refused."""
+    """By name."""
     conditions = program.structure.conditions
     known = FactsReader(conditions)
     sources = {condition.name: condition.source for condition in conditions}
@@ -67,7 +88,7 @@ def _corrections(program: Program, sent: Mapping[str, Any], *, may_override: boo
         if (name := known.name_of(key)) is None:
             close = nearest(key, known.names)
             hint = f"Did you mean {close}?" if close else "Remove it."
-            raise Refused(ReasonCode.INVALID_FACT, f"review.facts.{clipped(key)} is not a fact of this program. {hint}")
+            raise Refused(ReasonCode.UNKNOWN_FACT, f"review.facts.{clipped(key)} is not a fact of this program. {hint}")
         if name in corrections:
             raise Refused(ReasonCode.DUPLICATE_KEY, f"review.facts.{name} is given twice. Keep one.")
         if sources[name] and not may_override:

@@ -1,8 +1,12 @@
 """Runs the pinned rules, and fetches the facts that they ask of outside sources."""
 
+from collections.abc import Iterator, Mapping
+from typing import Any
+
 from msgspec.structs import replace
 
 from rules.program import Program
+from rules.values.names import loose
 from schemas.codes import ReasonCode
 from schemas.decided import Evaluated, Validated
 from schemas.envelope import Envelope, Refusal
@@ -12,8 +16,9 @@ from schemas.model import Extraction
 from schemas.outside import Answer, Need
 from schemas.parsed import Parsed
 from schemas.trace import Trace
-from stages.ports import Later, Ports, Stage
-from stages.resolution import request_of, resume
+from stages.parse.unknown import Unknown, refuse_unknown
+from stages.ports import Catalog, Later, Ports, Stage
+from stages.resolution import check_settled, request_of, resume
 from stages.sides import legacy
 from stages.sides.both import BothSides, Fetch, settle
 from stages.sides.pin import case_of, for_side
@@ -30,6 +35,8 @@ def build(ports: Ports) -> Stage:
             raise Refused(ReasonCode.UNREADABLE_ENVELOPE, "The envelope has not passed the condition-validate stage.")
         if validated.ruleset is None or validated.case is None:
             return replace(envelope, evaluated=_ANSWERED)
+        if parsed.legacy_result is not None:
+            refuse_unknown(_unknown_outputs(catalog, validated, parsed.legacy_result))
         if validated.sides is not None:
             return both_sides.evaluate(envelope)
         program = catalog.pinned(validated.ruleset["hash"])
@@ -37,6 +44,8 @@ def build(ports: Ports) -> Stage:
             return _read_document(ports, envelope, program, validated.case, parsed.document, identity.tenant)
         result = program.evaluate(validated.case, validated.inherited, validated.verdict)
         if isinstance(result, Evaluation):
+            if parsed.review is not None:
+                check_settled(result)
             return replace(envelope, evaluated=Evaluated(result))
         return _ask_sources(ports.gateway.fetch, envelope, program, validated.case, validated)
 
@@ -71,7 +80,7 @@ def rerun(program: Program, trace: Trace, parsed: Parsed, resolved: Trace | None
             ReasonCode.NOTHING_TO_REVIEW, f"The decision {parsed.review.resolves}, which it resolves, is gone."
         )
     else:
-        validated = resume(program, resolved, parsed.review)
+        validated = resume(program, resolved, parsed.review, stored=True)
     case = validated.case
     assert case is not None
     if parsed.document is not None:
@@ -83,6 +92,20 @@ def _reading(trace: Trace) -> int:
     return trace.validated.case.reading if trace.validated.case else READING
 
 
+def _unknown_outputs(catalog: Catalog, validated: Validated, result: Mapping[str, Any]) -> Iterator[Unknown]:
+    """What a legacy result gives, in `outputs` or beside it, that neither side of a rollout could be compared with."""
+    assert validated.ruleset is not None
+    trial = validated.sides.trial if validated.sides else None
+    hashes = (trial.baseline, trial.candidate) if trial else (validated.ruleset["hash"],)
+    names = ["eligible", *(output.name for each in hashes for output in catalog.pinned(each).structure.outputs)]
+    for path, given, known in (
+        ("legacy_result.", result, ["outcome", "outputs", *names]),
+        ("legacy_result.outputs.", result["outputs"], names),
+    ):
+        spellings = set(map(loose, known))
+        yield from ((path, name, known) for name in given if loose(name) not in spellings)
+
+
 def _ask_sources(fetch: Fetch, envelope: Envelope, program: Program, case: Case, validated: Validated) -> Later:
     def later() -> Envelope:
         answers: list[Answer] = []
@@ -90,6 +113,8 @@ def _ask_sources(fetch: Fetch, envelope: Envelope, program: Program, case: Case,
             result = settle(
                 fetch, lambda: program.evaluate(case, validated.inherited + answers, validated.verdict), answers
             )
+            if envelope.parsed and envelope.parsed.review:
+                check_settled(result)
         except Refused as refused:  # Returned, not raised, so that the dead letter keeps the calls that were made.
             return replace(envelope, refusal=Refusal("rule-evaluate", refused.code, refused.message, answers))
         return replace(envelope, evaluated=Evaluated(result, answers))

@@ -11,12 +11,10 @@ from decisis.audit.findings import KEPT
 from infra.clickhouse.store import Store, decode_trace
 from rules.loader import load
 from rules.program import Program
-from schemas.envelope import Envelope, Origin
 from schemas.errors import Refused, UsageError
 from schemas.jsonio import dumps, loads
-from schemas.limits import REQUEST_BYTES
 from schemas.trace import Record, Trace
-from stages.parse import parse
+from stages.resolution import request_of
 from stages.rule_evaluate import redo
 
 _ABSENT = "(absent)"
@@ -67,15 +65,12 @@ class Reproducer:
     def _compare(self, record: Record, result: Reproduction) -> Iterator[tuple[str, Any, Any]]:
         try:
             trace = decode_trace(record.body)
-            envelope = parse(Envelope(Origin(record.receipt, trace.received_at, _sent(trace), channel=trace.channel)))
-            if envelope.refusal is not None:
-                raise Refused(envelope.refusal.reason_code, envelope.refusal.message)
-            assert envelope.identity is not None and envelope.parsed is not None
-            for name, value in msgspec.structs.asdict(envelope.identity).items():
+            identity, parsed = request_of(trace)
+            for name, value in msgspec.structs.asdict(identity).items():
                 inherited = trace.review is not None and name in ("program", "subject_id")
                 if value != getattr(record, name) and not inherited:
                     yield name, getattr(record, name), value
-            if envelope.parsed.is_open_question and trace.evaluated.evaluation.outcome == "answered":
+            if parsed.is_open_question and trace.evaluated.evaluation.outcome == "answered":
                 result.questions += 1
                 return
             yield from self._decide(record, trace)
@@ -127,9 +122,3 @@ def differences(path: str, stored: Any, again: Any) -> Iterator[tuple[str, Any, 
                 yield from differences(f"{path}[{index}]", old, new)
     elif stored != again or type(stored) is not type(again):
         yield path, stored, again
-
-
-def _sent(trace: Trace) -> bytes:
-    """A request that came as UTF-16 can be past the size limit as UTF-8."""
-    encoded = trace.input.encode()
-    return encoded if len(encoded) <= REQUEST_BYTES else trace.input.encode("utf-16-le")

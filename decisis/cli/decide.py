@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from decisis.cli.options import STANDARD, DefaultProgram, JsonFlag, RulesOption
+from decisis.cli.options import STANDARD, DefaultProgram, JsonFlag, OwnColumns, RulesOption
 from decisis.cli.output import note
 from decisis.cli.results import print_results
 
@@ -16,6 +16,7 @@ from decisis.cli.results import print_results
 def decide(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="JSON, JSON Lines or CSV; - for standard input.")],
     program: DefaultProgram = None,
+    metadata: OwnColumns = None,
     rules: RulesOption = None,
     assume: Annotated[
         bool, typer.Option("--assume", help="A what-if: take sourced facts and the clock from the input.")
@@ -28,7 +29,7 @@ def decide(
     from decisis.wiring import LocalPorts
 
     atexit.register(gc.freeze)  # nothing is left open, so the last collections would only delay the exit
-    results = InProcess(LocalPorts(rules or (), assume)).results(read_values(file, program))
+    results = InProcess(LocalPorts(rules or (), assume)).results(read_values(file, program, metadata or ()))
     if (first := next(results, None)) is None:
         note(f"{'Standard input' if file == STANDARD else file} holds no requests, so nothing was decided.")
     else:

@@ -20,6 +20,10 @@ RulesOption = Annotated[
     list[Path] | None, typer.Option("--rules", metavar="DIR", help="A pack, or a folder of packs, to add. Repeatable.")
 ]
 DefaultProgram = Annotated[str | None, typer.Option("--program", help="The program of requests that name none.")]
+OwnColumns = Annotated[
+    list[str] | None,
+    typer.Option("--metadata", metavar="NAME", help="A column or field that is your own data, not a fact. Repeatable."),
+]
 
 Operator = Annotated[
     str | None, typer.Option("--operator", callback=_storable, help="Who is acting. The default is your login name.")

@@ -88,7 +88,9 @@ def resolve(
     request_id: RequestId,
     reviewer: Annotated[str, typer.Option("--reviewer", "--operator", help="Your name, for the audit trail.")],
     verdict: Annotated[Verdict, typer.Option(help="approve lets the rules go on; deny makes the case ineligible.")],
-    remark: Annotated[str, typer.Option("--note", "--reason", help="Why, for the audit trail.")] = "",
+    remark: Annotated[
+        str, typer.Option("--note", "--reason", help="Why. A denial needs one, and its decision carries it.")
+    ] = "",
     fact: Annotated[
         list[str] | None, typer.Option(metavar="NAME=VALUE", help="A corrected fact; NAME= withdraws one. Repeatable.")
     ] = None,
@@ -129,8 +131,7 @@ def _print_preview(foreseen: Evaluation | Need, as_json: bool) -> None:
     elif isinstance(foreseen, Need):
         print(plain(f"The rules would go on to ask {', '.join(shown['would_ask'])}, so the outcome is not yet known."))
     else:
-        lacking = f", for want of {', '.join(foreseen.missing)}" if foreseen.missing else ""
-        print(plain(f"The outcome would be {foreseen.outcome}{lacking}."))
+        print(plain(f"The outcome would be {foreseen.outcome}."))
         _print_warnings(foreseen.warnings)
         if foreseen.outputs:
             print_table(("output", "value"), [(name, as_text(value)) for name, value in foreseen.outputs.items()])

@@ -13,6 +13,7 @@ from schemas.identity import DEFAULT_TENANT
 from schemas.jsonio import dumps
 from schemas.strict_json import read_canonical, text_of
 from stages.parse import parse
+from stages.parse.unknown import may_name_a_tenant
 
 _members = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 
@@ -29,9 +30,11 @@ def read_object(body: bytes) -> dict[str, Any]:
 
 def bound(body: bytes, caller: Caller) -> bytes:
     """The body as it came or, if it must be given its tenant, with every other value still as it was written."""
-    named = read_object(body).get("tenant")
+    request = read_object(body)
+    named = request.get("tenant")
     tenant = caller.naming(named, "tenant").tenant or DEFAULT_TENANT
-    if tenant == (Caller(None).naming(named, "tenant").tenant or DEFAULT_TENANT):
+    is_in_doubt = caller.tenant is not None and may_name_a_tenant(request)  # its rejection is still this caller's
+    if tenant == (Caller(None).naming(named, "tenant").tenant or (None if is_in_doubt else DEFAULT_TENANT)):
         return body
     return dumps(_members(text_of(body)) | {"tenant": tenant})
 

@@ -4,6 +4,7 @@ import re
 import time
 import uuid
 from datetime import UTC, datetime
+from itertools import islice
 from typing import Any
 
 import structlog
@@ -20,18 +21,21 @@ from decisis.http.problems import HttpCode, Problem, respond, unavailable
 from decisis.http.tickets import Ticket
 from decisis.tenants import Tenants
 from infra.kafka.registrar import docket_key
+from rules.values.names import clipped
 from schemas.codes import ReasonCode
 from schemas.errors import Refused, Unavailable
-from schemas.identity import resolution_trace_id
+from schemas.identity import resolution_trace_id, unreadable_trace_id
 from schemas.jsonio import dumps
 from schemas.parsed import Identity
 from schemas.results import result_of
 from schemas.trace import Action, Record
 from stages.parse.fields import name
+from stages.parse.unknown import meant_field
 
 _MARGIN = 0.01
 """The share of a deadline that is kept back for writing the response."""
 
+_MOST_PARAMETERS = 20
 _STATUS = {ReasonCode.REQUEST_ID_CONFLICT: 409, ReasonCode.INTERNAL_ERROR: 500, ReasonCode.SOURCE_UNAVAILABLE: 502}
 _WAIT = re.compile(r"\bwait\s*=\s*\"?([0-9]{1,6})\b", re.IGNORECASE)
 _TRACE_ID = re.compile(r"[0-9a-f]{32}")
@@ -61,11 +65,12 @@ class Routes:
     async def decide(self, request: Request) -> Response:
         """Decide one request, which has the form that it has on Kafka."""
         arrived, caller = time.monotonic(), self._door.admit(request)
-        value = bound(await self._door.body(request), caller)
+        value = bound(await self._body(request), caller)
         seen = preview(value)
         identity = seen.identity
         assert identity is not None
-        if seen.refusal and not identity.request_id:  # With an id it goes on, so that its refusal is on record.
+        # With a sound tenant and id it goes on, so that its refusal is on record.
+        if seen.refusal and identity.trace_id == unreadable_trace_id(seen.origin.receipt):
             raise Refused(seen.refusal.reason_code, seen.refusal.message)
         deadline = arrived + min(self._seconds(identity), _preferred_wait(request))
         ticket, record = await self._hand_in(request, identity, value, deadline)
@@ -76,6 +81,7 @@ class Routes:
         tenant = self._door.admit(request).tenant
         trace_id, text = request.path_params["trace_id"], request.query_params.get("ticket")
         if _TRACE_ID.fullmatch(trace_id):
+            request.state.trace_id = trace_id
             if text is None:
                 for stored in await self._desk.look_up(trace_id, tenant):
                     if stored.kind == "decision":
@@ -89,7 +95,7 @@ class Routes:
         """Answer one message of a conversation, in segments."""
         arrived, caller = time.monotonic(), self._door.admit(request)
         request_id = name(header_text(request.headers.get("x-request-id", "")), "X-Request-Id") or uuid.uuid4().hex
-        value = question_of(await self._door.body(request), caller, request_id)
+        value = question_of(await self._body(request), caller, request_id)
         seen = preview(value)
         if seen.refusal:
             raise Refused(seen.refusal.reason_code, seen.refusal.message)
@@ -114,6 +120,14 @@ class Routes:
         if not self._link.ready:
             raise unavailable("Kafka cannot be reached, or its topics are not set up. The server's log says which.")
         return respond({"status": "ok"})
+
+    async def _body(self, request: Request) -> bytes:
+        body = await self._door.body(request)
+        for parameter in islice(request.query_params, _MOST_PARAMETERS):  # a gateway may add others of its own
+            if field := meant_field(parameter):
+                message = f"?{clipped(parameter)} is not read from the address. Put {field} in the body."
+                raise Refused(ReasonCode.UNKNOWN_FIELD, message)
+        return body
 
     def _seconds(self, identity: Identity) -> float:
         turn_ms = self._tenants(identity.tenant).dialogue.turn_timeout_ms

@@ -1,12 +1,13 @@
 """Files of requests as people really send them: JSON, JSON Lines and CSV, read as a stream."""
 
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager, nullcontext
 from pathlib import Path
 
+from decisis.inputs.columns import field_headed
 from decisis.inputs.json_rows import split_json
-from decisis.inputs.rows import BadRow, filled
+from decisis.inputs.rows import BadRow, Filling, RowIds, filled
 from decisis.inputs.table import read_table
 from decisis.inputs.text import Lines
 from schemas.errors import UsageError
@@ -17,22 +18,29 @@ JSON_LINES = (".jsonl", ".ndjson")
 _LINES_TO_SNIFF = 50
 
 
-def read_requests(source: str | Path, program: str | None = None) -> Iterator[bytes | BadRow]:
+def read_requests(
+    source: str | Path, program: str | None = None, metadata: Sequence[str] = ()
+) -> Iterator[bytes | BadRow]:
     """Each request in a file, or in standard input for `-`, as the bytes of a JSON object.
 
-    A faulty row comes too, for the parse stage to refuse. Raises `UsageError` if the file as a whole cannot be read.
+    `metadata` names the columns, or the fields, that are the caller's own data. A faulty row comes too, for the parse
+    stage to refuse. Raises `UsageError` if the file as a whole cannot be read.
     """
+    for name in metadata:
+        if field := field_headed(name):
+            raise UsageError(f"--metadata {name!r} is the request's {field}. If it is your own, give it another name.")
     suffix = Path(source).suffix.lower()
-    with _lines(source) as lines:
+    with _lines(source) as lines, closing(RowIds()) as ids:
+        filling = Filling(program, metadata, ids)
         if _is_json(lines, suffix):
-            yield from (filled(value, program) for _, value in split_json(lines, by_line=suffix in JSON_LINES))
+            yield from (filled(value, filling) for _, value in split_json(lines, by_line=suffix in JSON_LINES))
         else:
-            yield from read_table(lines, program)
+            yield from read_table(lines, filling)
 
 
-def read_values(source: str | Path, program: str | None = None) -> Iterator[bytes]:
+def read_values(source: str | Path, program: str | None = None, metadata: Sequence[str] = ()) -> Iterator[bytes]:
     """`read_requests`, with each bad row as a message that the parse stage refuses for the same cause."""
-    return (row.raw if isinstance(row, BadRow) else row for row in read_requests(source, program))
+    return (row.raw if isinstance(row, BadRow) else row for row in read_requests(source, program, metadata))
 
 
 def read_json_values(source: str | Path) -> Iterator[tuple[int, bytes]]:

@@ -1,16 +1,24 @@
 """What every kind of file gives: a request with its gaps filled in, or a row that could not become one."""
 
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from functools import cached_property, lru_cache
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import msgspec
 from msgspec import Raw
 
+from rules.values.names import loose
 from schemas.codes import ReasonCode
 from schemas.errors import Refused
 from schemas.identity import hash_of
-from schemas.jsonio import dumps
-from schemas.parsed import CLAIM_PREFIX, REQUEST_FIELDS, UNREADABLE_ROW
+from schemas.jsonio import dumps, loads
+from schemas.metadata import read_metadata
+from schemas.parsed import CLAIM_PREFIX, UNREADABLE_ROW
 from schemas.strict_json import read_canonical
+from stages.parse.unknown import meant_field
+
+if TYPE_CHECKING:
+    import sqlite3
 
 _ABSENT = (Raw(b"null"), Raw(b'""'))
 _members = msgspec.json.Decoder(dict[str, Raw]).decode
@@ -30,36 +38,84 @@ class BadRow(NamedTuple):
 
 
 def bad_row(line: int, text: str, names: dict[str, Any], code: ReasonCode, cause: str) -> BadRow:
-    """`names` holds whichever of `request_id`, `tenant` and `program` can be trusted."""
+    """`names` holds whichever of `request_id`, `tenant`, `program` and `metadata` can be trusted."""
     message = f"Line {line}: {cause}"
     raw = dumps({**names, UNREADABLE_ROW: {"code": code, "message": message, "text": text[:_KEPT_OF_A_BAD_ROW]}})
     return BadRow(line, raw, names.get("request_id", ""), code, message)
 
 
-def derived_id(request: dict[str, Any]) -> str:
-    """The same row gets the same id, so sending a file twice decides nothing twice. Raises `Refused`."""
-    return "row-" + hash_of(read_canonical(dumps(request))[1]).removeprefix("sha256:")[:24]
+class RowIds:
+    """Ids for the rows of one file that have none. A file sent again gets the same ids, so nothing is decided twice."""
+
+    @cached_property
+    def _seen(self) -> "sqlite3.Connection":
+        """A temporary database, which keeps a long file's rows from filling the memory."""
+        import sqlite3
+
+        seen = sqlite3.connect("")
+        seen.execute("CREATE TABLE seen (id TEXT PRIMARY KEY, times INTEGER) WITHOUT ROWID")
+        return seen
+
+    def next(self, row: dict[str, Any]) -> str:
+        """From the row's content and, after the first, its place among identical rows. Raises `Refused`."""
+        stem = "row-" + hash_of(read_canonical(dumps(row))[1]).removeprefix("sha256:")[:24]
+        (times,) = self._seen.execute("SELECT times + 1 FROM seen WHERE id = ?", (stem,)).fetchone() or (1,)
+        self._seen.execute("REPLACE INTO seen VALUES (?, ?)", (stem, times))
+        return stem if times == 1 else f"{stem}-{times}"
+
+    def close(self) -> None:
+        if "_seen" in self.__dict__:
+            self._seen.close()
 
 
-def filled(value: bytes, program: str | None) -> bytes:
-    """A JSON row with its program and id. One that needs neither, or that is faulty, passes on byte for byte."""
+class Filling(NamedTuple):
+    """What the rows of one file are completed with."""
+
+    program: str | None
+    metadata: Sequence[str]
+    """The names of the columns, or of the fields, that are the caller's own data."""
+    ids: RowIds
+
+
+def filled(value: bytes, filling: Filling) -> bytes:
+    """A JSON row with its program, id and metadata. One that needs none, or that is faulty, passes on byte for byte."""
     try:
         row = _members(value)
     except (ValueError, RecursionError):
         return value
+    program, named = filling.program, set(map(loose, filling.metadata))
+    own = [key for key in row if loose(key) in named] if named else []
     has_id, has_program = (row.get(field, _ABSENT[0]) not in _ABSENT for field in ("request_id", "program"))
-    if (has_id or not (program or "id" in row)) and (has_program or not program):
+    needs_id = not has_id and (program or "id" in row)
+    if not (needs_id or own) and (has_program or not program):
         return value
-    request: dict[str, Any] = row
-    if "expected" in row:  # a test case: what is not a request field is a note for its readers
-        request = {key: row[key] for key in row if key in REQUEST_FIELDS or key == "id" or key.startswith(CLAIM_PREFIX)}
+    request: dict[str, Any] = dict(row)
+    if "expected" in row:  # a test case
+        request = {key: row[key] for key in row if not _is_note(key)}
     if program and not has_program:
         request["program"] = program
     try:
         read_canonical(value)  # writing it again would hide a repeated key
-        if not has_id:
+        if needs_id:
             request.pop("request_id", None)
-            request = {"request_id": request.pop("id", None) or derived_id(request), **request}
+            request = {"request_id": request.pop("id", None) or filling.ids.next(request), **request}
+        if own:
+            given = read_metadata(loads(row.get("metadata", b"null")))
+            if not given.keys().isdisjoint(own):
+                return value
+            request = {key: request[key] for key in request if key not in own}
+            request["metadata"] = given | {key: _as_text(row[key]) for key in own}
     except Refused:
         return value
     return dumps(request)
+
+
+@lru_cache(maxsize=256)
+def _is_note(key: str) -> bool:
+    """Whether a test case's field is for its readers. One such as `asOf` is not, and stays in to be refused."""
+    return key != "id" and not key.startswith(CLAIM_PREFIX) and meant_field(key) is None
+
+
+def _as_text(value: Raw) -> Raw | str:
+    written = bytes(value)
+    return value if written.startswith((b'"', b"null")) else written.decode()

@@ -37,7 +37,7 @@ _CONFLICT = Refusal(
     "registrar",
     ReasonCode.REQUEST_ID_CONFLICT,
     "request_id: this id was already decided, with other content. Send it under a new request_id, and name the "
-    "earlier one in `supersedes`.",
+    "earlier one in `supersedes`. A retry must be the same request, `metadata` included.",
 )
 
 

@@ -10,11 +10,13 @@ from msgspec.structs import replace
 from schemas.codes import ReasonCode
 from schemas.envelope import Envelope, Origin, Refusal
 from schemas.errors import Refused
-from schemas.identity import DEFAULT_TENANT, hash_of, resolution_trace_id, trace_id, unreadable_trace_id
+from schemas.identity import DEFAULT_TENANT, hash_of, trace_id, unreadable_trace_id
 from schemas.limits import REQUEST_BYTES
 from schemas.parsed import Identity
 from schemas.strict_json import leading_members, read_canonical, text_of
-from stages.parse.fields import NAMES, name, read_request
+from stages.parse.admission import admit, sound_name
+from stages.parse.fields import NAMES, name
+from stages.parse.unknown import may_name_a_tenant
 from stages.ports import Ports, Stage
 
 
@@ -29,12 +31,10 @@ def parse(envelope: Envelope) -> Envelope:
     request_hash = ""
     try:
         request, request_hash = _read(origin)
-        identity, parsed = read_request(request, request_hash, origin.channel)
+        identity, parsed = admit(request, request_hash, origin)
     except Refused as refused:
         refusal = Refusal("parse", refused.code, refused.message)
         return replace(envelope, identity=_salvage(origin, request, request_hash), refusal=refusal)
-    if parsed.review is not None:
-        identity = replace(identity, trace_id=resolution_trace_id(parsed.review.resolves))
     return replace(envelope, identity=identity, parsed=parsed)
 
 
@@ -55,19 +55,23 @@ def _read(origin: Origin) -> tuple[dict[str, Any], str]:
 
 
 def _salvage(origin: Origin, request: Mapping[str, Any] | None, request_hash: str) -> Identity:
-    """What a refused request still says of itself. Its tenant is taken as the default only if it surely names none."""
-    may_name_tenant = False
+    """What a refused request still says of itself. Its tenant is taken as the default only if it surely names none.
+
+    A damaged `request_id` is kept for its sender to recognise, but gives no trace: other requests may share it.
+    """
+    is_unsure = False
     if request is None:
         members, is_whole = leading_members((origin.value or b"")[:REQUEST_BYTES])
         counts = Counter(key for key, _ in members)
         request = {key: value for key, value in members if counts[key] == 1}
-        may_name_tenant = not is_whole or counts["tenant"] > 1
-    found = dict.fromkeys(NAMES, "")
+        is_unsure = not is_whole or counts["tenant"] > 1
+    found, sound = dict.fromkeys(NAMES, ""), dict.fromkeys(NAMES, "")
     for field in NAMES:
         with suppress(Refused):
             found[field] = name(request.get(field), field)
-    if request.get("tenant") in (None, "") and not may_name_tenant:
-        found["tenant"] = DEFAULT_TENANT
-    is_named = found["tenant"] and found["request_id"]
-    trace = trace_id(found["tenant"], found["request_id"]) if is_named else unreadable_trace_id(origin.receipt)
-    return Identity(trace, request_hash, **found)
+            sound[field] = sound_name(request, field, origin)
+    if request.get("tenant") in (None, "") and not (is_unsure or may_name_a_tenant(request)):
+        sound["tenant"] = DEFAULT_TENANT
+    is_named = sound["tenant"] and sound["request_id"]
+    trace = trace_id(sound["tenant"], sound["request_id"]) if is_named else unreadable_trace_id(origin.receipt)
+    return Identity(trace, request_hash, **sound | {"request_id": found["request_id"]})

@@ -1,4 +1,7 @@
-"""The fields of a request, checked. `schemas.request` publishes the same contract, and a test keeps the two in step."""
+"""The fields of a request, checked. `schemas.request` publishes the same contract, and a test keeps the two in step.
+
+Stored requests are read again through here, so nothing here may become stricter. That belongs in `admission`.
+"""
 
 import re
 from collections.abc import Mapping
@@ -7,7 +10,7 @@ from typing import Any
 import msgspec
 from msgspec import Raw
 
-from rules.values import nearest, plain
+from rules.values import plain
 from rules.values.dates import as_of_moment
 from rules.values.names import clipped
 from schemas.codes import ReasonCode, WarningCode
@@ -21,7 +24,6 @@ from schemas.parsed import (
     LONGEST_DELAY_MS,
     LONGEST_NAME,
     REQUEST_FIELDS,
-    UNREADABLE_ROW,
     Humanize,
     Identity,
     Interrupted,
@@ -36,7 +38,6 @@ NAMES = ("request_id", "tenant", "program", "subject_id")
 
 _LOCALE = re.compile(LOCALE_PATTERN)
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
-_MOST_UNKNOWN = 20
 _MOST_RESOLUTIONS = 32
 
 
@@ -46,7 +47,7 @@ def read_request(request: dict[str, Any], request_hash: str, channel: Channel) -
     warnings: list[Notice] = []
     claims = _object(get("claims"), "claims")
     if not request.keys() <= REQUEST_FIELDS:
-        claims = _other_fields(request, claims, warnings)
+        claims = _with_expected(request, claims)
     if (version := get("schema_version")) is not None and not _is_first_version(version):
         raise _invalid("schema_version names a version that this release does not read. Send 1, or leave it out.")
 
@@ -85,6 +86,8 @@ def read_request(request: dict[str, Any], request_hash: str, channel: Channel) -
     )
     if parsed.supersedes == request_id:
         raise _invalid("supersedes names this request itself. Give the follow-up a new request_id.")
+    if review is not None:
+        trace = resolution_trace_id(review.resolves)
     return Identity(trace, request_hash, request_id, tenant, program, name(get("subject_id"), "subject_id")), parsed
 
 
@@ -130,29 +133,14 @@ def _is_first_version(version: Any) -> bool:
     return dumps(version).strip(b'"').partition(b".")[0] in (b"1", b"")
 
 
-def _other_fields(request: Mapping[str, Any], given: Mapping[str, Any], warnings: list[Notice]) -> Mapping[str, Any]:
-    """Adds the `expected_<name>` fields to the claims, and warns of the rest."""
-    if type(row := request.get(UNREADABLE_ROW)) is dict:
-        code = ReasonCode.LIMIT_EXCEEDED if row.get("code") == "LIMIT_EXCEEDED" else ReasonCode.MALFORMED_INPUT
-        code = ReasonCode.DUPLICATE_KEY if row.get("code") == "DUPLICATE_KEY" else code
-        raise Refused(code, clipped(_text(row.get("message"), UNREADABLE_ROW) or "The row could not be read.", 400))
+def _with_expected(request: Mapping[str, Any], given: Mapping[str, Any]) -> Mapping[str, Any]:
+    """The claims, with the `expected_<name>` fields among them."""
     claims = dict(given)
-    unknown = []
     for key, value in request.items():
         claim = key.removeprefix(CLAIM_PREFIX)
-        if claim and claim != key:
-            if claims.setdefault(claim, value) != value:
-                message = f"{clipped(key)} and claims.{clipped(claim)} say different things. Keep one."
-                raise Refused(ReasonCode.DUPLICATE_KEY, message)
-        elif key not in REQUEST_FIELDS:
-            unknown.append(key)
-    for key in unknown[:_MOST_UNKNOWN]:
-        close = nearest(key, sorted(REQUEST_FIELDS), cutoff=0.75)
-        hint = f"Did you mean {close}?" if close else "If it is a fact, put it under facts."
-        message = f"{clipped(key)} is not a request field and was ignored. {hint}"
-        warnings.append(Notice(code=WarningCode.UNKNOWN_FIELD, message=message))
-    if (more := len(unknown) - _MOST_UNKNOWN) > 0:
-        warnings.append(Notice(code=WarningCode.UNKNOWN_FIELD, message=f"{more} more unknown fields were ignored."))
+        if claim and claim != key and claims.setdefault(claim, value) != value:
+            message = f"{clipped(key)} and claims.{clipped(claim)} say different things. Keep one."
+            raise Refused(ReasonCode.DUPLICATE_KEY, message)
     return claims
 
 
@@ -221,8 +209,6 @@ def _review(value: Any, first: str, channel: Channel) -> Resolution:
         message = "review is accepted only from operators. Remove it, and resolve the case with decisis review resolve."
         raise Refused(ReasonCode.REVIEW_NOT_ALLOWED, message)
     review = _object(value, "review")
-    if unknown := sorted(review.keys() - set(Resolution.__struct_fields__)):  # it may be a misspelt correction
-        raise _invalid(f"review.{clipped(unknown[0])} is not known. Use {', '.join(Resolution.__struct_fields__)}.")
     reviewer = name(review.get("reviewer"), "review.reviewer")
     if not reviewer:
         raise _invalid("review.reviewer is missing. Name the person who reviewed the case.")

@@ -62,7 +62,7 @@ def test_of_reviewers_who_resolve_at_once_one_wins_and_the_others_learn_who(live
 
     def resolve(name):
         try:
-            return review.resolve(live.settings, live.store, case, review.Ruling(name, "deny", "", {}), 90)["outcome"]
+            return review.resolve(live.settings, live.store, case, review.Ruling(name, "deny", "No", {}), 90)["outcome"]
         except Refused as refusal:
             return refusal.message.partition(":")[0]
 

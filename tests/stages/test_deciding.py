@@ -145,7 +145,7 @@ def test_a_resolution_inherits_the_time_the_claims_and_the_answers_and_makes_onl
 @pytest.mark.parametrize(
     ("review", "expected"),
     [
-        ({"verdict": "deny"}, ("ineligible", None)),
+        ({"verdict": "deny", "note": "No deed"}, ("ineligible", None)),
         ({"facts": {"C-SIZE": "7"}}, ("eligible", "700.50")),
         ({"facts": {"assets": "$2,000.01"}}, ("ineligible", "600.50")),
     ],
@@ -167,14 +167,36 @@ def test_a_resolution_keeps_the_rule_set_of_its_case_when_another_has_gone_live(
 
 
 def test_a_reviewer_can_withdraw_a_fact(office):
-    office.decide(check("a", "Apply", "poor", size=6))
-    assert office.decide(resolution("a", facts={"size": None})).validated.case.facts == {"person": "poor"}
+    office.decide(check("a", "Review", "errs"))
+    resolved = office.decide(resolution("a", facts={"size": None, "assets": 5}))
+    assert resolved.validated.case.facts == {"person": "errs", "assets": "5.00"}
+
+
+def test_a_resolution_comes_back_with_its_cases_metadata_and_its_own(office):
+    office.decide(check("a", "Apply", "poor", size=6, metadata={"batch": "7", "desk": "north"}))
+    resolved = office.decide(resolution("a") | {"metadata": {"desk": "south"}})
+    assert trace_of(resolved).metadata == {"batch": "7", "desk": "south"}
+
+
+@pytest.mark.parametrize(
+    ("result", "words"),
+    [
+        ({"outputs": {"awrd": 1}}, "legacy_result.outputs.awrd is not a known field. The nearest known name is award."),
+        ({"outcome": "eligible", "amount": 1}, "legacy_result.amount is not a known field."),
+        ({"Outcome": "eligible", "Award": 1, "outputs": {"eligible": True}}, None),
+    ],
+)
+def test_a_legacy_result_may_give_only_the_programs_outputs(office, result, words):
+    refusal = office.decide(check("a", "Apply", "poor", legacy_result=result)).refusal
+    assert (
+        refusal is None if words is None else (refusal.reason_code, words in refusal.message) == ("UNKNOWN_FIELD", True)
+    )
 
 
 def test_approving_a_case_whose_source_failed_never_passes_it_without_the_fact(office):
     assert verdict(office.decide(check("a", "Review", "errs")))[0] == "needs_review"
-    unsettled = office.decide(resolution("a")).evaluated.evaluation
-    assert (unsettled.outcome, unsettled.missing) == ("undetermined", ["assets"])
+    refusal = office.decide(resolution("a")).refusal
+    assert (refusal.reason_code, "for want of assets" in refusal.message) == ("INCOMPLETE_REVIEW", True)
     assert verdict(office.decide(resolution("a", facts={"assets": 5})))[0] == "eligible"
 
 
@@ -187,7 +209,10 @@ def test_approving_a_case_whose_source_failed_never_passes_it_without_the_fact(o
         (resolution("a") | {"program": "snap-ny"}, "NOTHING_TO_REVIEW", "not a case of snap-ny"),
         (resolution("a") | {"facts": {"size": 1}}, "INVALID_REQUEST", "review.facts"),
         (resolution("a") | {"as_of": "2020-01-01"}, "INVALID_REQUEST", "inherits"),
-        (resolution("a", facts={"sise": 1}), "INVALID_FACT", "Did you mean size?"),
+        (resolution("a", facts={"sise": 1}), "UNKNOWN_FACT", "Did you mean size?"),
+        (resolution("a", "deny"), "INCOMPLETE_REVIEW", "A denial needs a reason"),
+        (resolution("a", "deny", note=" - "), "INCOMPLETE_REVIEW", "A denial needs a reason"),
+        (resolution("a", facts={"person": None}), "INCOMPLETE_REVIEW", "for want of person"),
         (resolution("a", facts={"size": 0}), "INVALID_FACT", "size"),
         (resolution("a", facts={"size": 1, "C-SIZE": 2}), "DUPLICATE_KEY", "twice"),
     ],
@@ -218,7 +243,7 @@ def test_with_no_model_a_document_goes_to_review_and_the_reviewer_enters_its_fac
     first = office.decide(check("a", "Apply", "poor", size=None, document="We are 3 at home."))
     assert (verdict(first)[0], first.evaluated.extraction.facts, office.server.received) == ("needs_review", [], [])
     assert office.decide(resolution("a", facts={"assets": 1})).refusal.reason_code == "INVALID_FACT"
-    assert verdict(office.decide(resolution("a", "deny"))) == ("ineligible", None)
+    assert verdict(office.decide(resolution("a", "deny", note="No deed"))) == ("ineligible", None)
     assert verdict(office.decide(resolution("a", facts={"size": 3}))) == ("eligible", "300.50")
 
 
@@ -236,7 +261,7 @@ def test_an_impossible_proposal_blocks_an_approval_until_it_is_corrected_but_not
     office.model = Reads(99)
     office.decide(check("a", "Apply", "poor", size=None, document="We are 99."))
     assert office.decide(resolution("a")).refusal.reason_code == "INVALID_FACT"
-    assert verdict(office.decide(resolution("a", "deny")))[0] == "ineligible"
+    assert verdict(office.decide(resolution("a", "deny", note="No deed")))[0] == "ineligible"
     assert verdict(office.decide(resolution("a", facts={"C-SIZE": 2})))[0] == "eligible"
 
 

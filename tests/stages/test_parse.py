@@ -41,6 +41,7 @@ FULL = {
     "humanize_config": {"enabled": False, "max_delay_ms": 10},
     "legacy_result": {"outcome": "eligible", "outputs": {"benefit": 10.25}},
     "supersedes": "app-0",
+    "metadata": {"batch": "7"},
 }
 
 
@@ -65,6 +66,7 @@ def test_every_field_reaches_the_next_stage():
     assert (parsed.session_id, parsed.supersedes, parsed.warnings) == ("s-1", "app-0", [])
     assert (parsed.history, parsed.interrupted) == ([Turn("user", "Hello")], [Interrupted("a", "You")])
     assert parsed.humanize == Humanize(enabled=False, max_delay_ms=10)
+    assert parsed.metadata == {"batch": "7"}
     assert parsed.legacy_result == {"outcome": "eligible", "outputs": {"benefit": "10.25"}}
 
 
@@ -182,11 +184,6 @@ def test_a_refusal_keeps_the_identity_that_can_be_trusted(value, trace, request_
     assert (identity.trace_id, identity.request_id, identity.tenant) == (trace, request_id, tenant)
 
 
-def test_an_unknown_field_warns_with_the_nearest_name():
-    (warning,) = run({**BASE, "fact": {}}).parsed.warnings
-    assert (warning["code"], warning["message"].endswith("Did you mean facts?")) == ("UNKNOWN_FIELD", True)
-
-
 def test_null_stands_for_a_field_left_out():
     assert run(dict.fromkeys(REQUEST_FIELDS) | BASE).parsed == run(BASE).parsed
 
@@ -212,7 +209,7 @@ class TestReview:
         assert self.resolve(channel).refusal.reason_code == "REVIEW_NOT_ALLOWED"
 
     def test_every_resolution_of_a_decision_has_the_same_trace(self):
-        approval, denial = self.resolve(facts={"a": 1}), self.resolve(verdict="deny", reviewer="operator-2")
+        approval, denial = self.resolve(facts={"a": 1}), self.resolve(verdict="deny", reviewer="b", note="No")
         assert approval.identity.trace_id == denial.identity.trace_id == resolution_trace_id(TRACE)
         assert (approval.parsed.review.resolves, loads(approval.parsed.review.facts)) == (TRACE, {"a": 1})
 
@@ -220,9 +217,7 @@ class TestReview:
         first = self.resolve().identity.trace_id
         assert self.resolve(resolves=first).identity.trace_id == resolution_trace_id(first)
 
-    @pytest.mark.parametrize(
-        "review", [{"resolves": trace_id("erie", "app-1")}, {"verdict": "yes"}, {"reviewer": " "}, {"fact": {}}]
-    )
+    @pytest.mark.parametrize("review", [{"resolves": trace_id("erie", "app-1")}, {"verdict": "yes"}, {"reviewer": " "}])
     def test_a_faulty_review_or_one_of_another_case_is_refused(self, review):
         assert self.resolve(**review).refusal.reason_code == "INVALID_REQUEST"
 

@@ -139,7 +139,7 @@ def test_a_repeated_column_is_refused(write, header):
 
 def test_rows_with_no_id_column_get_ids_from_their_content(write):
     first, second, again = fates(write("Households\nsize,income\n1,5\n2,5\n1,5\n"), "p")
-    assert (first == again, first == second, first[:4]) == (True, False, "row-")
+    assert (again, first == second, first[:4]) == (f"{first}-2", False, "row-")
 
 
 @pytest.mark.parametrize("name", ["input", "input.json", "input.jsonl", "input.csv"])

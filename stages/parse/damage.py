@@ -1,0 +1,43 @@
+"""What a spreadsheet, a database export or a program leaves in the place of an id."""
+
+import re
+
+from rules.values.names import clipped
+from schemas.codes import ReasonCode
+from schemas.errors import Refused
+
+TOTAL = r"(?i:(?:grand[ _]?|sub[ -]?)?total(?:s|es|e|[ ]gen[eé]ral|[ ]général)?|gesamt(?:ergebnis)?|[合总總小][计計])"
+"""The label of a row that sums the others."""
+
+_AS_TEXT = "Format the column as text, enter or import the ids again, and save the file anew."
+_KINDS = {
+    "rounded": (
+        r"[+-]?\d+(?:[.,]\d*[eE][+-]?|[eE]\+)\d{1,3}",
+        f"is what a spreadsheet leaves of a long number, and its last digits are lost. {_AS_TEXT}",
+    ),
+    "formatted": (
+        r"\d+\.00?|[1-9]\d{0,2}(?:,\d{3})+(?:\.00?)?",
+        f"is an id that was formatted as an amount. {_AS_TEXT}",
+    ),
+    "date": (
+        r"\d\d?-(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)",
+        f"is an id that a spreadsheet took for a date. {_AS_TEXT}",
+    ),
+    "error": (
+        r"\#[¡¿]?[^\W\d][\w/]*[!?]|\#(?i:N/[ADBV]|NV|GETTING_DATA)|\#+|Err:5\d\d",
+        "is a spreadsheet's error value. Mend the cell.",
+    ),
+    "null": (
+        r"(?i:null|\(null\)|<null>|\[null\]|n/a|undefined|\(blank\)|<na>)|None|NONE|NaN|nan|NaT|NA|\\N|[-\u2013\u2014]+"
+        r"|\[object[ ]Object\]",
+        "is what an export writes for no value. Give the real one, or leave it empty.",
+    ),
+    "total": (f"{TOTAL}:?", "is the label of a row of totals, not of an application. Remove the row."),
+}
+_DAMAGE = re.compile("|".join(f"(?P<{kind}>{pattern})" for kind, (pattern, _) in _KINDS.items()))
+
+
+def check_undamaged(text: str, field: str) -> None:
+    """`text` is an id or a name, as it was written. Raises `Refused`."""
+    if (found := _DAMAGE.fullmatch(text.strip())) and found.lastgroup:
+        raise Refused(ReasonCode.INVALID_REQUEST, f'{field}: "{clipped(text)}" {_KINDS[found.lastgroup][1]}')
