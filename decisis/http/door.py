@@ -5,14 +5,13 @@ import ipaddress
 import math
 import re
 import time
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from starlette.datastructures import Headers
 from starlette.requests import ClientDisconnect, Request
 
-from decisis.http.keys import Key, find
+from decisis.http.keys import Key, Keys, find
 from decisis.http.problems import HttpCode, Problem
 from decisis.http.settings import HttpSettings
 from schemas.codes import ReasonCode
@@ -65,17 +64,18 @@ class Caller:
 class Door:
     """For the event loop's thread."""
 
-    def __init__(self, keys: Sequence[Key], settings: HttpSettings) -> None:
+    def __init__(self, keys: Keys, settings: HttpSettings) -> None:
         self._keys = keys
         self._body_seconds = settings.http_body_ms / 1000
-        self._buckets: dict[Key | None, Bucket] = {
-            key: Bucket(key.rate or settings.http_rate, key.burst or settings.http_burst) for key in keys
-        } or {None: Bucket(settings.http_rate, settings.http_burst)}
+        self._rate, self._burst = settings.http_rate, settings.http_burst
+        self._buckets: dict[Key | None, Bucket] = {None: Bucket(self._rate, self._burst)}
 
     def admit(self, request: Request) -> Caller:
-        if self._keys:
+        if self._keys.required:
             key = self._key(request.headers)
             request.state.caller = {"tenant": key.tenant, "key_name": key.name}
+            if key not in self._buckets:
+                self._buckets[key] = Bucket(key.rate or self._rate, key.burst or self._burst)
         else:
             key = None
             _refuse_other_sites(request.headers)
@@ -107,7 +107,7 @@ class Door:
     def _key(self, headers: Headers) -> Key:
         scheme, _, token = headers.get("authorization", "").partition(" ")
         presented = headers.get("x-api-key") or (token.strip() if scheme.lower() == "bearer" else "")
-        if not presented or (key := find(self._keys, presented.encode("latin-1"))) is None:
+        if not presented or (key := find(self._keys.current(), presented.encode("latin-1"))) is None:
             message = "The API key is missing or not known. Send it in X-API-Key."
             raise Problem(401, HttpCode.UNAUTHENTICATED, message, {"WWW-Authenticate": "Bearer"})
         return key

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Annotated, Literal
 
 import msgspec
+import structlog
 
 from decisis.http.settings import HttpSettings
 from schemas.errors import Refused, UsageError
@@ -48,22 +49,59 @@ def find(keys: Sequence[Key], presented: bytes) -> Key | None:
     return matches[0] if matches else None
 
 
-def load_keys(settings: HttpSettings) -> list[Key]:
-    """A setting that is given but holds no key is an error, so that a slip never opens the server."""
-    keys = _from_file(settings.api_keys_file) if settings.api_keys_file else []
-    if settings.api_keys is not None:
-        entries = enumerate(settings.api_keys.get_secret_value().strip().removesuffix(",").split(","), 1)
-        keys += [_from_entry(entry, f"DECISIS_API_KEYS, entry {number}") for number, entry in entries]
+class Keys:
+    """The keys in force. A setting that is given but holds no key stops the start, so that a slip opens no server."""
+
+    def __init__(self, settings: HttpSettings) -> None:
+        self.required = settings.api_keys is not None or settings.api_keys_file is not None
+        self._listed = _from_list(settings.api_keys.get_secret_value()) if settings.api_keys is not None else []
+        self._keys = _distinct(self._listed)
+        self._path: Path | None = None
+        self._content: bytes | None = None
+        self._fault: str | None = None
+        if settings.api_keys_file is not None:
+            path = settings.api_keys_file.expanduser()
+            self._load(path, _read(path))
+            self._path = path if path.is_file() else None  # a pipe can be read only once
+
+    def current(self) -> Sequence[Key]:
+        """The file is read each time, since its dates can miss a change.
+
+        While it is missing or wrong none of its keys counts, for the edit may have been meant to remove any of them.
+        """
+        if self._path is not None:
+            try:
+                if (content := _read(self._path)) != self._content:
+                    self._load(self._path, content)
+                    structlog.get_logger().info("keys file read again", keys=len(self._keys))
+            except UsageError as error:
+                if str(error) != self._fault:
+                    structlog.get_logger().error("no key of the keys file is accepted", cause=str(error))
+                self._keys, self._fault = self._listed, str(error)
+                self._content = None
+        return self._keys
+
+    def _load(self, path: Path, content: bytes) -> None:
+        self._keys = _distinct(_from_file(path, content) + self._listed)
+        self._content, self._fault = content, None
+
+
+def _distinct(keys: list[Key]) -> list[Key]:
     if any(count > 1 for count in Counter(key.hash for key in keys).values()):
         raise UsageError("One API key is listed twice. Give each caller and tenant a key of its own.")
     return keys
 
 
-def _from_file(path: Path) -> list[Key]:
+def _read(path: Path) -> bytes:
     try:
-        keys = msgspec.convert(tomllib.loads(path.expanduser().read_text("utf-8-sig")), _File).keys
+        return path.read_bytes()
     except OSError as error:
         raise UsageError(f"Cannot read the keys file {path}: {error.strerror}.") from None
+
+
+def _from_file(path: Path, content: bytes) -> list[Key]:
+    try:
+        keys = msgspec.convert(tomllib.loads(content.decode("utf-8-sig")), _File).keys
     except UnicodeDecodeError:
         raise UsageError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
     except (tomllib.TOMLDecodeError, msgspec.ValidationError) as error:
@@ -71,6 +109,11 @@ def _from_file(path: Path) -> list[Key]:
     if not keys:
         raise UsageError(f"{path} lists no key. Make one with `decisis serve --new-key TENANT`.")
     return [_checked(key, f"{path}, key {number}") for number, key in enumerate(keys, 1)]
+
+
+def _from_list(listed: str) -> list[Key]:
+    entries = enumerate(listed.strip().removesuffix(",").split(","), 1)
+    return [_from_entry(entry, f"DECISIS_API_KEYS, entry {number}") for number, entry in entries]
 
 
 def _from_entry(entry: str, where: str) -> Key:

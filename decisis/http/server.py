@@ -17,7 +17,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from decisis.http import openapi
 from decisis.http.desk import Desk
 from decisis.http.door import Door, is_loopback
-from decisis.http.keys import load_keys
+from decisis.http.keys import Keys
 from decisis.http.link import Link
 from decisis.http.problems import HttpCode, Problem
 from decisis.http.routes import Routes
@@ -52,8 +52,8 @@ class Server(NamedTuple):
 @contextmanager
 def opened(settings: Settings, http: HttpSettings, tenants: Tenants, host: str, port: int) -> Iterator[Server]:
     """A server that is bound and ready to `run`. Raises `UsageError`."""
-    keys = load_keys(http)
-    if not keys and not is_loopback(host):
+    keys = Keys(http)
+    if not keys.required and not is_loopback(host):
         raise UsageError(
             f"With no API keys the server listens on loopback only, not on {host!r}. Make a key with "
             "`decisis serve --new-key TENANT`, and set DECISIS_API_KEYS or DECISIS_API_KEYS_FILE."
@@ -66,7 +66,7 @@ def opened(settings: Settings, http: HttpSettings, tenants: Tenants, host: str, 
         link.start()
         held.callback(link.close)
         desk = held.enter_context(closing(Desk(link, store)))
-        app = _application(Routes(Door(keys, http), link, desk, tenants, http.http_deadline_ms), has_keys=bool(keys))
+        app = _application(Routes(Door(keys, http), link, desk, tenants, http.http_deadline_ms), has_keys=keys.required)
         config = uvicorn.Config(
             _Logged(app),
             lifespan="off",
@@ -79,7 +79,7 @@ def opened(settings: Settings, http: HttpSettings, tenants: Tenants, host: str, 
         )
         address, bound_port = listener.getsockname()[:2]
         url = f"http://[{address}]:{bound_port}" if ":" in address else f"http://{address}:{bound_port}"
-        yield Server(url, bool(keys), uvicorn.Server(config), listener)
+        yield Server(url, keys.required, uvicorn.Server(config), listener)
 
 
 def _listen(host: str, port: int) -> socket.socket:

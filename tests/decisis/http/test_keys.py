@@ -1,10 +1,15 @@
 import json
+import os
 import subprocess
 import sys
 
 import pytest
+from starlette.requests import Request
+from structlog.testing import capture_logs
 
-from decisis.http.keys import find, load_keys
+from decisis.http.door import Door
+from decisis.http.keys import Keys, find
+from decisis.http.problems import Problem
 from decisis.http.server import opened
 from decisis.http.settings import HttpSettings
 from decisis.tenants import Tenants
@@ -18,13 +23,13 @@ ENTRY = f'[[keys]]\ntenant = "north"\nhash = "{hash_of(SECRET.encode())}"\n'
 
 def from_file(tmp_path, text):
     (tmp_path / "keys.toml").write_text(text)
-    return load_keys(HttpSettings(api_keys_file=tmp_path / "keys.toml"))
+    return Keys(HttpSettings(api_keys_file=tmp_path / "keys.toml")).current()
 
 
 def test_keys_come_from_the_environment_plain_or_hashed_and_only_hashes_are_kept(monkeypatch):
     monkeypatch.setenv("DECISIS_API_KEYS", f"north={SECRET}, south = {hash_of(b'other')},")
     settings = HttpSettings.load()
-    keys = load_keys(settings)
+    keys = Keys(settings).current()
     assert [find(keys, key).tenant for key in (SECRET.encode(), b"other")] == ["north", "south"]
     assert find(keys, keys[1].hash.encode()) is None
     assert SECRET not in repr((keys, settings))
@@ -45,7 +50,7 @@ def test_a_new_key_is_printed_with_an_entry_that_the_keys_file_takes(tmp_path):
 )
 def test_a_bad_list_stops_the_start_without_repeating_a_key(listed):
     with pytest.raises(UsageError) as caught:
-        load_keys(HttpSettings(api_keys=listed))
+        Keys(HttpSettings(api_keys=listed))
     assert "s3cret" not in str(caught.value)
 
 
@@ -77,3 +82,61 @@ def test_a_deadline_above_the_longest_turn_is_refused(monkeypatch):
     monkeypatch.setenv("DECISIS_HTTP_DEADLINE_MS", "8001")
     with pytest.raises(UsageError, match=r"DECISIS_HTTP_DEADLINE_MS.*8000"):
         HttpSettings.load()
+
+
+OTHER = "another-long-s3cret=="
+SOUTH = f'[[keys]]\ntenant = "south"\nhash = "{hash_of(OTHER.encode())}"\n'
+
+
+def door_with(path, text, **options):
+    path.write_text(text)
+    settings = HttpSettings(api_keys_file=path, **options)
+    return Door(Keys(settings), settings)
+
+
+def admitted(door, secret=""):
+    """The caller's tenant, or the status of the refusal. The request is one that a server with no keys would take."""
+    headers = [(b"host", b"localhost"), (b"x-api-key", secret.encode())]
+    try:
+        return door.admit(Request({"type": "http", "headers": headers})).tenant
+    except Problem as problem:
+        return problem.response().status_code
+
+
+def test_a_change_of_the_file_holds_from_the_next_request_even_with_the_same_size_and_date(tmp_path):
+    path = tmp_path / "keys.toml"
+    door = door_with(path, f"version = 1\n{ENTRY}")
+    assert (admitted(door, SECRET), admitted(door, OTHER)) == ("north", 401)
+    before = path.stat()
+    path.write_text(f"version = 1\n{SOUTH}")
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert (admitted(door, SECRET), admitted(door, OTHER)) == (401, "south")
+
+
+@pytest.mark.parametrize("content", [None, b"", b"version = 1", b"\xff\xfe", f"version = 1\n{ENTRY}[[keys".encode()])
+@pytest.mark.parametrize("listed", [None, f"south={OTHER}"])
+def test_a_file_that_goes_bad_admits_none_of_its_keys_and_no_stranger_until_it_is_mended(tmp_path, content, listed):
+    path = tmp_path / "keys.toml"
+    door = door_with(path, f"version = 1\n{ENTRY}", api_keys=listed)
+    path.unlink() if content is None else path.write_bytes(content)
+    with capture_logs() as lines:
+        assert [admitted(door, each) for each in (SECRET, "", OTHER)] == [401, 401, "south" if listed else 401]
+    assert len(lines) == 1 and str(path) in lines[0]["cause"]
+    path.write_text(f"version = 1\n{ENTRY}")
+    assert admitted(door, SECRET) == "north"
+
+
+def test_another_keys_change_gives_a_caller_no_new_allowance(tmp_path):
+    path = tmp_path / "keys.toml"
+    door = door_with(path, f"version = 1\n{ENTRY}", http_rate=0.001, http_burst=1)
+    assert admitted(door, SECRET) == "north"
+    path.write_text(f"version = 1\n{ENTRY}{SOUTH}")
+    assert (admitted(door, SECRET), admitted(door, OTHER)) == (429, "south")
+
+
+def test_keys_that_come_through_a_pipe_are_kept():
+    ours, theirs = os.pipe()
+    with open(ours), open(theirs, "w") as writer:
+        writer.write(f"version = 1\n{ENTRY}")
+        writer.close()
+        assert find(Keys(HttpSettings(api_keys_file=f"/dev/fd/{ours}")).current(), SECRET.encode())
