@@ -50,7 +50,8 @@ class Settings(EnvironmentSettings):
     kafka_in_memory: bool = False
     """The broker is librdkafka's in-memory one, which has no topic administration. Only the demo sets it."""
     partitions: int = Field(4, ge=1)
-    replication: int = Field(1, ge=1)
+    replication: int | None = Field(None, ge=1)
+    """Unset, it is taken from the cluster."""
     retention_days: int = Field(14, ge=1)
 
     redis_url: SecretStr | None = None

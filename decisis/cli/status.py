@@ -2,6 +2,7 @@
 
 import sys
 import time
+from contextlib import closing
 from dataclasses import astuple
 from typing import TYPE_CHECKING, Annotated
 
@@ -28,13 +29,14 @@ def status(
     """Health and lag for each stage, or where one request is now. Exit 1 if unhealthy, or if it is not found."""
     from decisis.completeness.flight import Lookout
     from decisis.completeness.status import Observer
+    from decisis.wiring import ServicePorts
     from infra.kafka.reader import Reader
     from infra.settings import Settings, required
 
     settings = Settings.load()
     required(settings.kafka, "DECISIS_KAFKA")
-    with Reader(settings) as reader:
-        observer = Observer(settings, Lookout(settings, reader))
+    with Reader(settings) as reader, closing(ServicePorts(settings)) as ports:
+        observer = Observer(settings, Lookout(settings, reader), ports.catalog)
         while True:
             fine = _request(observer, tenant, request_id, as_json) if request_id else _system(observer, as_json, watch)
             if not watch:
@@ -65,6 +67,7 @@ def _view(found: "Status") -> "RenderableType":
         lines.append(Text(f"Open traces in Redis: {found.open_traces}{oldest}"))
     if found.spooled:
         lines.append(Text(f"Requests in the local spool: {found.spooled}"))
+    lines.extend(Text(plain(f"Warning: {warning}"), "yellow") for warning in found.warnings)
     lines.extend(Text(plain(problem), "red") for problem in found.problems)
     if found.healthy:
         lines.append(Text("Healthy.", "green"))

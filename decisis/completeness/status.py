@@ -12,7 +12,9 @@ from typing import Any
 
 import msgspec
 
+from decisis.catalog import PublishedCatalog
 from decisis.completeness.flight import Lookout, trace_id_of
+from decisis.completeness.live_rules import answering
 from decisis.submit import standing
 from decisis.workers import CONSUMERS
 from infra.clickhouse.store import Store
@@ -20,6 +22,8 @@ from infra.completeness import Tracker
 from infra.kafka.topics import ENTRANCES
 from infra.settings import Settings
 from infra.spool import Spool
+from rules.last_day import running_out
+from rules.program import PackError
 from schemas.errors import Unavailable
 from schemas.results import result_of
 from schemas.trace import Duplicate, Record
@@ -47,6 +51,8 @@ class StageStatus:
 class Status:
     healthy: bool = True
     problems: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    """What needs seeing to before it becomes a problem. The system is still healthy."""
     stages: list[StageStatus] = field(default_factory=list)
     open_traces: int | None = None
     oldest_open_seconds: float | None = None
@@ -57,9 +63,10 @@ class Status:
 class Observer:
     """Each `status` gives the rates since the one before."""
 
-    def __init__(self, settings: Settings, lookout: Lookout) -> None:
+    def __init__(self, settings: Settings, lookout: Lookout, catalog: PublishedCatalog) -> None:
         self._settings = settings
         self._lookout = lookout
+        self._catalog = catalog
         self._store = Store.writer(settings)
         self._tracker = Tracker(settings)
         self._last: tuple[float, Counter[str]] | None = None
@@ -67,15 +74,21 @@ class Observer:
     def status(self) -> Status:
         """A store that is down is a problem to report, and the rest is still shown."""
         status = Status(stages=[StageStatus(name) for name in dict(CONSUMERS)], spooled=Spool(self._settings).count())
-        looks: tuple[Callable[[Status], None], ...] = (self._kafka, self._clickhouse, self._redis, self._local_workers)
-        measured = True
-        for look in looks:
+
+        def tried(look: Callable[[Status], None]) -> bool:
             try:
                 look(status)
-            except Unavailable as error:
+            except (Unavailable, PackError) as error:
                 status.problems.append(str(error))
-                measured &= look != self._kafka
-        if not measured:  # a lag that is not known is not zero
+                return False
+            return True
+
+        has_kafka, has_clickhouse = tried(self._kafka), tried(self._clickhouse)
+        tried(self._redis)
+        self._local_workers(status)
+        if has_kafka and has_clickhouse:
+            tried(self._rule_sets)
+        if not has_kafka:  # a lag that is not known is not zero
             status.stages = []
         status.healthy = not status.problems
         return status
@@ -120,6 +133,10 @@ class Observer:
             # In fused mode the stages in between have no workers, and nothing to do.
             if not stage.workers and (stage.open or stage.stage in ("parse", "segment", "recorder")):
                 status.problems.append(f"No worker is running {stage.stage}.")
+        status.warnings += self._lookout.reader.topics.replica_shortfalls()
+
+    def _rule_sets(self, status: Status) -> None:
+        status.warnings += filter(None, (running_out(each, datetime.now(UTC)) for each in answering(self._catalog)))
 
     def _unread(self) -> dict[tuple[str, str], dict[int, tuple[int, int]]]:
         return {(group, topic): self._lookout.groups.unread(group, topic) for group, topic in CONSUMERS}

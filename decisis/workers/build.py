@@ -6,6 +6,7 @@ from contextlib import ExitStack, closing
 from decisis.pipeline import Chain
 from decisis.wiring import ServicePorts
 from decisis.workers import CONSUMERS
+from decisis.workers.draining import run_fused
 from decisis.workers.hops import Entrance, Hop, Opener, Reception, Sender
 from decisis.workers.interactive import Interactive
 from decisis.workers.last_hop import LastHop, Watcher
@@ -47,8 +48,16 @@ def work(
         from decisis.workers.housekeeping import Housekeeping
 
         with Reader(settings) as reader:
-            Housekeeping(settings, reader, ports.archive).run(pulse, stop)
-        return
+            Housekeeping(settings, reader, ports.archive, ports.catalog).run(pulse, stop)
+    elif name == "fused":
+        run_fused(settings, lambda each, until: _consume(each, settings, ports, pulse, until, accept_gap), stop)
+    else:
+        _consume(name, settings, ports, pulse, stop, accept_gap)
+
+
+def _consume(
+    name: str, settings: Settings, ports: ServicePorts, pulse: Pulse, stop: threading.Event, accept_gap: bool
+) -> None:
     with ExitStack() as held:
         slot = held.enter_context(closing(Slot(settings.home / "state" / settings.namespace, name)))
         handler = _handler(name, settings, ports, slot, held)

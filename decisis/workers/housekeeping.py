@@ -1,14 +1,18 @@
 """The `sweeper` worker: all that is done by the clock rather than by a record."""
 
+import math
 import threading
 import time
 from collections.abc import Callable
+from datetime import UTC, datetime
 
 import structlog
 
 from decisis import submit
 from decisis.audit.checkpoints import sign_and_store
+from decisis.catalog import PublishedCatalog
 from decisis.completeness.flight import Lookout
+from decisis.completeness.live_rules import answering
 from decisis.completeness.sweeper import REMEDIES, Sweeper
 from decisis.workers import CONSUMERS
 from infra.clickhouse.store import Store
@@ -17,15 +21,18 @@ from infra.kafka.reader import Reader
 from infra.settings import Settings
 from infra.telemetry import metrics
 from infra.telemetry.health import Pulse
+from rules.last_day import days_left
 from schemas.errors import Unavailable, UsageError
 
 _LETTERS = "SELECT status, count() AS n FROM dead_letters WHERE status IN ('open', 'parked') GROUP BY status"
 
 
 class Housekeeping:
-    def __init__(self, settings: Settings, reader: Reader, store: Store) -> None:
+    def __init__(self, settings: Settings, reader: Reader, store: Store, catalog: PublishedCatalog) -> None:
         self._settings = settings
         self._store = store
+        self._catalog = catalog
+        self._live: set[tuple[str, str]] = set()
         self._tracker = Tracker(settings)
         self._lookout = Lookout(settings, reader)
         self._sweeper = Sweeper(settings, self._lookout, store, self._tracker)
@@ -41,6 +48,7 @@ class Housekeeping:
             self._send_spool: sweep,
             self._sweep: sweep,
             self._count_letters: 3 * sweep,
+            self._count_days_left: 3 * sweep,
             self._sign: self._settings.checkpoint_seconds,
         }
         due = dict.fromkeys(chores, 0.0)
@@ -90,3 +98,12 @@ class Housekeeping:
         counts = {row["status"]: row["n"] for row in self._store.rows(_LETTERS)}
         for status in ("open", "parked"):
             metrics.LETTERS_WAITING.labels(status).set(counts.get(status, 0))
+
+    def _count_days_left(self) -> None:
+        now = datetime.now(UTC)
+        live = {(each.name, each.version): days_left(each, now) for each in answering(self._catalog)}
+        for labels, days in live.items():
+            metrics.DAYS_LEFT.labels(*labels).set(math.inf if days is None else days)
+        for labels in self._live - live.keys():
+            metrics.DAYS_LEFT.remove(*labels)
+        self._live = set(live)

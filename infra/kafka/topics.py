@@ -10,7 +10,7 @@ from confluent_kafka import KafkaError, KafkaException, TopicCollection
 from confluent_kafka.admin import AdminClient, ConfigResource, ResourceType  # type: ignore[attr-defined]
 from confluent_kafka.cimpl import NewTopic
 
-from infra.kafka import client
+from infra.kafka import client, replicas
 from infra.kafka.client import TIMEOUT, reaching_kafka
 from infra.settings import Settings
 from schemas.errors import Unavailable, UsageError
@@ -69,18 +69,21 @@ class Topics:
         if self._settings.kafka_in_memory:
             return []
         with reaching_kafka():
-            existing = self.admin.list_topics(timeout=TIMEOUT).topics
-        missing = [self._new(topic, existing) for topic in NAMES if self.name(topic) not in existing]
+            cluster = self.admin.list_topics(timeout=TIMEOUT)
+        existing = cluster.topics
+        missing = [topic for topic in NAMES if self.name(topic) not in existing]
         if missing and not dry_run:
             if self.name("guarded") in existing and self.name("docket") not in existing and not restoring:
                 self._refuse_new_docket()
-            for name, created in self.admin.create_topics(missing, operation_timeout=30).items():
+            copies = self._settings.replication or replicas.default_replicas(self.admin, cluster)
+            new = [self._new(topic, existing, copies) for topic in missing]
+            for name, created in self.admin.create_topics(new, operation_timeout=30).items():
                 error = created.exception()
                 if error is not None and error.args[0].code() != KafkaError.TOPIC_ALREADY_EXISTS:
-                    raise UsageError(f"Cannot create the topic {name}: {error.args[0].str()}")
+                    raise UsageError(f"Cannot create the topic {name}: {error.args[0].str()}{_advice(error.args[0])}")
             self._await_leaders()
-            self._await_service(topic for topic in NAMES if self.name(topic) not in existing)
-        return [new.topic for new in missing]
+            self._await_service(missing)
+        return [self.name(topic) for topic in missing]
 
     def check(self) -> None:
         """Raise `UsageError` if a topic is missing, or is set up in a way that would break a guarantee."""
@@ -94,29 +97,43 @@ class Topics:
             )
         if counts["control"] != 1:
             raise UsageError(f"{self.name('control')} must have one partition, so that its events have one order.")
-        resources = {ConfigResource(ResourceType.TOPIC, self.name(topic)): topic for topic in _REQUIRED}
-        for resource, future in self.admin.describe_configs(list(resources), request_timeout=TIMEOUT).items():
-            actual = self._result(resources[resource], future)
-            for key, value in _REQUIRED[resources[resource]].items():
-                if actual[key].value != value:
-                    raise UsageError(f"{resource.name} has {key}={actual[key].value}; set it to {value}.")
+        for topic, actual in self._configs(_REQUIRED).items():
+            for key, value in _REQUIRED[topic].items():
+                if actual[key] != value:
+                    raise UsageError(f"{self.name(topic)} has {key}={actual[key]}; set it to {value}.")
 
     def check_sizes(self) -> None:
         """For topics that were made by hand. One output that its topic will not take would hold its partition."""
         if self._settings.kafka_in_memory:
             return
-        resources = {ConfigResource(ResourceType.TOPIC, self.name(topic)): topic for topic in NAMES}
-        for resource, future in self.admin.describe_configs(list(resources), request_timeout=TIMEOUT).items():
-            topic = resources[resource]
-            actual, needed = int(self._result(topic, future)["max.message.bytes"].value), _message_bytes(topic)
+        for topic, config in self._configs(NAMES).items():
+            actual, needed = int(config["max.message.bytes"]), _message_bytes(topic)
             if actual < needed:
-                raise UsageError(f"{resource.name} has max.message.bytes={actual}; set it to {needed} or more.")
+                raise UsageError(f"{self.name(topic)} has max.message.bytes={actual}; set it to {needed} or more.")
 
-    def _new(self, topic: str, existing: dict[str, Any]) -> NewTopic:
+    def replica_shortfalls(self) -> list[str]:
+        """Sentences that name the topics which one broker's loss could damage, on a cluster that could prevent it."""
+        if self._settings.kafka_in_memory:
+            return []
+        with reaching_kafka():
+            cluster = self.admin.list_topics(timeout=TIMEOUT)
+        configs = self._configs(NAMES).items()
+        in_sync = {self.name(topic): int(config.get("min.insync.replicas", 0)) for topic, config in configs}
+        return replicas.shortfalls(cluster, in_sync, self._settings.replication)
+
+    def _configs(self, topics: Iterable[str]) -> dict[str, dict[str, str]]:
+        resources = {ConfigResource(ResourceType.TOPIC, self.name(topic)): topic for topic in topics}
+        futures = self.admin.describe_configs(list(resources), request_timeout=TIMEOUT)
+        return {
+            topic: {key: entry.value for key, entry in self._result(topic, futures[resource]).items()}
+            for resource, topic in resources.items()
+        }
+
+    def _new(self, topic: str, existing: dict[str, Any], copies: int) -> NewTopic:
         settings = self._settings
         config = {
             "retention.ms": str((1 if topic == "summaries" else settings.retention_days) * _DAY_MS),
-            "min.insync.replicas": str(max(1, settings.replication - 1)),
+            "min.insync.replicas": str(replicas.min_in_sync(copies)),
             "unclean.leader.election.enable": "false",
             "max.message.bytes": str(_message_bytes(topic)),
         } | (_REQUIRED | _CHANGELOGS).get(topic, {})
@@ -124,7 +141,7 @@ class Topics:
         twin = {"guarded": "docket", "docket": "guarded"}.get(topic)
         if twin and self.name(twin) in existing:
             partitions = len(existing[self.name(twin)].partitions)
-        return NewTopic(self.name(topic), partitions, settings.replication, config=config)
+        return NewTopic(self.name(topic), partitions, copies, config=config)
 
     def _refuse_new_docket(self) -> None:
         from infra.kafka.reader import Reader
@@ -177,6 +194,11 @@ class Topics:
 
 class MissingTopic(UsageError):
     """A mistake at start-up. Later on it may only be a broker that has not caught up."""
+
+
+def _advice(error: KafkaError) -> str:
+    too_many = error.code() == KafkaError.INVALID_REPLICATION_FACTOR
+    return " Start every broker, or set DECISIS_REPLICATION to the number that there are." if too_many else ""
 
 
 def _message_bytes(topic: str) -> int:

@@ -184,6 +184,13 @@ groups:
           summary: "The knowledge base answers {{ $value | humanizePercentage }} of the searches of {{ $labels.tenant }}"
           runbook: docs/runbook.md#decisisknowledgehitratelow
 
+      - alert: DecisisRuleSetRunningOut
+        expr: min by (program, version) (decisis_ruleset_days_left) <= 90
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.program }} {{ $labels.version }} has rules and figures for {{ $value }} more days"
+          runbook: docs/runbook.md#decisisrulesetrunningout
+
       - alert: DecisisRolloutMismatch
         expr: max by (tenant, program) (agent_decision_mismatch_rate) > 0.0001
         for: 5m

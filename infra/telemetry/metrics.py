@@ -39,6 +39,7 @@ LAST_CHECKPOINT = Gauge("decisis_last_checkpoint_timestamp_seconds", "When the c
 LOST = Counter("decisis_lost_traces_total", "Lost traces found, by what was done", ["remedy"])
 LAG = Gauge("decisis_lag", "Offsets that a consumer group has yet to commit", ["group"])
 LETTERS_WAITING = Gauge("decisis_dead_letters_waiting", "Dead letters that nobody has settled", ["status"])
+DAYS_LEFT = Gauge("decisis_ruleset_days_left", "Days until a live rule set's last day", ["program", "version"])
 
 _tenants: set[str] = set()
 

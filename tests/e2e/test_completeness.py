@@ -14,6 +14,7 @@ from decisis.completeness.flight import Lookout
 from decisis.completeness.reconcile import reconcile
 from decisis.completeness.status import Observer
 from decisis.completeness.sweeper import Sweeper
+from decisis.wiring import ServicePorts
 from infra.clickhouse.store import Store
 from infra.completeness import Mark, Tracker, connect
 from infra.kafka import client
@@ -107,7 +108,7 @@ def test_a_slow_trace_is_left_alone_and_a_lost_one_is_found_and_driven_again(mig
     assert account(migrated, lookout) == ((5, 0, 0, 0, 4), [("lost", lost)])
     failed = command(settings, "reconcile")
     assert (failed.code, lost in failed.out) == (1, True)
-    observer = Observer(settings, lookout)
+    observer = Observer(settings, lookout, ServicePorts(settings).catalog)
     where = {name: observer.request(trace_id("default", name))[0]["detail"] for name in ("lost", "slow", "unparsed")}
     assert where == {"lost": "open, but on no topic", "slow": "waiting for segment", "unparsed": "waiting for parse"}
     status = observer.status()

@@ -155,3 +155,20 @@ tests:
         exp_samples:
           - {value: 1, labels: 'ALERTS{alertstate="firing", alertname="DecisisSourceFailing", severity="warning", source="wages"}'}
           - {value: 1, labels: 'ALERTS{alertstate="firing", alertname="DecisisRolloutMismatch", severity="warning", tenant="a", program="p"}'}
+
+  - name: a rule set is 90 days from its end, or past it, until another version takes over
+    interval: 1m
+    input_series:
+      - {series: 'decisis_ruleset_days_left{program="near", version="1"}', values: 91+0x4 90+0x10}
+      - {series: 'decisis_ruleset_days_left{program="past", version="1"}', values: -3+0x6 stale}
+      - {series: 'decisis_ruleset_days_left{program="past", version="2"}', values: _x7 362+0x8}
+      - {series: 'decisis_ruleset_days_left{program="endless", version="1"}', values: Inf+0x15}
+    promql_expr_test:
+      - expr: ALERTS{alertstate="firing", alertname!="DecisisWorkerDown"}
+        eval_time: 4m
+        exp_samples:
+          - {value: 1, labels: 'ALERTS{alertstate="firing", alertname="DecisisRuleSetRunningOut", severity="warning", program="past", version="1"}'}
+      - expr: ALERTS{alertstate="firing", alertname!="DecisisWorkerDown"}
+        eval_time: 10m
+        exp_samples:
+          - {value: 1, labels: 'ALERTS{alertstate="firing", alertname="DecisisRuleSetRunningOut", severity="warning", program="near", version="1"}'}
