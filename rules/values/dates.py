@@ -14,7 +14,7 @@ _MONTHS = {name[:n]: number for number, name in enumerate(_MONTH_NAMES.split(), 
 _LONGEST_TEXT = 64
 _FLAGS = re.ASCII | re.IGNORECASE
 _TIME = re.compile(
-    r"(?:T|,? +)(\d\d?):(\d\d)(?::(\d\d)(?:[.,](\d{1,9}))?)? ?([AP]M)? ?(Z|UTC|GMT|[+-]\d\d(?::?[0-5]\d)?)?$", _FLAGS
+    r"(?:T|,? )(\d\d?):(\d\d)(?::(\d\d)(?:[.,](\d{1,9}))?)? ?([AP]M)? ?(Z|UTC|GMT|[+-]\d\d(?::?[0-5]\d)?)?$", _FLAGS
 )
 _YEAR_FIRST = re.compile(r"(\d{4})([-/.])(\d\d?)\2(\d\d?)|(\d{4})(\d\d)(\d\d)", _FLAGS)
 _YEAR_LAST = re.compile(r"(\d\d?)([-/.])(\d\d?)\2(\d{4}|\d\d)", _FLAGS)

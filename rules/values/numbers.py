@@ -12,7 +12,7 @@ SYMBOLS = {"USD": "$", "CAD": "$", "AUD": "$", "NZD": "$", "MXN": "$", "EUR": "�
 
 _LONGEST_TEXT = 4 * NUMBER_DIGITS
 _CURRENCY = re.compile(r"US\$|[$€£¥₹]|(?<![A-Z])[A-Z]{3}(?![A-Z])")
-_PLAIN = re.compile(r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:E[+-]?[0-9]{1,9})?")
+_PLAIN = re.compile(r"(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:E[+-]?[0-9]{1,9})?")
 _ONE_SEPARATOR = re.compile(r"[1-9][0-9]{0,2}([.,])[0-9]{3}")
 _GROUPED = re.compile(r"([1-9][0-9]{0,2}([,. '])[0-9]{3}(?:\2[0-9]{3})*)(?:(?!\2)[.,]([0-9]+))?")
 _DECIMAL_COMMA = re.compile(r"[0-9]+,[0-9]+")

@@ -13,6 +13,12 @@ _ITEM = r"(?m:^)[ \t]{0,8}(?:[-*+\u2022]|\(\w{1,4}\)|\d{1,2}[.)]|[a-z]\))(?= )"
 _NUMBER = r"\d[\d,.]{0,40}(?:[ \u00a0\u202f]\d{3}(?:[.,]\d+)?\b){0,9}"
 _SECTION = r"(?:§{1,2} ?)?\d[\w.:/-]{0,30}(?: ?\(\w{1,5}\)){0,12}"
 _MONTH = r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]{0,6}\.?"
+_BEFORE_NUMBER = (
+    "apt|apto|ste|rm|fl|bldg|dpto|ext|tel|n[uú]m|nos|vols?|pts?|subpt|ch|chap|subch|cap|tit|subd|subsec|secs|para|pp"
+    "|p[aá]gs?|fig|app|approx|aprox"
+)
+_WEEKDAY = "Mon|Tues?|Wed|Thu(?:rs?)?|Fri|Sat|Sun"
+_ZONE = "(?:[ECMP][SD]?T|Eastern|Central|Mountain|Pacific)"
 _WHOLE = (
     rf"(?:US ?\$|[$€£¥]|USD|EUR|GBP) ?{_NUMBER}",
     rf"(?<![\d,.]){_NUMBER}(?: ?(?:[%$€£元]|美元|(?:USD|EUR|GBP|dollars?|dólar(?:es)?|percent|por ciento)\b))?",
@@ -22,12 +28,28 @@ _WHOLE = (
     r"\b\d{1,2}(?::\d\d)? ?[ap]\. ?m\.",
     r"\b(?:Mrs?|Ms|Dra?|Sra?|Srta|Pub|EE|[ap])\. \S",
     r"\[[^\[\]\n]{1,120}\]|https?://\S+",
+    rf"\b(?i:{_BEFORE_NUMBER})\. (?:[\d$#§]|[A-Z]\d{{0,4}}\b|[IVX]{{2,6}}\b)",
+    r"\b(?:[A-Z][A-Za-z']{0,6}\. ?(?:& )?){2,6}(?:Law|Code|Act|Regs\.|Ann\.|§)",
 )
+_GOES_ON = (
+    r"(?<=[A-Za-z])\. {1,2}[a-záéíóúñ]",
+    rf"\b(?:[AaPp]\. ?[Mm]|{_WEEKDAY})\. \(?(?:(?:{_WEEKDAY})(?:\b|[a-z]{{0,3}}day)|{_ZONE}\b|[\d-])",
+    rf"\b(?:St|Ave|Rd|Blvd|Dr|Pl)\. (?:(?i:{_BEFORE_NUMBER})\.|Suite|Room|Floor|Unit|[NS][EW]\b|#)",
+    r"\b(?:Dept|Depto|Gov|Sen|Rep|Prof|Lic|Av|Avda|Mt|Ft|Attn|Ud|vs?|e\.g|i\.e|cf)\. \S",
+)
+"""A full stop that ends no sentence, though a long one may be cut after it."""
+_UNSPACED = re.compile("[\u3041-\u9fff]{2,}")
 
 
 @cache
-def _whole() -> list[re.Pattern[str]]:
-    return [re.compile(pattern) for pattern in _WHOLE]
+def _compiled() -> list[re.Pattern[str]]:
+    return [re.compile(pattern) for pattern in (*_WHOLE, *_GOES_ON)]
+
+
+def _inside(patterns: list[re.Pattern[str]], text: str) -> set[int]:
+    return {
+        i for pattern in patterns for match in pattern.finditer(text) for i in range(match.start() + 1, match.end())
+    }
 
 
 def split(text: str, language: str, shortest: int, longest: int, strategy: str) -> list[str]:
@@ -53,12 +75,13 @@ def _cuts(shape: bytes, language: str, shortest: int, longest: int, strategy: st
     text = re.sub("[\ud800-\udfff]", "?", shape.decode(errors="surrogatepass"))
     if not text:
         return ()
-    kept_whole = {i for pattern in _whole() for m in pattern.finditer(text) for i in range(m.start() + 1, m.end())}
+    kept_whole = _inside(_compiled()[: len(_WHOLE)], text)
     ends = [0]
     if strategy == "semantic":
+        no_ends = kept_whole | _inside(_compiled()[len(_WHOLE) :], text)
         for end in _sentence_ends(text, language):
-            line_break = "\n" in text[len(text[:end].rstrip()) : end] if end - ends[-1] < shortest else False
-            if end not in kept_whole and (end - ends[-1] >= shortest or line_break) and text[ends[-1] : end].strip():
+            words = "" if end in no_ends else text[ends[-1] : end].rstrip()
+            if words and (end - ends[-1] >= shortest or "\n" in text[ends[-1] + len(words) : end]):
                 ends.append(end)
     ends.append(len(text))
     places = [0]
@@ -77,10 +100,12 @@ def _sentence_ends(text: str, language: str) -> Iterator[int]:
     pieces = sentencex.segment(language, unmarked)
     ends = accumulate(map(len, pieces)) if "".join(pieces) == unmarked else ()
     visible = re.compile(r"\S")
+    start = -1
     for end in sorted({*ends, *items}):
-        following = visible.search(text, end)
-        if following and (text[following.start() - 1].isspace() or not text[following.start() - 1].isascii()):
-            yield following.start()
+        if end > start:
+            start = following.start() if (following := visible.search(text, end)) else len(text)
+            if following and (text[start - 1].isspace() or not text[start - 1].isascii()):
+                yield start
 
 
 def _wrap(text: str, start: int, end: int, longest: int, kept_whole: set[int]) -> list[int]:
@@ -88,7 +113,9 @@ def _wrap(text: str, start: int, end: int, longest: int, kept_whole: set[int]) -
     if end - start <= longest:
         return [end]
     first = end - len(text[start:end].lstrip())
-    places = [i for i in range(first + 1, end) if i not in kept_whole and _between_words(text[i - 1], text[i])]
+    in_words = _inside_unspaced_words(text, start, end, longest)
+    between = (i for i in range(first + 1, end) if _between_words(text[i - 1], text[i]))
+    places = [i for i in between if i not in kept_whole and i not in in_words]
     made: list[int] = []
     taken = 0
     while end - start > longest and taken < len(places):
@@ -102,6 +129,17 @@ def _wrap(text: str, start: int, end: int, longest: int, kept_whole: set[int]) -
         start = places[taken - 1]
         made.append(start)
     return [*made, end]
+
+
+def _inside_unspaced_words(text: str, start: int, end: int, longest: int) -> set[int]:
+    """The words are those of the Chinese dictionary of jieba, which is loaded only when one may have to be cut."""
+    inside: set[int] = set()
+    for run in _UNSPACED.finditer(text, start, end):
+        import rjieba
+
+        for left, right in pairwise(accumulate(map(len, rjieba.cut(run[0])), initial=run.start())):
+            inside.update(range(left + 1, right) if right - left <= longest else ())
+    return inside
 
 
 def _between_words(before: str, after: str) -> bool:

@@ -115,7 +115,36 @@ def test_list_items_are_cut_at_their_starts_and_at_their_sentences(marker):
 
 def test_chinese_is_cut_at_its_own_stops_and_to_length():
     assert sentences("您符合资格。每月494美元。", "zh") == ["您符合资格。", "每月494美元。"]
-    assert max(map(len, split("资" * 100, "zh", 1, 20, "simple"))) == 20
+    assert max(map(len, split("资" * 100, "zh", 1, 20, "simple"))) <= 20
+
+
+@pytest.mark.parametrize("longest", range(20, 34))
+def test_chinese_is_cut_between_words(longest):
+    text = "为了办理退货退款手续请您在提交申请的时候一并提供本人的身份证号和手机号码以及订单编号"
+    pieces = split(text, "zh", 1, longest, "semantic")
+    assert max(map(len, pieces)) <= longest
+    assert all(any(word in piece for piece in pieces) for word in ("提供", "本人", "身份证号", "手机号码"))
+
+
+@pytest.mark.parametrize(
+    ("language", "middle"),
+    [
+        *(
+            ("en", f"9 a.m. to 5 p.m. {rest}")
+            for rest in ("Monday to Friday", "Mon. through Fri. only", "Eastern time")
+        ),
+        *(("en", f"12 Example St. {unit}") for unit in ("Apt. 4B", "Ste. 200", "Rm. B", "Bldg. C", "Suite 4")),
+        *(("en", law) for law in ("N.Y. Soc. Serv. Law § 22(4)", "Cal. Welf. & Inst. Code § 18900", "Doe v. Roe")),
+        *(("en", part) for part in ("7 C.F.R. pt. 273, subpt. D", "vol. 4", "ch. IV", "approx. $50", "Mon. 9 to 5")),
+        *(("es", words) for words in ("9 a. m. a 5 p. m. todos los días", "Calle 8, Apto. 4B", "aprox. 30 días")),
+    ],
+)
+def test_an_abbreviation_ends_no_sentence(language, middle):
+    assert sentences(f"See {middle} for it. Keep a copy.", language) == [f"See {middle} for it. ", "Keep a copy."]
+
+
+def test_a_sentence_may_still_end_with_a_time():
+    assert sentences("We close at 5 p.m. Keep a copy.", "en") == ["We close at 5 p.m. ", "Keep a copy."]
 
 
 def test_a_long_sentence_is_cut_after_a_clause():
