@@ -1,19 +1,23 @@
 """Printing decisions and rejections, for `decide`, `submit --wait` and the demo alike."""
 
 import sys
-from collections.abc import Iterable
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, Any
 
 import typer
 
 from decisis.cli.output import console, plain, print_json
 from schemas.jsonio import as_text
+from schemas.parts import Assumption, Reason
 from schemas.results import Result
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
 
 _COLOURS = {"eligible": "green", "ineligible": "yellow", "rejected": "red"}
+_MOST_LISTED = 8
+
+_Records = list[dict[str, Any]]
 
 
 def print_results(results: Iterable[Result], as_json: bool) -> None:
@@ -39,40 +43,105 @@ def panel(result: Result) -> "RenderableType":
     grid = Table.grid(padding=(0, 2))
     grid.add_column(style="dim", no_wrap=True)
     grid.add_column(overflow="fold")
-    for label, text in _lines(result):
-        if text:
-            grid.add_row(label, Text(plain(text)))
+    for label, content in _rows(result):
+        if content:
+            grid.add_row(plain(label), Text(plain(content)) if isinstance(content, str) else _table(content))
     colour = _COLOURS.get(result["outcome"], "cyan")
     title = Text.assemble(plain(result["request_id"] or "(no request_id)"), ": ", (result["outcome"], f"bold {colour}"))
     return Panel(grid, title=title, title_align="left", border_style=colour, width=min(console().width, 110))
 
 
-def _lines(result: Result) -> list[tuple[str, str]]:
+def _table(records: _Records) -> "RenderableType":
+    from rich.table import Column, Table
+    from rich.text import Text
+
+    names = [*dict.fromkeys(name for record in records for name in record)]
+    columns = (Column(Text(plain(name.replace("_", " "))), overflow="fold") for name in names)
+    table = Table(*columns, box=None, pad_edge=False, header_style="underline")
+    for record in records:
+        table.add_row(*(Text(plain(_short(record[name])) if name in record else "?") for name in names))
+    return table
+
+
+def _rows(result: Result) -> list[tuple[str, str | _Records]]:
     if result["outcome"] == "rejected":
         return [("code", f"{result['reason_code']} at {result['stage']}"), ("cause", result["message"])]
     ruleset = result["ruleset"]
-    outputs = (f"{k} = {as_text(v)}" for k, v in result["outputs"].items())
-    reasons = (
-        f"{reason['rule_id']} {reason['version']}  {reason['citation']}"
-        + "".join(
-            f"\n  {c['name']} {c['value']}, limit {c['limit']}: {c['text']}"
-            for c in reason.get("comparisons", ())
-            if "text" in c
-        )
-        for reason in result["reasons"]
-    )
     return [
         ("rules", f"{ruleset['name']} {ruleset['version']}, as of {result['as_of']}" if ruleset else ""),
-        ("outputs", ", ".join(outputs)),
+        *_outputs("outputs", result["outputs"]),
         (
             "periods",
             "\n".join(f"{p['from'] or '...'} to {p['to'] or '...'}: {p['outcome']}" for p in result["periods"]),
         ),
         ("missing", ", ".join(result["missing"])),
-        ("assumed", ", ".join(f"{each['fact']} = {as_text(each['value'])}" for each in result.get("assumed", ()))),
+        ("assumed", _assumed(result.get("assumed", []))),
         ("review", result["review_reason"] or ""),
-        ("reasons", "\n".join(reasons)),
+        ("reasons", "\n".join(_reasons(result["reasons"]))),
         ("warnings", "\n".join(f"{w['code']}: {w['message']}" for w in result["warnings"])),
         ("reply", "".join(segment["text"] for segment in result["segments"])),
         ("trace", result["trace_id"]),
     ]
+
+
+def _is_records(value: Any) -> bool:
+    return isinstance(value, list) and bool(value) and all(isinstance(item, dict) for item in value)
+
+
+def _outputs(label: str, outputs: dict[str, Any]) -> Iterator[tuple[str, str | _Records]]:
+    """Single values on one row, and a table for each list of records. A called program's result has rows of its own."""
+    yield label, ", ".join(f"{name} = {_short(value)}" for name, value in outputs.items() if not _is_records(value))
+    for name, value in outputs.items():
+        if _is_records(value) and all({"program", "outcome"} <= item.keys() for item in value):
+            for item in value:
+                needs = f", missing {_short(item['missing'])}" if item.get("missing") else ""
+                yield str(item["program"]), f"{item['outcome']}{needs}"
+                yield from _outputs("", item.get("outputs") or {})
+        elif _is_records(value):
+            yield name if label else "", value
+
+
+def _short(value: Any) -> str:
+    is_words = isinstance(value, list) and value and all(isinstance(item, str) for item in value)
+    return " ".join(value) if is_words and not any(" " in item for item in value) else as_text(value)
+
+
+def _assumed(assumed: list[Assumption]) -> str:
+    """Each fact and value once, with all the people of whom it was assumed."""
+    people: dict[tuple[str, str, str], list[str]] = {}
+    for each in assumed:
+        head, _, rest = each["fact"].partition("[")
+        person, _, field = rest.partition("]")
+        people.setdefault((head, field, as_text(each["value"])), []).extend(filter(None, [person]))
+    said = [
+        f"{head}{f'[{_some(ids)}]' if ids else ''}{field} = {value}" for (head, field, value), ids in people.items()
+    ]
+    return _some(said)
+
+
+def _some(items: list[str]) -> str:
+    more = len(items) - _MOST_LISTED
+    return ", ".join(items[:_MOST_LISTED]) + (f" and {more} more" if more > 0 else "")
+
+
+def _reasons(reasons: list[Reason]) -> Iterator[str]:
+    """The case's reasons, and each person's failures. Those who passed a rule in the same way share a line."""
+    passed: dict[str, list[str]] = {}
+    for reason in reasons:
+        function = f" ({reason['function']})" if "function" in reason else ""
+        replaced = f", in place of {reason['overrides']}" if reason.get("overrides") else ""
+        rule = f"{reason['rule_id']} {reason['version']}{function}  {reason['citation']}{replaced}"
+        if "subject" not in reason:
+            yield rule
+        elif reason.get("eligible"):
+            passed.setdefault(rule, []).append(reason["subject"])
+            continue
+        elif "missing" in reason:
+            yield f"{reason['subject']} is open on {rule}\n  missing {_some(reason['missing'])}"
+        else:
+            yield f"{reason['subject']} fails {rule}"
+        for test in reason.get("comparisons", ()):
+            whose = f" of {test['subject']}" if "subject" in test else ""
+            if "text" in test:
+                yield f"  {test['name']}{whose} {test['value']}, limit {test['limit']}: {test['text']}"
+    yield from (f"{_some(ids)} {'pass' if ids[1:] else 'passes'} {rule}" for rule, ids in passed.items())

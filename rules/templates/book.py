@@ -126,7 +126,7 @@ class Phrasebook:
             *(words.label(name) for name in (*results, *self._structure.functions, *(path for path, _ in items))),
             *(f"{item.currency} {' '.join((item.item or item).values)}" for _, item in items),
             *(f"{rule.id} {rule.name} {rule.citation}" for rule in rules),
-            *(re.sub(r"(?m)^(?!\s*#).*", "", text) for text in self._structure.functions.values()),
+            *(cited for text in self._structure.functions.values() for cited in re.findall("#.*", text)),
             *(self.phrases[name].fill(dict.fromkeys(self.phrases[name].names, "")) for name in _FILLER_PHRASES),
         ))  # fmt: skip
 

@@ -39,15 +39,19 @@ class Comparisons:
         """Built-in words explain the case, and a person who failed a rule for which the pack has no words."""
         for reason in reasons:
             owner = reason.get("subject", "")
-            is_unexplained = reason.get("eligible") is False and self._worded.isdisjoint(
-                (reason["rule_id"], reason.get("function"), "*")
+            is_unexplained = (
+                owner
+                and reason.get("eligible") is False
+                and self._worded.isdisjoint((reason["rule_id"], reason.get("function"), "*"))
             )
-            if owner and is_unexplained:
+            if is_unexplained:
                 rule = reason.get("name") or reason["rule_id"]
                 cited = f"{rule} ({self._words.citation(reason['citation'])})" if reason["citation"] else rule
                 yield self._phrases["person_fails"].fill({"person": self._words.people([owner]), "rule": cited})
             for test in reason.get("comparisons", ()):
-                person = test.get("subject") or ("" if test["name"].partition(".")[0] in self._of_the_case else owner)
+                person = test.get("subject", "")
+                if owner and not person and test["name"].partition(".")[0] not in self._of_the_case:
+                    person = owner
                 template = self._template(test, reason, person)
                 if template and not template.slots:
                     yield from [template.head] if template.head else []

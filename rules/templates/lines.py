@@ -50,6 +50,9 @@ class _Statement:
         self.scope = paths.in_scope(outputs, self.lists)
         self.names_person = "person" in self.template.names and "person" not in self.scope
         self.is_of_items = bool(self.lists) or self.names_person or line.passed is not None
+        self._is_fixed = not (self.template.slots or line.rule or line.function or line.assumed)
+        names = (*self.template.names, *(self.plural.names if self.plural else ()))
+        self._names = [name for name in dict.fromkeys(names) if not (self.names_person and name == "person")]
         self._tests = [
             (self.scope[name], wanted if isinstance(wanted, list) else [wanted], must_match)
             for tests, must_match in ((line.when, True), (line.unless, False))
@@ -59,8 +62,10 @@ class _Statement:
     def once(self, words: Vocabulary, evaluation: Evaluation, as_of: str) -> str | None:
         """For a line about the case as a whole."""
         records = (evaluation.outputs,)
-        if not self._holds(records):
+        if self._tests and not self._holds(records):
             return None
+        if self._is_fixed:
+            return self.template.head
         for _, reason in self._grounds(words, evaluation):
             if (values := self._values(words, as_of, records, reason)) is not None:
                 return self.template.fill(values)
@@ -131,12 +136,12 @@ class _Statement:
         """All placeholders but the person; `None` if one is unknown."""
         values = Values(words, as_of, self.scope, records)
         try:
-            for name in (*self.template.names, *(self.plural.names if self.plural else ())):
+            for name in self._names:
                 if reason and name == "citation":
                     values[name] = words.citation(reason["citation"] or reason["rule_id"])
                 elif reason and name == "missing" and "missing" in reason:
                     values[name] = words.missing(reason["missing"])
-                elif not (self.names_person and name == "person"):
+                else:
                     values[name] = values[name]
         except KeyError:
             return None

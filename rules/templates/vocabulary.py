@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import Any
 
 from rules.templates import figures, paths
@@ -63,6 +64,8 @@ class Vocabulary:
 
     def word(self, path: str, item: Condition, value: Any) -> str | None:
         """A fact's or an output's value in words; `None` for one that has no short form, such as a record."""
+        if item.type == "AMOUNT" and type(value) is str and value != "none":
+            return figures.to_the_cent(value, item.currency, self.phrases)
         if isinstance(value, bool):
             return self.phrases["yes" if value else "no"].head
         is_field = path != item.name
@@ -82,7 +85,7 @@ class Vocabulary:
         if value == "none" and item.type not in ("STRING", "ENUM"):
             return self.values.get(path, {}).get(text)
         if item.type == "AMOUNT":
-            return figures.to_the_cent(text, item.currency, self.phrases)
+            return figures.money(text, item.currency)
         if item.type in ("DATE", "DATETIME"):
             return figures.day(text, self.phrases)
         if not is_field or text in self.values.get(path, ()):
@@ -92,6 +95,7 @@ class Vocabulary:
         return self.text(path, text) if item.type == "STRING" else text
 
 
+@lru_cache(maxsize=4096)
 def _spaced(name: str) -> str:
     return _WORD_EDGE.sub(" ", name).strip().lower()
 

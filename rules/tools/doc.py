@@ -45,6 +45,7 @@ def page(program: Program) -> str:
         link=link,
         flattened=_flattened,
         constraints=constraints,
+        meanings=meanings,
     )
 
 
@@ -78,3 +79,15 @@ def constraints(condition: Condition) -> list[str]:
     if condition.ignore_case:
         words.append("in any case")
     return words
+
+
+def meanings(condition: Condition) -> list[str]:
+    """What its id, its reference, `none` and its absence stand for, in words."""
+    said = (
+        condition.key and f"each item has its own {condition.key}",
+        condition.refers_to and f"an id in {condition.refers_to}",
+        condition.acyclic and "never leading back to the same item",
+        condition.optional and "none if there is no such value",
+        condition.absent is not None and f"taken as {condition.absent} if left out",
+    )
+    return [words for words in said if isinstance(words, str) and words]

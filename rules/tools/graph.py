@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from rules.values.names import clipped
-from schemas.structure import EventInfo, Structure
+from schemas.structure import EventInfo, RuleInfo, Structure
 
 _MOST_RULE_NODES = 60
 _MOST_RULES_LISTED = 12
@@ -35,13 +35,18 @@ def _events(structure: Structure) -> Graph:
     nodes = []
     for event in structure.events:
         running = (rule for rule in structure.rules.values() if event.name in (rule.event, *rule.other_events))
-        rules = list(dict.fromkeys(rule.id for rule in running))
+        rules = list(dict.fromkeys(map(_listed, running)))
         if len(rules) > _MOST_RULES_LISTED:
             rules[_MOST_RULES_LISTED - 1 :] = [f"and {len(rules) - _MOST_RULES_LISTED + 1} more"]
         traits = [f"({', '.join(found)})"] if (found := list(_traits(event))) else []
         nodes.append(Node(tuple(map(clipped, (event.name, *traits, *rules))), event.entry))
     edges = [(index[event.name], index[name]) for event in structure.events for name in event.next if name in index]
     return Graph(nodes, list(dict.fromkeys(edges)))
+
+
+def _listed(rule: RuleInfo) -> str:
+    notes = (rule.each and f"each of {rule.each.partition(' in ')[2]}", rule.pack and f"from {rule.pack}")
+    return f"{rule.id} ({', '.join(filter(None, notes))})" if any(notes) else rule.id
 
 
 def _traits(event: EventInfo) -> Iterator[str]:
