@@ -15,6 +15,7 @@ from schemas.knowledge import Hit, Passage, Query, language_of
 from schemas.model import Model
 from schemas.parsed import Parsed
 from stages.kb_enrich import quoting
+from stages.kb_enrich.authors import credited
 from stages.kb_enrich.library import Library
 from stages.kb_enrich.work import Fallback, Work, await_index
 from stages.ports import Knowledge, Later
@@ -44,8 +45,13 @@ class Explainer:
             hits = None if parsed.question else self._knowledge.cached(query)
         except Exception:  # the search will meet the same fault, and record it
             hits = None
+
+        def drafted(found: Sequence[Hit]) -> tuple[Enriched, list[Clause]]:
+            reply, said = _draft(envelope, settings, book, clauses, found)
+            return credited(reply, [self._library.catalog.pinned(ruleset["hash"])], [h.passage for h in found]), said
+
         if hits is not None and model is None:
-            return replace(envelope, enriched=_draft(envelope, settings, book, clauses, hits)[0])
+            return replace(envelope, enriched=drafted(hits)[0])
 
         def later() -> Envelope:
             if parsed.question:
@@ -60,7 +66,7 @@ class Explainer:
                     work.forget_tool_calls()
             except Fallback as fallback:
                 failure = fallback.reason
-            reply, said = _draft(envelope, settings, book, clauses, found or ())
+            reply, said = drafted(found or ())
             if failure is not None:
                 reply = replace(reply, fallback_reason_code=failure, kb_tool_called=False)
             if model is not None:

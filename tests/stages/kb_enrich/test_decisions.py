@@ -31,6 +31,9 @@ class Failing:
     def prepare(self, query):
         pass
 
+    def ended(self, query):
+        return None
+
 
 def broken(query):
     raise Unavailable("down")
