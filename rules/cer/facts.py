@@ -200,8 +200,11 @@ class Supplied:
                 kept[key] = [self._object(classes[0], item, f"{path}[{at}]")[1] for at, item in items]
         elif not self._lenient:
             close = nearest(key, self._known(obj), 0)
-            hint = f"The nearest known name is {close}. Correct the name, or put" if close else "Put"
-            message = f"{path} is not a known fact. {hint} data of your own under metadata."
+            hint = f" The nearest known name is {close}." if close else ""
+            message = (
+                f"{path} is not a known fact.{hint} Correct the name, or put data of your own under metadata (for a "
+                "file: --metadata NAME, or the heading metadata.NAME)."
+            )
             raise Refused(ReasonCode.UNKNOWN_FACT, message)
         elif len(self.warnings) < _MOST_WARNINGS:
             known = self._known(obj)

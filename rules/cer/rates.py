@@ -50,6 +50,9 @@ class Rates:
         for path in sorted(files):
             if path.startswith("rates/") and path.lower().endswith(".csv"):
                 self._read(path, files[path])
+            elif path.lower().endswith(".csv") and {*COLUMNS[:3]} <= _first_words(files[path]):
+                message = "Rates are read only from the folder rates, beside cer.toml. Move this file there."
+                library.new_errors.append(Finding(path, 1, "INVALID_RATE", message))
         for cell, figures in self.figures.items():
             figures.sort(key=lambda figure: figure.first)
             self.timelines[cell] = self._timeline(cell, figures)
@@ -125,6 +128,10 @@ class Rates:
             if figure.last is not None and figure.last < LAST_DAY:
                 changes[figure.last + 1] = uncovered
         return Timeline((day, changes[day]) for day in sorted(changes))
+
+
+def _first_words(data: bytes) -> set[str]:
+    return set(re.findall("[a-z]+", data.partition(b"\n")[0].replace(b"\0", b"").decode("latin-1").lower()))
 
 
 def _named(cell: Cell) -> str:

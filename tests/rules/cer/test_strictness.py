@@ -214,6 +214,12 @@ def test_a_slip_is_told_from_another_name(known, other, alike):
     assert Spellings([known]).meant(other) == [known] * alike
 
 
+def test_rates_in_a_folder_that_is_not_read_are_an_error():
+    files = rated("")
+    files |= {"custom/rates/2026.csv": files["rates/r.csv"], "docs/rates/notes.csv": b"a,b"}
+    assert stopping(files) == [("custom/rates/2026.csv", 1, "INVALID_RATE")]
+
+
 @pytest.mark.parametrize("character", ["\x1b", "\x07", "\x9b", "\u202e"])
 def test_a_control_character_in_a_cell_is_an_error(character):
     assert stopping(rated(f"Heating,IncomeLimit,Monthly,2026-01-01,2000,a{character}b")) == [
