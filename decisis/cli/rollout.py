@@ -39,7 +39,7 @@ def start(
     threshold: Annotated[
         str, typer.Option(metavar="PERCENT", help="The mismatch rate above which a canary is rolled back.")
     ] = "0.01%",
-    min_sample: Annotated[int, typer.Option(min=1, help="Comparisons that the monitor waits for.")] = 1000,
+    min_sample: Annotated[int, typer.Option(min=1, help="Comparisons that a promotion and the monitor need.")] = 1000,
     wait_ms: Annotated[
         int, typer.Option(min=0, max=20_000, help="Time for outside calls that only the compared rule set needs.")
     ] = 0,
@@ -77,7 +77,9 @@ def promote(
     program: Program,
     percent: Annotated[str | None, typer.Option(help="The share of subjects that the candidate answers.")] = None,
     full: Annotated[bool, typer.Option("--full", help="The candidate answers for everyone.")] = False,
-    force: Annotated[bool, typer.Option("--force", help="Go on although the mismatch rate is too high.")] = False,
+    force: Annotated[
+        bool, typer.Option("--force", help="Go on with too few comparisons, or too many mismatches.")
+    ] = False,
     tenant: Tenant = None,
     all_tenants: AllTenants = False,
     reason: Reason = "",
@@ -93,15 +95,7 @@ def promote(
     with open_desk(operator) as desk:
         rollout = desk.current(_scope(tenant, all_tenants), program)
         chosen = int(share) if share else None
-        rollout, figures = desk.promote(rollout, share=chosen, full=full, force=force, reason=reason)
-        _announce(desk, rollout, json)
-    if figures and figures.compared < (wanted := rollout.terms.min_sample):
-        note(f"This rests on {figures.compared} comparisons, fewer than the minimum sample of {wanted}.")
-    if figures and figures.not_compared:
-        note(
-            f"{figures.not_compared} decisions were not compared, so a fault in them is not seen. If the two sides "
-            "make different outside calls, start again with --wait-ms."
-        )
+        _announce(desk, desk.promote(rollout, share=chosen, full=full, force=force, reason=reason), json)
 
 
 @app.command()

@@ -147,8 +147,8 @@ class Desk:
 
     def promote(
         self, rollout: Rollout, *, share: int | None = None, full: bool = False, force: bool = False, reason: str = ""
-    ) -> tuple[Rollout, Figures | None]:
-        """To a canary of that share; to full; or, with neither, one phase on. Gives the figures, if it checked them."""
+    ) -> Rollout:
+        """To a canary of that share; to full; or, with neither, one phase on. Only its figures can widen it."""
         to_full = full or (share is None and rollout.phase == "canary")
         phase: Literal["canary", "full"] = "full" if to_full else "canary"
         step = Promote(
@@ -159,16 +159,11 @@ class Desk:
             forced=force,
             **self._signed(reason),
         )
-        widens = to_full or step.share > rollout.share
-        figures = self.figures(rollout) if widens and not force and rollout.under_way else None
-        if figures and rollout.phase == "canary" and (own := self.figures(rollout, "canary")).above(rollout.terms):
-            figures = own  # a long, clean shadow must not thin it out
-        if figures and figures.above(rollout.terms):
-            raise UsageError(
-                f"{figures.verdict(rollout.terms)}; most start at {figures.differences[0].first_difference}. Roll "
-                "back and mend it, or start again with --expect. To go on regardless, give --force."
-            )
-        return self._take(step).rollouts[step.rollout_id], figures
+        if (to_full or step.share > rollout.share) and rollout.under_way and not force:
+            canary = self.figures(rollout, "canary") if rollout.phase == "canary" else Figures()
+            if objection := self.figures(rollout).objection(rollout.terms, canary):
+                raise UsageError(f"{objection} To go on regardless, give --force.")
+        return self._take(step).rollouts[step.rollout_id]
 
     def rollback(
         self, rollout: Rollout, *, reason: str = "", to_rules: bool = False, breach: Figures | None = None

@@ -38,6 +38,26 @@ class Figures(Struct):
     def above(self, terms: Start) -> bool:
         return self.mismatched * 100 > Decimal(terms.threshold) * self.compared
 
+    def objection(self, terms: Start, canary: "Figures") -> str | None:
+        """Why the rollout may not answer more requests. A long, clean shadow must not thin out the `canary`."""
+        if failing := next((each for each in (canary, self) if each.above(terms)), None):
+            return (
+                f"{failing.verdict(terms)}; most start at {failing.differences[0].first_difference}. Roll back and "
+                "mend it, or start again with --expect."
+            )
+        if (self.mismatched + self.not_compared) * 100 > Decimal(terms.threshold) * (self.compared + self.not_compared):
+            return (
+                f"{self.not_compared} decisions were not compared, which could hide more mismatches than the threshold "
+                f"of {terms.threshold}% allows. If the two sides make different outside calls, start again with "
+                "--wait-ms."
+            )
+        if self.compared < terms.min_sample:
+            return (
+                f"There are {self.compared} comparisons, fewer than the minimum sample of {terms.min_sample}. Wait for "
+                "more requests, or start again with a lower --min-sample."
+            )
+        return None
+
     def rate(self) -> str:
         return f"{100 * self.mismatched / self.compared:.4g}%" if self.compared else ""
 

@@ -44,7 +44,7 @@ def system(services, tmp_path_factory):
             pipeline.decide([*(application(f"before-{n}") for n in range(8)), application("before-0"), mistyped])
             sign_and_store(settings)
             with Desk(settings) as desk:  # so that the backup has a version in full that is withdrawn afterwards
-                rollout, _ = desk.promote(desk.start("erie", "snap-ny", legacy=Legacy()), full=True)
+                rollout = desk.promote(desk.start("erie", "snap-ny", legacy=Legacy()), full=True, force=True)
                 decisis("backup", folder / "saved")
                 desk.rollback(rollout)
             with pytest.raises(UsageError, match="Stop the workers"):

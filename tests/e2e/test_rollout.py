@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from functools import partial
-from itertools import islice
+from itertools import count, islice
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
@@ -16,16 +16,24 @@ from infra.kafka import client
 from rules import loader
 from schemas.jsonio import dumps
 from schemas.rollout import Counts, Summary
-from tests.support import population
 from tests.support.grant import claim, write_grant
-from tests.support.pipeline import WORKED_EXAMPLE, age_out, eventually, running
-from tests.support.rollouts import PLANNED, SLIP, decisis, edited, monitoring
+from tests.support.pipeline import age_out, eventually, running
+from tests.support.rollouts import decisis, monitoring
 from tests.support.services import fresh_settings
 from tests.support.sources import SourceServer
 
 BATCH = 40
 HOUR = "3600"
 MISMATCH_RATE = "agent_decision_mismatch_rate"
+HEATING = (
+    ('name="grant"', 'name="heating"'),
+    ('priority="3"', 'priority="0"'),
+    (
+        '<dependsOn rule="NET"/><action>award = ',
+        '<dependsOn rule="NET"/><dependsOn rule="EXTRA"/><action>award = extra + ',
+    ),
+)
+"""Edits of `grant` that add a supplement to the award: from the table `small`, or for four or more from `large`."""
 
 
 def old_system(exchange):
@@ -87,21 +95,24 @@ def comparisons(live, tenant):
 
 
 class Load:
-    """Applications that keep coming. Of every ten, one meets the slip and one the planned change."""
+    """Applications that keep coming. Of every ten, one meets the slip and the rest the planned change."""
 
     def __init__(self, live):
         self._live, self.sent, self.decided = live, {}, []
         self._wanted = threading.Event()
         self._waiting = (
-            each for each in population.applications(10**6, 9) if each["facts"].keys() >= {*WORKED_EXAMPLE}
+            claim(
+                f"app-{n}",
+                7 * n % 1500,
+                2 if n % 10 else 5,
+                program="heating",
+                tenant=("default", "albany")[n % 3 == 0],
+            )
+            for n in count()
         )
 
     def batch(self, size=BATCH):
         requests = list(islice(self._waiting, size))
-        for first, utility_class in enumerate(("limited", "phone")):
-            for each in requests[first::10]:
-                each["as_of"] = "2026-11-02"
-                each["facts"] |= {"utility_class": utility_class, "region": "rest_of_state"}
         self.sent.update((each["request_id"], each) for each in requests)
         self.decided += self._live.decide(requests)
 
@@ -145,11 +156,7 @@ class Load:
 
 
 def meets_the_slip(request):
-    facts = request["facts"]
-    return request["as_of"] >= "2026-10-01" and (facts["utility_class"], facts["region"]) == (
-        "limited",
-        "rest_of_state",
-    )
+    return request["facts"]["size"] > 3
 
 
 def versions(decisions):
@@ -158,58 +165,61 @@ def versions(decisions):
 
 @pytest.mark.timeout(900)
 def test_a_wrong_figure_is_found_and_stopped_and_its_correction_goes_live(live, tmp_path):
-    wrong, mended = edited(tmp_path / "wrong", "1.1.0", PLANNED, SLIP), edited(tmp_path / "mended", "1.1.1", PLANNED)
-    terms = "--all-tenants --expect phone_allowance --min-sample 100"
+    packs = {
+        version: write_grant(tmp_path / version, *HEATING, version=version, **figures)
+        for version, figures in {"1.0.0": {}, "1.1.0": {"small": 12, "large": 4}, "1.1.1": {"small": 12}}.items()
+    }
+    original, wrong, mended = packs.values()
+    terms = "--all-tenants --expect small --min-sample 100"
+    run(live, "rules publish", original)
+    settle(live, "heating", lambda result: result["outcome"] == "eligible", partial(claim, program="heating"))
     load = Load(live)
     load.batch(100)
     history = {key for key, request in load.sent.items() if meets_the_slip(request)}
 
     def figures():
-        return status(live, "snap-ny")["figures"]
+        return status(live, "heating")["figures"]
 
     # The exact figures are not due for an hour, so a rollback here is the stream's.
     timing = {"DECISIS_MONITOR_EXACT_SECONDS": HOUR, "DECISIS_MONITOR_WINDOW_SECONDS": HOUR}
     with monitoring(live.settings, **timing) as monitor:
         with load.flowing():
-            assert run(live, "rules publish --operator ana", wrong)["cases"] == 400
+            run(live, "rules publish --operator ana", wrong)
 
-            report = run(live, "rules backtest --expect phone_allowance", wrong, "--changes", tmp_path / "changes")
+            report = run(live, "rules backtest --expect small", wrong, "--changes", tmp_path / "changes")
             groups = [(each["first_difference"], each["through"], each["expected"]) for each in report["groups"]]
-            assert groups == [
-                ("SNAP-SHELTER", ["utility_allowances"], False),
-                ("SNAP-SHELTER", ["phone_allowance"], True),
-            ]
+            assert groups == [("EXTRA", ["large"], False), ("EXTRA", ["small"], True)]
             changes = map(json.loads, (tmp_path / "changes").read_text().splitlines())
             affected = {each["request_id"] for each in changes if not each["expected"]}
             assert history and history <= affected and all(meets_the_slip(load.sent[key]) for key in affected)
 
-            first = run(live, f"rollout start snap-ny {terms} --operator ana")["rollout_id"]
+            first = run(live, f"rollout start heating {terms} --operator ana")["rollout_id"]
             load.until(lambda: figures()["mismatched"])
             assert versions(load.decided) == {"1.0.0"}
-            refused = live.command("rollout", "promote", "snap-ny", "--all-tenants")
-            assert refused.code == 2 and "SNAP-SHELTER" in refused.err
+            refused = live.command("rollout", "promote", "heating", "--all-tenants")
+            assert refused.code == 2 and "EXTRA" in refused.err
 
-            run(live, "rollout promote snap-ny --all-tenants --percent 20 --force --operator ana")
-            load.until(lambda: monitor.metric("decisis_rollbacks_total", "*"))
-            assert status(live, "snap-ny")["phase"] == "rolled_back"
+            run(live, "rollout promote heating --all-tenants --percent 20 --force --operator ana")
+            load.until(lambda: monitor.metric("decisis_rollbacks_total", "*", "heating"))
+            assert status(live, "heating")["phase"] == "rolled_back"
             assert versions(load.more()) == {"1.0.0"} and "1.1.0" in versions(load.decided)
 
             run(live, "rules publish --operator ana", mended)
-            run(live, f"rollout start snap-ny {terms} --operator ana")
-            run(live, "rollout promote snap-ny --all-tenants --percent 50 --operator ana")
+            run(live, f"rollout start heating {terms} --operator ana")
+            load.until(lambda: figures()["compared"] >= 100)
+            run(live, "rollout promote heating --all-tenants --percent 50 --operator ana")
             assert versions(load.more()) == {"1.0.0", "1.1.1"}
             load.until(lambda: figures()["expected"])
             assert not figures()["mismatched"]
-            assert run(live, "rollout promote snap-ny --all-tenants --operator ana")["phase"] == "full"
+            assert run(live, "rollout promote heating --all-tenants --operator ana")["phase"] == "full"
             load.until(lambda: versions(load.decided[-BATCH:]) == {"1.1.1"})
 
         rates = """SELECT tenant, avg(NOT matches AND NOT expected) AS rate FROM decision_comparisons
-            WHERE program = 'snap-ny' GROUP BY tenant"""
+            WHERE program = 'heating' GROUP BY tenant"""
         exact = {row["tenant"]: pytest.approx(row["rate"]) for row in live.sql(rates)}
-        eventually(lambda: {tenant: monitor.metric(MISMATCH_RATE, tenant) for tenant in exact} == exact)
-        assert monitor.metric("agent_decision_latency_seconds") > 0
+        eventually(lambda: {tenant: monitor.metric(MISMATCH_RATE, tenant, "heating") for tenant in exact} == exact)
+        assert monitor.metric("agent_decision_latency_seconds", program="heating") > 0
 
-    packs = {"1.0.0": loader.SHIPPED / "snap-ny", "1.1.0": wrong, "1.1.1": mended}
     programs = {version: loader.load(loader.read_pack(folder)) for version, folder in packs.items()}
     assert sorted(each["request_id"] for each in load.decided) == sorted(load.sent)
     for decision in load.decided:
@@ -226,7 +236,7 @@ def test_a_wrong_figure_is_found_and_stopped_and_its_correction_goes_live(live, 
     for row in rows:
         assert (not row["matches"] and not row["expected"]) == meets_the_slip(load.sent[row["request_id"]])
 
-    steps = "SELECT action, operator FROM operator_actions WHERE program = 'snap-ny' ORDER BY at LIMIT 1, 99"
+    steps = "SELECT action, operator FROM operator_actions WHERE program = 'heating' ORDER BY at LIMIT 1, 99"
     eventually(lambda: len(live.sql(steps)) >= 8)
     assert [" by ".join(row.values()) for row in live.sql(steps)] == [
         *("publish by ana", "shadow by ana", "promote by ana", "rollback by monitor"),
@@ -234,30 +244,37 @@ def test_a_wrong_figure_is_found_and_stopped_and_its_correction_goes_live(live, 
     ]
     for words in ("reconcile", "audit checkpoint", "audit verify"):
         assert (ran := live.command(*words.split())).code == 0, ran
-    assert run(live, "audit reproduce --program snap-ny")["compared"] == len(load.sent)
+    assert run(live, "audit reproduce --program heating")["compared"] > len(load.sent)
 
 
 def test_a_request_for_2027_waits_as_a_dead_letter_until_its_rules_are_promoted(live, tmp_path):
-    facts = {"age": 30, "pregnant": False, "parent": False, "lives_with_parent": False}
-    facts |= {"household_size": 1, "monthly_magi": "1200"}
+    def publish(version, end):
+        ends = ('"2020-01-01"><row>100', f'"2020-01-01" endDate="{end}"><row>100')
+        run(
+            live,
+            "rules publish",
+            write_grant(tmp_path / version, ('name="grant"', 'name="cooling"'), ends, version=version),
+        )
 
-    def request(request_id, as_of="2027-02-01"):
-        return {"request_id": request_id, "program": "medicaid-ny", "as_of": as_of, "facts": facts}
-
-    (refused,) = live.decide([request("ma-2027")])
+    request = partial(claim, program="cooling")
+    publish("1.0.0", "2026-12-31")
+    settle(live, "cooling", lambda result: result["outcome"] == "eligible", request)
+    (refused,) = live.decide([request("app-2027", as_of="2027-02-01")])
     assert (refused["outcome"], refused["reason_code"]) == ("rejected", "NO_RULES_IN_FORCE")
 
-    longer = ('endDate="2026-12-31"', 'endDate="2027-12-31"')
-    run(live, "rules publish", edited(tmp_path / "2027", "1.1.0", longer, pack="medicaid-ny"))
-    run(live, "rollout start medicaid-ny")
-    assert live.command("dlq", "replay", "ma-2027").code == 1, "in shadow the old rules still answer"
-    run(live, "rollout promote medicaid-ny --full")
-    settle(live, "ma", lambda result: result["ruleset"]["version"] == "1.1.0", partial(request, as_of="2026-03-10"))
-    assert (ran := live.command("dlq", "replay", "ma-2027")).code == 0, ran
+    publish("1.1.0", "2027-12-31")
+    run(live, "rollout start cooling")
+    assert live.command("dlq", "replay", "app-2027").code == 1, "in shadow the old rules still answer"
+    for options in ((), ("--full",), ("--percent", 100)):
+        early = live.command("rollout", "promote", "cooling", *options)
+        assert early.code == 2 and "0 comparisons, fewer than the minimum sample of 1000" in early.err
+    run(live, "rollout promote cooling --full --force")
+    settle(live, "cooling", lambda result: result["ruleset"]["version"] == "1.1.0", request)
+    assert (ran := live.command("dlq", "replay", "app-2027")).code == 0, ran
 
-    decided = live.sql("SELECT outcome, ruleset_version FROM eligibility_traces WHERE request_id = 'ma-2027'")
+    decided = live.sql("SELECT outcome, ruleset_version FROM eligibility_traces WHERE request_id = 'app-2027'")
     assert decided == [{"outcome": "eligible", "ruleset_version": "1.1.0"}]
-    assert live.sql("SELECT status FROM dead_letters WHERE request_id = 'ma-2027'") == [{"status": "resolved"}]
+    assert live.sql("SELECT status FROM dead_letters WHERE request_id = 'app-2027'") == [{"status": "resolved"}]
     assert live.command("reconcile").code == 0
 
 
@@ -328,7 +345,7 @@ def test_a_monitor_that_missed_the_summaries_rolls_back_by_the_stored_figures_an
 
 @pytest.mark.slow
 def test_a_clean_shadow_does_not_hide_a_bad_canary_from_promote(live, grants):
-    step(live, "start grant 1.0.0 --legacy --threshold 10", "thin", ["shadow"])
+    step(live, "start grant 1.0.0 --legacy --threshold 10 --min-sample 200", "thin", ["shadow"])
     live.decide(claim(f"r{n}", tenant="thin", legacy_result={"outcome": "eligible"}) for n in range(200))
     step(live, "promote grant", "thin", ["canary"])
     live.decide(claim(f"w{n}", tenant="thin", legacy_result={"outcome": "ineligible"}) for n in range(5))
@@ -339,7 +356,7 @@ def test_a_clean_shadow_does_not_hide_a_bad_canary_from_promote(live, grants):
 
 @pytest.mark.slow
 def test_a_rollback_that_comes_too_late_says_what_is_left_to_roll_back(live, grants):
-    for words in ("start grant", "promote grant --full", "start grant 1.0.0", "rollback grant"):
+    for words in ("start grant", "promote grant --full --force", "start grant 1.0.0", "rollback grant"):
         run(live, f"rollout {words} --tenant twice")
     again = live.command("rollout", "rollback", "grant", "--tenant", "twice")
 

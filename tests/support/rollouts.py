@@ -1,8 +1,7 @@
-"""Edited copies of the shipped packs, and the commands that roll them out."""
+"""The commands that roll a pack out, and the monitor."""
 
 import io
 import json
-import shutil
 import subprocess
 import sys
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
@@ -13,28 +12,8 @@ from urllib.request import urlopen
 import pytest
 
 from decisis.cli.main import main
-from rules import loader
 from tests.support.pipeline import eventually
 from tests.support.services import environment_of
-
-
-def edited(folder, version, *edits, pack="snap-ny"):
-    """A copy of a shipped pack under a new version. Each edit is (old text, new text), and must apply somewhere."""
-    shutil.copytree(loader.SHIPPED / pack, folder)
-    for old, new in ((f'name="{pack}" version="1.0.0"', f'name="{pack}" version="{version}"'), *edits):
-        files = [file for file in folder.glob("*.xml") if old in file.read_text()]
-        assert files, old
-        for file in files:
-            file.write_text(file.read_text().replace(old, new))
-    return folder
-
-
-_FY2027 = 'stand in.">'
-PLANNED = (f"{_FY2027}<row>32</row>", f"{_FY2027}<row>33</row>")
-"""An invented rise in the phone allowance for FY2027."""
-_ROWS = "388</row>\n      <row>limited         | rest_of_state  |  {}</row>\n    </period>\n  </table>"
-SLIP = (_ROWS.format(355), _ROWS.format(335))
-"""One wrong utility allowance for FY2027, which none of the pack's cases touches."""
 
 
 class Ran(NamedTuple):
