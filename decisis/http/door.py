@@ -19,6 +19,7 @@ from schemas.limits import REQUEST_BYTES
 from stages.parse.fields import name
 
 _HOST = re.compile(r"(?:\[(?P<v6>[^\]]+)\]|(?P<name>[^:]+))(?::\d+)?")
+_SET_BY_PROXIES = ("forwarded", "via", "x-forwarded-for", "x-forwarded-host", "x-forwarded-proto", "x-real-ip")
 
 
 def is_loopback(host: str) -> bool:
@@ -128,7 +129,9 @@ def header_text(value: str) -> str:
 
 
 def _refuse_other_sites(headers: Headers) -> None:
-    """Any page that a browser on this machine opens can send to loopback, or point its own name at it."""
+    """A proxy on this machine can send to loopback. So can any page that a browser opens, also under its own name."""
+    if any(name in headers for name in _SET_BY_PROXIES):
+        raise Problem(403, HttpCode.FOREIGN_ORIGIN, "With no API keys, this server answers no proxy. Set keys.")
     host = headers.get("host", "")
     found = _HOST.fullmatch(host)
     if not (found and is_loopback(found["v6"] or found["name"])):

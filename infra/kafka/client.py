@@ -11,7 +11,7 @@ from confluent_kafka.admin import AdminClient
 from pydantic import SecretStr
 
 from infra.settings import Settings, required
-from schemas.errors import Unavailable
+from schemas.errors import Unavailable, UsageError
 from schemas.limits import MESSAGE_BYTES
 
 TIMEOUT = 10.0
@@ -36,6 +36,7 @@ class Output(NamedTuple):
 
 
 def connection(settings: Settings) -> dict[str, Any]:
+    _refuse_unused_security(settings)
     options: dict[str, Any] = {
         "bootstrap.servers": required(settings.kafka, "DECISIS_KAFKA"),
         "security.protocol": settings.kafka_security_protocol,
@@ -61,6 +62,20 @@ def connection(settings: Settings) -> dict[str, Any]:
         for name, value in options.items()
         if value is not None
     } | {"logger": _log}
+
+
+def _refuse_unused_security(settings: Settings) -> None:
+    """Whoever gives a certificate or a login believes that it is used, and PLAINTEXT would silently use neither."""
+    protocol = settings.kafka_security_protocol
+    tls = any((settings.kafka_ca_file, settings.kafka_cert_file, settings.kafka_key_file))
+    sasl = any((settings.kafka_sasl_username, settings.kafka_sasl_password))
+    if (tls and "SSL" not in protocol) or (sasl and "SASL" not in protocol):
+        given = "certificate" if tls and "SSL" not in protocol else "SASL login"
+        meant = "SASL_SSL" if sasl or "SASL" in protocol else "SSL"
+        raise UsageError(
+            f"DECISIS_KAFKA_SECURITY_PROTOCOL is {protocol}, which would not use the {given} that is set. "
+            f"Set it to {meant}, or unset the {given}."
+        )
 
 
 def producer(settings: Settings, overrides: dict[str, Any] | None = None) -> Producer:

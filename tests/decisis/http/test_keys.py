@@ -94,9 +94,9 @@ def door_with(path, text, **options):
     return Door(Keys(settings), settings)
 
 
-def admitted(door, secret=""):
+def admitted(door, secret="", *more):
     """The caller's tenant, or the status of the refusal. The request is one that a server with no keys would take."""
-    headers = [(b"host", b"localhost"), (b"x-api-key", secret.encode())]
+    headers = [(b"host", b"localhost"), (b"x-api-key", secret.encode()), *more]
     try:
         return door.admit(Request({"type": "http", "headers": headers})).tenant
     except Problem as problem:
@@ -140,3 +140,10 @@ def test_keys_that_come_through_a_pipe_are_kept():
         writer.write(f"version = 1\n{ENTRY}")
         writer.close()
         assert find(Keys(HttpSettings(api_keys_file=f"/dev/fd/{ours}")).current(), SECRET.encode())
+
+
+@pytest.mark.parametrize("header", [b"forwarded", b"via", b"x-forwarded-for", b"x-real-ip"])
+def test_only_a_server_with_keys_answers_through_a_proxy(tmp_path, header):
+    keyless, proxied = Door(Keys(HttpSettings()), HttpSettings()), (header, b"elsewhere")
+    assert (admitted(keyless), admitted(keyless, "", proxied)) == (None, 403)
+    assert admitted(door_with(tmp_path / "keys.toml", f"version = 1\n{ENTRY}"), SECRET, proxied) == "north"
