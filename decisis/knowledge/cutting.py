@@ -1,13 +1,16 @@
 """Turns a file into documents of passages that are short enough to quote."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
-from decisis.knowledge.formats import Section, read_sections
+from decisis.knowledge import DOCUMENT_BYTES
+from decisis.knowledge.formats import read_sections
+from decisis.knowledge.sections import Paragraph, Section
 from schemas.errors import UsageError
 from schemas.knowledge import Document, Passage, language_of
 from stages.guardrail.normal import normalise
@@ -34,12 +37,17 @@ def read_documents(path: Path, name: str, given: Mapping[str, Any]) -> tuple[lis
     try:
         sections = read_sections(path)
         passages: dict[tuple[str | None, str, str], Passage] = {}
-        usual = detected_language(" ".join(section.paragraphs[0][:400] for section in sections[:200]), "en")
+        usual = detected_language(" ".join(section.paragraphs[0].text[:400] for section in sections[:200]), "en")
+        sizes: Counter[str | None] = Counter()
         for number, section in enumerate(sections, 1):
             try:
                 for passage in _passages(section, name, number, given, usual):
                     if passages.setdefault((passage.tenant, passage.language, passage.id), passage) is not passage:
                         raise ValueError(f"the id {section.fields.get('id', number)} is used twice")
+                    # Counted as they come, since each passage repeats its title and the file's fields.
+                    sizes[passage.tenant] += len(msgspec.json.encode(passage))
+                    if sizes[passage.tenant] > DOCUMENT_BYTES:
+                        raise ValueError(f"it is over {DOCUMENT_BYTES >> 20} MiB of passages; add it in parts")
             except ValueError as error:
                 raise ValueError(f"line {section.line}: {error}") from None
         if not passages:
@@ -52,7 +60,7 @@ def read_documents(path: Path, name: str, given: Mapping[str, Any]) -> tuple[lis
         Document(name, tenant, tuple(passage for passage in passages.values() if passage.tenant == tenant))
         for tenant in dict.fromkeys(tenant for tenant, _, _ in passages)
     ]
-    return documents, {key for section in sections for key in section.ignored}
+    return documents, set().union(*{id(section.ignored): section.ignored for section in sections}.values())
 
 
 def _passages(section: Section, name: str, number: int, given: Mapping[str, Any], usual: str) -> Iterator[Passage]:
@@ -76,7 +84,7 @@ def _passages(section: Section, name: str, number: int, given: Mapping[str, Any]
         raise ValueError(f"{key} cannot be {fields[key]!r}: {_ADVICE.get(key, 'it must be text')}") from None
     if first.effective and first.end and first.end < first.effective:
         raise ValueError(f"it ends on {first.end}, before it takes effect on {first.effective}")
-    sample = " ".join([section.title, *section.paragraphs])[:2000]
+    sample = " ".join([section.title, *(paragraph.text for paragraph in section.paragraphs)])[:2000]
     language = language_of(first.language) if "language" in fields else detected_language(sample, usual, lead=3)
     if not re.fullmatch("[a-z]{2,3}", language):
         raise ValueError(f"language cannot be {first.language!r}: use a code such as en or es")
@@ -100,33 +108,36 @@ def detected_language(sample: str, otherwise: str, lead: int = 1) -> str:
     return "en" if ahead >= lead else "es" if ahead <= -lead else otherwise
 
 
-def _outline(paragraphs: list[str]) -> Iterator[tuple[str, list[str]]]:
+def _outline(paragraphs: list[Paragraph]) -> Iterator[tuple[str, list[Paragraph]]]:
     """Parts a regulation at its lettered paragraphs, so that "One burial plot" stays under "(e) Exclusions"."""
-    markers = [match[1] if (match := _MARKER.match(paragraph)) else "" for paragraph in paragraphs]
+    markers = [match[1] if (match := _MARKER.match(paragraph.text)) else "" for paragraph in paragraphs]
+    roman = _roman(markers)
     letter, heading, start = "a", "", 0
     for number, marker in enumerate(markers):
-        if marker == letter and not (marker == "i" and _is_roman(markers[number + 1 :])):
+        if marker == letter and not (marker == "i" and roman[number]):
             yield heading, paragraphs[start:number]
-            run_in = _RUN_IN_HEADING.match(paragraphs[number])
+            run_in = _RUN_IN_HEADING.match(paragraphs[number].text)
             letter, heading, start = chr(ord(letter) + 1), run_in[1].strip() if run_in else "", number
     yield heading, paragraphs[start:]
 
 
-def _is_roman(following: list[str]) -> bool:
-    """Whether an `(i)` is the numeral, which `(ii)` follows before any digit."""
-    return next((marker for marker in following if marker in ("ii", "j") or marker.isdigit()), "") == "ii"
+def _roman(markers: list[str]) -> list[bool]:
+    """For each place, whether an `(i)` there is the numeral, which `(ii)` follows before any digit."""
+    found = [False]
+    for marker in markers[:0:-1]:
+        found.append(marker == "ii" if marker in ("ii", "j") or marker.isdigit() else found[-1])
+    return found[::-1]
 
 
-def _packed(paragraphs: list[str], language: str) -> Iterator[str]:
+def _packed(paragraphs: list[Paragraph], language: str) -> Iterator[str]:
     """Whole paragraphs where they fit, else whole sentences, else words."""
     passage = ""
-    for paragraph in paragraphs:
-        fits = len(paragraph) <= PASSAGE_CHARS
-        pieces = [paragraph] if fits else split(paragraph, language, 1, PASSAGE_CHARS, "semantic")
-        for piece in (f"\n\n{pieces[0]}", *pieces[1:]):
+    for text, lead, joined in paragraphs:
+        pieces = [text] if len(text) <= PASSAGE_CHARS else split(text, language, 1, PASSAGE_CHARS, "semantic")
+        for piece in ("\n" * (2 - joined) + pieces[0], *pieces[1:]):
             if passage and len((passage + piece).strip()) > PASSAGE_CHARS:
                 yield passage.strip()
-                passage = ""
+                passage, piece = lead, f"\n{piece.lstrip()}"
             passage += piece
     if passage:
         yield passage.strip()

@@ -1,16 +1,17 @@
 """Reads Markdown, text, HTML and JSON Lines as sections: paragraphs under a title, with what is known of them."""
 
+import difflib
 import json
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-import lxml.etree
-import lxml.html
-from markdown_it import MarkdownIt
-
+from decisis.knowledge import markdown
+from decisis.knowledge.pages import read_page
+from decisis.knowledge.sections import Paragraph, Section, ended, printable
 from schemas.strict_json import encoding_of
 
 FILE_BYTES = 32 * 1024 * 1024
@@ -27,26 +28,14 @@ _SPELLINGS = {
     "rule_ids": ("rule_ids", "rules"),
     "questions": ("questions",),
     "authority": ("authority", "document_class"),
-    "effective": ("effective", "effective_date", "start", "start_date"),
-    "end": ("end", "end_date", "expires"),
+    "effective": ("effective", "effective_date", "effective_from", "start", "start_date", "valid_from"),
+    "end": ("end", "end_date", "expires", "expiry", "expiry_date", "expiration_date", "valid_until", "valid_to"),
 }
-_UNSEEN = ("head", "script", "style", "noscript", "template", "nav", "footer", "svg", "button", "select")
-_HEADINGS = {f"h{level}": level for level in range(1, 7)}
-_BLOCKS = {"p", "div", "section", "article", "header", "aside", "ul", "ol", "dl", "table", "blockquote", "pre", "hr"}
-_LINES = {"br": "\n", "li": "\n- ", "tr": "\n", "dt": "\n", "dd": "\n", "caption": "\n", "summary": "\n"}
-_CONTROLS = re.compile(r"\x1b\[[\d;]*[A-Za-z]|[\x00-\x08\x0e-\x1f\x7f-\x9f]")
-_FRONT_MATTER = re.compile(r"\s*---[ \t]*\n((?:[\w-]+ *:.*\n|[ \t]+.*\n|- .*\n|#.*\n|\n)+?)---[ \t]*(?:\n|$)")
-
-
-@dataclass
-class Section:
-    title: str
-    paragraphs: list[str]
-    fields: dict[str, Any] = field(default_factory=dict)
-    """What the file says of it, by the names of `Passage`; not yet checked."""
-    line: int = 1
-    ignored: set[str] = field(default_factory=set)
-    """Keys that mean nothing here."""
+_LIMITING = ("tenant", "program", "effective", "end")
+"""Without these a passage reaches more people, or stays longer, so a near miss is not ignored."""
+_ITEM = re.compile(r"[-*\u2022] |\(?\w{1,3}[.)] ")
+_STEP = re.compile(r"\d{1,3}[.)] ")
+_CELL_BREAK = re.compile(r"\t|\| | \||(?<![.:!? ]) {3}")
 
 
 def read_sections(path: Path) -> list[Section]:
@@ -61,7 +50,11 @@ def read_sections(path: Path) -> list[Section]:
     text = _decode(data, html=reader is _html).replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a")
     if "\0" in text:
         raise ValueError("this is not text; save it as UTF-8")
-    return [section for section in reader(_printable(text), re.sub(r"[-_]+", " ", path.stem)) if section.paragraphs]
+    return [section for section in reader(printable(text), path) if section.paragraphs]
+
+
+def _name(path: Path) -> str:
+    return re.sub(r"[-_]+", " ", path.stem)
 
 
 def _decode(data: bytes, *, html: bool) -> str:
@@ -94,77 +87,65 @@ def _fields(record: dict[str, Any]) -> tuple[dict[str, Any], set[str]]:
             fields[name] = values[0]
     if question := fields.pop("question", None):
         fields.setdefault("questions" if "title" in fields else "title", question)
+    for plain, key in given.items():
+        if meant := _near_miss(plain[:40]):
+            raise ValueError(f"{key} is not a field; write {meant}, or give the key a name that is not like it")
     return fields, set(given.values())
 
 
-def _printable(text: str) -> str:
-    return _CONTROLS.sub("", text)
+@lru_cache(maxsize=1024)
+def _near_miss(key: str) -> str | None:
+    names = {spelling.replace("_", ""): name for name in _LIMITING for spelling in _SPELLINGS[name]}
+    return next((names[close] for close in difflib.get_close_matches(key, names, 1, 0.8)), None)
 
 
-def _paragraphs(text: str) -> list[str]:
-    text = _printable(text)
-    paragraphs = (
-        re.sub(r" ?\n ?", "\n", re.sub(r"[ \t\f\v\r\xa0]+", " ", p)).strip() for p in re.split(r"\n\s*\n", text)
-    )
-    return [paragraph for paragraph in paragraphs if paragraph]
-
-
-def _text(text: str, name: str) -> Iterator[Section]:
-    """A short first line that is not a sentence is the title."""
-    paragraphs = [re.sub(r"\n(?![-*\u2022] |\(?\w{1,3}[.)] )", " ", paragraph) for paragraph in _paragraphs(text)]
-    if len(paragraphs) > 1 and len(paragraphs[0]) <= 100 and not paragraphs[0].endswith((".", ":", "\u3002")):
-        name = paragraphs.pop(0)
-    yield Section(name, paragraphs)
-
-
-def _markdown(text: str, name: str) -> Iterator[Section]:
-    record: dict[str, Any] = {}
-    if front := _FRONT_MATTER.match(text):
-        text, key = text[front.end() :], ""
-        for line in front[1].splitlines():
-            if item := re.fullmatch(r"\s*- (.*)", line):
-                record[key] = [*(record[key] if isinstance(record.get(key), list) else ()), item[1].strip(" \"'")]
-            elif pair := re.fullmatch(r"([\w-]+) *:(.*)", line):
-                key, record[pair[1]] = pair[1], pair[2].strip().strip("\"'")
-    fields, ignored = _fields(record)
-    for section in _html(MarkdownIt("commonmark").enable("table").render(text), str(fields.pop("title", name))):
-        yield Section(section.title, section.paragraphs, section.fields | fields, ignored=ignored)
-
-
-def _html(text: str, name: str) -> Iterator[Section]:
-    parser = lxml.html.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True)
-    root = lxml.etree.fromstring(text.encode(), parser) if text.strip() else None
-    if root is None:
-        return
-    fields = {"language": root.get("lang")} if root.get("lang") else {}
-    name = " ".join((root.findtext("head/title") or name).split())
-    lxml.etree.strip_elements(root, *_UNSEEN, with_tail=False)
-    main = root.find(".//main")
-    headings: dict[int, str] = {}
-    pieces: list[str] = []
-
-    def section() -> Section:
-        body = "".join(pieces)
-        pieces.clear()
-        body = re.sub(r"(?m)^-\s+(?=\S)", "- ", re.sub(r"\n *\| ", "\n", body))
-        return Section(": ".join(list(headings.values())[-2:]) or name, _paragraphs(body), fields)
-
-    for event, element in lxml.etree.iterwalk(root if main is None else main, events=("start", "end")):
-        tag = str(element.tag)
-        if event == "start":
-            if tag in _HEADINGS:
-                yield section()
-            pieces.append("\n\n" if tag in _BLOCKS else " | " if tag in ("td", "th") else _LINES.get(tag, ""))
-            pieces.append(re.sub(r"\s+", " ", element.text or ""))
+def _paragraphs(text: str, unwrap: bool = False) -> list[Paragraph]:
+    """Of plain text. A step or a table's row stays a line of its own. With `unwrap`, other breaks are spaces."""
+    paragraphs = []
+    for block in re.split(r"\n\s*\n", printable(text)):
+        lines = [line.strip() for line in block.strip().split("\n")]
+        rows = [not _ITEM.match(line) and _CELL_BREAK.search(line) is not None for line in lines]
+        if len(lines) > 1 and sum(rows) >= 2 and sum(rows) >= len(lines) - 2:
+            texts = [
+                _cells(line) if row else line for line, row in zip(lines, rows, strict=True) if line.strip("-+=|: ")
+            ]
+            lead = " ".join(next((text for text in texts if " | " in text), "").split())[:300]
+            paragraphs += [Paragraph(ended(" ".join(t.split())), lead * bool(n), bool(n)) for n, t in enumerate(texts)]
             continue
-        if tag in _HEADINGS:
-            headings = {level: heading for level, heading in headings.items() if level < _HEADINGS[tag]}
-            if heading := " ".join("".join(pieces).split()):
-                headings[_HEADINGS[tag]] = heading
-            pieces.clear()
-        pieces.append("\n\n" if tag in _BLOCKS else "")
-        pieces.append(re.sub(r"\s+", " ", element.tail or "") if element is not main else "")
-    yield section()
+        parts: list[list[str]] = []
+        for line in lines:
+            if not parts or not unwrap or _ITEM.match(line):
+                parts.append([])
+            parts[-1].append(line)
+        texts = [re.sub(r"[ \t\f\v\r\xa0]+", " ", " ".join(part)) for part in parts]
+        if unwrap and sum(_STEP.match(text) is not None for text in texts) > 1:
+            texts = [ended(text) if _STEP.match(text) else text for text in texts]
+        paragraphs += [Paragraph("\n".join(texts))] if any(texts) else []
+    return paragraphs
+
+
+def _cells(line: str) -> str:
+    parts = line.strip("|").split("|") if "|" in line else line.split("\t") if "\t" in line else re.split(" {2,}", line)
+    return " | ".join(part.strip() or "\u2014" for part in parts)
+
+
+def _text(text: str, path: Path) -> Iterator[Section]:
+    """A short first line that is not a sentence is the title."""
+    title, paragraphs = _name(path), _paragraphs(text, unwrap=True)
+    if len(paragraphs) > 1 and len(first := paragraphs[0].text) <= 100 and not first.endswith((".", ":", "\u3002")):
+        title = paragraphs.pop(0).text
+    yield Section(title, paragraphs)
+
+
+def _markdown(text: str, path: Path) -> Iterator[Section]:
+    record, text = markdown.front_matter(text, lambda key: bool(_fields({key: "x"})[0]))
+    fields, ignored = _fields(record)
+    for section in read_page(markdown.to_html(text), str(fields.pop("title", _name(path))), path.parent):
+        yield replace(section, fields=section.fields | fields, ignored=ignored)
+
+
+def _html(text: str, path: Path) -> Iterator[Section]:
+    return read_page(markdown.with_placeholders(text, is_html=True), _name(path), path.parent)
 
 
 def _records(text: str) -> Iterator[tuple[int, Any]]:
@@ -189,18 +170,18 @@ def _no_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return record
 
 
-def _json_lines(text: str, name: str) -> Iterator[Section]:
+def _json_lines(text: str, path: Path) -> Iterator[Section]:
     for line, record in _records(text):
         fields, ignored = _fields(record) if isinstance(record, dict) else ({}, set())
-        body, title = fields.pop("text", None), fields.pop("title", name)
+        body, title = fields.pop("text", None), fields.pop("title", _name(path))
         if not isinstance(body, str) or not isinstance(title, str):
             raise ValueError(f'line {line}: each record is an object such as {{"title": "...", "text": "..."}}')
         yield Section(
-            " ".join(_printable(title).split()), _paragraphs(body.replace("\r\n", "\n")), fields, line, ignored
+            " ".join(printable(title).split()), _paragraphs(body.replace("\r\n", "\n")), fields, line, ignored
         )
 
 
-READERS: dict[str, Callable[[str, str], Iterator[Section]]] = {
+READERS: dict[str, Callable[[str, Path], Iterator[Section]]] = {
     ".md": _markdown,
     ".markdown": _markdown,
     ".txt": _text,

@@ -32,23 +32,12 @@ at once.
 """
 
 
-@pytest.fixture
-def read(tmp_path):
-    def passages(name, content, **given):
-        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        documents, _ = read_documents(tmp_path / name, name, given)
-        assert all(passage.tenant == document.tenant for document in documents for passage in document.passages)
-        return [passage for document in documents for passage in document.passages]
-
-    return passages
-
-
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])
 def test_markdown_is_split_at_headings_however_it_was_saved(read, encoding, newline):
     first, second = read("guide.md", MARKDOWN.replace("\n", newline).encode(encoding), program="snap")
     assert (first.title, first.text, second.title) == ("Guide", "The café's guide.", "Guide: Lost cards")
-    assert second.text == "Report it at once.\n\n- Call us\n- Visit us\n\nSize | Fee\n1 | $5"
+    assert second.text == "Report it at once.\n\n- Call us\n- Visit us\n\n- Size: 1; Fee: $5"
     assert (second.citation, second.effective, second.program) == ("County manual", date(2026, 1, 15), "snap")
     assert second.rule_ids == ("A-1", "B-2")
 

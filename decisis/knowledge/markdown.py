@@ -1,0 +1,58 @@
+"""Markdown as its front matter and HTML."""
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+from lxml.html.defs import tags
+from markdown_it import MarkdownIt
+
+_PAIR = re.compile(r"([\w-]+) *:(.*)")
+_TAG = re.compile(r"<([^\W\d][\w:-]{0,40}+)([^<>=/@\n]{0,80})>")
+_CLOSING = re.compile(r"</([\w:-]+)")
+_OFTEN_OPEN = frozenset(("br", "hr", "wbr", "p", "li", "dt", "dd", "tr", "td", "th", "thead", "tbody", "tfoot"))
+_NOTE = re.compile(r"(?m)^ {0,3}\[\^([\w-]{1,40})\]:[ \t]*")
+_REFERENCE = re.compile(r"\[\^([\w-]{1,40})\]")
+_LESS_THAN = "\ufdd2"
+
+
+def front_matter(text: str, matters: Callable[[str], bool]) -> tuple[dict[str, Any], str]:
+    """Its `key: value` lines and the rest. Read as text, broken front matter would give one tenant's page to all."""
+    first, *lines = text.lstrip().split("\n")
+    if first.rstrip() != "---":
+        return {}, text
+    record: dict[str, Any] = {}
+    key = ""
+    for number, line in enumerate(lines):
+        if line.rstrip() in ("---", "...") and record:
+            return record, "\n".join(lines[number + 1 :])
+        if pair := _PAIR.fullmatch(line):
+            key, record[pair[1]] = pair[1], pair[2].strip().strip("\"'")
+        elif key and line.lstrip().startswith("- "):
+            record[key] = record[key] if isinstance(record[key], list) else []
+            record[key].append(line.lstrip()[2:].strip(" \"'"))
+        elif line[:1] not in ("", " ", "\t", "#"):
+            break
+    if any(map(matters, record)):
+        raise ValueError("the front matter has no closing `---` after its `key: value` lines; add one")
+    return {}, text
+
+
+def with_placeholders(text: str, is_html: bool = False, sign: str = "&lt;") -> str:
+    """`<case number>` is text: it is never closed, and gives no attribute a value."""
+    closed = {name.lower() for name in _CLOSING.findall(text)} | _OFTEN_OPEN | (tags if is_html else set())
+
+    def kept(tag: re.Match[str]) -> str:
+        is_link = ":" in tag[1] and not is_html
+        return tag[0] if tag[1].lower() in closed or is_link else sign + tag[0][1:]
+
+    return _TAG.sub(kept, text)
+
+
+def to_html(text: str) -> str:
+    numbers = {name: number for number, name in enumerate(dict.fromkeys(_NOTE.findall(text)), 1)}
+    text = _NOTE.sub(lambda note: f'\n<span id="fn-{note[1]}"></span>', with_placeholders(text, sign=_LESS_THAN))
+    link = '<a href="#fn-{}">[{}]</a>'.format
+    text = _REFERENCE.sub(lambda mark: link(mark[1], numbers[mark[1]] % 1000) if mark[1] in numbers else mark[0], text)
+    parser = MarkdownIt("commonmark", {"maxNesting": 100}).enable(["table", "strikethrough"])
+    return str(parser.render(text)).replace(_LESS_THAN, "&lt;")
