@@ -1,14 +1,19 @@
 """Reads the tenants' settings: built-in defaults, then the file's `[defaults]`, then its `[tenants.NAME]`."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, field, fields, is_dataclass
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
+from unicodedata import category
 
-from schemas.errors import UsageError
+from schemas.codes import ReasonCode
+from schemas.errors import Refused, UsageError
+from schemas.identity import DEFAULT_TENANT
 from schemas.jsonio import dumps
 from schemas.tenant import DelayBand, GuardrailRule, TenantSettings
+from schemas.unicode import normalize
 
 VARIABLE = "DECISIS_TENANTS_FILE"
 VERSION = 1
@@ -19,15 +24,50 @@ _ADDED_TO = {("guardrail", "allow"), ("knowledge", "synonyms")}
 """Lists to which an override adds. It replaces any other."""
 
 
+@lru_cache(maxsize=4096)
+def _likeness(name: str) -> str:
+    """The same for names that differ only in case, spacing, invisible characters or Unicode form."""
+    folded = normalize("NFKC", normalize("NFKC", name).casefold())
+    visible = (each for each in folded if not each.isspace() and category(each) != "Cf")
+    return "".join("-" if category(each) == "Pd" else each for each in visible)
+
+
 @dataclass(frozen=True)
 class Tenants:
     """Call it with a tenant's name. A tenant that the file does not name gets the defaults."""
 
     defaults: TenantSettings = field(default_factory=TenantSettings)
     named: Mapping[str, TenantSettings] = field(default_factory=dict)
+    closed: bool = False
 
     def __call__(self, tenant: str) -> TenantSettings:
-        return self.named.get(tenant, self.defaults)
+        """`check` refuses `Albany`, but a case that is already stored under it must not escape `albany`'s rules."""
+        return self.named.get(tenant) or self.named.get(self._by_likeness.get(_likeness(tenant), ""), self.defaults)
+
+    def check(self, tenant: str, elsewhere: Callable[[], Mapping[str, str]] = dict) -> None:
+        """Raises `Refused`. `elsewhere` gives the tenants that other places know, each with how it is known.
+
+        A name is never corrected, since a `trace_id` is a hash of it.
+        """
+        if tenant in self.named or (tenant == DEFAULT_TENANT and not self.closed):
+            return
+        meant, how = self._by_likeness.get(_likeness(tenant), tenant), ""
+        if meant == tenant and self.closed:
+            message = f"tenant: the tenants file is closed, and does not name {tenant!r}. Correct it, or add its table."
+            raise Refused(ReasonCode.UNKNOWN_TENANT, message)
+        if meant == tenant and tenant not in (others := elsewhere()):
+            meant = next((other for other in others if _likeness(other) == _likeness(tenant)), tenant)
+            how = f", which {others.get(meant)},"
+        if meant != tenant:
+            message = (
+                f"tenant: {tenant!a} differs from the tenant {meant!a}{how} only in case, spacing or Unicode form. "
+                f"Write it as {meant!r}."
+            )
+            raise Refused(ReasonCode.UNKNOWN_TENANT, message)
+
+    @cached_property
+    def _by_likeness(self) -> dict[str, str]:
+        return {_likeness(name): name for name in (DEFAULT_TENANT, *self.named)}
 
 
 def load_tenants(path: Path | None = None) -> Tenants:
@@ -49,10 +89,13 @@ def _read(text: str) -> Tenants:
     import tomllib
 
     document = tomllib.loads(text)
-    if unknown := sorted(document.keys() - {"version", "defaults", "tenants"}):
-        raise ValueError(f"{unknown[0]}: unknown key; the file holds `version`, `[defaults]` and `[tenants.NAME]`")
+    if unknown := sorted(document.keys() - {"version", "closed", "defaults", "tenants"}):
+        keys = "`version`, `closed`, `[defaults]` and `[tenants.NAME]`"
+        raise ValueError(f"{unknown[0]}: unknown key; the file holds {keys}")
     if document.get("version") != VERSION or document["version"] is True:
         raise ValueError(f"version: this release reads `version = {VERSION}`, on the first line of the file")
+    if not isinstance(closed := document.get("closed", False), bool):
+        raise ValueError("closed: must be true or false")
     defaults = _merge(asdict(TenantSettings()), _table(document, "defaults", "defaults"), "defaults")
     tenants = _table(document, "tenants", "tenants")
     return Tenants(
@@ -62,6 +105,7 @@ def _read(text: str) -> Tenants:
             for name in tenants
             for origin in [f"tenants.{name}"]
         },
+        closed,
     )
 
 
@@ -133,7 +177,7 @@ def _fault(table: Table, origin: str, location: tuple[int | str, ...], kind: str
     if kind in ("unexpected_keyword_argument", "extra_forbidden"):
         known = _keys_beside(location)
         message = "unknown key" + (f"; the keys here are {', '.join(known)}" if known else "")
-    return f"{origin}.{'.'.join(names)}: {message.removeprefix('Value error, ')}"
+    return f"{'.'.join([origin, *names])}: {message.removeprefix('Value error, ')}"
 
 
 def _keys_beside(location: tuple[int | str, ...]) -> list[str]:

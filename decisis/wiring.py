@@ -1,19 +1,23 @@
 """What stands behind each port. Each is made, and its module imported, when a stage first asks for it."""
 
-from collections.abc import Callable, Iterable
+import os
+from collections import ChainMap
+from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from schemas.errors import UsageError
 from stages.ports import Archive, Catalog, Gateway, Knowledge
 
 if TYPE_CHECKING:
     from decisis.catalog import PublishedCatalog
+    from decisis.knowledge import Added
+    from decisis.tenants import Tenants
     from infra.clickhouse.store import Store
     from infra.kafka.control import ControlLog
     from infra.settings import Settings
     from schemas.model import Model
-    from schemas.tenant import TenantSettings
     from schemas.trace import Trace
 
 
@@ -29,10 +33,34 @@ class _Ports:
         return None
 
     @cached_property
-    def tenants(self) -> "Callable[[str], TenantSettings]":
+    def tenants(self) -> "Tenants":
         from decisis.tenants import load_tenants
 
         return load_tenants()
+
+    def check_tenant(self, tenant: str) -> None:
+        self.tenants.check(tenant, self._tenants_in_use)
+
+    def _tenants_in_use(self) -> ChainMap[str, str]:
+        return ChainMap(self._added.owners(), self._key_holders)
+
+    @cached_property
+    def _key_holders(self) -> dict[str, str]:
+        if not (os.environ.get("DECISIS_API_KEYS") or os.environ.get("DECISIS_API_KEYS_FILE")):
+            return {}
+        from decisis.http.keys import load_keys
+        from decisis.http.settings import HttpSettings
+
+        try:
+            return {key.tenant: "has an API key" for key in load_keys(HttpSettings.load())}
+        except UsageError:  # `serve` reports it, and a worker need not be able to read the keys
+            return {}
+
+    @cached_property
+    def _added(self) -> "Added":
+        from decisis.knowledge import Added
+
+        return Added(self.control)
 
     @cached_property
     def gateway(self) -> Gateway:
@@ -98,6 +126,10 @@ class ServicePorts(_Ports):
         from decisis.catalog import PublishedCatalog
 
         return PublishedCatalog(self.control, self.archive)
+
+    def _tenants_in_use(self) -> ChainMap[str, str]:
+        rolling = {tenant: "has a rollout" for (tenant, _), each in self.catalog.state().standing.items() if each}
+        return super()._tenants_in_use().new_child(rolling)
 
     def close(self) -> None:
         self._control.close()

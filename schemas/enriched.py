@@ -52,6 +52,8 @@ class Enriched(Struct, frozen=True, omit_defaults=True):
     tool_calls: list[ToolCall] = []
     tool_timeout_ms: int = TOOL_TIMEOUT_MS
     turn_timeout_ms: int = TURN_TIMEOUT_MS
+    as_of: str | None = None
+    """For an open question, the day whose passages answered it."""
 
     def report(self) -> dict[str, Any]:
         """This stage's fields of the public decision's `trace`. Arguments, prompts and times are left to the audit."""

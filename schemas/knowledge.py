@@ -59,6 +59,14 @@ class Query(Struct, frozen=True):
     """For a decision, the deciding rules, the weightiest first. Passages that explain them come first."""
     ruleset_hash: str | None = None
     """For a decision, the pinned rule set, whose passages are searched in place of the live one's."""
+    days: tuple[tuple[str, date], ...] = ()
+    """The programs in whose time zone it is another day than `on`."""
+
+    def day_of(self, passage: Passage) -> date:
+        return next((day for program, day in self.days if program == passage.program), self.on)
+
+    def admits(self, passage: Passage) -> bool:
+        return passage.in_force(self.day_of(passage))
 
 
 class Hit(Struct, frozen=True):

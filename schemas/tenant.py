@@ -6,6 +6,7 @@ is read.
 
 from dataclasses import dataclass, field
 from typing import Annotated, ClassVar, Literal
+from zoneinfo import ZoneInfo
 
 from annotated_types import Ge, Le, MaxLen, MinLen
 
@@ -71,6 +72,7 @@ class GuardrailSettings:
         default_factory=lambda: {
             "en": "We cannot show the full reply here. Please contact us, and a person will help you.",
             "es": "No podemos mostrar aquí la respuesta completa. Comuníquese con nosotros y una persona le ayudará.",
+            "zh": "我们无法在此显示完整的回复。请联系我们，工作人员会为您提供帮助。",  # noqa: RUF001
         }
     )
     """By language."""
@@ -112,3 +114,17 @@ class TenantSettings:
     guardrail: GuardrailSettings = field(default_factory=GuardrailSettings)
     segments: SegmentSettings = field(default_factory=SegmentSettings)
     dialogue: DialogueSettings = field(default_factory=DialogueSettings)
+    programs: tuple[Words, ...] | None = None
+    """Those that may decide for it or answer it. `stages.programs` says what holds without the list."""
+    timezone: str | None = None
+    """For the dates of documents that belong to no program."""
+
+    def __post_init__(self) -> None:
+        try:
+            if self.timezone is not None:
+                ZoneInfo(self.timezone)
+        except (KeyError, ValueError, OSError):
+            raise ValueError("`timezone` must name a time zone, such as America/New_York") from None
+
+    def allows(self, program: str | None) -> bool:
+        return program is None or self.programs is None or program in self.programs

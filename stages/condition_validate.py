@@ -1,11 +1,10 @@
 """Pins the rule set, and any rollout's sides, for the rest of the trip, and types and checks each fact."""
 
-import difflib
-from collections.abc import Mapping
+from collections.abc import Iterable
 
 from msgspec.structs import replace
 
-from rules.program import Program
+from rules.values.names import nearest
 from schemas.codes import ReasonCode
 from schemas.decided import Validated
 from schemas.envelope import Envelope
@@ -20,7 +19,7 @@ _NOTHING_TO_CHECK = Validated()
 
 
 def build(ports: Ports) -> Stage:
-    catalog, assume = ports.catalog, ports.assume
+    catalog, assume, tenants = ports.catalog, ports.assume, ports.tenants
 
     def condition_validate(envelope: Envelope) -> Envelope | Later:
         identity, parsed = envelope.identity, envelope.parsed
@@ -28,28 +27,30 @@ def build(ports: Ports) -> Stage:
             raise Refused(ReasonCode.UNREADABLE_ENVELOPE, "The envelope has not passed the parse stage.")
         if parsed.review is not None:
             return _resolution(ports, envelope, identity, parsed, parsed.review)
+        ports.check_tenant(identity.tenant)  # not in parse, which must go on reading every stored request
+        settings = tenants(identity.tenant)
+        if not settings.allows(identity.program or None):
+            cause = f"{identity.program!r} is not among the `programs` of the tenant {identity.tenant!r}"
+            raise _unknown(identity.program, cause, settings.programs or ())
         if parsed.is_open_question:
             return replace(envelope, validated=_NOTHING_TO_CHECK)
         now = envelope.origin.received_at
         if (trial := catalog.trial(identity.tenant, identity.program)) is not None:
             return replace(envelope, validated=pin(catalog, trial, identity, parsed, now))
-        program = _live(catalog.live(identity.tenant), identity.program)
+        if (program := (live := catalog.live(identity.tenant)).get(identity.program)) is None:
+            cause = f"no live rule set is named {identity.program!r}"
+            raise _unknown(identity.program, cause, filter(settings.allows, live))
         case = case_of(program, parsed, now, assume)
         return replace(envelope, validated=Validated(program.ref, case, sensitive_facts(program)))
 
     return condition_validate
 
 
-def _live(programs: Mapping[str, Program], name: str) -> Program:
-    if (program := programs.get(name)) is not None:
-        return program
+def _unknown(name: str, cause: str, programs: Iterable[str]) -> Refused:
     known = sorted(programs)
-    nearest = difflib.get_close_matches(name.lower(), known, n=1, cutoff=0.5)
-    hint = f"Did you mean {nearest[0]!r}? " if nearest else ""
-    raise Refused(
-        ReasonCode.UNKNOWN_PROGRAM,
-        f"program: no live rule set is named {name!r}. {hint}The programs are: {', '.join(known) or 'none'}.",
-    )
+    hint = f"Did you mean {close!r}? " if (close := nearest(name, known, cutoff=0.5)) else ""
+    message = f"program: {cause}. {hint}The programs are: {', '.join(known) or 'none'}."
+    return Refused(ReasonCode.UNKNOWN_PROGRAM, message)
 
 
 def _resolution(ports: Ports, envelope: Envelope, identity: Identity, parsed: Parsed, review: Resolution) -> Later:

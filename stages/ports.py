@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Protocol
 
 from rules.program import Program
 from schemas.envelope import Envelope
-from schemas.knowledge import Hit, Query
+from schemas.knowledge import Hit, Passage, Query
 from schemas.outside import Answer, Need
 from schemas.rollout import Trial
 from schemas.trace import Trace
@@ -40,6 +40,9 @@ class Gateway(Protocol):
 class Knowledge(Protocol):
     def search(self, query: Query) -> Sequence[Hit]:
         """The tenant's `top_k` best passages above its threshold, best first."""
+
+    def ended(self, query: Query) -> Passage | None:
+        """When `search` found nothing because the passage that answers has ended, that passage."""
 
     def cached(self, query: Query) -> Sequence[Hit] | None:
         """What `search` would give, if that is known without any work."""
@@ -77,3 +80,6 @@ class Ports(Protocol):
 
     @property
     def tenants(self) -> "Callable[[str], TenantSettings]": ...
+
+    def check_tenant(self, tenant: str) -> None:
+        """Raises `Refused` for a name that is not allowed, or that looks like a known tenant's."""

@@ -31,6 +31,7 @@ def ask(
     from decisis.knowledge.cutting import detected_language
     from decisis.pipeline import InProcess
     from decisis.wiring import LocalPorts
+    from stages.programs import Programs
 
     if not text.strip():
         raise UsageError('the question is empty. Try: decisis ask "Do my savings count for SNAP?"')
@@ -42,8 +43,9 @@ def ask(
     except UnicodeEncodeError:
         raise UsageError("the question is not valid text in this terminal's encoding") from None
     ports = LocalPorts(rules or ())
-    if program is not None and program not in (programs := ports.catalog.live(tenant)):
-        raise UsageError(f"there is no program {plain(program)}. The programs are: {', '.join(sorted(programs))}")
+    if program is not None and program not in (programs := Programs(ports.catalog, ports.tenants).deciding(tenant)):
+        listed = ", ".join(sorted(programs)) or "none"
+        raise UsageError(f"there is no program {plain(program)} for this tenant. The programs are: {listed}")
     (result,) = InProcess(ports).results([value])
 
     if as_json:

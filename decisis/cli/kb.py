@@ -67,7 +67,9 @@ def add(
             if ignored:
                 note(f"{path}: ignored the keys {', '.join(sorted(ignored))}")
             advance(1)
-    with _control() as control:
+    with _ports() as ports:
+        control = ports.control
+        _check_owners(new, ports)
         known = {(document.name, document.tenant) for document in knowledge.documents(control)}
         if not dry_run:
             knowledge.store(new, control, lambda: _record("kb_add", new, operator, reason))
@@ -99,6 +101,8 @@ def search(
     from decisis.knowledge import knowledge_base
     from decisis.knowledge.cutting import detected_language
     from decisis.tenants import Tenants, load_tenants
+    from stages.kb_enrich.day import days_of
+    from stages.programs import Programs
 
     own = load_tenants()(tenant)
     tuned = replace(
@@ -107,9 +111,13 @@ def search(
         threshold=own.knowledge.threshold if threshold is None else threshold,
     )
     language = language or detected_language(" ".join(text), "en")
-    query = Query(" ".join(text), tenant, language, (as_of or datetime.now(UTC)).date(), program)
     with _ports(rules or ()) as ports:
-        hits = knowledge_base(ports.catalog, Tenants(replace(own, knowledge=tuned)), ports.control).search(query)
+        ports.check_tenant(tenant)
+        programs, day = Programs(ports.catalog, ports.tenants), as_of.date().isoformat() if as_of else None
+        on, days = days_of(programs, tenant, program, own.timezone, day, datetime.now(UTC))
+        query = Query(" ".join(text), tenant, language, on, program, days=days)
+        base = knowledge_base(ports.catalog, Tenants(replace(own, knowledge=tuned)), ports.control)
+        hits, ended = base.search(query), base.ended(query)
     if as_json:
         print_json([{"score": hit.score} | msgspec.structs.asdict(hit.passage) for hit in hits])
     elif hits:
@@ -117,6 +125,8 @@ def search(
             [f"{h.score:.2f}", h.passage.id, h.passage.citation, f"{h.passage.title}\n{h.passage.text}"] for h in hits
         )
         print_table(("score", "id", "citation", "passage"), rows)
+    elif ended:
+        print(plain(f"The best passage, {ended.id}, ended on {ended.end}, and none in force replaces it."))
     else:
         print(f"No passage in `{plain(language)}` reaches {tuned.threshold}. `--threshold 0` shows the nearest.")
 
@@ -165,6 +175,23 @@ def _record(name: str, documents: list[Document], operator: str | None, reason: 
         details = _summary(document) | {"hash": hash_of(dumps(document))}
         actions.append(operators.action(name, operator, reason=reason, tenant=document.tenant or "", details=details))
     operators.record(Settings.load(), actions)
+
+
+def _check_owners(documents: list[Document], ports: "LocalPorts | ServicePorts") -> None:
+    """A document that its tenant would never find is refused."""
+    owners: dict[str, str] = {}
+    for document in documents:
+        if document.tenant is None:
+            continue
+        ports.check_tenant(document.tenant)
+        ports.tenants.check(document.tenant, lambda: owners)
+        owners[document.tenant] = f"{document.name} names"
+        settings = ports.tenants(document.tenant)
+        if other := next((p.program for p in document.passages if not settings.allows(p.program)), None):
+            raise UsageError(
+                f"{document.name} is about {other}, which is not among the `programs` of the tenant {document.tenant}. "
+                "List it in the tenants file, or add the document with no program."
+            )
 
 
 def _note_unknown_programs(documents: list[Document]) -> None:

@@ -32,21 +32,29 @@ _RECHECK_SECONDS = 0.5
 def knowledge_base(
     catalog: Catalog, tenants: Callable[[str], TenantSettings], control: "ControlLog | None" = None
 ) -> KnowledgeBase:
-    return KnowledgeBase(catalog, tenants, added_passages(control), MiniLM())
+    return KnowledgeBase(catalog, tenants, Added(control).passages, MiniLM())
 
 
-def added_passages(control: "ControlLog | None") -> Callable[[], Sequence[Passage]]:
-    """The function returns the same object until the passages change."""
-    source = _Home() if control is None else _Topic(control)
-    known: tuple[list[Document], tuple[Passage, ...]] = ([], ())
+class Added:
+    """What `kb add` has stored, followed as it changes."""
 
-    def added() -> Sequence[Passage]:
-        nonlocal known
-        if (current := source.documents()) is not known[0]:
-            known = (current, tuple(passage for document in current for passage in document.passages))
-        return known[1]
+    def __init__(self, control: "ControlLog | None") -> None:
+        self._source = _Home() if control is None else _Topic(control)
+        self._known: tuple[list[Document], tuple[Passage, ...], dict[str, str]] = ([], (), {})
 
-    return added
+    def passages(self) -> Sequence[Passage]:
+        """The same object until they change."""
+        return self._current()[1]
+
+    def owners(self) -> dict[str, str]:
+        """As `Tenants.check` wants them."""
+        return self._current()[2]
+
+    def _current(self) -> tuple[list[Document], tuple[Passage, ...], dict[str, str]]:
+        if (current := self._source.documents()) is not self._known[0]:
+            passages = tuple(passage for document in current for passage in document.passages)
+            self._known = (current, passages, {d.tenant: f"owns the document {d.name}" for d in current if d.tenant})
+        return self._known
 
 
 def documents(control: "ControlLog | None") -> list[Document]:

@@ -12,7 +12,7 @@ __all__ = ["build", "fixed_reply"]
 
 
 def build(ports: Ports) -> Stage:
-    library = Library(ports.catalog)
+    library = Library(ports.catalog, ports.tenants)
     knowledge, model, tenants = ports.knowledge, ports.model, ports.tenants
     explainer = Explainer(library, knowledge, model)
 
@@ -20,9 +20,9 @@ def build(ports: Ports) -> Stage:
         identity, parsed, validated = envelope.identity, envelope.parsed, envelope.validated
         if identity is None or parsed is None or validated is None or envelope.evaluated is None:
             raise Refused(ReasonCode.UNREADABLE_ENVELOPE, "The envelope has not passed the rule-evaluate stage.")
-        settings = tenants(identity.tenant).dialogue
+        settings = tenants(identity.tenant)
         if validated.ruleset is not None and validated.case is not None:
-            return explainer.explain(envelope, settings)
+            return explainer.explain(envelope, settings.dialogue)
 
         from stages.kb_enrich.question import Question
 

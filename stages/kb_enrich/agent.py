@@ -24,7 +24,6 @@ from stages.kb_enrich.work import Fallback, Work
 if TYPE_CHECKING:
     from stages.kb_enrich.question import Question
 
-QUESTION_CHARS = 4000
 TURN_CHARS = 600
 """Of each earlier turn, and of the text that was cut off, in the prompt."""
 
@@ -50,11 +49,8 @@ class Agent:
     def __init__(self, question: "Question", model: Model, work: Work) -> None:
         self._question, self._model, self._work = question, model, work
         live = question.library.catalog.live(question.tenant)
-        self._programs = {
-            name: program
-            for name, program in live.items()
-            if question.program in (None, name) and extraction.extractable(program.structure)
-        }
+        answering = {name: live[name] for name in question.answering}
+        self._programs = {name: each for name, each in answering.items() if extraction.extractable(each.structure)}
         self._statements: dict[str, str] = {}
         self._passages: dict[str, Passage] = {}
 
@@ -111,7 +107,7 @@ class Agent:
         lines = [f"Earlier, {turn.role}: {turn.content[:TURN_CHARS]}" for turn in question.history]
         if question.interruption:
             lines.append(f"The user cut this off: {question.interruption.cut[:TURN_CHARS]}")
-        return "\n".join([*lines, f"Question: {question.text[:QUESTION_CHARS]}", self._offer(hits)])
+        return "\n".join([*lines, f"Question: {question.text}", self._offer(hits)])
 
     def _schema(self) -> dict[str, Any]:
         facts = {name for program in self._programs.values() for name in extraction.extractable(program.structure)}

@@ -1,14 +1,17 @@
 """The phrasebook of each rule set, compiled once for each language."""
 
+from collections.abc import Callable
 from functools import lru_cache
 
 from rules.templates import Phrasebook, phrasebook
+from schemas.tenant import TenantSettings
 from stages.ports import Catalog
+from stages.programs import Programs
 
 
 class Library:
-    def __init__(self, catalog: Catalog) -> None:
-        self.catalog = catalog
+    def __init__(self, catalog: Catalog, tenants: Callable[[str], TenantSettings]) -> None:
+        self.catalog, self.programs = catalog, Programs(catalog, tenants)
         self.book = lru_cache(maxsize=256)(self._compile)
 
     def _compile(self, ruleset_hash: str, language: str) -> Phrasebook:
@@ -16,4 +19,6 @@ class Library:
         return phrasebook(program.files, program.structure, language)
 
     def live(self, tenant: str, language: str) -> list[Phrasebook]:
-        return [self.book(program.ref["hash"], language) for program in self.catalog.live(tenant).values()]
+        """Of the programs that may have decided for the tenant. It compiles them all."""
+        live = self.catalog.live(tenant)
+        return [self.book(live[name].ref["hash"], language) for name in self.programs.deciding(tenant)]

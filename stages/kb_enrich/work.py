@@ -13,7 +13,7 @@ from rules.templates import phrases
 from schemas.dialogue import DialogueSettings, FallbackReason
 from schemas.enriched import SEARCH, Enriched, ToolCall
 from schemas.envelope import Envelope
-from schemas.knowledge import Hit, Query, language_of
+from schemas.knowledge import Hit, Passage, Query, language_of
 from schemas.model import Message, Model, ModelCall, Purpose
 from stages.ports import Knowledge
 
@@ -50,6 +50,8 @@ class Work:
 
     def __init__(self, envelope: Envelope, settings: DialogueSettings) -> None:
         self.settings = settings
+        self.passages: list[Passage] = []
+        """All that its searches have found."""
         self._tool_calls: list[ToolCall] = []
         self._model_calls: list[ModelCall] = []
         spent = 0.0
@@ -69,7 +71,9 @@ class Work:
             return ToolCall(SEARCH, "ok" if hits else "no_hit", result=", ".join([hit.passage.id for hit in hits]))
 
         arguments = {"query": query.text[:500], "program": query.program}
-        return self.tool(SEARCH, arguments, lambda: knowledge.search(query), outcome)
+        hits = self.tool(SEARCH, arguments, lambda: knowledge.search(query), outcome)
+        self.passages += [hit.passage for hit in hits]
+        return hits
 
     def tool(self, name: str, arguments: dict[str, Any], run: Callable[[], T], outcome: Callable[[T], ToolCall]) -> T:
         late, failed = FallbackReason.TOOL_TIMEOUT, FallbackReason.TOOL_ERROR

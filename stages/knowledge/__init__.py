@@ -7,11 +7,14 @@ from threading import Lock
 from typing import TYPE_CHECKING, Generic, TypeVar
 
 from rules import passages as pack_passages
-from rules.program import Program
+from rules.outline import Outline
+from rules.program import Files
 from schemas.errors import UsageError
 from schemas.knowledge import Hit, Passage, Query, language_of
 from schemas.tenant import KnowledgeSettings, TenantSettings
+from stages.knowledge.succession import Found, current
 from stages.ports import Catalog
+from stages.programs import Programs
 
 if TYPE_CHECKING:
     from stages.knowledge.bm25 import Index
@@ -82,14 +85,17 @@ class _Shelf:
         passages = {id(passage): passage for rule in query.rule_ids for passage in self.by_rule.get(rule, ())}
         return [Hit(passage, 1.0) for passage in passages.values() if passage.is_of(query.program)]
 
-    def search(self, query: Query) -> tuple[Hit, ...]:
-        hits = {id(hit.passage): hit for hit in self.explaining(query) if hit.passage.in_force(query.on)}
+    def search(self, query: Query) -> Found:
+        hits = {id(hit.passage): hit for hit in self.explaining(query) if query.admits(hit.passage)}
+        ended = None
         if len(hits) < self.settings.top_k and query.text.strip() and self.passages:
             found = [Hit(self.passages[number], round(score, 4)) for number, score in self._scores(query.text).items()]
-            for hit in sorted(found, key=lambda hit: (-hit.score * RANK[hit.passage.authority], hit.passage.id)):
-                if hit.passage.in_force(query.on) and hit.passage.is_of(query.program):
-                    hits.setdefault(id(hit.passage), hit)
-        return tuple(hits.values())[: self.settings.top_k]
+            ranked = sorted(found, key=lambda hit: (-hit.score * RANK[hit.passage.authority], hit.passage.id))
+            visible = (passage for passage in self.passages if passage.is_of(query.program))
+            by_words, ended = current([hit for hit in ranked if hit.passage.is_of(query.program)], visible, query)
+            for hit in by_words:
+                hits.setdefault(id(hit.passage), hit)
+        return Found(tuple(hits.values())[: self.settings.top_k], None if hits else ended)
 
     def _scores(self, text: str) -> dict[int, float]:
         """Of the passages that are hits."""
@@ -112,6 +118,7 @@ class KnowledgeBase:
         embed: "Embed | None" = None,
     ) -> None:
         self._catalog, self._tenants, self._added, self._embed = catalog, tenants, added, embed
+        self._programs = Programs(catalog, tenants)
         self._packs: _Recent[list[Passage]] = _Recent(_SHELVES)
         self._state = _State(())
         self._changing = Lock()
@@ -120,7 +127,8 @@ class KnowledgeBase:
         """What `search` would return, if that takes no search by words. So a decision's look-up always has one."""
         if query.text or query.ruleset_hash is None:
             _, answers, key, _ = self._place(query)
-            return answers.get(key)
+            found = answers.get(key)
+            return found.hits if found else None
         state, key = self._current(), (query.tenant, query.language, query.program, query.ruleset_hash, query.rule_ids)
         if (known := state.explaining.get(key)) is None:
             shelf = self._shelf(state, query, [])
@@ -129,11 +137,14 @@ class KnowledgeBase:
         return [hit for hit in hits if hit.passage.in_force(query.on)][:top_k]
 
     def search(self, query: Query) -> Sequence[Hit]:
+        return self._found(query).hits
+
+    def ended(self, query: Query) -> Passage | None:
+        return self._found(query).ended
+
+    def _found(self, query: Query) -> Found:
         state, answers, key, programs = self._place(query)
-        hits = answers.get(key)
-        if hits is None:
-            hits = answers.keep(key, self._shelf(state, query, programs).search(query))
-        return hits
+        return answers.get(key) or answers.keep(key, self._shelf(state, query, programs).search(query))
 
     def prepare(self, query: Query) -> None:
         state, _, _, programs = self._place(query)
@@ -146,8 +157,8 @@ class KnowledgeBase:
                 state = self._state = self._state if added is self._state.added else _State(added)
         return state
 
-    def _place(self, query: Query) -> "tuple[_State, _Recent[tuple[Hit, ...]], Hashable, list[Program]]":
-        """The cache for a query, its key there, and the live rule sets if it pins none."""
+    def _place(self, query: Query) -> "tuple[_State, _Recent[Found], Hashable, list[Outline]]":
+        """The cache for a query, its key there, and the live rule sets that may answer if it pins none."""
         state, settings = self._current(), self._tenants(query.tenant).knowledge
         answers = state.answers.get(id(settings))
         if answers is None:
@@ -155,25 +166,30 @@ class KnowledgeBase:
             answers = state.answers[id(settings)] = _Recent(settings.cache_size)
         if query.ruleset_hash is not None:
             return state, answers, query, []
-        programs = list(self._catalog.live(query.tenant).values())
-        return state, answers, (query, *[program.ref["hash"] for program in programs]), programs
+        # Naming a program leaves the others on the shelf, so that it does not change the scores.
+        names = self._programs.answering(query.tenant, None) or self._programs.answering(query.tenant, query.program)
+        programs = [self._programs.outline(query.tenant, name) for name in names]
+        return state, answers, (query, *programs), programs
 
-    def _shelf(self, state: "_State", query: Query, live: list[Program]) -> _Shelf:
-        programs = live if query.ruleset_hash is None else [self._catalog.pinned(query.ruleset_hash)]
-        settings, language = self._tenants(query.tenant).knowledge, language_of(query.language)
+    def _shelf(self, state: "_State", query: Query, live: list[Outline]) -> _Shelf:
+        packs: dict[Hashable, tuple[str, Files]] = {pack: (pack.name, pack.files) for pack in live}
+        if query.ruleset_hash is not None:
+            pinned = self._catalog.pinned(query.ruleset_hash)
+            packs = {query.ruleset_hash: (pinned.ref["name"], pinned.files)}
+        tenant, language = self._tenants(query.tenant), language_of(query.language)
         owner = query.tenant if query.tenant in state.owners else None
-        key = (owner, language, id(settings), *[program.ref["hash"] for program in programs])
+        key = (owner, language, id(tenant.knowledge), tenant.programs, *packs)
         with self._changing:
             if (shelf := state.shelves.get(key)) is None:
-                passages = [passage for program in programs for passage in self._of_pack(program, language)]
-                passages += [p for p in state.added if p.language == language and p.tenant in (None, owner)]
-                shelf = state.shelves.keep(key, _Shelf(passages, language, settings, self._embed))
+                passages = [passage for pack in packs for passage in self._of_pack(pack, *packs[pack], language)]
+                added = (p for p in state.added if p.language == language and p.tenant in (None, owner))
+                passages += [passage for passage in added if tenant.allows(passage.program)]
+                shelf = state.shelves.keep(key, _Shelf(passages, language, tenant.knowledge, self._embed))
         return shelf
 
-    def _of_pack(self, program: Program, language: str) -> list[Passage]:
-        key = (program.ref["hash"], language)
-        if (passages := self._packs.get(key)) is None:
-            passages = self._packs.keep(key, pack_passages.read(program.files, program.ref["name"], language))
+    def _of_pack(self, pack: Hashable, name: str, files: Files, language: str) -> list[Passage]:
+        if (passages := self._packs.get((pack, language))) is None:
+            passages = self._packs.keep((pack, language), pack_passages.read(files, name, language))
         return passages
 
 
@@ -184,7 +200,7 @@ class _State:
         self.added = added
         self.owners = {passage.tenant for passage in added}
         self.shelves: _Recent[_Shelf] = _Recent(_SHELVES)
-        self.answers: dict[int, _Recent[tuple[Hit, ...]]] = {}
+        self.answers: dict[int, _Recent[Found]] = {}
         self.explaining: _Recent[tuple[list[Hit], int]] = _Recent(_RULE_LISTS)
         """With the tenant's `top_k`. The date is no part of the key, since a batch can hold hundreds of dates."""
         self.settings: list[KnowledgeSettings] = []

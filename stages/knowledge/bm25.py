@@ -72,7 +72,8 @@ class Index:
         possible, strange = 0.0, False
         concepts = self._analyser.question(text)
         elsewhere = self.of_other_programs(text)
-        known = "".join(s for stems, group in concepts for s in stems if s in self._postings or group in self._postings)
+        indexed = (s for stems, group in concepts for s in stems if s in self._postings or group in self._postings)
+        known = set("".join(indexed))
         for stems, group in dict.fromkeys(concepts):
             matches = self._matches(stems, group)
             if elsewhere:

@@ -1,12 +1,12 @@
 """Text as search terms: stems, pairs of Chinese characters, and one shared term for each group of synonyms."""
 
 import re
-import unicodedata
 from collections.abc import Collection, Iterable, Sequence
 from threading import Lock
 
 import Stemmer
 
+from schemas.unicode import normalize
 from stages.knowledge.vocabulary import STOPWORDS, SYNONYMS, UNSTEMMED, rephrased
 
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff"
@@ -20,12 +20,12 @@ Concept = tuple[tuple[str, ...], str | None]
 
 
 def _plain(text: str) -> str:
-    return unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFKD", text))).casefold()
+    return normalize("NFC", _ACCENTS.sub("", normalize("NFKD", text))).casefold()
 
 
-def straddles(term: str, known: str) -> bool:
+def straddles(term: str, known: Collection[str]) -> bool:
     """Whether it is only the pair that the end of one Chinese word makes with the start of the next."""
-    return _PAIR.fullmatch(term) is not None and set(term) <= _IDLE_CHARACTERS.union(known)
+    return _PAIR.fullmatch(term) is not None and all(each in _IDLE_CHARACTERS or each in known for each in term)
 
 
 class Analyser:

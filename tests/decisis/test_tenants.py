@@ -43,7 +43,7 @@ def test_a_tenant_overrides_the_files_defaults_key_by_key(monkeypatch):
 def test_allow_lists_and_fixed_replies_add_to_the_inherited_ones(load):
     text = '[defaults.guardrail]\nallow = ["x"]\n[tenants.a.guardrail]\nallow = ["y"]\nblocked_reply.fr = "Désolé."'
     guardrail = load(text)("a").guardrail
-    assert (guardrail.allow, sorted(guardrail.blocked_reply)) == (("x", "y"), ["en", "es", "fr"])
+    assert (guardrail.allow, sorted(guardrail.blocked_reply)) == (("x", "y"), ["en", "es", "fr", "zh"])
 
 
 def test_an_override_may_change_what_a_rule_looks_for_and_does(load):
@@ -70,7 +70,7 @@ def test_an_override_may_change_what_a_rule_looks_for_and_does(load):
         ("[tenants.a.segments]\nmin_delay_ms = 6000", "`min_delay_ms` is above"),
         ("[tenants.a.segments]\nbands = [{from_chars = 5, delay_ms = 1}]", "from_chars = 0"),
         ('[tenants.a.guardrail]\nidentifiers = ["iban"]', "tenants.a.guardrail.identifiers"),
-        ('[tenants.a.guardrail]\nblocked_reply.en = "Call 212-555-0187"', "blocked_reply.en does not pass"),
+        ('[tenants.a.guardrail]\nblocked_reply.en = "Quote 123-45-6789"', "blocked_reply.en does not pass"),
         ('[tenants.a.guardrail.rules]\nid = "r"', "tenants.a.guardrail.rules"),
         (RULE, "exactly one of"),
         (RULE + 'words = "abc"', "tenants.a.guardrail.rules.r.words"),

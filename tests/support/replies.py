@@ -6,6 +6,7 @@ from functools import cache
 
 from decisis.packs import Packs
 from decisis.pipeline import Chain
+from decisis.tenants import Tenants
 from decisis.wiring import LocalPorts
 from infra.model import ChatModel
 from schemas.dialogue import DialogueSettings
@@ -64,7 +65,7 @@ class Desk:
     def __init__(self, server=None, knowledge=None, rules=(), assume=False, **dialogue):
         self.ports = _Ports(rules, assume)
         settings = replace(TenantSettings(), dialogue=DialogueSettings(**dialogue))
-        self.ports.tenants = lambda tenant: settings
+        self.ports.tenants = Tenants(settings)
         self.ports.model = ChatModel(server.url, "test") if server else None
         if knowledge is not None:
             self.ports.knowledge = knowledge

@@ -43,7 +43,7 @@ class World:
     def pinned(self, ruleset_hash):
         return self.packs[ruleset_hash]
 
-    def hits(self, text, tenant="a", language="en", on=DAY, **more):
+    def hits(self, text, tenant="default", language="en", on=DAY, **more):
         return self.base.search(Query(text, tenant, language, on, **more))
 
     def ids(self, *arguments, **more):
@@ -129,7 +129,7 @@ def test_a_decision_gets_its_rules_passages_in_order_from_its_pinned_rule_set():
 
 def test_answers_are_cached_until_passages_or_live_packs_change():
     world = World(packs=[pack("v1", "Old words."), pack("v2", "New words.")])
-    query = Query("words", "a", "en", DAY)
+    query = Query("words", "default", "en", DAY)
     assert world.base.cached(query) is None
     assert world.base.search(query) is world.base.cached(query) is world.base.search(query)
     world.current = [world.packs["v1"]]
@@ -178,14 +178,14 @@ def shipped():
 def test_an_applicants_question_finds_its_passage_or_none_rather_than_a_wrong_one(
     shipped, language, question, expected
 ):
-    hits = shipped.search(Query(question, "a", language, DAY))
+    hits = shipped.search(Query(question, "default", language, DAY))
     assert (hits[0].passage.id if hits else None) == expected
 
 
 def test_the_cache_keeps_to_its_size():
     world = World(*SHELF, cache_size=1)
     world.hits("rent"), world.hits("office")
-    assert world.base.cached(Query("rent", "a", "en", DAY)) is None
+    assert world.base.cached(Query("rent", "default", "en", DAY)) is None
 
 
 @pytest.mark.parametrize("language", ["en", "es"])
@@ -195,7 +195,7 @@ def test_each_shipped_passage_comes_first_for_its_own_title_and_questions(shippe
         for name, program in packs().items()
         for passage in passages.read(program.files, name, language)
         for text in (passage.title, *passage.questions)
-        if shipped.search(Query(text, "a", language, passage.effective or DAY, name))[0].passage != passage
+        if shipped.search(Query(text, "default", language, passage.effective or DAY, name))[0].passage != passage
     ]
     assert missed == []
 
