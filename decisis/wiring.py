@@ -46,13 +46,14 @@ class _Ports:
 
     @cached_property
     def _key_holders(self) -> dict[str, str]:
-        if not (os.environ.get("DECISIS_API_KEYS") or os.environ.get("DECISIS_API_KEYS_FILE")):
-            return {}
-        from decisis.http.keys import load_keys
+        path = os.environ.get("DECISIS_API_KEYS_FILE")
+        if not (os.path.isfile(os.path.expanduser(path)) if path else os.environ.get("DECISIS_API_KEYS")):
+            return {}  # a pipe can be read only once, and is the server's
+        from decisis.http.keys import Keys
         from decisis.http.settings import HttpSettings
 
         try:
-            return {key.tenant: "has an API key" for key in load_keys(HttpSettings.load())}
+            return {key.tenant: "has an API key" for key in Keys(HttpSettings.load()).current()}
         except UsageError:  # `serve` reports it, and a worker need not be able to read the keys
             return {}
 

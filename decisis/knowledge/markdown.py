@@ -54,5 +54,8 @@ def to_html(text: str) -> str:
     text = _NOTE.sub(lambda note: f'\n<span id="fn-{note[1]}"></span>', with_placeholders(text, sign=_LESS_THAN))
     link = '<a href="#fn-{}">[{}]</a>'.format
     text = _REFERENCE.sub(lambda mark: link(mark[1], numbers[mark[1]] % 1000) if mark[1] in numbers else mark[0], text)
-    parser = MarkdownIt("commonmark", {"maxNesting": 100}).enable(["table", "strikethrough"])
-    return str(parser.render(text)).replace(_LESS_THAN, "&lt;")
+    parser = MarkdownIt("commonmark").enable(["table", "strikethrough"])
+    tokens = parser.parse(text)
+    if any(token.nesting > 0 and token.level + 1 >= parser.options["maxNesting"] for token in tokens):
+        raise ValueError("its lists or quotations are nested too deeply to be read whole; use fewer levels")
+    return str(parser.renderer.render(tokens, parser.options, {})).replace(_LESS_THAN, "&lt;")

@@ -60,7 +60,7 @@ def read_page(text: str, name: str, folder: Path) -> Iterator[Section]:
     root = etree.fromstring(text.encode(), parser) if text.strip() else None
     if root is None:
         return
-    if parser.error_log.filter_from_fatals():  # type: ignore[attr-defined]
+    if parser.error_log.filter_from_fatals():
         raise ValueError(_TOO_DEEP)
     fields = {"language": root.get("lang")} if root.get("lang") else {}
     name = " ".join(printable(root.findtext("head/title") or name).split())

@@ -64,7 +64,7 @@ def keep_visible(root: Element, folder: Path, budget: Budget) -> None:
         if style:
             _retag(element, style)
     for element in gone:
-        element.clear(keep_tail=True)
+        element.clear(keep_tail=True)  # type: ignore[call-arg]
         element.tag = "span"
 
 
