@@ -22,7 +22,7 @@ class Packs(Mapping[str, Program]):
         self._by_hash: dict[str, Program] = {}
         given: dict[str, Path] = {}
         for pack in (pack for folder in folders for pack in loader.find_packs(folder)):
-            program = loader.load(loader.read_pack(pack))  # now, so that its errors come before any result
+            program = loader.load(loader.read_pack(pack), stored=False)  # now, so that errors come before any result
             name = program.ref["name"]
             if given.setdefault(name, pack).resolve() != pack.resolve():
                 raise UsageError(f"{given[name]} and {pack} both define the program {name}. Give only one of them.")

@@ -53,13 +53,14 @@ def program_name(files: Files) -> str | None:
     return next(filter(None, names), None)
 
 
-def check(files: Files, coverage: Coverage | None = None) -> Report:
+def check(files: Files, coverage: Coverage | None = None, *, stored: bool = False) -> Report:
     """Every fault of a pack, in order of file and line, and the program if there is none."""
     files = {path: _composed(data) if path.startswith(TEXT_FOLDERS) else data for path, data in files.items()}
     report: Report = import_module("rules.cer" if _is_cer(files) else "rules.native").check(files, coverage)
     structure = report.program.structure if report.program else None
     report.errors += passages.check(files, {rule.id for rule in structure.rules.values()} if structure else None)
     report.errors += templates.check(files, structure) if structure else []
+    report.errors += [] if stored else report.new_errors
     report.errors = sorted(set(report.errors))
     report.warnings = sorted(set(report.warnings))
     if report.errors:
@@ -67,9 +68,9 @@ def check(files: Files, coverage: Coverage | None = None) -> Report:
     return report
 
 
-def load(files: Files) -> Program:
+def load(files: Files, *, stored: bool = True) -> Program:
     """The program, ready to run. Raises `PackError`, since a pack with errors never runs."""
-    report = check(files)
+    report = check(files, stored=stored)
     if report.program is None:
         raise PackError(report.errors or report.warnings)
     return report.program

@@ -17,7 +17,7 @@ def check(files: Files, coverage: Coverage | None = None) -> Report:
     program = CerProgram(folder) if folder.manifest.entry else None
     summary = migration.report(library, folder.linker)
     errors, warnings = sorted(set(library.errors)), sorted(set(library.warnings))
-    return Report(errors, warnings + library.new_errors, None if errors else program, summary)
+    return Report(errors, warnings, None if errors else program, summary, new_errors=library.new_errors)
 
 
 def program_name(files: Files) -> str | None:

@@ -16,9 +16,9 @@ def read_codes(files: Files, library: Library) -> None:
         if isinstance(root, Finding):
             library.errors.append(root)
             continue
-        for table in root.iter("codetable"):
-            for code in table.iterfind("code"):
-                listed.setdefault(optional(table, "name"), set()).add(optional(code, "value"))
+        for element in root.iter("codetable"):
+            for each in element.iterfind("code"):
+                listed.setdefault(optional(element, "name"), set()).add(optional(each, "value"))
     library.codes = {table: codes - {""} for table, codes in listed.items()}
     for file, line, table, code in _literals(library) if listed else ():
         if code and table in listed and code not in listed[table]:

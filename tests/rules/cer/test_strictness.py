@@ -173,7 +173,7 @@ def rated(row):
 
 
 def stopping(files):
-    return [(each.file, each.line, each.code) for each in Folder(files).library.new_errors]
+    return [(each.file, each.line, each.code) for each in loader.check(files).errors]
 
 
 @pytest.mark.parametrize(
