@@ -21,10 +21,11 @@ from decisis.rollout.state import (
     State,
     Upgrade,
 )
+from decisis.tenants import load_tenants
 from decisis.wiring import ServicePorts
 from infra.settings import Settings
 from rules.values import nearest
-from schemas.errors import UsageError
+from schemas.errors import Refused, UsageError
 from schemas.parts import RulesetRef
 from schemas.rollout import WHOLE, Legacy
 from schemas.structure import Structure
@@ -44,6 +45,16 @@ def check_expected(names: Collection[str], *structures: Structure) -> None:
         if name not in known:
             hint = f" Did you mean {close}?" if (close := nearest(name, known)) else ""
             raise UsageError(f"--expect: {name!r} is not a rule, table, function, output or reason code.{hint}")
+
+
+def _check_tenant(tenant: str, state: State) -> None:
+    """A rollout for `Albany` would never see a request of `albany`."""
+    if tenant != EVERY_TENANT:
+        others = {each: "has a rollout" for (each, _), standing in state.standing.items() if standing}
+        try:
+            load_tenants().check(tenant, lambda: others)
+        except Refused as refused:
+            raise UsageError(f"--{refused}") from None
 
 
 def whom(tenant: str) -> str:
@@ -107,6 +118,7 @@ class Desk:
     ) -> Rollout:
         """Put a version, or else the latest, in shadow. A legacy system that answers stays the baseline."""
         versions, state = self.versions(program), self.state
+        _check_tenant(tenant, state)
         candidate = versions.get(version) if version else list(versions.values())[-1]
         if candidate is None:
             raise UsageError(f"{program} {version} is not published. Its versions are {', '.join(versions)}.")

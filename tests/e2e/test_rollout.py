@@ -391,6 +391,7 @@ def test_a_published_version_never_changes_and_a_failing_pack_is_not_published(l
         ("start grant --expect deductoin", "Did you mean deduction?"),
         ("start grant --threshold nan", "not a percentage"),
         ("start grant --tenant erie --all-tenants", "not both"),
+        ("start grant --tenant Default", "Write it as 'default'"),
         ("promote grant", "is no rollout"),
         ("promote grant --percent 0.001", "steps of 0.01"),
         ("rollback grant", "is no rollout"),
