@@ -41,7 +41,7 @@ class HumanizeConfig(_Model):
     """Changes to how this reply is split and paced. What is left out keeps the tenant's setting."""
 
     enabled: bool | None = None
-    """With `false`, the reply is one segment with no delay."""
+    """With `false`, every delay is 0."""
     min_delay_ms: Delay | None = None
     max_delay_ms: Delay | None = None
     length_bucket_strategy: Literal["simple", "semantic"] | None = None

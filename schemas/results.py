@@ -72,7 +72,7 @@ def decision(who: Identity | Record, trace: Trace, decided_ms: int) -> Result:
         "subject_id": who.subject_id or None,
         "supersedes": trace.supersedes,
         "metadata": trace.metadata,
-        "as_of": case.as_of if case else trace.received_at.date().isoformat(),
+        "as_of": case.as_of if case else trace.enriched.as_of or trace.received_at.date().isoformat(),
         "decided_at": _moment(decided_ms),
         "outcome": evaluation.outcome,
         "outputs": evaluation.outputs,

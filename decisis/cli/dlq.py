@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from decisis.cli.escaping import escaped
 from decisis.cli.options import STANDARD, DryRun, JsonFlag, OnlyProgram, OnlyTenant, Operator, Reason, Since, Until
 from decisis.cli.output import note, print_json, print_table, progress
 from schemas.codes import ReasonCode
@@ -224,7 +225,7 @@ def _report(
 
             for outcome in start(begin):
                 if as_json:
-                    out.write((b",\n" if counts else b'{"letters":[\n') + dumps(outcome))
+                    out.write((b",\n" if counts else b'{"letters":[\n') + _json(outcome))
                 elif counts[outcome.result] < _ROWS:
                     shown.setdefault(outcome.result, []).append(outcome)
                 counts[outcome.result] += 1
@@ -290,10 +291,14 @@ def _cell(value: object) -> str:
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in str(value))
 
 
+def _json(value: Any) -> bytes:
+    return escaped(dumps(value).decode()).encode()
+
+
 def _print_array(rows: Iterable[dict[str, Any]]) -> None:
     count = 0
     for count, row in enumerate(rows, 1):
-        sys.stdout.buffer.write((b"[\n" if count == 1 else b",\n") + dumps(row))
+        sys.stdout.buffer.write((b"[\n" if count == 1 else b",\n") + _json(row))
     sys.stdout.buffer.write(b"\n]\n" if count else b"[]\n")
 
 

@@ -18,6 +18,10 @@ def is_label(cell: str) -> bool:
     return len(cell) <= _LONGEST_LABEL and _LABEL.fullmatch(cell) is not None
 
 
+def _number(cell: str) -> Decimal | None:
+    return Decimal(found[1].replace(",", "")) if (found := _NUMBER.fullmatch(cell)) else None
+
+
 class Sums:
     """The rows so far of a table with no ids, in which a total may have no label, and a fact may look like one."""
 
@@ -31,7 +35,7 @@ class Sums:
 
         Any other row is added to the sums.
         """
-        numbers = [Decimal(found[1].replace(",", "")) if (found := _NUMBER.fullmatch(c)) else None for c in cells]
+        numbers = list(map(_number, cells))
         has_gap = self._rows > 0 and any(text and not c for text, c in zip(self._always_text, cells, strict=True))
         if labelled or has_gap:
             agree = [number == total for number, total in zip(numbers, self._sums, strict=True) if number]

@@ -30,7 +30,7 @@ _KINDS = {
     "null": (
         r"(?i:null|\(null\)|<null>|\[null\]|n/a|undefined|\(blank\)|<na>)|None|NONE|NaN|nan|NaT|NA|\\N|[-\u2013\u2014]+"
         r"|\[object[ ]Object\]",
-        "is what an export writes for no value. Give the real one, or leave it empty.",
+        "is what an export writes for no value. Give the real one or, if the field is optional, leave it empty.",
     ),
     "total": (f"{TOTAL}:?", "is the label of a row of totals, not of an application. Remove the row."),
 }

@@ -19,6 +19,7 @@ _MEMBERS: dict[str, Collection[str]] = {
     "interrupted_segments": ("segment_id", "content", "text", "delay_after"),  # a segment may come back as it was sent
 }
 _LEGACY_MEMBERS = ("outcome", "outputs")
+_PLAIN_FIELDS = REQUEST_FIELDS - {*_MEMBERS, "legacy_result"}
 _OWN_DATA = "Correct the name, or put data of your own under metadata"
 _AT_THE_TOP = f"A fact goes under facts. {_OWN_DATA} (for a file: --metadata NAME, or the heading metadata.NAME)."
 
@@ -28,7 +29,8 @@ Unknown = tuple[str, str, Collection[str]]
 
 def check_fields(request: Mapping[str, Any], fields: Collection[str] = REQUEST_FIELDS) -> None:
     """At every level but that of the facts, which only a rule set knows. Raises `Refused`."""
-    refuse_unknown(_unknown(request, fields))
+    if fields is not REQUEST_FIELDS or not _PLAIN_FIELDS.issuperset(request):
+        refuse_unknown(_unknown(request, fields))
 
 
 def refuse_unknown(unknown: Iterator[Unknown]) -> None:
@@ -47,9 +49,9 @@ def refuse_unknown(unknown: Iterator[Unknown]) -> None:
 
 def meant_field(name: str, fields: Collection[str] = REQUEST_FIELDS) -> str | None:
     """The field of which this is plainly another spelling, as `asOf`, `tennant` and `Tenant ID` are."""
-    stem = loose(name[:80])
-    for ending in ("", "id", "name", "code", "key", "date"):
-        if stem.endswith(ending) and (close := nearest(stem.removesuffix(ending), fields, cutoff=0.8)):
+    whole = loose(name[:80])
+    for stem in dict.fromkeys(whole.removesuffix(ending) for ending in ("", "id", "name", "code", "key", "date")):
+        if (close := nearest(stem, fields, cutoff=0.8)) and abs(len(stem) - len(loose(close))) <= 1:
             return close
     return None
 
@@ -59,7 +61,7 @@ def may_name_a_tenant(request: Mapping[str, Any]) -> bool:
     strange = [key for key in request if key not in REQUEST_FIELDS and not key.startswith(CLAIM_PREFIX)]
     strange += [inner for key in strange if type(request[key]) is dict for inner in request[key]]
     return any("tenant" in key.casefold() for key in strange) or (
-        len(strange) > 10 * _MOST_NAMED or any(meant_field(key, ["tenant"]) for key in strange)
+        len(strange) > 3 * _MOST_NAMED or any(meant_field(key, ["tenant"]) for key in strange)
     )
 
 

@@ -48,7 +48,7 @@ KEYS = {tenant: f"key-of-{tenant}-0123456789" for tenant in ("default", "north",
 TENANTS = """version = 1
 [tenants.hasty.dialogue]
 turn_timeout_ms = 1
-try_later = { en = "We are busy. Write to help@example.org, or ask again soon." }
+try_later = { en = "We are busy. Write to 123-45-6789, or ask again soon." }
 """
 
 
@@ -498,3 +498,18 @@ def test_schemathesis_finds_no_500_and_no_undocumented_response(api, method, pat
 
     holds()
     assert statuses - {401, 403, 429}
+
+
+@pytest.mark.parametrize("tenant", ["default", "north"])
+def test_a_misspelt_tenant_is_refused_to_the_caller_that_sent_it(api, keyless, tenant):
+    request = application("misspelt", tenantId="south", metadata={"a": "b"})
+    refused = settled(api, api.post(DECISIONS, json=request, headers=key(tenant)), headers=key(tenant))
+    assert code(refused) == (422, "UNKNOWN_FIELD")
+    assert (refused.json()["tenant"], refused.json()["metadata"]) == (tenant, {"a": "b"})
+    assert code(keyless.post(DECISIONS, json=request)) == (400, "UNKNOWN_FIELD")
+
+
+def test_a_damaged_id_or_a_field_in_the_query_is_refused_at_once(keyless):
+    assert code(keyless.post(DECISIONS, json=application("2.02603E+11"))) == (400, "INVALID_REQUEST")
+    assert code(keyless.post(DECISIONS, json=application("a"), headers={"X-Tenant-Id": "null"}))[0] == 400
+    assert code(keyless.post(f"{DECISIONS}?asOf=2026-03-10", json=application("a"))) == (400, "UNKNOWN_FIELD")

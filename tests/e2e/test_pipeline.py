@@ -20,6 +20,7 @@ from schemas import export
 from schemas.decision import DeadLetter, Decision, Rejection
 from schemas.jsonio import dumps, dumps_numbers, loads
 from schemas.limits import ORIGINAL_BYTES
+from tests.support import rollouts
 from tests.support.pipeline import application, encoded, eventually, running
 from tests.support.services import fresh_settings
 
@@ -120,6 +121,33 @@ def test_a_refused_request_can_be_corrected_under_its_id(system):
 
     assert (refused["stage"], refused["reason_code"]) == ("condition-validate", "INVALID_FACT")
     assert (decided["outcome"], decided["trace_id"]) == ("eligible", refused["trace_id"])
+
+
+def test_metadata_comes_back_on_every_topic_and_a_retry_must_repeat_it(system):
+    own = {"batch": "17"}
+    system.decide([application("own", metadata=own, asOf="2026-03-10")])
+    decided, again, other = system.decide(application("own", metadata=each) for each in (own, own, {"batch": "18"}))
+
+    assert (decided["metadata"], again, on_topic(system, "decisions", "own")) == (own, decided, [decided])
+    assert (other["reason_code"], other["metadata"]) == ("REQUEST_ID_CONFLICT", {"batch": "18"})
+    for topic in ("rejections", "dlq"):
+        assert [each["metadata"] for each in on_topic(system, topic, "own")] == [own, other["metadata"]]
+
+
+def test_a_misspelt_tenant_files_the_rejection_under_no_tenant(system):
+    system.decide([application("astray", tenantId="albany")])
+
+    rows = system.sql("SELECT tenant, reason_code FROM dead_letters WHERE request_id = 'astray'")
+    assert rows == [{"tenant": "", "reason_code": "UNKNOWN_FIELD"}]
+
+
+def test_identical_rows_are_decided_each_and_a_second_sending_decides_nothing(system, tmp_path):
+    (path := tmp_path / "twins.csv").write_text("tenant,as_of,household_size,Desk\n" + "twins,2026-03-10,3,4\n" * 2)
+    command = ("submit", path, "--program", "snap-ny", "--metadata", "desk", "--wait")
+    first, second = (rollouts.decisis(*command, settings=system.settings) for _ in range(2))
+
+    assert (first.code, first.out) == (0, second.out)
+    assert [each["metadata"] for each in system.read("decisions") if each["tenant"] == "twins"] == [{"Desk": "4"}] * 2
 
 
 def test_two_tenants_may_use_one_request_id(system):

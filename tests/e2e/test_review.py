@@ -1,6 +1,7 @@
 """Human review on the real pipeline, through the commands that a reviewer uses."""
 
 import json
+import re
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -88,6 +89,22 @@ def test_a_refused_resolution_leaves_the_case_open(live):
     assert (decided["outcome"], decided["program"]) == ("eligible", "checks")
 
 
+def test_an_approval_that_leaves_a_fact_missing_is_refused_and_uses_nothing_up(live):
+    live.decide([check("no-answer", "Review", "errs")])
+    command = ("review", "resolve", "no-answer", "--reviewer", "caseworker-1", "--verdict", "approve", "--json")
+    for trial in (["--dry-run"], []):
+        assert "for want of assets" in decisis(live, *command, *trial, status=1)
+    assert row_of(live, "no-answer")["status"] == "waiting"
+    decided = json.loads(decisis(live, *command, "--fact", "assets=5", "--note", "Statement seen"))
+    assert (decided["outcome"], decided["denial_reason"]) == ("eligible", None)
+
+
+def test_so_is_one_whose_fact_a_later_source_does_not_find(live):
+    live.decide([check("later", "Apply", "poor", size=6)])
+    (refused,) = live.decide([resolution("later", facts={"person": "unknown"})], "operators")
+    assert (refused["reason_code"], row_of(live, "later")["status"]) == ("INCOMPLETE_REVIEW", "waiting")
+
+
 def test_only_a_waiting_case_of_the_same_tenant_can_be_resolved(live):
     waiting(live, "theirs", tenant="buffalo")
     live.decide([check("settled", "Apply", "poor")])
@@ -106,6 +123,34 @@ def test_a_document_is_shown_confirmed_and_then_reviewed_as_the_rules_ask(live):
         review.pending(live.store, "default", "form")
     command = ("review", "resolve", "form", "--reviewer", "caseworker-2", "--verdict", "approve", "--json")
     assert json.loads(decisis(live, *command, "--trace", confirmed["trace_id"]))["outputs"] == {"award": "800.50"}
+
+
+def test_no_command_passes_a_cells_control_characters_to_the_terminal(live, tmp_path):
+    cell, path = "x\x1b[2J\x9b\x07\u202e", tmp_path / "cells.csv"
+    path.write_text(
+        f"request_id,program,event,person,size,document,claims,metadata.{cell},{cell}\n"
+        f"c-waits,checks,Apply,{cell},6,{cell},,{cell},\n"
+        f"c-fact,checks,Apply,poor,{cell},,,,\n"
+        f"c-column,checks,Apply,poor,2,,,,{cell}\n"
+        f'c-key,checks,Apply,poor,2,,"{{""\x9b"": NaN}}",,\n'
+        f"c-\u202e,\u202e,Apply,poor,2,,,,\n",
+        encoding="utf-8",
+    )
+    (correction := tmp_path / "correction.json").write_text('{"\\u001b[2J": 1, "\\u001b[2J": 2}')
+    for command in (
+        ("decide", path),
+        ("decide", path, "--metadata", "x2Jy"),
+        ("submit", path, "--wait"),
+        ("dlq", "replay", "c-fact", "--payload", correction),
+        *(
+            (*shown, *form)
+            for form in ((), ("--json",))
+            for shown in (("dlq", "list"), ("dlq", "show", "c-column"), ("review", "show", "c-waits"))
+        ),
+    ):
+        _, out, err = rollouts.decisis(*command, settings=live.settings)
+        assert re.search(r"\\(x1b|u001b|u202e)", out + err), command
+        assert not re.search("[\x07\x1b\x9b\u202e]", out + err), command
 
 
 def test_a_resolution_can_be_reproduced(live):

@@ -244,3 +244,85 @@ def test_seeded_damage_to_any_format_gives_rows_or_a_usage_error(write):
         with suppress(UsageError):
             seen.update(fates(write(bytes(data)), rng.choice((None, "p"))))
     assert seen >= {"a", "b", "MALFORMED_INPUT", "INVALID_REQUEST", "LIMIT_EXCEEDED"}
+
+
+@pytest.mark.parametrize("heading", ["As Of Date", "as_of_date", "asOfDate", "AS-OF DAY"])
+def test_a_column_for_the_date_is_read_as_as_of(write, heading):
+    assert requests(write(f"request_id,{heading}\na,2026-03-10\n")) == [{"request_id": "a", "as_of": "2026-03-10"}]
+    assert fates(write(f"request_id,as_of,{heading}\na,2026-03-10,2026-04-10\n"), "p") == ["DUPLICATE_KEY"]
+
+
+@pytest.mark.parametrize("heading", ["Tenant ID", "tenantId", "Tenant Name", "Tennant"])
+def test_a_column_that_may_be_the_tenant_is_refused_and_filed_under_none(write, heading):
+    rows = parsed(write(f"request_id,{heading}\na,albany\nb,albany,1\n"), "p")
+    assert [(row.refusal.reason_code, row.identity.tenant) for row in rows] == [("UNKNOWN_FIELD", "")] * 2
+
+
+@pytest.mark.parametrize("headings", ["facts.tenant_id,is_tenant", "tenant,tenant_id", "tenant_age,metadata.Tenant ID"])
+def test_a_fact_about_a_tenant_is_still_a_fact(write, headings):
+    assert fates(write(f"request_id,{headings}\na,1,2\n"), "p") == ["a"]
+
+
+def test_extra_columns_are_named_as_metadata_by_a_flag_or_a_heading(write):
+    path = write('request_id,size,Case Worker,metadata.Desk No.,metadata\na,2,Zoë,4,"{""x"": ""y""}"\nTotal,2,Zoë,,\n')
+    row, total = map(json.loads, read_values(path, None, ["case_worker"]))
+    assert (row["facts"], row["metadata"]) == ({"size": "2"}, {"Case Worker": "Zoë", "Desk No.": "4", "x": "y"})
+    assert total["metadata"] == {"Case Worker": "Zoë"}
+
+
+def test_extra_fields_of_json_are_named_as_metadata_and_no_id_changes(write):
+    path = write('{"facts": {"size": 2}, "batch": 1.50, "note": null, "metadata": {"a": "b"}}')
+    (row,) = map(json.loads, read_values(path, "p", ["Batch", "note"]))
+    assert row.pop("metadata") == {"a": "b", "batch": "1.50", "note": None}
+    assert row == {"request_id": requests(path, "p")[0]["request_id"], "facts": {"size": 2}, "program": "p"}
+
+
+@pytest.mark.parametrize(("name", "cause"), [("Notez", 'The nearest is "Notes"'), ("As Of Date", "request's as_of")])
+def test_metadata_must_name_a_column_that_is_no_request_field(write, name, cause):
+    with pytest.raises(UsageError, match=cause):
+        list(read_requests(write("request_id,Notes,As Of Date\n"), "p", [name]))
+
+
+def test_a_test_case_does_not_drop_a_misspelt_field_as_a_note(write):
+    assert fates(write('{"id": "c", "asOf": "2026-01-01", "expected": {"a": 1}}'), "p") == ["UNKNOWN_FIELD"]
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        *(f"request_id,size\na,3\nb,1\n{label},4" for label in ("Total", "TOTALS:", "Erie Total", "Total (2)", "Sum")),
+        "request_id,size,income\na,3,5\nb,1,5\nAverage,2",
+        ",request_id,size\n0,a,3\n1,b,1\n2,Grand Total,4",
+        "subject_id,size\na,3\nb,1\nErie Total,4",
+        ",size\n0,3\n1,1\nTotal,4",
+        "metadata.name,size\na,3\nb,1\nAverage,2",
+        "name,size\na,3\nb,1\nTotal,4",
+        "name,size,region\na,3,nyc\nb,1,nyc\nMean,2,",
+        'size,income,region\n3,"$2,400.50",nyc\n1,900,nyc\n4,"$3,300.50",',
+    ],
+)
+def test_a_row_of_totals_is_refused_as_one(write, table):
+    *households, total = parsed(write(table), "p")
+    assert [each.refusal for each in households] == [None, None]
+    assert "is a total of others" in total.refusal.message
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "size,income\n1,500\n1,500\n2,1000",
+        "size,income,region\n1,500,nyc\n1,500,nyc\n2,1000,nyc",
+        "size,income,region\n1,500,nyc\n1,500,nyc\n2,900,",
+        "disability,income\npartial,500\ntotal,700",
+        "employer,request_id\nTotal Wine,a",
+        "question\nTotal income limit?",
+    ],
+)
+def test_a_household_is_not_taken_for_a_total(write, table):
+    assert [each.refusal for each in parsed(write(table), "p") if each.refusal] == []
+
+
+@pytest.mark.parametrize(("header", "row"), [("size\n", "{}\n"), ("", '{{"facts": {{"size": {}}}}}\n')])
+def test_identical_rows_get_ids_of_their_own_that_sorting_or_adding_rows_does_not_change(write, header, row):
+    first, grown = (fates(write(header + "".join(map(row.format, sizes))), "p") for sizes in ("1211", "31112"))
+    assert (len(set(first)), set(first) < set(grown)) == (4, True)
