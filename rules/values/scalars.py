@@ -320,9 +320,10 @@ def _enum(condition: Condition) -> Reader:
     if condition.ignore_case and len(folded) < len(values):
         raise ValueError(f"{condition.name} ignores case, but two of its values differ only in case")
     listed = ", ".join(condition.values[:_MOST_VALUES_LISTED]) + (", ..." if len(values) > _MOST_VALUES_LISTED else "")
+    enough = 4 * max(map(len, values), default=0) + 80  # normalising joins at most four characters into one
 
     def convert(value: Any) -> str:
-        text = _text(value).strip() if isinstance(value, str) or type(value) is int else ""
+        text = _text(value).strip()[:enough] if isinstance(value, str) or type(value) is int else ""
         if text in values or (text := normalize("NFKC", text)) in values:
             return text
         if text.casefold() in folded:

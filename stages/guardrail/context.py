@@ -14,9 +14,10 @@ _LINK_START = re.compile(rb"(?i)https?://|www\.|\.(?:gov|org|com|net|us|cn)/")
 _FILE_END = re.compile(rb"(?i)[\w.-]{0,60}?\.(?:%b|zip|gz|log)\b" % FILE_TYPES.encode())
 _UNBROKEN = re.compile(rb"[!#-&*-;=?-~]*")
 _FIGURES = re.compile(r"\b(?:size|limit|amount|income|allotment|maximum|deduction|monto|ingreso|tamano)e?s?\b|额|\$\Z")
-_FILLER = (
-    r"[\W_]|\b(?:numbers?|num|no|nr|id|code|is|was|are|at|on|to|of|me|us|her|him|them|now|numero|de|del|es|al|su)(?![a-z])"
-    r"|[号码是为我们他她的]"
+_FILLER = re.compile(
+    r"(?:[\W_]|"
+    r"\b(?:numbers?|num|no|nr|id|code|is|was|are|at|on|to|of|me|us|her|him|them|now|numero|de|del|es|al|su)(?![a-z])"
+    r"|[号码是为我们他她的])*+"
 )
 
 
@@ -24,15 +25,15 @@ class Label:
     """Words that name a kind of number: whole ones, and Chinese ones, which may stand anywhere."""
 
     def __init__(self, words: str, chinese: str) -> None:
-        self._words = rf"(?<![a-z])(?:{words})(?:e?s)?(?![a-z])|{chinese}"
+        self._words = rf"(?=[a-z])(?<![a-z])(?:{words})(?:e?s)?(?![a-z])|(?=[^ -~])(?:{chinese})"
 
     @cached_property
     def anywhere(self) -> re.Pattern[str]:
         return re.compile(self._words)
 
-    @cached_property
-    def just_before(self) -> re.Pattern[str]:
-        return re.compile(rf"(?:{self._words})(?:{_FILLER})*+\Z")
+    def ends(self, text: str) -> bool:
+        """Nothing but words such as `number is` follows it."""
+        return any(_FILLER.fullmatch(text, label.end()) for label in self.anywhere.finditer(text))
 
     @cached_property
     def just_after(self) -> re.Pattern[str]:
@@ -76,19 +77,22 @@ class Number:
 
     def is_called(self, label: Label) -> bool:
         """As in `phone number is 555-0147` or `555-0147 (cell)`."""
-        return bool(label.just_before.search(self.before) or label.just_after.match(self.after))
+        return bool(label.ends(self.before) or label.just_after.match(self.after))
 
     def is_near(self, label: Label) -> bool:
         return bool(label.anywhere.search(self.before) or label.just_after.match(self.after))
 
     def is_something_else(self) -> bool:
         """For a shape that many things have: it is an amount, a reference, or part of a link or of a longer code."""
-        if re.search(r"(?:[$€£¥] ?|\d[.,]|[a-z])\Z", self.before[-2:]) or re.match(r"[.,]\d|[a-z%元]", self.after):
+        if re.search(r"(?:[$€£¥] ?|\d\.|\b0,|[a-z])\Z", self.before[-3:]) or re.match(
+            r"\.\d|,\d\d\b|[a-z%元]| dol+ar", self.after
+        ):
             return True
         return self.is_reference() or self.is_in_link()
 
     def is_reference(self) -> bool:
-        return _REFERENCE.just_before.search(self.before) is not None
+        """Also as the second of a list, as in `invoices 100234567 and 100234568`."""
+        return _REFERENCE.ends(re.sub(rf"(?<!\d)\d{{{len(self.text)}}}(?:,| and| or| y)", "", self.before))
 
     def is_in_link(self) -> bool:
         """A file's name counts as one."""
@@ -99,9 +103,12 @@ class Number:
     def is_in_row(self, *, has_check_digit: bool = False) -> bool:
         """Its groups are figures of a table, as in `298 546 785 994 1183 1421`."""
         gaps = set(re.sub("[0-9]", "", self.text))
-        if not gaps or not (gaps <= set(" \t\r\n") or gaps <= set(" /")) or any(g[0] == "0" for g in self.groups):
+        if "-" not in gaps and self._has_decimals():
+            return True
+        is_dashed = gaps == {"-"} and re.search(r"\d-\Z", self.before[-2:])
+        if not (is_dashed or gaps <= set(" \t\r\n") or gaps <= set(" /")) or any(g[0] == "0" for g in self.groups):
             return False
-        beside = re.compile(rf"(?:[{''.join(gaps)}]+\d{{1,6}}(?![\d-]|[.,:]\d))*")
+        beside = re.compile(rf"(?:[{''.join(sorted(gaps))}]+\d{{1,6}}(?![\d-]|[.,:]\d))*")
         left, right = (beside.match(text) for text in (self.before[::-1], self.after))
         assert left and right
         row = re.findall(r"\d+", f"{left[0][::-1]} {self.text} {right[0]}")
@@ -109,10 +116,15 @@ class Number:
         if (others and _runs_one_way(row)) or self._is_table():
             return True
         steps = _steps(self.groups)
-        if _runs_one_way(self.groups) and 2 * max(map(abs, steps)) <= 3 * min(map(abs, steps)):
+        if _runs_one_way(self.groups) and 5 * max(map(abs, steps)) <= 6 * min(map(abs, steps)):
             return True
         is_repeated = [*map(len, row)] == [*map(len, self.groups)] * (len(row) // len(self.groups))
         return others >= 2 + has_check_digit and not is_repeated
+
+    def _has_decimals(self) -> bool:
+        """It starts or ends inside a figure, or holds one with cents."""
+        is_cut = re.search(r"\d\.\Z|\b\d\d?,\Z", self.before[-4:]) or re.match(r"\.\d", self.after)
+        return bool(is_cut or re.search(r"\d\.\d\d\s", self.text))
 
     def _is_table(self) -> bool:
         return _runs_one_way(self.groups) and _FIGURES.search(self.before) is not None

@@ -14,6 +14,7 @@ _NOT_NAMES = frozenset(("us", "me", "it", "them", "online", "apply", "available"
 """Before `@` or `at` with spaces round it, these lead up to a web site."""
 _LEADS_UP = "箱件址信至到是为给系询找和或及"
 """Chinese has no spaces, so an address is taken to start after the last of these."""
+_JOINED = re.compile(r"[._+-][\w.+-]*", re.ASCII)
 _LONGEST_NAME = 4
 """In Chinese characters, of one that stands before the Latin part of an address."""
 
@@ -26,7 +27,8 @@ def _patterns() -> tuple[re.Pattern[str], re.Pattern[str]]:
     label = rf"(?:[^\W{UNSPACED}]|-){{1,63}}+|[\w-]{{1,20}}+"
     end = rf"(?P<end>xn--[a-z0-9]++|{letter}{{2,63}}+|中国|公司|网络|香港|台湾)"
     domain = rf"(?:{label}){dot}(?:(?:[^\W{UNSPACED}]|-){{1,63}}+{dot}){{0,8}}{end}"
-    name = rf'"[^"@\n]{{1,64}}"|(?:[^\W{UNSPACED}]|[.%+\'-]| (?=tod )|(?<=tod) )*+(?P<unspaced>[{UNSPACED}]*+)'
+    character = rf"[^\W{UNSPACED}]|[.%+&#!$'\u0900-\u0dff-]"  # with the vowel signs of India's scripts
+    name = rf'"[^"@\n]{{1,64}}"|(?:{character}| (?=tod )|(?<=tod) )*+(?P<unspaced>[{UNSPACED}]*+)'
     return re.compile(rf"(?=[@ \[({{%])(?P<at>{at}){domain}", re.IGNORECASE), re.compile(name)
 
 
@@ -54,6 +56,8 @@ def _name(before: str) -> str:
     name, unspaced = match[0], match["unspaced"] or ""
     latin = name[: len(name) - len(unspaced)]
     own = re.split(f"[{_LEADS_UP}]", unspaced, maxsplit=1)[0]
-    if not latin:
-        return (own or unspaced)[::-1]
-    return (latin + own if len(own) <= _LONGEST_NAME else latin)[::-1].lstrip(".'-")
+    if latin and len(own) > _LONGEST_NAME:
+        own = ""
+    elif own == unspaced and (more := _JOINED.match(before[::-1], match.end())):
+        own += more[0]
+    return (latin + own or unspaced)[::-1].lstrip(".'-&#!$")

@@ -14,6 +14,8 @@ from stages.guardrail.emails import Emails
 from stages.guardrail.finders import Finder
 from stages.guardrail.views import Span
 
+Test = Callable[[Number], bool]
+
 _PHONE = Label(
     r"(?:tele|cell)?phone[d]?|tel|ph|call(?:ed|ing)?|text(?:ed)?|dial|ring|reach(?:ed)?|contact(?:ed)?|fax|mobile|cell"
     r"|landline|sms|whatsapp|wa\.me|(?:her|his|my|your|their|home|work|daytime|callback|su|mi) (?:number|numero)"
@@ -21,11 +23,11 @@ _PHONE = Label(
     "电话|手机|座机|传真|联系|致电|拨打|请打|来电|回电",
 )
 _SSN = Label(
-    r"ssn|ss ?#|ss no|s\.s\.n?|social security|(?:her|his|my|your) social"
+    r"ssn|ss ?#|ss no|s\.s\.n?|social security|(?:her|his|my|your) social(?! security)"
     r"|soc\.? sec|i?tin|tax(?:payer)? id[a-z]*|nss|seguro social",
     "社会安全|社安|社保|社会保障",
 )
-_RESIDENT = Label("id|identity|id card|identity card|identification", "身份证|身份号|证件|社会保障")
+_RESIDENT = Label("(?:id|identity|identification)(?: card)?", "身份证|身份号|证件|社会保障")
 _CARD = Label("card|visa|mastercard|amex|ebt|tarjeta", "卡")
 
 _HOTLINES = ("800", "833", "844", "855", "866", "877", "888", "400")
@@ -33,12 +35,12 @@ _HOTLINES = ("800", "833", "844", "855", "866", "877", "888", "400")
 _DAY = re.compile(r"(?:19|20)\d\d\D?[01]?\d\D?[0-3]?\d(?!\d)|[0-3]?\d\D[0-3]?\d\D(?:19|20)\d\d(?!\d)")
 _ISSUED = re.compile(r"4\d{12}|(?:2[2-7]|4\d)\d{14}|4\d{18}|3\d{13,15}|[56]\d{15,18}")
 
-_GAP = r"(?:\s{0,2}-{1,2}\s{0,2}| ?(?:[./_]|·|•) ?|\s{1,4})"
+_GAP = r"(?:\s{0,2}-{1,2}\s{0,2}|[._]| \. | ?(?:/|·|•) ?|\s{1,4})"
 _AMERICAN = r"(?:(?:\+ ?|00)?1~?|\(\+1\)~?)?(?:\( ?\d{3} ?\)|\d{3})~?\d{3}~?\d{4}"
 _CHINA = r"(?:(?:\+ ?|00)?86~?|\(\+?86\)~?)?"
 _CHINESE = _CHINA + r"1[3-9]\d(?:~?\d{4}~?\d{4}|\d~\d{3}~\d{4}|\d~\d{4}~\d{3})"
 _BIRTH = r"(?:18|19|20)\d\d~?(?:0[1-9]|1[0-2])~?(?:0[1-9]|[12]\d|3[01])"
-_RUN = re.compile(rb"[\d(+][\d\s().+/_\xc2\xb7\xe2\x80\xa2-]{6,}")
+_RUN = re.compile(rb"[\d(+][\d\s(),.+/_\xc2\xb7\xe2\x80\xa2-]{6,}")
 
 
 @cache
@@ -50,15 +52,23 @@ def _whole(shape: str) -> re.Pattern[bytes]:
 class _Shapes(Finder):
     """In a shape, `~` is a gap. Its length is bounded, so Python's `re`, which has look-around, may run it."""
 
-    def __init__(self, shapes: Mapping[str, Callable[[Number], bool]]) -> None:
-        super().__init__("|".join(shapes).replace("~", _GAP).encode())
-        self._shapes = shapes
+    def __init__(self, shapes: Mapping[str, Test], named: Mapping[str, Test]) -> None:
+        """Those of `named` need a word just before them, so they are tried only where a run of digits starts."""
+        super().__init__("|".join([*shapes, *named]).replace("~", _GAP).encode())
+        self._shapes, self._named = shapes, named
 
     def spans(self, copy: bytes) -> Iterator[Span]:
         for run in _RUN.finditer(copy):
-            for shape, is_one in self._shapes.items():
-                matches = _whole(shape).finditer(copy, run.start(), run.end() + 2)
-                yield from (match.span(1) for match in matches if is_one(Number(copy, *match.span(1))))
+            start, end = run.start(), run.end() + 2  # an identity number may end in X
+            found = [
+                (m, test) for shape, test in self._shapes.items() for m in _whole(shape).finditer(copy, start, end)
+            ]
+            found += [(m, test) for shape, test in self._named.items() if (m := _whole(shape).match(copy, start, end))]
+            reach = 0
+            for match, test in sorted(found, key=lambda pair: (pair[0].start(), -pair[0].end(1))):
+                if match.end(1) > reach and test(Number(copy, *match.span(1))):
+                    reach = match.end(1)
+                    yield match.span(1)
 
 
 def _is_plausible(number: Number, label: Label) -> bool:
@@ -103,7 +113,9 @@ def _american(number: Number) -> bool:
         return True
     is_assigned = number.digits[-10] > "1" and number.digits[-7] > "1"
     if len(number.groups) < 3:
-        return is_assigned and number.is_near(_PHONE) and not number.is_something_else()
+        return number.is_called(_PHONE) or (is_assigned and number.is_near(_PHONE) and not number.is_something_else())
+    if number.is_in_link():
+        return number.is_called(_PHONE)
     return _is_plausible(number, _PHONE) and (is_assigned or ("-" in number.text and not number.is_reference()))
 
 
@@ -147,17 +159,20 @@ FINDERS: dict[Identifier, Finder] = {
     "ssn": _Shapes(
         {
             r"\d{3}~\d{2}~\d{4}|\d{9}": _ssn,
-            r"\d(?:~?\d){8}": lambda number: number.is_called(_SSN),
             r"\d{3}-\d{6}|\d{5}-\d{4}": lambda number: number.is_near(_SSN) and not number.is_reference(),
             rf"[1-8]\d\d~?\d{{3}}~?{_BIRTH}~?\d{{3}}~?[\dXx]": _resident,
+        },
+        {
+            r"\d(?:~?\d){8}|\d{3},\d{2,3},\d{3,4}": lambda number: number.is_called(_SSN),
             r"\d(?:~?\d){16}~?[\dXx]|\d{15}": lambda number: number.is_called(_RESIDENT),
-        }
+        },
     ),
     "card": _Shapes(
         {
             r"[2-6]\d{12,18}|[2-6]\d{3}(?:~?\d{4}){3}|3\d{3}~\d{6}~\d{4,5}|[56]\d{5}~\d{13}": _card,
             r"[4-6]\d{3}(?:~\d{4}){3}~\d{3}|[56]\d{5}(?:~\d{4}){2}~\d{3}~?\d{2}": _card,
-        }
+        },
+        {},
     ),
     "email": Emails(),
     "phone": _Shapes(
@@ -167,7 +182,7 @@ FINDERS: dict[Identifier, Finder] = {
             _CHINA + r"(?:\(0\d{2,3}\) ?|0\d{2,3}[- ])[2-9]\d{2,3}[- ]?\d{4}": lambda number: not number.is_reference(),
             r"(?:\+[2-9]|\(\+[2-9]\d{0,2}\))(?:~?\(?\d\)?){7,13}~?\d": _international,
             r"\d{3,4}~?\d{4}": _local,
-            r"\(?\d(?:\)?~?\d){8,14}": _any_phone,
-        }
+        },
+        {r"\(?\d(?:\)?~?\d){8,14}": _any_phone},
     ),
 }

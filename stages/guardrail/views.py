@@ -16,7 +16,7 @@ from stages.guardrail.normal import normalise, offsets
 
 Span = tuple[int, int]
 
-UNSPACED = "\u3040-\u30fa\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"
+UNSPACED = "\u3040-\u30fa\u30fc\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"
 """The characters of Chinese and Japanese, as the inside of a character class."""
 
 _MARKUP = re.compile(

@@ -12,6 +12,7 @@ RUNS = {
     "ligatures": lambda n: "\ufdfa" * (n // 3),
 }
 UNITS = ("a", "1", " ", "\n", ".", "(", "(a", "[", "<a ", "a@", "1 ", "1,", "1.", "- ", "A. ", "$1", "字", "say ", "*")
+UNITS += ("123-45-6789 ", "298 546 1421 ", "5550147 ")
 RUNS |= {repr(unit): lambda n, unit=unit: "x" + unit * (n // len(unit.encode())) + "x" for unit in UNITS}
 
 _WORDS = (
@@ -33,6 +34,11 @@ def _turns(role, text, count=1):
 
 def _names(text):
     return {f"{text[at : at + 70]}{at}": 1 for at in range(0, len(text), 70)}
+
+
+def _amounts(text):
+    """Sentences of a template, which come back in the reply, and so reach the guardrail, if they hold no new word."""
+    return " ".join(f"Your monthly benefit is {at} {text[at : at + 800]}." for at in range(0, len(text), 800))
 
 
 def _cut(text, count=1):
@@ -58,6 +64,7 @@ PLACES = {
         "Go on", history=_turns("assistant", text), interrupted_segments=_cut("So.")
     ),
     "a cut-off segment": lambda text: question("Go on", interrupted_segments=_cut(text)),
+    "cut-off amounts": lambda text: question("Go on", interrupted_segments=_cut(_amounts(text))),
     "many cut-off segments": lambda text: snap() | {"interrupted_segments": _cut(text, len(text) // 200 + 1)},
     "a question that interrupts": lambda text: snap() | {"question": text, "interrupted_segments": _cut("So.")},
 }

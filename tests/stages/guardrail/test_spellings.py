@@ -23,7 +23,10 @@ MASKED = lines("""
     «(212)555-0147» «212.555.0147» «( 212 ) 555 - 0147» «212–555–0147» «212·555·0147» «212_555_0147»
     We have «212 555 0147» and «212 555 1234», or «1 212 555 1234».
     We have «1-212-555-0147», «1 (212) 555-0147», «+1(212)5550147», «(+1) 212 555 0147» and «001-212-555-0147».
-    We have «123-456-7890».
+    We have «123-456-7890», and she is at «212 555 1000».
+    SSN «123,456,789». Her Social Security No. is «12345 6789».
+    1,«212-555-0147»,«123-45-6789»,«13812345678»,«212 555 0147»
+    Write to «d'arcy&co@example.org», «ann.张三@example.org», «ユーザー@example.jp» or «उपयोगकर्ता@example.in».
     «212 555 1234» «646 555 9876»
     «212 555 1234»⏎«646 555 9876»
     Call «212-555-0147» 24 hours a day.
@@ -106,6 +109,11 @@ UNTOUCHED = lines("""
     Call us if your row is one of 298 546 785 994 1183 1421.
     Deductions: 209 35 1696 744 198
     各档金额 298 546 785 994 1183 1421
+    546.00 785.00 994.00 1183.00
+    298-546-785-994-1183-1421
+    1. 785 994 1183 2. 800 900 1200
+    Invoices 100234567 and 100234568 come to 123456789 dollars.
+    See https://example.org/notice/202-603-1014.
     130 1696 2292 2888 3483
     The form is at https://example.org/forms/202603101.pdf now.
     See www.example.org/n/202603101, example.gov/a/310/555/1234 and https://example.org/v?id=13812345678.
