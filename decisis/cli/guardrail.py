@@ -13,7 +13,7 @@ from decisis.cli.output import note, plain, print_json, print_table, progress
 from decisis.tenants import load_tenants
 from schemas.enriched import Enriched
 from schemas.envelope import Envelope, Origin
-from schemas.errors import UsageError
+from schemas.errors import Refused, UsageError
 from schemas.guarded import GuardrailEvent
 from schemas.identity import DEFAULT_TENANT
 from schemas.jsonio import loads
@@ -41,6 +41,10 @@ def check(
 ) -> None:
     """Pass the text on standard input through the guardrail, and print what may leave."""
     settings = load_tenants(tenants)
+    try:
+        settings.check(tenant)
+    except Refused as refused:
+        raise UsageError(refused.message) from None
     if settings.named and tenant not in (*settings.named, DEFAULT_TENANT):
         note(f"The settings do not name the tenant {tenant}, so it has the defaults.")
     if sys.stdin.isatty():

@@ -47,7 +47,12 @@ class Guardrail:
         try:
             secrets = secrets_of(envelope.validated, envelope.evaluated, authored=draft.authored)
             disagreement = None if draft.template is None else agreement.disagreement(envelope)
-            return self.check_draft(draft, tenant, locale, secrets, disagreement)
+            guarded = self.check_draft(draft, tenant, locale, secrets, disagreement)
+            if envelope.parsed and (review := envelope.parsed.review) and review.verdict == "deny":
+                note = Enriched(review.note, contacts=draft.contacts)  # a reviewer has seen every fact
+                reason = self.check_draft(note, tenant, locale, secrets_of(envelope.validated, envelope.evaluated))
+                return replace(guarded, denial_reason=reason.text)
+            return guarded
         except Exception as error:
             event = GuardrailEvent(ERROR, "block", BUILTIN, detail=type(error).__name__)
             return Guarded(

@@ -9,7 +9,7 @@ _LINK_REACH = 300
 
 FILE_TYPES = "pdf|png|jpe?g|gif|svg|webp|avif|tiff?|bmp|heic|ico|docx?|xlsx?|pptx?|csv|txt|xml|json|html?|css|js|mp[34]"
 
-_SENTENCE_END = re.compile(r"(?<!\bno)(?<!\btel)(?<!\bnum)(?<!\b[a-z])(?<!\b[dms]r)(?<!\bms)[.!?]\s|。|\n\n")
+_SENTENCE_END = re.compile(r"\.(?<!\b[a-z].)(?<!\b(?:no|ms|[dms]r).)(?<!\b(?:tel|num|mrs).)\s|\?\s|!\s|。|\n\n")
 _LINK_START = re.compile(rb"(?i)https?://|www\.|\.(?:gov|org|com|net|us|cn)/")
 _FILE_END = re.compile(rb"(?i)[\w.-]{0,60}?\.(?:%b|zip|gz|log)\b" % FILE_TYPES.encode())
 _UNBROKEN = re.compile(rb"[!#-&*-;=?-~]*")
@@ -33,6 +33,8 @@ class Label:
 
     def ends(self, text: str) -> bool:
         """Nothing but words such as `number is` follows it."""
+        if text.rstrip(" -./")[-1:].isdigit():  # the usual case in a row, and quick to see
+            return False
         return any(_FILLER.fullmatch(text, label.end()) for label in self.anywhere.finditer(text))
 
     @cached_property
@@ -96,6 +98,8 @@ class Number:
 
     def is_in_link(self) -> bool:
         """A file's name counts as one."""
+        if " " in self.text:
+            return False
         backwards = _UNBROKEN.match(self._copy[max(self._start - _LINK_REACH, 0) : self._start][::-1])
         assert backwards
         return bool(_LINK_START.search(backwards[0][::-1]) or _FILE_END.match(self._copy, self._end))
@@ -113,27 +117,24 @@ class Number:
         assert left and right
         row = re.findall(r"\d+", f"{left[0][::-1]} {self.text} {right[0]}")
         others = len(row) - len(self.groups)
-        if (others and _runs_one_way(row)) or self._is_table():
-            return True
-        steps = _steps(self.groups)
-        if _runs_one_way(self.groups) and 5 * max(map(abs, steps)) <= 6 * min(map(abs, steps)):
-            return True
         is_repeated = [*map(len, row)] == [*map(len, self.groups)] * (len(row) // len(self.groups))
-        return others >= 2 + has_check_digit and not is_repeated
+        if others >= 2 + has_check_digit and not is_repeated:
+            return True
+        if not (steps := _steps(self.groups)):
+            return False
+        return bool(5 * max(steps) <= 6 * min(steps) or _FIGURES.search(self.before) or (others and _steps(row)))
 
     def _has_decimals(self) -> bool:
         """It starts or ends inside a figure, or holds one with cents."""
         is_cut = re.search(r"\d\.\Z|\b\d\d?,\Z", self.before[-4:]) or re.match(r"\.\d", self.after)
         return bool(is_cut or re.search(r"\d\.\d\d\s", self.text))
 
-    def _is_table(self) -> bool:
-        return _runs_one_way(self.groups) and _FIGURES.search(self.before) is not None
-
 
 def _steps(figures: list[str]) -> list[int]:
-    return [int(second) - int(first) for first, second in pairwise(figures)]
-
-
-def _runs_one_way(figures: list[str]) -> bool:
-    steps = _steps(figures)
-    return min(steps) > 0 or max(steps) < 0
+    """The distance from each to the next, if they all rise or all fall."""
+    steps: list[int] = []
+    for first, second in pairwise(map(int, figures)):
+        if first == second or (steps and (second > first) != (steps[0] > 0)):
+            return []
+        steps.append(second - first)
+    return [*map(abs, steps)]

@@ -81,7 +81,7 @@ def _is_plausible(number: Number, label: Label) -> bool:
 
 
 def _ssn(number: Number) -> bool:
-    return _is_plausible(number, _SSN) or (number.is_reference() and number.is_near(_SSN))
+    return _is_plausible(number, _SSN) or (len(number.groups) == 1 and number.is_reference() and number.is_near(_SSN))
 
 
 def _resident(number: Number) -> bool:

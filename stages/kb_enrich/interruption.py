@@ -23,15 +23,25 @@ from stages.segment.split import sentences
 MOST_SENTENCES = 200
 """Of the last reply that are looked for in other wordings."""
 
+MOST_NAMES = 3
+"""Words that no template knows, and that are taken for people's ids, in one sentence."""
+
 _SLOT = "\ue000"
 _MARKS = re.compile(r"[\u201c\u201d]|\[…\]")
 _CITED = re.compile(r"\((?:[^()]|\([^()]*\))*\)")
+_SENTENCE_START = re.compile(r"""^|(?<=[.!?:;)"\u3002\uff01\uff1f]) ?(?=.)""")
+_ID = re.compile(r"(?<![!-~])[!-/:-~]*+[0-9][!-~]*+")
 _FIGURE = re.compile(r"\d[\d,]*(?:\.\d+)?")
 
 
 def _flat(texts: Iterable[str]) -> str:
     """Without the marks that we put round a quotation or an excerpt, so that a reply can be cut off twice."""
     return " ".join(word for text in texts for word in _MARKS.sub("", text).split())
+
+
+def _anchored(text: str) -> str:
+    """With a mark wherever a sentence may start, so that `1 is eligible.` is not found in `11 is eligible.`"""
+    return _SENTENCE_START.sub("\0", _flat([text]))
 
 
 def _quotation(sentence: str) -> str:
@@ -89,14 +99,14 @@ class Interruption:
         for segment in parsed.interrupted[:MOST_SENTENCES]:
             self._delivered = self._delivered.replace(_flat([segment.content]), "")
         self._delivered = _flat([self._delivered])
-        self._whole = _flat([self._delivered, self.cut])
+        self._heard, self._whole = _anchored(self._delivered), _anchored(f"{self._delivered} {self.cut}")
         self._again = words.asks_again(self._question)
         self.resumes = words.wish(self._question) == "resume"
         self.withheld = 0
 
     def plan(self, clauses: list[Clause]) -> list[Clause]:
         """What remains to be said of a decision. If its verdict or amounts have changed, all that is required does."""
-        same = all(_flat([text]) in self._whole for kind, text in clauses if kind in ("verdict", "result", "missing"))
+        same = all(_anchored(text) in self._whole for kind, text in clauses if kind in ("verdict", "result", "missing"))
         ours = " ".join(text for _, text in clauses)
         kept: list[Clause] = []
         for kind, text in clauses:
@@ -115,12 +125,10 @@ class Interruption:
             return text
         kept = []
         for sentence in self._sentences(text):
-            repeats = _flat([sentence]) in self._whole or (
+            repeats = _anchored(sentence) in self._whole or (
                 not exactly and self._is_reworded(sentence, f"{ours} {text}")
             )
-            wanted = (
-                asked or self._is_asked_for(sentence) or (self.resumes and _flat([sentence]) not in self._delivered)
-            )
+            wanted = asked or self._is_asked_for(sentence) or (self.resumes and _anchored(sentence) not in self._heard)
             if wanted or not repeats:
                 kept.append(sentence)
             else:
@@ -138,7 +146,7 @@ class Interruption:
         verified = {_flat([one]): one for text in passages for one in self._sentences(text)}
         said: dict[str, bool] = {}
         for sentence in self._last_sentences:
-            if sentence in self._delivered and not self._again:
+            if _anchored(sentence) in self._heard and not self._again:
                 continue
             fits = [form for form in forms if form.fits(sentence)]
             if form := next((form for form in fits if form.required), None):
@@ -159,11 +167,11 @@ class Interruption:
         return [sentence.strip() for sentence in sentences(text, self._language)]
 
     def _undelivered(self, text: str) -> str:
-        return " ".join(sentence for sentence in self._sentences(text) if _flat([sentence]) not in self._delivered)
+        return " ".join(sentence for sentence in self._sentences(text) if _anchored(sentence) not in self._heard)
 
     @cached_property
     def _last_sentences(self) -> list[str]:
-        return self._sentences(_flat([self._delivered[-4000:], self.cut[:40_000]]))[:MOST_SENTENCES]
+        return self._sentences(_flat([self._delivered[-4000:], self.cut[:10_000]]))[:MOST_SENTENCES]
 
     @cached_property
     def _gists(self) -> list[tuple[tuple[str, ...], _Gist]]:
@@ -194,6 +202,7 @@ class _Form(NamedTuple):
     required: bool
     whole: str
     """The template's text, if it has no placeholder."""
+    names_people: bool
 
     def fits(self, sentence: str) -> bool:
         first, *middle = self.literals
@@ -207,7 +216,11 @@ class _Form(NamedTuple):
             if literal not in rest:
                 return False
             rest = rest.replace(literal, " ", 1)
-        return 0 < len(rest) <= 1000 and words.tokens(rest) <= self.fillers
+        if not 0 < len(rest) <= 1000:
+            return False
+        if self.names_people:
+            return len(words.tokens(_ID.sub("", rest)) - self.fillers) <= MOST_NAMES
+        return words.tokens(rest) <= self.fillers
 
 
 @lru_cache(maxsize=64)
@@ -216,8 +229,9 @@ def _forms(book: Phrasebook) -> list[_Form]:
 
     def of(template: Template, required: bool) -> Iterator[_Form]:
         text = template.fill(dict.fromkeys(template.names, _SLOT) | {"title": book.title})
+        people = book.has_people and not {"person", "facts"}.isdisjoint(template.names)
         for sentence in sentences(_flat([text]), book.language):
             if words.tokens(sentence):
-                yield _Form(sentence.strip().split(_SLOT), fillers, required, "" if _SLOT in text else text)
+                yield _Form(sentence.strip().split(_SLOT), fillers, required, "" if _SLOT in text else text, people)
 
     return [form for kind, template in book.templates() for form in of(template, kind in REQUIRED)]

@@ -8,6 +8,7 @@ from itertools import accumulate, pairwise
 
 _DIGITS = bytes.maketrans(b"123456789", b"000000000")
 _REMEMBERED_CHARS = 4000
+_WINDOW = 2000
 
 _ITEM = r"(?m:^)[ \t]{0,8}(?:[-*+\u2022]|\(\w{1,4}\)|\d{1,2}[.)]|[a-z]\))(?= )"
 _NUMBER = r"\d[\d,.]{0,40}(?:[ \u00a0\u202f]\d{3}(?:[.,]\d+)?\b){0,9}"
@@ -32,7 +33,7 @@ _WHOLE = (
     r"\b(?:[A-Z][A-Za-z']{0,6}\. ?(?:& )?){2,6}(?:Law|Code|Act|Regs\.|Ann\.|§)",
 )
 _GOES_ON = (
-    r"(?<=[A-Za-z])\. {1,2}[a-záéíóúñ]",
+    rf"\b(?:[ap]\. m|[A-Za-z]|{_WEEKDAY}|(?i:{_BEFORE_NUMBER}))\. [a-záéíóúñ]+\b(?!-?\d)",
     rf"\b(?:[AaPp]\. ?[Mm]|{_WEEKDAY})\. \(?(?:(?:{_WEEKDAY})(?:\b|[a-z]{{0,3}}day)|{_ZONE}\b|[\d-])",
     rf"\b(?:St|Ave|Rd|Blvd|Dr|Pl)\. (?:(?i:{_BEFORE_NUMBER})\.|Suite|Room|Floor|Unit|[NS][EW]\b|#)",
     r"\b(?:Dept|Depto|Gov|Sen|Rep|Prof|Lic|Av|Avda|Mt|Ft|Attn|Ud|vs?|e\.g|i\.e|cf)\. \S",
@@ -92,20 +93,31 @@ def _cuts(shape: bytes, language: str, shortest: int, longest: int, strategy: st
 
 def _sentence_ends(text: str, language: str) -> Iterator[int]:
     """Each is the start of the next sentence, so white space stays with the piece before."""
-    import sentencex
-
     # sentencex takes a list item, however long, for one sentence. So it is shown letters in place of the markers.
+    # It also takes a person's id, such as `p2`, for a page.
     items = [match.start() for match in re.finditer(_ITEM, text) if match.start()]
-    unmarked = re.sub(rf"{_ITEM}|\(\w{{1,4}}\)", lambda match: "X" * len(match[0]), text)
-    pieces = sentencex.segment(language, unmarked)
-    ends = accumulate(map(len, pieces)) if "".join(pieces) == unmarked else ()
+    unmarked = re.sub(rf"{_ITEM}|\(\w{{1,4}}\)|(?<=\. )[a-z](?=\d)", lambda match: "X" * len(match[0]), text)
     visible = re.compile(r"\S")
     start = -1
-    for end in sorted({*ends, *items}):
+    for end in sorted({*_full_stops(unmarked, language), *items}):
         if end > start:
             start = following.start() if (following := visible.search(text, end)) else len(text)
             if following and (text[start - 1].isspace() or not text[start - 1].isascii()):
                 yield start
+
+
+def _full_stops(text: str, language: str) -> Iterator[int]:
+    """sentencex is quadratic in unclosed quotation marks, so it is shown a window at a time."""
+    import sentencex
+
+    start = 0
+    while start < len(text):
+        window = text[start : start + _WINDOW]
+        sure = len(window) if start + _WINDOW >= len(text) else _WINDOW * 9 // 10
+        pieces = sentencex.segment(language, window)
+        ends = [end for end in accumulate(map(len, pieces)) if end <= sure] if "".join(pieces) == window else []
+        yield from (start + end for end in ends)
+        start += ends[-1] if ends and 2 * ends[-1] > sure else sure
 
 
 def _wrap(text: str, start: int, end: int, longest: int, kept_whole: set[int]) -> list[int]:

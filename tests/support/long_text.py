@@ -2,6 +2,7 @@
 
 import random
 
+from schemas.jsonio import dumps
 from tests.support.replies import HOUSEHOLD, question, snap
 
 RUNS = {
@@ -13,7 +14,7 @@ RUNS = {
 }
 UNITS = ("a", "1", " ", "\n", ".", "(", "(a", "[", "<a ", "a@", "1 ", "1,", "1.", "- ", "A. ", "$1", "字", "say ", "*")
 UNITS += ("123-45-6789 ", "298 546 1421 ", "5550147 ")
-RUNS |= {repr(unit): lambda n, unit=unit: "x" + unit * (n // len(unit.encode())) + "x" for unit in UNITS}
+RUNS |= {repr(unit): lambda n, unit=unit: "x" + unit * (n // (len(dumps(unit)) - 2)) + "x" for unit in UNITS}
 
 _WORDS = (
     "my our rent income is was went up down this last month and we pay for heat the café niño 1300 benefit household"

@@ -34,6 +34,12 @@ def test_check_uses_the_tenants_rules_and_says_when_the_tenant_has_none(tmp_path
     assert "do not name the tenant b" in run("check", "--tenants-file", str(path), "--tenant", "b", text="x").stderr
 
 
+def test_check_refuses_a_tenant_in_another_case(tmp_path):
+    (path := tmp_path / "t.toml").write_text(RULE.format("secret"))
+    with pytest.raises(UsageError, match="'a'"):
+        run("check", "--tenants-file", str(path), "--tenant", "A", text="a secret")
+
+
 def test_check_refuses_bytes_that_are_not_text():
     with pytest.raises(UsageError, match="not UTF-8"):
         run("check", text=b"caf\xe9 au lait")

@@ -1,6 +1,9 @@
 import pytest
 
-from rules.templates import phrases
+from rules.templates import phrasebook, phrases
+from schemas.parsed import Interrupted, Parsed, Turn
+from schemas.structure import Condition, Structure
+from stages.kb_enrich.interruption import Interruption
 from tests.support.replies import BENEFIT, HEARING, VERDICT, Desk, question, snap
 
 GROSS = "Your gross monthly income is $2,400"
@@ -132,3 +135,17 @@ def test_malformed_interruption_data_is_noted_and_the_reply_goes_on(desk, first,
 @pytest.mark.parametrize("content", ["(" * 100_000, "." * 100_000, "a. " * 30_000, "\ue000 {x} \0", "1," * 50_000])
 def test_strange_cut_off_text_costs_no_decision(desk, content):
     assert desk.reply(snap(), interrupted_segments=[{"segment_id": "s", "content": content}]).text.startswith(VERDICT)
+
+
+@pytest.mark.parametrize(("told", "owed"), [("11", "1"), ("Mary Ann", "Ann"), ("p1", "m-17")])
+def test_a_result_about_one_person_is_owed_though_a_like_one_was_delivered(told, owed):
+    people = Condition("people", "LIST", key="id", item=Condition("", "RECORD", fields=(Condition("id", "STRING"),)))
+    structure = Structure("cover", "1", "condition-event-rule", conditions=(people,), outputs=(people,))
+    toml = b'format = "replies/1"\nresults = [{each = "people", text = "{person} is covered from today."}]'
+    delivered, cut = f"{told} is covered from today.", f"{owed} is covered from today."
+    parsed = Parsed(
+        question="Wait", history=[Turn("assistant", delivered)], interrupted=[Interrupted("s", f"{cut} Bye.")]
+    )
+    interruption = Interruption(parsed, "en")
+    assert interruption.plan([("result", delivered), ("result", cut)]) == [("result", cut)]
+    assert interruption.owed([phrasebook({"replies/en.toml": toml}, structure, "en")])[1][-1] == f"“{cut}”"

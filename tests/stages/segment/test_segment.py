@@ -143,8 +143,18 @@ def test_an_abbreviation_ends_no_sentence(language, middle):
     assert sentences(f"See {middle} for it. Keep a copy.", language) == [f"See {middle} for it. ", "Keep a copy."]
 
 
+def test_a_sentence_may_start_with_a_persons_id():
+    expected = ["It is decided. ", "p2 is eligible. ", "m-17 is not."]
+    assert sentences("".join(expected), "en") == expected
+
+
 def test_a_sentence_may_still_end_with_a_time():
     assert sentences("We close at 5 p.m. Keep a copy.", "en") == ["We close at 5 p.m. ", "Keep a copy."]
+
+
+def test_a_text_of_many_windows_is_cut_at_each_sentence_and_nowhere_else():
+    expected = [f"Sentence {'is long ' * (number % 40)}number one. " for number in range(200)]
+    assert sentences("".join(expected), "en") == expected
 
 
 def test_a_long_sentence_is_cut_after_a_clause():
