@@ -15,9 +15,8 @@ class Packs(Mapping[str, Program]):
     """
 
     def __init__(self, folders: Iterable[Path | str] = ()) -> None:
-        self._files: dict[str, Files] = {
-            pack.name: loader.read_pack(pack) for pack in loader.find_packs(loader.SHIPPED)
-        }
+        self._folders = {pack.name: pack for pack in loader.find_packs(loader.SHIPPED)}
+        self._files: dict[str, Files] = {}
         self._programs: dict[str, Program] = {}
         self._by_hash: dict[str, Program] = {}
         given: dict[str, Path] = {}
@@ -26,20 +25,24 @@ class Packs(Mapping[str, Program]):
             name = program.ref["name"]
             if given.setdefault(name, pack).resolve() != pack.resolve():
                 raise UsageError(f"{given[name]} and {pack} both define the program {name}. Give only one of them.")
-            self._files[name] = program.files
+            self._folders[name], self._files[name] = pack, program.files
             self._keep(name, program)
 
     def __getitem__(self, name: str) -> Program:
-        return self._programs.get(name) or self._keep(name, loader.load(self._files[name]))
+        return self._programs.get(name) or self._keep(name, loader.load(self.files(name)))
+
+    def files(self, name: str) -> Files:
+        """A pack's source, which is not compiled for this."""
+        return self._files.get(name) or self._files.setdefault(name, loader.read_pack(self._folders[name]))
 
     def __contains__(self, name: object) -> bool:
-        return name in self._files
+        return name in self._folders
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._files)
+        return iter(self._folders)
 
     def __len__(self) -> int:
-        return len(self._files)
+        return len(self._folders)
 
     def live(self, tenant: str) -> Mapping[str, Program]:
         return self

@@ -7,10 +7,18 @@ from rules.program import Files
 
 TEXT_FOLDERS = ("replies/", "passages/")
 """The words that a pack says are part of it, so a published version cannot change them either."""
+TABLES = "tables/"
+IMPORTS = ".imports/"
+"""Holds a folder for each imported pack, direct or not. A pack's own hidden files are never read, so none is here."""
 
 
 def is_rule_file(path: str) -> bool:
-    return path.lower().endswith(".xml") and not path.startswith(TEXT_FOLDERS)
+    return path.lower().endswith(".xml") and not path.startswith((*TEXT_FOLDERS, IMPORTS))
+
+
+def files_of(files: Files, folder: str) -> Files:
+    """The files in a folder such as `.imports/snap-us/`, by their paths within it."""
+    return {path.removeprefix(folder): data for path, data in files.items() if path.startswith(folder)}
 
 
 def ruleset_hash(meaning: Iterable[bytes], files: Files) -> str:

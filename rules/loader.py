@@ -3,16 +3,16 @@
 import os
 from importlib import import_module
 from pathlib import Path, PurePosixPath
-from unicodedata import normalize
 
 from rules import passages, templates, xml
-from rules.identity import TEXT_FOLDERS, is_rule_file
+from rules.identity import IMPORTS, TABLES, TEXT_FOLDERS, is_rule_file
+from rules.imports import SHIPPED, imported_files
 from rules.program import Coverage, Files, Finding, PackError, Program, Report
 from schemas.errors import UsageError
 from schemas.limits import RULE_FILE_BYTES
+from schemas.unicode import normalize
 
-SHIPPED = Path(__file__).parent / "packs"
-"""The folder of the packs that come with Decisis."""
+__all__ = ["SHIPPED", "check", "find_packs", "load", "program_name", "read_pack"]
 
 PACK_BYTES = 16 * RULE_FILE_BYTES
 _CER_MANIFEST = "cer.toml"
@@ -20,20 +20,27 @@ _CER_ROOTS = ("RuleSet", "Class")
 
 
 def find_packs(folder: Path | str) -> list[Path]:
-    """`folder` itself if it is a pack; otherwise the packs directly inside it. Raises `UsageError` if there is none."""
+    """`folder` if it is a pack; otherwise the programs directly inside it. Raises `UsageError` if there is none."""
     folder = _existing(folder)
     if any(name.lower().endswith(".xml") or name == _CER_MANIFEST for name in _visible(folder)):
         return [folder]
     inside = (folder / name for name in _visible(folder))
     packs = [child for child in inside if child.is_dir() and any(map(is_rule_file, _paths(child)))]
+    packs = [pack for pack in packs if not _is_library(pack)]
     if not packs:
         raise UsageError(f"{folder} holds no rule pack. A pack is a folder of .xml rule files.")
     return packs
 
 
 def read_pack(folder: Path | str) -> Files:
-    """The rules, templates, passages and cases of one pack. Hidden and unrelated files are left out."""
+    """The rules, templates, passages and cases of one pack, and the packs that it imports."""
     folder = _existing(folder)
+    own = _own_files(folder)
+    return own if _CER_MANIFEST in own else own | imported_files(folder, own, _own_files)
+
+
+def _own_files(folder: Path) -> dict[str, bytes]:
+    """Hidden and unrelated files are left out."""
     files: dict[str, bytes] = {}
     total = 0
     for path in _paths(folder):
@@ -55,7 +62,7 @@ def program_name(files: Files) -> str | None:
 
 def check(files: Files, coverage: Coverage | None = None, *, stored: bool = False) -> Report:
     """Every fault of a pack, in order of file and line, and the program if there is none."""
-    files = {path: _composed(data) if path.startswith(TEXT_FOLDERS) else data for path, data in files.items()}
+    files = {path: _composed(data) if _is_text(path) else data for path, data in files.items()}
     report: Report = import_module("rules.cer" if _is_cer(files) else "rules.native").check(files, coverage)
     structure = report.program.structure if report.program else None
     report.errors += passages.check(files, {rule.id for rule in structure.rules.values()} if structure else None)
@@ -71,9 +78,20 @@ def check(files: Files, coverage: Coverage | None = None, *, stored: bool = Fals
 def load(files: Files, *, stored: bool = True) -> Program:
     """The program, ready to run. Raises `PackError`, since a pack with errors never runs."""
     report = check(files, stored=stored)
+    if report.library and not report.errors:
+        raise UsageError(f"{report.library['name']} is a library, which decides nothing. Give a pack that imports it.")
     if report.program is None:
         raise PackError(report.errors or report.warnings)
     return report.program
+
+
+def _is_library(folder: Path) -> bool:
+    names = (name for name in _visible(folder) if is_rule_file(name) and (folder / name).is_file())
+    return any(xml.root_attributes(_read(folder, name)).get("library") == "true" for name in names)
+
+
+def _is_text(path: str) -> bool:
+    return (path.split("/", 2)[2] if path.startswith(IMPORTS) else path).startswith(TEXT_FOLDERS)
 
 
 def _composed(data: bytes) -> bytes:
@@ -96,6 +114,7 @@ def _belongs(path: str) -> bool:
         is_rule_file(path)
         or path == _CER_MANIFEST
         or path.startswith(TEXT_FOLDERS)
+        or (path.startswith(TABLES) and name.lower().endswith(".csv"))
         or name.endswith(".properties")
         or name.lower().endswith(".ctx")
         or (name.lower().endswith(".csv") and "rates" in PurePosixPath(path).parent.parts)

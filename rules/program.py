@@ -73,6 +73,8 @@ class Report:
     program: Program | None = None
     migration: dict[str, Any] | None = None
     """For CER rule sets: what loads, what can run now, and what is missing."""
+    library: RulesetRef | None = None
+    """Set for a pack that is only for importing, and so has no program."""
     new_errors: list[Finding] = field(default_factory=list)
     """Errors that an earlier release let pass. They stop a pack in a folder, but not one that is stored."""
 

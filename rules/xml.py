@@ -1,6 +1,6 @@
 """The one reader of rule XML, for both dialects. It opens no file and no address, and expands no entity."""
 
-from typing import Any
+from typing import Any, cast
 
 from lxml import etree
 
@@ -43,6 +43,16 @@ def parse(path: str, data: bytes) -> Element | Finding:
 
 def peek(data: bytes) -> tuple[str, str]:
     """The root's tag and its `name` attribute, read from the start of the file alone. Empty where they cannot be."""
+    root = _start(data)
+    return ("", "") if root is None else (_local(root.tag), root.get("name", "").strip())
+
+
+def root_attributes(data: bytes) -> dict[str, str]:
+    root = _start(data)
+    return {} if root is None else {str(name): str(value).strip() for name, value in root.items()}
+
+
+def _start(data: bytes) -> Element | None:
     parser: Any = etree.XMLPullParser(events=("start",), **_SAFE)
     for start in range(0, min(len(data), RULE_FILE_BYTES), _CHUNK):
         broken = False
@@ -51,10 +61,10 @@ def peek(data: bytes) -> tuple[str, str]:
         except etree.XMLSyntaxError:
             broken = True
         for _, root in parser.read_events():
-            return _local(root.tag), root.get("name", "").strip()
+            return cast(Element, root)
         if broken:
             break
-    return "", ""
+    return None
 
 
 def _local(tag: str) -> str:

@@ -40,6 +40,8 @@ class Case(Struct, frozen=True, omit_defaults=True):
     conversions: list[Conversion] = []
     warnings: list[Notice] = []
     reading: int = FIRST_READING
+    fixed: dict[str, Any] = {}
+    """For a what-if: plain values that stand in for results, by `RULE-ID.result` or `RULE-ID.result[person]`."""
 
 
 class Step(Struct, frozen=True, array_like=True, omit_defaults=True):

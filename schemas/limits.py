@@ -3,6 +3,10 @@
 REQUEST_BYTES = 256 * 1024
 REQUEST_DEPTH = 32
 NUMBER_DIGITS = 30
+ID_LENGTH = 64
+"""Of an item's id in a list."""
+EVALUATION_STEPS = 3_000_000
+"""A loop costs a step for each term of its body for each item, and any other use of a list costs a step an item."""
 RULE_FILE_BYTES = 16 * 1024 * 1024
 
 MESSAGE_BYTES = 16 * 1024 * 1024

@@ -41,6 +41,8 @@ class Comparison(TypedDict):
     """The margin in words, such as `$41 over`."""
     subject: NotRequired[str]
     """The id of the person whose value this is, where that is not the reason's `subject`."""
+    restricted: NotRequired[bool]
+    """It reads a sensitive fact, and the pack gives it to the caller all the same."""
 
 
 class Reason(TypedDict):
@@ -60,6 +62,8 @@ class Reason(TypedDict):
     """Whether that person passed this rule."""
     missing: NotRequired[list[str]]
     """The facts that would settle this rule for that person."""
+    results: NotRequired[dict[str, Any]]
+    """Those of the rule's results that the pack shows as part of the reason."""
     comparisons: NotRequired[list[Comparison]]
 
 

@@ -78,6 +78,8 @@ class RuleInfo(Struct, frozen=True, omit_defaults=True):
     """The imported pack that holds it, if it is not the rule set's own."""
     overrides: str = ""
     """The citation of the imported rule that it replaces."""
+    revealing: bool = False
+    """That it ran, was excepted or was a reason may itself tell of a sensitive fact."""
 
 
 class EventInfo(Struct, frozen=True, omit_defaults=True):

@@ -1,7 +1,7 @@
 """The Condition/Event/Rule dialect, which `docs/rule-language.md` describes.
 
-`reader` makes declarations of the XML. `linker` and `checker` resolve and type them, and `graph` orders them into
-plans. `engine` runs a plan: as one compiled function (`fast`) when every fact is there, and otherwise by `walk`.
+`pack` makes declarations of the XML, imports included. `linker` and `checker` resolve and type them, and `graph` orders
+them into plans. `engine` runs a plan: as one compiled function (`fast`) when every fact is there, or else by `walk`.
 """
 
 import re
@@ -9,10 +9,12 @@ import re
 from rules.native.engine import Engine
 from rules.native.graph import Graph
 from rules.native.linker import Linked
-from rules.native.reader import Pack
+from rules.native.pack import Pack
+from rules.native.programs import CalledProgram
 from rules.native.tags import Findings
 from rules.program import Coverage, Files, Finding, Report
 from schemas.limits import RULE_FILE_BYTES
+from schemas.parts import RulesetRef
 
 __all__ = ["check"]
 
@@ -24,18 +26,32 @@ def check(files: Files, coverage: Coverage | None = None) -> Report:
     """Every fault at once, and the program if there is none."""
     findings = Findings()
     pack = Pack(files, findings)
-    program = None
-    if pack.checkable:
-        linked = Linked(pack, coverage)
-        graph = Graph(linked)
-        program = None if findings.errors else Engine(files, linked, graph)
+    program = _compile(pack, files, coverage, {})
     unread = {
         (named or assigned).decode(errors="replace")
         for path in pack.unreadable
         for named, assigned in _DECLARED.findall(files[path][:RULE_FILE_BYTES])
     }
     errors = [error for error in findings.errors if not (unread and _follows_from(error, unread))]
-    return Report(sorted(errors), sorted(findings.warnings), program)
+    report = Report(sorted(errors), sorted(findings.warnings), program)
+    if pack.is_library:
+        report.library = RulesetRef(name=pack.name, version=pack.version, hash=pack.hash)
+    return report
+
+
+def _compile(pack: Pack, files: Files, coverage: Coverage | None, called: dict[Pack, Engine | None]) -> Engine | None:
+    if not pack.checkable:
+        return None
+    programs = {}
+    for alias, other in pack.programs.items():
+        if other not in called:
+            called[other] = _compile(other, files, None, called)
+        if (engine := called[other]) is None:
+            return None
+        programs[alias] = CalledProgram(alias, engine)
+    linked = Linked(pack, programs, coverage)
+    graph = None if pack.is_library else Graph(linked)
+    return Engine(files, linked, graph) if graph and not pack.findings.errors else None
 
 
 def _follows_from(error: Finding, unread: set[str]) -> bool:

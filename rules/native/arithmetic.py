@@ -124,8 +124,30 @@ def add_seconds(moment: datetime, seconds: int) -> datetime:
 def add_months(day: date, months: int) -> date:
     """A day that the month lacks becomes its last: 31 May less a month is 30 April."""
     year, month = divmod(day.year * 12 + day.month - 1 + months, 12)
-    first = date(year, month + 1, 1)
-    return first.replace(day=min(day.day, monthrange(first.year, first.month)[1]))
+    if not date.min.year <= year <= date.max.year:
+        raise OverflowError
+    return date(year, month + 1, min(day.day, monthrange(year, month + 1)[1]))
+
+
+def start_of_month(day: date) -> date:
+    return day.replace(day=1)
+
+
+def end_of_month(day: date) -> date:
+    return day.replace(day=monthrange(day.year, day.month)[1])
+
+
+def make_date(year: int, month: int, day: int) -> date:
+    try:
+        return date(year, month, day)
+    except ValueError:
+        raise Incomputable("it makes a date that does not exist") from None
+
+
+def age_on(born: date, day: date) -> int:
+    if day < born:
+        raise Incomputable("it takes the age of someone who is not yet born")
+    return years_between(born, day)
 
 
 def add_years(day: date, years: int) -> date:
@@ -154,10 +176,10 @@ def seconds_between(start: datetime, end: datetime) -> int:
     return (end.replace(microsecond=0) - start.replace(microsecond=0)) // _SECOND
 
 
-def cause(error: Exception) -> str:
+def cause(error: ArithmeticError) -> str:
     """Why a computation failed, with none of its values."""
     if isinstance(error, Incomputable):
         return str(error)
-    if isinstance(error, OverflowError | ValueError):
+    if isinstance(error, OverflowError):
         return "a date fell outside the years 1 to 9999"
     return f"a number grew past the limit of {DIGITS} digits"

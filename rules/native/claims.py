@@ -6,7 +6,7 @@ from decimal import Decimal
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from rules.native.reader import Pack
+from rules.native.pack import Pack
 from rules.native.tree import AS_OF
 from rules.values import FactsReader, nearest, plain, read_as_of, reader
 from rules.values.dates import as_of_moment

@@ -9,56 +9,47 @@ A missing fact is an `Unknown` that names it, and so is whatever needs it. With 
 A boolean comes with its `Why`: for a false `and`, that of the first false operand; for a true one, that of them all.
 """
 
-from collections.abc import Callable, Iterable, Iterator
-from datetime import date
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
 from rules.native import tree
-from rules.native.tree import AS_OF, Node, Why
+from rules.native.run import Run, Unknown, out_of_force, unknown_among
+from rules.native.spelling import NO_LIMIT, OWNER, owned, restorer
+from rules.native.tree import AS_OF, AS_OF_TIME, MAX_GROUNDS, Node, Why
+from rules.values import NONE
 from schemas.codes import ReasonCode
 from schemas.errors import Refused
 
-MAX_ITEMS = 1_000_000
-MAX_GROUNDS = 100
-
-
-class Unknown:
-    __slots__ = ("needs",)
-
-    def __init__(self, needs: Iterable[str]) -> None:
-        self.needs = frozenset(needs)
-
 
 class Frame:
-    """The state of one evaluation."""
+    """What the interpreter keeps beside the `Run`."""
 
-    __slots__ = ("items", "provisional", "ran", "skipped", "values", "whys")
+    __slots__ = ("doubts", "ran", "run", "skipped", "values", "whys")
 
-    def __init__(self, values: dict[str, Any]) -> None:
-        self.values = values
-        self.whys: dict[str, Why] = {}
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        self.values: dict[str, Any] = {AS_OF: run.day, AS_OF_TIME: run.clock}
+        self.whys: dict[str, Any] = {}
         self.ran: dict[str, bool | Unknown] = {}
+        self.doubts: dict[str, Unknown] = {}
+        """The sourced facts that cannot be asked for without other facts."""
         self.skipped: set[str] = set()
         """The facts whose source failed under the policy `skip`."""
-        self.provisional: list[str] = []
-        self.items = 0
+
+    def unknown(self, fact: str) -> Unknown:
+        return self.doubts.get(fact) or Unknown([fact])
 
 
 Value = Callable[[Frame], Any]
 Explained = Callable[[Frame], tuple[Any, Why]]
 
 
-def unknown_among(values: Iterable[Any]) -> Unknown | None:
-    unknowns = [each.needs for each in values if type(each) is Unknown]
-    return Unknown(frozenset().union(*unknowns)) if unknowns else None
-
-
 def attempt(run: Explained, frame: Frame, doubt: Unknown) -> tuple[Any, Why]:
     """Run what may never have been meant to run, so that its failure is no fault of the request."""
     try:
         return run(frame)
-    except (ArithmeticError, ValueError):
+    except ArithmeticError:
         return doubt, ()
     except Refused as refusal:
         if refusal.code is not ReasonCode.NO_RULES_IN_FORCE:
@@ -72,15 +63,23 @@ def value(node: Node) -> Value:
             return lambda frame: constant
         case tree.Read(slot=slot):
             return lambda frame: frame.values[slot]
+        case tree.Fact():
+            return _fact(node)
         case tree.Apply(function=function, args=args):
             return _strict(lambda frame, values: function(*values), args)
         case tree.Lookup(table=table, keys=keys):
-            return _strict(lambda frame, key: table.find(_day(frame), tuple(key), frame.provisional), keys)
-        case tree.Field(record=record, name=name):
-            absent = Unknown([f"{record.type.origin}.{name}"])
-            return _strict(lambda frame, values: values[0].get(name, absent), (record,))
+            return _strict(lambda frame, key: table.find(tuple(key), frame.run), keys)
+        case tree.Field():
+            return _field(node)
+        case tree.Given():
+            return _given(node)
+        case tree.Record(fields=fields):
+            runs = [(name, counted(field)) for name, field in fields]
+            return lambda frame: {name: run(frame) for name, run in runs}
+        case tree.Call(decide=decide, facts=facts):
+            return _strict(lambda frame, values: decide(values[0], frame.run), (facts,))
         case tree.Each(stop=None):
-            return _listing(node)
+            return _first(node) if node.first else _listing(node)
     run = explained(node)
     return lambda frame: run(frame)[0]
 
@@ -89,6 +88,8 @@ def explained(node: Node) -> Explained:
     match node:
         case tree.Read(slot=slot):
             return lambda frame: (frame.values[slot], frame.whys.get(slot, ()))
+        case tree.PersonResult():
+            return _person_result(node)
         case tree.Compare():
             return _compare(node)
         case tree.Not(operand=operand):
@@ -104,6 +105,12 @@ def explained(node: Node) -> Explained:
         case tree.Otherwise(rule=rule):
             ran: Explained = lambda frame: (frame.ran.get(rule, False), ())  # noqa: E731
             return _choose(ran, explained(node.result), explained(node.fallback), False)
+        case tree.IfNone():
+            return _if_none(explained(node.value), explained(node.fallback))
+        case tree.UnlessNone():
+            return _unless_none(node)
+        case tree.Dated():
+            return _dated(node)
         case tree.Let():
             return _let(node)
         case tree.Skippable():
@@ -114,30 +121,131 @@ def explained(node: Node) -> Explained:
     return lambda frame: (run(frame), ())
 
 
-def _day(frame: Frame) -> date:
-    day: date = frame.values[AS_OF]
-    return day
+def _typed(node: tree.Fact | tree.Field) -> Callable[[Frame, Any], Any]:
+    restore, costs = restorer(node.type), tree.costs_to_read(node)
+
+    def run(frame: Frame, plain: Any) -> Any:
+        if type(plain) is Unknown:
+            return plain
+        if costs:
+            frame.run.spend(len(plain))
+        return restore(plain) if restore else plain
+
+    return run
 
 
-def _counted(node: Node) -> Value:
-    """Loops within loops over a long list must not hold a worker, so each use of a list counts its items."""
+def _fact(node: tree.Fact) -> Value:
+    name, absent, typed = node.name, node.type.absent, _typed(node)
+
+    def run(frame: Frame) -> Any:
+        facts = frame.run.facts
+        if (plain := facts.get(name)) is None:
+            if absent is None or name in facts:
+                return frame.unknown(name)
+            plain = frame.run.assumed[name] = absent
+        return frame.run.people.get(name, {}) if node.is_people else typed(frame, plain)
+
+    return run
+
+
+def _field(node: tree.Field) -> Value:
+    name, people = node.name, node.record.type.people
+    if not node.is_plain:
+        return _strict(lambda frame, values: values[0][name], (node.record,))
+    holder, typed, marks = value(node.record), _typed(node), node.holds_owned_records
+
+    def run(frame: Frame) -> Any:
+        record: Any = holder(frame)
+        owner: Any = None
+        if type(record) is Unknown:
+            return record
+        if people:
+            if people not in frame.run.people:
+                return frame.unknown(people)
+            record, owner = frame.run.people[people][record], record
+        plain = frame.run.field(record, name, node.type, node.origin, owner)
+        return typed(frame, owned(plain, owner or record[OWNER]) if marks and type(plain) is not Unknown else plain)
+
+    return run
+
+
+def _given(node: tree.Given) -> Value:
+    if node.person is None:
+        return lambda frame: frame.run.facts.get(node.name) is not None
+    person, people = value(node.person), node.person.type.people
+    return lambda frame: frame.run.people[people][person(frame)].get(node.name) is not None
+
+
+def _person_result(node: tree.PersonResult) -> Explained:
+    holder, slot = value(node.person), node.column
+
+    def run(frame: Frame) -> tuple[Any, Why]:
+        person, column = holder(frame), frame.values.get(slot, {})
+        if doubt := unknown_among((person, column)):
+            return doubt, ()
+        return column.get(person, NONE), frame.whys.get(slot, {}).get(person, ())
+
+    return run
+
+
+def _if_none(usual: Explained, fallback: Explained) -> Explained:
+    def run(frame: Frame) -> tuple[Any, Why]:
+        result, why = usual(frame)
+        if type(result) is not Unknown:
+            return fallback(frame) if type(result) is str and result == NONE else (result, why)
+        other, why = attempt(fallback, frame, result)
+        if result.if_any is not None and type(other) is not Unknown and _same(result.if_any, other):
+            return other, why
+        return unknown_among((result, other)), ()
+
+    return run
+
+
+def _unless_none(node: tree.UnlessNone) -> Explained:
+    holder, body = value(node.value), explained(node.body)
+
+    def run(frame: Frame) -> tuple[Any, Why]:
+        held = frame.values[node.slot] = holder(frame)
+        if type(held) is Unknown:
+            return Unknown(held.needs), ()
+        return (NONE, ()) if held == NONE else body(frame)
+
+    return run
+
+
+def _dated(node: tree.Dated) -> Explained:
+    versions = [(span, explained(version)) for span, version in node.versions]
+
+    def run(frame: Frame) -> tuple[Any, Why]:
+        version = next((version for span, version in versions if span.holds(frame.run.day)), None)
+        return version(frame) if version else out_of_force(node.name, frame.run)
+
+    return run
+
+
+def counted(node: Node) -> Value:
+    """Loops within loops over a long list must not hold a worker, so each use of a list is paid for."""
     inner = value(node)
-    if node.type.item is None:
+    if not tree.costs_to_use(node):
         return inner
 
     def run(frame: Frame) -> Any:
         items = inner(frame)
-        frame.items += 0 if type(items) is Unknown else len(items)
-        if frame.items > MAX_ITEMS:
-            message = f"The rules went through more than {MAX_ITEMS:,} list items. Send shorter lists."
-            raise Refused(ReasonCode.LIMIT_EXCEEDED, message)
+        frame.run.spend(0 if type(items) is Unknown else len(items))
         return items
 
     return run
 
 
+def _same(first: Any, second: Any) -> bool:
+    """A list may be held as a list, a tuple or, for people, a dict."""
+    if type(first) is not type(second) and isinstance(first, list | tuple | dict):
+        return isinstance(second, list | tuple | dict) and tuple(first) == tuple(second)
+    return bool(first == second)
+
+
 def _strict(finish: Callable[[Frame, list[Any]], Any], args: tuple[Node, ...]) -> Value:
-    runs = [_counted(arg) for arg in args]
+    runs = [counted(arg) for arg in args]
 
     def run(frame: Frame) -> Any:
         values = [each(frame) for each in runs]
@@ -150,14 +258,23 @@ def _strict(finish: Callable[[Frame, list[Any]], Any], args: tuple[Node, ...]) -
 
 
 def _compare(node: tree.Compare) -> Explained:
-    ground, test, left, right = node.ground, node.test, _counted(node.left), _counted(node.right)
+    ground, test, left, right = node.ground, node.test, counted(node.left), counted(node.right)
+    may_have_no_limit = node.left.type.unlimited or node.right.type.unlimited
 
     def run(frame: Frame) -> tuple[Any, Why]:
         measured, limit = left(frame), right(frame)
         if type(measured) is Unknown or type(limit) is Unknown:
+            known, other = (measured, node.right) if type(limit) is Unknown else (limit, node.left)
+            if (
+                may_have_no_limit and known == NO_LIMIT and not other.type.unlimited
+            ):  # it holds for every number, or none
+                return (test(known, 0) if known is measured else test(0, known)), ()
             return unknown_among((measured, limit)), ()
-        holds = test(measured, limit)
-        return holds, ((ground, measured, limit, holds),)
+        holds, people = test(measured, limit), frame.values
+        whose = people.get(node.whose, "")
+        return holds, (
+            (ground, measured, limit, holds, people.get(node.subject, ""), whose if type(whose) is str else ""),
+        )
 
     return run
 
@@ -202,11 +319,11 @@ def _choose(test: Explained, then: Explained, otherwise: Explained, exception: b
         if type(truth) is not Unknown:
             result, why = then(frame) if truth else otherwise(frame)
             return result, (why + because)[:MAX_GROUNDS] if truth or not exception else why
-        notes = len(frame.provisional)
+        notes = len(frame.run.figures)
         (first, why), (second, other) = attempt(then, frame, truth), attempt(otherwise, frame, truth)
-        if type(first) is not Unknown and first == second:
+        if type(first) is not Unknown and _same(first, second):
             return first, (why + other)[:MAX_GROUNDS]
-        del frame.provisional[notes:]
+        del frame.run.figures[notes:]
         return unknown_among((truth, first, second)), ()
 
     return run
@@ -248,7 +365,7 @@ _Item = tuple[Unknown | None, Any, Why]
 
 
 def _items(node: tree.Each) -> Callable[[Frame], Iterator[_Item]]:
-    source, each, slot = _counted(node.source), explained(node.value), node.slot
+    source, each, slot = value(node.source), explained(node.value), node.slot
     where = value(node.where) if node.where else None
 
     def run(frame: Frame) -> Iterator[_Item]:
@@ -257,6 +374,7 @@ def _items(node: tree.Each) -> Callable[[Frame], Iterator[_Item]]:
             frame.values[slot] = items
             yield unknown_among((items, attempt(each, frame, items)[0], where and where_of(frame, items))), items, ()
             return
+        frame.run.spend(len(items) * node.steps)
         for frame.values[slot] in items:
             kept = where(frame) if where else True
             if kept is True:
@@ -275,7 +393,23 @@ def _listing(node: tree.Each) -> Value:
 
     def run(frame: Frame) -> Any:
         found = list(items(frame))
-        return unknown_among(part for item in found for part in item[:2]) or tuple([item[1] for item in found])
+        if doubt := unknown_among(part for item in found for part in item[:2]):
+            return doubt
+        return tuple([each for item in found for each in item[1]] if node.flat else [item[1] for item in found])
+
+    return run
+
+
+def _first(node: tree.Each) -> Value:
+    items = _items(node)
+
+    def run(frame: Frame) -> Any:
+        doubt = None
+        for unsure, found, _ in items(frame):
+            if not unsure:
+                return unknown_among((doubt, found)) or found
+            doubt = unknown_among((doubt, unsure, found))
+        return doubt or NONE
 
     return run
 

@@ -1,6 +1,7 @@
 """Reads `<condition>`: a fact, its constraints, and the source that supplies it."""
 
 import re
+from collections.abc import Iterator
 from decimal import Decimal
 from typing import Any, cast, get_args
 
@@ -8,7 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from rules.native.tags import Code, Place, Tag
-from rules.values import Reader, reader
+from rules.values import NONE, FactsReader, Reader, reader
 from rules.values.names import clipped
 from schemas.errors import Refused
 from schemas.limits import NUMBER_DIGITS, REQUEST_DEPTH
@@ -44,6 +45,12 @@ def read_condition(tag: Tag) -> ConditionDecl:
             tag.fault(f"{str(error)[0].upper()}{str(error)[1:]}.")
     if read and condition.example and condition.type not in ("RECORD", "LIST"):
         literal(tag, read, condition, condition.example, "example")
+    for part in [part for part in parts(condition) if read and part.absent]:
+        try:
+            FactsReader([part]).read({part.name: part.absent}, [], prefix="absent of ")
+        except Refused as error:
+            tag.fault(error.message)
+            read = None
     source = None
     if origin := tag.one("source"):
         stated = origin.text("notFound")
@@ -54,7 +61,16 @@ def read_condition(tag: Tag) -> ConditionDecl:
             literal(origin, read, condition, stated, "notFound") if stated and read else None,
         )
         condition = replace(condition, source=source.name)
+        if condition.absent is not None:
+            tag.fault("A sourced fact cannot have absent. Say what stands for no record with <notFound>.")
     return ConditionDecl(tag.place, condition, source, read is not None)
+
+
+def parts(condition: Condition) -> Iterator[Condition]:
+    """The condition, and every field and item inside it."""
+    yield condition
+    for inner in (condition.item,) if condition.item else condition.fields:
+        yield from parts(inner)
 
 
 def read_params(tag: Tag) -> dict[str, Code]:
@@ -75,19 +91,24 @@ def read_currency(tag: Tag) -> str:
     return currency
 
 
-def literal(tag: Tag, read: Reader, condition: Condition, text: str, what: str) -> Any:
-    """A value written in the pack, typed as a fact would be. `None`, with a finding, if it does not fit."""
+def read_literal(read: Reader, condition: Condition, text: str, what: str) -> Any:
+    """A value written in the pack, typed as a fact would be. Raises `Refused`."""
     if condition.type == "DECIMAL" and text.endswith("%") and _NUMBER.fullmatch(text[:-1]):
         text = format(Decimal(f"{text[:-1]}E-2"), "f")
     is_number = condition.type in ("AMOUNT", "DECIMAL", "INTEGER") and _NUMBER.fullmatch(text)
+    return read(Decimal(text) if is_number else text, what, [])
+
+
+def literal(tag: Tag, read: Reader, condition: Condition, text: str, what: str) -> Any:
+    """`None`, with a finding, if the value does not fit."""
     try:
-        return read(Decimal(text) if is_number else text, what, [])
+        return read_literal(read, condition, text, what)
     except Refused as error:
         tag.fault(error.message)
         return None
 
 
-def _shape(tag: Tag, name: str, depth: int) -> Condition:
+def _shape(tag: Tag, name: str, depth: int, *, is_item: bool = False) -> Condition:
     """Only what suits the type is read, so the rest is reported as unknown."""
     kind = tag.choice("type", TYPES) or "STRING"
     shape: dict[str, Any] = {"description": tag.text("description"), "sensitive": tag.flag("sensitive")}
@@ -107,14 +128,32 @@ def _shape(tag: Tag, name: str, depth: int) -> Condition:
         shape["currency"] = read_currency(tag)
     if kind == "STRING":
         shape["pattern"] = tag.text("pattern", exact=True) or None
+        if refers_to := tag.text("refersTo"):
+            shape |= {"refers_to": refers_to, "acyclic": tag.flag("acyclic")}
+    if not is_item:
+        shape["absent"] = tag.text("absent") or None
+        shape["optional"] = kind not in ("RECORD", "LIST") and not shape.get("multiple") and tag.flag("optional")
+        if shape["optional"] and NONE in map(str.lower, shape.get("values", ())):
+            tag.fault(f"{name} is optional, so `none` cannot also be one of its values. Remove one of the two.")
     if kind == "RECORD":
         shape["fields"] = _fields(tag, depth)
     if kind == "LIST":
         if item := tag.one("item"):
-            shape["item"] = _shape(item, name, depth + 1)
+            shape["item"] = _shape(item, name, depth + 1, is_item=True)
+            shape["key"] = _key(tag, shape["item"]) if depth == 1 else ""
         else:
             tag.fault(f"The list {name} needs an <item>.", "MISSING_FIELD")
     return Condition(name, cast(FactType, kind), **shape)
+
+
+def _key(tag: Tag, item: Condition) -> str:
+    key = tag.text("key")
+    field = next((field for field in item.fields if field.name == key), None)
+    if key and (field is None or field.type != "STRING"):
+        tag.fault(f'key is "{clipped(key)}", but must name a STRING field of the list\'s records.')
+    elif field and (field.optional or field.absent is not None or field.sensitive or field.refers_to):
+        tag.fault(f"{key} is the id of each item, so it cannot be optional, absent, sensitive or a reference.")
+    return key
 
 
 def _values(tag: Tag) -> tuple[str, ...]:

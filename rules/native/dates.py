@@ -20,6 +20,13 @@ class Span(NamedTuple):
     def meets(self, other: "Span") -> bool:
         return self.first <= other.last and other.first <= self.last
 
+    def without(self, other: "Span") -> list["Span"]:
+        """What is left of these days, in at most two parts."""
+        if not self.meets(other):
+            return [self]
+        before = [self._replace(last=other.first - DAY)] if self.first < other.first else []
+        return before + ([self._replace(first=other.last + DAY)] if other.last < self.last else [])
+
     def texts(self) -> tuple[str | None, str | None]:
         return (None if self.first == date.min else str(self.first), None if self.last == date.max else str(self.last))
 
@@ -36,14 +43,15 @@ def changes(spans: Iterable[Span]) -> list[date]:
     return sorted(days)
 
 
-def check_succession(spans: Iterable[Span], what: str, findings: Findings) -> None:
+def check_succession(spans: Iterable[Span], what: str, findings: Findings, *, gaps: bool = False) -> None:
+    """With `gaps`, only an overlap is a fault."""
     before = None
     for span in sorted(spans):
         if before and span.first <= before.last:
             shared = Span(span.first, min(span.last, before.last), span.place)
             message = f"{what} is defined twice {shared}: here and at {before.place}. Give the earlier an endDate."
             findings.error(span.place, "DATE_OVERLAP", message)
-        elif before and span.first - DAY > before.last:
+        elif before and not gaps and span.first - DAY > before.last:
             gap = Span(before.last + DAY, span.first - DAY, span.place)
             findings.error(span.place, "DATE_GAP", f"{what} is not defined {gap}, between {before.place} and here.")
         if before is None or span.last > before.last:

@@ -1,10 +1,12 @@
 """The `Structure` of a pack: what is stored once for its hash, and what the author's tools draw."""
 
+from datetime import date
+
+from rules.native.declarations import DEFAULT_BUDGET_MS, EventDecl, ExceptionDecl, FunctionDecl, RefusalDecl
 from rules.native.graph import Graph
 from rules.native.linker import Linked, Rule
-from rules.native.reader import DEFAULT_BUDGET_MS, EventDecl, ExceptionDecl, FunctionDecl
 from rules.native.tags import Code
-from rules.native.tree import AS_OF, AS_OF_TIME, ELIGIBLE
+from rules.native.tree import AS_OF, AS_OF_TIME, ELIGIBLE, nodes
 from rules.native.types import condition_of
 from schemas.structure import EventInfo, RuleInfo, Structure
 
@@ -14,6 +16,7 @@ def describe(linked: Linked, graph: Graph) -> Structure:
     events = sorted(
         graph.order, key=lambda name: graph.entries.index(name) if name in graph.entries else len(graph.order)
     )
+    last_day = graph.last_day()
     return Structure(
         pack.name,
         pack.version,
@@ -27,7 +30,10 @@ def describe(linked: Linked, graph: Graph) -> Structure:
         events=tuple(_event(graph.events[name], linked, graph) for name in events),
         rules={decl.key: _rule(linked.rules[decl]) for decl in pack.rules},
         tables=tuple(table.info for table in pack.tables.values()),
-        functions={name: _function(function) for name, function in pack.functions.items()},
+        functions={name: "\n".join(map(_function, versions)) for name, versions in pack.functions.items()},
+        imports=tuple(pack.imports),
+        refusals=tuple(map(_refusal, pack.refusals)),
+        last_day=None if last_day == date.max else str(last_day),
     )
 
 
@@ -72,7 +78,17 @@ def _rule(rule: Rule) -> RuleInfo:
         line=decl.place.line,
         when=decl.when.text if decl.when else "",
         other_events=tuple(decl.events[1:]),
+        each=str(decl.each or ""),
+        pack=decl.pack,
+        overrides=decl.overrides,
+        revealing=any(node.secret and node.type.kind == "BOOLEAN" for node in nodes(rule.parts)),
     )
+
+
+def _refusal(refusal: RefusalDecl) -> str:
+    rule = refusal.rule
+    each = f"for each {rule.each}, " if rule.each else ""
+    return f"{refusal.fact}: {each}when {rule.when.text if rule.when else ''}: {rule.description}"
 
 
 def _lines(code: Code, joint: str = "; ") -> str:
@@ -89,4 +105,11 @@ def _exception(exception: ExceptionDecl) -> str:
 
 def _function(function: FunctionDecl) -> str:
     signature = f"{function.name}({', '.join(f'{param.name}: {param.kind}' for param in function.params)})"
-    return "\n    ".join([f"{signature}:", _lines(function.body, "\n    ") if function.body else ""])
+    replaced = next((f"overrides {each.citation or 'the imported one'}" for each in function.replaces), "")
+    notes = "; ".join(filter(None, (str(function.span) * any(function.span.texts()), function.citation, replaced)))
+    return "\n    ".join(
+        [
+            f"{signature}:  # {notes}" if notes else f"{signature}:",
+            _lines(function.body, "\n    ") if function.body else "",
+        ]
+    )

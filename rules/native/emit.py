@@ -42,9 +42,8 @@ class Module:
     def call(self, function: Callable[..., Any], *args: Expr) -> Expr:
         return ast.Call(self.constant(function), list(args), [], **_AT)
 
-    def function(self, parameters: Sequence[str], body: Block, result: Expr) -> Any:
+    def function(self, parameters: Sequence[str], body: Block) -> Any:
         arguments = ast.arguments([], [ast.arg(name, **_AT) for name in parameters], None, [], [], None, [])
-        body = [*body, ast.Return(result, **_AT)]
         function = ast.FunctionDef(name="decide", args=arguments, body=body, decorator_list=[], **_AT)
         exec(compile(ast.Module([function], []), "<rules>", "exec"), self._namespace)  # noqa: S102
         return self._namespace["decide"]
@@ -62,16 +61,24 @@ def literal(value: Any) -> ast.Constant:
     return ast.Constant(value, **_AT)
 
 
-def keep(name: str, value: Expr) -> Expr:
-    return ast.NamedExpr(ast.Name(name, _STORE, **_AT), value, **_AT)
-
-
 def tuple_of(*items: Expr) -> Expr:
     return ast.Tuple(list(items), _LOAD, **_AT)
 
 
 def list_of(*items: Expr) -> Expr:
     return ast.List(list(items), _LOAD, **_AT)
+
+
+def attribute(holder: Expr, name: str) -> Expr:
+    return ast.Attribute(holder, name, _LOAD, **_AT)
+
+
+def method(holder: Expr, name: str, *args: Expr) -> Expr:
+    return ast.Call(attribute(holder, name), list(args), [], **_AT)
+
+
+def start_of(items: Expr, length: int) -> Expr:
+    return item(items, ast.Slice(None, literal(length), None, **_AT))
 
 
 def dict_of(items: dict[str, Expr]) -> Expr:
@@ -121,6 +128,28 @@ def assign(name: str, value: Expr) -> ast.stmt:
     return ast.Assign([ast.Name(name, _STORE, **_AT)], value, **_AT)
 
 
+def store(holder: Expr, key: Expr, value: Expr) -> ast.stmt:
+    return ast.Assign([ast.Subscript(holder, key, _STORE, **_AT)], value, **_AT)
+
+
+def do(effect: Expr) -> ast.stmt:
+    return ast.Expr(effect, **_AT)
+
+
+def give(result: Expr) -> ast.stmt:
+    return ast.Return(result, **_AT)
+
+
+def loop(names: Sequence[str], items: Expr, body: Block) -> ast.stmt:
+    targets: list[Expr] = [ast.Name(name, _STORE, **_AT) for name in names]
+    target = targets[0] if len(names) == 1 else ast.Tuple(targets, _STORE, **_AT)
+    return ast.For(target, items, body or [ast.Pass(**_AT)], [], **_AT)
+
+
+def leave() -> ast.stmt:
+    return ast.Break(**_AT)
+
+
 def unpack(names: Sequence[str], value: Expr) -> ast.stmt:
     return ast.Assign([ast.Tuple([ast.Name(name, _STORE, **_AT) for name in names], _STORE, **_AT)], value, **_AT)
 
@@ -129,8 +158,8 @@ def add_to(name: str, value: Expr) -> ast.stmt:
     return ast.AugAssign(ast.Name(name, _STORE, **_AT), ast.Add(), value, **_AT)
 
 
-def delete(name: str, key: str) -> ast.stmt:
-    return ast.Delete([ast.Subscript(load(name), literal(key), ast.Del(), **_AT)], **_AT)
+def take_from(holder: Expr, name: str, value: Expr) -> ast.stmt:
+    return ast.AugAssign(ast.Attribute(holder, name, _STORE, **_AT), ast.Sub(), value, **_AT)
 
 
 def when(test: Expr, body: Block, otherwise: Block | None = None) -> ast.stmt:

@@ -2,34 +2,46 @@
 
 from bisect import bisect_right
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from datetime import UTC, date, datetime
 from decimal import getcontext, setcontext
 from functools import cached_property, lru_cache, partial
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from rules.identity import ruleset_hash
+from msgspec.structs import replace
+
+from rules.native import ranges, tree
 from rules.native.arithmetic import EXACT, cause
+from rules.native.attempt import Attempt
 from rules.native.claims import Claims
 from rules.native.dates import DAY, Span, changes
 from rules.native.describe import describe
 from rules.native.fast import Fast, compile_plan
 from rules.native.graph import Graph, Plan
 from rules.native.linker import Linked
-from rules.native.tree import AS_OF, AS_OF_TIME
+from rules.native.run import MissingFact, Run
+from rules.native.sourcing import Sources
+from rules.native.table_rows import Row
+from rules.native.tree import AS_OF
 from rules.native.walk import Walk, Walker
 from rules.program import Files, Verdict
-from rules.values import FactsReader, nearest, plain_reader, read_as_of, restorer
+from rules.values import FactsReader, nearest, plain_reader, read_as_of
 from rules.values.names import clipped
+from rules.values.references import References
 from schemas.codes import ReasonCode, WarningCode
 from schemas.errors import Refused
 from schemas.evaluation import FIRST_READING, READING, Case, Conversion, Evaluation
+from schemas.limits import EVALUATION_STEPS
 from schemas.outside import Answer, Need
 from schemas.parts import Notice, RulesetRef
 
 _DAYS_KEPT = 2048
 _NO_CLOCK = datetime.min.replace(tzinfo=UTC)
 """Stands for `now` where `as_of` is stated, and so the clock is not read."""
+_FIRST_READING_STEPS = 1000 * EVALUATION_STEPS
+"""The first release counted only items, so a decision that it stored may take far more steps."""
+_STAND_INS: ranges.Ends = {}
 
 
 class Engine:
@@ -37,19 +49,25 @@ class Engine:
         pack = linked.pack
         self.files = files
         self.structure = describe(linked, graph)
-        digest = ruleset_hash((part.encode() for part in pack.meaning), files)
-        self.ref = RulesetRef(name=pack.name, version=pack.version, hash=digest)
-        self._linked = linked
+        self.ref = RulesetRef(name=pack.name, version=pack.version, hash=pack.hash)
+        self.linked = linked
         self._graph = graph
         self._zone = ZoneInfo(pack.timezone)
         self._timed = linked.timed
         self._server_clock = pack.server_clock
         self._outside = bool(linked.sources) or pack.server_clock
-        self._facts = FactsReader(self.structure.conditions, plain_reader)
+        conditions = self.structure.conditions
+        self._facts = FactsReader(conditions, plain_reader)
+        self._references = References(conditions, across=True)
+        self._keys = [(condition.name, condition.key) for condition in conditions if condition.key]
         self._claims = Claims(pack, self._facts)
-        self._restorers = {condition.name: restorer(condition) for condition in self.structure.conditions}
-        figures = changes(period.span for table in pack.tables.values() for period in table.periods)
-        self._changes = sorted({*graph.changes, *figures})
+        self._sources = Sources(linked, self._claims.readers) if linked.sources else None
+        given = [(o.decl.required, shape) for o, shape in zip(linked.outputs, self.structure.outputs, strict=True)]
+        self._awarded = [shape for required, shape in given if required] or [shape for _, shape in given]
+        spans = [function.span for versions in pack.functions.values() for function in versions]
+        spans += [refusal.rule.span for refusal in pack.refusals]
+        figures = (day for table in pack.tables.values() for day in table.changes)
+        self._changes = sorted({*graph.changes, *changes(spans), *figures})
         self._eras: dict[tuple[str, int], tuple[Plan, Fast | None]] = {}
         """Compiled when first needed. Two threads may both do so, to the same effect."""
         self._stated_start = lru_cache(_DAYS_KEPT)(partial(self._start, _NO_CLOCK))
@@ -57,7 +75,7 @@ class Engine:
 
     @cached_property
     def _walker(self) -> Walker:
-        return Walker(self._linked, self._claims)
+        return Walker(self.linked)
 
     def validate(
         self,
@@ -86,6 +104,7 @@ class Engine:
                 as_of = None
         entry, moment = self._stated_start(event, as_of) if as_of else self._start(now, event, None)
         written = self._facts.read(facts, conversions, warnings if reading == FIRST_READING else None)
+        self._references.check(written)
         return Case(moment, entry, written, claimed, assumed, conversions, warnings, reading)
 
     def _start(self, now: datetime, event: str | None, as_of: str | None) -> tuple[str, str]:
@@ -100,23 +119,84 @@ class Engine:
 
     def evaluate(self, case: Case, answers: Sequence[Answer] = (), verdict: Verdict | None = None) -> Evaluation | Need:
         if verdict == "deny":
-            return Evaluation("ineligible", {o.decl.name: False for o in self._linked.outputs if o.decl.outcome})
-        plan, fast, day, clock = self._in_force(case.event, case.as_of)
+            return Evaluation("ineligible", {o.decl.name: False for o in self.linked.outputs if o.decl.outcome})
+        steps = _FIRST_READING_STEPS if case.reading == FIRST_READING else EVALUATION_STEPS
         outer = getcontext()
         setcontext(EXACT)
         try:
-            if fast and not case.claims:
-                try:
-                    return fast(case.facts, day, clock)
-                except (LookupError, ArithmeticError, ValueError):
-                    pass  # the walk finds what is missing, or says what went wrong
-            values = {name: read(case.facts[name]) for name, read in self._restorers.items() if name in case.facts}
-            values |= {AS_OF: day, AS_OF_TIME: clock}
-            return Walk(self._walker, case, values, answers, verdict == "approve").run(plan, clock)
+            return self._decide(case, answers, verdict == "approve", steps)[0]
         except ArithmeticError as error:
             raise Refused(ReasonCode.RULE_ERROR, f"A margin cannot be computed: {cause(error)}.") from None
         finally:
             setcontext(outer)
+
+    def decide_for(self, caller: Run, facts: Mapping[str, Any]) -> Evaluation:
+        """For another program, on its day, within its steps, and with its reviewer's approval if it has one."""
+        case = self.validate(facts, now=_NO_CLOCK, as_of=(caller.clock if self._timed else caller.day).isoformat())
+        result, caller.steps = self._decide(case, (), caller.approved, caller.steps)
+        assert isinstance(result, Evaluation)
+        return result
+
+    def _decide(
+        self, case: Case, answers: Sequence[Answer], approved: bool, steps: int
+    ) -> tuple[Evaluation | Need, int]:
+        """The result, and the steps that are left. The runs at the ends of provisional figures share those."""
+        result, run = self._attempt(case, answers, approved, steps, _STAND_INS)
+        steps = run.steps
+        if isinstance(result, Need) or case.reading == FIRST_READING:
+            return result, steps
+        stopped = result.outcome == "needs_review"
+        if not (run.figures or (stopped and self._has_provisional_figures)):
+            return result, steps
+
+        def decide(ends: ranges.Ends) -> tuple[Evaluation | Need, list[Row]]:
+            nonlocal steps
+            again, run = self._attempt(case, answers, approved or stopped, steps, ends)
+            steps = run.steps
+            return again, run.figures
+
+        stand_in, figures = result, run.figures
+        if stopped:  # An approval accepts the stand-ins, so the reviewer must be told of them now.
+            with suppress(Refused):
+                past_review, figures = decide(_STAND_INS)
+                stand_in = past_review if isinstance(past_review, Evaluation) else result
+        if stand_in.outcome not in ("eligible", "ineligible"):
+            return result, steps
+        doubt = ranges.doubt(stand_in, figures, decide, self._awarded)
+        if doubt is None or isinstance(doubt, Need):
+            return (result if stopped else doubt or result), steps
+        reason, warnings = doubt
+        if approved:
+            return replace(result, warnings=warnings + result.warnings), steps
+        return ranges.for_review(result, stand_in, reason, warnings), steps
+
+    @cached_property
+    def _has_provisional_figures(self) -> bool:
+        return any(row.provisional for table in self.linked.pack.tables.values() for row in table.rows)
+
+    def _attempt(
+        self, case: Case, answers: Sequence[Answer], approved: bool, steps: int, ends: ranges.Ends
+    ) -> tuple[Evaluation | Need, Run]:
+        plan, fast, day, clock = self._in_force(case.event, case.as_of)
+        if fast and not case.fixed:
+            run = Attempt(case, day, clock, steps, ends, approved, self._claims, self._sources, answers, self._keys)
+            try:
+                return fast(run), run
+            except (MissingFact, ArithmeticError):
+                pass  # the interpreter finds what is missing, or says what went wrong
+            except KeyError as error:
+                if error.args[0] not in self._fact_names:
+                    raise
+        run = Attempt(case, day, clock, steps, ends, approved, self._claims, self._sources, answers, self._keys)
+        return Walk(self._walker, run, plan).run(), run
+
+    @cached_property
+    def _fact_names(self) -> set[str]:
+        """The compiled function reads a fact or a field by subscript. Any other `KeyError` is a fault of ours."""
+        linked = self.linked
+        rules = (*linked.rules.values(), *linked.reviews.values(), *(rule for _, rule in linked.refusals))
+        fields = (node.name for rule in rules for node in tree.nodes(rule.parts) if isinstance(node, tree.Field))
+        return {*linked.pack.conditions, *fields}
 
     def _compiled(self, event: str, as_of: str) -> tuple[Plan, Fast | None, date, date]:
         day = date.fromisoformat(as_of[:10])
@@ -125,7 +205,7 @@ class Engine:
             plan = self._graph.plan(self._entry(event), day)
             if not plan:
                 raise self._not_in_force(event, day)
-            self._eras[era] = plan, compile_plan(self._linked, plan, day)
+            self._eras[era] = plan, compile_plan(self.linked, plan, day)
         return *self._eras[era], day, datetime.fromisoformat(as_of) if self._timed else day
 
     def _entry(self, event: str) -> str:
@@ -143,7 +223,7 @@ class Engine:
         for first, last in zip(starts, [*(start - DAY for start in starts[1:]), date.max], strict=True):
             if self._graph.plan(entry, first):
                 joined = spans and spans[-1].last + DAY == first
-                spans.append(Span(spans.pop().first if joined else first, last, self._linked.pack.place))
+                spans.append(Span(spans.pop().first if joined else first, last, self.linked.pack.place))
         known = f" Its rules apply {' and '.join(map(str, spans[:5]))}." if spans else ""
         message = f"as_of: {self.ref['name']} has no rules in force on {day} for {entry}.{known}"
         return Refused(ReasonCode.NO_RULES_IN_FORCE, message)

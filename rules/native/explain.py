@@ -1,59 +1,102 @@
 """Turns the grounds of an outcome into reasons: each deciding comparison with its value, its limit and the margin."""
 
+from collections.abc import Sequence
 from datetime import timedelta
 from decimal import Decimal
 from typing import Any
 
 from msgspec import Raw
 
-from rules.native.tree import Ground, Why
-from rules.native.types import Type, amount_text, decimal_text, writer
+from rules.native.spelling import NO_LIMIT, amount_text, decimal_text, writer
+from rules.native.tree import Ground, Why, of_rule
+from rules.native.types import Type
+from rules.values import NONE
 from schemas import jsonio
-from schemas.codes import WarningCode
-from schemas.parts import Comparison, Notice, Reason
+from schemas.parts import Comparison, Reason
 
 _SPANS = (("day", 86400), ("hour", 3600), ("minute", 60))
 _MICROSECOND = timedelta(microseconds=1)
 _AT_THE_LIMIT = "exactly at the limit"
 
 StepRow = list[Any]
-"""A `Step` as it is written: key, results, and then the status and comparisons where they are not the defaults."""
+"""A `Step` as it is written: key, results, and then as many of the other fields as are not the defaults."""
 
-Private = dict[str, list[Comparison]]
-"""By rule, the deciding comparisons that only the trace may hold."""
+Private = dict[tuple[str, str], list[Comparison]]
+"""By rule and person, the deciding comparisons that only the trace may hold."""
+
+Stated = tuple[Ground, str, Why, dict[str, Any]]
+"""A rule that is a reason whatever the outcome: its ground, its person, its own grounds, and what else it says."""
 
 
-def reasons(why: Why, private: Private) -> list[Reason]:
-    """In the order of the grounds, each rule once. A comparison that reads a sensitive fact goes to `private`."""
-    found: dict[str, Any] = {}
-    for ground, measured, limit, holds in why:
-        key, type_ = ground.key, ground.type
-        reason: Any = found.get(key)
-        if reason is None:
-            reason = found[key] = ground.reason.copy()
-        if type_ is None:
-            continue
-        comparison = (_of_amounts if type_.kind == "AMOUNT" else _of_others)(ground, type_, measured, limit, holds)
-        if ground.secret:
-            if comparison not in private.setdefault(key, []):
-                private[key].append(comparison)
-        elif "comparisons" not in reason:
-            reason["comparisons"] = [comparison]
-        elif comparison not in reason["comparisons"]:
-            reason["comparisons"].append(comparison)
+def reasons(why: Why, stated: Sequence[Stated], private: Private) -> list[Reason]:
+    """In the order of the grounds, each rule once for a person. What reads a sensitive fact goes to `private`."""
+    found: dict[tuple[str, str], Any] = {}
+    _add(why, found, private)
+    for ground, subject, grounds, more in stated:
+        _add(grounds, found, private)
+        own = [each[0].group for each in grounds if each[0].key == ground.key and each[4] == subject]
+        if not own:
+            _add(of_rule(ground, subject), found, private)
+        for group in own or [ground.group]:
+            found[group, subject].update(more)
     return [*found.values()]
 
 
-def written(steps: list[StepRow], private: Private) -> Raw:
-    """The steps as JSON, each with its rule's private comparisons."""
-    for step in steps:
-        if step[0] in private:
-            step[2:] = step[2] if step[2:] else "applied", private[step[0]]
-    return Raw(jsonio.dumps(steps))
+def as_first_read(why: Why) -> Why:
+    return tuple([(ground.first_reading or ground, *rest) for ground, *rest in why])  # type: ignore[misc]
 
 
-def provisional_notices(notes: list[str]) -> list[Notice]:
-    return [{"code": WarningCode.PROVISIONAL_FIGURE, "message": note} for note in dict.fromkeys(notes)]
+def _add(why: Why, found: dict[tuple[str, str], Any], private: Private) -> None:
+    for ground, measured, limit, holds, subject, whose in why:
+        type_, person = ground.type, subject or whose
+        reason: Any = found.get((ground.group, person))
+        if reason is None:
+            reason = found[ground.group, person] = ground.reason.copy()
+            if person:
+                reason["subject"] = person
+        if type_ is None:
+            continue
+        if (type_.optional or type_.unlimited) and not {NONE, NO_LIMIT}.isdisjoint((measured, limit)):
+            comparison = _in_words(ground, type_, measured, limit, holds)
+        else:
+            comparison = (_of_amounts if type_.kind == "AMOUNT" else _of_others)(ground, type_, measured, limit, holds)
+        if whose and whose != (subject if ground.secret and not ground.restricted else person):
+            comparison["subject"] = whose
+        if ground.restricted:
+            comparison["restricted"] = True
+        elif ground.secret:
+            if comparison not in (kept := private.setdefault((ground.key, subject), [])):
+                kept.append(comparison)
+            continue
+        if "comparisons" not in reason:
+            reason["comparisons"] = [comparison]
+        elif comparison not in reason["comparisons"]:
+            reason["comparisons"].append(comparison)
+
+
+def step(key: str, results: dict[str, Any], status: str, subject: str) -> StepRow:
+    if subject:
+        return [key, results, status, [], subject]
+    return [key, results] if status == "applied" else [key, results, status]
+
+
+def written(steps: str, private: Private) -> Raw:
+    """The steps, given as a line of JSON each after a line break, as one list with their private comparisons."""
+    if not private:
+        return Raw(("[" + steps[1:].replace("\n", ",") + "]").encode())
+    lines = steps[1:].split("\n")
+    openings = tuple({f"[{as_json(key)}," for key, _ in private})
+    for at, line in enumerate(lines):
+        if line.startswith(openings):
+            row = jsonio.loads(line.encode())
+            if comparisons := private.get((row[0], row[4] if row[4:] else "")):
+                row[2:4] = row[2] if row[2:] else "applied", comparisons
+                lines[at] = as_json(row)
+    return Raw(f"[{','.join(lines)}]".encode())
+
+
+def as_json(value: Any) -> str:
+    return jsonio.dumps(value).decode()
 
 
 def _of_amounts(ground: Ground, type_: Type, measured: Any, limit: Any, holds: bool) -> Comparison:
@@ -74,15 +117,19 @@ def _of_amounts(ground: Ground, type_: Type, measured: Any, limit: Any, holds: b
     }
 
 
-def _of_others(ground: Ground, type_: Type, measured: Any, limit: Any, holds: bool) -> Comparison:
-    kind, unit = type_.kind, type_.unit
-    comparison: Comparison = {
+def _in_words(ground: Ground, type_: Type, measured: Any, limit: Any, holds: bool) -> Comparison:
+    return {
         "name": ground.name,
         "value": _text(type_, measured, ", "),
         "operator": ground.operator,  # type: ignore[typeddict-item]
         "limit": _text(type_, limit),
         "holds": holds,
     }
+
+
+def _of_others(ground: Ground, type_: Type, measured: Any, limit: Any, holds: bool) -> Comparison:
+    kind, unit = type_.kind, type_.unit
+    comparison = _in_words(ground, type_, measured, limit, holds)
     if kind not in ("INTEGER", "DECIMAL", "DATE", "DATETIME"):
         return comparison
     difference = measured - limit
@@ -103,9 +150,11 @@ def _text(type_: Type, value: Any, joint: str = " or ") -> str:
     if type(value) is bool:
         return "true" if value else "false"
     type_ = type_.item or type_
-    if type(value) is tuple:
-        return joint.join([_text(type_, item) for item in value]) or "none"
-    write = decimal_text if type_.kind == "INTEGER" else writer(type_)
+    if type(value) is str or type(value) is int:
+        return str(value)
+    if type(value) in (tuple, list, dict):
+        return joint.join([_text(type_, item) for item in value]) or NONE
+    write = writer(type_) or decimal_text
     return str(write(value) if write else value)
 
 

@@ -7,11 +7,10 @@ from graphlib import CycleError, TopologicalSorter
 
 from msgspec import Struct
 
-from rules.native.dates import changes
+from rules.native.dates import DAY, changes
+from rules.native.declarations import EventDecl
 from rules.native.linker import MAX_CYCLES, Linked, Rule
-from rules.native.reader import EventDecl
 from rules.native.tags import Place
-from rules.native.tree import ELIGIBLE
 
 FIRST_EVENT = "ApplicationSubmitted"
 FINAL_EVENT = "FinalEligibilityDecision"
@@ -74,6 +73,13 @@ class Graph:
 
     def plan(self, entry: str, day: date) -> Plan:
         return self._plans[entry][bisect_right(self.changes, day) - 1]
+
+    def last_day(self) -> date:
+        """The last day on which some entry has rules, and those rules have their tables and functions."""
+        ends = [*(day - DAY for day in self.changes[1:]), date.max]
+        plans = self._plans.values()
+        last = max((end for at, end in enumerate(ends) if any(each[at] for each in plans)), default=date.max)
+        return min(last, *(rule.last_day for rule in (*self._linked.rules.values(), *self._linked.reviews.values())))
 
     def conditions(self, event: str, rules: Iterable[Rule]) -> list[str]:
         names = [*self._declared[event], *(name for rule in rules for name in rule.inputs)]
@@ -147,8 +153,8 @@ class Graph:
                         self._error(place, "REQUIRED_EVENT_BYPASSED", message)
                         self._required.pop(passed, None)
         rules = self._linked.rules.values()
-        if not any(ELIGIBLE in rule.results or (rule.decl.action and not rule.results) for rule in rules):
-            self._error(self._linked.pack.place, "NO_DECISION", "No rule gives `eligible`, so nothing can be decided.")
+        if not any(rule.decides or (rule.decl.action and not rule.results) for rule in rules):
+            self._error(self._linked.pack.place, "NO_DECISION", "No rule gives `eligible` for the case as a whole.")
 
     def _check_priorities(self) -> None:
         for event, rules in self.rules.items():
@@ -189,11 +195,11 @@ class Graph:
                 review = review if review and review.decl.span.holds(day) else None
                 conditions = self.conditions(name, [*rules, review] if review else rules)
                 plan.append(Stop(self.events[name], conditions, rules, review))
-        if not any(ELIGIBLE in rule.results for stop in plan for rule in stop.rules):
+        if not any(rule.decides for stop in plan for rule in stop.rules):
             return []
         when = "" if day == date.min else f" on {day}"
         for name in self.after[entry] - reached:
-            if any(ELIGIBLE in rule.results for rule in in_force[name]) and not self._has_own_way(name, in_force):
+            if any(rule.decides for rule in in_force[name]) and not self._has_own_way(name, in_force):
                 message = f"{name} has rules in force{when}, but no rule in force leads to it."
                 self._error(in_force[name][0].decl.place, "DATE_GAP", message)
         self._check_certainty(plan, when)
@@ -224,7 +230,7 @@ class Graph:
                 leads[rule] = bits[rule.decl.id]
                 for target in rule.decl.triggers:
                     leads[rule] |= leads.get(target, 0)
-                leads[stop.event.name] |= 0 if rule.when else leads[rule]
+                leads[stop.event.name] |= 0 if rule.when and not rule.each else leads[rule]
         shared = {entry: 0}
         for stop in plan:
             name = stop.event.name

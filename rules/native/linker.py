@@ -1,22 +1,38 @@
 """Checks rules, sources and outputs against each other, and gives each its checked expressions."""
 
+from collections.abc import Mapping
+from datetime import date
 from graphlib import CycleError, TopologicalSorter
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from rules.native import operations, tree
-from rules.native.checker import FAULT, TRUE, Checker, Results, Scope
-from rules.native.conditions import SourceDecl
-from rules.native.dates import check_succession
-from rules.native.reader import OutputDecl, Pack, Ref, RuleDecl
+from rules.native import calls, operations, tree
+from rules.native.checker import Checker
+from rules.native.conditions import SourceDecl, parts
+from rules.native.dates import Span, check_succession
+from rules.native.declarations import OutputDecl, Ref, RefusalDecl, RuleDecl
+from rules.native.pack import Pack
+from rules.native.scope import FAULT, TRUE, Results, Scope
 from rules.native.tags import Code, Place
 from rules.native.tree import AS_OF, AS_OF_TIME, ELIGIBLE, Ground, Node, Read
-from rules.native.types import BOOLEAN, FAULTY, Type, common
+from rules.native.types import BOOLEAN, FAULTY, PERSON, Type, common, disclosed
 from rules.program import Coverage
+
+if TYPE_CHECKING:
+    from rules.native.programs import CalledProgram
 
 MAX_CYCLES = 20
 """How many cycles are reported. Each costs a pass over the whole graph."""
+
+
+class Each(Struct, frozen=True):
+    """The loop of a rule that runs for each person."""
+
+    slot: str
+    people: tree.Fact
+    steps: int
 
 
 class Rule(Struct, frozen=True, eq=False):
@@ -28,9 +44,24 @@ class Rule(Struct, frozen=True, eq=False):
     results: dict[str, Node]
     inputs: list[str]
     relies_on: dict[str, Place]
+    each: Each | None
+    last_day: date
+    """That of the first of its tables and functions to run out."""
 
     def slot(self, name: str) -> str:
         return f"{self.decl.id}.{name}"
+
+    def column(self, name: str) -> str:
+        """The slot of everyone's results, for a rule that runs for each person."""
+        return self.slot(name) + PERSON
+
+    @property
+    def decides(self) -> bool:
+        return ELIGIBLE in self.results and self.each is None
+
+    @property
+    def parts(self) -> tuple[object, ...]:
+        return (self.when, *self.exceptions, *self.results.values())
 
 
 class Source(Struct, frozen=True, eq=False):
@@ -48,27 +79,30 @@ class Output(Struct, frozen=True):
 
 
 class Linked:
-    def __init__(self, pack: Pack, coverage: Coverage | None) -> None:
+    def __init__(self, pack: Pack, programs: "Mapping[str, CalledProgram]", coverage: Coverage | None) -> None:
         self.pack = pack
         self.findings = pack.findings
-        self._checker = checker = Checker(pack, coverage)
+        self._checker = checker = Checker(pack, programs, coverage)
+        self.measures_coverage = coverage is not None
+        self.facts, self.people = checker.facts, checker.people
         self.versions: dict[str, list[RuleDecl]] = {}
         for decl in pack.rules:
             self.versions.setdefault(decl.id, []).append(decl)
             for name, _, _ in decl.action.statements if decl.action else ():
                 checker.results.setdefault(name or ELIGIBLE, []).append(decl.id)
         self._check_names()
+        self._check_references()
         self._check_versions()
         self.rules: dict[RuleDecl, Rule] = {}
         for rule_id in self._order():
             for decl in self.versions[rule_id]:
                 self.rules[decl] = self._rule(decl)
         self.reviews = {name: self._rule(event.review) for name, event in pack.events.items() if event.review}
+        self.refusals = [(decl.fact, self._refusal(decl)) for decl in pack.refusals]
         self.sources = {name: self._source(c.source, c.place) for name, c in pack.conditions.items() if c.source}
         self.legacy = {name: self._source(e.legacy, e.place) for name, e in pack.events.items() if e.legacy}
         self._check_sources()
-        for function in pack.functions.values():
-            checker.function(function)
+        self._check_functions()
         self.outputs = [output for decl in pack.outputs.values() if (output := self._output(decl))]
         self.timed = checker.timed
 
@@ -86,10 +120,42 @@ class Linked:
         for name in (AS_OF, AS_OF_TIME, ELIGIBLE):
             if name in pack.conditions:
                 self.findings.error(pack.conditions[name].place, "DUPLICATE_ID", f"The name {name} is reserved.")
-        taken = [(name, each.place) for name, each in pack.functions.items() if name in operations.BUILT_IN]
-        taken += [(n, each.place) for n, each in pack.tables.items() if n in operations.BUILT_IN or n in pack.functions]
-        for name, place in taken:
-            self.findings.error(place, "DUPLICATE_ID", f"A function is already named {name}.")
+        taken = set(operations.RESERVED)
+        places = [(name, versions[0].place) for name, versions in pack.functions.items()]
+        places += [(name, table.place) for name, table in pack.tables.items()]
+        for name, place in (*places, *((name, pack.place) for name in pack.programs)):
+            if name in taken:
+                self.findings.error(place, "DUPLICATE_ID", f"A function is already named {name}.")
+            elif name in pack.conditions and name in pack.tables and pack.tables[name].is_constant:
+                self.findings.error(place, "DUPLICATE_ID", f"{name} is the name of a condition.")
+            taken.add(name)
+
+    def _check_references(self) -> None:
+        conditions = self.pack.conditions
+        for name, decl in conditions.items():
+            for part in (part for part in parts(decl.condition) if part.refers_to):
+                target = conditions.get(part.refers_to)
+                if target is None or not target.condition.key:
+                    hint = self.findings.hint(part.refers_to, list(self.people))
+                    message = f"{part.name} refers to {part.refers_to}, which is no list with a key.{hint}"
+                    self.findings.error(decl.place, "UNKNOWN_REFERENCE", message)
+                elif part.refers_to != name and (decl.source or target.source or part.acyclic):
+                    message = f"{part.name} is acyclic, or it or its list has a source, so it must be inside that list."
+                    self.findings.error(decl.place, "INVALID_VALUE", message)
+
+    def _check_functions(self) -> None:
+        scope = Scope(Span(date.min, date.max, self.pack.place), "")
+        for rule_id, versions in self.versions.items() if self.pack.functions else ():
+            self._depend(scope, rule_id, self._results(rule_id, None, versions[0].place, quiet=True))
+        for functions in self.pack.functions.values():
+            for function in functions:
+                calls.check_alone(self._checker, function, scope)
+
+    def _depend(self, scope: Scope, rule_id: str, results: Results | None) -> None:
+        if results is not None and (each := self.versions[rule_id][0].each):
+            scope.personal[rule_id] = each.people, results
+        else:
+            scope.depends[rule_id] = results
 
     def _check_versions(self) -> None:
         keys: dict[str, RuleDecl] = {}
@@ -99,6 +165,9 @@ class Linked:
                 self.findings.error(decl.place, "DUPLICATE_ID", message)
         for rule_id, versions in self.versions.items():
             check_succession((decl.span for decl in versions), f"The rule {rule_id}", self.findings)
+            if len({decl.each and decl.each.people for decl in versions}) > 1:
+                message = f"Each version of {rule_id} must run for the same list of people, or none may."
+                self.findings.error(versions[-1].place, "TYPE_ERROR", message)
 
     def _order(self) -> list[str]:
         """Rule ids, each after those that it depends on. A cycle is reported and cut."""
@@ -116,7 +185,7 @@ class Linked:
                 needs[cycle[0]] = {}
         return list(needs)
 
-    def _results(self, rule_id: str, reader: RuleDecl | None, place: Place) -> Results | None:
+    def _results(self, rule_id: str, reader: RuleDecl | None, place: Place, *, quiet: bool = False) -> Results | None:
         """What a rule gives, over those of its versions that are in force when the reader is."""
         decls = [decl for decl in self.versions[rule_id] if reader is None or decl.span.meets(reader.span)]
         decls = decls or self.versions[rule_id]
@@ -129,33 +198,52 @@ class Linked:
             for node in nodes[1:]:
                 both = common(type_, node.type)
                 if both is None or (both.is_number and node.type.kind != type_.kind):
-                    if FAULTY not in (type_, node.type):
+                    if FAULTY not in (type_, node.type) and not quiet:
                         message = f"{rule_id}.{name} is {type_} in one version and {node.type} in another."
                         self.findings.error(place, "TYPE_ERROR", message)
                     both = FAULTY
                 type_ = both
-            read = Read(type_, any(node.secret for node in nodes), f"{rule_id}.{name}", name)
+            secret = any(node.secret for node in nodes)
+            if type_ is not FAULTY and any(decl.each and decl.when for decl in decls):
+                type_ = replace(type_, optional=True)
+            read = Read(type_, secret, f"{rule_id}.{name}", name)
             results[name] = read if len(nodes) == len(decls) or reader is None else None
         return results
 
-    def _rule(self, decl: RuleDecl) -> Rule:
-        checker = self._checker
-        depends: dict[str, Results | None] = {}
+    def _scope(self, decl: RuleDecl) -> Scope:
+        reason = {"rule_id": decl.id, "version": decl.version, "citation": decl.citation}
+        reason |= {name: text for name, text in (("name", decl.name), ("overrides", decl.overrides)) if text}
+        scope = Scope(decl.span, decl.id, _ground(decl.key, reason))
         for ref in decl.depends:
-            depends[ref.name] = self._results(ref.name, decl, ref.place) if ref.name in self.versions else None
             if ref.name not in self.versions:
                 hint = self.findings.hint(ref.name, list(self.versions))
                 self.findings.error(ref.place, "UNKNOWN_REFERENCE", f"No rule has the id {ref.name}.{hint}")
-        reason = {"rule_id": decl.id, "version": decl.version, "citation": decl.citation}
-        ground = Ground(decl.key, reason | {"name": decl.name} if decl.name else reason)
-        scope = Scope(decl.place.file, decl.id, ground, depends)
-        scope.inputs = dict.fromkeys(self.bound(decl.conditions))
+            results = self._results(ref.name, decl, ref.place) if ref.name in self.versions else None
+            self._depend(scope, ref.name, results)
+        scope.restricted = decl.restricted
+        scope.reads.inputs = dict.fromkeys(self.bound(decl.conditions))
+        if decl.each:
+            name, people = decl.each.name, decl.each.people
+            scope.subject = self._checker.slot()
+            scope.names[name] = FAULT
+            scope.reads.inputs[people] = None
+            if name in self.facts:
+                self.findings.error(decl.place, "DUPLICATE_ID", f"{name} is the name of a condition.")
+            elif people in self.people:
+                scope.names[name] = Read(Type("STRING", people=people), False, scope.subject, name)
+            elif self.facts.get(people) is not FAULT:
+                hint = self.findings.hint(people, list(self.people))
+                self.findings.error(decl.place, "UNKNOWN_REFERENCE", f"{people} is no list with a key.{hint}")
+        return scope
 
+    def _rule(self, decl: RuleDecl) -> Rule:
+        checker, scope = self._checker, self._scope(decl)
+        ground, unpaid = scope.ground, checker.unpaid
         when = self._test(decl.when, scope, ("does not apply", "applies")) if decl.when else None
         exceptions = []
         overrides = []
         for number, exception in enumerate(decl.exceptions, 1):
-            scope.ground = Ground(decl.key, ground.reason | {"citation": exception.citation or decl.citation})
+            scope.ground = _ground(decl.key, ground.reason | {"citation": exception.citation or decl.citation})
             test = self._test(exception.when, scope, (f"exception {number}: no", f"exception {number}: yes"))
             exceptions.append((checker.slot(), test))
             applies = Read(BOOLEAN, test.secret, exceptions[-1][0], "")
@@ -172,14 +260,55 @@ class Linked:
                 if name in changes:
                     change = checker.expression(changes[name], scope) if changes[name].statements else TRUE
                     node = self._either(applies, change, node, name, changes[name])
-            if name == ELIGIBLE and node is not FAULT and node.type.kind != "BOOLEAN":
-                message = f"`eligible`, and an action that is one expression, must be BOOLEAN, not {node.type}."
-                self.findings.error(Place(code.file, code.line), "TYPE_ERROR", message)
-            if name in checker.facts:
-                self.findings.error(Place(code.file, code.line), "DUPLICATE_ID", f"{name} is the name of a condition.")
-            results[name] = node
-            scope.names[name] = FAULT if node is FAULT else Read(node.type, node.secret, f"{decl.id}.{name}", name)
-        return Rule(decl, ground, when, exceptions, results, list(scope.inputs), scope.relies_on)
+            results[name] = node = self._result(decl, name, node, Place(code.file, code.line), when)
+            read = Read(node.type, node.secret, f"{decl.id}.{name}", name, whose=scope.subject)
+            scope.names[name] = FAULT if node is FAULT else read
+        for name in (name for name in (*decl.discloses, *decl.shows) if name not in results and results):
+            message = f"{decl.id} has no result {name} to disclose or show.{self.findings.hint(name, [*results])}"
+            self.findings.error(decl.place, "UNKNOWN_REFERENCE", message)
+        for name in (name for name in decl.shows if name in results and not decl.restricted):
+            if results[name].secret or results[name].type.holds_sensitive:
+                message = f'{name} is computed from a sensitive fact. To show it, mark the rule restricted="true".'
+                self.findings.error(decl.place, "SENSITIVE_OUTPUT", message)
+        each = None
+        if decl.each:
+            people = self.facts.get(decl.each.people)
+            people = people if isinstance(people, tree.Fact) else tree.Fact(FAULTY, False, "")
+            each = Each(scope.subject, people, checker.unpaid - unpaid)
+        reads = scope.reads
+        return Rule(decl, ground, when, exceptions, results, [*reads.inputs], reads.relies_on, each, reads.last_day)
+
+    def _result(self, decl: RuleDecl, name: str, node: Node, place: Place, when: Node | None) -> Node:
+        """Check one result, and settle whether it is sensitive."""
+        person = self.people.get(decl.each.people, FAULTY) if decl.each else FAULTY
+        if name in self.facts or name in dict(person.fields) or (decl.each and name == decl.each.name):
+            what = "condition" if name in self.facts else "person or of a person's field"
+            self.findings.error(place, "DUPLICATE_ID", f"{name} is the name of a {what}.")
+        if node is FAULT:
+            return FAULT
+        if name == ELIGIBLE and (node.type.kind != "BOOLEAN" or node.type.optional):
+            message = f"`eligible`, and an action that is one expression, must be BOOLEAN, not {node.type}."
+            self.findings.error(place, "TYPE_ERROR", message)
+        if name not in decl.discloses:
+            return replace(node, secret=True) if decl.each and when and when.secret else node
+        if _is_copy(node) and (node.secret or node.type.holds_sensitive):
+            self.findings.error(
+                place, "SENSITIVE_OUTPUT", f"{name} is a sensitive fact itself, so it cannot be disclosed."
+            )
+        return replace(node, secret=False, type=disclosed(node.type))
+
+    def _refusal(self, decl: RefusalDecl) -> Rule:
+        """Its test is made only if its fact is given."""
+        rule, place = self._rule(decl.rule), decl.rule.place
+        person = Read(rule.each.people.type.item or FAULTY, False, rule.each.slot, "") if rule.each else None
+        known = dict(self.people.get(person.type.people, FAULTY).fields) if person else self.pack.conditions
+        if decl.fact not in known and known:
+            hint = self.findings.hint(decl.fact, list(known))
+            self.findings.error(place, "UNKNOWN_REFERENCE", f"fact is {decl.fact}, which is not declared.{hint}")
+        if any(name in self.pack.conditions and self.pack.conditions[name].source for name in rule.inputs):
+            self.findings.error(place, "INVALID_VALUE", "<refuse> tests the request, so it cannot read a sourced fact.")
+        given = tree.Given(BOOLEAN, False, decl.fact, person)
+        return replace(rule, when=tree.Junction(BOOLEAN, False, False, (given, rule.when or FAULT)))
 
     def _test(self, code: Code | None, scope: Scope, labels: tuple[str, str]) -> Node:
         test = self._checker.expression(code, scope, BOOLEAN)
@@ -226,9 +355,9 @@ class Linked:
         return tree.If(type_, secret or applies.secret, applies, change, usual, exception=True)
 
     def _source(self, decl: SourceDecl, place: Place) -> Source:
-        scope = Scope(place.file, decl.name, Ground("", {}), {})
+        scope = Scope(Span(date.min, date.max, place), decl.name)
         params = {name: self._checker.expression(code, scope) for name, code in decl.params.items()}
-        return Source(decl, params, list(scope.inputs))
+        return Source(decl, params, list(scope.reads.inputs))
 
     def _check_sources(self) -> None:
         try:
@@ -252,21 +381,30 @@ class Linked:
         read = (self._results(givers[0], None, decl.place) or {}).get(decl.result) if givers else None
         if read is None:
             return None
-        withheld = (read.secret or read.type.holds_sensitive) and not decl.required
+        if each := self.versions[givers[0]][0].each:
+            gather = f"[{{id: {each.name}, {read.name}: {each.name}.{read.name}}} for {each}]"
+            message = f"{decl.result} is each person's own. Gather them in a later rule, as in {gather}."
+            self.findings.error(decl.place, "TYPE_ERROR", message)
+        withheld = (read.secret or read.type.holds_sensitive) and not (decl.required or decl.restricted)
         if withheld:
-            message = f"{decl.name} is computed from a sensitive fact, so decisions leave it out unless it is required."
+            message = f"{decl.name} is computed from a sensitive fact, so decisions leave it out."
+            message += ' To give it to the caller, mark it restricted="true".'
             self.findings.warn(decl.place, "SENSITIVE_OUTPUT", message)
-        elif decl.required and self._shows_a_secret(givers[0], read):
+        elif decl.required and not decl.restricted and self._shows_a_secret(givers[0], read):
             message = f"{decl.name} would show a sensitive fact, so it cannot be a required output."
             self.findings.error(decl.place, "SENSITIVE_OUTPUT", message)
-        return Output(decl, read.slot, replace(read.type, sensitive=False), withheld)
+        return Output(decl, read.slot, replace(read.type, sensitive=read.secret or decl.restricted), withheld)
 
     def _shows_a_secret(self, rule_id: str, read: Read) -> bool:
-        nodes = [self.rules[decl].results.get(read.name) for decl in self.versions[rule_id]]
-        nodes = [node.left if isinstance(node, tree.Compare) and node.right is TRUE else node for node in nodes]
-        is_copy = any(
-            isinstance(node, tree.Field) or (isinstance(node, Read) and node.slot in self.pack.conditions)
-            for node in nodes
-        )
+        is_copy = any(_is_copy(self.rules[decl].results.get(read.name)) for decl in self.versions[rule_id])
         is_computed = (read.type.is_number or read.type.kind in ("BOOLEAN", "ENUM")) and not is_copy
-        return read.type.holds_sensitive or (read.secret and not is_computed)
+        return not read.type.may_be_partial and (read.type.holds_sensitive or (read.secret and not is_computed))
+
+
+def _ground(key: str, reason: dict[str, str]) -> Ground:
+    return Ground(key, reason, f"{key} {reason['citation']}", first_reading=Ground(key, reason, key))
+
+
+def _is_copy(node: Node | None) -> bool:
+    node = node.left if isinstance(node, tree.Compare) and node.right is TRUE else node
+    return isinstance(node, tree.Fact) or (isinstance(node, tree.Field) and node.is_plain)

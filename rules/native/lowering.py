@@ -1,23 +1,26 @@
-"""Checked nodes as Python expressions and statements, for the days of one set of figures.
+"""Checked nodes as Python statements, for the days of one set of figures. `closures` says what each node means.
 
-What does not depend on a fact is worked out here, once. A slot has a variable `v1`; a boolean's grounds are in
-`v1why`, and a result's plain JSON is in `v1plain`.
+What does not depend on a fact is worked out here, once. A slot has a variable `v1`; a boolean's grounds, where they
+can become a reason, are in `v1why`; and a result's plain JSON is in `v1plain`.
 """
 
 import ast
 import operator
-from bisect import bisect_right
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import date
 from functools import partial
 from typing import Any
 
-from rules.native import emit, tree
-from rules.native.closures import MAX_GROUNDS
-from rules.native.emit import KNOWN, Block, Expr, add_to, assign, choice, item, keep, literal, load, negation, when
-from rules.native.tree import AS_OF, AS_OF_TIME, Node
-from rules.native.types import Type, writer
+from rules.native import emit, operations, tree
+from rules.native.comparisons import is_in
+from rules.native.emit import KNOWN, Block, Expr, add_to, assign, item, literal, load, method, negation, when
+from rules.native.reading_facts import RUN, FactReads
+from rules.native.run import MissingFact, Run, Unknown, out_of_force
+from rules.native.spelling import writer
+from rules.native.tree import AS_OF, AS_OF_TIME, MAX_GROUNDS, Node
+from rules.native.types import Type
+from rules.values import NONE
 
 _OPERATORS: dict[Any, ast.operator | ast.cmpop] = {
     operator.add: ast.Add(),
@@ -29,159 +32,276 @@ _OPERATORS: dict[Any, ast.operator | ast.cmpop] = {
     operator.ge: ast.GtE(),
     operator.eq: ast.Eq(),
     operator.ne: ast.NotEq(),
+    is_in: ast.In(),
 }
 _KEEPS_FIRST: dict[Any, ast.cmpop] = {min: ast.LtE(), max: ast.GtE()}
 
-
-class Unsupported(Exception):
-    """Only the general walk can run this."""
+Put = Callable[[Node, Block], None]
+"""Adds the statements that leave a node's value wherever its caller wants it."""
 
 
 class Lowering:
-    def __init__(self, module: emit.Module, day: date, facts: Mapping[str, Expr]) -> None:
+    def __init__(self, module: emit.Module, day: date, explained: set[str]) -> None:
+        """`explained` are the slots whose grounds can become a reason."""
         self._module = module
         self._day = day
-        self._slots: dict[str, Expr] = {AS_OF: load("day"), AS_OF_TIME: load("time"), **facts}
-        self._written: dict[str, str] = {}
-        """The variables that have their plain JSON beside them, and the kind as which each was written."""
-        self._most: dict[str, int] = {}
-        """How many grounds a boolean's variable can have."""
+        self.reads = FactReads(module, day)
+        self.explained = explained
+        self.slots: dict[str, Expr] = {AS_OF: emit.attribute(load(RUN), "day"), "": literal("")}
+        self.slots[AS_OF_TIME] = emit.attribute(load(RUN), "clock")
+        self.whys: dict[str, Expr] = {}
         self.ran: dict[str, Expr] = {}
         """Whether each rule so far has run."""
+        self._written: dict[str, str] = {}
+        """The variables that have their plain JSON beside them, and the kind as which each was written."""
 
-    def value(self, node: Node) -> Expr:
-        """An expression for a value whose grounds are not wanted."""
+    def value(self, node: Node, block: Block) -> Expr:
+        """An expression for a value whose grounds are not wanted. It must be used once, in `block`."""
         match node:
             case tree.Const():
                 return self._module.constant(node.value)
-            case tree.Read() if node.slot in self._slots:
-                return self._slots[node.slot]
-            case tree.Apply():
-                return self._apply(node.function, *map(self.value, node.args))
+            case tree.Read():
+                return self.slots[node.slot]
+            case tree.Fact():
+                return self.reads.fact(node, block)
+            case tree.Field() if node.is_plain:
+                return self.reads.field(node, self.value(node.record, block), block)
             case tree.Field():
-                return self._apply(operator.getitem, self.value(node.record), literal(node.name))
-            case tree.Lookup():
-                return self._lookup(node)
+                return self._apply(operator.getitem, [self.value(node.record, block), literal(node.name)], block)
+            case tree.Given():
+                return self._given(node, block)
+            case tree.PersonResult():
+                return self._of_person(self.slots, node, self.value(node.person, block), literal(NONE), block)
+            case tree.Apply(function=function, args=(tree.Each(stop=None) as loop, *more)) if function in (sum, len):
+                return self._total(loop, self.value(more[0], block) if more else None, block)
+            case tree.Apply():
+                return self._apply(node.function, [self._counted(arg, block) for arg in node.args], block)
             case tree.Compare():
-                return self._apply(node.test, self.value(node.left), self.value(node.right))
+                return self._apply(node.test, [self._counted(side, block) for side in (node.left, node.right)], block)
+            case tree.Lookup():
+                return self.reads.lookup(node, [self.value(key, block) for key in node.keys])
+            case tree.Record():
+                return emit.dict_of({name: self._counted(field, block) for name, field in node.fields})
+            case tree.Call():
+                return self._module.call(partial(_known_call, node.decide), self.value(node.facts, block), load(RUN))
             case tree.Not():
-                return negation(self.value(node.operand))
-            case tree.Junction(thorough=True):
-                return self._module.call(all, emit.tuple_of(*map(self.value, node.operands)))
+                return self._apply(operator.not_, [self.value(node.operand, block)], block)
             case tree.Junction():
-                return (emit.either if node.stop else emit.both)(*map(self.value, node.operands))
-            case tree.If():
-                return choice(self.value(node.test), self.value(node.then), self.value(node.otherwise))
-            case tree.Otherwise() if node.rule in self.ran:
-                return choice(self.ran[node.rule], self.value(node.result), self.value(node.fallback))
-            case tree.Otherwise():
-                return self.value(node.fallback)
+                return self._junction(node, block)
+            case tree.Each():
+                return self._each(node, block)
             case tree.Let():
-                kept = [keep(*each) for slot, bound in node.bindings if (each := self._name(slot, bound))]
-                return item(emit.tuple_of(*kept, self.value(node.body)), literal(-1)) if kept else self.value(node.body)
-            case tree.Skippable():
-                return self.value(node.value)
-        raise Unsupported
-
-    def _name(self, slot: str, node: Node) -> tuple[str, Expr] | None:
-        """Give a slot its value. Returns the assignment that this takes, if it takes one."""
-        value = self._slots[slot] = self.value(node)
-        if isinstance(value, ast.Name | ast.Constant):
-            return None
+                self._let(node, block)
+                return self.value(node.body, block)
         variable = self._module.fresh()
-        self._slots[slot] = load(variable)
-        return variable, value
+        self._choose(node, block, lambda part, inner: inner.append(assign(variable, self.value(part, inner))))
+        return load(variable)
 
-    def _apply(self, function: Callable[..., Any], *args: Expr) -> Expr:
+    def _counted(self, node: Node, block: Block) -> Expr:
+        value = self.value(node, block)
+        if tree.costs_to_use(node):
+            self.reads.spend(value := self.reads.held(value, block), 1, block)
+        return value
+
+    def _given(self, node: tree.Given, block: Block) -> Expr:
+        holder = emit.attribute(load(RUN), "facts")
+        if node.person:
+            holder = self.reads.record_of(self.value(node.person, block), node.person.type.people, block)
+        return emit.binary(method(holder, "get", literal(node.name)), ast.IsNot(), literal(None))
+
+    def _of_person(
+        self, columns: dict[str, Expr], node: tree.PersonResult, person: Expr, absent: Expr, block: Block
+    ) -> Expr:
+        person = self.reads.held(person, block)
+        if node.column not in columns:
+            return absent
+        return (
+            method(columns[node.column], "get", person, absent)
+            if node.type.optional
+            else item(columns[node.column], person)
+        )
+
+    def _apply(self, function: Callable[..., Any], args: list[Expr], block: Block) -> Expr:
         known = [arg.value for arg in args if isinstance(arg, KNOWN)]
         if len(known) == len(args):
-            with suppress(LookupError, ArithmeticError, ValueError):  # a fault counts only if a case reaches it
+            with suppress(ArithmeticError):  # a fault counts only if a case reaches it
                 return self._module.constant(function(*known))
         if function is operator.getitem:
             return item(*args)
+        if function is operator.not_:
+            return negation(args[0])
+        if function is operator.contains:
+            return emit.binary(args[1], ast.In(), args[0])
+        if function is operations.listed:
+            return emit.tuple_of(*args)
+        if function is operator.eq and isinstance(args[1], ast.Constant) and args[1].value is True:
+            return emit.binary(args[0], ast.Is(), args[1])
         if function in _OPERATORS:
             return emit.binary(args[0], _OPERATORS[function], args[1])
         if function in _KEEPS_FIRST and len(args) == 2:
-            return choice(*self._extreme(function, *args))
+            left, right = (self.reads.held(arg, block) for arg in args)
+            return emit.choice(emit.binary(left, _KEEPS_FIRST[function], right), left, right)
         return self._module.call(function, *args)
 
-    def _extreme(self, function: Callable[..., Any], left: Expr, right: Expr) -> tuple[Expr, Expr, Expr]:
-        """The test of a `min` or a `max`, and its value if that holds and if it does not."""
-        (left, first), (right, second) = self._held(left), self._held(right)
-        return emit.binary(left, _KEEPS_FIRST[function], right), first, second
+    def _junction(self, node: tree.Junction, block: Block) -> Expr:
+        if node.thorough:
+            return emit.both(*(self.reads.held(self.value(operand, block), block) for operand in node.operands))
+        join = emit.either if node.stop else emit.both
+        run = [self.value(node.operands[0], block)]
+        variable = None
+        for operand in node.operands[1:]:
+            with self.reads.branch() as inner:
+                value = self.value(operand, inner)
+            if not inner:
+                run.append(value)
+                continue
+            variable = variable or self._module.fresh()
+            block.append(assign(variable, join(*run)))
+            block.append(
+                when(negation(load(variable)) if node.stop else load(variable), [*inner, assign(variable, value)])
+            )
+            run = [load(variable)]
+        return join(*run)
 
-    def _held(self, value: Expr) -> tuple[Expr, Expr]:
-        """An expression that computes the value, and one that reads it again."""
-        if isinstance(value, ast.Name | ast.Constant):
-            return value, value
-        variable = self._module.fresh()
-        return keep(variable, value), load(variable)
+    def _choose(self, node: Node, block: Block, put: Put, *, explained: bool = False) -> None:
+        """For the nodes that stand for one of their parts."""
+        match node:
+            case tree.If():
+                self._either_way(self.value(node.test, block), node.then, node.otherwise, block, put)
+            case tree.Otherwise() if node.rule in self.ran:
+                self._either_way(self.ran[node.rule], node.result, node.fallback, block, put)
+            case tree.Otherwise():
+                put(node.fallback, block)
+            case tree.IfNone():
+                self.bind(slot := self._module.fresh(), node.value, block, explained=explained)
+                self._either_way(self._is_none(slot), node.fallback, tree.Read(node.type, False, slot, ""), block, put)
+            case tree.UnlessNone():
+                self.bind(node.slot, node.value, block, explained=False)
+                self._either_way(self._is_none(node.slot), tree.Const(node.type, False, NONE), node.body, block, put)
+            case tree.Dated():
+                if version := next((version for span, version in node.versions if span.holds(self._day)), None):
+                    put(version, block)
+                else:
+                    block.append(emit.do(self._module.call(out_of_force, literal(node.name), load(RUN))))
+            case tree.Skippable():
+                put(node.value, block)
+            case _:
+                raise TypeError(f"The code generator does not know {type(node).__name__}.")
 
-    def _lookup(self, node: tree.Lookup, shape: Callable[[Any], Any] = lambda row: row) -> Expr:
-        """`shape` is applied to each row now, which spares doing so for each case."""
-        constant, keys = self._module.constant, [self.value(key) for key in node.keys]
-        period = node.table.period(self._day)
-        if period is None:
-            return item(constant({}), literal(0))
-        if period.provisional or (period.bands and len(keys) > 1):
-            return self._module.call(shape, self._module.call(period.find, emit.tuple_of(*keys), load("notes")))
-        if period.bands:
-            bounds = period.bands[()]
-            bands = {at: shape(period.rows[bound,]) for at, bound in enumerate(bounds, 1)}
-            return self._apply(operator.getitem, constant(bands), self._apply(bisect_right, constant(bounds), *keys))
-        rows = {key[0] if len(key) == 1 else key: shape(row) for key, row in period.rows.items()}
-        key = keys[0] if len(keys) == 1 else emit.tuple_of(*keys) if keys else constant(())
-        return self._apply(operator.getitem, constant(rows), key)
+    def _is_none(self, slot: str) -> Expr:
+        return self._apply(operator.eq, [self.slots[slot], literal(NONE)], [])
 
-    def bind(self, slot: str, node: Node, block: Block) -> Expr:
-        """Add statements that set a slot, and its grounds if it is a boolean."""
-        if node.type.kind == "BOOLEAN":
-            variable = self._module.fresh()
-            self._most[variable] = self.truth(node, variable, block)
-            self._slots[slot] = load(variable)
-        elif assignment := self._name(slot, node):
-            block.append(assign(*assignment))
-        return self._slots[slot]
+    def _either_way(self, test: Expr, then: Node, otherwise: Node, block: Block, put: Put) -> None:
+        if isinstance(test, ast.Constant):
+            put(then if test.value else otherwise, block)
+            return
+        ways = []
+        for part in (then, otherwise):
+            with self.reads.branch() as inner:
+                put(part, inner)
+            ways.append(inner)
+        block.append(when(test, *ways))
 
-    def result(self, slot: str, node: Node, block: Block, grounds: list[Expr], most: int) -> tuple[str, Expr]:
-        """Set a rule's result, and give its variable and its plain JSON.
+    def _let(self, node: tree.Let, block: Block) -> None:
+        for slot, bound in node.bindings:
+            self.bind(slot, bound, block, explained=slot in self.explained)
 
-        A boolean with no grounds of its own takes the first of `grounds` that has any, which has at most `most`.
-        """
-        variable = self._module.fresh()
-        if node.type.kind == "BOOLEAN":
-            self._most[variable] = max(self.truth(node, variable, block), most, 1)
-            block.append(assign(f"{variable}why", emit.either(load(f"{variable}why"), *grounds)))
-        elif writer(node.type):
-            self._write(node, node.type, variable, block)
-            self._written[variable] = node.type.kind
+    def bind(self, slot: str, node: Node, block: Block, *, explained: bool) -> Expr:
+        """Add statements that set a slot, and perhaps its grounds."""
+        if explained and node.type.kind == "BOOLEAN":
+            self.truth(node, variable := self._module.fresh(), block)
+            self.slots[slot], self.whys[slot] = load(variable), load(f"{variable}why")
         else:
-            block.append(assign(variable, self.value(node)))
-        self._slots[slot] = load(variable)
-        return variable, load(f"{variable}plain" if variable in self._written else variable)
+            self.slots[slot] = self.reads.held(self.value(node, block), block)
+        return self.slots[slot]
 
-    def _write(self, node: Node, type_: Type, variable: str, block: Block) -> None:
+    def loop(self, slot: str, source: Node, steps: int, block: Block, write: Callable[[Block], None]) -> None:
+        items = self.reads.held(self.value(source, block), block)
+        self.reads.spend(items, steps, block)
+        people = source.name if isinstance(source, tree.Fact) and source.is_people else ""
+        with self.reads.branch() as body:
+            self.slots[slot], finish = self.reads.each(items, people, body)
+            write(body)
+        block.append(finish())
+
+    def _kept(self, node: tree.Each, block: Block, put: Put) -> None:
+        """Loop, and `put` each value that the node keeps."""
+
+        def write(body: Block) -> None:
+            test = self.value(node.where, body) if node.where else None
+            inner: Block = [] if test else body
+            if node.flat and isinstance(node.value, tree.Each):
+                self._kept(node.value, inner, put)
+            else:
+                put(node.value, inner)
+            body += [when(test, inner)] if test else []
+
+        self.loop(node.slot, node.source, node.steps, block, write)
+
+    def _total(self, node: tree.Each, zero: Expr | None, block: Block) -> Expr:
+        """A sum or, with no `zero`, a count."""
+        block.append(assign(variable := self._module.fresh(), zero or literal(0)))
+
+        def put(part: Node, body: Block) -> None:
+            value = self.value(part, body)
+            if zero is None:
+                self.reads.held(value, body)
+            body.append(add_to(variable, value if zero else literal(1)))
+
+        self._kept(node, block, put)
+        return load(variable)
+
+    def _each(self, node: tree.Each, block: Block) -> Expr:
+        variable = self._module.fresh()
+
+        def put(part: Node, body: Block) -> None:
+            value = self.value(part, body)
+            if node.first:
+                body += [assign(variable, value), emit.leave()]
+            elif node.stop is None:
+                body.append(emit.do(method(load(variable), "append", value)))
+            else:
+                body.append(
+                    when(value if node.stop else negation(value), [assign(variable, literal(node.stop)), emit.leave()])
+                )
+
+        start = literal(NONE) if node.first else emit.list_of() if node.stop is None else literal(not node.stop)
+        block.append(assign(variable, start))
+        self._kept(node, block, put)
+        return load(variable)
+
+    def result(self, slot: str, node: Node, block: Block, grounds: list[Expr]) -> Expr:
+        """Set a rule's result, and give its plain JSON. With no grounds of its own, it takes the first of `grounds`."""
+        if writer(node.type) is None:
+            value = self.bind(slot, node, block, explained=slot in self.explained)
+            if isinstance(why := self.whys.get(slot), ast.Name):
+                block.append(assign(why.id, emit.either(why, *grounds)))
+            return value
+        self._write(node.type, variable := self._module.fresh(), node, block)
+        self._written[variable] = node.type.kind if node.type.is_number else ""
+        self.slots[slot] = load(variable)
+        return load(f"{variable}plain")
+
+    def _write(self, type_: Type, variable: str, node: Node, block: Block) -> None:
         """Writing a number is slow, so each way through a node reuses the text of a figure or an earlier result."""
         write = writer(type_)
         assert write
-        then: Block = []
-        otherwise: Block = []
         match node:
             case tree.If():
-                test = self.value(node.test)
-                self._write(node.then, type_, variable, then)
-                self._write(node.otherwise, type_, variable, otherwise)
-                block.append(when(test, then, otherwise))
+                self._choose(node, block, partial(self._write, type_, variable))
             case tree.Let():
-                block += [assign(*each) for slot, bound in node.bindings if (each := self._name(slot, bound))]
-                self._write(node.body, type_, variable, block)
+                self._let(node, block)
+                self._write(type_, variable, node.body, block)
             case tree.Apply(args=(left, right)) if node.function in _KEEPS_FIRST:
-                test, *ways = self._extreme(node.function, self.value(left), self.value(right))
-                block.append(when(test, *(self._copy(way, type_, variable) for way in ways)))
-            case tree.Lookup():
-                block.append(emit.unpack((variable, f"{variable}plain"), self._lookup(node, partial(_beside, write))))
+                sides = [self.reads.held(self.value(side, block), block) for side in (left, right)]
+                test = emit.binary(sides[0], _KEEPS_FIRST[node.function], sides[1])
+                block.append(when(test, *(self._copy(side, type_, variable) for side in sides)))
+            case tree.Lookup() if type_.is_number:
+                found = self.reads.lookup(node, [self.value(key, block) for key in node.keys], partial(_beside, write))
+                block.append(emit.unpack((variable, f"{variable}plain"), found))
             case _:
-                block += self._copy(self.value(node), type_, variable)
+                value = self.value(node, block)
+                block += self._copy(value, type_, variable)
 
     def _copy(self, value: Expr, type_: Type, variable: str) -> Block:
         write = writer(type_)
@@ -194,74 +314,94 @@ class Lowering:
             plain = self._module.call(write, load(variable))
         return [assign(variable, value), assign(f"{variable}plain", plain)]
 
-    def truth(self, node: Node, variable: str, block: Block) -> int:
-        """Add statements that set a boolean and its grounds. Gives the most grounds that it can have."""
-        why, most = f"{variable}why", 0
+    def truth(self, node: Node, variable: str, block: Block) -> None:
+        """Add statements that set a boolean and its grounds."""
+        why, grounds = f"{variable}why", emit.tuple_of()
         match node:
-            case tree.Read() if isinstance(source := self.value(node), ast.Name) and source.id in self._most:
-                block += [assign(variable, source), assign(why, load(f"{source.id}why"))]
-                most = self._most[source.id]
+            case tree.Read():
+                value, grounds = self.slots[node.slot], self.whys.get(node.slot, grounds)
+            case tree.PersonResult():
+                person = self.reads.held(self.value(node.person, block), block)
+                value = self._of_person(self.slots, node, person, literal(NONE), block)
+                grounds = self._of_person(self.whys, node, person, grounds, block)
             case tree.Compare():
-                (left, measured), (right, limit) = self._held(self.value(node.left)), self._held(self.value(node.right))
-                ground = emit.tuple_of(self._module.constant(node.ground), measured, limit, load(variable))
-                block += [assign(variable, self._apply(node.test, left, right)), assign(why, emit.tuple_of(ground))]
-                most = 1
+                sides = [self.reads.held(self._counted(side, block), block) for side in (node.left, node.right)]
+                value, people = self._apply(node.test, sides, block), (self.slots[node.subject], self.slots[node.whose])
+                grounds = emit.tuple_of(
+                    emit.tuple_of(self._module.constant(node.ground), *sides, load(variable), *people)
+                )
             case tree.Not():
-                most = self.truth(node.operand, variable, block)
+                self.truth(node.operand, variable, block)
                 block.append(assign(variable, negation(load(variable))))
-            case tree.Junction():
-                most = (self._every if node.thorough else self._junction)(node, variable, block)
-            case tree.If():
-                most = self._branch(node, variable, block)
-            case tree.Otherwise() if node.rule in self.ran:
-                ways: tuple[Block, Block] = [], []
-                most = max(self.truth(node.result, variable, ways[0]), self.truth(node.fallback, variable, ways[1]))
-                block.append(when(self.ran[node.rule], *ways))
-            case tree.Otherwise():
-                most = self.truth(node.fallback, variable, block)
+                return
+            case tree.Junction() | tree.If() | tree.Each(stop=bool()):
+                self._gather(node, variable, block)
+                long = emit.binary(self._module.call(len, load(why)), ast.Gt(), literal(MAX_GROUNDS))
+                if _most_grounds(node) > MAX_GROUNDS:
+                    block.append(when(long, [assign(why, emit.start_of(load(why), MAX_GROUNDS))]))
+                return
             case tree.Let():
-                for slot, bound in node.bindings:
-                    self.bind(slot, bound, block)
-                most = self.truth(node.body, variable, block)
-            case tree.Skippable():
-                most = self.truth(node.value, variable, block)
+                self._let(node, block)
+                self.truth(node.body, variable, block)
+                return
+            case tree.Otherwise() | tree.IfNone() | tree.UnlessNone() | tree.Dated() | tree.Skippable():
+                self._choose(node, block, lambda part, inner: self.truth(part, variable, inner), explained=True)
+                return
             case _:
-                block += [assign(variable, self.value(node)), assign(why, emit.tuple_of())]
-        if most > MAX_GROUNDS:
-            raise Unsupported
-        return most
+                value = self.value(node, block)
+        block += [assign(variable, value), assign(why, grounds)]
 
-    def _junction(self, node: tree.Junction, variable: str, block: Block) -> int:
-        why, earlier = f"{variable}why", self._module.fresh()
-        unsettled = negation(load(variable)) if node.stop else load(variable)
-        most = self.truth(node.operands[0], variable, block)
-        for operand in node.operands[1:]:
-            further = [assign(earlier, load(why))]
-            most += self.truth(operand, variable, further)
-            further.append(when(unsettled, [assign(why, emit.binary(load(earlier), ast.Add(), load(why)))]))
-            block.append(when(unsettled, further))
-        return most
-
-    def _every(self, node: tree.Junction, variable: str, block: Block) -> int:
+    def _gather(self, node: tree.Junction | tree.If | tree.Each, variable: str, block: Block) -> None:
+        """For the nodes whose grounds are those of several parts."""
         why, part = f"{variable}why", self._module.fresh()
-        most = self.truth(node.operands[0], variable, block)
-        for operand in node.operands[1:]:
-            most += self.truth(operand, part, block)
-            first_false = when(load(variable), [assign(variable, load(part)), assign(why, load(f"{part}why"))])
-            agrees = emit.binary(load(part), ast.Is(), load(variable))
-            block.append(when(agrees, [add_to(why, load(f"{part}why"))], [first_false]))
-        return most
+        joined, alone = add_to(why, load(f"{part}why")), [assign(variable, load(part)), assign(why, load(f"{part}why"))]
+        if isinstance(node, tree.If):
+            self.truth(node.test, part, block)
 
-    def _branch(self, node: tree.If, variable: str, block: Block) -> int:
-        test = self._module.fresh()
-        then: Block = []
-        otherwise: Block = []
-        most = self.truth(node.test, test, block)
-        most += max(self.truth(node.then, variable, then), self.truth(node.otherwise, variable, otherwise))
-        because = add_to(f"{variable}why", load(f"{test}why"))
-        block.append(when(load(test), [*then, because], otherwise if node.exception else [*otherwise, because]))
-        return most
+            def put(way: Node, inner: Block) -> None:
+                self.truth(way, variable, inner)
+                inner += [joined] if way is node.then or not node.exception else []
+
+            self._either_way(load(part), node.then, node.otherwise, block, put)
+            return
+        settles = load(part) if node.stop else negation(load(part))
+        if isinstance(node, tree.Each):
+
+            def test(each: Node, body: Block) -> None:
+                self.truth(each, part, body)
+                room = emit.binary(self._module.call(len, load(why)), ast.Lt(), literal(MAX_GROUNDS))
+                body += [when(settles, [*alone, emit.leave()]), when(room, [joined])]
+
+            block += [assign(variable, literal(not node.stop)), assign(why, emit.tuple_of())]
+            self._kept(node, block, test)
+            return
+        self.truth(node.operands[0], variable, block)
+        for operand in node.operands[1:]:
+            if node.thorough:
+                self.truth(operand, part, block)
+                block.append(
+                    when(emit.binary(load(part), ast.Is(), load(variable)), [joined], [when(load(variable), alone)])
+                )
+                continue
+            with self.reads.branch() as further:
+                self.truth(operand, part, further)
+            unsettled = negation(load(variable)) if node.stop else load(variable)
+            block.append(when(unsettled, [*further, when(settles, alone, [joined])]))
+
+
+def _most_grounds(node: Node) -> int:
+    """A slot's are not followed, so they may be as many as any can be."""
+    many = (tree.Read, tree.Each, tree.PersonResult)
+    return 1 + sum(
+        MAX_GROUNDS if isinstance(part, many) else isinstance(part, tree.Compare) for part in tree.deciding(node)
+    )
 
 
 def _beside(write: Callable[[Any], Any], value: Any) -> tuple[Any, Any]:
     return value, write(value)
+
+
+def _known_call(decide: Callable[[Any, Run], dict[str, Any]], facts: Any, run: Run) -> dict[str, Any]:
+    if type((result := decide(facts, run))["eligible"]) is Unknown:
+        raise MissingFact
+    return result

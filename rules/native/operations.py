@@ -12,8 +12,11 @@ from zoneinfo import ZoneInfo
 from msgspec.structs import replace
 
 from rules.native import arithmetic
+from rules.native.syntax import Syntax
 from rules.native.tree import Apply, Const, Each, Junction, Node
-from rules.native.types import BOOLEAN, DATE, DATETIME, DAYS, DECIMAL, INTEGER, SECONDS, STRING, Type, common
+from rules.native.types import BOOLEAN, DATE, DATETIME, DAYS, DECIMAL, INTEGER, NO_ITEM, SECONDS, STRING, Type, common
+from rules.values import NONE
+from rules.values.names import clipped
 from schemas.limits import NUMBER_DIGITS
 
 
@@ -45,9 +48,18 @@ _FIXED: dict[str, tuple[Callable[..., Any], tuple[Type, ...], Type]] = {
     "year": (operator.attrgetter("year"), (DATE,), INTEGER),
     "month": (operator.attrgetter("month"), (DATE,), INTEGER),
     "day": (operator.attrgetter("day"), (DATE,), INTEGER),
+    "start_of_month": (arithmetic.start_of_month, (DATE,), DATE),
+    "end_of_month": (arithmetic.end_of_month, (DATE,), DATE),
+    "date": (arithmetic.make_date, (INTEGER, INTEGER, INTEGER), DATE),
+    "age_on": (arithmetic.age_on, (DATE, DATE), INTEGER),
     "starts_with": (str.startswith, (STRING, STRING), BOOLEAN),
 }
-BUILT_IN = (*_FIXED, *arithmetic.ROUNDINGS, "min", "max", "abs", "sum", "count", "any", "all", "date_of", "amount")
+_ON_LISTS = ("sum", "count", "any", "all", "first", "unique", "take")
+BUILT_IN = (*_FIXED, *arithmetic.ROUNDINGS, *_ON_LISTS, "min", "max", "abs", "date_of", "amount", "age")
+RESERVED = frozenset(BUILT_IN) - {"start_of_month", "end_of_month", "date", "age", "age_on", "first", "unique", "take"}
+"""A pack's own function may have any other name, since a stored pack may be older than the built-in one."""
+GENERAL = frozenset(BUILT_IN) - {"age", "age_on"}
+"""Those whose name alone does not say what a value is."""
 
 
 def apply(type_: Type, function: Callable[..., Any], *args: Node) -> Node:
@@ -58,7 +70,26 @@ def widen(node: Node, type_: Type) -> Node:
     """The node, as a value of a type that `common` gave for it."""
     if node.type.kind != "INTEGER" or type_.kind == "INTEGER":
         return node
-    return Const(type_, False, Decimal(node.value)) if isinstance(node, Const) else apply(type_, Decimal, node)
+    type_ = replace(type_, optional=node.type.optional, unlimited=node.type.unlimited)
+    if isinstance(node, Const):
+        return Const(type_, False, Decimal(node.value))
+    return apply(type_, _decimal_or_none if type_.optional else Decimal, node)
+
+
+def _decimal_or_none(value: Any) -> Any:
+    return value if value == NONE else Decimal(value)
+
+
+def some_or_none(value: Any) -> str:
+    return NONE if value == NONE else "some"
+
+
+def need_definite(nodes: Sequence[Node], written: Sequence[Syntax], *, unlimited: bool = False) -> None:
+    for node, syntax in zip(nodes, written, strict=False):
+        if node.type.optional:
+            raise Mistyped(f"`{clipped(syntax.spelt())}` may be none. Follow it with `otherwise` and a value.")
+        if node.type.unlimited and not unlimited:
+            raise Mistyped(f"`{clipped(syntax.spelt())}` may be no limit, so it can only be compared, or used in min.")
 
 
 def unite(nodes: Sequence[Node], what: str) -> tuple[Type, list[Node]]:
@@ -73,29 +104,53 @@ def unite(nodes: Sequence[Node], what: str) -> tuple[Type, list[Node]]:
 def convert(node: Node, wanted: Type, what: str) -> Node:
     """The node as an argument. An ENUM keeps its own values, so that tests of it can still be checked."""
     both = common(node.type, wanted)
-    if both is None or (wanted.is_number and (both.kind, both.unit) != (wanted.kind, wanted.unit)):
+    item, wanted_item = node.type.item or node.type, wanted.item or wanted
+    if (
+        both is None
+        or (wanted.is_number and (both.kind, both.unit) != (wanted.kind, wanted.unit))
+        or both.optional != wanted.optional
+        or (wanted_item.people and item.people != wanted_item.people and item.kind not in ("NONE", "NOTHING"))
+    ):
         raise Mistyped(f"{what} must be {wanted}, but is {node.type}.")
     return replace(widen(node, both), type=both) if wanted.is_number else node
 
 
 def make_list(items: Sequence[Node]) -> Node:
     if not items:
-        raise Mistyped("A list that is written out needs at least one item.")
+        return Const(list_of(NO_ITEM), False, ())
     type_, items = unite(items, "The items of a list")
     constants = tuple(item.value for item in items if isinstance(item, Const))
     if len(constants) == len(items):
         return Const(list_of(type_), False, constants)
-    return apply(list_of(type_), _listed, *items)
+    return apply(list_of(type_), listed, *items)
 
 
-def _listed(*values: Any) -> tuple[Any, ...]:
+def listed(*values: Any) -> tuple[Any, ...]:
     return values
+
+
+def _joined(left: Any, right: Any) -> tuple[Any, ...]:
+    return (*left, *right)
+
+
+def _unique(items: Any) -> tuple[Any, ...]:
+    return tuple(dict.fromkeys(items))
+
+
+def _take(items: Any, count: int) -> tuple[Any, ...]:
+    return tuple(items)[: max(count, 0)]
+
+
+def _first(items: Any) -> Any:
+    return next(iter(items), NONE)
 
 
 def list_of(item: Type) -> Type:
     """Lists of lists could double in size with each statement."""
     if item.kind == "LIST":
-        raise Mistyped("A rule cannot build a list of lists.")
+        raise Mistyped("A rule cannot build a list of lists. For one list, write a second `for` after the first.")
+    if item.unlimited:
+        raise Mistyped("A list cannot hold a value that may be no limit.")
     return Type("LIST", item=item)
 
 
@@ -107,6 +162,8 @@ def negate(operand: Node) -> Node:
 
 
 def calculate(mark: str, left: Node, right: Node) -> Node:
+    if mark == "+" and left.type.item and right.type.item and (both := common(left.type, right.type)):
+        return apply(replace(both, choices=False, absent=None), _joined, left, right)
     type_ = _result_type(mark, left.type, right.type)
     exact = not (left.type.ratio or right.type.ratio)
     if mark == "/" and isinstance(right, Const):
@@ -140,7 +197,10 @@ def _ratio(node: Node) -> Node:
     return node if node.type.ratio else apply(node.type, arithmetic.as_ratio, node)
 
 
-def call(name: str, args: list[Node], timezone: str) -> Node:
+def call(name: str, args: list[Node], timezone: str, as_of: Node) -> Node:
+    if name == "age":
+        need(name, args, 1)
+        name, args = "age_on", [*args, as_of]
     if name in _FIXED:
         function, wanted, type_ = _FIXED[name]
         need(name, args, len(wanted))
@@ -152,26 +212,43 @@ def call(name: str, args: list[Node], timezone: str) -> Node:
         return _extreme(name, args)
     if name == "amount":
         return _amount(args)
-    need(name, args, 1)
-    (arg,) = args
-    item = arg.type.item
+    need(name, args, 2 if name == "take" else 1)
+    arg = args[0]
     if name == "date_of":
         zone = ZoneInfo(timezone)
         return apply(DATE, lambda at: datetime.astimezone(at, zone).date(), convert(arg, DATETIME, "Its argument"))
     if name == "abs" and arg.type.is_number:
         return apply(arg.type, abs, arg)
-    if name == "count" and item:
-        return apply(INTEGER, len, arg)
-    if name == "sum" and item and item.is_number:
-        total = apply(item, sum, arg, widen(Const(INTEGER, False, 0), item))
-        return replace(total, secret=total.secret or item.sensitive)
-    if name in ("any", "all") and item and item.kind == "BOOLEAN":
-        if isinstance(arg, Each):
-            return replace(arg, type=item, stop=name == "any")
-        if isinstance(arg, Apply) and arg.function is _listed:
-            return Junction(BOOLEAN, arg.secret, name == "any", arg.args, thorough=name == "all")
-        return replace(apply(item, any if name == "any" else all, arg), secret=arg.secret or item.sensitive)
+    if (item := arg.type.item) and (node := _on_list(name, item, *args)):
+        return replace(node, secret=node.secret or (item.sensitive and name != "count"))
     raise Mistyped(f"{name} cannot take {arg.type}.")
+
+
+def _on_list(name: str, item: Type, items: Node, *more: Node) -> Node | None:
+    if name == "count":
+        return apply(INTEGER, len, items)
+    if name == "take":
+        return apply(list_of(item), _take, items, convert(more[0], INTEGER, "Argument 2 of take"))
+    if name == "unique" and item.kind != "RECORD":
+        return apply(list_of(item), _unique, items)
+    if name == "first":
+        found = replace(item, optional=True)
+        is_one_loop = isinstance(items, Each) and not items.flat
+        return replace(items, type=found, first=True) if is_one_loop else apply(found, _first, items)
+    if name == "sum" and item.is_number and not item.optional:
+        return apply(item, sum, items, widen(Const(INTEGER, False, 0), item))
+    if name in ("any", "all") and item.kind == "BOOLEAN" and not item.optional:
+        if isinstance(items, Each):
+            return _quantified(items, name == "any")
+        if isinstance(items, Apply) and items.function is listed:
+            return Junction(BOOLEAN, items.secret, name == "any", items.args, thorough=name == "all")
+        return apply(item, any if name == "any" else all, items)
+    return None
+
+
+def _quantified(loop: Each, stop: bool) -> Each:
+    value = _quantified(loop.value, stop) if loop.flat and isinstance(loop.value, Each) else loop.value
+    return replace(loop, type=BOOLEAN, value=value, stop=stop, flat=False)
 
 
 def need(name: str, args: Sequence[Node], count: int) -> None:
@@ -213,9 +290,10 @@ def _extreme(name: str, args: list[Node]) -> Node:
         node = replace(node, secret=node.secret or item.sensitive)
     elif len(args) > 1:
         type_, args = unite(args, f"The arguments of {name}")
+        type_ = replace(type_, unlimited=all(arg.type.unlimited for arg in args))
         node = apply(type_, min if name == "min" else max, *args)
     else:
         raise Mistyped(f"{name} takes a list, or two or more values.")
-    if not (node.type.is_number or node.type.kind in ("DATE", "DATETIME")):
+    if node.type.optional or not (node.type.is_number or node.type.kind in ("DATE", "DATETIME")):
         raise Mistyped(f"{name} takes numbers or dates, not {node.type}.")
     return node

@@ -7,15 +7,18 @@ from msgspec import Struct
 
 from rules.native import closures
 from rules.native.arithmetic import cause
-from rules.native.closures import Frame, Unknown, unknown_among
+from rules.native.closures import Frame
+from rules.native.declarations import DEFAULT_BUDGET_MS
 from rules.native.graph import Stop
 from rules.native.linker import Linked, Source
-from rules.native.reader import DEFAULT_BUDGET_MS
-from rules.native.tree import Why
-from rules.native.types import condition_of, writer
+from rules.native.run import Unknown, known_part, unknown_among
+from rules.native.spelling import writer
+from rules.native.tree import Why, of_rule
+from rules.native.types import condition_of
 from rules.values import Reader, plain, reader
 from schemas.codes import ReasonCode, WarningCode
 from schemas.errors import Refused
+from schemas.evaluation import Case
 from schemas.outside import Answer, Need, SourceCall
 from schemas.parts import Notice, Outcome
 
@@ -35,6 +38,7 @@ class Halt(Struct, frozen=True):
     outputs: dict[str, Any] = {}
     review_reason: str | None = None
     why: Why = ()
+    shows_outputs: bool = False
 
 
 class Sources:
@@ -50,18 +54,28 @@ class Sources:
 class Fetch:
     """The sourced facts of one evaluation."""
 
-    def __init__(
-        self, sources: Sources, frame: Frame, answers: Sequence[Answer], warnings: list[Notice], reviewed: bool
-    ) -> None:
+    def __init__(self, sources: Sources, frame: Frame, case: Case, answers: Sequence[Answer], reviewed: bool) -> None:
+        """A sourced fact among the case's own stands only if a reviewer gave it, or in a what-if."""
         self._sources = sources
         self._linked = sources.linked
         self._frame = frame
+        self._run = run = frame.run
         self._answers = answers
-        self._warnings = warnings
         self._reviewed = reviewed
         self._used: list[Answer] = []
+        self.sourced = sourced = self._linked.sources.keys()
+        stated = sourced & case.facts.keys() if reviewed or case.assumed else set()
+        self.stated = {name: sources.readers[name](case.facts[name], name, []) for name in stated}
         self.fetched: dict[str, Any] = {}
-        self.settled: set[str] = set()
+        self.settled = set(sourced if case.assumed else stated)
+        run.facts = {name: value for name, value in run.facts.items() if name in stated or name not in sourced}
+
+    def _set(self, name: str, value: Any) -> None:
+        self.fetched[name] = value
+        self._run.facts[name] = plain(value)
+        self._frame.doubts.pop(name, None)
+        if key := self._linked.pack.conditions[name].condition.key:
+            self._run.index(name, key)
 
     def bind(self, stop: Stop, denied: bool) -> Need | Halt | None:
         """Facts whose parameters are other sourced facts wait for a later round, within the same budget."""
@@ -75,7 +89,7 @@ class Fetch:
             for name in ready:
                 call = self._call(sources[name], stop, name)
                 if isinstance(call, Unknown):
-                    self._frame.values[name] = call
+                    self._frame.doubts[name] = call
                 else:
                     calls[name] = call
             if need := self._need(stop, list(calls.values()), spent_ms):
@@ -90,12 +104,17 @@ class Fetch:
     def _call(self, source: Source, stop: Stop, fact: str) -> SourceCall | Unknown:
         try:
             params = {name: run(self._frame) for name, run in self._sources.params[source].items()}
-        except (ArithmeticError, ValueError) as error:
+        except ArithmeticError as error:
             message = f"A parameter of the source {source.decl.name} cannot be computed: {cause(error)}."
             raise Refused(ReasonCode.RULE_ERROR, message) from None
         rules = [rule for rule in stop.rules if fact in rule.inputs] or stop.rules
         asker = rules[0].decl.id if rules else stop.event.name
-        return unknown_among(params.values()) or SourceCall(source.decl.name, plain(params), asker)
+        doubts: list[Unknown] = []
+        for name, node in source.params.items():
+            if type(params[name]) is not Unknown and node.type.kind in ("RECORD", "LIST"):
+                known = known_part(params[name], doubts) if node.type.may_be_partial else params[name]
+                params[name] = write(known) if (write := writer(node.type)) else known
+        return unknown_among((*params.values(), *doubts)) or SourceCall(source.decl.name, plain(params), asker)
 
     def _answer(self, call: SourceCall) -> Answer | None:
         return next((each for each in reversed(self._answers) if _same(each.call, call)), None)
@@ -118,25 +137,25 @@ class Fetch:
 
     def _warn(self, code: WarningCode, message: str) -> None:
         notice = Notice(code=code, message=message)
-        if notice not in self._warnings:
-            self._warnings.append(notice)
+        if notice not in self._run.warnings:
+            self._run.warnings.append(notice)
 
     def _take(self, name: str, call: SourceCall) -> str | None:
         """Set the fact from its answer, or say how the source failed."""
         answer, decl = self._answer(call), self._linked.sources[name].decl
         assert answer is not None
-        self._frame.values[name] = Unknown([name])
+        self._frame.doubts.pop(name, None)
         if answer.status == "not_found":
             if decl.not_found is None:
                 self._warn(WarningCode.SOURCE_NOT_FOUND, f"The source {call.source} has no such record.")
             else:
-                self._frame.values[name] = self.fetched[name] = decl.not_found
+                self._set(name, decl.not_found)
             return None
         if answer.status != "ok":
             return f"{call.source} {_FAILURES[answer.status]}"
         if (value := _typed(self._sources.readers[name], answer.fields.get(decl.field))) is None:
             return f"{call.source} gave no valid {decl.field}"
-        self._frame.values[name] = self.fetched[name] = value
+        self._set(name, value)
         return None
 
     def _fall_back(
@@ -152,7 +171,7 @@ class Fetch:
             legacy = self._linked.legacy[event.name]
             call = self._call(legacy, stop, next(iter(failures)))
             if isinstance(call, Unknown):
-                self._frame.values.update(dict.fromkeys(failures, call))
+                self._frame.doubts.update(dict.fromkeys(failures, call))
                 return None
             if not legacy.params:
                 params = {key: value for name in failures for key, value in calls[name].params.items()}
@@ -168,7 +187,7 @@ class Fetch:
         if policy == "dead-letter":
             raise Refused(ReasonCode.SOURCE_UNAVAILABLE, f"{what}. Replay the request when the source is mended.")
         self._warn(WarningCode.SOURCE_FAILED, f"{what}, so the case went to review.")
-        why = tuple((rule.ground, None, None, True) for rule in stop.rules if failures.keys() & rule.inputs)
+        why = tuple(of_rule(rule.ground)[0] for rule in stop.rules if failures.keys() & rule.inputs)
         return None if self._reviewed else Halt("needs_review", review_reason=f"{what}.", why=why)
 
     def _legacy(self, answer: Answer, names: list[str]) -> Halt | bool:
@@ -177,8 +196,8 @@ class Fetch:
         sources, readers = self._linked.sources, self._sources.readers
         values = {name: _typed(readers[name], fields.get(sources[name].decl.field)) for name in names}
         if all(value is not None for value in values.values()):
-            self._frame.values.update(values)
-            self.fetched.update(values)
+            for name, value in values.items():
+                self._set(name, value)
             return True
         outcome, given = fields.get("outcome"), fields.get("outputs") or {}
         if outcome not in ("eligible", "ineligible") or not isinstance(given, dict):

@@ -4,6 +4,7 @@ import re
 from typing import NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from rules.values.names import clipped
 
@@ -14,6 +15,7 @@ KEYWORDS = frozenset(
     ("and", "or", "not", "if", "then", "else", "in", "for", "otherwise", "true", "false", "return")
 )  # fmt: skip
 COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")
+LOOPS = ("for", "flat")
 
 _TOKEN = re.compile(
     r"""(?P<space>\s+|\#[^\n]*)
@@ -22,7 +24,7 @@ _TOKEN = re.compile(
       | (?P<number>[0-9]+(?:\.[0-9]+)?%?)
       | (?P<name>[A-Za-z]\w{0,63}(?:-\w{1,64}){1,8}(?=\.[^\W\d])|[^\W\d]\w*)
       | (?P<text>"[^"\n]*"|'[^'\n]*')
-      | (?P<mark><=|>=|==|!=|[-+*/<>=()\[\],.])
+      | (?P<mark><=|>=|==|!=|[-+*/<>=()\[\]{},.:])
       | (?P<stray>.)""",
     re.VERBOSE | re.DOTALL,
 )
@@ -88,10 +90,11 @@ def spell(tokens: list[Token]) -> str:
     words = []
     previous, joined = "(", True
     for kind, text, _ in tokens:
-        tight = joined or kind in (")", "]", ",", ".") or (kind == "(" and previous == "name")
+        follows_value = (kind == "(" and previous == "name") or (kind == "[" and previous in ("name", ")", "]"))
+        tight = joined or follows_value or kind in (")", "]", "}", ",", ".", ":")
         words.append(text if tight else f" {text}")
         is_sign = kind == "-" and previous not in ("name", "number", "date", ")", "]")
-        previous, joined = kind, is_sign or kind in ("(", "[", ".")
+        previous, joined = kind, is_sign or kind in ("(", "[", "{", ".")
     return "".join(words)
 
 
@@ -187,15 +190,36 @@ class _Parser:
             self.expect(")")
         elif kind == "[":
             items = self.items("]")
-            value = items[0] if items and items[0].kind == "for" else self.node("list", "", start, *items)
+            is_loop = items and items[0].kind in LOOPS
+            value = replace(items[0], start=start, stop=self.at) if is_loop else self.node("list", "", start, *items)
+        elif kind == "{":
+            value = self.node("record", "", start, *self.entries())
         elif kind == "name":
             value = self.node("call", text, start, *self.items(")")) if self.take("(") else self.node(kind, text, start)
         else:
             self.at = start
             raise self.unexpected("a value")
-        while self.take("."):
-            value = self.node("field", self.expect("name", "the name of a field"), start, value)
-        return value
+        while True:
+            if self.take("."):
+                value = self.node("field", self.expect("name", "the name of a field"), start, value)
+            elif self.take("["):
+                key = self.expression()
+                self.expect("]")
+                value = self.node("index", "", start, value, key)
+            else:
+                return value
+
+    def entries(self) -> list[Syntax]:
+        """The `name: value` parts of a record. A comma may follow the last."""
+        entries = []
+        while not self.take("}"):
+            start = self.at
+            name = self.expect("name", "the name of a field")
+            self.expect(":")
+            entries.append(self.node("entry", name, start, self.expression()))
+            if self.tokens[self.at].kind != "}":
+                self.expect(",", "`,` or `}`")
+        return entries
 
     def items(self, closing: str) -> list[Syntax]:
         """A list of values, or the single `value for item in list if test`."""
@@ -206,12 +230,21 @@ class _Parser:
             start = self.at
             items.append(self.expression())
             if len(items) == 1 and self.take("for"):
-                name = self.expect("name", "a name for the item")
-                self.expect("in")
-                parts = [items[0], self.expression()]
-                if self.take("if"):
-                    parts.append(self.expression())
-                loop = self.node("for", name, start, *parts)
+                loop = self.loop(items[0], start)
                 self.expect(closing)
                 return [loop]
         return items
+
+    def loop(self, value: Syntax, start: int) -> Syntax:
+        """What follows the first `for`. Each further `for` is a loop inside the one before, whose lists it joins."""
+        clauses: list[tuple[str, list[Syntax]]] = []
+        while not clauses or self.take("for"):
+            name = self.expect("name", "a name for the item")
+            self.expect("in")
+            parts = [self.expression()]
+            if self.take("if"):
+                parts.append(self.expression())
+            clauses.append((name, parts))
+        for depth, (name, parts) in enumerate(reversed(clauses)):
+            value = self.node("flat" if depth else "for", name, start, value, *parts)
+        return value

@@ -8,12 +8,12 @@ import re
 from collections.abc import Iterator, Sequence
 from datetime import date
 from typing import NamedTuple
-from unicodedata import normalize
 
 from rules.native import syntax
 from rules.program import Finding
 from rules.values.names import clipped, nearest
 from rules.xml import Element
+from schemas.unicode import normalize
 
 _SCHEMA_INSTANCE = "{http://www.w3.org/2001/XMLSchema-instance}"
 _NAME = re.compile(r"[^\W\d]\w{0,127}")
@@ -97,6 +97,8 @@ class Tag:
         return raw
 
     def text(self, name: str = "", *, required: bool = False, exact: bool = False) -> str:
+        if name in self.values:
+            return self.values[name]
         raw = self._raw(name)
         text = normalize("NFC", "" if raw is None else raw[0].strip() if exact else " ".join(raw[0].split()))
         if text:
@@ -129,9 +131,9 @@ class Tag:
             self.fault(f'{name} is "{clipped(text)}", but must be a whole number from {low} to {high}.')
         return None
 
-    def span(self) -> tuple[date, date]:
-        """The first and the last day in force, both included."""
-        first, last = self._day("effectiveDate") or date.min, self._day("endDate") or date.max
+    def span(self, first: date = date.min, last: date = date.max) -> tuple[date, date]:
+        """The first and the last day in force, both included. The arguments stand for those that are not given."""
+        first, last = self._day("effectiveDate") or first, self._day("endDate") or last
         if last < first:
             self.fault(f"endDate {last} is before effectiveDate {first}.", "INVALID_DATE")
         return first, last

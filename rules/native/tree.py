@@ -6,14 +6,19 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import astuple
 
+from rules.native.dates import Span
+from rules.native.run import Run
+from rules.native.spelling import restorer
 from rules.native.tables import Table
-from rules.native.types import Type
+from rules.native.types import PERSON, Type
 from rules.program import Branch
 
 AS_OF = "as_of"
 AS_OF_TIME = "as_of_time"
 ELIGIBLE = "eligible"
 """The result that bears on the outcome: a case is eligible when every rule that gives it gives true."""
+
+MAX_GROUNDS = 100
 
 
 class Ground(Struct, frozen=True, eq=False):
@@ -22,14 +27,28 @@ class Ground(Struct, frozen=True, eq=False):
     key: str
     """The rule's key in `Structure.rules`."""
     reason: dict[str, str]
+    group: str
+    """Grounds of one group, about one person, make one reason."""
     name: str = ""
     operator: str = ""
     type: Type | None = None
     secret: bool = False
+    restricted: bool = False
+    """It is secret, but the caller may see it."""
+    first_reading: "Ground | None" = None
+    """How the first release cited and named it, which its stored decisions keep."""
 
 
-Why = tuple[tuple[Ground, Any, Any, bool], ...]
-"""The grounds that made a boolean what it is, each with its value, its limit and whether it held."""
+Why = tuple[tuple[Ground, Any, Any, bool, str, str], ...]
+"""The grounds that made a boolean what it is.
+
+Each has its value, its limit, whether it held, the person for whom its rule ran, and the person whose value it is.
+"""
+
+
+def of_rule(ground: Ground, subject: str = "") -> Why:
+    """The rule itself as the only ground."""
+    return ((ground, None, None, True, subject, ""),)
 
 
 class Node(Struct, frozen=True, eq=False):
@@ -42,10 +61,20 @@ class Const(Node, frozen=True, eq=False):
     value: Any
 
 
+class Fact(Node, frozen=True, eq=False):
+    name: str
+    is_people: bool = False
+    """A list with ids. Its value is the dict of its records by id, which serves as the list of ids."""
+
+
 class Read(Node, frozen=True, eq=False):
     slot: str
-    """A fact's name, `RULE-ID.result`, or `#n` for a local name."""
+    """`RULE-ID.result`, `#n` for a local name, or the day or the time."""
     name: str
+    first_name: str = ""
+    """As the first release named it, where that differs."""
+    whose: str = ""
+    """The slot of the person whose value it is."""
 
 
 class Otherwise(Node, frozen=True, eq=False):
@@ -56,6 +85,21 @@ class Otherwise(Node, frozen=True, eq=False):
     fallback: Node
 
 
+class IfNone(Node, frozen=True, eq=False):
+    """`value`, or `fallback` if that is `none`."""
+
+    value: Node
+    fallback: Node
+
+
+class UnlessNone(Node, frozen=True, eq=False):
+    """`body`, with `value` in `slot`; or `none` if the value is."""
+
+    slot: str
+    value: Node
+    body: Node
+
+
 class Apply(Node, frozen=True, eq=False):
     """A pure function, whose value is unknown if any argument is."""
 
@@ -64,8 +108,42 @@ class Apply(Node, frozen=True, eq=False):
 
 
 class Field(Node, frozen=True, eq=False):
+    """A field of a record, or of the person whose id `record` is."""
+
     record: Node
     name: str
+    origin: str
+    """That of the record's type."""
+
+    @property
+    def is_plain(self) -> bool:
+        return self.record.type.plain or bool(self.record.type.people)
+
+    @property
+    def holds_owned_records(self) -> bool:
+        return PERSON in self.origin and any(part.kind == "RECORD" for part in self.type.parts)
+
+
+class Given(Node, frozen=True, eq=False):
+    """Whether the request states a fact, or a field of a person."""
+
+    name: str
+    person: Node | None
+
+
+class PersonResult(Node, frozen=True, eq=False):
+    """One person's result of a rule that runs for each. It is `none` if the rule did not run for them."""
+
+    person: Node
+    column: str
+    """The slot of everyone's results, by id."""
+    name: str
+
+
+class Record(Node, frozen=True, eq=False):
+    """Its fields are known or unknown one by one."""
+
+    fields: tuple[tuple[str, Node], ...]
 
 
 class Lookup(Node, frozen=True, eq=False):
@@ -73,11 +151,29 @@ class Lookup(Node, frozen=True, eq=False):
     keys: tuple[Node, ...]
 
 
+class Dated(Node, frozen=True, eq=False):
+    """The versions of a function, each for its days."""
+
+    name: str
+    versions: tuple[tuple[Span, Node], ...]
+
+
+class Call(Node, frozen=True, eq=False):
+    """Another program's decision on the record `facts`."""
+
+    decide: Callable[[Any, Run], dict[str, Any]]
+    facts: Node
+
+
 class Compare(Node, frozen=True, eq=False):
     ground: Ground
     test: Callable[[Any, Any], bool]
     left: Node
     right: Node
+    subject: str = ""
+    """The slot of the person for whom the rule runs."""
+    whose: str = ""
+    """The slot of the person whose value is measured."""
 
 
 class Not(Node, frozen=True, eq=False):
@@ -112,7 +208,13 @@ class Each(Node, frozen=True, eq=False):
     source: Node
     value: Node
     where: Node | None
+    steps: int
+    """What each item costs."""
     stop: bool | None = None
+    flat: bool = False
+    """`value` is itself a loop, and its lists are joined."""
+    first: bool = False
+    """Only the first value is wanted, or `none`."""
 
 
 class Skippable(Node, frozen=True, eq=False):
@@ -131,10 +233,44 @@ class Probe(Node, frozen=True, eq=False):
     taken: set[Branch]
 
 
-def reads(part: object) -> Iterator[str]:
-    """The slot of each `Read` in a node, or in a tuple of nodes."""
-    if isinstance(part, Read):
-        yield part.slot
-    elif isinstance(part, Node | tuple) and not isinstance(part, Const):
-        for inner in astuple(part) if isinstance(part, Node) else part:
-            yield from reads(inner)
+def nodes(part: object) -> Iterator[Node]:
+    """A node, or those in a tuple, and all that are inside them."""
+    pending = [part]
+    while pending:
+        part = pending.pop()
+        if isinstance(part, Node):
+            yield part
+            pending += () if isinstance(part, Const) else astuple(part)[2:]
+        elif type(part) is tuple:
+            pending += part
+
+
+def deciding(node: Node) -> Iterator[Node]:
+    """A boolean, and the parts inside it whose grounds can be among its own. A `Let` comes before its body."""
+    yield node
+    inner: tuple[Node, ...] = ()
+    match node:
+        case Junction():
+            inner = node.operands
+        case If():
+            inner = node.test, node.then, node.otherwise
+        case Otherwise(result=usual) | IfNone(value=usual) | Skippable(value=usual):
+            inner = usual, node.fallback
+        case Not(operand=part) | Let(body=part) | UnlessNone(body=part) | Each(value=part, stop=bool()):
+            inner = (part,)
+        case Dated():
+            inner = tuple(version for _, version in node.versions)
+    for part in inner:
+        yield from deciding(part)
+
+
+def costs_to_use(node: Node) -> bool:
+    """Whether an operation on this value takes a step for each item. A loop has already paid for its own."""
+    return node.type.item is not None and not node.type.choices and not isinstance(node, Const | Each)
+
+
+def costs_to_read(node: Fact | Field) -> bool:
+    """Whether reading this list takes a step for each item, because it must be copied."""
+    if node.type.item is None or (isinstance(node, Field) and not node.is_plain):
+        return False
+    return restorer(node.type) is not None or (isinstance(node, Field) and node.holds_owned_records)

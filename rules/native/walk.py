@@ -1,34 +1,49 @@
-"""Walks a plan for any case: facts may be missing, sources may be needed, and an event may stop for review."""
+"""The interpreter: walks a plan for any case, and finds what is missing or says what went wrong."""
 
-from collections.abc import Callable, Sequence
-from datetime import date
+from collections.abc import Iterator
 from typing import Any
 
-from rules.native import closures, explain
+from rules.native import attempt, closures, explain
 from rules.native.arithmetic import cause
-from rules.native.claims import Claims
-from rules.native.closures import MAX_GROUNDS, Explained, Frame, Unknown, attempt, unknown_among
+from rules.native.attempt import Attempt
+from rules.native.closures import Explained, Frame
 from rules.native.graph import Plan, Stop
 from rules.native.linker import Linked, Rule
-from rules.native.sourcing import Fetch, Halt, Sources
-from rules.native.tree import ELIGIBLE, Why
-from rules.native.types import writer
-from rules.values import plain
+from rules.native.run import Unknown, known_part, unknown_among
+from rules.native.sourcing import Halt
+from rules.native.spelling import restorer, writer
+from rules.native.tree import ELIGIBLE, MAX_GROUNDS, Why, of_rule
+from rules.native.types import Type
 from schemas.codes import ReasonCode
 from schemas.errors import Refused
-from schemas.evaluation import Case, Evaluation
-from schemas.outside import Answer, Need
-from schemas.parts import Notice, Outcome
+from schemas.evaluation import Evaluation
+from schemas.outside import Need
+from schemas.parts import Outcome
 
 Reach = bool | Unknown
 
 
+class _Writer:
+    def __init__(self, type_: Type) -> None:
+        self._write = writer(type_)
+        self._may_be_partial = type_.may_be_partial
+
+    def __call__(self, value: Any, doubts: list[Unknown]) -> Any:
+        """The plain JSON of what is known of a value, or `None`. What is not known goes to `doubts`."""
+        if type(value) is Unknown:
+            doubts.append(value)
+            return None
+        value = known_part(value, doubts) if self._may_be_partial else value
+        return self._write(value) if self._write else value
+
+
 class _Compiled:
     def __init__(self, rule: Rule) -> None:
+        self.people = closures.value(rule.each.people) if rule.each else None
         self.when = closures.explained(rule.when) if rule.when else None
         self.exceptions = [(slot, closures.explained(test)) for slot, test in rule.exceptions]
         self.results = [
-            (name, rule.slot(name), closures.explained(node), writer(node.type), node.type.kind == "BOOLEAN")
+            (name, rule.slot(name), closures.explained(node), _Writer(node.type), node.type.kind == "BOOLEAN")
             for name, node in rule.results.items()
         ]
 
@@ -36,96 +51,99 @@ class _Compiled:
 class Walker:
     """What is compiled once for a pack."""
 
-    def __init__(self, linked: Linked, claims: Claims) -> None:
+    def __init__(self, linked: Linked) -> None:
         self.linked = linked
-        self.claims = claims
-        self.sources = Sources(linked, claims.readers)
-        self.rules = {rule: _Compiled(rule) for rule in (*linked.rules.values(), *linked.reviews.values())}
-        self.unknowns = {name: Unknown([name]) for name in linked.pack.conditions}
-        self.outputs: list[tuple[str, str, bool, Callable[[Any], Any] | None]] = [
-            (output.decl.name, output.slot, output.decl.required, writer(output.type))
-            for output in linked.outputs
-            if not output.withheld
+        rules = (*linked.rules.values(), *linked.reviews.values(), *(rule for _, rule in linked.refusals))
+        self.rules = {rule: _Compiled(rule) for rule in rules}
+        self.outputs = [
+            (o.decl.name, o.slot, o.decl.required, _Writer(o.type)) for o in linked.outputs if not o.withheld
         ]
 
 
 class Walk:
     """One evaluation. An event or a rule whose turn is in doubt still runs, to learn which facts it would need."""
 
-    def __init__(self, walker: Walker, case: Case, values: dict[str, Any], answers: Sequence[Answer], approved: bool):
+    def __init__(self, walker: Walker, run: Attempt, plan: Plan) -> None:
         self._walker = walker
-        self._case = case
-        self._approved = approved
-        sourced = walker.linked.sources.keys()
-        self._stated = {name: values[name] for name in sourced & values.keys()} if approved or case.assumed else {}
-        self._frame = Frame(walker.unknowns | {n: v for n, v in values.items() if n not in sourced} | self._stated)
-        self._warnings: list[Notice] = []
-        self._fetch = Fetch(walker.sources, self._frame, answers, self._warnings, approved)
-        self._fetch.settled.update(sourced if case.assumed else self._stated)
+        self._run = run
+        self._plan = plan
+        self._frame = run.frame if run.fetch else Frame(run)
         self._events: list[str] = []
         self._steps: list[explain.StepRow] = []
         self._gates: list[tuple[Rule, Reach, Any, Why]] = []
+        self._stated: list[explain.Stated] = []
         self._doubts: list[Unknown] = []
 
-    def run(self, plan: Plan, clock: date) -> Evaluation | Need:
-        reached: dict[str, Reach] = {plan[0].event.name: True}
-        halt: Need | Halt | None = None
-        for stop in plan:
-            if (reach := reached.get(stop.event.name, False)) is not False and (
-                halt := self._stop(stop, reach, reached)
-            ):
-                break
-        if isinstance(halt, Need):
-            return halt
-        outcome, why, missing = (halt.outcome, halt.why, []) if halt else self._outcome(plan)
-        frame, fetched = self._frame, self._fetch.fetched
-        mismatches = self._walker.claims.mismatches(self._case.claims, fetched | self._stated, clock, self._warnings)
-        private: explain.Private = {}
-        reasons = explain.reasons(why, private)
-        return Evaluation(
-            outcome,
-            halt.outputs if halt else self._outputs(outcome),
-            missing,
-            explain.provisional_notices(frame.provisional) + self._warnings,
-            reasons,
-            events=self._events,
-            steps=explain.written(self._steps, private),
-            fetched=plain(fetched),
-            mismatches=mismatches,
-            review_reason=halt.review_reason if halt else None,
-        )
+    def run(self) -> Evaluation | Need:
+        self._test_refusals()
+        reached: dict[str, Reach] = {self._plan[0].event.name: True}
+        for stop in self._plan:
+            reach = reached.get(stop.event.name, False)
+            if reach is not False and (halt := self._stop(stop, reach, reached)):
+                outputs = self._outputs("needs_review")
+                return self._run.halted(halt, self._stated, outputs, self._events, self._written_steps())
+        outcome, why, missing = self._outcome()
+        outputs = self._outputs(outcome)
+        return self._run.evaluation(outcome, outputs, missing, why, self._stated, self._events, self._written_steps())
+
+    def _written_steps(self) -> str:
+        return "".join([f"\n{explain.as_json(step)}" for step in self._steps])
+
+    def _test_refusals(self) -> None:
+        for fact, rule in self._walker.linked.refusals:
+            for person in self._subjects(rule) if rule.decl.span.holds(self._run.day) else ():
+                if self._applies(rule, True)[0] is True:
+                    attempt.refuse(fact, rule, person)
+
+    def _subjects(self, rule: Rule) -> Iterator[str]:
+        """Each person for whom the rule runs, put in its slot; or "" once, for a rule of the whole case."""
+        read = self._walker.rules[rule].people
+        if rule.each is None or read is None:
+            yield ""
+            return
+        people, frame = read(self._frame), self._frame
+        for name in rule.results:
+            frame.values[rule.column(name)] = people if type(people) is Unknown else {}
+            frame.whys[rule.column(name)] = {}
+        if type(people) is not Unknown:
+            self._run.spend(len(people) * rule.each.steps)
+            for frame.values[rule.each.slot] in people:
+                yield frame.values[rule.each.slot]
 
     def _stop(self, stop: Stop, reach: Reach, reached: dict[str, Reach]) -> Need | Halt | None:
-        if type(reach) is Unknown:
-            sourced = self._walker.linked.sources
-            unasked = [name for name in stop.conditions if name in sourced and name not in self._fetch.settled]
-            self._frame.values.update(dict.fromkeys(unasked, reach))
-        else:
+        fetch = self._run.fetch
+        if type(reach) is not Unknown:
             self._events.append(stop.event.name)
-            if halt := self._fetch.bind(stop, denied=bool(self._denials())):
+            if fetch and (halt := fetch.bind(stop, denied=bool(self._denials()))):
                 return halt
+        elif fetch:
+            unasked = [name for name in stop.conditions if name in fetch.sourced and name not in fetch.settled]
+            self._frame.doubts.update(dict.fromkeys(unasked, reach))
         for rule in stop.rules:
-            ran = self._frame.ran[rule.decl.id] = self._rule(rule, reach)
+            ran: Reach = reach
+            for person in self._subjects(rule):
+                ran = self._rule(rule, reach, person)
+            self._frame.ran[rule.decl.id] = ran
             for target in rule.decl.triggers if ran is not False else ():
                 before = reached.get(target, False)
                 reached[target] = before is True or ran is True or unknown_among((before, ran)) or False
-        if stop.review and not self._approved:
+        if stop.review and not self._run.approved:
             wanted, why = self._applies(stop.review, reach)
             if wanted is True:
-                why = ((stop.review.ground, None, None, True), *why)
-                return Halt("needs_review", review_reason=stop.review.decl.description, why=why)
+                return attempt.review(stop, why)
             if type(wanted) is Unknown:
                 self._doubts.append(wanted)
         return None
 
     def _compute(self, rule: Rule, run: Explained, reach: Reach) -> tuple[Any, Why]:
         if type(reach) is Unknown:
-            return attempt(run, self._frame, reach)
+            return closures.attempt(run, self._frame, reach)
         try:
             return run(self._frame)
-        except (ArithmeticError, ValueError) as error:
-            message = f"{rule.decl.id} cannot be computed on these facts: {cause(error)}. Check the facts or the rule."
-            raise Refused(ReasonCode.RULE_ERROR, message) from None
+        except ArithmeticError as error:
+            whom = f" for {self._frame.values[rule.each.slot]}" if rule.each else ""
+            message = f"{rule.decl.id} cannot be computed{whom} on these facts: {cause(error)}."
+            raise Refused(ReasonCode.RULE_ERROR, f"{message} Check the facts or the rule.") from None
 
     def _applies(self, rule: Rule, reach: Reach) -> tuple[Reach, Why]:
         when = self._walker.rules[rule].when
@@ -134,7 +152,7 @@ class Walk:
         applies, why = self._compute(rule, when, reach)
         return applies is not False and (unknown_among((reach, applies)) or True), why
 
-    def _rule(self, rule: Rule, reach: Reach) -> Reach:
+    def _rule(self, rule: Rule, reach: Reach, person: str) -> Reach:
         ran, because = self._applies(rule, reach)
         if ran is False:
             return False
@@ -145,49 +163,74 @@ class Walk:
             values[slot], whys[slot] = self._compute(rule, test, ran)
             status = "excepted" if values[slot] is True else status
         results: dict[str, Any] = {}
+        doubts: list[Unknown] = []
         for name, slot, run, write, is_boolean in compiled.results:
             value, why = self._compute(rule, run, ran)
-            values[slot] = value
+            values[slot] = value = self._fixed(rule, name, person, value) if self._run.case.fixed else value
             if is_boolean:
-                whys[slot] = why or because or ((rule.ground, None, None, True),)
-            if type(value) is Unknown or ran is not True:
-                results[name], status = None, "unknown"
-            else:
-                results[name] = write(value) if write else value
-        if ran is not True:
+                whys[slot] = why or because or of_rule(rule.ground, person)
+            results[name] = write(value, doubts) if ran is True else None
+        if ran is not True or doubts:
             status = "unknown"
-        elif not frame.skipped.isdisjoint(rule.inputs):
+        if ran is True and not frame.skipped.isdisjoint(rule.inputs):
             status = "skipped"
-        if ELIGIBLE in results:
-            self._gates.append((rule, ran, values[rule.slot(ELIGIBLE)], whys[rule.slot(ELIGIBLE)]))
-        self._steps.append([rule.decl.key, results] if status == "applied" else [rule.decl.key, results, status])
+        self._steps.append(explain.step(rule.decl.key, results, status, person))
+        self._report(rule, ran, person, results)
         return ran
+
+    def _fixed(self, rule: Rule, name: str, person: str, computed: Any) -> Any:
+        fixed = self._run.case.fixed.get(f"{rule.slot(name)}[{person}]" if person else rule.slot(name))
+        type_ = rule.results[name].type
+        restore = int if type_.kind == "INTEGER" and not (type_.optional or type_.unlimited) else restorer(type_)
+        return computed if fixed is None else restore(fixed) if restore else fixed
+
+    def _report(self, rule: Rule, ran: Reach, person: str, results: dict[str, Any]) -> None:
+        """Pass on what the rule gave: to later rules, to the outcome and to the reasons."""
+        values, whys = self._frame.values, self._frame.whys
+        for name in rule.results if person else ():
+            value = values[rule.slot(name)]
+            if type(ran) is Unknown:
+                value = unknown_among((ran, value)) if type(value) is Unknown else Unknown(ran.needs, value)
+            values[rule.column(name)][person] = value
+            whys[rule.column(name)][person] = whys.get(rule.slot(name), ())
+        said: dict[str, Any] = {}
+        why: Why = ()
+        if ELIGIBLE in results:
+            passes, why = values[rule.slot(ELIGIBLE)], whys[rule.slot(ELIGIBLE)]
+            if not person:
+                self._gates.append((rule, ran, passes, why))
+                why = ()
+            elif ran is True and type(passes) is bool:
+                said[ELIGIBLE] = passes
+            elif passes is not True and (doubt := unknown_among((ran, passes))):
+                said["missing"], why = self._missing(doubt), ()
+        if shown := {name: results[name] for name in rule.decl.shows if results[name] is not None}:
+            said["results"] = shown
+        if said:
+            self._stated.append((rule.ground, person, why, said))
 
     def _denials(self) -> Why:
         return tuple(each for _, ran, value, why in self._gates if ran is True and value is False for each in why)
 
-    def _outcome(self, plan: Plan) -> tuple[Outcome, Why, list[str]]:
+    def _outcome(self) -> tuple[Outcome, Why, list[str]]:
         if denials := self._denials():
             if review := unknown_among(self._doubts):  # it may yet be for a person to decide
-                return "undetermined", (), self._missing(review, plan)
+                return "undetermined", (), self._missing(review)
             return "ineligible", denials[:MAX_GROUNDS], []
         certain = any(ran is True for _, ran, _, _ in self._gates)
         open_gates = [gate for gate in self._gates if gate[2] is not True or not certain]
-        doubts = [*self._doubts, *(part for gate in open_gates for part in gate[1:3])]
+        doubts: list[Any] = [*self._doubts, *(part for gate in open_gates for part in gate[1:3])]
         if not self._gates and not doubts:
-            message = "No rule that gives `eligible` applies to these facts, so nothing decides them. Mend the pack."
-            raise Refused(ReasonCode.RULE_ERROR, message)
-        for _, slot, required, _ in self._walker.outputs:
+            attempt.undecided()
+        for _, slot, required, write in self._walker.outputs:
             if required and slot in self._frame.values:
-                doubts += (self._frame.values[slot], self._frame.ran[slot.rpartition(".")[0]])
+                write(self._frame.values[slot], doubts)
+                doubts.append(self._frame.ran[slot.rpartition(".")[0]])
         if doubt := unknown_among(doubts):
-            why = tuple((rule.ground, None, None, True) for rule, *_ in open_gates)
-            return "undetermined", why, self._missing(doubt, plan)
-        return (
-            "eligible",
-            tuple(each for _, ran, _, why in self._gates if ran is True for each in why)[:MAX_GROUNDS],
-            [],
-        )
+            why = tuple(of_rule(rule.ground)[0] for rule, *_ in open_gates)
+            return "undetermined", why, self._missing(doubt)
+        passed = tuple(each for _, ran, _, why in self._gates if ran is True for each in why)
+        return "eligible", passed[:MAX_GROUNDS], []
 
     def _outputs(self, outcome: Outcome) -> dict[str, Any]:
         """Those that are known. An undetermined case has no award, so it shows no required output."""
@@ -195,16 +238,28 @@ class Walk:
         outputs: dict[str, Any] = {}
         for name, slot, required, write in self._walker.outputs:
             if not slot:
-                if decided:
+                if outcome in ("eligible", "ineligible"):
                     outputs[name] = outcome == "eligible"
             elif slot in frame.values and (decided or not required):
-                value = frame.values[slot]
-                if type(value) is not Unknown and frame.ran[slot.rpartition(".")[0]] is True:
-                    outputs[name] = write(value) if write else value
+                value = write(frame.values[slot], [])
+                if value is not None and frame.ran[slot.rpartition(".")[0]] is True:
+                    outputs[name] = value
         return outputs
 
-    def _missing(self, doubt: Unknown, plan: Plan) -> list[str]:
-        """In the order in which the events bind them."""
+    def _missing(self, doubt: Unknown) -> list[str]:
+        """In the order in which the events bind them and, among people, in the request's order."""
         needs = doubt.needs - self._frame.skipped or doubt.needs
-        places = {name: at for at, name in enumerate(dict.fromkeys(name for stop in plan for name in stop.conditions))}
-        return sorted(needs, key=lambda need: (places.get(need.partition(".")[0], len(places)), need))
+        facts = dict.fromkeys(name for stop in self._plan for name in stop.conditions)
+        places = {name: at for at, name in enumerate(facts)}
+
+        def place(need: str) -> tuple[int, int, str]:
+            fact, _, rest = need.partition("[")
+            people = list(self._run.people.get(fact, ()))
+            person = rest.partition("]")[0]
+            return (
+                places.get(fact.partition(".")[0], len(places)),
+                people.index(person) if person in people else 0,
+                need,
+            )
+
+        return sorted(needs, key=place)

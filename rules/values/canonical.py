@@ -1,11 +1,11 @@
 """The one JSON spelling of each typed value, which every reader accepts again."""
 
-from collections.abc import Callable
-from datetime import date, datetime
+from datetime import date
 from decimal import Decimal
 from typing import Any
 
-from schemas.structure import Condition
+NONE = "none"
+"""An optional value that is not there, as requests, rules and results all hold it."""
 
 
 def plain(value: Any) -> Any:
@@ -26,24 +26,3 @@ def plain(value: Any) -> Any:
     if isinstance(value, date):
         return value.isoformat()
     raise TypeError(f"{kind.__name__} is not a fact's type")
-
-
-def _same(value: Any) -> Any:
-    return value
-
-
-def restorer(condition: Condition) -> Callable[[Any], Any]:
-    """The inverse of `plain`, with no checks: only for values that a reader has already accepted."""
-    if condition.type in ("AMOUNT", "DECIMAL"):
-        return Decimal
-    if condition.type == "DATE":
-        return date.fromisoformat
-    if condition.type == "DATETIME":
-        return datetime.fromisoformat
-    if condition.type == "RECORD":
-        fields = {field.name: restorer(field) for field in condition.fields}
-        return lambda record: {name: fields[name](value) for name, value in record.items()}
-    if condition.item is not None:
-        item = restorer(condition.item)
-        return lambda items: tuple(map(item, items))
-    return tuple if condition.multiple else _same

@@ -6,9 +6,10 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from rules.values.canonical import plain
+from rules.values.canonical import NONE, plain
 from rules.values.names import clipped, loose, nearest
 from rules.values.problem import Problem
+from rules.values.references import References, check_ids, item_labels
 from rules.values.scalars import (
     SCALARS,
     Reader,
@@ -40,24 +41,36 @@ class _Ignored(Conversion, frozen=True):
 def reader(condition: Condition) -> Reader:
     """Build the reader of one condition. Raises `ValueError` if the condition's own constraints make no sense."""
     if condition.type == "RECORD":
-        return _record(condition)
+        return _record(condition, reader)
     if condition.type == "LIST":
-        if condition.item is None:
-            raise ValueError(f"the list {condition.name} does not say what its items are")
-        return _list(condition, _inherit(condition, condition.item))
+        return _list(condition, reader, tuple)
     if condition.type == "ENUM" and condition.multiple:
-        return _choices(condition)
-    return SCALARS[condition.type](condition)
+        return _choices(condition, tuple)
+    read = SCALARS[condition.type](condition)
+    return _or_none(read) if condition.optional else read
 
 
 def plain_reader(condition: Condition) -> Reader:
     """As `reader`, but what it gives is already `plain`."""
+    if condition.type == "RECORD":
+        return _record(condition, plain_reader)
+    if condition.type == "LIST":
+        return _list(condition, plain_reader, list)
+    if condition.multiple:
+        return _choices(condition, list)
     read = reader(condition)
-    if condition.type in ("BOOLEAN", "INTEGER", "STRING", "ENUM") and not condition.multiple:
+    if condition.type in ("BOOLEAN", "INTEGER", "STRING", "ENUM"):
         return read
     if condition.type in ("AMOUNT", "DECIMAL") and scale_of(condition) == 2:
         return plain_cents(condition, read)
     return lambda value, path, conversions: plain(read(value, path, conversions))
+
+
+def _or_none(read: Reader) -> Reader:
+    def read_optional(value: Any, path: str, conversions: list[Conversion]) -> Any:
+        return NONE if type(value) is str and value.strip().lower() == NONE else read(value, path, conversions)
+
+    return read_optional
 
 
 def holds_sensitive(condition: Condition) -> bool:
@@ -80,8 +93,8 @@ def _from_cell(value: Any, opening: str, path: str) -> Any:
         raise Refused(code, f"{path}: {error.message}") from None
 
 
-def _record(condition: Condition) -> Reader:
-    fields = FactsReader(_inherit(condition, field) for field in condition.fields)
+def _record(condition: Condition, build: Callable[[Condition], Reader]) -> Reader:
+    fields = FactsReader((_inherit(condition, field) for field in condition.fields), build)
     sensitive = holds_sensitive(condition)
 
     def read(value: Any, path: str, conversions: list[Conversion]) -> Any:
@@ -100,8 +113,11 @@ def _record(condition: Condition) -> Reader:
     return read
 
 
-def _list(condition: Condition, item: Condition) -> Reader:
-    read_item = reader(item)
+def _list(condition: Condition, build: Callable[[Condition], Reader], collect: Callable[[Any], Any]) -> Reader:
+    if condition.item is None:
+        raise ValueError(f"the list {condition.name} does not say what its items are")
+    read_item, key = build(_inherit(condition, condition.item)), condition.key
+    references = References([condition]) if key else None
     low, high = bounds(condition, int)
     sensitive = holds_sensitive(condition)
 
@@ -115,21 +131,25 @@ def _list(condition: Condition, item: Condition) -> Reader:
             check_length(len(items), low, high, "items")
         except Problem as problem:
             raise refusal(problem, value, path, sensitive) from None
-        typed = tuple([read_item(each, f"{path}[{index}]", conversions) for index, each in enumerate(items)])
-        for index, each in enumerate(typed):
-            if each is None:
-                raise Refused(ReasonCode.INVALID_FACT, f"{path}[{index}]: the item is empty. Fill it in or remove it.")
+        labels = item_labels(items, key) if key else range(len(items))
+        typed = [read_item(each, f"{path}[{label}]", conversions) for label, each in zip(labels, items, strict=True)]
+        if None in typed:
+            empty = f"{path}[{typed.index(None)}]"
+            raise Refused(ReasonCode.INVALID_FACT, f"{empty}: the item is empty. Fill it in or remove it.")
+        if references:
+            check_ids(typed, key, path)
+            references.check({condition.name: typed})
         if items is not value:
             conversions.append(conversion(value, typed, path, sensitive))
-        return typed
+        return collect(typed)
 
     return read
 
 
-def _choices(condition: Condition) -> Reader:
+def _choices(condition: Condition, collect: Callable[[Any], Any]) -> Reader:
     """Several values of an ENUM. They come out once each, in the pack's order, so the order sent changes nothing."""
     one = replace(condition, multiple=False, minimum=None, maximum=None)
-    read_list = _list(replace(condition, minimum=None, maximum=None), one)
+    read_list = _list(replace(condition, minimum=None, maximum=None, item=one), reader, list)
     low, high = bounds(condition, int)
     whole = {value.casefold() for value in condition.values}
 
@@ -146,7 +166,7 @@ def _choices(condition: Condition) -> Reader:
             check_length(len(chosen), low, high, "choices")
         except Problem as problem:
             raise refusal(problem, value, path, condition.sensitive) from None
-        typed = tuple([each for each in condition.values if each in chosen])
+        typed = collect([each for each in condition.values if each in chosen])
         if items is not value:
             conversions.append(conversion(value, typed, path, condition.sensitive))
         return typed
@@ -165,6 +185,7 @@ class FactsReader:
         self._readers = {condition.name: build(condition) for condition in conditions}
         self.names = tuple(self._readers)
         self._known = frozenset(self.names)
+        self._with_meaning = frozenset(condition.name for condition in conditions if condition.absent is not None)
         self._ids = {condition.id: condition.name for condition in conditions if condition.id}
         self._loose: dict[str, str | None] = {}
         for key, name in (*self._ids.items(), *zip(self.names, self.names, strict=True)):
@@ -203,8 +224,10 @@ class FactsReader:
         faults: list[Refused] = []
         for name, value in facts.items():
             try:
-                if (value := readers[name](value, prefix + name, conversions)) is not None:
-                    typed[name] = value
+                if (read := readers[name](value, prefix + name, conversions)) is not None:
+                    typed[name] = read
+                elif value is None and name in self._with_meaning:
+                    typed[name] = None  # "not known", which must not be taken for absent
             except Refused as fault:
                 faults.append(fault)
         if faults:

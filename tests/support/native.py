@@ -1,11 +1,13 @@
 """Small packs in the Condition/Event/Rule dialect, written in a line."""
 
+import re
 from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
 
 from rules import loader
+from schemas import jsonio
 
 ROOT = Path(__file__).parents[2]
 NOW = datetime(2026, 3, 10, 12, tzinfo=UTC)
@@ -32,9 +34,30 @@ def pack(*parts, settings=""):
     return {"r.xml": "\n".join(lines).encode()}
 
 
-def decide(files, facts=None, **options):
+def interpreted(files):
+    """The program, with no compiled function to spare the interpreter."""
     program = loader.load(files)
-    return program.evaluate(program.validate(facts or {}, now=NOW, **options))
+    compiled = program._in_force
+    program._in_force = lambda *key: (compiled(*key)[0], None, *compiled(*key)[2:])
+    return program
+
+
+def decide(files, facts=None, verdict=None, **options):
+    """The evaluation, on which the compiled function and the interpreter must agree."""
+    program = loader.load(files)
+    case = program.validate(facts or {}, now=NOW, **options)
+    result = program.evaluate(case, verdict=verdict)
+    assert jsonio.dumps(interpreted(files).evaluate(case, verdict=verdict)) == jsonio.dumps(result)
+    return result
+
+
+def errors(files):
+    return [f"{error.code}: {error.message}" for error in loader.check(files).errors]
+
+
+def example(page, language="xml", at=0):
+    """A fenced block of the manual."""
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text("utf-8"), re.DOTALL)[at]
 
 
 def comparisons(result):

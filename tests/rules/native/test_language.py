@@ -215,12 +215,11 @@ def test_what_cannot_be_computed_is_refused_with_its_rule(action, cause):
         decide(pack(TABLE.format("10 | 7"), rule(action)), {"a": 1})
 
 
-def test_loops_within_loops_are_cut_off(monkeypatch):
-    monkeypatch.setattr("rules.native.closures.MAX_ITEMS", 1000)
+def test_loops_within_loops_are_cut_off():
     files = pack('<condition name="n" type="LIST"><item type="INTEGER"/></condition>', rule("all(x in n for x in n)"))
-    assert decide(files, {"n": [1] * 30}).outcome == "eligible"
-    with pytest.raises(Refused, match="more than 1,000 list items"):
-        decide(files, {"n": [1] * 40})
+    assert decide(files, {"n": [1] * 1700}).outcome == "eligible"
+    with pytest.raises(Refused, match="limit of 3,000,000 steps"):
+        decide(files, {"n": [1] * 1750})
 
 
 @pytest.mark.parametrize("given", [{}, {"b": 1}])

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from rules.values import FactsReader, plain, read_as_of, reader, restorer
+from rules.values import FactsReader, plain, plain_reader, read_as_of, reader
 from schemas.errors import Refused
 from schemas.evaluation import Conversion
 from schemas.jsonio import dumps, loads
@@ -221,13 +221,13 @@ json_values = st.recursive(
     lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.sampled_from(["source", "amount", "x"]), inner),
     max_leaves=4,
 )
-READERS = [(reader(c), restorer(c)) for c in (*EVERY, replace(AMOUNT, scale=3), replace(AMOUNT, scale=0))]
+READERS = [(reader(c), plain_reader(c)) for c in (*EVERY, replace(AMOUNT, scale=3), replace(AMOUNT, scale=0))]
 
 
 @settings(derandomize=True, max_examples=400, deadline=None)
 @given(json_values)
 def test_any_value_is_refused_or_gives_one_that_is_accepted_again_unchanged(value):
-    for read_one, restore in READERS:
+    for read_one, read_plain in READERS:
         try:
             typed = read_one(value, "fact", [])
         except Refused:
@@ -235,7 +235,8 @@ def test_any_value_is_refused_or_gives_one_that_is_accepted_again_unchanged(valu
         if typed is not None:
             stored = loads(dumps(plain(typed)))
             assert plain(read_one(stored, "fact", [])) == stored
-            assert restore(stored) == typed
+            assert read_one(stored, "fact", []) == typed
+            assert read_plain(value, "fact", []) == stored
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,233 @@
+"""Reads the rows of a table, from its XML or from a CSV file."""
+
+import csv
+import io
+import json
+import re
+from collections.abc import Iterator, Sequence
+from datetime import date
+from typing import Any, NamedTuple
+
+from msgspec import Struct
+
+from rules.native.conditions import read_literal
+from rules.native.dates import Span
+from rules.native.spelling import NO_LIMIT, NO_LIMIT_TEXT, writer
+from rules.native.tags import Findings, Place
+from rules.native.types import Type
+from rules.values import NONE, reader
+from rules.values.names import clipped, loose
+from schemas.codes import ReasonCode
+from schemas.errors import Refused
+from schemas.structure import Condition
+from schemas.unicode import normalize
+
+ANY = "any"
+_EXTRA_HEADINGS = ("from", "to", "provisional", "note")
+_DAY = reader(Condition("day", "DATE"))
+_RANGE = re.compile(r"([^()]*)\(([^()]*)\)")
+
+
+class Column(Struct, frozen=True):
+    condition: Condition
+    type: Type
+    """An ENUM's has no values yet: they are those that its cells hold."""
+
+
+class Between(NamedTuple):
+    """A key of a `match="first"` table. An end that is `None` is open."""
+
+    low: Any
+    high: Any
+
+    def holds(self, value: Any) -> bool:
+        return (self.low is None or self.low <= value) and (self.high is None or value <= self.high)
+
+
+class Row(Struct, frozen=True, eq=False):
+    table: str
+    span: Span
+    key: tuple[Any, ...]
+    value: Any
+    """Its one cell or, in a table of several columns, a record."""
+    texts: tuple[str, ...]
+    """Each cell as people read it."""
+    provisional: str = ""
+    """Why, if it is."""
+    ends: tuple[Any, Any] | None = None
+    """The value at each end of a provisional row's range."""
+    note: str = ""
+
+    @property
+    def name(self) -> str:
+        return f"{self.table} for {', '.join(self.texts[: len(self.key)])}" if self.key else self.table
+
+    @property
+    def warning(self) -> str:
+        return f"The table {self.table} gave a provisional figure. {self.provisional}"
+
+
+class _Cell(NamedTuple):
+    value: Any
+    text: str
+    ends: tuple[Any, Any] | None = None
+
+
+class RowReader:
+    def __init__(self, table: str, keys: Sequence[Column], columns: Sequence[Column], findings: Findings, first: bool):
+        self._table = table
+        self._width = len(keys)
+        self._columns = [*keys, *columns]
+        self._names = [column.condition.name for column in self._columns]
+        self._findings = findings
+        self._first = first
+        self._readers = [None if each.type.kind == "ENUM" else reader(each.condition) for each in self._columns]
+        self._cells: dict[tuple[int, str, bool], _Cell] = {}
+        """Figures repeat, and reading one is slow."""
+
+    def row(self, cells: Sequence[str], span: Span, provisional: str, note: str = "") -> Row | None:
+        """`None`, with a finding, if the row is at fault."""
+        columns = self._columns
+        if len(cells) != len(columns) or not all(c or k.type.optional for c, k in zip(cells, columns, strict=True)):
+            message = f"A row of {self._table} needs exactly these cells, none empty: {' | '.join(self._names)}."
+            self._findings.error(span.place, "TABLE_ROW", message)
+            return None
+        read = []
+        for at, text in enumerate(cells):
+            try:
+                read.append(self._cell(at, text, bool(provisional)))
+            except Refused as error:
+                self._findings.error(span.place, "INVALID_VALUE", error.message)
+        if len(read) < len(cells):
+            return None
+        key, rest = tuple([cell.value for cell in read[: self._width]]), read[self._width :]
+        ends = None
+        if any(cell.ends for cell in rest):
+            low, high = (self._value([cell.ends[end] if cell.ends else cell.value for cell in rest]) for end in (0, 1))
+            ends = low, high
+        elif provisional:
+            message = (
+                f"This provisional row of {self._table} has no range, so each decision that reads it goes to review."
+            )
+            self._findings.warn(span.place, "NO_RANGE", f"{message} Write a cell as 100 (90 to 110).")
+        texts = tuple([cell.text for cell in read])
+        return Row(self._table, span, key, self._value([cell.value for cell in rest]), texts, provisional, ends, note)
+
+    def _value(self, cells: list[Any]) -> Any:
+        return cells[0] if len(cells) == 1 else dict(zip(self._names[self._width :], cells, strict=True))
+
+    def _cell(self, at: int, text: str, provisional: bool) -> _Cell:
+        if (cell := self._cells.get((at, text, provisional))) is None:
+            cell = self._key(at, text) if at < self._width else self._figure(at, text, provisional)
+            self._cells[at, text, provisional] = cell
+        return cell
+
+    def _key(self, at: int, text: str) -> _Cell:
+        if not self._first:
+            return self.single(at, text)
+        if text.lower() == ANY:
+            return _Cell(Between(None, None), ANY)
+        if self._columns[at].type.is_text or not (ends := _ends_of_key(text)):
+            one = self.single(at, text)
+            return _Cell(Between(one.value, one.value), one.text)
+        return _Cell(Between(*(self.single(at, end).value if end else None for end in ends)), text)
+
+    def _figure(self, at: int, text: str, provisional: bool) -> _Cell:
+        found = _RANGE.fullmatch(text)
+        inside = found[2].strip() if found else ""
+        low, to, high = inside.partition(" to ")
+        is_text = self._columns[at].type.is_text
+        if not found or not (inside.startswith("or ") or (to and not is_text)) or (is_text and not provisional):
+            return self.single(at, text)
+        if not provisional:
+            raise _bad(f'{self._names[at]}: "{clipped(text)}" has a range, so the row must say why, in provisional.')
+        stand_in = self.single(at, found[1].strip())
+        if inside.startswith("or "):
+            other = self.single(at, inside[3:].strip())
+            return _Cell(stand_in.value, f"{stand_in.text} (or {other.text})", (stand_in.value, other.value))
+        least, most = self.single(at, low.strip()), self.single(at, high.strip())
+        if NONE in (least.value, stand_in.value, most.value) or not least.value <= stand_in.value <= most.value:
+            raise _bad(f'{self._names[at]}: in "{clipped(text)}" the stand-in must lie from the least to the most.')
+        return _Cell(stand_in.value, f"{stand_in.text} ({least.text} to {most.text})", (least.value, most.value))
+
+    def single(self, at: int, text: str) -> _Cell:
+        column, read = self._columns[at], self._readers[at]
+        if column.type.optional and text.lower() in ("", NONE):
+            return _Cell(NONE, NONE)
+        if column.type.unlimited and text.lower() in (NONE, NO_LIMIT_TEXT):
+            return _Cell(NO_LIMIT, NO_LIMIT_TEXT)
+        if read is None:
+            return _Cell(text, text)
+        if (value := read_literal(read, column.condition, text, self._names[at])) is None:
+            raise _bad(f"{self._names[at]}: a value is missing.")
+        write = writer(column.type)
+        shown = text if text.endswith("%") else write(value) if write else value
+        return _Cell(value, str(shown).lower() if type(shown) is bool else str(shown))
+
+    def file(self, path: str, data: bytes, span: Span) -> Iterator[Row]:
+        """The rows of a CSV file. One with no `from` or `to` takes that of `span`."""
+        try:
+            text = normalize("NFC", data.decode(json.detect_encoding(data)))
+            lines, heading = self._below_heading(path, text)
+            for line, record in lines:
+                place = Place(path, line)
+                if any(record[at] for at in range(len(record)) if at not in heading.values()):
+                    self._findings.error(
+                        place, "TABLE_ROW", "A cell is under no heading. Quote a cell that has a comma."
+                    )
+                elif len(record) <= max(heading[name] for name in self._names):
+                    self._findings.error(place, "TABLE_ROW", "The row has fewer cells than the header.")
+                elif row := self._from_file(
+                    {n: record[at] for n, at in heading.items() if at < len(record)}, span, place
+                ):
+                    yield row
+        except UnicodeDecodeError as error:
+            place = Place(path, data.count(b"\n", 0, error.start) + 1)
+            self._findings.error(place, "UNREADABLE_FILE", "The file is not UTF-8. Save it as CSV UTF-8.")
+        except csv.Error as error:
+            self._findings.error(Place(path, 1), "UNREADABLE_FILE", f"The file is not CSV: {error}.")
+
+    def _below_heading(self, path: str, text: str) -> tuple[list[tuple[int, list[str]]], dict[str, int]]:
+        """The header is the first line that names every column, so a title may stand above it."""
+        known = {loose(name): name for name in (*_EXTRA_HEADINGS, *self._names)}
+        for delimiter in ",;\t":
+            rows = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
+            lines = ((rows.line_num, [" ".join(cell.split()) for cell in row]) for row in rows)
+            for line, cells in lines:
+                heading = {known[loose(cell)]: at for at, cell in enumerate(cells) if loose(cell) in known}
+                if heading.keys() >= set(self._names):
+                    for cell in (cell for at, cell in enumerate(cells) if cell and at not in heading.values()):
+                        problem = "is given twice" if loose(cell) in known else f"is no column of {self._table}"
+                        hint = "" if loose(cell) in known else self._findings.hint(cell, list(known.values()))
+                        self._findings.error(Place(path, line), "TABLE_ROW", f'"{clipped(cell)}" {problem}.{hint}')
+                        return [], heading
+                    return [each for each in lines if any(each[1])], heading
+        self._findings.error(Place(path, 1), "TABLE_ROW", f"The file needs a header with {', '.join(self._names)}.")
+        return [], {}
+
+    def _from_file(self, cells: dict[str, str], span: Span, place: Place) -> Row | None:
+        extra = {name: cells.get(name, "") if name not in self._names else "" for name in _EXTRA_HEADINGS}
+        try:
+            first: date = _DAY(extra["from"], "from", []) or span.first
+            last: date = _DAY(extra["to"], "to", []) or span.last
+        except Refused as error:
+            self._findings.error(place, "INVALID_DATE", error.message)
+            return None
+        if last < first:
+            self._findings.error(place, "INVALID_DATE", f"to is {last}, which is before from, {first}.")
+            return None
+        own = [cells[name] for name in self._names]
+        return self.row(own, Span(first, last, place), extra["provisional"], extra["note"])
+
+
+def _ends_of_key(text: str) -> tuple[str, str] | None:
+    if text.endswith(" or more"):
+        return text.removesuffix(" or more"), ""
+    if text.endswith(" or less"):
+        return "", text.removesuffix(" or less")
+    low, to, high = text.partition(" to ")
+    return (low, high) if to else None
+
+
+def _bad(message: str) -> Refused:
+    return Refused(ReasonCode.INVALID_FACT, message)
