@@ -74,6 +74,8 @@ class SideBySide(Struct, frozen=True):
     first_difference: str
     extra_calls: int = 0
     """How many of the trace's last answers were fetched only for the side that did not answer."""
+    differing: tuple[str, ...] = ()
+    """The outputs that differ, such as `people[p2].category`."""
 
     @property
     def compared(self) -> bool:

@@ -8,11 +8,10 @@ from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
 from itertools import chain, islice
 
-import msgspec
-
 from decisis.audit.selection import Selection
 from decisis.backtest.trying import Batch, Plan, Stored, Trier
 from infra.clickhouse.store import Store, decode_trace
+from rules import loader
 from rules.values import nearest
 from schemas.errors import UsageError
 from schemas.parsed import Identity
@@ -43,8 +42,10 @@ def benefit_of(structure: Structure, asked: str | None) -> str | None:
 
 
 def stored_structures(store: Store, program: str) -> dict[str, Structure]:
-    rows = store.rows("SELECT hash, structure FROM ruleset_log WHERE name = {name:String}", {"name": program})
-    return {row["hash"]: msgspec.json.decode(row["structure"], type=Structure) for row in rows}
+    """From the sources, since an earlier release may have described the same rules in other words."""
+    rows = store.rows("SELECT DISTINCT hash FROM ruleset_log WHERE name = {name:String}", {"name": program})
+    sources = {row["hash"]: store.ruleset_files(row["hash"]) for row in rows}
+    return {digest: loader.load(files).structure for digest, files in sources.items() if files}
 
 
 def stored_decisions(store: Store, selection: Selection) -> Iterator[Stored]:

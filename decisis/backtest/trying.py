@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
 from decimal import Context, Decimal
+from functools import partial
 from typing import Any, Literal, NamedTuple
 
 import msgspec
@@ -25,11 +26,15 @@ from stages.parse import parse
 from stages.resolution import request_of
 from stages.rule_evaluate import rerun
 from stages.sides import legacy
-from stages.sides.compare import Comparer, Failure, Result, number
+from stages.sides.against_legacy import WhatIf
+from stages.sides.compare import Comparer, Failure, Result, what_if
+from stages.sides.formulas import Difference
 from stages.sides.legacy import LegacyResult
+from stages.sides.outputs import Changed, number, same
 from stages.sides.pin import case_of
 
 EXACT = Context(prec=10 * NUMBER_DIGITS)
+_MOST_FIELDS = 3
 _NO_RULE = "no rule decided it: an open question or a document"
 
 
@@ -68,7 +73,7 @@ class Change(msgspec.Struct, frozen=True):
     expected: bool
     detail: str
     outputs: dict[str, tuple[Any, Any]]
-    """Before and after, of those that differ."""
+    """Before and after, of those that differ, by a path such as `people[p2].category`."""
 
 
 class Skip(msgspec.Struct):
@@ -115,14 +120,16 @@ class Trier:
         ref, sides = trace.validated.ruleset, trace.validated.sides
         if ref is None or parsed.document is not None:
             raise _Skipped(_NO_RULE, item.who.request_id)
-        result = _attempt(lambda: rerun(self._candidate, trace, parsed, resolved)[1], item.who)
+        rerunning = partial(rerun, self._candidate, trace, parsed, resolved)
+        result = _attempt(lambda: rerunning()[1], item.who)
+        again = what_if(self._candidate, lambda: rerunning()[0], trace.evaluated.answers)
         stored = trace.evaluated.evaluation
         if sides and sides.legacy_answers:
-            self._compare(item.who, LegacyResult(stored.outcome, stored.outputs, []), result, "", None, batch)
+            self._compare(item.who, LegacyResult(stored.outcome, stored.outputs, []), result, again, "", None, batch)
         elif (structure := self._plan.structures.get(ref["hash"])) is None:
             raise _Skipped("its rule set was published after the back-test began", item.who.request_id)
         else:
-            self._compare(item.who, stored, result, ref["hash"], structure, batch)
+            self._compare(item.who, stored, result, again, ref["hash"], structure, batch)
 
     def _request(self, value: bytes, batch: Batch) -> None:
         envelope = parse(Envelope(Origin("0:0:0", self._plan.now, value)))
@@ -150,31 +157,37 @@ class Trier:
         result = self._decide(self._candidate, parsed, who)
         if isinstance(baseline, Failure) and isinstance(result, Failure) and baseline.code == result.code:
             raise _Skipped(f"both packs refuse it ({result.code})", f"{who.request_id}: {result.message}")
-        self._compare(who, baseline, result, "", self._against.structure if self._against else None, batch)
+        again = what_if(self._candidate, lambda: case_of(self._candidate, parsed, self._plan.now, self._plan.assume))
+        self._compare(who, baseline, result, again, "", self._against.structure if self._against else None, batch)
 
     def _decide(self, program: Program, parsed: Parsed, who: Identity) -> Evaluation | Failure:
         return _attempt(lambda: program.evaluate(case_of(program, parsed, self._plan.now, self._plan.assume)), who)
 
     def _compare(
-        self, who: Identity, old: Result, new: Evaluation | Failure, key: str, structure: Structure | None, batch: Batch
+        self,
+        who: Identity,
+        old: Result,
+        new: Evaluation | Failure,
+        again: WhatIf,
+        key: str,
+        structure: Structure | None,
+        batch: Batch,
     ) -> None:
         if (comparer := self._comparers.get(key)) is None:
             comparer = self._comparers[key] = Comparer(structure, self._candidate.structure, self._plan.expected)
         outcome_before = old.outcome or new.outcome
         before, after = self._paid(outcome_before, old), self._paid(new.outcome, new)
-        if old.outcome is None and (benefit := self._plan.benefit) in comparer.changed_outputs(old, new):
-            before = number(old.outputs[benefit])  # a legacy result with no outcome paid what it says
+        parts = {part.path: part for part in comparer.changed_outputs(old, new)}
+        if old.outcome is None and self._plan.benefit in parts:
+            before = number(parts[self._plan.benefit].before)  # a legacy result with no outcome paid what it says
         batch.compared += 1
         if before is not None and after is not None:
             batch.before = EXACT.add(batch.before, before)
-        if (difference := comparer.difference(old, new)) is None:
+        if (difference := comparer.difference(old, new, again)) is None:
             return
-        names = comparer.changed_outputs(old, new)
         step = None if before is None or after is None else EXACT.subtract(after, before)
         direction = (new.outcome == "eligible") - (outcome_before == "eligible") or step or 0
         refusals = (side.message for side in (new, old) if isinstance(side, Failure))
-        secret = any(difference.result in rule.sensitive for rule in self._candidate.structure.rules.values())
-        values = " differs" if secret else f": {from_to(difference.before, difference.after)}"
         batch.changes.append(
             Change(
                 who.request_id,
@@ -187,10 +200,28 @@ class Trier:
                 difference.place,
                 difference.through,
                 difference.expected,
-                difference.result + values if difference.result else next(refusals, ""),
-                {name: (old.outputs.get(name), new.outputs.get(name)) for name in names},
+                next(refusals, None) or self._detail(difference, list(parts.values())),
+                {path: (part.before, part.after) for path, part in parts.items()},
             )
         )
+
+    def _detail(self, difference: Difference, parts: list[Changed]) -> str:
+        """A person's field is named as the output shows it. A sensitive result's values are left out."""
+        result, subject = difference.result, difference.subject
+        fields = [
+            part
+            for part in parts
+            if not result or (part.path != result == part.output) or (subject, result) == (part.subject, part.field)
+        ]
+        if fields:
+            return "; ".join(f"{part.path}: {from_to(part.before, part.after)}" for part in fields[:_MOST_FIELDS])
+        if not result:
+            return ""
+        secret = any(result in rule.sensitive for rule in self._candidate.structure.rules.values())
+        values = " differs" if secret else f": {from_to(difference.before, difference.after)}"
+        if any(part.path == result and not same(part.after, difference.after) for part in parts):
+            values += ", apart from what is meant to change"
+        return result + f"[{subject}]" * bool(subject) + values
 
     def _paid(self, outcome: str, result: Result) -> Decimal | None:
         """Nothing unless eligible. None where the amount is not known."""

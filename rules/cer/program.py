@@ -187,7 +187,8 @@ class CerProgram:
     def evaluate(self, case: Case, answers: Sequence[Answer] = (), verdict: Verdict | None = None) -> Evaluation:
         if verdict == "deny":
             return Evaluation("ineligible")
-        supplied = Supplied(self._folder.library, self._entry, case.facts, None, self._sensitive, case.reading)
+        facts = case.facts | {result.rpartition(".")[2]: value for result, value in case.fixed.items()}
+        supplied = Supplied(self._folder.library, self._entry, facts, None, self._sensitive, case.reading)
         absence = self._folder.absence(supplied, case.reading)
         session = self._folder.session(absence, date.fromisoformat(case.as_of), case.reading)
         try:

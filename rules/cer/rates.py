@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 
 from rules.cer import numbers
 from rules.cer.model import Library, Node
-from rules.cer.spelling import Spellings
 from rules.cer.values import LAST_DAY, START_OF_TIME, Timeline, Uncovered
 from rules.program import Files, Finding
+from rules.slips import Spellings
 from rules.values.names import clipped
 
 COLUMNS = ("table", "row", "column", "from", "to", "value", "citation")

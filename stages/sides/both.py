@@ -16,7 +16,7 @@ from schemas.outside import Answer, Need
 from schemas.rollout import UNKNOWN, SideBySide, Sides, Trial
 from stages.ports import Later, Ports
 from stages.sides import legacy
-from stages.sides.compare import Comparer, Failure, Result
+from stages.sides.compare import Comparer, Failure, Result, what_if
 from stages.sides.pin import case_of, for_side
 
 Fetch = Callable[[Need], list[Answer]]
@@ -162,11 +162,15 @@ class _Run:
         trial, sides = self._trial, self._validated.sides
         assert sides is not None
         matches, expected, place = False, False, ""
+        differing: tuple[str, ...] = ()
         if UNKNOWN not in (baseline.outcome, candidate.outcome):
             try:
                 old = None if trial.legacy else self._programs.answering(trial.baseline)
-                comparer = _comparer(old, self._programs.answering(trial.candidate), trial.expected)
-                difference = comparer.difference(baseline, candidate)
+                new = self._programs.answering(trial.candidate)
+                comparer = _comparer(old, new, trial.expected)
+                again = what_if(new, lambda: case_of(new, self._parsed, self._now), self._answers)
+                if difference := comparer.difference(baseline, candidate, again):
+                    differing = tuple(each.path for each in comparer.changed_outputs(baseline, candidate))
                 matches = difference is None
                 expected, place = (difference.expected, difference.place) if difference else (False, "")
             except Exception:  # a fault in comparing costs no decision, and shows as a mismatch
@@ -186,6 +190,7 @@ class _Run:
             expected=expected,
             first_difference=place,
             extra_calls=len(self._answers) - used,
+            differing=differing,
         )
         return Evaluated(answer, self._answers, comparison=comparison)
 

@@ -5,27 +5,28 @@ at one that differs and rests on a changed formula or table. It is expected only
 so a planned change does not hide a slip in the same decision, even one downstream of it.
 """
 
-import re
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping
-from decimal import ROUND_HALF_UP, Context, Decimal
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-import msgspec
+from msgspec.structs import replace
 
+from rules.program import Program
 from schemas.codes import ReasonCode
-from schemas.evaluation import Evaluation, Step
-from schemas.limits import NUMBER_DIGITS
+from schemas.errors import Refused
+from schemas.evaluation import Case, Evaluation, Step
+from schemas.outside import Answer
 from schemas.rollout import REJECTED, UNKNOWN
-from schemas.structure import RuleInfo, Structure
+from schemas.structure import Structure
+from stages.sides.against_legacy import AgainstLegacy, WhatIf
+from stages.sides.formulas import Difference, Formulas, cell, cells, definitions, steps_of, text_of, words
 from stages.sides.legacy import LegacyResult
+from stages.sides.outputs import Changed, changed, same
 
-_NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?").fullmatch
-_WORDS = re.compile(r"\w+").findall
-_CENT = Decimal("0.01")
-_CENTS = Context(prec=10 * NUMBER_DIGITS, rounding=ROUND_HALF_UP)
 _ABSENT = object()
-_steps = msgspec.json.Decoder(list[Step]).decode
+
+_Turn = tuple[str, str, int]
+"""A rule's id, whatever its version; its person; and its turn, since a Cúram attribute runs once for each object."""
 
 
 class Failure(NamedTuple):
@@ -47,196 +48,164 @@ class Failure(NamedTuple):
 Result = Evaluation | LegacyResult | Failure
 
 
-class Difference(NamedTuple):
-    place: str
-    """A rule's id; or `outputs.NAME`, `outcome`, `baseline:REASON_CODE` or `candidate:REASON_CODE`."""
-    expected: bool = False
-    through: tuple[str, ...] = ()
-    """The changed tables and functions that the rule reads there. Against the legacy system, all of them."""
-    result: str = ""
-    before: Any = None
-    after: Any = None
+def what_if(program: Program, case: Callable[[], Case], answers: Sequence[Answer] = ()) -> WhatIf:
+    """It asks no source."""
 
+    def decide(fixed: dict[str, Any]) -> Evaluation | None:
+        try:
+            result = program.evaluate(replace(case(), fixed=fixed), answers)
+        except Refused:
+            return None
+        return result if isinstance(result, Evaluation) else None
 
-class _Reading(NamedTuple):
-    words: frozenset[str]
-    shared: tuple[str, ...]
+    return decide
 
 
 class Comparer:
     """For one pair of rule sets. `baseline` is None for the legacy system."""
 
     def __init__(self, baseline: Structure | None, candidate: Structure, expected: Collection[str] = ()) -> None:
-        self._baseline, self._candidate, self._expected = baseline, candidate, frozenset(expected)
-        self._types = {output.name: output.type for output in candidate.outputs}
-        old, new = _definitions(baseline) if baseline else {}, _definitions(candidate)
-        self._changed = sorted(name for name in old | new if old.get(name) != new.get(name))
-        self._edits = _edits(baseline, candidate) if baseline else {}
-        self._readings: dict[tuple[bool, str, str], _Reading] = {}
+        self._expected = frozenset(expected)
+        self._outputs = {output.name: output for output in candidate.outputs}
+        self._against = _AgainstRules(baseline, candidate, expected) if baseline else AgainstLegacy(candidate, expected)
 
-    def difference(self, baseline: Result, candidate: Evaluation | Failure) -> Difference | None:
+    def difference(self, baseline: Result, candidate: Evaluation | Failure, again: WhatIf) -> Difference | None:
         """None if the outcome and the outputs agree. A candidate's refusal is never expected."""
         if isinstance(candidate, Failure):
-            same = isinstance(baseline, Failure) and baseline.code == candidate.code
-            return None if same else Difference(f"candidate:{candidate.code}")
+            is_same = isinstance(baseline, Failure) and baseline.code == candidate.code
+            return None if is_same else Difference(f"candidate:{candidate.code}")
         if isinstance(baseline, Failure):
             return Difference(f"baseline:{baseline.code}", baseline.code in self._expected)
-        names = self.changed_outputs(baseline, candidate)
-        same_outcome = baseline.outcome in (None, candidate.outcome)
         if isinstance(baseline, LegacyResult):
-            if same_outcome and not names:
-                return None
-            starts = self._against_legacy(baseline, candidate, names)
-        else:
-            if same_outcome and not names and _same(baseline.periods, candidate.periods):
-                return None
-            starts = list(self._starts(baseline, candidate))
-        starts = starts or [Difference(f"outputs.{name}", name in self._expected) for name in names]
+            assert isinstance(self._against, AgainstLegacy)
+            return self._against.difference(baseline, candidate, again)
+        assert isinstance(self._against, _AgainstRules)
+        parts = self.changed_outputs(baseline, candidate)
+        if baseline.outcome == candidate.outcome and not parts and same(baseline.periods, candidate.periods):
+            return None
+        starts = self._against.starts(baseline, candidate, parts)
         return min(starts, key=lambda start: start.expected, default=Difference("outcome"))
 
-    def changed_outputs(self, baseline: Result, candidate: Result) -> list[str]:
-        """The legacy system is held only to the outputs that it gives."""
-        old, new, legacy = baseline.outputs, candidate.outputs, isinstance(baseline, LegacyResult)
-        if old == new:
-            return []
-        names = old if legacy else new | old
-        return [name for name in names if not self._agree(name, old.get(name), new.get(name), legacy)]
+    def changed_outputs(self, baseline: Result, candidate: Result) -> list[Changed]:
+        return changed(self._outputs, baseline.outputs, candidate.outputs, legacy=isinstance(baseline, LegacyResult))
 
-    def _agree(self, name: str, old: Any, new: Any, legacy: bool) -> bool:
-        kind = self._types.get(name)
-        if kind in ("STRING", "ENUM"):
-            return bool(old == new)
-        if legacy and kind == "AMOUNT" and (exact := number(new)) is not None:
-            return number(old) in (exact, _CENTS.quantize(exact, _CENT))
-        return _same(old, new)
 
-    def _against_legacy(self, baseline: LegacyResult, candidate: Evaluation, names: list[str]) -> list[Difference]:
-        """The legacy system shows no steps, so its outputs stand for them."""
-        starts, differing = [], set[str]()
-        for step in _steps(candidate.steps):
-            for name, value in step.results.items():
-                reading = self._reading(True, step.rule, name)
-                follows = not differing.isdisjoint(reading.words)
-                if name in names and not follows:
-                    rule = self._candidate.rules[step.rule].id
-                    expected = not self._expected.isdisjoint((rule, name, *reading.shared))
-                    starts.append(Difference(rule, expected, reading.shared, name, baseline.outputs[name], value))
-                if name in names or (follows and name not in baseline.outputs):
-                    differing.add(name)
-        if not starts and baseline.outcome not in (None, candidate.outcome):
-            deciding = [reason["rule_id"] for reason in candidate.reasons[:1]]
-            return [Difference(rule, rule in self._expected) for rule in deciding]
-        return starts
+class _AgainstRules:
+    def __init__(self, baseline: Structure, candidate: Structure, expected: Collection[str]) -> None:
+        self._expected = frozenset(expected)
+        old, new = definitions(baseline), definitions(candidate)
+        edited = [name for name in old | new if old.get(name) != new.get(name)]
+        self._old, self._new = Formulas(baseline, edited), Formulas(candidate, edited)
+        self._edits = _edits(baseline, candidate)
+        self._has_events = bool(candidate.events)
 
-    def _starts(self, baseline: Evaluation, candidate: Evaluation) -> Iterator[Difference]:
-        assert self._baseline is not None
-        old, new = _by_rule(baseline, self._baseline), _by_rule(candidate, self._candidate)
+    def starts(self, baseline: Evaluation, candidate: Evaluation, parts: list[Changed]) -> list[Difference]:
+        old, new = _by_turn(baseline, self._old), _by_turn(candidate, self._new)
+        starts = [*self._in_results(old, new, _assumed_otherwise(baseline, candidate)), *self._in_triggers(old, new)]
+        names = [
+            name
+            for name in dict.fromkeys(part.output for part in parts)
+            if not starts or self._is_rewired(baseline.outputs.get(name), candidate.outputs.get(name), old, new)
+        ]
+        return starts + [Difference(f"outputs.{name}", name in self._expected) for name in names]
+
+    def _in_results(
+        self, old: Mapping[_Turn, Step], new: Mapping[_Turn, Step], assumed: set[str]
+    ) -> Iterator[Difference]:
         differing: set[str] = set()
+        events = [
+            {side.rules[s.rule].event for s in run.values()} for side, run in ((self._old, old), (self._new, new))
+        ]
         for key in _merged(list(old), list(new)):
-            before, after = old.get(key), new.get(key)
+            (rule, subject, _), before, after = key, old.get(key), new.get(key)
             was, now = before.results if before else {}, after.results if after else {}
             for name in now | was:
-                if _same(was.get(name, _ABSENT), now.get(name, _ABSENT)):
+                if same(was.get(name, _ABSENT), now.get(name, _ABSENT)):
                     continue
-                sides = [(is_new, step.rule) for is_new, step in ((False, before), (True, after)) if step]
-                readings = [self._reading(is_new, rule, name) for is_new, rule in sides]
-                follows = any(not differing.isdisjoint(reading.words) for reading in readings)
-                rewritten = self._rewritten(key[0], name, before, after)
-                took_another_path = len(sides) == 1 and differing and not rewritten
+                sides = [(side, step.rule) for side, step in ((self._old, before), (self._new, after)) if step]
+                readings = [side.reading(version, name) for side, version in sides]
+                read = frozenset[str]().union(*(reading.words for reading in readings))
+                follows = not differing.isdisjoint(read)
+                rewritten = self._rewritten(rule, name, before, after) or not assumed.isdisjoint(read)
+                event = sides[0][0].rules[sides[0][1]].event
+                not_reached = not (self._has_events and event in events[0] and event in events[1])
+                took_another_path = len(sides) == 1 and not_reached and differing and not rewritten
                 through = tuple(dict.fromkeys(each for reading in readings for each in reading.shared))
                 if not (follows or rewritten):
                     through = self._looked_up(through, was.get(name), now.get(name)) or through
                 explained = bool(through) and not rewritten and self._expected.issuperset(through)
-                expected = explained or key[0] in self._expected
+                if len(sides) == 1 and not follows and not not_reached:  # only its `when` can keep a rule from running
+                    explained = explained and bool(sides[0][0].reading(sides[0][1], "").shared)
+                expected = explained or rule in self._expected
                 if not (follows or took_another_path) or ((through or rewritten) and not expected):
-                    yield Difference(key[0], expected, through, name, was.get(name), now.get(name))
+                    yield Difference(rule, expected, through, name, was.get(name), now.get(name), subject)
                 differing.add(name)
+
+    def _in_triggers(self, old: Mapping[_Turn, Step], new: Mapping[_Turn, Step]) -> Iterator[Difference]:
+        for key in new:
+            if key in old and self._old.rules[old[key].rule].triggers != self._new.rules[new[key].rule].triggers:
+                yield Difference(key[0], key[0] in self._expected)
+
+    def _is_rewired(self, was: Any, now: Any, old: Mapping[_Turn, Step], new: Mapping[_Turn, Step]) -> bool:
+        """Whether an output shows one result in the baseline, and another in the candidate."""
+        if not self._has_events or any(isinstance(value, bool | dict | list | None) for value in (was, now)):
+            return False
+        before, after = (
+            {name for step in run.values() for name, result in step.results.items() if same(result, shown)}
+            for run, shown in ((old, was), (new, now))
+        )
+        return before.isdisjoint(after)
 
     def _looked_up(self, names: tuple[str, ...], before: Any, after: Any) -> tuple[str, ...]:
         """A step does not say which tables it read. One that went from this very value to that one accounts for it."""
-        old, new = _cell(before), _cell(after)
+        old, new = cell(before), cell(after)
         edits = ((name, self._edits[name]) for name in names if name in self._edits)
         return tuple(name for name, (removed, added) in edits if old in removed and new in added)
 
     def _rewritten(self, rule_id: str, name: str, before: Step | None, after: Step | None) -> bool:
         """Whether the rule's own text differs, as far as this result goes."""
-        assert self._baseline is not None
         old, new = (
-            {_text(rule, name) for rule in ([rules[step.rule]] if step else rules.values()) if rule.id == rule_id}
-            for rules, step in ((self._baseline.rules, before), (self._candidate.rules, after))
+            {text_of(rule, name) for rule in ([rules[step.rule]] if step else rules.values()) if rule.id == rule_id}
+            for rules, step in ((self._old.rules, before), (self._new.rules, after))
         )
         return old.isdisjoint(new)
-
-    def _reading(self, is_candidate: bool, rule: str, name: str) -> _Reading:
-        """Every name that a result mentions, itself or through functions."""
-        if (reading := self._readings.get((is_candidate, rule, name))) is None:
-            structure = self._candidate if is_candidate else self._baseline
-            assert structure is not None
-            text, functions = _text(structure.rules[rule], name), dict(structure.functions)
-            while called := functions.keys() & _WORDS(text):
-                text = " ".join([text, *(functions.pop(each) for each in called)])
-            shared = tuple(each for each in self._changed if re.search(rf"(?<!\w){re.escape(each)}(?!\w)", text))
-            reading = self._readings[is_candidate, rule, name] = _Reading(frozenset(_WORDS(text)), shared)
-        return reading
 
 
 def nameable(*structures: Structure) -> set[str]:
     """All that can be said to be meant to change."""
     names = {code.value for code in ReasonCode}
     for structure in structures:
-        names.update(_definitions(structure))
+        names.update(definitions(structure))
         names.update(rule.id for rule in structure.rules.values())
-        names.update(output.name for output in structure.outputs)
+        for output in structure.outputs:
+            names.update((output.name, *(field.name for field in (output.item or output).fields)))
     return names
 
 
-def number(value: Any) -> Decimal | None:
-    return Decimal(value) if type(value) is int or (type(value) is str and _NUMBER(value)) else None
-
-
-def _same(old: Any, new: Any) -> bool:
-    """By value: "494", "494.00" and 494 are one number."""
-    if isinstance(old, dict) and isinstance(new, dict):
-        return old.keys() == new.keys() and all(_same(value, new[key]) for key, value in old.items())
-    if isinstance(old, list) and isinstance(new, list):
-        return len(old) == len(new) and all(map(_same, old, new))
-    return (type(old) is type(new) and old == new) or ((value := number(old)) is not None and value == number(new))
-
-
-def _definitions(structure: Structure) -> dict[str, object]:
-    return {table.name: (table.columns, table.rows) for table in structure.tables} | dict(structure.functions)
+def _assumed_otherwise(baseline: Evaluation, candidate: Evaluation) -> set[str]:
+    """The facts and fields whose absence means one thing in the baseline and another in the candidate."""
+    old = {each["fact"]: each["value"] for each in baseline.assumed}
+    new = {each["fact"]: each["value"] for each in candidate.assumed}
+    return {words(fact)[-1] for fact in old.keys() & new.keys() if not same(old[fact], new[fact])}
 
 
 def _edits(baseline: Structure, candidate: Structure) -> dict[str, tuple[set[object], set[object]]]:
     """For each table that both have, the cells of the rows that went, and of those that came."""
     old, new = ({table.name: set(table.rows) for table in each.tables} for each in (baseline, candidate))
-
-    def cells(rows: set[tuple[str, ...]]) -> set[object]:
-        return {_cell(cell) for row in rows for cell in row}
-
     return {name: (cells(old[name] - new[name]), cells(new[name] - old[name])) for name in old.keys() & new.keys()}
 
 
-def _cell(value: Any) -> object:
-    return str(value) if (exact := number(value)) is None else exact
-
-
-def _text(rule: RuleInfo, name: str) -> str:
-    return "\n".join((rule.formulas.get(name, ""), rule.when, *rule.exceptions))
-
-
-def _by_rule(evaluation: Evaluation, structure: Structure) -> Mapping[tuple[str, int], Step]:
-    """By the rule's id, whatever its version, and its turn: a Cúram attribute runs once for each object."""
-    turns: Counter[str] = Counter()
+def _by_turn(evaluation: Evaluation, formulas: Formulas) -> Mapping[_Turn, Step]:
+    turns: Counter[tuple[str, str]] = Counter()
     steps = {}
-    for step in _steps(evaluation.steps):
-        rule = structure.rules[step.rule].id
-        turns[rule] += 1
-        steps[rule, turns[rule]] = step
+    for step in steps_of(evaluation.steps):
+        key = formulas.rules[step.rule].id, step.subject
+        turns[key] += 1
+        steps[*key, turns[key]] = step
     return steps
 
 
-def _merged(old: list[tuple[str, int]], new: list[tuple[str, int]]) -> list[tuple[str, int]]:
+def _merged(old: list[_Turn], new: list[_Turn]) -> list[_Turn]:
     """The candidate's order, with each step that only the baseline ran after the one that it followed there."""
     places = {key: (at, 0) for at, key in enumerate(new)}
     last = -1

@@ -32,7 +32,7 @@ class LegacyResult(NamedTuple):
     outputs: dict[str, Any]
     """Under the rule set's names, in its spelling."""
     ignored: list[str]
-    """Outputs that the rule set does not have."""
+    """Outputs and fields that the rule set does not have."""
 
 
 def read(program: Program, sent: Mapping[str, Any]) -> LegacyResult:
@@ -47,6 +47,7 @@ def read(program: Program, sent: Mapping[str, Any]) -> LegacyResult:
             ignored.append(key)
         elif (typed := known[1](value, f"legacy_result.outputs.{known[0]}", [])) is not None:
             outputs[known[0]] = plain(_trimmed(typed))
+            ignored += _ignored_fields(known[0], value, known[2])
     outcome = _OUTCOMES.get(loose(str(said))) if said not in (None, "") else None
     if outcome is None and said not in (None, ""):
         message = f'legacy_result.outcome: "{clipped(str(said))}" is not one of {", ".join(_OUTCOMES.values())}.'
@@ -97,12 +98,29 @@ def bare_case(program: Program, parsed: Parsed, now: datetime) -> Case:
 
 
 @lru_cache(maxsize=64)
-def _readers(program: Program) -> dict[str, tuple[str, Reader]]:
+def _readers(program: Program) -> dict[str, tuple[str, Reader, frozenset[str]]]:
+    """Each output's name, its reader, and the names of its records' fields."""
     outputs = (output for output in program.structure.outputs if not output.sensitive)
-    return {loose(output.name): (output.name, reader(_any_scale(output))) for output in outputs}
+    return {
+        loose(each.name): (
+            each.name,
+            reader(_any_scale(each)),
+            frozenset(loose(f.name) for f in (each.item or each).fields),
+        )
+        for each in outputs
+    }
+
+
+def _ignored_fields(output: str, sent: Any, known: frozenset[str]) -> list[str]:
+    records = (each for each in (sent if isinstance(sent, list) else [sent]) if isinstance(each, dict))
+    return list(
+        dict.fromkeys(f"{output}.{clipped(key)}" for each in records for key in each if loose(key) not in known)
+    )
 
 
 def _any_scale(output: Condition) -> Condition:
+    if output.key and output.item:
+        return replace(output, item=replace(output.item, fields=tuple(map(_any_scale, output.item.fields))))
     return replace(output, scale=NUMBER_DIGITS // 3) if output.type == "AMOUNT" else output
 
 

@@ -8,7 +8,7 @@ import pytest
 
 from rules import loader
 from rules.cer.folder import Folder
-from rules.cer.spelling import Spellings
+from rules.slips import Spellings
 from rules.tools.testing import run_tests
 from schemas.codes import ReasonCode
 from schemas.errors import Refused

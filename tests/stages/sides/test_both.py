@@ -209,3 +209,13 @@ def test_a_failed_legacy_source_stops_only_the_requests_that_it_should_answer(se
 
     assert shadow.refusal.reason_code == "SOURCE_UNAVAILABLE"
     assert answer(canary) == ("1.0.0", 400) and not canary.evaluated.comparison.compared
+
+
+def test_a_live_comparison_expects_only_what_follows_from_the_planned_change():
+    rolling = Rolling(LIVE, legacy=Legacy(), expected=("net",))
+    sent = ({"outcome": "eligible", "net": 610, "award": award} for award in (390, 39))
+    done = rolling.decide(*(claim(f"r{n}", legacy_result=each) for n, each in enumerate(sent)))
+
+    comparisons = [each.evaluated.comparison for each in done]
+    assert [(each.expected, each.first_difference) for each in comparisons] == [(True, "NET"), (False, "AWARD")]
+    assert comparisons[1].differing == ("net", "award")

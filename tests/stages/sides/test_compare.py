@@ -4,10 +4,13 @@ from datetime import UTC, datetime
 
 import pytest
 
+from rules import loader
 from schemas.codes import ReasonCode
 from schemas.errors import Refused
+from schemas.jsonio import loads
 from stages.sides import legacy
-from stages.sides.compare import Comparer, Failure
+from stages.sides.compare import Comparer, Failure, what_if
+from tests.support.cer import EXAMPLE
 from tests.support.grant import grant
 
 NOW = datetime(2026, 3, 10, tzinfo=UTC)
@@ -18,13 +21,21 @@ def decided(program, income=700, size=2):
     return program.evaluate(program.validate({"income": income, "size": size}, now=NOW))
 
 
-def difference(candidate, *expected, **facts):
-    comparer = Comparer(LIVE.structure, candidate.structure, expected)
-    return comparer.difference(decided(LIVE, **facts), decided(candidate, **facts))
+def compared(old, new, facts, *expected):
+    """`old` is a program, or the legacy system's result."""
+    case = new.validate(facts, now=NOW)
+    is_legacy = isinstance(old, dict)
+    baseline = legacy.read(new, old) if is_legacy else old.evaluate(old.validate(facts, now=NOW))
+    comparer = Comparer(None if is_legacy else old.structure, new.structure, expected)
+    return comparer.difference(baseline, new.evaluate(case), what_if(new, lambda: case))
 
 
-def against_legacy(sent, *expected, **facts):
-    return Comparer(None, LIVE.structure, expected).difference(legacy.read(LIVE, sent), decided(LIVE, **facts))
+def difference(candidate, *expected, live=LIVE, income=700, size=2):
+    return compared(live, candidate, {"income": income, "size": size}, *expected)
+
+
+def against_legacy(sent, *expected, program=LIVE, **facts):
+    return difference(program, *expected, live=sent, **facts)
 
 
 def test_a_changed_figure_that_the_household_does_not_use_is_no_difference():
@@ -78,6 +89,23 @@ def test_naming_a_table_does_not_excuse_a_rewritten_formula_that_reads_it():
     assert not difference(grant(("income - deduction()", "income + deduction()"), deduction=150), "deduction").expected
 
 
+def test_a_planned_change_does_not_hide_an_output_that_shows_another_result():
+    found = difference(
+        grant(('<output name="extra"/>', '<output name="extra" result="net"/>'), deduction=150), "deduction"
+    )
+
+    assert found[:2] == ("outputs.extra", False)
+
+
+def test_a_planned_change_does_not_hide_a_rule_that_has_lapsed():
+    bonus = (
+        '<rule id="BONUS" appliesToEvent="Apply" priority="5" citation="5"{}><action>bonus = 1</action></rule><output'
+    )
+    live, lapsed = (('<output name="net"', bonus.format(end) + ' name="net"') for end in ("", ' endDate="2025-12-31"'))
+
+    assert difference(grant(lapsed, deduction=150), "deduction", live=grant(live))[:2] == ("BONUS", False)
+
+
 def test_a_removed_rule_is_named():
     renamed = grant(('id="EXTRA"', 'id="SUPPLEMENT"'), ("else small()", "else 0"))
 
@@ -89,9 +117,9 @@ def test_a_removed_rule_is_named():
 def test_the_candidates_refusal_is_never_expected_and_the_baselines_can_be():
     comparer, refusal = Comparer(LIVE.structure, LIVE.structure, ["INVALID_FACT"]), Failure(ReasonCode.INVALID_FACT)
 
-    assert comparer.difference(decided(LIVE), refusal)[:2] == ("candidate:INVALID_FACT", False)
-    assert comparer.difference(refusal, decided(LIVE))[:2] == ("baseline:INVALID_FACT", True)
-    assert comparer.difference(refusal, refusal) is None
+    assert comparer.difference(decided(LIVE), refusal, None)[:2] == ("candidate:INVALID_FACT", False)
+    assert comparer.difference(refusal, decided(LIVE), None)[:2] == ("baseline:INVALID_FACT", True)
+    assert comparer.difference(refusal, refusal, None) is None
 
 
 @pytest.mark.parametrize(
@@ -114,6 +142,60 @@ def test_against_the_legacy_system_the_earliest_differing_output_names_the_rule(
     assert against_legacy(sent, "net").expected
     assert against_legacy({"outcome": "eligible", "outputs": {"award": "400.01"}})[:2] == ("AWARD", False)
     assert against_legacy({"outcome": "ineligible"})[:2] == ("DECIDE", False)
+
+
+def test_a_misspelt_legacy_output_is_no_match():
+    assert against_legacy({"outcome": "eligible", "awrad": 390}, "award")[:2] == ("misspelt:award", False)
+    assert against_legacy({"outcome": "eligible", "award": 400, "awards": 1}) is None
+
+
+SHOWN = grant(
+    ("net = max(income - deduction(), 0)", "allowed = deduction()\n net = max(income - allowed, 0)"),
+    ("1000 - net", "1000 - 3 * net"),
+    ('<output name="net"/>', '<output name="net"/><output name="allowed"/>'),
+)
+"""It shows its deduction of 100, each dollar of which is worth three. An income of 400 gets 100."""
+
+
+@pytest.mark.parametrize(
+    ("outputs", "place", "expected"),
+    [
+        ({"allowed": 95}, "NET", True),
+        ({"allowed": 95, "net": 305, "award": 85}, "NET", True),
+        ({"allowed": 95, "award": 85}, "NET", True),
+        ({"allowed": 95, "award": 86}, "AWARD", False),
+        ({"allowed": 95, "award": 100}, "NET", True),
+        ({"allowed": 95, "award": 115}, "AWARD", False),
+        ({"allowed": 95, "award": 85, "extra": 11}, "EXTRA", False),
+        ({"allowed": 95, "net": 306}, "NET", False),
+        ({"net": 305}, "NET", False),
+        ({"allowed": 95, "outcome": "ineligible"}, "DECIDE", False),
+        ({"allowed": 60, "outcome": "ineligible"}, "NET", True),
+    ],
+)
+def test_a_planned_figure_excuses_exactly_what_follows_from_it(outputs, place, expected):
+    assert against_legacy(outputs, "deduction", program=SHOWN, income=400)[:2] == (place, expected)
+
+
+def test_what_a_planned_figure_leaves_unexplained_is_given():
+    found = against_legacy({"allowed": 95, "award": 5}, "deduction", program=SHOWN, income=400)
+
+    assert (found.result, float(found.before), float(found.after)) == ("award", 5, 85)
+
+
+def test_a_table_that_the_household_does_not_read_excuses_nothing():
+    assert [against_legacy({"extra": 11}, name).expected for name in ("small", "large")] == [True, False]
+
+
+def test_a_planned_rate_of_a_curam_program_excuses_exactly_what_follows_from_it():
+    files = dict(loader.read_pack(EXAMPLE))
+    program, facts = loader.load(files), loads((EXAMPLE / "request.json").read_bytes())["facts"]
+
+    def is_expected(benefit):
+        sent = {"monthly_income": 2000, "monthly_benefit": benefit}
+        return compared(sent, program, facts, "monthly_income").expected
+
+    assert [is_expected(benefit) for benefit in (100, 90)] == [True, False]
 
 
 @pytest.mark.parametrize(

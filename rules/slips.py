@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator
+from functools import lru_cache
 from itertools import combinations
 
 from rules.values.names import loose
@@ -11,6 +12,7 @@ _LABELS = re.compile(r"\d+|(?<![A-Z])[A-Z]{1,3}(?![A-Za-z])|(?<![A-Za-z])[a-z](?
 _ONE_SLIP = range(3, 200)
 _TWO_SLIPS = range(9, 41)
 """The lengths of name in which that many are looked for."""
+_NAMES_KEPT = 4096
 
 
 class Spellings:
@@ -26,14 +28,13 @@ class Spellings:
         for name in self._known:
             for key in _keys(name):
                 self._by_key[key].add(name)
-        self._found: dict[str, list[str]] = {}
+        self.meant = lru_cache(_NAMES_KEPT)(self._meant)
 
-    def meant(self, name: str) -> list[str]:
+    def _meant(self, name: str) -> list[str]:
         """The known names for which this one may stand."""
-        if name not in self._found:
-            like = {name} if name in self._known else {n for key in _keys(name) for n in self._by_key.get(key, ())}
-            self._found[name] = sorted(like)
-        return self._found[name]
+        if name in self._known:
+            return [name]
+        return sorted({known for key in _keys(name) for known in self._by_key.get(key, ())})
 
 
 def _keys(name: str) -> Iterator[Hashable]:
