@@ -19,6 +19,10 @@ class Outline:
     def timezone(self) -> str:
         return self._settings.get("timezone", "UTC")
 
+    @cached_property
+    def has_imports(self) -> bool:
+        return any(path.startswith(".imports/") for path in self.files)
+
     def title(self, language: str) -> str:
         """As the pack's replies in that language call it."""
         if language not in self._titles:

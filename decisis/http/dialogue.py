@@ -19,6 +19,7 @@ from schemas.request import HistoryTurn, HumanizeConfig, InterruptedSegment, Nam
 from schemas.results import Result
 from stages.guardrail import Guardrail
 from stages.kb_enrich import fixed_reply
+from stages.parse.unknown import check_fields
 from stages.segment import segment
 
 _MOST_FAULTS = 5
@@ -26,7 +27,7 @@ _EXAMPLE: dict[str, Any] = {"session_id": "s-1", "user_message": "What is the SN
 
 
 class DialogueRequest(BaseModel):
-    """One turn of a conversation. A field that is not listed is ignored."""
+    """One turn of a conversation. A field that is not listed is refused."""
 
     model_config = ConfigDict(use_attribute_docstrings=True, json_schema_extra={"examples": [_EXAMPLE]})
 
@@ -43,6 +44,8 @@ class DialogueRequest(BaseModel):
     """The language of the reply; `en` if left out."""
     program: Name | None = None
     """Search only this program's passages."""
+    metadata: dict[str, str | None] | None = None
+    """Your own data, which comes back in `trace`."""
 
 
 class DialogueTrace(ReplyTrace):
@@ -52,6 +55,7 @@ class DialogueTrace(ReplyTrace):
     """The turn's `trace_id` in the audit trail."""
     citations: list[Citation]
     warnings: list[Notice]
+    metadata: dict[str, str]
 
 
 class DialogueResponse(BaseModel):
@@ -62,6 +66,7 @@ class DialogueResponse(BaseModel):
 def question_of(body: bytes, caller: Caller, request_id: str) -> bytes:
     """The request that a turn stands for. Raises `Refused`."""
     given = read_object(body)
+    check_fields(given, {*DialogueRequest.model_fields, "tenant"})
     tenant = caller.naming(given.get("tenant"), "tenant").tenant or DEFAULT_TENANT
     interrupted = given.pop("interrupted_segments", None)
     try:
@@ -83,7 +88,7 @@ def question_of(body: bytes, caller: Caller, request_id: str) -> bytes:
 
 
 def reply_of(decision: Result) -> dict[str, Any]:
-    added = {field: decision[field] for field in ("request_id", "citations", "warnings")}
+    added = {field: decision[field] for field in ("request_id", "citations", "warnings", "metadata")}
     trace = decision["trace"] | added | {"generation_id": decision["trace_id"]}
     return {"segments": decision["segments"], "trace": trace}
 
@@ -108,6 +113,7 @@ class LateReplies:
                 "segments": pieces.segments,
                 "citations": [],
                 "warnings": parsed.warnings,
+                "metadata": parsed.metadata,
                 "trace": draft.report() | guarded.report() | pieces.report(),
             }
         )

@@ -178,10 +178,12 @@ class KnowledgeBase:
             packs = {query.ruleset_hash: (pinned.ref["name"], pinned.files)}
         tenant, language = self._tenants(query.tenant), language_of(query.language)
         owner = query.tenant if query.tenant in state.owners else None
-        key = (owner, language, id(tenant.knowledge), tenant.programs, *packs)
+        heir = next((pack.name for pack in live if pack.name == query.program and pack.has_imports), None)
+        key = (owner, language, id(tenant.knowledge), tenant.programs, heir, *packs)
         with self._changing:
             if (shelf := state.shelves.get(key)) is None:
                 passages = [passage for pack in packs for passage in self._of_pack(pack, *packs[pack], language)]
+                passages = pack_passages.each_once(passages, heir)
                 added = (p for p in state.added if p.language == language and p.tenant in (None, owner))
                 passages += [passage for passage in added if tenant.allows(passage.program)]
                 shelf = state.shelves.keep(key, _Shelf(passages, language, tenant.knowledge, self._embed))

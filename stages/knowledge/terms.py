@@ -20,7 +20,8 @@ Concept = tuple[tuple[str, ...], str | None]
 
 
 def _plain(text: str) -> str:
-    return normalize("NFC", _ACCENTS.sub("", normalize("NFKD", text))).casefold()
+    plain = normalize("NFC", _ACCENTS.sub("", normalize("NFKD", text))).casefold()
+    return plain[: 2 * len(text) + 32]  # one ligature can stand for 18 letters
 
 
 def straddles(term: str, known: Collection[str]) -> bool:

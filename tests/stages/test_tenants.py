@@ -13,6 +13,9 @@ from decisis.pipeline import Chain
 from decisis.tenants import load_tenants
 from decisis.wiring import LocalPorts
 from infra.model import ChatModel
+from rules import loader
+from rules.outline import Outline
+from rules.templates import phrasebook
 from schemas.envelope import Envelope, Origin
 from schemas.errors import Refused, UsageError
 from schemas.jsonio import dumps
@@ -20,7 +23,7 @@ from schemas.knowledge import Document, Passage
 from stages.order import STAGES
 from stages.parse import parse
 from tests.support.model import model_server
-from tests.support.replies import Reply, snap
+from tests.support.replies import Reply, shipped, snap
 
 NEW_YEAR = datetime(2027, 1, 1, 0, 30, tzinfo=UTC)
 REFUND, ADULT = "Can I get a refund?", "Can a single adult get the zorb grant?"
@@ -105,6 +108,19 @@ def test_a_list_says_which_programs_decide_and_answer(world, tenant):
     assert world.refusal(tenant=tenant, program="airline", question=REFUND) == "UNKNOWN_PROGRAM"
     refusal = world.send(**snap(), tenant=tenant).refusal
     assert refusal.reason_code == "UNKNOWN_PROGRAM" and refusal.message.endswith("The programs are: zorb.")
+
+
+def test_a_question_compiles_no_pack(world, monkeypatch):
+    monkeypatch.setattr(loader, "load", lambda *_, **__: pytest.fail("a pack was compiled"))
+    assert world.ask(REFUND).cited == ["airline/refund"]
+    assert "Which of these" in world.ask("Who won the football?").text
+
+
+@pytest.mark.parametrize("language", ["en", "es"])
+def test_an_outline_has_the_title_and_the_time_zone_of_the_compiled_pack(language):
+    for name, program in shipped().items():
+        outline, book = Outline(name, program.files), phrasebook(program.files, program.structure, language)
+        assert (outline.title(language), outline.timezone) == (book.title, program.structure.timezone)
 
 
 def test_a_model_can_neither_search_nor_try_another_tenants_programs(world):
