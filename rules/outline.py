@@ -15,9 +15,9 @@ class Outline:
         self.name, self.files = name, files
         self._titles: dict[str, str] = {}
 
-    @property
+    @cached_property
     def timezone(self) -> str:
-        return self._settings.get("timezone", "UTC")
+        return next(filter(None, (self._setting(folder, "timezone") for folder in self._roots)), "UTC")
 
     @cached_property
     def has_imports(self) -> bool:
@@ -26,18 +26,32 @@ class Outline:
     def title(self, language: str) -> str:
         """As the pack's replies in that language call it."""
         if language not in self._titles:
-            own = (self._table(f"replies/{language}.toml") or self._table("replies/en.toml")).get("title")
-            self._titles[language] = own or self._settings.get("title") or self.name
+            paths = (f"{folder}replies/{each}.toml" for each in (language, "en") for folder in self._roots)
+            said = next(filter(None, (self._table(path).get("title") for path in paths)), "")
+            self._titles[language] = said or self._setting("", "title") or self.name
         return self._titles[language]
 
     @cached_property
-    def _settings(self) -> dict[str, str]:
-        if "cer.toml" in self.files:
-            return self._table("cer.toml")
-        own = (path for path in self.files if is_rule_file(path) and not path.startswith("."))
-        roots = [root for path in own if not isinstance(root := xml.parse(path, self.files[path]), Finding)]
-        given = ((key, root.get(key) or root.findtext(key) or "") for root in roots for key in ("title", "timezone"))
-        return {name: " ".join(value.split()) for name, value in given if value.strip()}
+    def _roots(self) -> dict[str, list[xml.Element]]:
+        """Of the rule files in each folder: the pack's own first, then those of its imports, the nearest first."""
+        found: dict[str, list[xml.Element]] = {}
+        pending = [""]
+        while pending:
+            if (folder := pending.pop()) in found:
+                continue
+            own = (path for path in self.files if path.startswith(folder) and not path.startswith(".", len(folder)))
+            parsed = (xml.parse(path, self.files[path]) for path in own if is_rule_file(path))
+            found[folder] = [] if "cer.toml" in self.files else [r for r in parsed if not isinstance(r, Finding)]
+            pending += [f".imports/{_given(tag, 'pack')}/" for root in found[folder] for tag in root.findall("import")]
+        return found
+
+    def _setting(self, folder: str, name: str) -> str:
+        stated = (_given(root, name) for root in self._roots[folder])
+        return next(filter(None, stated), "") or self._table("cer.toml").get(name, "")
 
     def _table(self, path: str) -> dict[str, str]:
         return tomllib.loads(self.files.get(path, b"").decode("utf-8-sig"))
+
+
+def _given(element: xml.Element, name: str) -> str:
+    return " ".join((element.get(name) or element.findtext(name) or "").split())
