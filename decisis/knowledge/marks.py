@@ -105,6 +105,14 @@ def _note_label(link: Element) -> str | None:
     return label[1] if raised or called or not (text.isalnum() or text.startswith("(")) else None
 
 
+def is_set_apart(element: Element, before: str) -> bool:
+    """Whether it is a mark that is not raised by its tag: `$900<small>1</small>`, or `<span class="footnote">`."""
+    if len(element) or not _LABELS.fullmatch((element.text or "").strip()):
+        return False
+    called = re.search(r"(?i)note|\bfn|\bsup(?:er(?:script)?)?\b", element.get("class", ""))
+    return (element.tag == "span" and called is not None) or (element.tag in ("small", "a") and before[-1:].isdigit())
+
+
 def lowered(element: Element, before: str) -> str:
     text = text_of(element)
     if before.endswith(_SLASHES) or not text:

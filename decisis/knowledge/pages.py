@@ -140,6 +140,8 @@ class _Reader:
         return self._blocks
 
     def _write(self, text: str | None) -> None:
+        if text and self._verbatim:
+            text = re.sub(r"(?<=[^\s|])(?: {2,}+|\t++)(?=[^\s|])", " | ", text)
         if text := re.sub(r"[^\S\n]+" if self._verbatim else r"\s+", " ", printable(text or "")):
             self._add(text)
 
@@ -151,6 +153,7 @@ class _Reader:
 
     def _flush(self) -> None:
         lines = [line for piece in "".join(self._pieces).split("\n") if (line := " ".join(piece.split()))]
+        lines = [ended(line) if self._verbatim and " | " in line else line for line in lines]
         self._pieces.clear()
         self._links = [0] * len(self._links)
         if lines:
@@ -164,9 +167,9 @@ class _Reader:
         """False if it has been read whole."""
         tag = str(element.tag)
         self._targets += self._marks.target(element)
-        if tag in ("sup", "sub"):
-            before = "".join([piece[-24:] for piece in self._pieces[-4:]])
-            self._add(self._marks.raised(element, before) if tag == "sup" else marks.lowered(element, before))
+        before = "".join([piece[-24:] for piece in self._pieces[-4:]])
+        if tag in ("sup", "sub") or marks.is_set_apart(element, before):
+            self._add(marks.lowered(element, before) if tag == "sub" else self._marks.raised(element, before))
             return False
         if tag == "a":
             back = element.get("href", "").startswith("#") and _BACK.fullmatch(marks.text_of(element))
@@ -178,7 +181,7 @@ class _Reader:
             self._add("\n")
         elif tag == "img" and element.get("alt", "").strip():
             self._write(f" {element.get('alt')} ")
-        elif tag in _HEADINGS and not self._depth:
+        elif tag in _HEADINGS and not (self._depth or self._label.strip("-")):  # a step's heading stays with its number
             self._level = _HEADINGS[tag]
         elif tag in _LISTS:
             self._open_list(element)

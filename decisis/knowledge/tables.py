@@ -15,6 +15,7 @@ ROW_CHARS = 600
 EMPTY = "\u2014"
 
 _CAUSE = "its tables, with their merged cells and headings written out in each row,"
+_FIGURE = re.compile(r"[$\u20ac\xa3\xa5] ?\d.{0,20}|\d[\d,.]*%")
 _PAGE_PARTS = "|".join(f"{depth}{tag}" for depth in ("", "*/") for tag in ("table", "h1", "h2", "h3"))
 
 
@@ -56,9 +57,10 @@ def written(rows: list[Element], caption: str, read: Callable[[Element], str], b
         cells = list(dict.fromkeys(cell for cell in row if cell))
         if not any(cell.text for cell in cells):
             continue
-        if len(cells) == 1 and len(row) == width > 1 and all(row):  # it names the rows that follow, or is a note
-            group = cells[0].text
-            yield Paragraph(group if row is grid[-1] else ended(group, ":"), caption)
+        is_figure = not cells[0].heads and _FIGURE.fullmatch(cells[0].text)
+        if len(cells) == 1 and len(row) == width > 1 and all(row) and not is_figure:
+            group = cells[0].text  # it names the rows that follow, or is a note
+            yield Paragraph(group if row is grid[-1] else ended(group, ":" if cells[0].heads else "."), caption)
         elif all(c.heads or not c.text or (c.bold and not (labels or headings or first)) for c in cells):
             headings.append(row)
         else:

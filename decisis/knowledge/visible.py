@@ -140,7 +140,9 @@ def _blanked(
 def _retag(element: Element, style: Style) -> None:
     if element.tag in ("span", "font", "small", "b", "i", "em", "strong"):
         block = "div" if style.get("display") in ("block", "flex", "grid", "table-row") else element.tag
-        element.tag = {"super": "sup", "sub": "sub"}.get(style.get("vertical-align", ""), block)
+        align = style.get("vertical-align", "")
+        smaller = align in ("top", "text-top") and "font-size" in style and len(element.text or "") in (1, 2)
+        element.tag = "sup" if align == "super" or smaller else "sub" if align == "sub" else block
     for word in style.get("list-style-type", "").split():
         if word in _NUMBERING:
             element.set("type", _NUMBERING[word])

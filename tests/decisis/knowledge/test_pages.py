@@ -45,6 +45,9 @@ def cases(text):
 10<sup>3</sup>, 2<sup>1</sup>/<sub>2</sub> days, CO<sub>2</sub>, $4<sup>99</sup>, el 1<sup>o</sup>, EBT<sup>TM</sup>
 => 10³, 2 1/2 days, CO₂, $4⁹⁹, el 1º, EBT™
 ----
+$9<span class="footnote">1</span>, $8<small>1</small>, $7<a href="#x">1</a>, <span>$6</span><span>1</span>.
+=> $9, $8, $7, $61. [1]
+----
 See step <a href="#s">3</a>: $5<sup>new</sup>, $6<sub>each</sub> => See step 3: $5 (new), $6 (each)
 """)
 def test_raised_text_never_joins_a_figure_and_a_note_follows_its_sentence(said, source, expected):
@@ -141,6 +144,8 @@ def test_a_style_sheet_is_read_only_from_the_pages_own_folder(said, tmp_path):
 ----
 <tr><td>Mon<td><td>5<tr><td>Tue<td>9<td>4 => Mon | — | 5. Tue | 9 | 4.
 ----
+<tr><th>Adult<th>Child<tr><td colspan=2>$2<tr><td>$3<td>$1 => Adult: $2; Child: $2. Adult: $3; Child: $1.
+----
 <tr><th>Fee<td>$5<tr><th>Wait<td>2 days => Fee: $5. Wait: 2 days.
 ----
 <tr><th>A<th>B<tr><td>$9<sup>a</sup><td><img alt="Yes"><tfoot><tr><td colspan=2><sup>a</sup> Net
@@ -184,6 +189,16 @@ Then wait. => 1. Get a quote. 2. Send the form. Then wait.
 ----
 <ol type="a"><li>One<li hidden>No<li>Two<li value="9"><p>Nine</ol><ol reversed type="I"><li>B<li>A</ol>
 => a. One. b. Two. i. Nine. II. B. I. A.
+----
+1. ### Ask:
+   Call us.
+2. ### Sign => 1. Ask: Call us. 2. Sign.
+----
+```
+People  Grant
+1       $300
+```
+=> People | Grant. 1 | $300.
 ----
 <dl><dt>Adults<dd>$2<dt>Children<dd>$1</dl> => Adults: $2. Children: $1.
 ----
