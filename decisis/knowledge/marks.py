@@ -18,7 +18,7 @@ NOTE_CHARS = 500
 
 _LABEL = r"\d{1,3}|[a-z]|[ivx]{2,4}|[*\u2020\u2021\xa7\xb6#]{1,3}"
 _LABELS = re.compile(rf"[\[(]?(?:(?:foot)?note )?({_LABEL})[\]).]?", re.IGNORECASE)
-_MARKER = re.compile("\ufdd0([^\ufdd1]*)\ufdd1([^\ufdd1]*)\ufdd1([^\ufdd1]*)\ufdd1")
+_MARKER = re.compile("\ufdd0" + "([^\ufdd0\ufdd1]*)\ufdd1" * 3)
 """The key of its note, its label, and what it reads as if there is no such note. A link's target has only a key."""
 _OPENING = re.compile(f"(?:{_MARKER.pattern} ?)+")
 _STOP = re.compile(r"[.!?](?= [^a-z\d$])|\u3002|(?=; | \| )")

@@ -140,6 +140,18 @@ def test_a_question_takes_its_day_from_the_packs_time_zone(world, as_of):
     assert (reply.cited, reply.enriched.as_of) == (["zorb/adult"], "2026-12-31")
 
 
+def test_an_overlay_answers_with_the_passages_and_in_the_time_zone_of_its_import(world):
+    world.pack("zorb", "America/New_York")
+    world.rules.append(overlay := world.folder / "county")
+    overlay.mkdir()
+    imported = '<import pack="zorb" version="1" folder="../zorb"/>'
+    (overlay / "rules.xml").write_text(f'<ruleSet name="county" version="1">{imported}</ruleSet>')
+    world.tenants('[tenants.a]\nprograms = ["county", "zorb"]')
+    for program in ("county", "zorb", None):
+        reply = world.ask(ADULT, tenant="a", program=program)
+        assert (reply.cited, reply.enriched.as_of) == (["zorb/adult"], "2026-12-31")
+
+
 def test_each_pack_and_each_tenants_documents_have_their_own_day(world):
     world.pack("zorb", "Pacific/Honolulu")
     world.pack("blip", "Asia/Tokyo", PASSAGES.replace("zorb", "blip"))
