@@ -7,9 +7,10 @@ from decimal import Decimal
 from typing import Any, Literal
 
 from rules.program import Program
-from rules.tools.doc import constraints
+from rules.tools.doc import constraints, meanings
 from schemas.errors import Refused
 from schemas.evaluation import Evaluation
+from schemas.limits import ID_LENGTH
 from schemas.parsed import CLAIM_PREFIX
 from schemas.structure import Condition, Structure
 
@@ -75,6 +76,8 @@ def _description(structure: Structure) -> str:
             f"Before you call, check the policy and fill in this checklist: {', '.join(checklist)}. The decision takes "
             f"these facts from the records{clock}, whatever you or the user say, and a difference is recorded."
         )
+    if structure.refusals:
+        parts.append("\n- ".join(["A call is refused if its facts contradict each other:", *structure.refusals]))
     parts.append(
         "Leave out a fact that you were not given; never guess it. If the outcome is undetermined, ask for the facts "
         "in `missing` and call again. If it is ineligible, tell the user the reason and what the reply says the policy "
@@ -87,10 +90,14 @@ def _schema(condition: Condition) -> dict[str, Any]:
     schema: dict[str, Any] = {"type": _TYPES.get(condition.type, "string")}
     if condition.values:
         schema["enum"] = list(condition.values)
+    if condition.optional and condition.values and not condition.multiple:
+        schema["enum"] = [*dict.fromkeys((*condition.values, "none"))]
     if condition.multiple:
         schema = {"type": "array", "items": schema, "uniqueItems": True}
     elif condition.item is not None:
         schema["items"] = _schema(condition.item)
+        if condition.key:
+            _require_id(schema["items"], condition.key)
     elif condition.type == "RECORD":
         schema["properties"] = {field.name: _schema(field) for field in condition.fields}
         schema["additionalProperties"] = False
@@ -104,8 +111,23 @@ def _schema(condition: Condition) -> dict[str, Any]:
                 schema[keyword] = Decimal(limit) if keyword in ("minimum", "maximum") else int(limit)
     # A pattern is given in words: it is RE2, which JSON Schema's validators read differently.
     in_words = constraints(condition) if condition.type in ("AMOUNT", "STRING", *_FORMATS) else []
+    in_words += meanings(condition)
+    if condition.optional and "enum" not in schema and schema != {"type": "string"}:
+        schema = {"anyOf": [schema, {"type": "string", "enum": ["none"]}]}
+    if condition.absent is not None:
+        schema = {"anyOf": [*schema.get("anyOf", [schema]), {"type": "null"}]}
+        in_words.append("null if it is not known")
     if condition.example and not condition.sensitive:
         in_words.append(f"such as {condition.example}")
     if description := " ".join(filter(None, (condition.description, f"({', '.join(in_words)})" if in_words else ""))):
         schema["description"] = description
     return schema
+
+
+def _require_id(record: dict[str, Any], key: str) -> None:
+    """The one thing that a model may make up."""
+    id_ = record["properties"][key]
+    id_["maxLength"] = min(id_.get("maxLength", ID_LENGTH), ID_LENGTH)
+    advice = "Any short name that no other item has, such as p1, with no square brackets. Never the word none."
+    id_["description"] = f"{id_['description'].rstrip('.')}. {advice}" if "description" in id_ else advice
+    record["required"] = [key]
