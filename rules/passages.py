@@ -9,14 +9,13 @@ import msgspec
 from msgspec.structs import replace
 
 from rules import xml
-from rules.identity import is_rule_file
+from rules.identity import IMPORTS, is_rule_file
 from rules.program import Files, Finding, PackError
 from schemas.knowledge import Authority, Passage
 
 FOLDER = "passages/"
 VERSION = 1
 
-_IMPORTS = ".imports/"
 _FILE_NAME = re.compile(r"passages/(?:.*[./])?([a-z]{2,3})\.toml")
 
 
@@ -73,15 +72,15 @@ def _packs(files: Files, pack: str, folder: str, seen: set[str]) -> Iterator[tup
     """Each import before its importer, with its folder and the rules that it overrides. Nothing is compiled."""
     overridden = set()
     own = (path for path in sorted(files) if path.startswith(folder) and not path.startswith(".", len(folder)))
-    for path in own if any(path.startswith(_IMPORTS) for path in files) else ():
-        if not is_rule_file(path) or isinstance(root := xml.parse(path, files[path]), Finding):
+    for path in own if any(path.startswith(IMPORTS) for path in files) else ():
+        if not is_rule_file(path.removeprefix(folder)) or isinstance(root := xml.parse(path, files[path]), Finding):
             continue
         for element in root:
             if element.tag == "rule" and _property(element, "overrides").lower() == "true":
                 overridden.add(_property(element, "id"))
             elif element.tag == "import" and (name := _property(element, "pack")) not in seen:
                 seen.add(name)
-                yield from _packs(files, name, f"{_IMPORTS}{name}/", seen)
+                yield from _packs(files, name, f"{IMPORTS}{name}/", seen)
     yield pack, folder, overridden
 
 

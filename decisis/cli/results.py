@@ -64,8 +64,9 @@ def _table(records: _Records) -> "RenderableType":
 
 
 def _rows(result: Result) -> list[tuple[str, str | _Records]]:
+    metadata = "metadata", ", ".join(f"{name} = {value}" for name, value in result["metadata"].items())
     if result["outcome"] == "rejected":
-        return [("code", f"{result['reason_code']} at {result['stage']}"), ("cause", result["message"])]
+        return [("code", f"{result['reason_code']} at {result['stage']}"), ("cause", result["message"]), metadata]
     ruleset = result["ruleset"]
     return [
         ("rules", f"{ruleset['name']} {ruleset['version']}, as of {result['as_of']}" if ruleset else ""),
@@ -77,9 +78,11 @@ def _rows(result: Result) -> list[tuple[str, str | _Records]]:
         ("missing", ", ".join(result["missing"])),
         ("assumed", _assumed(result.get("assumed", []))),
         ("review", result["review_reason"] or ""),
+        ("denied", result["denial_reason"] or ""),
         ("reasons", "\n".join(_reasons(result["reasons"]))),
         ("warnings", "\n".join(f"{w['code']}: {w['message']}" for w in result["warnings"])),
         ("reply", "".join(segment["text"] for segment in result["segments"])),
+        metadata,
         ("trace", result["trace_id"]),
     ]
 
@@ -140,6 +143,7 @@ def _reasons(reasons: list[Reason]) -> Iterator[str]:
             yield f"{reason['subject']} is open on {rule}\n  missing {_some(reason['missing'])}"
         else:
             yield f"{reason['subject']} fails {rule}"
+        yield from (f"  {name} = {_short(value)}" for name, value in reason.get("results", {}).items())
         for test in reason.get("comparisons", ()):
             whose = f" of {test['subject']}" if "subject" in test else ""
             if "text" in test:

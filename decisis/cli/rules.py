@@ -6,18 +6,20 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from enum import StrEnum
 from itertools import islice
+from os.path import normpath
 from pathlib import Path
 from typing import Annotated, Any
 
 import msgspec
 import typer
 
-from decisis.cli.options import STANDARD, DryRun, JsonFlag, Operator, Reason, RulesOption, Since, Until
+from decisis.cli.options import STANDARD, DryRun, JsonFlag, Operator, OwnColumns, Reason, RulesOption, Since, Until
 from decisis.cli.output import count, note, plain, print_json, print_table, progress
 from decisis.cli.rollout import Expect, names_in, open_desk
 from decisis.cli.rules_eval import evaluate
 from decisis.inputs import read_json_values, read_values
 from rules import loader
+from rules.imports import LIBRARIES
 from rules.program import Finding, PackError, Program, Report
 from rules.tools import checking, testing
 from rules.tools import doc as documenting
@@ -54,7 +56,7 @@ def check(
     """Report every fault of a pack, with its file and line. For Cúram rule sets, this is the migration report."""
     root = _folder(pack, rules)
     total = Report()
-    for folder in _packs_in(root):
+    for folder in _packs_in(root, checking.packs_in(root)):
         report = checking.check(folder, as_of and as_of.date())
         total.errors += _under(folder.relative_to(root), report.errors)
         total.warnings += _under(folder.relative_to(root), report.warnings)
@@ -63,7 +65,9 @@ def check(
             _print_report(folder, report)
     if json:
         migration = {} if total.migration is None else {"migration": total.migration}
-        print_json({"errors": total.errors, "warnings": total.warnings, **migration})
+        print_json(
+            {"errors": [*dict.fromkeys(total.errors)], "warnings": [*dict.fromkeys(total.warnings)], **migration}
+        )
     raise typer.Exit(1 if total.errors or (strict and total.warnings) else 0)
 
 
@@ -190,6 +194,7 @@ def backtest(
     ] = None,
     against: Annotated[str | None, typer.Option(metavar="PACK", help="Compare FILE with this pack's results.")] = None,
     assume: Annotated[bool, typer.Option("--assume", help="Take sourced facts and the clock from FILE.")] = False,
+    metadata: OwnColumns = None,
     tenant: Annotated[str | None, typer.Option(help="Only this tenant's stored decisions.")] = None,
     since: Since = None,
     until: Until = None,
@@ -232,7 +237,7 @@ def backtest(
         items, structures = run.stored_decisions(store, selection), run.stored_structures(store, name)
         baseline, total = "the stored decisions", min(total, limit or total)
     else:
-        items, structures = read_values(file, name), {old.ref["hash"]: old.structure} if old else {}
+        items, structures = read_values(file, name, metadata or ()), {old.ref["hash"]: old.structure} if old else {}
         baseline, total = f"{old.ref['name']} {old.ref['version']}" if old else "the legacy system", None
     check_expected(expected := tuple(names_in(expect)), candidate.structure, *structures.values())
     old_files = dict(old.files) if old else None
@@ -247,7 +252,7 @@ def backtest(
 def _folder(pack: str, rules: Sequence[Path] | None) -> Path:
     if Path(pack).exists():
         return Path(pack)
-    folders = [folder for root in (loader.SHIPPED, *(rules or ())) for folder in loader.find_packs(root)]
+    folders = [folder for root in (LIBRARIES, loader.SHIPPED, *(rules or ())) for folder in checking.packs_in(root)]
     known = {loader.program_name(loader.read_pack(folder)) or folder.name: folder for folder in folders}
     if pack not in known:
         close = nearest(pack, known)
@@ -256,9 +261,8 @@ def _folder(pack: str, rules: Sequence[Path] | None) -> Path:
     return known[pack]
 
 
-def _packs_in(folder: Path) -> list[Path]:
+def _packs_in(folder: Path, found: list[Path]) -> list[Path]:
     """Subfolders are separate packs only if each names a program of its own; Cúram's components do not."""
-    found = loader.find_packs(folder)
     if found == [folder]:
         return found
     try:
@@ -269,7 +273,8 @@ def _packs_in(folder: Path) -> list[Path]:
 
 
 def _one_pack(pack: str, rules: Sequence[Path] | None) -> Path:
-    first, *others = _packs_in(_folder(pack, rules))
+    folder = _folder(pack, rules)
+    first, *others = _packs_in(folder, loader.find_packs(folder))
     if others:
         raise UsageError(f"{pack} holds several packs. Name one, such as {first}.")
     return first
@@ -280,7 +285,7 @@ def _program(pack: str, rules: Sequence[Path] | None) -> Program:
 
 
 def _under(folder: Path, findings: Sequence[Finding]) -> list[Finding]:
-    return [replace(finding, file=(folder / finding.file).as_posix()) for finding in findings]
+    return [replace(finding, file=normpath(folder / finding.file)) for finding in findings]
 
 
 def _case_lines(files: Sequence[Path]) -> Iterator[testing.CaseLine]:
@@ -311,7 +316,7 @@ def _print_report(folder: Path, report: Report) -> None:
     _print_some(warnings)
     for title, rows in (report.migration or {}).items():
         _print_rows(title.replace("_", " ").capitalize(), rows)
-    ref = report.program and report.program.ref
+    ref = report.program.ref if report.program else None if report.errors else report.library
     name = f"{ref['name']} {ref['version']} ({ref['hash']})" if ref else str(folder)
     print(plain(f"{name}: {count(len(report.errors), 'error')}, {count(len(report.warnings), 'warning')}."))
 

@@ -10,6 +10,7 @@ from typing import Any, Literal, NamedTuple
 import msgspec
 from msgspec.structs import replace
 
+from rules.identity import IMPORTS
 from rules.program import Files, Finding, PackError
 from schemas.codes import WarningCode
 from schemas.structure import Structure
@@ -125,7 +126,7 @@ def _phrases(language: str) -> Mapping[str, Template]:
 
 def languages(files: Files, structure: Structure) -> dict[str, list[str]]:
     """Of each pack that has replies, by its folder among `files`: the imports first, and the pack itself last."""
-    folders = (*(f".imports/{each.name}/" for each in structure.imports if not each.called_as), "")
+    folders = (*(f"{IMPORTS}{each.name}/" for each in structure.imports if not each.called_as), "")
     found = {
         at: sorted(m[1] for p in files if p.startswith(at) and (m := FILE.fullmatch(p, len(at)))) for at in folders
     }

@@ -90,7 +90,7 @@ class Vocabulary:
             return figures.day(text, self.phrases)
         if not is_field or text in self.values.get(path, ()):
             return self.choice(path, text)
-        if item.name == "outcome" and text in OUTCOMES:
+        if item.name == "outcome" and text in (*OUTCOMES, "not_in_force"):
             return self.phrases[text].head
         return self.text(path, text) if item.type == "STRING" else text
 

@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 
 from rules.program import Program, Verdict
+from rules.values.names import clipped, nearest
 from schemas.codes import ReasonCode
 from schemas.errors import Refused
 from schemas.evaluation import Evaluation
@@ -30,9 +31,13 @@ class Example(msgspec.Struct, frozen=True, omit_defaults=True, kw_only=True):
 def read_example(line: bytes) -> Example:
     """Raises `Refused`."""
     try:
-        example = msgspec.convert(read_json(line), Example)
+        example = msgspec.convert(given := read_json(line), Example)
     except msgspec.ValidationError as error:
         raise Refused(ReasonCode.INVALID_REQUEST, f"This is not a test case: {error}.") from None
+    for key in sorted(given.keys() - Example.__struct_fields__):
+        if close := nearest(key, Example.__struct_fields__, cutoff=0.8):
+            advice = f"Write {close} or, for a note, a name that is less like it."
+            raise Refused(ReasonCode.UNKNOWN_FIELD, f"{clipped(key)} is not a field of a test case. {advice}")
     if not example.expected:
         raise Refused(ReasonCode.INVALID_REQUEST, "expected is empty, so this case cannot fail. Name a result in it.")
     return example

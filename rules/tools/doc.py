@@ -4,10 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from rules.program import Program
-from rules.tools.graph import svg
+from rules.tools.graph import in_order, svg
 from rules.values.scalars import scale_of
-from schemas.structure import Condition, RuleInfo
+from schemas.structure import Condition, RuleInfo, TableInfo
 
 _TEMPLATE = Path(__file__).with_name("doc.html")
 
@@ -18,7 +20,7 @@ def page(program: Program) -> str:
 
     structure = program.structure
     groups: dict[str, list[RuleInfo]] = defaultdict(list, {event.name: [] for event in structure.events})
-    for rule in structure.rules.values():
+    for rule in in_order(structure):
         groups[rule.event or rule.id.rpartition(".")[0] or "Rules"].append(rule)
     anchors = {condition.name: f"fact-{number}" for number, condition in enumerate(structure.conditions)}
     ids = dict.fromkeys(rule.id for rule in structure.rules.values())
@@ -43,10 +45,22 @@ def page(program: Program) -> str:
         rule_anchors=rule_anchors,
         fact_anchors=anchors,
         link=link,
+        constants=[table for table in structure.tables if _is_constant(table)],
+        tables=[_without_empty_columns(table) for table in structure.tables if not _is_constant(table)],
         flattened=_flattened,
         constraints=constraints,
         meanings=meanings,
     )
+
+
+def _is_constant(table: TableInfo) -> bool:
+    return table.columns == ("from", "to", table.name, "note")
+
+
+def _without_empty_columns(table: TableInfo) -> TableInfo:
+    kept = [at for at in range(len(table.columns)) if not table.rows or any(row[at] for row in table.rows)]
+    rows = tuple(tuple(row[at] for at in kept) for row in table.rows)
+    return replace(table, columns=tuple(table.columns[at] for at in kept), rows=rows)
 
 
 def _flattened(conditions: Iterable[Condition], prefix: str = "") -> Iterator[tuple[str, Condition]]:

@@ -34,7 +34,7 @@ def _events(structure: Structure) -> Graph:
     index = {event.name: number for number, event in enumerate(structure.events)}
     nodes = []
     for event in structure.events:
-        running = (rule for rule in structure.rules.values() if event.name in (rule.event, *rule.other_events))
+        running = (rule for rule in in_order(structure) if event.name in (rule.event, *rule.other_events))
         rules = list(dict.fromkeys(map(_listed, running)))
         if len(rules) > _MOST_RULES_LISTED:
             rules[_MOST_RULES_LISTED - 1 :] = [f"and {len(rules) - _MOST_RULES_LISTED + 1} more"]
@@ -42,6 +42,13 @@ def _events(structure: Structure) -> Graph:
         nodes.append(Node(tuple(map(clipped, (event.name, *traits, *rules))), event.entry))
     edges = [(index[event.name], index[name]) for event in structure.events for name in event.next if name in index]
     return Graph(nodes, list(dict.fromkeys(edges)))
+
+
+def in_order(structure: Structure) -> list[RuleInfo]:
+    """As they run within an event, wherever they are written. The versions of a rule go by date."""
+    if not structure.events:
+        return [*structure.rules.values()]
+    return sorted(structure.rules.values(), key=lambda rule: (rule.priority or 0, rule.id, rule.effective or ""))
 
 
 def _listed(rule: RuleInfo) -> str:

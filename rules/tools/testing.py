@@ -9,6 +9,7 @@ import msgspec
 from msgspec.structs import replace
 
 from rules import loader
+from rules.identity import IMPORTS
 from rules.program import Branch, Coverage, Files, PackError, Program
 from rules.tools.cases import Example, decide, read_example
 from rules.tools.generate import Probe, ids_in, probes, typical
@@ -81,7 +82,7 @@ def runnable(files: Files, coverage: Coverage | None = None) -> Program:
     report = loader.check(files, coverage)
     if report.errors:
         raise PackError(report.errors)
-    if report.program is None and report.migration is None:
+    if report.library:
         raise UsageError("This pack is a library, which decides nothing. Name a pack that imports it.")
     if report.program is None:
         raise UsageError(
@@ -110,7 +111,7 @@ def run_tests(
         on_case()
     # Generated cases expect no particular result, so what they reach does not count as tested.
     # An imported pack has cases of its own.
-    branches = {branch for branch in coverage.branches if not branch.file.startswith(".imports/")}
+    branches = {branch for branch in coverage.branches if not branch.file.startswith(IMPORTS)}
     missed = sorted(branches - coverage.taken)
     rules = {key: rule for key, rule in program.structure.rules.items() if not rule.pack}
     idle = sorted(

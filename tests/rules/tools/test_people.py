@@ -145,10 +145,12 @@ def test_a_fault_in_an_import_is_reported_where_it_can_be_mended(packs):
 
 
 def test_a_library_is_checked_but_not_run(tmp_path):
+    (tmp_path := tmp_path / "figures").mkdir()
     constant = '<constant name="a" type="AMOUNT" citation="Act 1">1</constant>'
     (tmp_path / "rules.xml").write_text(f'<ruleSet name="figures" version="1.0.0" library="true">{constant}</ruleSet>')
     code, text = run("check", tmp_path)
     assert code == 0 and text.startswith("figures 1.0.0 (sha256:")
+    assert run("check", tmp_path.parent)[1] == text
     with pytest.raises(UsageError, match="library"):
         run("test", tmp_path)
 
@@ -195,5 +197,5 @@ def test_the_panel_shows_a_family_person_by_person(packs):
     with screen.capture() as capture:
         screen.print(panel(decisis.decide(request, rules=[packs / "meals"])))
     lines = [" ".join(line.strip("│ ").split()) for line in capture.get().splitlines()]
-    assert {"people id counted wages", "p2 false 600.00", "p2 fails STUDENT 1.0.0 Meals Act 2"} <= set(lines)
+    assert {"people id counted wages", "p2 false 600", "p2 fails STUDENT 1.0.0 Meals Act 2"} <= set(lines)
     assert any("members[p1].student = false" in line for line in lines)

@@ -72,7 +72,7 @@ class TestCheck:
         clean = (0, {"errors": [], "warnings": []})
         assert run_json("check", pack(name="folder")) == clean
         assert run_json("check", "grant", "--rules", tmp_path) == clean
-        assert run_json("check", "snap-ny", "--as-of", "2026-03-10") == clean
+        assert run_json("check", "airline", "--as-of", "2026-03-10") == clean
 
     def test_every_fault_comes_with_its_file_and_line(self, pack):
         folder = pack(rules=RULES.replace("size > 4", "sise > 4").replace("income &lt;=", "nope(income) &lt;="))
@@ -129,6 +129,7 @@ class TestTest:
             (case({"reason_code": "AMBIGUOUS_VALUE"}, size=0), "refused as INVALID_FACT"),
             (case({"reason_code": "INVALID_FACT"}), "expected INVALID_FACT, got null"),
             (case({"share": 0}, income=None), "got null (missing: income)"),
+            (case({"share": 10}) | {"asOf": "2026-03-10"}, "Write as_of"),
             ('{"facts": {}}', "`expected`"),
             ("{oops", "not valid JSON"),
         ],
@@ -255,7 +256,9 @@ class TestDoc:
         page = html.fromstring(run("doc", name)[1])
         structure = loader.load(loader.read_pack(loader.SHIPPED / name)).structure
         assert len(page.xpath("//article")) == len(structure.rules)
-        assert len(page.xpath("//table[@class='figures']")) == len(structure.tables) > 0
+        assert structure.tables and {table.name for table in structure.tables} <= set(
+            page.xpath("//h3/text() | //code/text()")
+        )
         assert {link[1:] for link in page.xpath("//@href")} <= set(page.xpath("//@id"))
 
 
