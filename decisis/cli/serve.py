@@ -45,8 +45,10 @@ def serve(
 
 def _print_new_key(tenant: str, as_json: bool) -> None:
     from decisis.http.keys import new_key
+    from decisis.wiring import LocalPorts
 
     secret, key = new_key(tenant)
+    LocalPorts().check_tenant(key.tenant)
     if as_json:
         print_json({"key": secret, "tenant": key.tenant, "hash": key.hash})
     else:

@@ -16,6 +16,7 @@ from decisis.tenants import Tenants
 from infra.settings import Settings
 from schemas.errors import UsageError
 from schemas.identity import hash_of
+from tests.support.rollouts import decisis
 
 SECRET = "a-long-enough-s3cret=="
 ENTRY = f'[[keys]]\ntenant = "north"\nhash = "{hash_of(SECRET.encode())}"\n'
@@ -147,3 +148,9 @@ def test_only_a_server_with_keys_answers_through_a_proxy(tmp_path, header):
     keyless, proxied = Door(Keys(HttpSettings()), HttpSettings()), (header, b"elsewhere")
     assert (admitted(keyless), admitted(keyless, "", proxied)) == (None, 403)
     assert admitted(door_with(tmp_path / "keys.toml", f"version = 1\n{ENTRY}"), SECRET, proxied) == "north"
+
+
+def test_no_key_is_made_for_another_spelling_of_a_tenant(monkeypatch):
+    monkeypatch.setenv("DECISIS_API_KEYS", f"north={SECRET}")
+    refused = decisis("serve", "--new-key", "North")
+    assert (refused.code, refused.out) == (1, "") and "north" in refused.err
