@@ -4,7 +4,7 @@ import tomllib
 from functools import cached_property
 
 from rules import xml
-from rules.identity import is_rule_file
+from rules.identity import IMPORTS, files_of, is_rule_file
 from rules.program import Files, Finding
 
 
@@ -21,7 +21,7 @@ class Outline:
 
     @cached_property
     def has_imports(self) -> bool:
-        return any(path.startswith(".imports/") for path in self.files)
+        return any(path.startswith(IMPORTS) for path in self.files)
 
     def title(self, language: str) -> str:
         """As the pack's replies in that language call it."""
@@ -39,10 +39,10 @@ class Outline:
         while pending:
             if (folder := pending.pop()) in found:
                 continue
-            own = (path for path in self.files if path.startswith(folder) and not path.startswith(".", len(folder)))
-            parsed = (xml.parse(path, self.files[path]) for path in own if is_rule_file(path))
+            own = files_of(self.files, folder)
+            parsed = (xml.parse(path, own[path]) for path in own if is_rule_file(path))
             found[folder] = [] if "cer.toml" in self.files else [r for r in parsed if not isinstance(r, Finding)]
-            pending += [f".imports/{_given(tag, 'pack')}/" for root in found[folder] for tag in root.findall("import")]
+            pending += [f"{IMPORTS}{_given(tag, 'pack')}/" for root in found[folder] for tag in root.findall("import")]
         return found
 
     def _setting(self, folder: str, name: str) -> str:

@@ -137,7 +137,7 @@ def test_a_model_can_neither_search_nor_try_another_tenants_programs(world):
 def test_a_question_takes_its_day_from_the_packs_time_zone(world, as_of):
     world.pack("zorb", "America/New_York")
     reply = world.ask(ADULT, as_of=as_of, tenant="a", program="zorb")
-    assert (reply.cited, reply.enriched.as_of) == (["zorb/adult"], "2026-12-31")
+    assert (reply.cited, reply.decision["as_of"]) == (["zorb/adult"], "2026-12-31")
 
 
 def test_an_overlay_answers_with_the_passages_and_in_the_time_zone_of_its_import(world):
@@ -149,7 +149,7 @@ def test_an_overlay_answers_with_the_passages_and_in_the_time_zone_of_its_import
     world.tenants('[tenants.a]\nprograms = ["county", "zorb"]')
     for program in ("county", "zorb", None):
         reply = world.ask(ADULT, tenant="a", program=program)
-        assert (reply.cited, reply.enriched.as_of) == (["zorb/adult"], "2026-12-31")
+        assert (reply.cited, reply.decision["as_of"]) == (["zorb/adult"], "2026-12-31")
 
 
 def test_each_pack_and_each_tenants_documents_have_their_own_day(world):
@@ -157,7 +157,7 @@ def test_each_pack_and_each_tenants_documents_have_their_own_day(world):
     world.pack("blip", "Asia/Tokyo", PASSAGES.replace("zorb", "blip"))
     world.tenants('[tenants.a]\nprograms = ["blip", "zorb"]\n[tenants.b]\ntimezone = "America/Chicago"')
     replies = [world.ask(ADULT.replace("zorb", name), tenant="a") for name in ("zorb", "blip")]
-    assert [(r.cited, r.enriched.as_of) for r in replies] == [(["zorb/adult"], "2026-12-31"), ([], "2027-01-01")]
+    assert [(r.cited, r.decision["as_of"]) for r in replies] == [(["zorb/adult"], "2026-12-31"), ([], "2027-01-01")]
     world.document(None, "Sale", "The sale is on.", end=NEW_YEAR.date().replace(2026, 12, 31))
     assert [world.ask("Is the sale on?", tenant=tenant).cited for tenant in "bc"] == [["Sale"], []]
 
