@@ -42,7 +42,7 @@ class Comparison(TypedDict):
     subject: NotRequired[str]
     """The id of the person whose value this is, where that is not the reason's `subject`."""
     restricted: NotRequired[bool]
-    """It reads a sensitive fact, and the pack gives it to the caller all the same."""
+    """Its rule reads a sensitive fact, so restricted auditors do not see it."""
 
 
 class Reason(TypedDict):

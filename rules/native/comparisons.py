@@ -138,5 +138,5 @@ def _comparison(
     cited = scope.ground.first_reading or scope.ground
     first = replace(cited, group=cited.key, name=first_name, operator=mark, type=type_, secret=secret)
     ground = replace(first, reason=scope.ground.reason, group=scope.ground.group, name=name, first_reading=first)
-    ground = replace(ground, restricted=secret and scope.restricted)
+    ground = replace(ground, restricted=scope.restricted)
     return tree.Compare(BOOLEAN, secret, ground, test, left, right, scope.subject, whose(left))

@@ -34,7 +34,7 @@ class Ground(Struct, frozen=True, eq=False):
     type: Type | None = None
     secret: bool = False
     restricted: bool = False
-    """It is secret, but the caller may see it."""
+    """The caller sees it and restricted auditors do not: even which plain test decided can tell of a secret."""
     first_reading: "Ground | None" = None
     """How the first release cited and named it, which its stored decisions keep."""
 
