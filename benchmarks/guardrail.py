@@ -44,6 +44,7 @@ def main() -> None:
         "guardrail, English": (check, replies("en")),
         "guardrail, Spanish": (check, replies("es")),
         "guardrail, curly quotes": (check, replies("en", " It\u2019s yours.")),
+        "guardrail, Chinese": (check, replies("en", "您的申请已经通过。" * 70)),
         "guardrail, one mask": (check, replies("en", " Number 123-45-6789.")),
         "segment": (segment.build(ports), [check(reply) for reply in replies("en")]),
         "look-up by rule ids": (base.cached, [query("en")] * CALLS),

@@ -39,7 +39,8 @@ def work(run, text):
 
     def normalize(form, text):
         nonlocal steps
-        classes = bytes(map(unicodedata.combining, "".join(map(_normalize, [form.replace("C", "D")] * len(text), text))))
+        decomposed = "".join(map(_normalize, [form.replace("C", "D")] * len(text), text))
+        classes = bytes(map(unicodedata.combining, decomposed))
         steps += sum(len(marks) ** 2 // 40 for marks in classes.split(b"\0") if marks != bytes(sorted(marks)))
         return _normalize(form, text)
 

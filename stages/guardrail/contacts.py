@@ -2,11 +2,12 @@
 
 import re
 
+from schemas.tenant import Identifier
 from stages.guardrail.context import PERSONAL, Number
 from stages.guardrail.identifiers import FINDERS
 from stages.guardrail.views import views
 
-CONTACTS = ("email", "phone")
+CONTACTS: tuple[Identifier, ...] = ("email", "phone")
 
 _BARE = re.compile(rb"(?<![\d.])(?:[2-9]\d\d[2-9]\d{6}|[2-9]\d\d-\d{4})(?![\d-])")
 """A table of offices may hold these, far from the words that make them telephone numbers in a reply."""
@@ -28,5 +29,5 @@ def contacts_in(text: str, *, every: bool = False) -> frozenset[str]:
             map(re.Match.span, _BARE.finditer(view.copy)),
         )
         for start, end in spans
-        if every or not Number(view.copy, start, end).is_near(PERSONAL)
+        if every or not Number(view.copy, start, end).is_called(PERSONAL)
     )

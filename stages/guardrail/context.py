@@ -43,10 +43,9 @@ class Label:
 
 
 PERSONAL = Label(
-    "her|his|my|(?:your|their|home|personal|private) (?:tele)?(?:phone|number|e-?mail|address)|(?:applicant|client"
-    "|customer|claimant|recipient|member|parent|patient)(?:'s|s'| phone| e-?mail|(?=:))"
-    "|mobile|cell|cellphone|celular|movil",
-    "手机|他的|她的|我的|您的|你的",
+    r"(?<!from )(?:her|him|his|my|your|their|home|personal|private|(?:applicant|client|claimant|patient)(?:'s)?)"
+    r"(?: (?:tele)?phone| e-?mail(?: address)?| address)?|(?:mobile|cell) ?(?:phone)?|celular|movil",
+    "(?<!客服)手机|(?:[他她我您你]的|[客用]户的?|收件人)(?:电话|邮箱)?",
 )
 """A contact that follows is a person's, not an office's."""
 _REFERENCE = Label(

@@ -8,7 +8,7 @@ import re2
 
 from schemas.tenant import GuardrailRule
 from stages.guardrail.normal import normalise
-from stages.guardrail.views import Span, unspaced
+from stages.guardrail.views import Span, forms_of
 
 Accept = Callable[[bytes, int, int], bool]
 
@@ -57,7 +57,7 @@ def stands_alone(copy: bytes, start: int, end: int) -> bool:
 
 def phrases(words: Iterable[str], *, ignore_case: bool = True) -> list[Finder]:
     """Finds whole words and phrases, with any white space between their words."""
-    forms = {form for word in words for form in (word, unspaced(word))}
+    forms = {form for word in words for form in forms_of(word)}
     spellings = {rb"\s+".join(map(re2.escape, parts)) for form in forms if (parts := normalise(form).split())}
     # An alternation gives one match at each place, and `car wash` may fail to stand alone where `car` does. So no
     # spelling shares a finder with one that it begins with.

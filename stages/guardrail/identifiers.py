@@ -122,7 +122,7 @@ def _american(number: Number) -> bool:
 def _chinese(number: Number) -> bool:
     """A mobile number such as 188 8123 4567 has the digits of the toll-free 1-888-123-4567."""
     if _is_hotline(number) and len(number.groups) == 1 and (number.before + number.after).isascii():
-        return number.is_near(PERSONAL)
+        return number.is_called(PERSONAL)
     return "+" in number.text or _is_plausible(number, _PHONE)
 
 

@@ -36,16 +36,16 @@ def _fold(character: str) -> str:
 
 def _simplified(character: str) -> str:
     """One character at a time, so that a word folds alike in a rule and in any sentence."""
-    for converter in _converters():
-        character = converter.convert(character)
+    for script in ("hk2s", "tw2s", "tw2s"):  # Taiwan's 麼 gives 么, which Taiwan also writes for 幺
+        character = converter(script).convert(character)
     return character
 
 
 @cache
-def _converters() -> list[Any]:
+def converter(script: str) -> Any:
     from opencc import OpenCC
 
-    return [OpenCC("tw2s"), OpenCC("hk2s")]
+    return OpenCC(script)
 
 
 class _Folds(dict[int, str]):

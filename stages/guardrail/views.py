@@ -12,7 +12,7 @@ from bisect import bisect_right
 from collections.abc import Callable, Sequence
 from functools import cached_property
 
-from stages.guardrail.normal import normalise, offsets
+from stages.guardrail.normal import converter, normalise, offsets
 
 Span = tuple[int, int]
 
@@ -24,10 +24,12 @@ _MARKUP = re.compile(
     r"|\[/?[bius]\]|\[|\](?:\([^\s()\[\]]*+\))?|\\(?=[!-/:-@\[-`])|\*[*_~`]*|_[*_~`]*|`[*_~`]*|~~[*_~`]*|\uff0a+"
 )
 _APART = frozenset(("td", "th", "tr", "li", "dt", "dd", "p", "div", "hr", "h1", "h2", "h3", "h4", "h5", "h6"))
-_BLANK = r"(?:[^\S\n]|[\xad\u200b-\u200f\u2060\ufeff])"
-_INSIDE_WORD = re.compile(
-    rf"(?<=[{UNSPACED}])(?:{_BLANK}|[-./|+~\xb7\u2010-\u2015\u2022\u30fb\uff0d-\uff0f\uff5e])++(?=[{UNSPACED}])"
-    rf"|(?<=[{UNSPACED}])(?=\s){_BLANK}*+\n?{_BLANK}*+(?=\w)|(?<=\w){_BLANK}++(?=[{UNSPACED}])"
+_BLANK = " \t\r\xa0\xad\u2000-\u200f\u202f\u2060\u3000\ufeff"
+_DIVIDERS = f"{_BLANK}./|+~\xb7\u2010-\u2015\u2022\u30fb\uff0d-\uff0f\uff5e-"
+_INSIDE_WORD = re.compile(  # it takes its first character before it looks back, since that scans much faster
+    rf"[\n{_DIVIDERS}](?:(?<=[{UNSPACED}][{_DIVIDERS}])[{_DIVIDERS}]*+(?=[{UNSPACED}])"
+    rf"|(?:(?<=[{UNSPACED}][{_BLANK}])[{_BLANK}]*+\n?|(?<=[{UNSPACED}]\n))[{_BLANK}]*+(?=\w)"
+    rf"|(?<=\w[{_BLANK}])[{_BLANK}]*+(?=[{UNSPACED}]))"
 )
 _CLUES = bytes(byte in b"<&[]\\*_`~\xe3\xe4\xe5\xe6\xe7\xe8\xe9\xf0" for byte in range(256))
 """A copy with none of these bytes has no markup, Chinese or Japanese."""
@@ -108,6 +110,18 @@ def views(text: str) -> list[View]:
     return [written] if joined.text == text else [written, View(joined.text, (unmarked, joined))]
 
 
-def unspaced(word: str) -> str:
-    """A rule's word as the seen view has it."""
-    return _INSIDE_WORD.sub("", word)
+def forms_of(word: str) -> set[str]:
+    """A rule's word, as the seen view has it too, and in each Chinese script.
+
+    The copy is simplified a character at a time. That leaves a few words apart, such as 了解 and 瞭解.
+    """
+    if not re.search(f"[{UNSPACED}]", word):
+        return {word}
+    joined = _INSIDE_WORD.sub("", word)
+    simplified = converter("tw2s").convert(joined)
+    return {
+        word,
+        joined,
+        simplified,
+        *(converter(script).convert(simplified) for script in ("s2t", "s2tw", "s2twp", "s2hk")),
+    }

@@ -225,6 +225,12 @@ def test_a_word_folds_alike_in_each_traditional_script(script):
     assert normalise(OpenCC(script).convert(words)) == normalise(words)
 
 
+@pytest.mark.parametrize("pair", ["什么 什麼", "了解 瞭解", "回复 回覆", "借口 藉口", "项链 項鍊"])
+def test_a_word_whose_scripts_differ_as_a_whole_is_blocked_either_way(pair):
+    for word, written in product(pair.split(), repeat=2):
+        assert blocking(word).apply(f"这个{written[0]} {written[1]}很好").text is None
+
+
 def test_patterns_mixed_words_and_allowed_phrases_are_seen_through_markup_too():
     rules = (GuardrailRule("p", pattern="百分之百(成功|通過)"), GuardrailRule("v", words=("VIP会员",)))
     assert Screen(GuardrailSettings(rules=rules)).apply("是百分 之百通过的 VIP 會員").text == "是***的 ***"

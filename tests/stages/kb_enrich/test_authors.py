@@ -67,6 +67,8 @@ class OnePassage:
     ("text", "said"),
     [
         (NOTICE, NOTICE),
+        ("If she lost her card, call 518-555-0100.", "If she lost her card, call 518-555-0100."),
+        ("Applicant's email: ann@example.org.", "Applicant's email: ***."),
         ("请致电010-62345678。客户手机13812345678。", "请致电010-62345678。客户手机***。"),
         ("Call 518-555-0100. Her phone is 212-555-0147.", "Call 518-555-0100. Her phone is ***."),
     ],
