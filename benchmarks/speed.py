@@ -2,7 +2,7 @@
 
     python -m benchmarks.speed [ROW ...] [--rounds 3] [--requests 20000] [--million 1000000]
 
-The rows are engine, start, throughput, latency and growth. It starts a stack of its own, and wants an idle machine.
+The rows are engine, households, start, throughput, latency and growth. It starts its own stack, on an idle machine.
 """
 
 import argparse
@@ -17,11 +17,11 @@ from collections import defaultdict
 from contextlib import ExitStack
 from pathlib import Path
 
-from benchmarks import engine, rig
+from benchmarks import engine, households, rig
 from infra.local.stack import LocalStack
 from tests.support import population
 
-ROWS = ("engine", "start", "throughput", "latency", "growth")
+ROWS = ("engine", "households", "start", "throughput", "latency", "growth")
 EXAMPLES = Path(__file__).parents[1] / "examples"
 NO_RULES = "version = 1\n[defaults.guardrail]\nidentifiers = []\n"
 LATENCY_SECONDS = 8
@@ -140,9 +140,13 @@ def main():
         found = engine.measure()
         figures = {name: found[name] for name in ("per_cpu_second", "profile_us")}
         report("The engine alone / ZEN", found["ratio"], found["met"], "2.5 or more", **figures)
+    if "households" in rows:
+        found = households.measure()
+        measure = f"The engine, a {found['households']} household in snap-us / a snap-ny request"
+        report(measure, found["ratio"], found["met"], f"{households.TARGET} or less", profile_us=found["profile_us"])
     if "start" in rows:
         start()
-    if on_services := [row for row in ROWS[2:] if row in rows]:
+    if on_services := [row for row in ROWS[3:] if row in rows]:
         with tempfile.TemporaryDirectory(prefix="decisis-bench-") as home:
             stack = LocalStack(Path(home))
             try:

@@ -113,7 +113,7 @@ def _record(condition: Condition, build: Callable[[Condition], Reader]) -> Reade
     return read
 
 
-def _list(condition: Condition, build: Callable[[Condition], Reader], collect: Callable[[Any], Any]) -> Reader:
+def _list(condition: Condition, build: Callable[[Condition], Reader], collect: Callable[..., Any]) -> Reader:
     if condition.item is None:
         raise ValueError(f"the list {condition.name} does not say what its items are")
     read_item, key = build(_inherit(condition, condition.item)), condition.key
@@ -122,6 +122,8 @@ def _list(condition: Condition, build: Callable[[Condition], Reader], collect: C
     sensitive = holds_sensitive(condition)
 
     def read(value: Any, path: str, conversions: list[Conversion]) -> Any:
+        if type(value) is list and not (value or low):
+            return collect()
         if is_blank(value):
             return None
         items = _from_cell(value, "[", path)
@@ -146,14 +148,17 @@ def _list(condition: Condition, build: Callable[[Condition], Reader], collect: C
     return read
 
 
-def _choices(condition: Condition, collect: Callable[[Any], Any]) -> Reader:
+def _choices(condition: Condition, collect: Callable[..., Any]) -> Reader:
     """Several values of an ENUM. They come out once each, in the pack's order, so the order sent changes nothing."""
     one = replace(condition, multiple=False, minimum=None, maximum=None)
     read_list = _list(replace(condition, minimum=None, maximum=None, item=one), reader, list)
     low, high = bounds(condition, int)
+    allows_one = (low or 0) <= 1 and high != 0
     whole = {value.casefold() for value in condition.values}
 
     def read(value: Any, path: str, conversions: list[Conversion]) -> Any:
+        if type(value) is list and len(value) == 1 and value[0] in condition.values and allows_one:
+            return collect(value)
         if is_blank(value):
             return None
         items = value

@@ -14,7 +14,7 @@ from rules.values.problem import Problem
 from schemas.codes import ReasonCode
 from schemas.errors import Refused
 from schemas.evaluation import Conversion
-from schemas.limits import NUMBER_DIGITS
+from schemas.limits import NUMBER_DIGITS, REQUEST_BYTES
 from schemas.structure import Condition
 from schemas.unicode import normalize
 
@@ -311,7 +311,14 @@ def _string(condition: Condition) -> Reader:
             raise Problem(f"does not match the pattern {condition.pattern}.{example}")
         return text
 
-    return _careful(condition, convert, _is_respelled)
+    careful = _careful(condition, convert, _is_respelled)
+    least, most = low or 1, REQUEST_BYTES if high is None else high
+
+    def read(value: Any, path: str, conversions: list[Conversion]) -> Any:
+        is_clean = type(value) is str and value.isascii() and value.isalnum() and least <= len(value) <= most
+        return value if is_clean else careful(value, path, conversions)
+
+    return careful if matches else read
 
 
 def _enum(condition: Condition) -> Reader:
