@@ -5,10 +5,12 @@ Work is counted, not timed: the lines of Python that run, and the moves that nor
 """
 
 import random
+import re
 import sys
 import threading
 import unicodedata
 from datetime import UTC, datetime
+from pathlib import Path
 
 import pytest
 
@@ -26,6 +28,7 @@ from tests.support.replies import Desk
 
 SIZE = 1500
 PIECES = (*UNITS, "\u0301", "\u0316", "\u0f73", "\u200b", "Go. ", "“", "&amp;", "<b>", "rent ", "证 ", "a@b.org ")
+ROOT = Path(__file__).parents[1]
 _normalize = unicodedata.normalize
 
 
@@ -124,3 +127,12 @@ def test_the_guardrail_and_the_segments(seed):
 )
 def test_the_count_notices_quadratic_work(run):
     assert not grows_in_step(run, RUNS["marks out of order"])
+
+
+def test_no_source_file_normalises_a_whole_text_with_the_standard_library():
+    direct = re.compile(r"unicodedata(\.| import .*)normalize")
+    files = (
+        path for name in ("decisis", "infra", "rules", "schemas", "stages") for path in (ROOT / name).rglob("*.py")
+    )
+    found = {path.relative_to(ROOT).as_posix() for path in files if direct.search(path.read_text(encoding="utf-8"))}
+    assert found == {"schemas/unicode.py", "stages/guardrail/normal.py"}  # which takes one character at a time
