@@ -128,13 +128,13 @@ class _AgainstRules:
                 follows = not differing.isdisjoint(read)
                 rewritten = self._rewritten(rule, name, before, after) or not assumed.isdisjoint(read)
                 event = sides[0][0].rules[sides[0][1]].event
-                not_reached = not (self._has_events and event in events[0] and event in events[1])
-                took_another_path = len(sides) == 1 and not_reached and differing and not rewritten
+                both_reached = self._has_events and all(event in each for each in events)
+                took_another_path = len(sides) == 1 and not both_reached and differing and not rewritten
                 through = tuple(dict.fromkeys(each for reading in readings for each in reading.shared))
                 if not (follows or rewritten):
                     through = self._looked_up(through, was.get(name), now.get(name)) or through
                 explained = bool(through) and not rewritten and self._expected.issuperset(through)
-                if len(sides) == 1 and not follows and not not_reached:  # only its `when` can keep a rule from running
+                if len(sides) == 1 and both_reached and not follows:  # only its `when` can keep a rule from running
                     explained = explained and bool(sides[0][0].reading(sides[0][1], "").shared)
                 expected = explained or rule in self._expected
                 if not (follows or took_another_path) or ((through or rewritten) and not expected):
