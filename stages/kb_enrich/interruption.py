@@ -203,6 +203,8 @@ class _Form(NamedTuple):
     whole: str
     """The template's text, if it has no placeholder."""
     names_people: bool
+    lists_facts: bool
+    """Among the labels of people's facts, only a word with a capital or a digit can be told for an id."""
 
     def fits(self, sentence: str) -> bool:
         first, *middle = self.literals
@@ -218,9 +220,12 @@ class _Form(NamedTuple):
             rest = rest.replace(literal, " ", 1)
         if not 0 < len(rest) <= 1000:
             return False
-        if self.names_people:
-            return len(words.tokens(_ID.sub("", rest)) - self.fillers) <= MOST_NAMES
-        return words.tokens(rest) <= self.fillers
+        if not self.names_people:
+            return words.tokens(rest) <= self.fillers
+        rest = _ID.sub("", rest)
+        names = words.tokens(rest) - self.fillers
+        capitalised = words.tokens(" ".join(word for word in rest.split() if not word.islower()))
+        return len(names) <= MOST_NAMES and (names <= capitalised or not self.lists_facts)
 
 
 @lru_cache(maxsize=64)
@@ -232,6 +237,7 @@ def _forms(book: Phrasebook) -> list[_Form]:
         people = book.has_people and not {"person", "facts"}.isdisjoint(template.names)
         for sentence in sentences(_flat([text]), book.language):
             if words.tokens(sentence):
-                yield _Form(sentence.strip().split(_SLOT), fillers, required, "" if _SLOT in text else text, people)
+                literals, whole = sentence.strip().split(_SLOT), "" if _SLOT in text else text
+                yield _Form(literals, fillers, required, whole, people, "facts" in template.names)
 
     return [form for kind, template in book.templates() for form in of(template, kind in REQUIRED)]
