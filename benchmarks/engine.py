@@ -40,12 +40,12 @@ SNAP = {
     "medical_deduction": "elderly_or_disabled ? max([medical_cost - 35, 0]) : 0",
     "adjusted": """max([$.gross_income - $.earned_income_deduction - $.standard_deduction - dependent_care_cost
         - $.medical_deduction, 0])""",
-    "utility_allowance": """utility_class == 'none' ? 0 : (utility_class == 'phone' ? [31, 31, 32, 32]
+    "utility_allowance": """utility_class == 'none' ? 0 : (utility_class == 'phone' ? [31, 31, 32, 33]
         : utility_class == 'limited'
-        ? (region == 'nyc' ? [391, 408, 419, 419] : region == 'nassau_suffolk' ? [363, 378, 388, 388]
-            : [332, 346, 355, 355])
-        : (region == 'nyc' ? [992, 1034, 1062, 1062] : region == 'nassau_suffolk' ? [923, 962, 988, 988]
-            : [819, 854, 877, 877]))[$.y]""",
+        ? (region == 'nyc' ? [391, 408, 419, 434] : region == 'nassau_suffolk' ? [363, 378, 388, 402]
+            : [332, 346, 355, 368])
+        : (region == 'nyc' ? [992, 1034, 1062, 1100] : region == 'nassau_suffolk' ? [923, 962, 988, 1023]
+            : [819, 854, 877, 908]))[$.y]""",
     "excess": "max([shelter_cost + $.utility_allowance - $.adjusted / 2, 0])",
     "shelter_deduction": "elderly_or_disabled ? $.excess : min([$.excess, [672, 712, 744, 769][$.y]])",
     "net_income": "round(round(max([$.adjusted - $.shelter_deduction, 0]), 2))",

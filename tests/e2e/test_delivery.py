@@ -188,7 +188,7 @@ def test_migrate_does_what_its_dry_run_said_once_and_keeps_a_dlq_with_fewer_part
     eventually(lambda: by_hand.topic in topics.admin.list_topics(timeout=10).topics)
     planned = migrate(settings, dry_run=True)
 
-    assert "publish snap-ny 1.0.0" in planned
+    assert "publish snap-ny 2.0.0" in planned
     assert migrate(settings) == planned
     assert migrate(settings) == migrate(settings, dry_run=True) == []
     with workers(settings, ALL):

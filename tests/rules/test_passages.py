@@ -10,7 +10,7 @@ from rules.program import PackError
 from tests.support.pipeline import application
 
 GOOD = 'version = 1\n\n[[passage]]\nid = "a"\ntitle = "A"\ntext = """\nOne\ntwo:\n- three\n"""\nrule_ids = ["R-1"]\n'
-PACKS = ("snap-ny", "medicaid-ny", "airline")
+PACKS = ("snap-ny", "snap-us", "medicaid-ny", "airline")
 
 
 def shipped(pack, language="en"):

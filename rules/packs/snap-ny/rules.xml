@@ -5,31 +5,18 @@
   <event name="IncomeCalculated" required="true" description="Income and assets are held against the limits."/>
   <event name="FinalEligibilityDecision" final="true" description="The benefit is worked out."/>
 
-  <function name="income_limit" citation="7 CFR 273.9(a)(3)">
-    <description>The monthly limit in whole dollars, as printed. Above eight people it grows by a rounded step.</description>
-    <param name="share" type="DECIMAL"/>
-    <body>
-      guideline = poverty_guideline()
-      yearly = guideline.first_person + guideline.each_further_person * (min(household_size, 8) - 1)
-      return round_up(yearly * share / 12)
-        + (if household_size > 8 then (household_size - 8) * round_up(guideline.each_further_person * share / 12) else 0)
-    </body>
+  <function name="limit_at" citation="7 CFR 273.9(a)(3)">
+    <param name="percent" type="DECIMAL"/>
+    <body>income_limit("contiguous", guideline_year, household_size, percent)</body>
   </function>
 
   <function name="double_income_limit" citation="OTDA 16-ADM-06">
     <description>New York's 200% column, which is rounded to the nearest dollar and not up.</description>
     <body>
-      guideline = poverty_guideline()
-      yearly = guideline.first_person + guideline.each_further_person * (min(household_size, 8) - 1)
+      guideline = poverty_guidelines("contiguous", guideline_year)
+      yearly = guideline.first_person + guideline.each_further * (min(household_size, 8) - 1)
       return round_half_up(yearly * 200% / 12)
-        + (if household_size > 8 then (household_size - 8) * round_half_up(guideline.each_further_person * 200% / 12) else 0)
-    </body>
-  </function>
-
-  <function name="full_allotment" citation="7 CFR 273.10(e)(4)">
-    <body>
-      if household_size &lt;= 8 then maximum_allotments(household_size)
-      else maximum_allotments(8) + (household_size - 8) * allotment().each_further_person
+        + (if household_size > 8 then (household_size - 8) * round_half_up(guideline.each_further * 200% / 12) else 0)
     </body>
   </function>
 
@@ -46,9 +33,9 @@
     <citation>7 CFR 273.9(d)(1)-(4); 18 NYCRR 387.12</citation>
     <dependsOn rule="SNAP-GROSS"/>
     <action>
-      earned_income_deduction = 20% * earned_income
-      standard_deduction = standard_deductions(household_size)
-      medical_deduction = if elderly_or_disabled then max(medical_cost - 35, 0) else 0
+      earned_income_deduction = earned_income_percent * earned_income
+      standard_deduction = standard_deductions("contiguous", household_size)
+      medical_deduction = if elderly_or_disabled then max(medical_cost - medical_threshold, 0) else 0
       adjusted_income =
         max(gross_income - earned_income_deduction - standard_deduction - dependent_care_cost - medical_deduction, 0)
     </action>
@@ -64,7 +51,7 @@
         else if utility_class == "phone" then phone_allowance()
         else utility_allowances(utility_class, region)
       excess_shelter = max(shelter_cost + utility_allowance - adjusted_income / 2, 0)
-      shelter_deduction = min(excess_shelter, shelter_cap())
+      shelter_deduction = min(excess_shelter, shelter_cap("contiguous"))
     </action>
     <exception citation="7 CFR 273.9(d)(6)(ii)" description="The cap does not apply.">
       <when>elderly_or_disabled</when>
@@ -73,7 +60,7 @@
   </rule>
 
   <rule id="SNAP-NET" name="Net income" priority="40" appliesToEvent="ApplicationSubmitted RecertificationSubmitted"
-        eventTrigger="IncomeCalculated" effectiveDate="2023-10-01" endDate="2027-09-30">
+        eventTrigger="IncomeCalculated" discloses="net_income" effectiveDate="2023-10-01" endDate="2027-09-30">
     <citation>7 CFR 273.10(e)(1); 18 NYCRR 387.15(a)</citation>
     <description>Rounded to the cent, and then to the dollar.</description>
     <dependsOn rule="SNAP-DEDUCTIONS"/>
@@ -82,14 +69,14 @@
   </rule>
 
   <rule id="SNAP-CATEGORICAL" name="Categorical eligibility income limit" priority="10" appliesToEvent="IncomeCalculated"
-        effectiveDate="2023-10-01" endDate="2027-09-30">
+        discloses="limit" effectiveDate="2023-10-01" endDate="2027-09-30">
     <citation>7 CFR 273.2(j)(2); 18 NYCRR 387.14(a)(5)</citation>
     <description>A household within this limit takes no test of net income or assets.</description>
     <dependsOn rule="SNAP-GROSS"/>
     <action>
       limit =
         if elderly_or_disabled or dependent_care_cost > 0 then double_income_limit()
-        else income_limit(if earned_income > 0 then 150% else 130%)
+        else limit_at(if earned_income > 0 then 150% else 130%)
       categorically_eligible = gross_income &lt;= limit
     </action>
   </rule>
@@ -100,7 +87,7 @@
     <dependsOn rule="SNAP-GROSS"/>
     <dependsOn rule="SNAP-CATEGORICAL"/>
     <when>not categorically_eligible</when>
-    <action>passes = gross_income &lt;= income_limit(130%)</action>
+    <action>passes = gross_income &lt;= limit_at(gross_income_percent)</action>
     <exception citation="7 CFR 273.9(a)" description="Only the net income limit applies.">
       <when>elderly_or_disabled</when>
       <action>passes = true</action>
@@ -113,21 +100,22 @@
     <dependsOn rule="SNAP-NET"/>
     <dependsOn rule="SNAP-CATEGORICAL"/>
     <when>not categorically_eligible</when>
-    <action>passes = net_income &lt;= income_limit(100%)</action>
+    <action>passes = net_income &lt;= limit_at(net_income_percent)</action>
   </rule>
 
   <rule id="SNAP-ASSET-TEST" name="Federal asset limit" priority="40" appliesToEvent="IncomeCalculated"
-        effectiveDate="2023-10-01" endDate="2027-09-30">
+        discloses="asset_limit" effectiveDate="2023-10-01" endDate="2027-09-30">
     <citation>7 CFR 273.8(b)</citation>
     <dependsOn rule="SNAP-CATEGORICAL"/>
     <when>not categorically_eligible</when>
     <action>
-      passes = assets &lt;= (if elderly_or_disabled then asset_limits().elderly_or_disabled else asset_limits().standard)
+      asset_limit = if elderly_or_disabled then asset_limits().elderly_or_disabled else asset_limits().standard
+      passes = assets &lt;= asset_limit
     </action>
   </rule>
 
   <rule id="SNAP-FINANCIAL" name="Financial tests" priority="50" appliesToEvent="IncomeCalculated"
-        eventTrigger="FinalEligibilityDecision" effectiveDate="2023-10-01" endDate="2027-09-30">
+        discloses="passes_financial_tests" eventTrigger="FinalEligibilityDecision" effectiveDate="2023-10-01" endDate="2027-09-30">
     <citation>7 CFR 273.2(j)(2), 273.10(e)(2)(i)</citation>
     <description>A household passes categorically, or by all three federal tests.</description>
     <dependsOn rule="SNAP-CATEGORICAL"/>
@@ -142,31 +130,16 @@
     </action>
   </rule>
 
-  <rule id="SNAP-BENEFIT" version="1.0.0" name="Monthly benefit" priority="20" appliesToEvent="FinalEligibilityDecision"
-        effectiveDate="2023-10-01" endDate="2025-09-30">
+  <rule id="SNAP-BENEFIT" name="Monthly benefit" priority="20" appliesToEvent="FinalEligibilityDecision"
+        effectiveDate="2023-10-01" endDate="2027-09-30">
     <citation>7 U.S.C. 2017(a); 7 CFR 273.10(e)(2)(ii)</citation>
     <dependsOn rule="SNAP-NET"/>
     <dependsOn rule="SNAP-FINANCIAL"/>
     <action>
-      max_allotment = full_allotment()
-      contribution = round_up(30% * net_income)
+      max_allotment = maximum_allotment("contiguous", household_size)
       monthly_benefit =
         if not passes_financial_tests then 0
-        else max(max_allotment - contribution, if household_size &lt;= 2 then allotment().minimum else 0)
-    </action>
-  </rule>
-
-  <rule id="SNAP-BENEFIT" version="1.1.0" name="Monthly benefit" priority="20" appliesToEvent="FinalEligibilityDecision"
-        effectiveDate="2025-10-01" endDate="2027-09-30">
-    <citation>7 U.S.C. 2012(u)(2)(I), 2017(a); 7 CFR 273.10(e)(2)(ii)</citation>
-    <dependsOn rule="SNAP-NET"/>
-    <dependsOn rule="SNAP-FINANCIAL"/>
-    <action>
-      max_allotment = min(full_allotment(), allotment_ceiling())
-      contribution = round_up(30% * net_income)
-      monthly_benefit =
-        if not passes_financial_tests then 0
-        else max(max_allotment - contribution, if household_size &lt;= 2 then allotment().minimum else 0)
+        else max(max_allotment - contribution(net_income), minimum_allotment("contiguous", household_size))
     </action>
   </rule>
 

@@ -2,7 +2,10 @@ import pytest
 
 from tests.support.checks import resolution
 from tests.support.pipeline import application
+from tests.support.snap import adult, household, income
 from tests.support.trail import new_trail, visit
+
+IN_DOUBT = household(adult(income=income(wages=1200)), state="IL")
 
 
 @pytest.fixture(scope="session")
@@ -15,6 +18,7 @@ def story(services, tmp_path_factory):
                 application("snap-1", subject_id="case-77", earned_income="$2,400.00"),
                 application("snap-2", subject_id="case-77", earned_income="9000", as_of="2026-04-02"),
                 application("snap-3", subject_id="case-78", as_of="2026-11-02"),
+                application("snap-4", program="snap-us", as_of="2026-11-02") | {"facts": IN_DOUBT},
                 visit("near", subject_id="case-1", claims={"bills": "7772"}, question="Is lupus covered?"),
                 visit("over", income="2041", subject_id="case-2"),
                 visit("unsure", income=None, subject_id="case-3"),

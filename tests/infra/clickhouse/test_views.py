@@ -21,7 +21,7 @@ ANSWERS = {
     "How was this decision computed?": ("step rule_id", [(1, "HALF"), (2, "NEED"), (3, "MEANS"), (4, "AWARD")]),
     "Which rules deny most, by month?": ("program denials", {("snap-ny", 1), ("clinic", 1)}),
     "Who was within $50 of a limit?": ("subject_id margin", [("case-1", Decimal("-29.75")), ("case-2", Decimal(41))]),
-    "Which decisions used a provisional figure?": ("request_id", [("snap-3",)]),
+    "Which decisions used a provisional figure?": ("request_id", [("snap-4",)]),
     "How much was awarded, by month and rule set?": ("month households", [(MARCH, 1), (NOVEMBER, 1)]),
     "Who was decided under this version of a rule?": (
         "outcome",
@@ -31,7 +31,7 @@ ANSWERS = {
     "How often does each outside source fail?": ("data_source calls failed", [("registry", 9, 1)]),
     "What did reviewers decide, and what still waits?": (
         "request_id status verdict resolution_outcome",
-        {("waits", "waiting", "", ""), ("reviewed", "resolved", "approve", "eligible")},
+        {("waits", "waiting", "", ""), ("snap-4", "waiting", "", ""), ("reviewed", "resolved", "approve", "eligible")},
     ),
     "Which refused requests have had no decision, and who discarded any?": (
         "request_id status operator",
@@ -60,7 +60,7 @@ def test_the_manual_lists_every_view_and_every_column_has_a_comment(story):
 def test_a_decision_that_is_stored_twice_shows_once_with_exact_amounts(story):
     assert story.sql("SELECT count() AS n FROM trace_log WHERE request_id = 'snap-1'") == [{"n": 2}]
     (row,) = story.sql("SELECT * FROM eligibility_traces WHERE request_id = 'snap-1'")
-    assert (row["as_of"], row["ruleset_version"], row["outcome"]) == (date(2026, 3, 10), "1.0.0", "eligible")
+    assert (row["as_of"], row["ruleset_version"], row["outcome"]) == (date(2026, 3, 10), "2.0.0", "eligible")
     assert (row["outputs"]["monthly_benefit"], row["amounts"]["monthly_benefit"]) == ("494", Decimal(494))
     assert {"path": "earned_income", "received": "$2,400.00", "value": "2400.00"} in row["conversions"]
     assert json.loads(row["input_data"])["facts"]["earned_income"] == "$2,400.00"

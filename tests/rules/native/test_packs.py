@@ -1,6 +1,5 @@
 import re
 from decimal import Decimal
-from functools import cache
 
 import pytest
 
@@ -9,11 +8,7 @@ from rules.program import Coverage
 from schemas import jsonio
 from schemas.errors import Refused
 from tests.support.native import NOW, comparisons, shared
-
-
-@cache
-def shipped(name):
-    return loader.load(loader.read_pack(loader.SHIPPED / name))
+from tests.support.snap import shipped
 
 
 def decide(name, as_of, **facts):
@@ -27,7 +22,7 @@ def snap(as_of, **facts):
 
 
 @pytest.mark.parametrize("reference", [False, True])
-@pytest.mark.parametrize("name", ["snap-ny", "medicaid-ny", "airline"])
+@pytest.mark.parametrize("name", ["snap-ny", "snap-us", "medicaid-ny", "airline"])
 def test_cases_pass_alike_on_both_paths_and_when_fed_back(name, reference):
     program = shipped(name)
     walked = loader.check(program.files, Coverage()).program
@@ -36,6 +31,7 @@ def test_cases_pass_alike_on_both_paths_and_when_fed_back(name, reference):
         case = program.validate(given["facts"], now=NOW, as_of=given["as_of"], assume=True)
         result = program.evaluate(case)
         assert result == walked.evaluate(program.validate(case.facts, now=NOW, as_of=case.as_of, assume=True))
+        assert given["expected"].pop("outcome", result.outcome) == result.outcome
         for output, expected in given["expected"].items():
             slack = Decimal("0.01") if output in ("earned_income_deduction", "shelter_deduction") else 0
             assert result.outputs[output] == expected or abs(Decimal(result.outputs[output]) - expected) <= slack
@@ -50,7 +46,6 @@ def test_printed_limits_ceilings_and_asset_limits_hold():
     outcomes = [snap("2026-10-01", assets=assets, **old).outcome for assets in (4750, 4751, None)]
     assert outcomes == ["eligible", "ineligible", "undetermined"]
     assert snap("2026-10-01", assets=None).warnings == []
-    assert snap("2026-10-01", utility_class="phone").warnings[0]["code"] == "PROVISIONAL_FIGURE"
     with pytest.raises(Refused, match="no rules in force"):
         decide("medicaid-ny", "2027-01-01")
 

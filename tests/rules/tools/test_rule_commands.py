@@ -97,7 +97,7 @@ class TestCheck:
 
     def test_a_misspelt_program_gets_a_suggestion(self):
         with pytest.raises(UsageError, match="Did you mean snap-ny"):
-            run("check", "snap")
+            run("check", "snap-nyc")
 
 
 class TestTest:

@@ -15,6 +15,7 @@ from schemas.trace import Trace
 from stages import kb_enrich
 from tests.support.model import hang
 from tests.support.replies import BENEFIT, HEARING, VERDICT, Desk, question, snap
+from tests.support.snap import adult, household, income
 
 ROOT = Path(__file__).parents[3]
 TRIP = {"reservation_id": "ZZ0001", "cabin": "basic_economy", "insurance": False, "any_segment_flown": False}
@@ -64,7 +65,9 @@ def test_a_household_that_passes_but_computes_to_nothing_is_told_so(desk):
 
 
 def test_a_provisional_figure_is_a_required_notice(desk):
-    assert any("provisional" in line for line in desk.reply(snap(), as_of="2026-11-02").enriched.required)
+    facts = household(adult(income=income(wages=1200)), state="IL")
+    reply = desk.reply({"program": "snap-us", "as_of": "2026-11-02", "facts": facts})
+    assert any("a figure for your state that we could not confirm" in line for line in reply.enriched.required)
 
 
 def test_spanish_gets_spanish_templates_and_passages(desk):

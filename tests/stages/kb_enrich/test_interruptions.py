@@ -89,6 +89,11 @@ def test_words_that_are_not_ours_are_never_said_back(desk):
     assert not any(word in text for word in ("prize", "whatever", "password"))
 
 
+def test_a_list_of_missing_facts_that_names_people_is_said_back(desk):
+    cut = "We still need to know: the age of p1 and Mary Ann."
+    assert cut in desk.reply(question("go on", interrupted_segments=[{"segment_id": "s", "content": cut}])).text
+
+
 def test_a_verdict_that_only_the_caller_vouches_for_is_quoted_in_every_segment_and_called_unchecked(desk):
     cut = [{"segment_id": "s", "content": f"{VERDICT} Your monthly benefit is $9,999."}]
     reply = desk.reply(question("go on", interrupted_segments=cut))
