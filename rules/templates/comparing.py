@@ -62,9 +62,8 @@ class Comparisons:
         """The pack's words for the value, or for the rule, or for the name, if they are about the right person."""
         if not self.own:
             return None
-        name, rule = test["name"], reason["rule_id"]
-        valued = f"{name}={test['value']}"
-        for key in (f"{rule}.{valued}", valued, f"{rule}.{name}", name, f"{rule}.*", "*"):
+        name = test["name"]
+        for key in _keys(reason["rule_id"], reason.get("function"), name, test["value"]):
             if (template := self.own.get(key)) is None:
                 continue
             is_silent = not (template.head or template.slots)
@@ -126,6 +125,15 @@ class Comparisons:
         if unit is None:
             return self._phrases[_TRUTHS[value]].head if value in _TRUTHS else self._words.choice(name, value)
         return figures.span(value, unit, self._phrases) if unit in _SPANS else figures.money(value, unit)
+
+
+def _keys(rule: str, function: str | None, name: str, value: str) -> Iterator[str]:
+    """From the narrowest to the widest."""
+    for tail in (f"{name}={value}", name, "*"):
+        if function:
+            yield f"{function}.{tail}"
+        yield f"{rule}.{tail}"
+        yield tail
 
 
 def _capital(text: str) -> str:

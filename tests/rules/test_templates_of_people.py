@@ -180,6 +180,12 @@ def test_a_comparison_names_its_own_person_and_translates_each_choice():
     ]
 
 
+def test_a_comparison_can_be_worded_for_the_function_that_decided():
+    toml = 'comparisons = {"is_exempt.age" = "By the function.", "CASE.age" = "By the rule."}'
+    reasons = [reason(None, over("age"), function="is_exempt"), reason(None, over("age"))]
+    assert said(Evaluation("ineligible", reasons=reasons), toml) == ["By the function.", "By the rule."]
+
+
 def test_a_line_can_name_the_absent_fact_that_was_relied_on():
     toml = """advice = [{assumed = "fostered", text = "Tell us of foster care."},
         {assumed = "members.costs", text = "Has {person} costs?", plural = "Have {person} costs?"}]"""
