@@ -12,6 +12,12 @@ MOST_ENTRIES = 32
 MOST_CHARACTERS = 8192
 """Of all names and values together."""
 
+OWN_DATA = (
+    "Correct the name, or put data of your own under metadata (for a file: --metadata NAME, or the heading "
+    "metadata.NAME)."
+)
+"""How every refusal of an unknown name ends."""
+
 
 class _Carrier(msgspec.Struct):
     metadata: dict[str, str | None] = {}

@@ -24,6 +24,7 @@ from rules.values.scalars import (
 from schemas.codes import ReasonCode, WarningCode
 from schemas.errors import Refused
 from schemas.evaluation import Conversion
+from schemas.metadata import OWN_DATA
 from schemas.parts import Notice
 from schemas.strict_json import read_json
 from schemas.structure import Condition
@@ -258,7 +259,7 @@ def _not_facts(unknown: list[_Ignored]) -> str:
         faults.append(f"{each.path} is not a known fact." + (f" The nearest known name is {close}." if close else ""))
     if (more := len(unknown) - _MOST_FAULTS) > 0:
         faults.append(f"{more} more are unknown.")
-    return " ".join([*faults, "Correct the name, or put data of your own under metadata."])
+    return " ".join([*faults, OWN_DATA])
 
 
 def _unknown(ignored: list[_Ignored]) -> Iterable[Notice]:

@@ -7,6 +7,7 @@ from typing import Any
 from rules.values.names import clipped, loose, nearest
 from schemas.codes import ReasonCode
 from schemas.errors import Refused
+from schemas.metadata import OWN_DATA
 from schemas.parsed import CLAIM_PREFIX, REQUEST_FIELDS, Humanize, Resolution, Turn
 
 _MOST_NAMED = 10
@@ -20,8 +21,6 @@ _MEMBERS: dict[str, Collection[str]] = {
 }
 _LEGACY_MEMBERS = ("outcome", "outputs")
 _PLAIN_FIELDS = REQUEST_FIELDS - {*_MEMBERS, "legacy_result"}
-_OWN_DATA = "Correct the name, or put data of your own under metadata"
-_AT_THE_TOP = f"A fact goes under facts. {_OWN_DATA} (for a file: --metadata NAME, or the heading metadata.NAME)."
 
 Unknown = tuple[str, str, Collection[str]]
 """The path of an object, a name in it, and the names that it may have."""
@@ -43,8 +42,9 @@ def refuse_unknown(unknown: Iterator[Unknown]) -> None:
         faults.append(f"{path}{clipped(name)} is not a known field.{hint}")
     if len(found) > _MOST_NAMED:
         faults.append("There are more.")
-    fix = f"{_OWN_DATA}." if all(path for path, _, _ in found) else _AT_THE_TOP
-    raise Refused(ReasonCode.UNKNOWN_FIELD, " ".join([*faults, fix]))
+    if not all(path for path, _, _ in found):
+        faults.append("A fact goes under facts.")
+    raise Refused(ReasonCode.UNKNOWN_FIELD, " ".join([*faults, OWN_DATA]))
 
 
 def meant_field(name: str, fields: Collection[str] = REQUEST_FIELDS) -> str | None:

@@ -513,3 +513,9 @@ def test_a_damaged_id_or_a_field_in_the_query_is_refused_at_once(keyless):
     assert code(keyless.post(DECISIONS, json=application("2.02603E+11"))) == (400, "INVALID_REQUEST")
     assert code(keyless.post(DECISIONS, json=application("a"), headers={"X-Tenant-Id": "null"}))[0] == 400
     assert code(keyless.post(f"{DECISIONS}?asOf=2026-03-10", json=application("a"))) == (400, "UNKNOWN_FIELD")
+
+
+def test_a_turn_refuses_an_unknown_field_and_gives_its_metadata_back(api):
+    for fields in ({"userId": "u-7"}, {"humanize_config": {"enable": False}}):
+        assert code(api.post(DIALOGUE, json=turn(**fields))) == (400, "UNKNOWN_FIELD")
+    assert api.post(DIALOGUE, json=turn(metadata={"a": "b"})).json()["trace"]["metadata"] == {"a": "b"}

@@ -89,6 +89,19 @@ def test_a_refused_resolution_leaves_the_case_open(live):
     assert (decided["outcome"], decided["program"]) == ("eligible", "checks")
 
 
+def test_a_denial_needs_a_reason_which_its_decision_carries_past_the_guardrail(live):
+    waiting(live, "denied", metadata={"desk": "4"})
+    command = ("review", "resolve", "denied", "--reviewer", "caseworker-1", "--verdict", "deny", "--json")
+    assert "A denial needs a reason" in decisis(live, *command, status=1)
+    (refused,) = live.decide([resolution("denied", "deny")], "operators")
+    assert (refused["reason_code"], row_of(live, "denied")["status"]) == ("INCOMPLETE_REVIEW", "waiting")
+
+    decisis(live, *command, "--note", "The deed is in the name of 987-65-4320.")
+    sent = [each for each in live.read("decisions") if each["request_id"] == "denied"]
+    (denial,) = (each for each in sent if each["outcome"] == "ineligible")
+    assert (denial["denial_reason"], denial["metadata"]) == ("The deed is in the name of ***.", {"desk": "4"})
+
+
 def test_an_approval_that_leaves_a_fact_missing_is_refused_and_uses_nothing_up(live):
     live.decide([check("no-answer", "Review", "errs")])
     command = ("review", "resolve", "no-answer", "--reviewer", "caseworker-1", "--verdict", "approve", "--json")

@@ -11,6 +11,7 @@ from decisis.pipeline import InProcess
 from decisis.wiring import LocalPorts
 from rules.loader import SHIPPED
 from schemas.jsonio import dumps, loads
+from tests.support.rollouts import decisis
 
 
 def decided(values):
@@ -63,3 +64,11 @@ def test_decide_says_so_when_a_file_holds_no_requests(content, tmp_path):
     result = CliRunner().invoke(build(["decide"]), ["decide", str(path)])
     assert (result.exit_code, result.stdout) == (0, "")
     assert "holds no requests" in result.stderr
+
+
+def test_an_extra_column_is_refused_with_the_flag_that_makes_it_metadata(tmp_path):
+    (path := tmp_path / "a.csv").write_text("request_id,As Of Date,household_size,Case Worker\na,2026-03-10,3,north\n")
+    refused = loads(decisis("decide", path, "--program", "snap-ny").out)
+    assert (refused["reason_code"], "--metadata NAME" in refused["message"]) == ("UNKNOWN_FACT", True)
+    decided = decisis("decide", path, "--program", "snap-ny", "--metadata", "Case Worker").json()
+    assert (decided["as_of"], decided["metadata"]) == ("2026-03-10", {"Case Worker": "north"})
