@@ -13,7 +13,30 @@ from schemas.jsonio import dumps
 if TYPE_CHECKING:
     from infra.settings import Settings
 
-_FAMILY = {
+_CITIZEN = {"disabled": False, "immigration_status": "citizen"}
+_MEMBERS: list[dict[str, Any]] = [
+    _CITIZEN
+    | {
+        "id": "p1",
+        "age": 41,
+        "student": "none",
+        "weekly_work_hours": 35,
+        "countable_months": 0,
+        "income": [{"kind": "wages", "amount": "2400"}],
+    },
+    _CITIZEN
+    | {
+        "id": "p2",
+        "age": 20,
+        "student": "full_time",
+        "weekly_work_hours": 0,
+        "countable_months": 0,
+        "income": [],
+        "parents": ["p1"],
+    },
+    _CITIZEN | {"id": "p3", "age": 9, "student": "school", "income": [], "parents": ["p1"]},
+]
+_TOTALS = {
     "household_size": 3,
     "earned_income": "2400.00",
     "unearned_income": "0",
@@ -33,19 +56,27 @@ FROM eligibility_traces ORDER BY request_id"""
 
 
 def _snap(request_id: str, **changes: Any) -> dict[str, Any]:
-    return {"request_id": request_id, "program": "snap-ny", "as_of": "2026-03-10", "facts": _FAMILY | changes}
+    return {"request_id": request_id, "program": "snap-ny", "as_of": "2026-03-10", "facts": _TOTALS | changes}
 
 
-def _samples() -> list[tuple[str, dict[str, Any]]]:
+def _family(request_id: str, members: list[dict[str, Any]]) -> dict[str, Any]:
+    home = {"state": "TX", "tanf": 0, "assets": 850, "expenses": {"shelter": 1100, "utilities": ["heating_cooling"]}}
+    return {"request_id": request_id, "program": "snap-us", "as_of": "2026-03-10", "facts": home | {"members": members}}
+
+
+def samples() -> list[tuple[str, dict[str, Any]]]:
     return [
-        ("A family of three in New York City applies for SNAP", _snap("app-1001")),
         (
-            "One that earns a little too much, written as a legacy system would",
-            _snap("app-1002", earned_income="$3,373"),
+            "A mother, a son at college and a child apply for SNAP in Texas. The rules decide who counts",
+            _family("app-1001", _MEMBERS),
         ),
         (
-            "One whose income is not known: a missing fact is never taken for zero",
-            _snap("app-1003", earned_income=None),
+            "The mother's income is not known: a missing fact is never taken for zero",
+            _family("app-1002", [_MEMBERS[0] | {"income": None}, *_MEMBERS[1:]]),
+        ),
+        (
+            "A New York household earns a little too much, written as a legacy system would",
+            _snap("app-1003", earned_income="$3,373"),
         ),
         (
             "An agent claims that a basic economy ticket is business class; the reservation record decides",
@@ -94,12 +125,12 @@ def _show(settings: "Settings") -> None:
 
     logs.configure("error")
     note("Starting the six stages and the recorder")
-    screen, samples = console(), _samples()
+    screen, shown = console(), samples()
     host = Host(settings.model_copy(update={"health_port": 0}), [name for name in NAMES if name != "sweeper"])
     try:
-        values = [dumps(request) for _, request in samples]
+        values = [dumps(request) for _, request in shown]
         results = submit.wait(settings, submit.send(settings, [*values, values[0]]), timeout=120)
-        for (caption, _), result in zip(samples, list(results), strict=False):
+        for (caption, _), result in zip(shown, list(results), strict=False):
             screen.print(f"\n{caption}", style="bold")
             screen.print(panel(result))
     finally:

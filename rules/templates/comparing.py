@@ -10,6 +10,7 @@ from schemas.parts import Comparison, Reason
 from schemas.structure import Structure
 
 _SPANS = ("days", "seconds")
+_NO_LIMIT = "no limit"
 _TRUTHS = {"true": "yes", "false": "no"}
 
 
@@ -52,6 +53,8 @@ class Comparisons:
                 person = test.get("subject", "")
                 if owner and not person and test["name"].partition(".")[0] not in self._of_the_case:
                     person = owner
+                if test["limit"] == _NO_LIMIT:  # a test that nobody can fail explains nothing
+                    continue
                 template = self._template(test, reason, person)
                 if template and not template.slots:
                     yield from [template.head] if template.head else []

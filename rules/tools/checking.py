@@ -13,6 +13,9 @@ from rules.last_day import running_out
 from rules.program import Files, Finding, PackError, Report
 from schemas.errors import UsageError
 
+_THE_IMPORTS_OWN = ("IMPORT_NOT_PINNED", "NO_CITATION", "NO_RANGE")
+"""Warnings that no importer causes or can mend. Checking the imported pack gives them."""
+
 
 def check(folder: Path, today: date | None = None) -> Report:
     """`today` is in the pack's time zone. Without it, the clock is read."""
@@ -29,6 +32,7 @@ def check(folder: Path, today: date | None = None) -> Report:
             ending = [(rule.file, rule.line) for rule in own if rule.end == structure.last_day]
             file, line = min([*ending, *((path, 1) for path in files if not ending and is_rule_file(path))])
             report.warnings.append(Finding(file, line, "RUNNING_OUT", warning))
+    report.warnings = [w for w in report.warnings if not (w.file.startswith(IMPORTS) and w.code in _THE_IMPORTS_OWN)]
     if any(finding.file.startswith(IMPORTS) for finding in (*report.errors, *report.warnings)):
         places = _import_folders(folder)
         report.errors = [_at_its_source(finding, places) for finding in report.errors]

@@ -186,6 +186,11 @@ def test_a_comparison_can_be_worded_for_the_function_that_decided():
     assert said(Evaluation("ineligible", reasons=reasons), toml) == ["By the function.", "By the rule."]
 
 
+def test_a_comparison_with_no_limit_is_not_said():
+    test = {"name": "assets", "value": "500", "operator": "<=", "limit": "no limit", "holds": True}
+    assert said(Evaluation("eligible", reasons=[reason(None, test)])) == ["This follows from CASE (Act 2)."]
+
+
 def test_a_line_can_name_the_absent_fact_that_was_relied_on():
     toml = """advice = [{assumed = "fostered", text = "Tell us of foster care."},
         {assumed = "members.costs", text = "Has {person} costs?", plural = "Have {person} costs?"}]"""
