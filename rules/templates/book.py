@@ -33,7 +33,7 @@ _RESULT_PHRASES = (
 _REASON_PHRASES = ("limit", "threshold", "is", "is_not", "rules", "person_fails")
 _FILLER_PHRASES = (
     *("yes", "no", "and", "or", "more", "months", "date", "at", "over", "under", "before", "after", "about"),
-    *("person", "of_person", "someone", "not_in_force", *OUTCOMES),
+    *("person", "of_person", "someone", "many_people", "not_in_force", *OUTCOMES),
     *("day", "days", "hour", "hours", "minute", "minutes", "second", "seconds"),
 )
 

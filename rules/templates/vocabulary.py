@@ -15,6 +15,7 @@ MOST_PEOPLE = 30
 """Of those whose results one line gives."""
 OUTCOMES = ("eligible", "ineligible", "undetermined", "needs_review")
 
+_MOST_IN_A_LABEL = 5
 _WORD_EDGE = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|[_.\[\]]+")
 _PLAIN_ID = re.compile(r"[\w'\u2019#-]+(?: [\w'\u2019#-]+){0,2}")
 _NO_PART_OF_A_NAME = re.compile(r"[\"\u201c\u201d]|[.!?\u2026\u3002]+(?!\w)")
@@ -27,8 +28,8 @@ class Vocabulary:
         self.facts = {fact.name: fact for fact in structure.conditions}
         self.labels, self.values, self.citations = source.labels, source.values, source.citations
 
-    def people(self, ids: Sequence[str], most: int = MOST_PEOPLE) -> str:
-        return self.listing([self.phrases["person"].fill({"id": _as_name(each)}) for each in ids], most)
+    def people(self, ids: Sequence[str]) -> str:
+        return self.listing([self.phrases["person"].fill({"id": _as_name(each)}) for each in ids], MOST_PEOPLE)
 
     def listing(self, items: list[str], most: int) -> str:
         more = [self.phrases["more"].fill({"count": str(len(items) - most)})] if len(items) > most else []
@@ -37,13 +38,18 @@ class Vocabulary:
     def label(self, name: str, ids: Sequence[str] = ()) -> str:
         """With `ids`, it names those people, and never takes the label of the applicant's own fact of that name."""
         own = self.labels.get(name)
-        if own and "{person}" in own:
-            return own.replace("{person}", self.people(ids, MOST_LISTED) if ids else self.phrases["someone"].head)
-        if not ids:
+        if not (ids or (own and "{person}" in own)):
             return own or _spaced(name)
+        people = (
+            self.phrases["many_people"].fill({"count": str(len(ids))})
+            if len(ids) > _MOST_IN_A_LABEL
+            else self.people(ids)
+        )
+        if own and "{person}" in own:
+            return own.replace("{person}", people or self.phrases["someone"].head)
         root, dot, field = name.partition(".")
         label = own if own and name not in self.facts else _spaced(field if dot and root in self.facts else name)
-        return self.phrases["of_person"].fill({"label": label, "person": self.people(ids, MOST_LISTED)})
+        return self.phrases["of_person"].fill({"label": label, "person": people})
 
     def missing(self, names: Iterable[str]) -> str:
         """Each fact once, with all the people who lack it."""

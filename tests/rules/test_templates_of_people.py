@@ -210,9 +210,8 @@ def test_a_large_household_gets_every_result_and_a_short_list_of_the_rest():
     reply = said(Evaluation("eligible", {"people": people}), toml)
     assert (reply[29], reply[37:]) == ("p30 gets $5.", ["p8 is counted.", "The full decision has the rest."])
     missing = [f"members[{id_}].{field}" for id_ in ids for field in ("age", "student")]
-    some = "p1, p2, p3, p4, p5, p6, p7, p8 and 22 more"
     assert said(Evaluation("undetermined", missing=missing)) == [
-        f"We still need to know: age for {some} and student for {some}.",
+        "We still need to know: age for 30 people and student for 30 people.",
         "What is the age for p1?",
         "Which of these is the student for p1: no, full_time, half_time?",
         "What is the age for p2?",
