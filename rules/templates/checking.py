@@ -1,6 +1,7 @@
 """Finds the faults in a pack's replies, and in those that it inherits."""
 
 from collections.abc import Collection, Iterator, Mapping
+from itertools import islice
 from typing import Any
 
 from rules.program import Files, Finding, PackError
@@ -21,6 +22,8 @@ from rules.templates.reading import (
 )
 from schemas.structure import Condition, Structure
 
+_MOST_FAULTS = 100
+"""In one file."""
 _ALWAYS_KNOWN = ("title", "as_of")
 _COMPARISON_NAMES = ("label", "value", "limit", "relation", "citation", "person")
 
@@ -56,7 +59,9 @@ def checked(found: list[Layer], structure: Structure) -> Source:
     findings = [
         Finding(layer.path, line_of(layer.text, near), code, why)
         for number, layer in enumerate(found)
-        for near, code, why in checker.faults(layer.source, [earlier.source for earlier in found[:number]])
+        for near, code, why in islice(
+            checker.faults(layer.source, [each.source for each in found[:number]]), _MOST_FAULTS
+        )
     ]
     if findings:
         raise PackError(findings)
@@ -101,6 +106,7 @@ class _Checker:
             yield from _unknown("an output that lists facts", source.ask, lists)
         for place in LINES:
             earlier = {line.id for each in inherited for line in getattr(each, place)}
+            standing = {line.id: line for line in getattr(self._whole, place)}
             seen: set[str] = set()
             for line in getattr(source, place):
                 if line.id in seen:
@@ -109,7 +115,7 @@ class _Checker:
                     yield from _unknown(
                         f"the id of an inherited line of {place}", line.id, earlier - {""}, f'"{line.id}"'
                     )
-                elif not line.id or line in getattr(self._whole, place):
+                elif not line.id or standing.get(line.id) is line:
                     yield from self._line(line, place)
                 seen.update([line.id] if line.id else ())
 
