@@ -15,7 +15,7 @@ from typing import Any
 
 from decisis.cli.output import print_json, print_table
 from rules import loader
-from tests.support import cer
+from tests.support import curam as cer
 
 SIZES = (125, 250, 500)
 ATTRIBUTES = 24

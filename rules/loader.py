@@ -54,7 +54,7 @@ def _own_files(folder: Path) -> dict[str, bytes]:
 def program_name(files: Files) -> str | None:
     """The name under which a pack answers, learnt without compiling it. `None` if its files do not say."""
     if _is_cer(files):
-        name: str | None = import_module("rules.cer").program_name(files)
+        name: str | None = import_module("rules.curam").program_name(files)
         return name
     names = (xml.peek(files[path])[1] for path in sorted(files) if is_rule_file(path))
     return next(filter(None, names), None)
@@ -63,7 +63,7 @@ def program_name(files: Files) -> str | None:
 def check(files: Files, coverage: Coverage | None = None, *, stored: bool = False) -> Report:
     """Every fault of a pack, in order of file and line, and the program if there is none."""
     files = {path: _composed(data) if _is_text(path) else data for path, data in files.items()}
-    report: Report = import_module("rules.cer" if _is_cer(files) else "rules.native").check(files, coverage)
+    report: Report = import_module("rules.curam" if _is_cer(files) else "rules.native").check(files, coverage)
     structure = report.program.structure if report.program else None
     report.errors += passages.check(files, {rule.id for rule in structure.rules.values()} if structure else None)
     report.errors += templates.check(files, structure) if structure else []

@@ -13,7 +13,7 @@ from schemas.errors import Refused, UsageError
 from schemas.jsonio import as_text
 
 if TYPE_CHECKING:
-    from rules.cer.failures import EvaluationError
+    from rules.curam.failures import EvaluationError
 
 _MOST_ERRORS_SHOWN = 5
 
@@ -28,9 +28,9 @@ def evaluate(
     json: JsonFlag = False,
 ) -> None:
     """Compute one attribute of a Cúram CER class. Exit 1, with the chain of attributes, if it has no value."""
-    from rules.cer.failures import EvaluationError
-    from rules.cer.folder import Folder
-    from rules.cer.manifest import MANIFEST
+    from rules.curam.failures import EvaluationError
+    from rules.curam.folder import Folder
+    from rules.curam.manifest import MANIFEST
     from rules.loader import read_pack
     from rules.values import read_as_of
 

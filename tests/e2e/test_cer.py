@@ -4,7 +4,7 @@ import subprocess
 import sys
 
 import decisis
-from tests.support.cer import EXAMPLE
+from tests.support.curam import EXAMPLE
 from tests.support.pipeline import running
 from tests.support.services import environment_of
 

@@ -10,7 +10,7 @@ from schemas.errors import Refused
 from schemas.jsonio import loads
 from stages.sides import legacy
 from stages.sides.compare import Comparer, Failure, what_if
-from tests.support.cer import EXAMPLE
+from tests.support.curam import EXAMPLE
 from tests.support.grant import grant
 
 NOW = datetime(2026, 3, 10, tzinfo=UTC)
