@@ -1,104 +1,97 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<!-- The rules end with 2026: a work requirement for adults starts on 2027-01-01, and this pack does not hold it. -->
+<!-- The groups are functions of one rule, so that the list of rules that decided, which restricted auditors see, does not
+     tell who is pregnant or has Medicare. -->
 <ruleSet>
-  <event name="ApplicationSubmitted" entry="true" description="A person applies. Each category that fits is tried."/>
+  <event name="ApplicationSubmitted" entry="true" description="A person applies."/>
   <event name="RenewalSubmitted" entry="true" description="A person renews, under the same tests."/>
-  <event name="FinalEligibilityDecision" final="true" description="The first category that was met is chosen."/>
+  <event name="FinalEligibilityDecision" final="true" description="From 2027, a reviewer checks the adult group's work requirement.">
+    <review id="MA-WORK-REVIEW" citation="42 U.S.C. 1396a(xx); 42 CFR 435.551 to 435.556" when="work_requirement" showOutputs="true">
+      The work requirement may apply to this adult. Check that they are excluded, or met it in the months that the state looks
+      back on: by 80 hours of work, service or training, half-time study, or a household income of $580.
+      <dependsOn rule="MA-WORK"/>
+    </review>
+  </event>
 
-  <table name="poverty_guideline" citation="42 U.S.C. 9902(2)">
-    <description>Dollars a year, from 1 January.</description>
-    <column name="first_person" type="AMOUNT"/>
-    <column name="each_further_person" type="AMOUNT"/>
-    <period effectiveDate="2023-01-01" endDate="2023-12-31"><row>14580 | 5140</row></period>
-    <period effectiveDate="2024-01-01" endDate="2024-12-31"><row>15060 | 5380</row></period>
-    <period effectiveDate="2025-01-01" endDate="2025-12-31"><row>15650 | 5500</row></period>
-    <period effectiveDate="2026-01-01" endDate="2026-12-31"><row>15960 | 5680</row></period>
-  </table>
-
-  <function name="monthly_limit" citation="42 CFR 435.603(d)">
-    <description>The shares in the rules already hold the five-point disregard.</description>
-    <param name="share" type="DECIMAL"/>
+  <function name="monthly_limit" citation="42 CFR 435.603(d)(4)">
+    <description>New York's chart adds the disregard to every group's standard.</description>
+    <param name="group" type="STRING"/>
+    <param name="size" type="INTEGER"/>
     <body>
-      guideline = poverty_guideline()
-      return round_up((guideline.first_person + guideline.each_further_person * (household_size - 1)) * share / 12)
+      guideline = poverty_guidelines("NY", year(as_of))
+      percent = (standards("NY", group) otherwise 0) + disregard
+      return round_up((guideline.first_person + guideline.each_further * (size - 1)) * percent / 1200)
     </body>
   </function>
 
-  <rule id="MA-INFANT" name="Income limit for infants" priority="10"
-        appliesToEvent="ApplicationSubmitted RenewalSubmitted" effectiveDate="2023-01-01" endDate="2026-12-31">
-    <citation>42 CFR 435.118; Social Services Law 366(1)(b)(2)</citation>
-    <when>age == 0</when>
-    <action>qualifies = monthly_magi &lt;= monthly_limit(223%)</action>
-  </rule>
+  <function name="within_limit">
+    <description>A pregnant person and her baby are at least two (42 CFR 435.603(b)).</description>
+    <param name="group" type="STRING"/>
+    <body>
+      if household_size == 1 and pregnant then monthly_magi &lt;= monthly_limit(group, 2)
+      else monthly_magi &lt;= monthly_limit(group, household_size)
+    </body>
+  </function>
 
-  <rule id="MA-CHILD" name="Income limit for children" priority="20"
-        appliesToEvent="ApplicationSubmitted RenewalSubmitted" effectiveDate="2023-01-01" endDate="2026-12-31">
-    <citation>42 CFR 435.118; Social Services Law 366(1)(b)(3)</citation>
-    <when>age >= 1 and age &lt;= 18</when>
-    <action>qualifies = monthly_magi &lt;= monthly_limit(154%)</action>
-  </rule>
+  <function name="as_infant" citation="42 CFR 435.118; Social Services Law 366(1)(b)(2)">
+    <body>age == 0 and within_limit("infant")</body>
+  </function>
 
-  <rule id="MA-PREGNANT" name="Income limit in pregnancy" priority="30"
-        appliesToEvent="ApplicationSubmitted RenewalSubmitted" effectiveDate="2023-01-01" endDate="2026-12-31">
-    <citation>42 CFR 435.116; Social Services Law 366(1)(b)(2)</citation>
-    <when>pregnant</when>
-    <action>qualifies = monthly_magi &lt;= monthly_limit(223%)</action>
-  </rule>
+  <function name="as_child" citation="42 CFR 435.118; Social Services Law 366(1)(b)(3)">
+    <body>age >= 1 and age &lt;= 18 and within_limit(if age &lt;= 5 then "child_1_5" else "child_6_18")</body>
+  </function>
 
-  <rule id="MA-PARENT" name="Income limit for parents and caretakers" priority="40"
-        appliesToEvent="ApplicationSubmitted RenewalSubmitted" effectiveDate="2023-01-01" endDate="2026-12-31">
-    <citation>42 CFR 435.110; Social Services Law 366(1)(b)</citation>
-    <when>parent</when>
-    <action>qualifies = monthly_magi &lt;= monthly_limit(138%)</action>
-  </rule>
+  <function name="as_pregnant" citation="42 CFR 435.116; Social Services Law 366(1)(b)(2)">
+    <body>pregnant and within_limit("pregnant")</body>
+  </function>
 
-  <rule id="MA-YOUNG-ADULT" name="Income limit for young adults who live with a parent" priority="50"
-        appliesToEvent="ApplicationSubmitted RenewalSubmitted" effectiveDate="2023-01-01" endDate="2026-12-31">
-    <citation>42 CFR 435.222; Department of Health 13 ADM-03</citation>
-    <when>age >= 19 and age &lt;= 20 and lives_with_parent</when>
-    <action>qualifies = monthly_magi &lt;= monthly_limit(155%)</action>
-  </rule>
+  <function name="as_parent" citation="42 CFR 435.110; Social Services Law 366(1)(b)">
+    <body>parent and within_limit("parent")</body>
+  </function>
 
-  <rule id="MA-ADULT" name="Income limit for adults under 65" priority="60"
-        appliesToEvent="ApplicationSubmitted RenewalSubmitted" effectiveDate="2023-01-01" endDate="2026-12-31">
-    <citation>42 CFR 435.119; Social Services Law 366(1)(b)</citation>
-    <when>age >= 19</when>
-    <action>qualifies = monthly_magi &lt;= monthly_limit(138%)</action>
-    <exception citation="42 CFR 435.119(b)(1)" description="The adult group ends at 65.">
-      <when>age > 64</when>
-      <action>qualifies = false</action>
-    </exception>
-  </rule>
+  <function name="as_former_foster" citation="42 CFR 435.150">
+    <body>age >= 18 and age &lt; 26 and former_foster_youth</body>
+  </function>
 
-  <rule id="MA-TESTED" name="All categories tried" priority="70" eventTrigger="FinalEligibilityDecision"
-        appliesToEvent="ApplicationSubmitted RenewalSubmitted" effectiveDate="2023-01-01" endDate="2026-12-31"
-        citation="42 CFR 435.911"/>
+  <function name="as_young_adult" citation="42 CFR 435.222; Department of Health 13 ADM-03">
+    <body>age >= 19 and age &lt;= 20 and lives_with_parent and within_limit("young_adult")</body>
+  </function>
 
-  <rule id="MA-CATEGORY" name="MAGI category" priority="10" appliesToEvent="FinalEligibilityDecision"
-        effectiveDate="2023-01-01" endDate="2026-12-31">
+  <function name="as_adult" citation="42 CFR 435.119; Social Services Law 366(1)(b)">
+    <body>age >= 19 and under_65() and within_limit("adult") and without_medicare()</body>
+  </function>
+
+  <function name="under_65" citation="42 CFR 435.119(b)(1)">
+    <body>age &lt;= 64</body>
+  </function>
+
+  <function name="without_medicare" citation="42 CFR 435.119(b)(3)">
+    <body>not medicare</body>
+  </function>
+
+  <rule id="MA-CATEGORY" name="MAGI category" priority="10" restricted="true" discloses="eligible"
+        appliesToEvent="ApplicationSubmitted RenewalSubmitted" eventTrigger="FinalEligibilityDecision"
+        effectiveDate="2023-01-01" endDate="2027-12-31">
     <citation>42 CFR 435.911(c); Social Services Law 366(1)(b)</citation>
-    <dependsOn rule="MA-INFANT"/>
-    <dependsOn rule="MA-CHILD"/>
-    <dependsOn rule="MA-PREGNANT"/>
-    <dependsOn rule="MA-PARENT"/>
-    <dependsOn rule="MA-YOUNG-ADULT"/>
-    <dependsOn rule="MA-ADULT"/>
+    <description>The first group that the person is in, and whose limit the income does not exceed.</description>
     <action>
       category =
-        if MA-INFANT.qualifies otherwise false then "infant"
-        else if MA-CHILD.qualifies otherwise false then "child"
-        else if MA-PREGNANT.qualifies otherwise false then "pregnant"
-        else if MA-PARENT.qualifies otherwise false then "parent"
-        else if MA-YOUNG-ADULT.qualifies otherwise false then "young_adult"
-        else if MA-ADULT.qualifies otherwise false then "adult"
+        if as_infant() then "infant"
+        else if as_child() then "child"
+        else if as_pregnant() then "pregnant"
+        else if as_parent() then "parent"
+        else if as_former_foster() then "former_foster"
+        else if as_young_adult() then "young_adult"
+        else if as_adult() then "adult"
         else "none"
-      eligible =
-        MA-INFANT.qualifies otherwise false
-        or MA-CHILD.qualifies otherwise false
-        or MA-PREGNANT.qualifies otherwise false
-        or MA-PARENT.qualifies otherwise false
-        or MA-YOUNG-ADULT.qualifies otherwise false
-        or MA-ADULT.qualifies otherwise false
+      eligible = as_infant() or as_child() or as_pregnant() or as_parent() or as_former_foster() or as_young_adult() or as_adult()
     </action>
+  </rule>
+
+  <rule id="MA-WORK" name="Work requirement" priority="10" appliesToEvent="FinalEligibilityDecision"
+        effectiveDate="2023-01-01" endDate="2027-12-31">
+    <citation>42 U.S.C. 1396a(xx); 42 CFR 435.551</citation>
+    <description>It applies to the adult group. Its exclusions, and whether it was met in past months, are not among the facts.</description>
+    <dependsOn rule="MA-CATEGORY"/>
+    <action>work_requirement = as_of >= work_requirement_starts and category == "adult"</action>
   </rule>
 </ruleSet>

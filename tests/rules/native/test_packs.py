@@ -47,7 +47,7 @@ def test_printed_limits_ceilings_and_asset_limits_hold():
     assert outcomes == ["eligible", "ineligible", "undetermined"]
     assert snap("2026-10-01", assets=None).warnings == []
     with pytest.raises(Refused, match="no rules in force"):
-        decide("medicaid-ny", "2027-01-01")
+        decide("medicaid-ny", "2028-01-01")
 
 
 def test_a_snap_denial_names_every_federal_test_that_was_failed():
