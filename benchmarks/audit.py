@@ -20,10 +20,10 @@ from hashlib import sha256
 from itertools import count, cycle, islice
 from pathlib import Path
 
-from decisis.audit.checkpoints import sign_heads
-from decisis.audit.keys import KeyFiles
-from decisis.pipeline import InProcess
-from decisis.wiring import LocalPorts
+from decisis.operations.audit.checkpoints import sign_heads
+from decisis.operations.audit.keys import KeyFiles
+from decisis.runtime.pipeline import InProcess
+from decisis.runtime.wiring import LocalPorts
 from infra.clickhouse.migrations import migrate
 from infra.clickhouse.store import Store
 from infra.kafka.docket import Head

@@ -5,7 +5,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from decisis.knowledge.cutting import read_documents
+from decisis.inputs.documents.cutting import read_documents
 from schemas.errors import UsageError
 from tests.support.markup import OPENINGS, PIECES
 

@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 import faust
 import msgspec
 
-from decisis.wiring import LocalPorts
+from decisis.runtime.wiring import LocalPorts
 from infra.settings import Settings
 from schemas.envelope import Envelope, Origin
 from schemas.jsonio import dumps

@@ -8,15 +8,15 @@ from pathlib import Path
 from types import SimpleNamespace
 
 from decisis.cli.output import print_table
-from decisis.packs import Packs
-from decisis.tenants import Tenants, load_tenants
+from decisis.runtime.packs import Packs
+from decisis.runtime.tenants import Tenants, load_tenants
 from schemas.enriched import Enriched
 from schemas.envelope import Envelope, Origin
 from schemas.knowledge import Query
 from schemas.parsed import Identity, Parsed
 from schemas.tenant import GuardrailSettings
 from stages import guardrail, segment
-from stages.knowledge import KnowledgeBase
+from stages.common.knowledge import KnowledgeBase
 
 ROUNDS, CALLS = 15, 2000
 

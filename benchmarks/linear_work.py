@@ -4,7 +4,7 @@ import time
 from itertools import count
 
 from decisis.cli.output import print_table
-from decisis.pipeline import InProcess
+from decisis.runtime.pipeline import InProcess
 from schemas.jsonio import dumps
 from tests.support.long_text import PLACES, RUNS, prose
 from tests.support.replies import Desk, snap

@@ -2,7 +2,7 @@
 
 `docs/model.md` says how to start SmolLM2 for `--url`. `--outputs` keeps what it wrote, to score it again without it.
 Every request goes through all six stages. Truth is judged here, from the public decision or by construction, never by
-`stages.agreement`. The paraphrases, and the marking of courtesies as true, are model-labelled.
+`stages.common.agreement`. The paraphrases, and the marking of courtesies as true, are model-labelled.
 """
 
 import argparse
@@ -16,8 +16,8 @@ from decimal import Decimal
 from pathlib import Path
 
 from decisis.cli.output import print_table, progress
-from decisis.pipeline import InProcess
-from decisis.wiring import LocalPorts
+from decisis.runtime.pipeline import InProcess
+from decisis.runtime.wiring import LocalPorts
 from infra.model import ChatModel
 from schemas.jsonio import dumps
 from schemas.model import Message, ModelCall

@@ -18,14 +18,14 @@ import bm25s
 import Stemmer
 
 from decisis.cli.output import print_table
-from decisis.knowledge.cutting import read_documents
-from decisis.knowledge.minilm import MiniLM
-from decisis.tenants import Tenants
-from rules import passages as pack_passages
+from decisis.inputs.documents.cutting import read_documents
+from decisis.runtime.knowledge.minilm import MiniLM
+from decisis.runtime.tenants import Tenants
 from rules.loader import SHIPPED, read_pack
+from rules.replies import passages as pack_passages
 from schemas.knowledge import Hit, Passage, Query
 from schemas.tenant import KnowledgeSettings, TenantSettings
-from stages.knowledge import KnowledgeBase
+from stages.common.knowledge import KnowledgeBase
 
 HERE = Path(__file__).parent
 DAY = date(2026, 11, 2)

@@ -11,14 +11,15 @@ from itertools import islice
 import psutil
 from confluent_kafka import TopicPartition
 
-from decisis.migrate import migrate
-from decisis.workers import FUSED_NAMES, NAMES
+from decisis.operations.migrate import migrate
+from decisis.runtime.topology import FUSED_NAMES, NAMES
 from infra.clickhouse.store import Store
-from infra.completeness import Tracker, connect
 from infra.kafka import client
 from infra.kafka.reader import Reader
 from infra.kafka.topics import NAMES as TOPICS
 from infra.kafka.topics import Topics
+from infra.redis.client import connect
+from infra.redis.tracker import Tracker
 from stages.order import STAGES
 from tests.support.services import Services, environment_of, fresh_settings
 

@@ -18,7 +18,7 @@ def decide(
     `rules` names folders of more packs. `assume` takes sourced facts and the clock from the request. Packs and settings
     are read on the first call with those two arguments, and kept.
     """
-    from decisis.api import decide_one
+    from decisis.runtime.api import decide_one
     from infra.variables import refuse_unknown
 
     refuse_unknown()

@@ -4,10 +4,11 @@ import os
 from importlib import import_module
 from pathlib import Path, PurePosixPath
 
-from rules import passages, templates, xml
+from rules import xml
 from rules.identity import IMPORTS, TABLES, TEXT_FOLDERS, is_rule_file
 from rules.imports import SHIPPED, imported_files
 from rules.program import Coverage, Files, Finding, PackError, Program, Report
+from rules.replies import passages, templates
 from schemas.errors import UsageError
 from schemas.limits import RULE_FILE_BYTES
 from schemas.unicode import normalize

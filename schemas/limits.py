@@ -8,6 +8,7 @@ ID_LENGTH = 64
 EVALUATION_STEPS = 3_000_000
 """A loop costs a step for each term of its body for each item, and any other use of a list costs a step an item."""
 RULE_FILE_BYTES = 16 * 1024 * 1024
+DOCUMENT_BYTES = 8 * 1024 * 1024
 
 MESSAGE_BYTES = 16 * 1024 * 1024
 """The largest message on any topic that Decisis itself writes."""

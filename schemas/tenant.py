@@ -115,7 +115,7 @@ class TenantSettings:
     segments: SegmentSettings = field(default_factory=SegmentSettings)
     dialogue: DialogueSettings = field(default_factory=DialogueSettings)
     programs: tuple[Words, ...] | None = None
-    """Those that may decide for it or answer it. `stages.programs` says what holds without the list."""
+    """Those that may decide for it or answer it. `stages.common.programs` says what holds without the list."""
     timezone: str | None = None
     """For the dates of documents that belong to no program."""
 

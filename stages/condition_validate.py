@@ -11,9 +11,9 @@ from schemas.envelope import Envelope
 from schemas.errors import Refused
 from schemas.jsonio import loads
 from schemas.parsed import Identity, Parsed, Resolution
+from stages.common.resolution import request_of, resume
+from stages.common.rollout.pin import case_of, pin, sensitive_facts
 from stages.ports import Later, Ports, Stage
-from stages.resolution import request_of, resume
-from stages.sides.pin import case_of, pin, sensitive_facts
 
 _NOTHING_TO_CHECK = Validated()
 

@@ -16,12 +16,12 @@ from schemas.model import Extraction
 from schemas.outside import Answer, Need
 from schemas.parsed import Parsed
 from schemas.trace import Trace
-from stages.parse.unknown import Unknown, refuse_unknown
+from stages.common.resolution import check_settled, request_of, resume
+from stages.common.rollout import legacy
+from stages.common.rollout.both import BothSides, Fetch, settle
+from stages.common.rollout.pin import case_of, for_side
+from stages.common.unknown_fields import Unknown, refuse_unknown
 from stages.ports import Catalog, Later, Ports, Stage
-from stages.resolution import check_settled, request_of, resume
-from stages.sides import legacy
-from stages.sides.both import BothSides, Fetch, settle
-from stages.sides.pin import case_of, for_side
 
 _ANSWERED = Evaluated(Evaluation("answered"))
 
@@ -123,7 +123,7 @@ def _ask_sources(fetch: Fetch, envelope: Envelope, program: Program, case: Case,
 
 
 def _read_document(ports: Ports, envelope: Envelope, program: Program, case: Case, document: str, tenant: str) -> Later:
-    from stages.extraction import extract
+    from stages.common.extraction import extract
 
     model, settings = ports.model, ports.tenants(tenant).dialogue
 

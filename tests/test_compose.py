@@ -13,7 +13,7 @@ import typer
 import yaml
 
 from decisis.cli.main import build
-from decisis.workers import NAMES
+from decisis.runtime.topology import NAMES
 from infra.clickhouse import access
 from infra.local.kafka import Broker
 from infra.local.software import KAFKA_VERSION

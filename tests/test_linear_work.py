@@ -20,9 +20,9 @@ from schemas.errors import Refused
 from schemas.jsonio import dumps
 from schemas.structure import Condition
 from schemas.tenant import GuardrailRule, GuardrailSettings
-from stages.guardrail.screen import Screen
+from stages.common.split import split
+from stages.guardrail.output_rules import Screen
 from stages.order import STAGES
-from stages.segment.split import split
 from tests.support.long_text import PLACES, RUNS, UNITS, prose
 from tests.support.replies import Desk
 
@@ -135,4 +135,4 @@ def test_no_source_file_normalises_a_whole_text_with_the_standard_library():
         path for name in ("decisis", "infra", "rules", "schemas", "stages") for path in (ROOT / name).rglob("*.py")
     )
     found = {path.relative_to(ROOT).as_posix() for path in files if direct.search(path.read_text(encoding="utf-8"))}
-    assert found == {"schemas/unicode.py", "stages/guardrail/normal.py"}  # which takes one character at a time
+    assert found == {"schemas/unicode.py", "stages/common/finding/normal.py"}  # which takes one character at a time

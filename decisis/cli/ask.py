@@ -28,10 +28,10 @@ def ask(
     as_json: JsonFlag = False,
 ) -> None:
     """Answer an open question from the knowledge base, here, with no services, and store nothing."""
-    from decisis.knowledge.cutting import detected_language
-    from decisis.pipeline import InProcess
-    from decisis.wiring import LocalPorts
-    from stages.programs import Programs
+    from decisis.inputs.documents.cutting import detected_language
+    from decisis.runtime.pipeline import InProcess
+    from decisis.runtime.wiring import LocalPorts
+    from stages.common.programs import Programs
 
     if not text.strip():
         raise UsageError('the question is empty. Try: decisis ask "Do my savings count for SNAP?"')

@@ -18,8 +18,8 @@ from schemas.errors import UsageError
 from schemas.jsonio import dumps
 
 if TYPE_CHECKING:
-    from decisis.audit.checkpoints import Checkpoint
-    from decisis.audit.keys import PublicKeys
+    from decisis.operations.audit.checkpoints import Checkpoint
+    from decisis.operations.audit.keys import PublicKeys
     from infra.clickhouse.store import Store
     from infra.settings import Settings
 
@@ -51,7 +51,7 @@ def sql(
     ] = None,
 ) -> None:
     """Run a query as the auditor. `SHOW TABLES` lists the views, and `DESCRIBE NAME` explains the columns of one."""
-    from decisis.audit import export
+    from decisis.operations.audit import export
     from infra.clickhouse.store import Store
 
     if as_csv and as_json:
@@ -94,9 +94,9 @@ def sql(
 @app.command()
 def show(key: Id = None, subject: Subject = None, tenant: OnlyTenant = None, as_json: JsonFlag = False) -> None:
     """Print a decision as a tree: its facts, each rule and calculation, and the reply."""
-    from decisis.audit.explain import explain
-    from decisis.audit.selection import Selection
-    from decisis.audit.tree import tree
+    from decisis.cli.audit_tree import tree
+    from decisis.operations.audit.explain import explain
+    from decisis.operations.audit.selection import Selection
 
     _need_one(key, subject)
     store = _store(_settings())
@@ -117,7 +117,7 @@ def verify(
     as_json: JsonFlag = False,
 ) -> None:
     """Check that no record, rule set or view was changed. Exit 1 on a finding."""
-    from decisis.audit import verify as verifier
+    from decisis.operations.audit import verify as verifier
 
     settings = _settings()
     store, (keys, exported) = _store(settings), _trust(settings, public_key, checkpoint)
@@ -168,10 +168,10 @@ def reproduce(
     as_json: JsonFlag = False,
 ) -> None:
     """Decide again from the stored input, answers and rules: one decision, some, or all. Exit 1 on a difference."""
-    from decisis.audit.explain import shown
-    from decisis.audit.findings import KEPT
-    from decisis.audit.reproduce import Reproducer
-    from decisis.audit.selection import Selection
+    from decisis.operations.audit.explain import shown
+    from decisis.operations.audit.findings import KEPT
+    from decisis.operations.audit.reproduce import Reproducer
+    from decisis.operations.audit.selection import Selection
 
     store, selection = _store(_settings()), Selection(key, subject, tenant, program, outcome, ruleset, since, until)
     total = selection.count(store)
@@ -212,8 +212,8 @@ def report(
     public_key: PublicKey = None,
 ) -> None:
     """Write one HTML page for a decision or a person, verified and reproduced. Exit 1 if the page shows a failure."""
-    from decisis.audit.report import render, sections
-    from decisis.audit.selection import Selection
+    from decisis.operations.audit.report import render, sections
+    from decisis.operations.audit.selection import Selection
 
     _need_one(key, subject)
     settings = _settings()
@@ -241,8 +241,8 @@ def checkpoint(
     as_json: Annotated[bool, typer.Option("--json", help="It is JSON in any case.", hidden=True)] = False,
 ) -> None:
     """Export a checkpoint, to keep elsewhere. Signs a new one where the key is kept; else exports the latest."""
-    from decisis.audit import checkpoints
-    from decisis.audit.keys import KeyFiles
+    from decisis.operations.audit import checkpoints
+    from decisis.operations.audit.keys import KeyFiles
 
     settings = _settings()
     found = checkpoints.latest(_store(settings))
@@ -279,7 +279,7 @@ def key(
     ] = False,
 ) -> None:
     """Print the public keys that check checkpoints, to give to auditors."""
-    from decisis.audit.keys import KeyFiles, key_id, pem
+    from decisis.operations.audit.keys import KeyFiles, key_id, pem
 
     files = KeyFiles.of(_settings().home)
     if rotate:
@@ -300,7 +300,7 @@ def login(
     remove: Annotated[bool, typer.Option("--remove", help="Remove the login.")] = False,
 ) -> None:
     """Make a restricted auditor's login on the local stack, or a new password for it. Restarts its ClickHouse."""
-    from decisis.audit.logins import add_login, remove_login
+    from decisis.operations.audit.logins import add_login, remove_login
 
     if remove:
         remove_login(_settings(), tenant)
@@ -327,8 +327,8 @@ def _store(settings: "Settings") -> "Store":
 def _trust(
     settings: "Settings", public_key: Path | None, exported: list[Path] | None
 ) -> "tuple[PublicKeys, list[Checkpoint]]":
-    from decisis.audit.checkpoints import read_exported
-    from decisis.audit.keys import KeyFiles, read_public_keys
+    from decisis.operations.audit.checkpoints import read_exported
+    from decisis.operations.audit.keys import KeyFiles, read_public_keys
 
     keys = read_public_keys(public_key) if public_key else KeyFiles.of(settings.home).public_keys()
     return keys, [checkpoint for path in exported or () for checkpoint in read_exported(path)]

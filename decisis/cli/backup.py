@@ -15,7 +15,7 @@ def backup(
     as_json: JsonFlag = False,
 ) -> None:
     """Copy the audit trail, the rule sets and the control log to a folder. Safe while the workers run."""
-    from decisis.backup.take import take
+    from decisis.operations.backup.take import take
     from infra.settings import Settings
 
     with progress("Backing up") as advance:
@@ -32,8 +32,8 @@ def restore(
     as_json: JsonFlag = False,
 ) -> None:
     """Refill a lost ClickHouse, a lost Kafka, or both. Stop the workers first. Exit 1 if anything stays missing."""
-    from decisis.backup import restore as work
-    from decisis.backup.folder import Folder
+    from decisis.operations.backup import restore as work
+    from decisis.operations.backup.folder import Folder
     from infra.local.stack import LocalStack
     from infra.settings import Settings
 

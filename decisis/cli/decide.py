@@ -25,8 +25,8 @@ def decide(
 ) -> None:
     """Decide requests here, with no services, and store nothing. Exit 1 if any was rejected."""
     from decisis.inputs import read_values
-    from decisis.pipeline import InProcess
-    from decisis.wiring import LocalPorts
+    from decisis.runtime.pipeline import InProcess
+    from decisis.runtime.wiring import LocalPorts
 
     atexit.register(gc.freeze)  # nothing is left open, so the last collections would only delay the exit
     results = InProcess(LocalPorts(rules or (), assume)).results(read_values(file, program, metadata or ()))

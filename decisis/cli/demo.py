@@ -96,7 +96,7 @@ def samples() -> list[tuple[str, dict[str, Any]]]:
 
 def demo() -> None:
     """Start a throw-away stack, send sample requests through its topics, show the results, and stop it."""
-    from decisis import stack
+    from decisis.operations import stack
     from infra.local.errors import KafkaMissing
 
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # so that the servers are stopped
@@ -117,8 +117,8 @@ def demo() -> None:
 
 
 def _show(settings: "Settings") -> None:
-    from decisis import submit
-    from decisis.workers import NAMES
+    from decisis.operations import submit
+    from decisis.runtime.topology import NAMES
     from decisis.workers.host import Host
     from infra.clickhouse.store import Store
     from infra.telemetry import logs

@@ -21,7 +21,7 @@ from schemas.jsonio import dumps
 from schemas.limits import REQUEST_BYTES
 
 if TYPE_CHECKING:
-    from decisis.dlq.letters import Dossier
+    from decisis.operations.dlq.letters import Dossier
 
 app = typer.Typer(help="Dead letters: the requests that were refused.")
 
@@ -56,7 +56,7 @@ def list_letters(
     """List the letters that are waiting, the latest first, or count them by group. Times are of the last failure."""
     from dataclasses import replace
 
-    from decisis.dlq.selection import STATUSES, Selection
+    from decisis.operations.dlq.selection import STATUSES, Selection
     from infra.clickhouse.store import Store
     from infra.settings import Settings
 
@@ -92,8 +92,8 @@ def show(
     as_json: JsonFlag = False,
 ) -> None:
     """Show one letter: its cause, its original and its history."""
-    from decisis.dlq.letters import dossier
-    from decisis.dlq.selection import Selection
+    from decisis.operations.dlq.letters import dossier
+    from decisis.operations.dlq.selection import Selection
     from infra.clickhouse.store import Store
     from infra.settings import Settings
 
@@ -146,9 +146,9 @@ def replay(
 
     A parked or discarded letter is sent only if you give its id. To resume, run the same command again.
     """
-    from decisis.dlq import replay as work
-    from decisis.dlq.correction import Correction
-    from decisis.dlq.selection import Selection
+    from decisis.operations.dlq import replay as work
+    from decisis.operations.dlq.correction import Correction
+    from decisis.operations.dlq.selection import Selection
     from infra.settings import Settings
 
     if rate is not None and not 0.001 <= rate < math.inf:
@@ -189,8 +189,8 @@ def discard(
     as_json: JsonFlag = False,
 ) -> None:
     """Close letters that will never be decided. They stay on the record, with who closed them and why."""
-    from decisis.dlq import discard as work
-    from decisis.dlq.selection import Selection
+    from decisis.operations.dlq import discard as work
+    from decisis.operations.dlq.selection import Selection
     from infra.settings import Settings
 
     filters = (stage, reason_code, tenant, program, since, until)

@@ -10,7 +10,7 @@ import typer
 
 from decisis.cli.options import JsonFlag, OnlyProgram, OnlyTenant, Since, Until
 from decisis.cli.output import note, plain, print_json, print_table, progress
-from decisis.tenants import load_tenants
+from decisis.runtime.tenants import load_tenants
 from schemas.enriched import Enriched
 from schemas.envelope import Envelope, Origin
 from schemas.errors import Refused, UsageError
@@ -82,7 +82,7 @@ def replay(
     as_json: JsonFlag = False,
 ) -> None:
     """Run stored drafts through today's rules, or a --tenants-file, and show what would change. Stores nothing."""
-    from decisis.audit.selection import Selection
+    from decisis.operations.audit.selection import Selection
     from infra.clickhouse.store import Store, decode_trace
     from infra.settings import Settings
 

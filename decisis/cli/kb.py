@@ -16,7 +16,7 @@ from schemas.identity import DEFAULT_TENANT, hash_of
 from schemas.knowledge import Document, Query
 
 if TYPE_CHECKING:
-    from decisis.wiring import LocalPorts, ServicePorts
+    from decisis.runtime.wiring import LocalPorts, ServicePorts
     from infra.kafka.control import ControlLog
 
 app = typer.Typer(help="The knowledge base: the passages that replies cite.")
@@ -49,8 +49,8 @@ def add(
     as_json: JsonFlag = False,
 ) -> None:
     """Add documents. One with the name of an earlier one replaces it."""
-    from decisis import knowledge
-    from decisis.knowledge.cutting import read_documents
+    from decisis.inputs.documents.cutting import read_documents
+    from decisis.runtime import knowledge
 
     options = {"tenant": tenant, "program": program, "language": language, "citation": citation}
     options |= {"authority": authority and authority.value}
@@ -98,11 +98,11 @@ def search(
 
     import msgspec
 
-    from decisis.knowledge import knowledge_base
-    from decisis.knowledge.cutting import detected_language
-    from decisis.tenants import Tenants, load_tenants
+    from decisis.inputs.documents.cutting import detected_language
+    from decisis.runtime.knowledge import knowledge_base
+    from decisis.runtime.tenants import Tenants, load_tenants
+    from stages.common.programs import Programs
     from stages.kb_enrich.day import days_of
-    from stages.programs import Programs
 
     own = load_tenants()(tenant)
     tuned = replace(
@@ -137,7 +137,7 @@ def list_documents(
     as_json: JsonFlag = False,
 ) -> None:
     """List the documents that were added. The packs' own passages are not among them."""
-    from decisis import knowledge
+    from decisis.runtime import knowledge
 
     with _control() as control:
         documents = knowledge.documents(control)
@@ -153,7 +153,7 @@ def remove(
     as_json: JsonFlag = False,
 ) -> None:
     """Take a document out of the knowledge base."""
-    from decisis import knowledge
+    from decisis.runtime import knowledge
 
     with _control() as control:
         named = [document for document in knowledge.documents(control) if document.name == name]
@@ -166,7 +166,7 @@ def remove(
 
 
 def _record(name: str, documents: list[Document], operator: str | None, reason: str) -> None:
-    from decisis import operators
+    from decisis.operations import actions as operators
     from infra.settings import Settings
     from schemas.jsonio import dumps
 
@@ -207,7 +207,7 @@ def _note_unknown_programs(documents: list[Document]) -> None:
 
 @contextmanager
 def _ports(rules: Sequence[Path] = ()) -> "Iterator[LocalPorts | ServicePorts]":
-    from decisis.wiring import LocalPorts, ServicePorts
+    from decisis.runtime.wiring import LocalPorts, ServicePorts
     from infra.settings import Settings
 
     if rules or (settings := Settings.load()).kafka is None:
@@ -232,7 +232,7 @@ def _control() -> "Iterator[ControlLog | None]":
 
 def _files(paths: list[Path], name: str | None) -> dict[str, Path]:
     """By document name: a file's own, or its path from the folder that was given, that folder included."""
-    from decisis.knowledge.formats import READERS
+    from decisis.inputs.documents.formats import READERS
 
     found: list[tuple[str, Path]] = []
     for path in paths:

@@ -10,7 +10,7 @@ def migrate(
     as_json: JsonFlag = False,
 ) -> None:
     """Create or upgrade topics, tables and grants on the configured servers, and publish the shipped packs."""
-    from decisis import migrate as work
+    from decisis.operations import migrate as work
     from infra.settings import Settings
 
     changes = work.migrate(Settings.load(), rules=rules or (), dry_run=dry_run, say=note)

@@ -3,7 +3,7 @@
 
 def monitor() -> None:
     """Export windowed rates, and roll back a canary that passes its threshold. Runs until SIGTERM or Ctrl-C."""
-    from decisis.monitor.service import Monitor, MonitorSettings
+    from decisis.workers.monitor.service import Monitor, MonitorSettings
     from infra.settings import Settings, required
     from infra.telemetry import logs
 

@@ -24,12 +24,12 @@ def reconcile(
     as_json: JsonFlag = False,
 ) -> None:
     """Account for every intake record, from Kafka and ClickHouse. Exit 1 if one is unaccounted for."""
-    from decisis.audit.selection import epoch_ms
-    from decisis.completeness import reconcile as work
-    from decisis.completeness.flight import Lookout
+    from decisis.operations.audit.selection import epoch_ms
+    from decisis.operations.completeness import reconcile as work
+    from decisis.operations.completeness.in_flight import Lookout
     from infra.clickhouse.store import Store
-    from infra.completeness import Tracker
     from infra.kafka.reader import Reader
+    from infra.redis.tracker import Tracker
     from infra.settings import Settings
 
     since_ms = max(0, epoch_ms(since, "--since")) if since else 0

@@ -41,7 +41,7 @@ def list_cases(
     as_json: JsonFlag = False,
 ) -> None:
     """List the cases that wait, the longest first."""
-    from decisis import review
+    from decisis.operations import review
 
     rows = review.cases(_connect()[1], tenant=tenant, program=program, resolved=resolved, limit=limit + 1)
     if as_json:
@@ -61,7 +61,7 @@ def show(
     request_id: RequestId, tenant: Tenant = DEFAULT_TENANT, trace: Round = None, as_json: JsonFlag = False
 ) -> None:
     """Show why a case waits: its facts, what its sources said, and any facts read from a document."""
-    from decisis import review
+    from decisis.operations import review
 
     shown = review.dossier(review.pending(_connect()[1], tenant, request_id, trace))
     if as_json:
@@ -102,7 +102,7 @@ def resolve(
     as_json: JsonFlag = False,
 ) -> None:
     """Resolve a case and print its decision. Exit 1 if it is refused, or if another reviewer was first."""
-    from decisis import review
+    from decisis.operations import review
 
     if not reviewer.strip():
         raise UsageError("--reviewer is empty. Give the name of the person who reviewed the case.")

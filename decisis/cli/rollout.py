@@ -12,8 +12,8 @@ from schemas.identity import DEFAULT_TENANT
 from schemas.rollout import WHOLE, Legacy
 
 if TYPE_CHECKING:
-    from decisis.rollout.desk import Desk
-    from decisis.rollout.state import Rollout
+    from decisis.operations.rollout.service import Desk
+    from decisis.runtime.rollout_state import Rollout
 
 app = typer.Typer(help="Move a program through shadow, canary and full, or roll it back.")
 
@@ -124,8 +124,8 @@ def status(
     json: JsonFlag = False,
 ) -> None:
     """Show what answers for each program, and the exact figures of each tenant's latest rollout."""
-    from decisis.rollout.desk import whom
-    from decisis.rollout.state import EVERY_TENANT
+    from decisis.operations.rollout.service import whom
+    from decisis.runtime.rollout_state import EVERY_TENANT
 
     with open_desk() as desk:
         state = desk.state
@@ -196,7 +196,7 @@ def history(
 
 
 def open_desk(operator: str | None = None) -> "Desk":
-    from decisis.rollout.desk import Desk
+    from decisis.operations.rollout.service import Desk
     from infra.settings import Settings
 
     return Desk(Settings.load(), operator)
@@ -207,7 +207,7 @@ def names_in(options: list[str] | None) -> list[str]:
 
 
 def _scope(tenant: str | None, all_tenants: bool) -> str:
-    from decisis.rollout.state import EVERY_TENANT
+    from decisis.runtime.rollout_state import EVERY_TENANT
 
     if all_tenants and tenant is not None:
         raise UsageError("Give --tenant or --all-tenants, but not both.")
@@ -254,7 +254,7 @@ def _described(rollout: "Rollout") -> dict[str, Any]:
 
 
 def _announce(desk: "Desk", rollout: "Rollout", json: bool) -> None:
-    from decisis.rollout.desk import whom
+    from decisis.operations.rollout.service import whom
 
     terms = rollout.terms
     answers = _answering(desk, terms.tenant, terms.program)

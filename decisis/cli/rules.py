@@ -152,7 +152,7 @@ def publish(
     json: JsonFlag = False,
 ) -> None:
     """Check and test a pack, and store it for good. A program's first version goes live; a later one waits."""
-    from decisis.rollout import gate
+    from decisis.operations.rollout import gate
 
     files = loader.read_pack(_one_pack(pack, None))
     try:
@@ -209,12 +209,12 @@ def backtest(
     json: JsonFlag = False,
 ) -> None:
     """Run a candidate over past requests, and report who gains, who loses and why. It changes nothing."""
-    from decisis.audit.selection import Selection
-    from decisis.backtest import run
-    from decisis.backtest.report import Report as Findings
-    from decisis.backtest.trying import Plan, Stored
     from decisis.cli.rules_backtest import fill, show
-    from decisis.rollout.desk import check_expected
+    from decisis.operations.audit.selection import Selection
+    from decisis.operations.backtest import run
+    from decisis.operations.backtest.batch import Plan, Stored
+    from decisis.operations.backtest.report import Report as Findings
+    from decisis.operations.rollout.service import check_expected
     from infra.clickhouse.store import Store
     from infra.settings import Settings
 

@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from decisis.backtest.report import Report, money, share
-from decisis.backtest.run import batches
-from decisis.backtest.trying import Change, Plan, Stored
 from decisis.cli.options import STANDARD
 from decisis.cli.output import note, plain, print_json, print_table, progress
+from decisis.operations.backtest.batch import Change, Plan, Stored
+from decisis.operations.backtest.report import Report, money, share
+from decisis.operations.backtest.run import batches
 from schemas.errors import UsageError
 from schemas.jsonio import dumps
 
@@ -37,7 +37,7 @@ def fill(
 
 def show(report: Report, output: Path | None, json: bool) -> None:
     if output is not None:
-        from decisis.backtest.page import page
+        from decisis.operations.backtest.page import page
 
         if output == STANDARD:
             sys.stdout.buffer.write(dumps(report) + b"\n" if json else page(report).encode())

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from decisis.workers import FUSED_NAMES, NAMES
+from decisis.runtime.topology import FUSED_NAMES, NAMES
 from schemas.errors import UsageError
 
 
@@ -18,7 +18,7 @@ def run(
 ) -> None:
     """Run workers in the foreground; with no name, all of them. SIGTERM or Ctrl-C finishes the batch in hand."""
     from decisis.workers.host import Host
-    from infra.kafka.feed import OffsetGap
+    from infra.kafka.batch_consumer import OffsetGap
     from infra.settings import Settings, required
     from infra.telemetry import logs
 

@@ -25,8 +25,8 @@ def serve(
         return
 
     from decisis.http.server import opened
-    from decisis.http.settings import HttpSettings
-    from decisis.tenants import load_tenants
+    from decisis.runtime.http_settings import HttpSettings
+    from decisis.runtime.tenants import load_tenants
     from infra.settings import Settings
     from infra.telemetry import logs
 
@@ -44,8 +44,8 @@ def serve(
 
 
 def _print_new_key(tenant: str, as_json: bool) -> None:
-    from decisis.http.keys import new_key
-    from decisis.wiring import LocalPorts
+    from decisis.runtime.api_keys import new_key
+    from decisis.runtime.wiring import LocalPorts
 
     secret, key = new_key(tenant)
     LocalPorts().check_tenant(key.tenant)

@@ -29,7 +29,7 @@ def up(
     as_json: JsonFlag = False,
 ) -> None:
     """Start Kafka, Redis, ClickHouse and the workers in the background, with data under DECISIS_HOME."""
-    from decisis import stack
+    from decisis.operations import stack
     from infra.local.errors import KafkaMissing
     from infra.local.stack import LocalStack
     from infra.local.workers import Workers
@@ -61,7 +61,7 @@ def up(
 
 def down(as_json: JsonFlag = False) -> None:
     """Drain the workers and stop the servers. The data stays for the next `decisis up`."""
-    from decisis import stack
+    from decisis.operations import stack
     from infra.settings import home
 
     workers, servers = stack.down(home())

@@ -15,7 +15,7 @@ from schemas.identity import DEFAULT_TENANT, trace_id
 if TYPE_CHECKING:
     from rich.console import RenderableType
 
-    from decisis.completeness.status import Observer, Status
+    from decisis.operations.completeness.status import Observer, Status
 
 _WATCH_SECONDS = 2
 
@@ -27,9 +27,9 @@ def status(
     as_json: JsonFlag = False,
 ) -> None:
     """Health and lag for each stage, or where one request is now. Exit 1 if unhealthy, or if it is not found."""
-    from decisis.completeness.flight import Lookout
-    from decisis.completeness.status import Observer
-    from decisis.wiring import ServicePorts
+    from decisis.operations.completeness.in_flight import Lookout
+    from decisis.operations.completeness.status import Observer
+    from decisis.runtime.wiring import ServicePorts
     from infra.kafka.reader import Reader
     from infra.settings import Settings, required
 

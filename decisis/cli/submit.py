@@ -13,7 +13,7 @@ from schemas.errors import UsageError
 from schemas.results import Result
 
 if TYPE_CHECKING:
-    from decisis.submit import Submission
+    from decisis.operations.submit import Submission
     from infra.settings import Settings
 
 
@@ -33,7 +33,7 @@ def submit(
 ) -> None:
     """Send requests to the intake topic. What Kafka cannot take now is kept in a local spool and sent later."""
     from decisis.inputs import read_values
-    from decisis.submit import Submission
+    from decisis.operations.submit import Submission
     from infra.settings import Settings
 
     settings = Settings.load()
@@ -74,9 +74,9 @@ def _tell(run: "Submission") -> None:
 
 
 def _results(settings: "Settings", run: "Submission", timeout: float) -> Iterator[Result]:
-    from decisis import submit as work
-    from decisis.pipeline import InProcess
-    from decisis.wiring import LocalPorts
+    from decisis.operations import submit as work
+    from decisis.runtime.pipeline import InProcess
+    from decisis.runtime.wiring import LocalPorts
 
     stored = work.wait(settings, [place for place in run.places if isinstance(place, str)], timeout)
     for place in run.places:

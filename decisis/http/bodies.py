@@ -5,15 +5,15 @@ from typing import Any
 
 import msgspec
 
-from decisis.http.door import Caller, check_size
+from decisis.http.request_guard import Caller, check_size
 from schemas.codes import ReasonCode
 from schemas.envelope import Envelope, Origin
 from schemas.errors import Refused
 from schemas.identity import DEFAULT_TENANT
 from schemas.jsonio import dumps
 from schemas.strict_json import read_canonical, text_of
+from stages.common.unknown_fields import may_name_a_tenant
 from stages.parse import parse
-from stages.parse.unknown import may_name_a_tenant
 
 _members = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 

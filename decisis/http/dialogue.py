@@ -5,8 +5,8 @@ from typing import Annotated, Any
 from pydantic import BaseModel, ConfigDict, Field, SkipValidation, ValidationError
 
 from decisis.http.bodies import read_object
-from decisis.http.door import Caller
-from decisis.tenants import Tenants
+from decisis.http.request_guard import Caller
+from decisis.runtime.tenants import Tenants
 from schemas.codes import ReasonCode
 from schemas.decision import ReplyTrace
 from schemas.dialogue import FallbackReason
@@ -17,9 +17,9 @@ from schemas.parsed import LOCALE_PATTERN, Identity, Parsed
 from schemas.parts import Citation, Notice, Segment
 from schemas.request import HistoryTurn, HumanizeConfig, InterruptedSegment, Name
 from schemas.results import Result
+from stages.common.unknown_fields import check_fields
 from stages.guardrail import Guardrail
 from stages.kb_enrich import fixed_reply
-from stages.parse.unknown import check_fields
 from stages.segment import segment
 
 _MOST_FAULTS = 5

@@ -13,13 +13,13 @@ from starlette.background import BackgroundTask
 
 from decisis.http import openapi
 from decisis.http.bodies import bound, preview
-from decisis.http.desk import Desk, Handed
 from decisis.http.dialogue import LateReplies, question_of, reply_of
-from decisis.http.door import Door, header_text
-from decisis.http.link import Link
 from decisis.http.problems import HttpCode, Problem, respond, unavailable
-from decisis.http.tickets import Ticket
-from decisis.tenants import Tenants
+from decisis.http.request_guard import Door, header_text
+from decisis.operations.decisions.service import Desk, Handed
+from decisis.operations.decisions.tickets import Ticket
+from decisis.runtime.pipeline_client import Link
+from decisis.runtime.tenants import Tenants
 from infra.kafka.registrar import docket_key
 from rules.values.names import clipped
 from schemas.codes import ReasonCode
@@ -29,8 +29,8 @@ from schemas.jsonio import dumps
 from schemas.parsed import Identity
 from schemas.results import result_of
 from schemas.trace import Action, Record
-from stages.parse.fields import name
-from stages.parse.unknown import meant_field
+from stages.common.fields import name
+from stages.common.unknown_fields import meant_field
 
 _MARGIN = 0.01
 """The share of a deadline that is kept back for writing the response."""

@@ -15,18 +15,18 @@ from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from decisis.http import openapi
-from decisis.http.desk import Desk
-from decisis.http.door import Door, is_loopback
-from decisis.http.keys import Keys
-from decisis.http.link import Link
-from decisis.http.problems import HttpCode, Problem
+from decisis.http.problems import HttpCode, Problem, unavailable
+from decisis.http.request_guard import Door, is_loopback
 from decisis.http.routes import Routes
-from decisis.http.settings import HttpSettings
-from decisis.tenants import Tenants
+from decisis.operations.decisions.service import Desk
+from decisis.runtime.api_keys import Keys
+from decisis.runtime.http_settings import HttpSettings
+from decisis.runtime.pipeline_client import Link
+from decisis.runtime.tenants import Tenants
 from infra.clickhouse.store import Store
 from infra.settings import Settings, required
 from schemas.codes import ReasonCode
-from schemas.errors import Refused, UsageError
+from schemas.errors import Refused, Unavailable, UsageError
 from schemas.version import ENGINE_VERSION
 
 _GRACE_SECONDS = 15
@@ -98,7 +98,7 @@ def _application(routes: Routes, *, has_keys: bool) -> FastAPI:
         description="Eligibility decisions and answers to questions, each audited and passed by the guardrail.",
         redoc_url=None,
         redirect_slashes=False,
-        exception_handlers={Problem: _refuse, Refused: _refuse, HTTPException: _refuse, Exception: _refuse},
+        exception_handlers=dict.fromkeys((Problem, Refused, Unavailable, HTTPException, Exception), _refuse),
     )
     routes.add_to(app)
     document = openapi.document(app, has_keys=has_keys)
@@ -109,6 +109,8 @@ def _application(routes: Routes, *, has_keys: bool) -> FastAPI:
 async def _refuse(request: Request, error: Exception) -> Response:
     if isinstance(error, Problem):
         return error.response()
+    if isinstance(error, Unavailable):
+        error = unavailable(str(error))
     if isinstance(error, Refused):
         return Problem(400, error.code, error.message).response()
     if isinstance(error, HTTPException):

@@ -14,7 +14,7 @@ from schemas.limits import REQUEST_BYTES, REQUEST_DEPTH
 from schemas.metadata import read_metadata
 from schemas.parsed import CLAIM_PREFIX, LONGEST_NAME, REQUEST_FIELDS
 from schemas.strict_json import read_json
-from stages.parse.unknown import meant_field
+from stages.common.unknown_fields import meant_field
 
 Place = tuple[str, ...]
 """Where a column's cells go in the request, such as `("facts", "assets")`. Empty for a column that is left out."""

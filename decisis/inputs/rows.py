@@ -15,7 +15,7 @@ from schemas.jsonio import dumps, loads
 from schemas.metadata import read_metadata
 from schemas.parsed import CLAIM_PREFIX, UNREADABLE_ROW
 from schemas.strict_json import read_canonical
-from stages.parse.unknown import meant_field
+from stages.common.unknown_fields import meant_field
 
 if TYPE_CHECKING:
     import sqlite3

@@ -1,18 +1,1 @@
 """The long-running consumers: what each does with a batch, and the process that hosts them."""
-
-from stages.order import STAGES
-
-NAMES = (*(stage.name for stage in STAGES), "interactive", "recorder", "sweeper")
-"""What `decisis run` starts when it is given no name."""
-
-FUSED_NAMES = ("fused", *NAMES[len(STAGES) - 1 :])
-"""`fused` takes the place of the five stages before `segment`."""
-
-CONSUMERS = (
-    ("parse", "intake"),
-    ("parse", "operators"),
-    ("interactive", "interactive"),
-    *((stage.name, stage.reads) for stage in STAGES[1:]),
-    ("recorder", "traces"),
-)
-"""Each consumer group with a topic that it reads, in the order of flow."""

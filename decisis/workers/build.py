@@ -3,26 +3,26 @@
 import threading
 from contextlib import ExitStack, closing
 
-from decisis.pipeline import Chain
-from decisis.wiring import ServicePorts
-from decisis.workers import CONSUMERS
+from decisis.runtime.pipeline import Chain
+from decisis.runtime.topology import CONSUMERS
+from decisis.runtime.wiring import ServicePorts
+from decisis.workers.decision_metrics import Tally
 from decisis.workers.draining import run_fused
-from decisis.workers.hops import Entrance, Hop, Opener, Reception, Sender
+from decisis.workers.handlers import Entrance, Hop, Opener, Reception, Sender
 from decisis.workers.interactive import Interactive
-from decisis.workers.last_hop import LastHop, Watcher
 from decisis.workers.recorder import Recorder
+from decisis.workers.registrar_handler import LastHop, Watcher
 from decisis.workers.summaries import Summaries
-from decisis.workers.tally import Tally
-from infra.completeness import Tracker
-from infra.kafka.arrivals import Arrivals
 from infra.kafka.docket import Docket
+from infra.kafka.origins import Arrivals
 from infra.kafka.reader import Reader
 from infra.kafka.registrar import Registrar
 from infra.kafka.runner import Handler, Runner
 from infra.kafka.topics import Topics
+from infra.redis.tracker import Tracker
 from infra.settings import Settings
-from infra.slots import Slot
 from infra.telemetry.health import Pulse
+from infra.worker_identity import Slot
 from stages.order import STAGES, StageSpec
 
 _PACES = {"recorder": 0.5}

@@ -12,10 +12,10 @@ from functools import partial
 
 import structlog
 
-from infra.completeness import Tracker
 from infra.kafka.groups import Groups
 from infra.kafka.reader import Reader
 from infra.kafka.topics import MissingTopic
+from infra.redis.tracker import Tracker
 from infra.settings import Settings
 from schemas.errors import Unavailable
 from stages.order import STAGES

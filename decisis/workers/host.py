@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import structlog
 
-from decisis.wiring import ServicePorts
+from decisis.runtime.wiring import ServicePorts
 from decisis.workers.build import work
 from infra.kafka.groups import StallWatch
 from infra.kafka.reader import Reader

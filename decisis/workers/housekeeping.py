@@ -8,16 +8,16 @@ from datetime import UTC, datetime
 
 import structlog
 
-from decisis import submit
-from decisis.audit.checkpoints import sign_and_store
-from decisis.catalog import PublishedCatalog
-from decisis.completeness.flight import Lookout
-from decisis.completeness.live_rules import answering
-from decisis.completeness.sweeper import REMEDIES, Sweeper
-from decisis.workers import CONSUMERS
+from decisis.operations import submit
+from decisis.operations.audit.checkpoints import sign_and_store
+from decisis.operations.completeness.in_flight import Lookout
+from decisis.operations.completeness.live_rules import answering
+from decisis.runtime.catalog import PublishedCatalog
+from decisis.runtime.topology import CONSUMERS
+from decisis.workers.sweeper import REMEDIES, Sweeper
 from infra.clickhouse.store import Store
-from infra.completeness import Tracker
 from infra.kafka.reader import Reader
+from infra.redis.tracker import Tracker
 from infra.settings import Settings
 from infra.telemetry import metrics
 from infra.telemetry.health import Pulse

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from confluent_kafka import Message
 
-from decisis.pipeline import Chain, Waiting
-from decisis.workers.hops import Reception, Sender
+from decisis.runtime.pipeline import Chain, Waiting
+from decisis.workers.handlers import Reception, Sender
 from infra.kafka.runner import Handled
 from schemas.envelope import Envelope
 

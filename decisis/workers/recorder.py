@@ -10,9 +10,9 @@ import structlog
 from confluent_kafka import Message
 
 from infra.clickhouse.store import Store
-from infra.completeness import Mark, Tracker
 from infra.kafka.reader import place
 from infra.kafka.runner import Handled
+from infra.redis.tracker import Mark, Tracker
 from infra.telemetry import metrics
 from schemas.errors import Unavailable, UsageError
 from schemas.jsonio import dumps

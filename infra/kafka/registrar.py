@@ -18,9 +18,9 @@ from typing import NamedTuple
 from confluent_kafka import KafkaError, Message
 from msgspec.structs import replace
 
-from infra.kafka.arrivals import trace_headers
 from infra.kafka.client import Output
 from infra.kafka.docket import HEAD_KEY, Docket, Entry, Head
+from infra.kafka.origins import trace_headers
 from infra.kafka.reader import place
 from infra.kafka.topics import Topics
 from schemas.codes import ReasonCode

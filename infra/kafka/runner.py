@@ -12,8 +12,8 @@ from typing import NamedTuple, Protocol
 import structlog
 from confluent_kafka import KafkaException, Message
 
+from infra.kafka.batch_consumer import Feed
 from infra.kafka.client import Output
-from infra.kafka.feed import Feed
 from infra.kafka.topics import MissingTopic
 from infra.kafka.transactions import Aborted, Transactions
 from infra.settings import Settings

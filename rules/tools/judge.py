@@ -7,7 +7,7 @@ from decimal import Decimal, InvalidOperation
 from fractions import Fraction
 from typing import Any
 
-from rules.templates.paths import walk
+from rules.replies.templates.paths import walk
 from rules.tools.cases import Example
 from rules.values import nearest, plain
 from rules.values.names import clipped

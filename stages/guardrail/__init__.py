@@ -16,8 +16,8 @@ from schemas.errors import Refused
 from schemas.guarded import Guarded, GuardrailEvent
 from schemas.knowledge import language_of
 from schemas.tenant import GuardrailSettings, TenantSettings
-from stages import agreement
-from stages.guardrail.screen import BUILTIN, Screen
+from stages.common import agreement
+from stages.guardrail.output_rules import BUILTIN, Screen
 from stages.guardrail.sensitive import Secret, secrets_of
 from stages.ports import Ports, Stage
 

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 from schemas.decided import Evaluated, Validated
 from schemas.evaluation import Evaluation
-from stages.guardrail.finders import stands_alone
-from stages.guardrail.normal import normalise
-from stages.guardrail.views import Span
+from stages.common.finding.finders import stands_alone
+from stages.common.finding.normal import normalise
+from stages.common.finding.views import Span
 
 _MONTHS = (
     *("january|jan|enero|ene", "february|feb|febrero", "march|mar|marzo", "april|apr|abril|abr", "may|mayo"),

@@ -5,24 +5,25 @@ JSON object under a schema, which small models and plain servers manage where th
 """
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal, Protocol
 
 import msgspec
 from msgspec.structs import replace
 
 from rules.program import Program
-from schemas.dialogue import FallbackReason
+from schemas.dialogue import DialogueSettings, FallbackReason
 from schemas.enriched import TRY_RULES, Enriched, ToolCall
+from schemas.envelope import Envelope
 from schemas.errors import Refused
 from schemas.evaluation import Evaluation
 from schemas.knowledge import Hit, Passage
 from schemas.model import Message, Model
-from stages import extraction
+from schemas.parsed import Parsed, Turn
+from stages.common import extraction
 from stages.kb_enrich import quoting, wording
+from stages.kb_enrich.interruption import Interruption
+from stages.kb_enrich.library import Library
 from stages.kb_enrich.work import Fallback, Work
-
-if TYPE_CHECKING:
-    from stages.kb_enrich.question import Question
 
 TURN_CHARS = 600
 """Of each earlier turn, and of the text that was cut off, in the prompt."""
@@ -45,8 +46,30 @@ class _Step(msgspec.Struct):
     reply: str | None = None
 
 
+class Asked(Protocol):
+    """What the agent needs of a question."""
+
+    envelope: Envelope
+    parsed: Parsed
+    tenant: str
+    settings: DialogueSettings
+    library: Library
+    text: str
+    language: str
+    history: list[Turn]
+    earlier: list[str]
+    interruption: Interruption | None
+
+    @property
+    def answering(self) -> list[str]: ...
+
+    def search(self, work: Work, text: str) -> Sequence[Hit]: ...
+
+    def statement(self, passage: Passage) -> str | None: ...
+
+
 class Agent:
-    def __init__(self, question: "Question", model: Model, work: Work) -> None:
+    def __init__(self, question: Asked, model: Model, work: Work) -> None:
         self._question, self._model, self._work = question, model, work
         live = question.library.catalog.live(question.tenant)
         answering = {name: live[name] for name in question.answering}

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from rules.program import Program
 from schemas.enriched import Enriched
 from schemas.knowledge import Passage
-from stages.guardrail.contacts import contacts_in
+from stages.common.finding.contacts import contacts_in
 
 
 def credited(reply: Enriched, programs: Iterable[Program], passages: Iterable[Passage]) -> Enriched:

@@ -4,7 +4,7 @@ from collections import Counter
 from datetime import date, datetime
 
 from rules.values.dates import as_of_moment, read_as_of
-from stages.programs import Programs
+from stages.common.programs import Programs
 
 
 def days_of(

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from msgspec.structs import replace
 
-from rules.templates import REQUIRED, Clause, Phrasebook
+from rules.replies.templates import REQUIRED, Clause, Phrasebook
 from schemas.dialogue import DialogueSettings, FallbackReason
 from schemas.enriched import Enriched
 from schemas.envelope import Envelope

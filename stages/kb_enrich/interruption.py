@@ -15,10 +15,10 @@ from functools import cached_property, lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
-from rules.templates import REQUIRED, Clause, Phrasebook, Template, phrases
+from rules.replies.templates import REQUIRED, Clause, Phrasebook, Template, phrases
 from schemas.parsed import Parsed, Turn
+from stages.common.split import sentences
 from stages.kb_enrich import words
-from stages.segment.split import sentences
 
 MOST_SENTENCES = 200
 """Of the last reply that are looked for in other wordings."""

@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from functools import lru_cache
 
-from rules.templates import Phrasebook, phrasebook
+from rules.replies.templates import Phrasebook, phrasebook
 from schemas.tenant import TenantSettings
+from stages.common.programs import Programs
 from stages.ports import Catalog
-from stages.programs import Programs
 
 
 class Library:

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
-from rules.templates import figures, phrases
+from rules.replies.templates import figures, phrases
 from schemas.dialogue import FallbackReason
 from schemas.enriched import Enriched
 from schemas.envelope import Envelope

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from itertools import accumulate
 
-from rules.templates import Template
+from rules.replies.templates import Template
 from schemas.knowledge import Passage
 from schemas.parts import Citation
 
@@ -36,8 +36,8 @@ def excerpt(passage: Passage, most: int, question: str = "") -> str:
     if len(text) <= most:
         return text
 
+    from stages.common.split import split
     from stages.kb_enrich.words import terms
-    from stages.segment.split import split
 
     pieces = split(text, passage.language, 1, most, "semantic")
     wanted = terms(question, passage.language)

@@ -5,10 +5,10 @@ from collections import defaultdict
 from collections.abc import Mapping
 from itertools import count
 
-from rules.templates import Clause
+from rules.replies.templates import Clause
 from schemas.dialogue import FallbackReason
 from schemas.model import Message
-from stages import agreement
+from stages.common import agreement
 from stages.kb_enrich.work import Fallback
 
 _PLACEHOLDER = re.compile(r"\{\{?(\w+)\}\}?\.?")

@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from typing import Literal
 
-from stages.knowledge.terms import Analyser
+from stages.common.knowledge.terms import Analyser
 
 Wish = Literal["again", "resume", "greeting", "thanks", "acknowledged"]
 

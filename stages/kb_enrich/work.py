@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
-from rules.templates import phrases
+from rules.replies.templates import phrases
 from schemas.dialogue import DialogueSettings, FallbackReason
 from schemas.enriched import SEARCH, Enriched, ToolCall
 from schemas.envelope import Envelope

@@ -14,9 +14,9 @@ from schemas.identity import DEFAULT_TENANT, hash_of, trace_id, unreadable_trace
 from schemas.limits import REQUEST_BYTES
 from schemas.parsed import Identity
 from schemas.strict_json import leading_members, read_canonical, text_of
+from stages.common.fields import NAMES, name
+from stages.common.unknown_fields import may_name_a_tenant
 from stages.parse.admission import admit, sound_name
-from stages.parse.fields import NAMES, name
-from stages.parse.unknown import may_name_a_tenant
 from stages.ports import Ports, Stage
 
 

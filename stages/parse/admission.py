@@ -13,9 +13,9 @@ from schemas.errors import Refused
 from schemas.metadata import read_metadata
 from schemas.parsed import UNREADABLE_ROW, Identity, Parsed
 from schemas.strict_json import leading_members
+from stages.common.fields import name, read_request
+from stages.common.unknown_fields import check_fields
 from stages.parse.damage import check_undamaged
-from stages.parse.fields import name, read_request
-from stages.parse.unknown import check_fields
 
 _IDS = ("request_id", "tenant", "subject_id", "supersedes", "session_id")
 _ROW_FAULTS = (

@@ -13,8 +13,8 @@ from schemas.knowledge import language_of
 from schemas.parsed import Humanize
 from schemas.parts import Segment
 from schemas.tenant import DelayBand, SegmentSettings
+from stages.common.split import cuts
 from stages.ports import Ports, Stage
-from stages.segment.split import cuts
 
 _UNCHANGED = Humanize()
 

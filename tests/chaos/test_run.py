@@ -6,7 +6,7 @@ from itertools import islice
 
 import pytest
 
-from decisis.workers import CONSUMERS, NAMES
+from decisis.runtime.topology import CONSUMERS, NAMES
 from tests.chaos import workload
 from tests.chaos.run import run
 from tests.chaos.schedule import WORKERS, Fault, schedule

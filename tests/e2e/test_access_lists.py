@@ -8,7 +8,7 @@ import pytest
 from confluent_kafka import KafkaError
 from confluent_kafka.admin import AclBinding, AdminClient
 
-from decisis import submit
+from decisis.operations import submit
 from infra.kafka import client
 from infra.kafka.client import Output
 from infra.kafka.topics import NAMES

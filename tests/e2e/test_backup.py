@@ -8,18 +8,18 @@ import pytest
 from msgspec.structs import replace
 from typer.testing import CliRunner
 
-from decisis.audit.checkpoints import sign_and_store
-from decisis.backup.restore import restore
-from decisis.backup.take import control_records, take
 from decisis.cli.main import build
-from decisis.migrate import migrate
-from decisis.rollout.desk import Desk
+from decisis.operations.audit.checkpoints import sign_and_store
+from decisis.operations.backup.restore import restore
+from decisis.operations.backup.take import control_records, take
+from decisis.operations.migrate import migrate
+from decisis.operations.rollout.service import Desk
 from infra.clickhouse.client import Client
-from infra.completeness import connect
 from infra.kafka import client
 from infra.kafka.docket import HEAD_KEY, heads
 from infra.kafka.reader import Reader
 from infra.kafka.topics import NAMES, Topics
+from infra.redis.client import connect
 from schemas.errors import Unavailable, UsageError
 from schemas.jsonio import dumps
 from schemas.rollout import Legacy

@@ -9,17 +9,18 @@ from confluent_kafka import ConsumerGroupTopicPartitions, TopicPartition
 from prometheus_client import REGISTRY
 from pydantic import SecretStr
 
-from decisis import submit
-from decisis.completeness.flight import Lookout
-from decisis.completeness.reconcile import reconcile
-from decisis.completeness.status import Observer
-from decisis.completeness.sweeper import Sweeper
-from decisis.wiring import ServicePorts
+from decisis.operations import submit
+from decisis.operations.completeness.in_flight import Lookout
+from decisis.operations.completeness.reconcile import reconcile
+from decisis.operations.completeness.status import Observer
+from decisis.runtime.wiring import ServicePorts
+from decisis.workers.sweeper import Sweeper
 from infra.clickhouse.store import Store
-from infra.completeness import Mark, Tracker, connect
 from infra.kafka import client
 from infra.kafka.reader import Reader
 from infra.kafka.topics import Topics
+from infra.redis.client import connect
+from infra.redis.tracker import Mark, Tracker
 from infra.spool import Spool
 from schemas.identity import trace_id
 from schemas.jsonio import dumps

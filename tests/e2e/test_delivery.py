@@ -11,11 +11,12 @@ import pytest
 from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource, NewPartitions, NewTopic
 from pydantic import SecretStr
 
-from decisis import operators
-from decisis.migrate import migrate
+from decisis.operations import actions as operators
+from decisis.operations.migrate import migrate
 from decisis.workers.host import Host
-from infra.kafka import arrivals, client, docket
-from infra.kafka.feed import Feed, OffsetGap
+from infra.kafka import client, docket
+from infra.kafka import origins as arrivals
+from infra.kafka.batch_consumer import Feed, OffsetGap
 from infra.kafka.reader import Reader
 from infra.kafka.topics import Topics
 from infra.telemetry.health import Pulse
@@ -201,8 +202,8 @@ def test_a_batch_that_runs_out_of_time_commits_what_is_done_and_takes_the_rest_a
         return lambda envelope: lambda: time.sleep(0.01) or envelope
 
     monkeypatch.setattr("stages.guardrail.build", slow_guardrail)
-    monkeypatch.setattr("decisis.pipeline.WAITING_THREADS", 2)
-    monkeypatch.setattr("decisis.workers.hops.BATCH_SECONDS", 0.02)
+    monkeypatch.setattr("decisis.runtime.pipeline.WAITING_THREADS", 2)
+    monkeypatch.setattr("decisis.workers.handlers.BATCH_SECONDS", 0.02)
     receipts = migrated.send(application(f"slow-{n}") for n in range(60))
 
     with workers(migrated.settings, ["fused"]):
@@ -262,7 +263,7 @@ def test_migrate_names_a_database_that_the_writer_may_not_use_before_it_makes_an
 
 
 def test_a_batch_of_large_records_is_bounded_in_bytes_and_none_is_left_out(settings, monkeypatch):
-    monkeypatch.setattr("infra.kafka.feed._BATCH_BYTES", 100_000)
+    monkeypatch.setattr("infra.kafka.batch_consumer._BATCH_BYTES", 100_000)
     Topics(settings).create()
     receipts = Pipeline(settings).send([b"x" * 2000] * 500)
     patient, sizes = settings.model_copy(update={"batch_wait_ms": 500}), []

@@ -21,18 +21,19 @@ from structlog.testing import capture_logs
 from typer.testing import CliRunner
 
 from decisis.cli.dlq import app
-from decisis.completeness.flight import Lookout
-from decisis.completeness.reconcile import reconcile
-from decisis.dlq import letters
-from decisis.dlq import replay as replaying
-from decisis.dlq.replay import Options, replay
-from decisis.dlq.selection import Selection
-from decisis.migrate import migrate
-from infra.completeness import connect
-from infra.kafka import arrivals, client
+from decisis.operations.completeness.in_flight import Lookout
+from decisis.operations.completeness.reconcile import reconcile
+from decisis.operations.dlq import letters
+from decisis.operations.dlq import replay as replaying
+from decisis.operations.dlq.replay import Options, replay
+from decisis.operations.dlq.selection import Selection
+from decisis.operations.migrate import migrate
+from infra.kafka import client
+from infra.kafka import origins as arrivals
 from infra.kafka.reader import Reader
 from infra.kafka.topics import Topics
-from infra.replays import Leases
+from infra.redis.client import connect
+from infra.redis.leases import Leases
 from schemas.codes import ReasonCode
 from schemas.envelope import Origin
 from schemas.errors import Refused, Unavailable, UsageError

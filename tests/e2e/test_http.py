@@ -20,14 +20,14 @@ from pydantic import SecretStr
 from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi.checks import response_schema_conformance, status_code_conformance
 
-from decisis.http.desk import Desk
 from decisis.http.dialogue import DialogueResponse
 from decisis.http.server import opened
-from decisis.http.settings import HttpSettings
-from decisis.http.tickets import Ticket
-from decisis.migrate import migrate
-from decisis.pipeline import Chain
-from decisis.tenants import load_tenants
+from decisis.operations.decisions.service import Desk
+from decisis.operations.decisions.tickets import Ticket
+from decisis.operations.migrate import migrate
+from decisis.runtime.http_settings import HttpSettings
+from decisis.runtime.pipeline import Chain
+from decisis.runtime.tenants import load_tenants
 from infra.gateway import Gateway
 from infra.kafka.groups import Groups
 from infra.kafka.reader import Reader

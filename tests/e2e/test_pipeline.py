@@ -10,12 +10,12 @@ import pytest
 from confluent_kafka import Producer
 
 import decisis
-from decisis.completeness.flight import Lookout
-from decisis.completeness.reconcile import reconcile
-from infra.completeness import Tracker
+from decisis.operations.completeness.in_flight import Lookout
+from decisis.operations.completeness.reconcile import reconcile
 from infra.kafka import client
 from infra.kafka.reader import Reader
 from infra.kafka.topics import Topics
+from infra.redis.tracker import Tracker
 from schemas import export
 from schemas.decision import DeadLetter, Decision, Rejection
 from schemas.jsonio import dumps, dumps_numbers, loads

@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from decisis import stack
-from decisis.migrate import migrate
-from decisis.rollout import gate, shipped
+from decisis.operations import stack
+from decisis.operations.migrate import migrate
+from decisis.operations.rollout import gate, shipped
 from infra.clickhouse.store import Store
 from infra.kafka.control import ControlLog
 from rules import loader
@@ -70,7 +70,7 @@ def test_migrate_upgrades_a_shipped_pack_and_leaves_what_operators_chose(setting
     old = grant(version="1.0.0")
     monkeypatch.setitem(shipped.FIRST_RELEASE, "grant", old.ref["hash"])
     with monkeypatch.context() as patch:
-        patch.setattr("decisis.migrate.admit_with_shipped", lambda rules: [])
+        patch.setattr("decisis.operations.migrate.admit_with_shipped", lambda rules: [])
         migrate(settings)
     published_by_the_first_release(settings, old)
     published_by_the_first_release(settings, grant(version="1.1.0", cap=1))

@@ -5,7 +5,7 @@ import json
 import pytest
 from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource, ResourceType
 
-from decisis.migrate import migrate
+from decisis.operations.migrate import migrate
 from infra.kafka import client
 from infra.kafka.topics import NAMES, Topics
 from infra.local.kafka import Broker

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from decisis import review
+from decisis.operations import review
 from schemas.errors import Refused
 from tests.support import checks, rollouts
 from tests.support.checks import check, resolution

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from decisis.migrate import migrate
+from decisis.operations.migrate import migrate
 from infra.kafka.topics import INNER
 from tests.chaos.checker import check
 from tests.chaos.crew import Crew

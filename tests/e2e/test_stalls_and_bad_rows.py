@@ -10,7 +10,7 @@ from collections import Counter
 import pytest
 
 import stages.segment
-from decisis.migrate import migrate
+from decisis.operations.migrate import migrate
 from decisis.workers.host import Host
 from infra.kafka.topics import Topics
 from tests.support.pipeline import Pipeline, application, eventually, workers

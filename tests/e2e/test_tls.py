@@ -17,13 +17,13 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from infra import completeness
 from infra.clickhouse.store import Store
 from infra.kafka import client
 from infra.local.kafka import Broker
 from infra.local.redis import Redis
 from infra.local.stack import LocalStack
 from infra.local.state import HOST, State
+from infra.redis.client import connect, reaching_redis
 from infra.settings import Settings
 from schemas.errors import Unavailable, UsageError
 from tests.support.pipeline import application, running
@@ -158,7 +158,7 @@ def test_a_request_is_decided_and_stored_over_tls_and_sasl(secure, tmp_path):
         decision = json.loads(subprocess.check_output(command, env=environment_of(secure)))
         assert decision["outputs"]["monthly_benefit"] == "494"
         assert "secure-1" in str(pipeline.sql("SELECT request_id FROM eligibility_traces"))
-    assert completeness.connect(secure).dbsize() > 0
+    assert connect(secure).dbsize() > 0
 
 
 def test_kafka_refuses_a_wrong_password(secure):
@@ -169,7 +169,7 @@ def test_no_client_trusts_a_certificate_from_another_authority(secure, tmp_path)
     other = write_certificate(tmp_path)
     wary = changed(secure, kafka_ca_file=other, redis_ca_file=other, clickhouse_ca_file=other)
     assert "certificate verify failed" in kafka_fault(wary).str()
-    with pytest.raises(Unavailable, match="certificate verify failed"), completeness.reaching_redis():
-        completeness.connect(wary).ping()
+    with pytest.raises(Unavailable, match="certificate verify failed"), reaching_redis():
+        connect(wary).ping()
     with pytest.raises((Unavailable, UsageError), match="certificate that is not trusted"):
         Store.auditor(wary).rows("SELECT 1")

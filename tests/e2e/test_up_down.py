@@ -9,8 +9,8 @@ import sys
 import psutil
 import pytest
 
-from decisis.stack import planned_workers
-from decisis.workers import NAMES
+from decisis.operations.stack import planned_workers
+from decisis.runtime.topology import NAMES
 from infra.local.stack import LocalStack
 from infra.local.workers import Workers
 from schemas.errors import UsageError

@@ -5,8 +5,8 @@ from datetime import UTC, datetime
 import msgspec
 import pytest
 
-from decisis.pipeline import HANDFUL, Chain
-from decisis.wiring import LocalPorts
+from decisis.runtime.pipeline import HANDFUL, Chain
+from decisis.runtime.wiring import LocalPorts
 from schemas.envelope import Envelope, Origin
 from schemas.errors import Unavailable
 from schemas.jsonio import dumps

@@ -7,8 +7,8 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from msgspec.structs import replace
 
-from decisis.pipeline import Chain
-from decisis.wiring import LocalPorts
+from decisis.runtime.pipeline import Chain
+from decisis.runtime.wiring import LocalPorts
 from infra.gateway import from_file
 from schemas.envelope import Envelope, Origin
 from schemas.errors import Refused, Unavailable

@@ -7,15 +7,15 @@ from datetime import UTC, datetime
 import pytest
 from typer.testing import CliRunner
 
-from decisis import knowledge
 from decisis.cli.main import build
-from decisis.pipeline import Chain
-from decisis.tenants import load_tenants
-from decisis.wiring import LocalPorts
+from decisis.runtime import knowledge
+from decisis.runtime.pipeline import Chain
+from decisis.runtime.tenants import load_tenants
+from decisis.runtime.wiring import LocalPorts
 from infra.model import ChatModel
 from rules import loader
 from rules.outline import Outline
-from rules.templates import phrasebook
+from rules.replies.templates import phrasebook
 from schemas.envelope import Envelope, Origin
 from schemas.errors import Refused, UsageError
 from schemas.jsonio import dumps

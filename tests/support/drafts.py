@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 from types import SimpleNamespace
 
-from decisis.tenants import Tenants
+from decisis.runtime.tenants import Tenants
 from schemas.decided import Evaluated, Validated
 from schemas.enriched import Enriched
 from schemas.envelope import Envelope, Origin

@@ -8,9 +8,9 @@ from contextlib import contextmanager
 import pytest
 from confluent_kafka import TopicPartition
 
-from decisis import submit
-from decisis.migrate import migrate
-from decisis.workers import FUSED_NAMES, NAMES
+from decisis.operations import submit
+from decisis.operations.migrate import migrate
+from decisis.runtime.topology import FUSED_NAMES, NAMES
 from decisis.workers.host import Host
 from infra.clickhouse.store import Store
 from infra.kafka.reader import Reader

@@ -4,10 +4,10 @@ from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from functools import cache
 
-from decisis.packs import Packs
-from decisis.pipeline import Chain
-from decisis.tenants import Tenants
-from decisis.wiring import LocalPorts
+from decisis.runtime.packs import Packs
+from decisis.runtime.pipeline import Chain
+from decisis.runtime.tenants import Tenants
+from decisis.runtime.wiring import LocalPorts
 from infra.model import ChatModel
 from schemas.dialogue import DialogueSettings
 from schemas.envelope import Envelope, Origin

@@ -11,13 +11,13 @@ from pathlib import Path
 import pytest
 from msgspec.structs import replace
 
-from decisis.audit.checkpoints import sign_heads
-from decisis.audit.findings import Verification
-from decisis.audit.keys import KeyFiles
-from decisis.audit.verify import MAX_LAG, verify, verify_rows
 from decisis.cli.main import main
-from decisis.pipeline import Chain
-from decisis.wiring import LocalPorts
+from decisis.operations.audit.checkpoints import sign_heads
+from decisis.operations.audit.findings import Verification
+from decisis.operations.audit.keys import KeyFiles
+from decisis.operations.audit.verify import MAX_LAG, verify, verify_rows
+from decisis.runtime.pipeline import Chain
+from decisis.runtime.wiring import LocalPorts
 from infra.clickhouse.migrations import migrate
 from infra.clickhouse.store import Store
 from infra.kafka.docket import Head

@@ -4,8 +4,8 @@ import pytest
 from typer.testing import CliRunner
 
 from decisis.cli.main import build
-from decisis.pipeline import InProcess
-from decisis.wiring import LocalPorts
+from decisis.runtime.pipeline import InProcess
+from decisis.runtime.wiring import LocalPorts
 from schemas.errors import UsageError
 from tests.support.pipeline import eventually
 from tests.support.services import environment_of

@@ -7,12 +7,12 @@ import pytest
 from starlette.requests import Request
 from structlog.testing import capture_logs
 
-from decisis.http.door import Door
-from decisis.http.keys import Keys, find
 from decisis.http.problems import Problem
+from decisis.http.request_guard import Door
 from decisis.http.server import opened
-from decisis.http.settings import HttpSettings
-from decisis.tenants import Tenants
+from decisis.runtime.api_keys import Keys, find
+from decisis.runtime.http_settings import HttpSettings
+from decisis.runtime.tenants import Tenants
 from infra.settings import Settings
 from schemas.errors import UsageError
 from schemas.identity import hash_of

@@ -7,8 +7,8 @@ from typer.testing import CliRunner
 
 from decisis.cli.main import build
 from decisis.inputs import read_values
-from decisis.pipeline import InProcess
-from decisis.wiring import LocalPorts
+from decisis.runtime.pipeline import InProcess
+from decisis.runtime.wiring import LocalPorts
 from rules.loader import SHIPPED
 from schemas.jsonio import dumps, loads
 from tests.support.rollouts import decisis

@@ -9,8 +9,8 @@ import pytest
 import yaml
 from prometheus_client.metrics import MetricWrapperBase
 
-from decisis.monitor import metrics as monitor_metrics
-from decisis.workers import NAMES
+from decisis.runtime.topology import NAMES
+from decisis.workers.monitor import metrics as monitor_metrics
 from infra.telemetry import metrics as worker_metrics
 from tests.support import programs
 from tests.support.containers import REPOSITORY

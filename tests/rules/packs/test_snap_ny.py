@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from decisis.rollout.shipped import FIRST_RELEASE
+from decisis.operations.rollout.shipped import FIRST_RELEASE
 from rules import loader
 from schemas import jsonio
 from tests.support.replies import HOUSEHOLD, Desk, snap

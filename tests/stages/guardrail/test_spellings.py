@@ -7,8 +7,8 @@ import pytest
 from opencc import OpenCC
 
 from schemas.tenant import GuardrailRule, GuardrailSettings
-from stages.guardrail.normal import normalise
-from stages.guardrail.screen import Screen
+from stages.common.finding.normal import normalise
+from stages.guardrail.output_rules import Screen
 
 DEFAULT = Screen(GuardrailSettings())
 

@@ -7,7 +7,7 @@ from schemas.evaluation import Evaluation
 from schemas.jsonio import dumps
 from schemas.tenant import GuardrailRule, GuardrailSettings
 from stages import guardrail
-from stages.guardrail.screen import Screen
+from stages.guardrail.output_rules import Screen
 from tests.support.drafts import drafted, ports_with
 
 FIXED = GuardrailSettings().blocked_reply

@@ -1,6 +1,6 @@
 import pytest
 
-from rules.templates import phrasebook, phrases
+from rules.replies.templates import phrasebook, phrases
 from schemas.parsed import Interrupted, Parsed, Turn
 from schemas.structure import Condition, Structure
 from stages.kb_enrich.interruption import Interruption

@@ -9,9 +9,9 @@ from typer.testing import CliRunner
 from decisis.cli.main import build
 from schemas.errors import UsageError
 from schemas.knowledge import Hit, Passage
+from stages.common.knowledge import bm25
 from stages.kb_enrich.agent import Agent
 from stages.kb_enrich.quoting import excerpt
-from stages.knowledge import bm25
 from tests.support.replies import Desk, question
 
 SAVINGS = "Do my savings count for SNAP?"

@@ -9,7 +9,7 @@ from schemas.errors import Refused
 from schemas.parsed import Humanize
 from schemas.tenant import DelayBand, GuardrailRule, GuardrailSettings, SegmentSettings
 from stages import guardrail, segment
-from stages.segment.split import sentences, split
+from stages.common.split import sentences, split
 from tests.support.drafts import drafted, ports_with
 
 THREE = (

@@ -1,0 +1,1 @@
+"""Reads the pages and files of a knowledge base, and cuts them into passages."""

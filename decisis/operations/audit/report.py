@@ -1,0 +1,78 @@
+"""One self-contained HTML page for a decision or a person, with the proof that each decision stands."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+import jinja2
+from markupsafe import Markup
+
+from decisis.operations.audit.checkpoints import Checkpoint
+from decisis.operations.audit.explain import Explanation, comparison_text, explain, readable, shown
+from decisis.operations.audit.findings import Verification
+from decisis.operations.audit.keys import PublicKeys
+from decisis.operations.audit.reproduce import Reproducer, Reproduction
+from decisis.operations.audit.verify import MAX_LAG, check_ruleset, gather, verify_record
+from infra.clickhouse.store import Store
+from rules.tools.graph import svg
+from schemas.trace import Record
+from schemas.version import ENGINE_VERSION
+
+
+@dataclass(frozen=True)
+class Section:
+    explained: Explanation
+    verification: Verification
+    reproduction: Reproduction
+    signed: bool
+
+    @property
+    def ok(self) -> bool:
+        return self.verification.ok and self.reproduction.ok
+
+    @property
+    def graph(self) -> Markup | None:
+        """The drawing escapes its own text. Its groups are the events, in the order of the structure."""
+        structure = self.explained.structure
+        return Markup(svg(structure)) if structure and len(structure.events) > 1 else None
+
+    def tables(self) -> dict[str, list[tuple[object, ...]]]:
+        trace = self.explained.trace
+        evaluation, case = trace.evaluated.evaluation, trace.validated.case
+        return {
+            "periods": [(p["from"] or "", p["to"] or "", p["outcome"], p["outputs"]) for p in evaluation.periods],
+            "facts": [(fact.name, fact.value, fact.origin) for fact in self.explained.facts],
+            "conversions": [(each.path, each.received, each.value) for each in (case.conversions if case else ())],
+            "calls": [
+                (a.call.source, a.call.rule_id, a.call.params, a.status, a.fields or a.detail)
+                for a in (*trace.validated.inherited, *trace.evaluated.answers)
+            ],
+            "mismatches": [(each.name, each.claimed, each.actual, each.source) for each in evaluation.mismatches],
+            "guardrail": [(event.rule_id, event.action, event.detail) for event in trace.guarded.events],
+        }
+
+
+def sections(store: Store, records: list[Record], keys: PublicKeys, exported: list[Checkpoint]) -> list[Section]:
+    of_checkpoints = Verification()
+    evidence = gather(store, keys, exported, MAX_LAG, of_checkpoints)
+    reproducer = Reproducer(store)
+    of_rulesets: dict[str, Verification] = {}
+    result = []
+    for explained in explain(store, records):
+        record, ref = explained.record, explained.trace.validated.ruleset
+        verification = verify_record(store, record, evidence)
+        if ref and ref["hash"] not in of_rulesets:
+            check_ruleset(store, ref["hash"], evidence, of_rulesets.setdefault(ref["hash"], Verification()))
+        for finding in (*of_checkpoints.findings, *(of_rulesets[ref["hash"]].findings if ref else ())):
+            verification.add(finding)
+        signed = record.seq <= evidence.chains[record.chain].head and not verification.pending
+        result.append(Section(explained, verification, reproducer.run([record]), signed))
+    return result
+
+
+def render(parts: list[Section], subject: str | None, keys: PublicKeys) -> str:
+    environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
+    environment.filters.update(shown=shown, readable=readable, comparison=comparison_text)
+    template = environment.from_string(Path(__file__).with_name("report.html").read_text("utf-8"))
+    made = datetime.now(UTC).strftime("%Y-%m-%d %H:%M UTC")
+    return template.render(sections=parts, subject=subject, made=made, version=ENGINE_VERSION, key_ids=list(keys))

@@ -1,0 +1,179 @@
+"""Verification of all that ClickHouse holds, with the auditor's login and the public keys."""
+
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from datetime import timedelta
+from itertools import groupby
+
+import msgspec
+
+from decisis.operations.audit.chain import ChainCheck, Link, Signed
+from decisis.operations.audit.checkpoints import Checkpoint, stored_checkpoints
+from decisis.operations.audit.findings import Finding, Verification
+from decisis.operations.audit.keys import PublicKeys
+from infra.clickhouse.client import Params
+from infra.clickhouse.schema import alterations, damage
+from infra.clickhouse.store import RECORD_COLUMNS, Store, StoredRuleset
+from rules.loader import load
+from schemas.errors import UsageError
+from schemas.jsonio import dumps
+from schemas.trace import Record
+from schemas.version import ENGINE_VERSION
+
+MAX_LAG = timedelta(minutes=60)
+
+_TOGETHER_MS = 10 * 60_000
+"""How far apart the clocks of two processes may be that store one rule set at once."""
+
+
+@dataclass
+class Evidence:
+    """What the genuine checkpoints say."""
+
+    chains: defaultdict[str, Signed]
+    rulesets: defaultdict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
+
+
+def verify(
+    store: Store,
+    keys: PublicKeys,
+    exported: Sequence[Checkpoint] = (),
+    max_lag: timedelta = MAX_LAG,
+    advance: Callable[[int], None] = lambda _: None,
+) -> Verification:
+    result, unreadable = Verification(), list(damage(store))
+    for fault in unreadable:
+        result.add(Finding("schema", f"{fault} No record was checked."))
+    if not unreadable:
+        for fault in alterations(store):
+            result.add(Finding("schema", fault))
+        verify_rows(store, keys, exported, max_lag, result, advance)
+    return result
+
+
+def verify_rows(
+    store: Store,
+    keys: PublicKeys,
+    exported: Sequence[Checkpoint],
+    max_lag: timedelta,
+    result: Verification,
+    advance: Callable[[int], None] = lambda _: None,
+) -> None:
+    """Safe while workers run: checkpoints are read before records, so they can only be behind."""
+    evidence = gather(store, keys, exported, max_lag, result)
+
+    unseen = set(evidence.chains)
+    for name, rows in groupby(_links(store, "1", None, advance), key=lambda row: row[0]):
+        unseen.discard(name)
+        check = ChainCheck(name, evidence.chains[name], result)
+        check.walk(link for _, link in rows)
+        check.finish()
+        result.chains += 1
+    for name in sorted(unseen):
+        ChainCheck(name, evidence.chains[name], result).finish()
+
+    used = "SELECT DISTINCT JSONExtractString(body, 'validated', 'ruleset', 'hash') AS hash FROM trace_log"
+    hashes = {row["hash"] for row in store.stream(f"{used} UNION ALL SELECT hash FROM ruleset_log")}
+    for ruleset_hash in sorted((hashes | evidence.rulesets.keys()) - {""}):
+        check_ruleset(store, ruleset_hash, evidence, result)
+
+
+def verify_record(store: Store, record: Record, evidence: Evidence) -> Verification:
+    """Follow the chain from one record to the first signed hash at or after it, or else to its end."""
+    result, signed = Verification(chains=1), evidence.chains[record.chain]
+    end = min((seq for seq in signed.pins if seq >= record.seq), default=2**64 - 1)
+    where = "chain = {chain:String} AND seq BETWEEN {start:UInt64} AND {end:UInt64}"
+    check = ChainCheck(record.chain, signed, result, start=record.seq)
+    check.walk(link for _, link in _links(store, where, {"chain": record.chain, "start": record.seq, "end": end}))
+    check.finish(end)
+    return result
+
+
+def gather(
+    store: Store, keys: PublicKeys, exported: Sequence[Checkpoint], max_lag: timedelta, result: Verification
+) -> Evidence:
+    due_ms = (time.time() - max_lag.total_seconds()) * 1000
+    evidence = Evidence(defaultdict(lambda: Signed(due_ms)))
+    strangers: set[str] = set()
+
+    def take(checkpoint: Checkpoint, origin: str) -> None:
+        if not keys:
+            raise UsageError(
+                "There are checkpoints, but no public key to check them with. Give --public-key FILE, or set "
+                "DECISIS_PUBLIC_KEY_FILE. `decisis audit key` prints the keys where the signing key is kept."
+            )
+        statement = checkpoint.statement()
+        if statement is not None and checkpoint.is_signed_by(keys):
+            result.checkpoints += 1
+            for name, head in statement.heads.items():
+                evidence.chains[name].add(head, statement.signed_ms)
+            for ruleset_hash, row_hash in statement.rulesets.items():
+                evidence.rulesets[ruleset_hash].add(row_hash)
+        elif checkpoint.key_id in keys:
+            when = f" of {statement.signed_at}" if statement else ""
+            result.add(Finding("checkpoint", f"The {origin} checkpoint{when} does not match its signature."))
+        elif checkpoint.key_id not in strangers:
+            strangers.add(checkpoint.key_id)
+            message = f"Some {origin} checkpoints name the key {checkpoint.key_id[:64]}, which is not among yours."
+            result.add(Finding("checkpoint", f"{message} They are forged, or the key was rotated."))
+
+    for checkpoint in stored_checkpoints(store):
+        take(checkpoint, "stored")
+        for signed in evidence.chains.values():
+            signed.thin()
+    for checkpoint in exported:
+        take(checkpoint, "exported")
+    return evidence
+
+
+def check_ruleset(store: Store, ruleset_hash: str, evidence: Evidence, result: Verification) -> None:
+    rows = list(store.rulesets("hash = {hash:String}", {"hash": ruleset_hash}))
+    result.rulesets += bool(rows)
+    name = f"{rows[0].name} {rows[0].version} ({ruleset_hash})" if rows else ruleset_hash
+    if fault := next(_ruleset_faults(rows, evidence.rulesets.get(ruleset_hash, ())), None):
+        result.add(Finding("ruleset", f"The rule set {name} {fault}."))
+
+
+def _ruleset_faults(rows: list[StoredRuleset], signed: Iterable[str]) -> Iterator[str]:
+    if not rows:
+        yield "is not stored"
+        return
+    for row in rows:
+        if row.digest() != row.row_hash:
+            yield "was edited: its row does not match its hash"
+        try:
+            program = load(row.source())
+        except (UsageError, msgspec.DecodeError):
+            yield "has a source that does not load"
+            continue
+        if program.ref != {"name": row.name, "version": row.version, "hash": row.hash}:
+            yield "has the source of another rule set"
+        # Another release may describe the same rules in other words. The signed rows, below, cover that case.
+        if row.engine_version == ENGINE_VERSION and dumps(program.structure).decode() != row.structure:
+            yield "has a structure that is not that of its source"
+    if not set(signed) <= {row.row_hash for row in rows if _is_twin(rows[0], row)}:
+        yield "is not the one that a checkpoint signed"
+
+
+def _is_twin(shown: StoredRuleset, other: StoredRuleset) -> bool:
+    """Processes that start together may each store a rule set. The views show the oldest row."""
+    alike = msgspec.structs.replace(other, stored_ms=shown.stored_ms, row_hash=shown.row_hash) == shown
+    return alike and other.stored_ms - shown.stored_ms <= _TOGETHER_MS
+
+
+def _links(
+    store: Store, where: str, params: Params | None, advance: Callable[[int], None] = lambda _: None
+) -> Iterator[tuple[str, Link]]:
+    """Every physical row, without FINAL, which could hide one. The driver gives bytes that are not text as hex."""
+    sql = f"""SELECT {RECORD_COLUMNS}, isValidUTF8(concatWithSeparator(' ', {RECORD_COLUMNS}))
+        FROM trace_log WHERE {where} ORDER BY chain, seq SETTINGS max_block_size = 1024"""
+    with store.table(sql, params) as (_, rows):
+        count = 0
+        for count, row in enumerate(rows, 1):
+            record = Record(*row[:-1])
+            yield record.chain, Link.of(record, bool(row[-1]))
+            if count % 1024 == 0:
+                advance(1024)
+        advance(count % 1024)

@@ -1,0 +1,86 @@
+"""Streaming past requests through the candidate, on every core, with only a few batches in memory."""
+
+import multiprocessing
+import os
+import signal
+from collections import deque
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Future, ProcessPoolExecutor
+from itertools import chain, islice
+
+from decisis.operations.audit.selection import Selection
+from decisis.operations.backtest.batch import Batch, Plan, Stored, Trier
+from infra.clickhouse.store import Store, decode_trace
+from rules import loader
+from rules.values import nearest
+from schemas.errors import UsageError
+from schemas.parsed import Identity
+from schemas.structure import Structure
+
+BATCH = 500
+_WORTH_PROCESSES = 8
+"""Batches. Fewer are done before the processes would have started."""
+
+_trier: Trier
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def benefit_of(structure: Structure, asked: str | None) -> str | None:
+    """The output to sum: the one asked for, or else the first amount."""
+    outputs = [output for output in structure.outputs if not output.sensitive]
+    if asked is None:
+        return next((output.name for output in outputs if output.type == "AMOUNT"), None)
+    numbers = [output.name for output in outputs if output.type in ("AMOUNT", "DECIMAL", "INTEGER")]
+    if asked not in numbers:
+        close = nearest(asked, numbers)
+        hint = f"Did you mean {close}?" if close else f"Those are: {', '.join(numbers) or 'none'}."
+        raise UsageError(f"--benefit: {asked!r} is not an output that is a number. {hint}")
+    return asked
+
+
+def stored_structures(store: Store, program: str) -> dict[str, Structure]:
+    """From the sources, since an earlier release may have described the same rules in other words."""
+    rows = store.rows("SELECT DISTINCT hash FROM ruleset_log WHERE name = {name:String}", {"name": program})
+    sources = {row["hash"]: store.ruleset_files(row["hash"]) for row in rows}
+    return {digest: loader.load(files).structure for digest, files in sources.items() if files}
+
+
+def stored_decisions(store: Store, selection: Selection) -> Iterator[Stored]:
+    for record in selection.records(store):
+        review = decode_trace(record.body).review if '"resolves":' in record.body else None
+        resolved = store.decisions([review.resolves]) if review else []
+        who = Identity(record.trace_id, "", record.request_id, record.tenant, record.program, record.subject_id)
+        yield Stored(who, record.body, resolved[0].body if resolved else None)
+
+
+def batches(plan: Plan, items: Iterable[Stored | bytes], processes: int) -> Iterator[Batch]:
+    """In the order of the items."""
+    source = iter(items)
+    chunks = iter(lambda: list(islice(source, BATCH)), [])
+    first = list(islice(chunks, _WORTH_PROCESSES))
+    if processes == 1 or len(first) < _WORTH_PROCESSES:
+        yield from map(Trier(plan).run, chain(first, chunks))
+        return
+    pool = ProcessPoolExecutor(processes, multiprocessing.get_context("spawn"), _begin, (plan,))
+    waiting: deque[Future[Batch]] = deque()
+    try:
+        for chunk in chain(first, chunks):
+            waiting.append(pool.submit(_run, chunk))
+            if len(waiting) > 2 * processes:
+                yield waiting.popleft().result()
+        yield from (future.result() for future in waiting)
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _begin(plan: Plan) -> None:
+    global _trier
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends the pool
+    _trier = Trier(plan)
+
+
+def _run(items: list[Stored | bytes]) -> Batch:
+    return _trier.run(items)

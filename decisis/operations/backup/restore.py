@@ -1,0 +1,195 @@
+"""Restoring whichever of ClickHouse and Kafka was lost. It only adds what is missing, so it is safe to repeat.
+
+ClickHouse    gets the backup's rows, then those that the topic `traces` still has
+control       gets the backup's events that it lacks, then the later rollout steps that ClickHouse has on record
+docket        is worked out from ClickHouse, with the head of each chain, so that the chains go on unbroken
+"""
+
+import time
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+
+from decisis.operations.backup.folder import CONTROL, TABLES, ControlRecord, Folder
+from decisis.operations.backup.take import control_records
+from decisis.operations.rollout.service import Desk
+from decisis.runtime.rollout_state import RECORDED_AS, State
+from decisis.runtime.topology import CONSUMERS
+from infra.clickhouse import migrations
+from infra.clickhouse.store import Store
+from infra.kafka import client, docket
+from infra.kafka.client import Output
+from infra.kafka.docket import HEAD_KEY, Entry, Head
+from infra.kafka.groups import Groups
+from infra.kafka.reader import Reader
+from infra.redis.tracker import Tracker
+from infra.settings import Settings
+from schemas.errors import Unavailable, UsageError
+from schemas.jsonio import dumps
+from schemas.trace import Action
+
+_BATCH_BYTES = 8 * 1024 * 1024
+
+_CHAINS = """
+SELECT chain, max(seq) AS last, argMax(record_hash, seq) AS hash, argMax(recorded_ms, seq) AS ms, count() AS records
+FROM trace_log FINAL GROUP BY chain
+"""
+_ENTRIES = """
+SELECT kind = 'action' AS acted, if(acted, JSONExtractString(body, 'action_id'), trace_id), request_hash, receipt
+FROM trace_log FINAL WHERE chain = {chain:String} AND kind IN ('decision', 'action')
+"""
+_STEPS = """
+SELECT body FROM trace_log WHERE kind = 'action' AND JSONExtractString(body, 'action') IN {actions:Array(String)}
+"""
+_START_AFRESH = "Delete this namespace's topics, and restore again (docs/runbook.md)."
+
+
+@dataclass(frozen=True)
+class Restored:
+    records: int
+    """How many ClickHouse now holds."""
+    control_events: int
+    docket_entries: int
+    """These two count what was written."""
+    missing_records: int
+    """Chained, but in neither the backup nor the topic `traces`."""
+    missing_rulesets: list[str]
+    """Published since the backup. Only their packs can bring them back."""
+    missing_steps: list[str]
+    """Rollout steps that are on record, but do not fit the control log."""
+
+
+def restore(settings: Settings, path: Path, advance: Callable[[int], object] = int) -> Restored:
+    folder = Folder(path)
+    manifest = folder.checked()
+    if manifest.namespace != settings.namespace:
+        raise UsageError(f"The backup is of {manifest.namespace!r}, and DECISIS_NAMESPACE is {settings.namespace!r}.")
+    settings = settings.model_copy(update={"partitions": manifest.partitions})
+    store = Store.writer(settings)
+    with Reader(settings) as reader:
+        _patiently(lambda: _refuse_running_workers(Groups(settings, reader)))
+        reader.topics.create(restoring=True)
+        _patiently(lambda: [reader.bounds(topic) for topic in ("docket", "control", "traces")])
+        reader.topics.check()
+        if (partitions := len(reader.topics.partitions("docket"))) != manifest.partitions:
+            raise UsageError(f"The docket had {manifest.partitions} partitions, and has {partitions}. {_START_AFRESH}")
+        events = _control_to_add(reader, folder)
+        heads = {head.chain: head for head in docket.heads(settings)}
+        migrations.migrate(settings)
+        _refuse_mixture({*manifest.chains, *heads, *_stored_heads(store, partitions)[0]})
+        for table in TABLES:
+            for batch in _batches(folder.read(table)):
+                store.insert(table, batch)
+                advance(len(batch))
+        _refuse_older_docket(reader, heads, _stored_heads(store, partitions)[0])
+        for batch in _batches(message.value() or b"" for message in reader.read("traces")):
+            store.insert_records(batch)
+            advance(len(batch))
+        stored, records = _stored_heads(store, partitions)
+        producer = client.producer(settings)
+        control, topic = reader.topics.name("control"), reader.topics.name("docket")
+        for event in events:  # one by one, so that a failure leaves no hole
+            client.deliver_all(producer, [Output(control, event.key, event.value, partition=0)])
+        with Desk(settings) as desk:
+            state = desk.state
+        later, misfits = state.catch_up(_recorded_steps(store))
+        for step in later:
+            client.deliver_all(producer, [Output(control, step.kind, dumps(step), partition=0)])
+        entries = 0
+        for head in (head for head in stored.values() if head.chain not in heads):
+            for outputs in _docket_entries(store, head, topic):
+                entries += len(client.deliver_all(producer, outputs))
+                advance(len(outputs))
+            # Last, so that a partition with a head is whole.
+            client.deliver_all(producer, [Output(topic, HEAD_KEY, dumps(head), partition=_partition(head.chain))])
+    Tracker(settings).start_over()
+    missing = sum(head.seq for head in (stored | heads).values()) - records
+    steps = [f"{each.action} of {each.program} by {each.operator} at {each.at:%F %T} UTC" for each in misfits]
+    return Restored(records, len(events) + len(later), entries, max(0, missing), _missing_rulesets(state, store), steps)
+
+
+def _refuse_running_workers(groups: Groups) -> None:
+    if running := [name for name, members in groups.members(list(dict(CONSUMERS))).items() if members]:
+        raise UsageError(f"Stop the workers first. These are running: {', '.join(running)}.")
+
+
+def _patiently(ask: Callable[[], object]) -> None:
+    """A new cluster takes a while to serve its first group, and a new topic its partitions."""
+    deadline = time.monotonic() + 60
+    while True:
+        try:
+            ask()
+        except Unavailable:
+            if time.monotonic() > deadline:
+                raise
+            time.sleep(0.2)
+        else:
+            return
+
+
+def _control_to_add(reader: Reader, folder: Folder) -> list[ControlRecord]:
+    saved = [msgspec.json.decode(line, type=ControlRecord) for line in folder.read(CONTROL)]
+    present = control_records(reader)
+    if present[: len(saved)] != saved[: len(present)]:
+        raise UsageError(f"{reader.topics.name('control')} has another history than the backup. {_START_AFRESH}")
+    return saved[len(present) :]
+
+
+def _recorded_steps(store: Store) -> list[Action]:
+    return [msgspec.json.decode(row["body"], type=Action) for row in store.rows(_STEPS, {"actions": [*RECORDED_AS]})]
+
+
+def _stored_heads(store: Store, partitions: int) -> tuple[dict[str, Head], int]:
+    """By chain; and the number of records."""
+    rows = store.rows(_CHAINS)
+    heads = {row["chain"]: Head(row["chain"], row["last"], row["hash"], row["ms"], partitions) for row in rows}
+    return heads, sum(row["records"] for row in rows)
+
+
+def _refuse_mixture(chains: set[str]) -> None:
+    if len(chains) != len(set(map(_partition, chains))):
+        raise UsageError("Kafka, ClickHouse and the backup are not all of one system: a partition has two chains.")
+
+
+def _refuse_older_docket(reader: Reader, heads: dict[str, Head], stored: dict[str, Head]) -> None:
+    """A Kafka that went back in time would also give out receipts again, so it cannot be topped up."""
+    topic_id = reader.topics.ids(["docket"])["docket"]
+    for chain, last in stored.items():
+        if heads[chain].seq < last.seq if chain in heads else chain.startswith(topic_id):
+            raise UsageError(f"Kafka is older than ClickHouse, and would decide requests again. {_START_AFRESH}")
+
+
+def _docket_entries(store: Store, head: Head, topic: str) -> Iterator[list[Output]]:
+    with store.table(_ENTRIES, {"chain": head.chain}) as (_, rows):
+        outputs = []
+        for acted, key, request_hash, receipt in rows:
+            key, entry = (f"action:{key}", Entry("", "")) if acted else (key, Entry(request_hash, receipt))
+            outputs.append(Output(topic, key, dumps(entry), partition=_partition(head.chain)))
+            if len(outputs) == 10_000:
+                yield outputs
+                outputs = []
+        yield outputs
+
+
+def _partition(chain: str) -> int:
+    return int(chain.rpartition(":")[2])
+
+
+def _missing_rulesets(state: State, store: Store) -> list[str]:
+    stored = {row["hash"] for row in store.rows("SELECT hash FROM ruleset_log")}
+    published = [ref for versions in state.published.values() for ref in versions.values()]
+    return [f"{ref['name']} {ref['version']}" for ref in published if ref["hash"] not in stored]
+
+
+def _batches(lines: Iterable[bytes]) -> Iterator[list[bytes]]:
+    batch: list[bytes] = []
+    size = 0
+    for line in lines:
+        batch.append(line)
+        if (size := size + len(line)) >= _BATCH_BYTES:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch

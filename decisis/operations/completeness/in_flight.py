@@ -1,0 +1,99 @@
+"""Which requests are on their way, read from Kafka itself.
+
+A worker commits an offset in the transaction that writes the record onward. So, looking at the topics in the order of
+flow, and at ClickHouse last, a request that is moving is always ahead of the eye or under it: it cannot be missed.
+"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+import msgspec
+from confluent_kafka import Message
+
+from decisis.runtime.topology import CONSUMERS
+from infra.kafka.groups import Groups
+from infra.kafka.origins import Arrivals, locate
+from infra.kafka.reader import Reader
+from infra.kafka.topics import ENTRANCES
+from infra.settings import Settings
+from schemas.envelope import Envelope, Origin
+from stages.parse import parse
+
+
+class _Origin(msgspec.Struct):
+    receipt: str
+
+
+class _Carrier(msgspec.Struct):
+    """As much of an envelope, or of an audit record, as says whose it is."""
+
+    origin: _Origin | None = None
+    receipt: str = ""
+    kind: str = "action"
+
+
+_decode = msgspec.json.Decoder(_Carrier).decode
+
+
+def trace_id_of(origin: Origin) -> str:
+    identity = parse(Envelope(origin)).identity
+    assert identity is not None
+    return identity.trace_id
+
+
+def receipt_in(message: Message) -> str | None:
+    """The receipt of a message on an inner topic or on `traces`, unless it is an operator's action or unreadable."""
+    try:
+        carrier = _decode(message.value() or b"")
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+        return None
+    return carrier.origin.receipt if carrier.origin else carrier.receipt if carrier.kind != "action" else None
+
+
+@dataclass(frozen=True)
+class Flight:
+    """Take it before asking ClickHouse."""
+
+    unparsed: Mapping[tuple[str, int], tuple[int, str]]
+    """By topic id and partition of an entrance: the first offset that has not been parsed, and who will parse it."""
+    inside: Mapping[str, str]
+    """The worker for which each other receipt is waiting."""
+
+    def waiting_for(self, receipt: str) -> str | None:
+        topic_id, partition, offset = locate(receipt)
+        first, worker = self.unparsed.get((topic_id, partition), (offset + 1, ""))
+        return worker if offset >= first else self.inside.get(receipt)
+
+
+class Lookout:
+    def __init__(self, settings: Settings, reader: Reader) -> None:
+        self.reader = reader
+        self.groups = Groups(settings, reader)
+        self._arrivals = Arrivals(reader.topics, ENTRANCES)
+
+    def flight(self) -> Flight:
+        ids = self.reader.topics.ids(ENTRANCES)
+        unparsed: dict[tuple[str, int], tuple[int, str]] = {}
+        inside: dict[str, str] = {}
+        for worker, topic in CONSUMERS:
+            spans = self.groups.unread(worker, topic)
+            if topic in ENTRANCES:
+                unparsed |= {(ids[topic], partition): (start, worker) for partition, (start, _) in spans.items()}
+            if topic == "operators":  # replays, which carry an earlier receipt
+                inside |= {origin.receipt: worker for _, origin in self.arrivals(topic, spans)}
+            elif topic not in ENTRANCES:
+                inside |= {found: worker for m in self.reader.read(topic, spans) if (found := receipt_in(m))}
+        return Flight(unparsed, inside)
+
+    def arrivals(self, topic: str, spans: Mapping[int, tuple[int, int]]) -> Iterator[tuple[Message, Origin]]:
+        self._arrivals.forget()
+        for message in self.reader.read(topic, spans):
+            yield message, self._arrivals.origins([message])[0]
+
+    def original(self, receipt: str) -> Origin | None:
+        """The record of a receipt, while its topic still has it."""
+        topic_id, partition, offset = locate(receipt)
+        for topic, current_id in self.reader.topics.ids(ENTRANCES).items():
+            if current_id == topic_id and offset >= self.reader.span(topic, partition)[0]:
+                return next((origin for _, origin in self.arrivals(topic, {partition: (offset, offset + 1)})), None)
+        return None

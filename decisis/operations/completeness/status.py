@@ -1,0 +1,187 @@
+"""How the system is doing, and where one request is."""
+
+import json
+import time
+import urllib.error
+import urllib.request
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Any
+
+import msgspec
+
+from decisis.operations.completeness.in_flight import Lookout, trace_id_of
+from decisis.operations.completeness.live_rules import answering
+from decisis.operations.submit import standing
+from decisis.runtime.catalog import PublishedCatalog
+from decisis.runtime.topology import CONSUMERS
+from infra.clickhouse.store import Store
+from infra.kafka.topics import ENTRANCES
+from infra.redis.tracker import Tracker
+from infra.settings import Settings
+from infra.spool import Spool
+from rules.last_day import running_out
+from rules.program import PackError
+from schemas.errors import Unavailable
+from schemas.results import result_of
+from schemas.trace import Duplicate, Record
+
+_COUNT_UP_TO = 20_000
+"""Past this much lag, a stage's open traces are not counted one by one, and the lag stands for them."""
+
+_LETTERS = "SELECT stage, count() AS n FROM dead_letters WHERE status IN ('open', 'parked') GROUP BY stage"
+
+
+@dataclass
+class StageStatus:
+    stage: str
+    workers: int = 0
+    lag: int = 0
+    """In offsets, which commit markers take too."""
+    rate: float = 0
+    """Offsets committed each second."""
+    open: int = 0
+    """Requests waiting for this stage."""
+    dead_letters: int = 0
+
+
+@dataclass
+class Status:
+    healthy: bool = True
+    problems: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    """What needs seeing to before it becomes a problem. The system is still healthy."""
+    stages: list[StageStatus] = field(default_factory=list)
+    open_traces: int | None = None
+    oldest_open_seconds: float | None = None
+    abandoned_traces: int | None = None
+    spooled: int = 0
+
+
+class Observer:
+    """Each `status` gives the rates since the one before."""
+
+    def __init__(self, settings: Settings, lookout: Lookout, catalog: PublishedCatalog) -> None:
+        self._settings = settings
+        self._lookout = lookout
+        self._catalog = catalog
+        self._store = Store.writer(settings)
+        self._tracker = Tracker(settings)
+        self._last: tuple[float, Counter[str]] | None = None
+
+    def status(self) -> Status:
+        """A store that is down is a problem to report, and the rest is still shown."""
+        status = Status(stages=[StageStatus(name) for name in dict(CONSUMERS)], spooled=Spool(self._settings).count())
+
+        def tried(look: Callable[[Status], None]) -> bool:
+            try:
+                look(status)
+            except (Unavailable, PackError) as error:
+                status.problems.append(str(error))
+                return False
+            return True
+
+        has_kafka, has_clickhouse = tried(self._kafka), tried(self._clickhouse)
+        tried(self._redis)
+        self._local_workers(status)
+        if has_kafka and has_clickhouse:
+            tried(self._rule_sets)
+        if not has_kafka:  # a lag that is not known is not zero
+            status.stages = []
+        status.healthy = not status.problems
+        return status
+
+    def request(self, trace_id: str) -> list[dict[str, Any]]:
+        """One row for each time that it was sent, the earliest first."""
+        rows: dict[str, dict[str, Any]] = {}
+        for worker, topic in CONSUMERS:
+            if topic in ENTRANCES:
+                for _, origin in self._lookout.arrivals(topic, self._lookout.groups.unread(worker, topic)):
+                    if trace_id_of(origin) == trace_id:
+                        rows[origin.receipt] = _row(origin.receipt, "in_flight", f"waiting for {worker}")
+        if opened := [receipt for receipt, state in self._tracker.states(trace_id).items() if state == "open"]:
+            flight = self._lookout.flight()
+            for receipt in opened:
+                stage = flight.waiting_for(receipt)
+                where = ("in_flight", f"waiting for {stage}") if stage else ("lost", "open, but on no topic")
+                rows[receipt] = _row(receipt, *where)
+        stored = standing(self._store.records("trace_id = {id:String}", {"id": trace_id}))
+        for record in sorted(stored.values(), key=lambda record: record.seq):
+            if record.kind != "dead_letter" or rows.get(record.receipt, {}).get("state") != "in_flight":
+                rows.pop(record.receipt, None)  # those of one batch have the same time, and keep the chain's order
+                rows[record.receipt] = _stored_row(record)
+        return sorted(rows.values(), key=lambda row: row["at"] or datetime.now(UTC))
+
+    def _kafka(self, status: Status) -> None:
+        if self._last is None:
+            self._last = (time.monotonic(), self._committed(self._unread()))
+            time.sleep(0.5)
+        unread, now = self._unread(), time.monotonic()
+        (before, was), committed = self._last, self._committed(unread)
+        self._last = (now, committed)
+        members = self._lookout.groups.members([stage.stage for stage in status.stages])
+        for stage in status.stages:
+            stage.workers = members[stage.stage]
+            stage.rate = round((committed[stage.stage] - was[stage.stage]) / (now - before), 1)
+            for (group, topic), spans in unread.items():
+                if group == stage.stage:
+                    lag = sum(end - start for start, end in spans.values())
+                    stage.lag += lag
+                    stage.open += lag if lag > _COUNT_UP_TO else sum(1 for _ in self._lookout.reader.read(topic, spans))
+            # In fused mode the stages in between have no workers, and nothing to do.
+            if not stage.workers and (stage.open or stage.stage in ("parse", "segment", "recorder")):
+                status.problems.append(f"No worker is running {stage.stage}.")
+        status.warnings += self._lookout.reader.topics.replica_shortfalls()
+
+    def _rule_sets(self, status: Status) -> None:
+        status.warnings += filter(None, (running_out(each, datetime.now(UTC)) for each in answering(self._catalog)))
+
+    def _unread(self) -> dict[tuple[str, str], dict[int, tuple[int, int]]]:
+        return {(group, topic): self._lookout.groups.unread(group, topic) for group, topic in CONSUMERS}
+
+    @staticmethod
+    def _committed(unread: dict[tuple[str, str], dict[int, tuple[int, int]]]) -> Counter[str]:
+        totals: Counter[str] = Counter()
+        for (group, _), spans in unread.items():
+            totals[group] += sum(start for start, _ in spans.values())
+        return totals
+
+    def _clickhouse(self, status: Status) -> None:
+        stages = {stage.stage: stage for stage in status.stages}
+        for row in self._store.rows(_LETTERS):
+            stages.get(row["stage"], stages["segment"]).dead_letters += row["n"]  # the registrar runs in `segment`
+
+    def _redis(self, status: Status) -> None:
+        status.open_traces, status.oldest_open_seconds, status.abandoned_traces = self._tracker.summary()
+        if status.abandoned_traces:
+            status.problems.append(f"The sweeper gave up on {status.abandoned_traces} traces. Run `decisis reconcile`.")
+
+    def _local_workers(self, status: Status) -> None:
+        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        for card in (self._settings.home / "run").glob("*-*.json"):
+            try:
+                direct.open(f"{json.loads(card.read_bytes())['url']}/ready", timeout=2).close()
+            except urllib.error.HTTPError as answer:
+                if answer.code == 503:
+                    faults = json.load(answer)["faults"]
+                    status.problems.extend(f"{worker} is not ready: {why}" for worker, why in faults.items())
+            except (OSError, ValueError, KeyError):
+                continue  # left by a worker that was killed; its group shows whether it is missed
+
+
+def _row(receipt: str, state: str, detail: str, at: datetime | None = None) -> dict[str, Any]:
+    return {"receipt": receipt, "state": state, "detail": detail, "at": at}
+
+
+def _stored_row(record: Record) -> dict[str, Any]:
+    at = datetime.fromtimestamp(record.recorded_ms / 1000, UTC)
+    if record.kind == "duplicate":
+        return _row(
+            record.receipt, "duplicate", f"of {msgspec.json.decode(record.body, type=Duplicate).first_receipt}", at
+        )
+    result = result_of(record)
+    if record.kind == "decision":
+        return _row(record.receipt, "decided", result["outcome"], at)
+    return _row(record.receipt, "dead_letter", f"{result['reason_code']} at {result['stage']}: {result['message']}", at)

@@ -1,0 +1,1 @@
+"""Sends a request through the pipeline, and waits for its result or looks it up."""

@@ -1,0 +1,67 @@
+"""Closing dead letters that will never be decided. Nothing is deleted: the letter gains a `discard` action."""
+
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+from typing import Literal
+
+from decisis.operations import actions as operators
+from decisis.operations.dlq import letters
+from decisis.operations.dlq.selection import Selection
+from infra.clickhouse.store import Store
+from infra.settings import Settings
+from schemas.errors import UsageError
+
+
+@dataclass(frozen=True)
+class Outcome:
+    receipt: str
+    request_id: str
+    trace_id: str
+    result: Literal["discarded", "in_flight", "skipped", "would_discard"]
+    detail: str = ""
+
+
+def discard(
+    settings: Settings,
+    selection: Selection,
+    reason: str,
+    *,
+    operator: str | None = None,
+    dry_run: bool = False,
+    timeout: float = 60,
+    begin: Callable[[int], object] = int,
+) -> Iterator[Outcome]:
+    """Yields each letter's outcome once ClickHouse shows it or, after `timeout`, once Kafka has it."""
+    if not reason.strip():
+        raise UsageError("Say with --reason why the letter will never be decided. Auditors read it.")
+    store = Store.writer(settings)
+    with selection.snapshot(store) as (total, chosen):
+        begin(total)
+        while batch := list(islice(chosen, letters.MOST_RECEIPTS)):
+            waiting = {letter.receipt: letter for letter in batch if letter.status in ("open", "parked")}
+            unstored = set()
+            if waiting and not dry_run:
+                operators.record(
+                    settings, (letters.action_on(x, "discard", operator, reason) for x in waiting.values())
+                )
+                if unstored := _await_stored(store, set(waiting), timeout):
+                    timeout = 0
+            for letter in batch:
+                who = (letter.receipt, letter.request_id, letter.trace_id)
+                if letter.receipt not in waiting:
+                    yield Outcome(*who, "skipped", f"already {letter.status}")
+                elif letter.receipt in unstored:
+                    yield Outcome(*who, "in_flight", "Kafka has the discard; it takes effect once the workers store it")
+                else:
+                    yield Outcome(*who, "would_discard" if dry_run else "discarded")
+
+
+def _await_stored(store: Store, receipts: set[str], timeout: float) -> set[str]:
+    """Returns those that are still not stored."""
+    deadline = time.monotonic() + timeout
+    while receipts and time.monotonic() < deadline:
+        time.sleep(0.1)
+        receipts = {receipt for receipt, state in letters.states(store, receipts).items() if not state.discarded}
+    return receipts

@@ -1,0 +1,112 @@
+"""What is stored about dead letters now, looked up by receipt."""
+
+import hashlib
+from collections.abc import Collection
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any, NamedTuple
+
+import msgspec
+
+from decisis.operations import actions as operators
+from decisis.operations.dlq.selection import COLUMNS, Chosen
+from infra.clickhouse.store import Store
+from schemas.jsonio import dumps
+from schemas.trace import Action, Duplicate, Letter, Record
+
+MOST_RECEIPTS = 1000
+"""In one look-up."""
+
+_STATES = """
+WITH
+    kind = 'dead_letter' AS failed,
+    JSONExtractUInt(body, 'attempt') AS attempt,
+    (indexOf(['dead_letter', 'duplicate', 'decision'], toString(kind)), attempt, recorded_ms, seq) AS place,
+    if(kind = 'action', JSONExtractString(body, 'action'), '') AS action
+SELECT
+    receipt,
+    argMax(toString(kind), place),
+    argMax(trace_id, place),
+    argMax(multiIf(
+        failed, concat(JSONExtractString(body, 'reason_code'), ': ', JSONExtractString(body, 'message')),
+        kind = 'decision', JSONExtractString(body, 'evaluated', 'evaluation', 'outcome'),
+        concat('of ', JSONExtractString(body, 'first_receipt'))), place),
+    maxIf(attempt, failed),
+    uniqExactIf(attempt, failed AND attempt > 0),
+    toBool(max(action = 'park')),
+    toBool(max(action = 'discard'))
+FROM trace_log WHERE receipt IN {receipts:Array(String)} GROUP BY receipt
+"""
+
+_LATEST = """
+SELECT receipt, argMax(body, (JSONExtractUInt(body, 'attempt'), recorded_ms, seq))
+FROM trace_log WHERE kind = 'dead_letter' AND receipt IN {receipts:Array(String)} GROUP BY receipt
+"""
+
+_decode_letter = msgspec.json.Decoder(Letter).decode
+
+
+class State(NamedTuple):
+    kind: str
+    """The best that the receipt has come to: `decision`, `duplicate` or `dead_letter`."""
+    trace_id: str
+    detail: str
+    last_attempt: int
+    failed_replays: int
+    parked: bool
+    discarded: bool
+
+
+def states(store: Store, receipts: Collection[str]) -> dict[str, State]:
+    """Cheap enough to poll: unlike the view, it reads only these receipts."""
+    with store.table(_STATES, {"receipts": list(receipts)}) as (_, rows):
+        return {receipt: State(*rest) for receipt, *rest in rows}
+
+
+def latest(store: Store, receipts: Collection[str]) -> dict[str, Letter]:
+    """Each as it was last tried."""
+    with store.table(_LATEST, {"receipts": list(receipts)}) as (_, rows):
+        return {receipt: _decode_letter(body) for receipt, body in rows}
+
+
+def action_on(letter: Chosen, name: str, operator: str | None, reason: str, **details: Any) -> Action:
+    """Its id follows from its content, so that a command that is resumed does not record one deed twice."""
+    about = {"trace_id": letter.trace_id, "receipt": letter.receipt, "tenant": letter.tenant, "program": letter.program}
+    done = operators.action(name, operator, reason=reason, details=details, **about)
+    content = dumps([name, letter.receipt, done.operator, reason, details])
+    return msgspec.structs.replace(done, action_id=hashlib.sha256(content).hexdigest()[:32])
+
+
+@dataclass(frozen=True)
+class Dossier:
+    row: dict[str, Any]
+    """From the view `dead_letters`."""
+    first: Letter
+    last: Letter
+    history: list[dict[str, Any]]
+
+
+def dossier(store: Store, receipt: str) -> Dossier:
+    (row,) = store.rows(f"SELECT {COLUMNS} FROM dead_letters WHERE receipt = {{id:String}}", {"id": receipt})
+    records = store.by_receipts([receipt])
+    letters = sorted((_decode_letter(r.body) for r in records if r.kind == "dead_letter"), key=lambda x: x.attempt)
+    if row["status"] == "superseded":
+        records += store.decisions([row["trace_id"]])
+    history = sorted((_event(record, receipt) for record in records), key=lambda event: event["at"])
+    return Dossier(row, letters[0], letters[-1], history)
+
+
+def _event(record: Record, receipt: str) -> dict[str, Any]:
+    at = datetime.fromtimestamp(record.recorded_ms / 1000, UTC)
+    if record.kind == "action":
+        done = msgspec.json.decode(record.body, type=Action)
+        return {"at": done.at, "event": done.action, "operator": done.operator, "reason": done.reason} | done.details
+    if record.kind == "dead_letter":
+        letter = _decode_letter(record.body)
+        cause = {"stage": letter.stage, "reason_code": letter.reason_code, "message": letter.message}
+        return {"at": at, "event": "failed", "attempt": letter.attempt} | cause
+    if record.kind == "duplicate":
+        return {"at": at, "event": "duplicate", "of": msgspec.json.decode(record.body, type=Duplicate).first_receipt}
+    if record.receipt != receipt:
+        return {"at": at, "event": "superseded", "by": record.receipt}
+    return {"at": at, "event": "decided", "trace_id": record.trace_id}

@@ -1,0 +1,283 @@
+"""Sending dead letters through the stages again, and following each to its end.
+
+A run keeps no progress of its own, so it can be killed at any point. Before it sends attempt n + 1 of a letter it asks,
+in this order:
+
+    Kafka         is the receipt on a topic?         then it is in flight, whoever sent it: follow it
+    Redis         has another run taken n + 1?       then that run is about to send it: follow it
+    ClickHouse    has anything happened since n?     then report that
+
+A letter that is only followed is offered again now and then, in case the other run died. All this saves work and
+keeps the count of attempts true. That there is one decision rests on the registrar alone.
+"""
+
+import math
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from msgspec.structs import replace
+from pydantic import Field
+
+from decisis.operations import actions as operators
+from decisis.operations.completeness.in_flight import Lookout
+from decisis.operations.dlq import letters
+from decisis.operations.dlq.correction import Correction
+from decisis.operations.dlq.letters import State
+from decisis.operations.dlq.selection import Chosen, Selection
+from infra.clickhouse.store import Store
+from infra.kafka import client
+from infra.kafka import origins as arrivals
+from infra.kafka.reader import Reader
+from infra.redis.leases import Leases
+from infra.settings import EnvironmentSettings, Settings
+from schemas.codes import ReasonCode
+from schemas.envelope import Origin
+from schemas.errors import Unavailable, UsageError
+from schemas.trace import Action
+
+_BATCH = 250
+_BATCH_BYTES = 8 * 1024 * 1024
+_OFFER_AGAIN_SECONDS = 2
+_FLIGHT_SECONDS = 10
+"""How old a look at Kafka may be. Whatever was sent since then is still under its lease."""
+
+_NEVER_SUPERSEDED = (ReasonCode.REQUEST_ID_CONFLICT, ReasonCode.REVIEW_NOT_ALLOWED)
+"""These come after the decision for their id, so it does not correct them. The view `dead_letters` agrees."""
+
+Result = Literal["decided", "duplicate", "failed", "parked", "in_flight", "skipped", "would_replay"]
+
+
+class ReplaySettings(EnvironmentSettings):
+    park_after: int = Field(3, ge=1)
+    """How many failed replays park a letter."""
+
+
+@dataclass(frozen=True)
+class Options:
+    operator: str | None = None
+    note: str = ""
+    correction: Correction | None = None
+    rate: float | None = None
+    """The most letters to send in a second."""
+    dry_run: bool = False
+    wait: bool = True
+    timeout: float = 60
+    """Stop once nothing has moved for this many seconds."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    receipt: str
+    request_id: str
+    trace_id: str
+    result: Result
+    detail: str
+    sent: bool
+    """By this run."""
+
+
+@dataclass
+class _Pending:
+    letter: Chosen
+    sent: bool = False
+    parking: bool = False
+
+    def outcome(self, result: Result, detail: str = "", trace_id: str = "") -> Outcome:
+        letter = self.letter
+        return Outcome(letter.receipt, letter.request_id, trace_id or letter.trace_id, result, detail, self.sent)
+
+
+def replay(
+    settings: Settings,
+    selection: Selection,
+    options: Options | None = None,
+    begin: Callable[[int], object] = int,
+) -> Iterator[Outcome]:
+    """Yields each letter's outcome as it becomes known. `begin` is first told how many letters there are.
+
+    If nothing moves for `options.timeout`, it yields those in flight and raises `Unavailable`.
+    """
+    options = options or Options()
+    if options.correction and len(selection.ids) != 1:
+        raise UsageError("A corrected payload is for one letter. Give its id, and no other.")
+    store = Store.writer(settings)
+    with selection.snapshot(store) as (total, chosen), Reader(settings) as reader:
+        begin(total)
+        run = _Run(settings, store, reader, options, by_id=bool(selection.ids), alone=len(selection.ids) == 1)
+        size = _BATCH if options.rate is None else max(1, int(min(_BATCH, options.rate / 4)))
+        yield from run.work(_batches(chosen, size))
+
+
+def _batches(chosen: Iterator[Chosen], size: int) -> Iterator[list[Chosen]]:
+    batch: list[Chosen] = []
+    weight = 0
+    for letter in chosen:
+        batch.append(letter)
+        weight += letter.size
+        if len(batch) == size or weight >= _BATCH_BYTES:
+            yield batch
+            batch, weight = [], 0
+    if batch:
+        yield batch
+
+
+class _Run:
+    def __init__(
+        self, settings: Settings, store: Store, reader: Reader, options: Options, *, by_id: bool, alone: bool
+    ) -> None:
+        self._store = store
+        self._options = options
+        self._by_id = by_id
+        self._alone = alone
+        self._park_after = ReplaySettings.load().park_after
+        self._topics = reader.topics
+        self._lookout = Lookout(settings, reader)
+        self._leases = Leases(settings)
+        self._producer = client.producer(settings)
+        self._pending: dict[str, _Pending] = {}
+        self._flying: set[str] = set()
+        self._looked_at = self._offered_at = self._send_at = -math.inf
+
+    def work(self, batches: Iterator[list[Chosen]]) -> Iterator[Outcome]:
+        for batch in batches:
+            yield from self._follow(down_to=letters.MOST_RECEIPTS - len(batch))
+            self._pending |= {letter.receipt: _Pending(letter) for letter in batch}
+            yield from self._offer([self._pending[letter.receipt] for letter in batch], _FLIGHT_SECONDS)
+            yield from self._collect() if self._options.wait and not self._options.dry_run else self._leave()
+        yield from self._follow(down_to=0)
+
+    def _follow(self, down_to: int) -> Iterator[Outcome]:
+        """The bound on what is pending keeps memory flat, and keeps a replay from burying live requests."""
+        moved_at, pause = time.monotonic(), 0.05
+        while (before := len(self._pending)) > down_to:
+            time.sleep(pause)
+            yield from self._collect()
+            others = [entry for entry in self._pending.values() if not (entry.sent or entry.parking)]
+            if others and time.monotonic() - self._offered_at > _OFFER_AGAIN_SECONDS:
+                yield from self._offer(others, _OFFER_AGAIN_SECONDS)
+            if len(self._pending) < before or any(entry.sent for entry in others):
+                moved_at, pause = time.monotonic(), 0.05
+            elif time.monotonic() - moved_at > self._options.timeout:
+                yield from self._leave()
+                raise Unavailable(
+                    f"No result came for {self._options.timeout:g} s. What was sent is safe in Kafka. "
+                    "See `decisis status`, then run this again to go on."
+                )
+            pause = min(pause * 1.5, 1)
+
+    def _leave(self) -> Iterator[Outcome]:
+        for entry in list(self._pending.values()):
+            if entry.parking:
+                yield self._end(entry, "parked", "it keeps failing")
+            else:
+                yield self._end(entry, "in_flight", "" if entry.sent else "another run has it")
+
+    def _end(self, entry: _Pending, result: Result, detail: str = "", trace_id: str = "") -> Outcome:
+        del self._pending[entry.letter.receipt]
+        return entry.outcome(result, detail, trace_id)
+
+    def _collect(self) -> Iterator[Outcome]:
+        if not self._pending:
+            return
+        to_park = []
+        for receipt, state in letters.states(self._store, self._pending).items():
+            entry = self._pending[receipt]
+            if state.kind != "dead_letter":
+                yield self._end(
+                    entry, "decided" if state.kind == "decision" else "duplicate", state.detail, state.trace_id
+                )
+            elif entry.parking or state.last_attempt > entry.letter.last_attempt:
+                if not self._is_due_for_parking(state):
+                    yield self._end(entry, "parked" if state.parked else "failed", state.detail, state.trace_id)
+                elif not entry.parking:
+                    to_park.append(entry)
+        self._park(to_park)
+
+    def _is_due_for_parking(self, state: State) -> bool:
+        return state.failed_replays >= self._park_after and not (state.parked or state.discarded)
+
+    def _park(self, entries: Sequence[_Pending]) -> None:
+        why = f"It has failed {self._park_after} or more replays."
+        self._record([letters.action_on(entry.letter, "park", self._options.operator, why) for entry in entries])
+        for entry in entries:
+            entry.parking = True
+
+    def _record(self, actions: Sequence[Action]) -> None:
+        client.deliver_all(self._producer, [operators.message(self._topics, done) for done in actions])
+
+    def _offer(self, entries: Sequence[_Pending], flight_seconds: float) -> Iterator[Outcome]:
+        for entry in entries:
+            if entry.letter.status in ("resolved", "superseded"):
+                yield self._end(entry, "skipped", f"already {entry.letter.status}")
+        time.sleep(max(0, self._send_at - time.monotonic()))
+        if time.monotonic() - self._looked_at > flight_seconds:
+            self._flying, self._looked_at = set(self._lookout.flight().inside), time.monotonic()
+        free = [e.letter for e in entries if e.letter.receipt in self._pending and e.letter.receipt not in self._flying]
+        attempts = [(letter.receipt, letter.last_attempt + 1) for letter in free]
+        if not self._options.dry_run:
+            attempts = self._leases.take(attempts)
+        mine = [self._pending[receipt] for receipt, _ in attempts]
+        try:
+            ended = self._send(mine) if mine else []
+        finally:
+            with suppress(Unavailable):  # then they expire
+                self._leases.release([taken for taken, entry in zip(attempts, mine, strict=True) if not entry.sent])
+        self._offered_at = time.monotonic()
+        yield from ended
+
+    def _send(self, entries: Sequence[_Pending]) -> list[Outcome]:
+        receipts = [entry.letter.receipt for entry in entries]
+        states, stored = letters.states(self._store, receipts), letters.latest(self._store, receipts)
+        decided = {r.trace_id: r.request_hash for r in self._store.decisions(e.letter.trace_id for e in entries)}
+        ended, to_park, sending, actions, replays = [], [], [], [], []
+        for entry in entries:
+            letter = entry.letter
+            state, last = states[letter.receipt], stored[letter.receipt].origin(letter.receipt)
+            if state.kind != "dead_letter" or state.last_attempt > letter.last_attempt:
+                continue  # another run has had its result
+            if why_not := self._objection(letter, state, last, decided.get(letter.trace_id)):
+                ended.append(self._end(entry, "skipped", why_not))
+            elif self._is_due_for_parking(state) and not self._by_id:  # its last run did not stay to see it fail
+                if self._options.dry_run:
+                    ended.append(self._end(entry, "skipped", "it keeps failing, and would be parked"))
+                else:
+                    to_park.append(entry)
+            else:
+                origin, details = self._next_attempt(last)
+                if self._options.dry_run:
+                    ended.append(self._end(entry, "would_replay", state.detail))
+                    continue
+                actions.append(
+                    letters.action_on(letter, "replay", self._options.operator, self._options.note, **details)
+                )
+                replays.append(arrivals.replay(self._topics, origin))
+                sending.append(entry)
+        self._park(to_park)
+        if self._options.rate:
+            self._send_at = time.monotonic() + len(sending) / self._options.rate
+        self._record(actions)  # first, so that no replay is ever off the record
+        client.deliver_all(self._producer, replays)
+        for entry in sending:
+            entry.sent = True
+        return ended
+
+    def _objection(self, letter: Chosen, state: State, last: Origin, decided_hash: str | None) -> str | None:
+        if decided_hash not in (None, letter.request_hash) and letter.reason_code not in _NEVER_SUPERSEDED:
+            return "already superseded"
+        if (state.discarded or state.parked) and not self._by_id:
+            return f"{'discarded' if state.discarded else 'parked'} meanwhile"
+        if last.cut and not self._options.correction:
+            why_not = "only the start of this record was kept, so it needs a correction (--payload)"
+            if self._alone:
+                raise UsageError(f"{letter.receipt}: {why_not}.")
+            return why_not
+        return None
+
+    def _next_attempt(self, last: Origin) -> tuple[Origin, dict[str, Any]]:
+        origin, details = replace(last, attempt=last.attempt + 1), {"attempt": last.attempt + 1}
+        if correction := self._options.correction:
+            return replace(origin, value=correction.value, cut=False), details | correction.check(last)
+        return origin, details

@@ -1,0 +1,153 @@
+"""Which dead letters a command is about."""
+
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+
+from decisis.operations.audit.selection import epoch_ms
+from infra.clickhouse.store import Store
+from schemas.codes import ReasonCode
+from schemas.errors import UsageError
+from stages.order import STAGES
+
+STATUSES = ("open", "parked", "discarded", "superseded", "resolved")
+GROUPS = {
+    "stage": "stage",
+    "reason": "reason_code",
+    "tenant": "tenant",
+    "program": "program",
+    "status": "status",
+    "day": "formatDateTime(last_failed_at, '%F') AS day",
+    "hour": "formatDateTime(last_failed_at, '%FT%H:00Z') AS hour",
+}
+COLUMNS = (
+    "receipt, status, stage, reason_code, message, tenant, program, request_id, trace_id, attempts, received_at, "
+    "last_failed_at, cut"
+)
+
+_STAGES = (*(stage.name for stage in STAGES), "registrar")
+_MOST_IDS = 400
+_CONDITIONS = {
+    "stage": "stage = {stage:String}",
+    "reason_code": "reason_code = {reason_code:String}",
+    "tenant": "tenant = {tenant:String}",
+    "program": "program = {program:String}",
+    "since": "toUnixTimestamp64Milli(last_failed_at) >= {since:Int64}",
+    "until": "toUnixTimestamp64Milli(last_failed_at) < {until:Int64}",
+}
+
+
+class Chosen(msgspec.Struct, frozen=True, array_like=True):
+    """A letter as it stood when it was selected."""
+
+    receipt: str
+    status: str
+    trace_id: str
+    request_id: str
+    request_hash: str
+    tenant: str
+    program: str
+    reason_code: str
+    last_attempt: int
+    size: int
+
+
+@dataclass(frozen=True)
+class Selection:
+    """A letter must meet every field that is set."""
+
+    ids: Sequence[str] = ()
+    """Each a receipt, or a `request_id` or `trace_id` that names one letter. These may have any status."""
+    stage: str | None = None
+    reason_code: str | None = None
+    tenant: str | None = None
+    program: str | None = None
+    since: str | None = None
+    until: str | None = None
+    statuses: Sequence[str] = ("open",)
+    limit: int | None = None
+
+    def rows(self, store: Store) -> Iterator[dict[str, Any]]:
+        """The latest failure first."""
+        return store.stream(*self._query(store, COLUMNS, "ORDER BY last_failed_at DESC, receipt"))
+
+    def groups(self, store: Store, by: Sequence[str]) -> list[dict[str, Any]]:
+        """The largest first or, by time, in the order of time."""
+        names = ["reason" if name == "reason_code" else name for name in by]
+        keys = [GROUPS[name] for name in dict.fromkeys(_one_of(name, list(GROUPS), "--group-by") for name in names)]
+        order = [*(name for name in ("day", "hour") if name in names), "letters DESC"]
+        order += [key.rpartition(" ")[2] for key in keys]
+        totals = "count() AS letters, min(last_failed_at) AS earliest, max(last_failed_at) AS latest"
+        return store.rows(*self._query(store, ", ".join([*keys, totals]), f"GROUP BY ALL ORDER BY {', '.join(order)}"))
+
+    @contextmanager
+    def snapshot(self, store: Store) -> Iterator[tuple[int, Iterator[Chosen]]]:
+        """How many there are, and each, the longest untried first. They wait on disk: the work may outlast a query."""
+        columns = f"{', '.join(Chosen.__struct_fields__[:-1])}, length(original)"
+        query = self._query(store, columns, "ORDER BY last_failed_at, received_at, receipt")
+        with tempfile.TemporaryFile() as file:
+            total = 0
+            with store.table(*query) as (_, rows):
+                for row in rows:
+                    file.write(msgspec.json.encode(row) + b"\n")
+                    total += 1
+            file.seek(0)
+            yield total, map(msgspec.json.Decoder(Chosen).decode, file)
+
+    def receipts(self, store: Store) -> list[str]:
+        """The receipt for each of `ids`. Raises `UsageError` if one names no letter, or several."""
+        if len(self.ids) > _MOST_IDS:
+            raise UsageError(f"That is more than {_MOST_IDS} ids. Give them in parts, or use filters.")
+        named = " OR ".join(f"{column} IN {{ids:Array(String)}}" for column in ("receipt", "request_id", "trace_id"))
+        where = f"({named})" if self.tenant is None else f"({named}) AND {_CONDITIONS['tenant']}"
+        found = store.rows(
+            "SELECT receipt, request_id, trace_id, tenant, status FROM dead_letters "
+            f"WHERE {where} ORDER BY received_at",
+            {"ids": [key.encode(errors="replace").decode()[:256] for key in self.ids], "tenant": self.tenant or ""},
+        )
+        return [self._receipt(key, found) for key in self.ids]
+
+    def _receipt(self, key: str, found: list[dict[str, Any]]) -> str:
+        if any(row["receipt"] == key for row in found):
+            return key
+        named = [row for row in found if key and key in (row["request_id"], row["trace_id"])]
+        if not named:
+            whose = "" if self.tenant is None else f" of the tenant {self.tenant!r}"
+            raise UsageError(f"No dead letter{whose} has the id {key!r}. See `decisis dlq list --status all`.")
+        if len(named) > 1:
+            some = "".join(f"\n  {row['receipt']}  {row['status']}, tenant {row['tenant']!r}" for row in named[:10])
+            raise UsageError(f"{key!r} names {len(named)} dead letters. Give the receipt of one:{some}")
+        return str(named[0]["receipt"])
+
+    def _query(self, store: Store, columns: str, rest: str) -> tuple[str, dict[str, Any]]:
+        params = self._filters()
+        conditions = [_CONDITIONS[name] for name in params]
+        if self.ids:
+            conditions.append("receipt IN {receipts:Array(String)}")
+            params["receipts"] = self.receipts(store)
+        else:
+            conditions.append("status IN {statuses:Array(String)}")
+            params["statuses"] = [_one_of(status, STATUSES, "--status") for status in self.statuses]
+        limit = "" if self.limit is None else f" LIMIT {min(self.limit, 2**62):d}"
+        return f"SELECT {columns} FROM dead_letters WHERE {' AND '.join(conditions)} {rest}{limit}", params
+
+    def _filters(self) -> dict[str, Any]:
+        params = {name: value for name in _CONDITIONS if (value := getattr(self, name)) is not None}
+        if self.stage is not None:
+            _one_of(self.stage, _STAGES, "--stage")
+        if self.reason_code is not None:
+            params["reason_code"] = _one_of(self.reason_code.upper(), list(ReasonCode), "The reason code")
+        for name in params.keys() & {"since", "until"}:
+            params[name] = epoch_ms(params[name], f"--{name}", end_of_day=name == "until")
+        return params
+
+
+def _one_of(value: str, allowed: Sequence[str], what: str) -> str:
+    """A misspelt filter must not look like an empty queue."""
+    if value not in allowed:
+        raise UsageError(f"{what}: {value!r} is not one of {', '.join(allowed)}.")
+    return value

@@ -1,0 +1,104 @@
+"""Bringing the configured servers up to this release: topics, tables, grants and the shipped rule packs."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from pydantic import SecretStr
+
+from decisis.operations.rollout import shipped
+from decisis.operations.rollout.gate import NO_CASES, Passed, admit_with_shipped
+from decisis.operations.rollout.service import Desk, Overtaken
+from decisis.runtime.rollout_state import EVERY_TENANT, State
+from infra.clickhouse import migrations
+from infra.clickhouse.client import Client, QueryError
+from infra.kafka.topics import Topics
+from infra.local.software import Say, quiet
+from infra.settings import Settings, required
+from schemas.errors import UsageError
+
+_REASON = "decisis migrate"
+
+
+def migrate(
+    settings: Settings, *, rules: Iterable[Path | str] = (), dry_run: bool = False, say: Say = quiet
+) -> list[str]:
+    """Safe to repeat. Returns what it changed, or would change, a line each."""
+    return migrate_with(settings, admit_with_shipped(rules), dry_run=dry_run, say=say)
+
+
+def migrate_with(settings: Settings, packs: Iterable[Passed], *, dry_run: bool = False, say: Say = quiet) -> list[str]:
+    """For a caller that tests the packs before it starts the servers."""
+    topics = Topics(settings)
+    admin = _login(settings, settings.clickhouse_admin_url, "DECISIS_CLICKHOUSE_ADMIN_URL")
+    _check_writer(_login(settings, settings.clickhouse_url, "DECISIS_CLICKHOUSE_URL"), admin.database)
+    if {topics.name("docket"), topics.name("control")} & {*topics.create(dry_run=True)} and _has_records(admin):
+        raise UsageError(
+            "ClickHouse holds records, but Kafka's docket or control topic is gone. Empty ones would let requests be "
+            "decided again, and by other rules: restore them with `decisis restore` (docs/runbook.md). A new "
+            "DECISIS_NAMESPACE needs a database of its own in the ClickHouse URLs."
+        )
+    created = topics.create(dry_run=dry_run)
+    changes = [f"create topic {name}" for name in created]
+    changes += [f"apply migration {name}" for name in migrations.migrate(settings, dry_run=dry_run)]
+    if not (dry_run and created):
+        topics.check()
+        topics.check_sizes()
+    with Desk(settings) as desk:
+        state = State() if dry_run and topics.name("control") in created else desk.state
+        for passed in packs:
+            changes += _bring_in(desk, state, passed, dry_run, say)
+    return changes
+
+
+def _bring_in(desk: Desk, state: State, passed: Passed, dry_run: bool, say: Say) -> Iterator[str]:
+    ref = passed.program.ref
+    name, version = ref["name"], ref["version"]
+    known = state.published.get(name, {}).get(version)
+    if known and known != ref and passed.shipped:
+        say(f"The shipped {name} {version} is left out, since that version is already published with other content.")
+        return
+    replaced = shipped.replaced_by(ref, state) if passed.shipped else None
+    if known != ref:
+        if not dry_run:
+            desk.publish(passed, _REASON)
+        elif known:
+            desk.is_published(ref)  # refuses other content, as the real run would
+        if not (passed.shipped or passed.cases):
+            say(f"{name} {version}: {NO_CASES}")
+        waits = name in state.published and not replaced
+        yield f"publish {name} {version}" + f", which waits for `decisis rollout start {name} {version}`" * waits
+    if replaced:
+        if not dry_run:
+            try:
+                desk.upgrade(replaced, ref, _REASON)
+            except Overtaken:  # by an operator or another `migrate`, whose step stands
+                return
+            say(f"{name} {version} now answers. To go back: `decisis rollout rollback {name} --all-tenants`.")
+        apart = sorted(t for (t, p), own in state.standing.items() if p == name and own and t != EVERY_TENANT)
+        but = f", except for tenants with rollouts of their own: {', '.join(apart)}" if apart else ""
+        yield f"upgrade {name} from {replaced['version']} to {version}{but}"
+
+
+def _login(settings: Settings, url: SecretStr | None, variable: str) -> Client:
+    return Client(required(url, variable).get_secret_value(), settings.clickhouse_ca_file, select_database=False)
+
+
+def _check_writer(writer: Client, database: str) -> None:
+    if writer.database != database:
+        raise UsageError(
+            f"DECISIS_CLICKHOUSE_URL and DECISIS_CLICKHOUSE_ADMIN_URL must name the same database, not "
+            f"{writer.database} and {database}."
+        )
+    with suppress(QueryError):  # an older server has no CHECK GRANT
+        if not writer.is_granted("SELECT, INSERT"):
+            raise UsageError(
+                f"The ClickHouse login `{writer.user}` may not read and write the database {database}. The logins of "
+                "`decisis up` and of the compose file cover names that begin with `decisis`; for other servers, "
+                "docs/audit.md has the grants."
+            )
+
+
+def _has_records(admin: Client) -> bool:
+    query = "SELECT 1 FROM system.tables WHERE database = {db:String} AND name = 'trace_log' AND total_rows > 0"
+    return bool(admin.rows(query, {"db": admin.database}))

@@ -1,0 +1,115 @@
+"""The whole system on one machine: the local servers, the migrations and the supervised workers."""
+
+import os
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from decisis.runtime.topology import NAMES
+from infra.local.files import locked, private_folder
+from infra.local.processes import python_module
+from infra.local.software import Say, quiet
+from infra.local.stack import LocalStack, stop_services
+from infra.local.workers import Worker, Workers
+from infra.settings import EnvironmentSettings, Settings
+from schemas.errors import UsageError
+from stages.order import STAGES
+
+FUSED = "fused"
+MOST_PROCESSES = 64
+
+_ABOUT_SERVERS = ("kafka", "redis_", "clickhouse_", "replication")
+"""The beginnings of the settings that describe servers. The local stack uses none of the user's."""
+
+
+class SupervisionSettings(EnvironmentSettings):
+    processes: str = "1"
+    """Processes per stage: `2`, or `rule-evaluate=4,recorder=2`, or both, as in `2,rule-evaluate=4`."""
+
+
+def up(
+    home: Path,
+    *,
+    workers: bool = True,
+    fused: bool = False,
+    rules: Sequence[Path] = (),
+    in_memory: bool = False,
+    say: Say = quiet,
+) -> Settings:
+    """Starts what is not running, migrates, and returns once all is ready. A failure stops what this call started."""
+    from decisis.operations.migrate import migrate_with
+    from decisis.operations.rollout.gate import admit_with_shipped
+
+    stack = LocalStack(home, in_memory=in_memory)
+    packs = admit_with_shipped(rules)  # A mistake in a pack is reported before anything starts.
+    given = Settings.load()
+    plan = planned_workers(SupervisionSettings.load().processes, fused)
+    with locked(_command_lock(private_folder(stack.home))), stack.starting(say):
+        own = stack.environment() | {"DECISIS_HOME": str(stack.home), "DECISIS_HEALTH_PORT": "0"}
+        settings = _local_settings(given, own)
+        say("Creating or upgrading topics and tables")
+        migrate_with(settings, packs, say=say)
+        if workers:
+            say(f"Waiting for {len(plan)} workers")
+            inherited = {name: value for name, value in os.environ.items() if not _is_about_servers(name)}
+            Workers(stack.home).start(plan, inherited | own)
+    return settings
+
+
+def down(home: Path) -> tuple[int, int]:
+    """Drains the workers, then stops the servers. Returns how many of each were running."""
+    if not (home / "run").is_dir():
+        return 0, 0
+    with locked(_command_lock(home)):
+        try:
+            workers = Workers(home).stop()
+        finally:
+            servers = stop_services(home)
+    return workers, servers
+
+
+def planned_workers(processes: str, fused: bool) -> list[Worker]:
+    commands = {FUSED: ["--fused"]} if fused else {name: [name] for name in NAMES}
+    counts = _process_counts(processes, [*NAMES, FUSED])
+    plan = [
+        Worker(name if number == 1 else f"{name}.{number}", python_module("decisis", "run", *arguments))
+        for name, arguments in commands.items()
+        for number in range(1, counts[name] + 1)
+    ]
+    return [*plan, Worker("monitor", python_module("decisis", "monitor"))]
+
+
+def _process_counts(text: str, names: Sequence[str]) -> dict[str, int]:
+    every_stage, named = 1, {}
+    for part in text.split(","):
+        match = re.fullmatch(r"\s*(?:([\w-]+)\s*=\s*)?([0-9]{1,4})\s*", part)
+        if not match or not 1 <= int(match[2]) <= MOST_PROCESSES or match[1] not in (None, *names):
+            raise UsageError(
+                f"DECISIS_PROCESSES: {part.strip()!r} is not N or NAME=N, with N from 1 to {MOST_PROCESSES} "
+                f"and NAME one of {', '.join(names)}."
+            )
+        if match[1]:
+            named[match[1]] = int(match[2])
+        else:
+            every_stage = int(match[2])
+    stages = (FUSED, *(stage.name for stage in STAGES))
+    return dict.fromkeys(names, 1) | dict.fromkeys(stages, every_stage) | named
+
+
+def _command_lock(home: Path) -> Path:
+    return home / "run" / "command.lock"
+
+
+def _field(variable: str) -> str:
+    return variable.lower().removeprefix("decisis_")
+
+
+def _is_about_servers(variable: str) -> bool:
+    return variable.upper().startswith("DECISIS_") and _field(variable).startswith(_ABOUT_SERVERS)
+
+
+def _local_settings(given: Settings, own: Mapping[str, str]) -> Settings:
+    defaults = {name: f.default for name, f in Settings.model_fields.items() if name.startswith(_ABOUT_SERVERS)}
+    values: dict[str, Any] = given.model_dump() | defaults | {_field(name): value for name, value in own.items()}
+    return Settings(**values)

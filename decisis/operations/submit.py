@@ -1,0 +1,144 @@
+"""Sending requests in, and waiting until their results are stored."""
+
+import time
+import zlib
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice
+
+import msgspec
+
+from infra.clickhouse.store import Store
+from infra.kafka import client
+from infra.kafka.client import Output
+from infra.kafka.origins import receipt
+from infra.kafka.reader import place
+from infra.kafka.topics import Topics
+from infra.settings import Settings
+from infra.spool import Spool
+from schemas.errors import Unavailable
+from schemas.results import Result, decision_of, result_of
+from schemas.trace import Record
+
+_CHUNK = 1000
+_SEND_CHUNK = 10_000
+_LARGEST = 1_000_000
+"""What is sure to fit in a record of the intake topic."""
+
+_RANK = {"dead_letter": 0, "duplicate": 1, "decision": 2}
+
+
+class _Named(msgspec.Struct):
+    request_id: str | int
+
+
+_named = msgspec.json.Decoder(_Named).decode
+
+
+def _key(value: bytes | None) -> str | None:
+    """Requests with one id share a partition, so that the first in a file is the one decided."""
+    try:
+        return f"{zlib.crc32(str(_named(value or b'').request_id).encode()):08x}"
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+        return None
+
+
+def send(settings: Settings, values: Iterable[bytes | None], topic: str = "intake") -> list[str]:
+    """Each value's receipt, in order, once Kafka has them all."""
+    topics = Topics(settings)
+    topic_id, name = topics.ids([topic])[topic], topics.name(topic)
+    landed = client.deliver_all(client.producer(settings), (Output(name, _key(value), value) for value in values))
+    return [receipt(topic_id, *place(message)[1:]) for message in landed]
+
+
+def send_spool(settings: Settings) -> int:
+    """Returns how many requests it sent. Raises `Unavailable`, keeping the rest, if Kafka still cannot take them."""
+    return Spool(settings).drain(lambda parcel: send(settings, parcel.values, parcel.topic))
+
+
+class Submission:
+    """One run of `decisis submit`. Once Kafka has failed, all that follows goes to the spool without waiting for it."""
+
+    def __init__(self, settings: Settings, topic: str, *, keep_places: bool) -> None:
+        self._settings = settings
+        self._topic = topic
+        self._keep_places = keep_places
+        self.spool = Spool(settings)
+        self.sent = self.spooled = self.unspooled = 0
+        self.outage: str | None = None
+        self.too_large: list[int] = []
+        """By place in the file, from 1."""
+        self.places: list[str | bytes] = []
+        """For each request its receipt or, if it was too large to send, the request itself."""
+
+    def send(self, values: Iterable[bytes], advance: Callable[[int], object]) -> None:
+        if self._settings.kafka is None and (self._settings.home / "run").is_dir():
+            self.outage = "The local stack is down; `decisis up` starts it."
+        else:
+            try:
+                self.unspooled = send_spool(self._settings)
+            except Unavailable as error:
+                self.outage = str(error)
+        numbered = enumerate(values, 1)
+        while chunk := list(islice(numbered, _SEND_CHUNK)):
+            self.too_large += [number for number, value in chunk if len(value) > _LARGEST]
+            receipts = iter(self._send([value for _, value in chunk if len(value) <= _LARGEST]))
+            if self._keep_places and not self.outage:
+                self.places += [value if len(value) > _LARGEST else next(receipts) for _, value in chunk]
+            advance(len(chunk))
+
+    def _send(self, values: list[bytes]) -> list[str]:
+        if not self.outage:
+            try:
+                receipts = send(self._settings, values, self._topic)
+            except Unavailable as error:
+                self.outage = str(error)
+            else:
+                self.sent += len(receipts)
+                return receipts
+        self.spool.keep(self._topic, values)  # whole: any that did land will be duplicates
+        self.spooled += len(values)
+        return []
+
+
+def wait(settings: Settings, receipts: Sequence[str], timeout: float = 60) -> Iterator[Result]:
+    """Each receipt's decision or rejection, in order; for a duplicate, the stored decision.
+
+    Raises `Unavailable` when none has come for `timeout` seconds.
+    """
+    store = Store.writer(settings)
+    for start in range(0, len(receipts), _CHUNK):
+        pending = list(receipts[start : start + _CHUNK])
+        results: dict[str, Result] = {}
+        deadline, pause = time.monotonic() + timeout, 0.02
+        while pending:
+            fresh = stored_results(store, [r for r in pending if r not in results])
+            results |= fresh
+            while pending and pending[0] in results:
+                yield results[pending.pop(0)]
+            if fresh:
+                deadline = time.monotonic() + timeout
+            elif time.monotonic() > deadline:
+                raise Unavailable(
+                    f"No result came for {timeout:g} s. The requests are safe in Kafka; see `decisis status`."
+                )
+            if pending:
+                time.sleep(pause)
+                pause = min(pause * 1.5, 0.3)
+
+
+def standing(records: Iterable[Record]) -> dict[str, Record]:
+    """What each receipt came to. A decision outranks a duplicate, and both outrank a dead letter, earlier or later."""
+    settled = sorted((r for r in records if r.kind in _RANK), key=lambda r: (_RANK[r.kind], r.recorded_ms))
+    return {record.receipt: record for record in settled}
+
+
+def stored_results(store: Store, receipts: Iterable[str]) -> dict[str, Result]:
+    """By receipt, for those that are stored by now."""
+    found = standing(store.by_receipts(receipts))
+    repeated = (record.trace_id for record in found.values() if record.kind == "duplicate")
+    firsts = {record.trace_id: record for record in store.decisions(repeated)}
+    return {
+        key: decision_of(firsts[record.trace_id]) if record.kind == "duplicate" else result_of(record)
+        for key, record in found.items()
+        if record.kind != "duplicate" or record.trace_id in firsts
+    }

@@ -1,0 +1,1 @@
+"""Connects the stages to rule sets, settings and services."""

@@ -1,0 +1,149 @@
+"""The knowledge base as it is run, and where the documents from `kb add` are kept.
+
+Workers follow the control topic. Commands that use no services read the copies under DECISIS_HOME.
+"""
+
+import hashlib
+import os
+import time
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from decisis.runtime.knowledge.minilm import MiniLM
+from schemas.errors import UsageError
+from schemas.jsonio import dumps
+from schemas.knowledge import Document, Passage
+from schemas.limits import DOCUMENT_BYTES
+from schemas.tenant import TenantSettings
+from stages.common.knowledge import KnowledgeBase
+from stages.ports import Catalog
+
+if TYPE_CHECKING:
+    from infra.kafka.control import ControlLog
+
+KIND = "passages"
+
+_RECHECK_SECONDS = 0.5
+
+
+def knowledge_base(
+    catalog: Catalog, tenants: Callable[[str], TenantSettings], control: "ControlLog | None" = None
+) -> KnowledgeBase:
+    return KnowledgeBase(catalog, tenants, Added(control).passages, MiniLM())
+
+
+class Added:
+    """What `kb add` has stored, followed as it changes."""
+
+    def __init__(self, control: "ControlLog | None") -> None:
+        self._source = _Home() if control is None else _Topic(control)
+        self._known: tuple[list[Document], tuple[Passage, ...], dict[str, str]] = ([], (), {})
+
+    def passages(self) -> Sequence[Passage]:
+        """The same object until they change."""
+        return self._current()[1]
+
+    def owners(self) -> dict[str, str]:
+        """As `Tenants.check` wants them."""
+        return self._current()[2]
+
+    def _current(self) -> tuple[list[Document], tuple[Passage, ...], dict[str, str]]:
+        if (current := self._source.documents()) is not self._known[0]:
+            passages = tuple(passage for document in current for passage in document.passages)
+            self._known = (current, passages, {d.tenant: f"owns the document {d.name}" for d in current if d.tenant})
+        return self._known
+
+
+def documents(control: "ControlLog | None") -> list[Document]:
+    return (_Home() if control is None else _Topic(control)).documents()
+
+
+def store(new: Sequence[Document], control: "ControlLog | None", record: Callable[[], None] | None = None) -> None:
+    """Each takes the place of the tenant's document of that name. If one is too large, none is stored.
+
+    `record` is called before workers can see a change, so that a crash leaves none off the record.
+    """
+    encoded = [dumps(document) for document in new]
+    for document, body in zip(new, encoded, strict=True):
+        if len(body) > DOCUMENT_BYTES:
+            raise UsageError(f"{document.name} is over {DOCUMENT_BYTES >> 20} MiB of passages; add it in parts.")
+    folder = _folder()
+    folder.mkdir(parents=True, exist_ok=True)
+    if control is not None and record is not None:
+        record()
+    for document, body in zip(new, encoded, strict=True):
+        if control is not None:
+            control.append(KIND, msgspec.Raw(body))
+        path = folder / f"{hashlib.sha256(dumps([document.tenant, document.name])).hexdigest()[:32]}.json"
+        if document.passages:
+            draft = path.with_suffix(f".{os.getpid()}")
+            draft.write_bytes(body)
+            draft.replace(path)
+        else:
+            path.unlink(missing_ok=True)
+
+
+def _folder() -> Path:
+    # Not `infra.settings.home`, whose imports would slow the start of `decisis decide`.
+    return Path(os.environ.get("DECISIS_HOME") or "~/.local/share/decisis").expanduser() / "knowledge"
+
+
+def _latest(history: Iterable[Document]) -> list[Document]:
+    by_name = {(document.name, document.tenant or ""): document for document in history}
+    return [document for _, document in sorted(by_name.items()) if document.passages]
+
+
+class _Home:
+    def __init__(self) -> None:
+        self._folder = _folder()
+        self._due = 0.0
+        self._stamps: list[tuple[Path, int, int]] = []
+        self._documents: list[Document] = []
+
+    def documents(self) -> list[Document]:
+        if time.monotonic() >= self._due:
+            try:
+                paths = sorted(path for path in self._folder.glob("*.json") if path.is_file())
+                stamps = [(path, status.st_ino, status.st_mtime_ns) for path in paths for status in [path.stat()]]
+                if stamps != self._stamps:
+                    self._documents, self._stamps = _latest(map(self._read, paths)), stamps
+            except FileNotFoundError:  # removed while it was being read
+                return self.documents()
+            self._due = time.monotonic() + _RECHECK_SECONDS
+        return self._documents
+
+    @staticmethod
+    def _read(path: Path) -> Document:
+        try:
+            return msgspec.json.decode(path.read_bytes(), type=Document)
+        except (msgspec.DecodeError, UnicodeDecodeError) as error:
+            raise UsageError(f"{path} is not a stored document ({error}). Delete it, and `kb add` again.") from None
+
+
+class _Topic:
+    def __init__(self, control: "ControlLog") -> None:
+        self._control = control
+        self._known: tuple[object, int, list[Document]] = (None, 0, [])
+
+    def documents(self) -> list[Document]:
+        events = self._control.poll()
+        seen, count, current = self._known
+        if events is not seen:
+            bodies = [event.body for event in events if event.kind == KIND]
+            if new := list(self._readable(bodies[count:])):
+                current = _latest([*current, *new])
+            self._known = (events, len(bodies), current)
+        return current
+
+    @staticmethod
+    def _readable(bodies: list[object]) -> Iterable[Document]:
+        for body in bodies:
+            try:
+                yield msgspec.convert(body, Document)
+            except msgspec.ValidationError as error:
+                import structlog
+
+                structlog.get_logger().error("unreadable passages passed over", cause=str(error))

@@ -1,0 +1,136 @@
+"""What stands behind each port. Each is made, and its module imported, when a stage first asks for it."""
+
+import os
+from collections import ChainMap
+from collections.abc import Iterable
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from schemas.errors import UsageError
+from stages.ports import Archive, Catalog, Gateway, Knowledge
+
+if TYPE_CHECKING:
+    from decisis.runtime.catalog import PublishedCatalog
+    from decisis.runtime.knowledge import Added
+    from decisis.runtime.tenants import Tenants
+    from infra.clickhouse.store import Store
+    from infra.kafka.control import ControlLog
+    from infra.settings import Settings
+    from schemas.model import Model
+    from schemas.trace import Trace
+
+
+class _Ports:
+    assume = False
+
+    @property
+    def catalog(self) -> Catalog:
+        raise NotImplementedError
+
+    @property
+    def control(self) -> "ControlLog | None":
+        return None
+
+    @cached_property
+    def tenants(self) -> "Tenants":
+        from decisis.runtime.tenants import load_tenants
+
+        return load_tenants()
+
+    def check_tenant(self, tenant: str) -> None:
+        self.tenants.check(tenant, self._tenants_in_use)
+
+    def _tenants_in_use(self) -> ChainMap[str, str]:
+        return ChainMap(self._added.owners(), self._key_holders)
+
+    @cached_property
+    def _key_holders(self) -> dict[str, str]:
+        path = os.environ.get("DECISIS_API_KEYS_FILE")
+        if not (os.path.isfile(os.path.expanduser(path)) if path else os.environ.get("DECISIS_API_KEYS")):
+            return {}  # a pipe can be read only once, and is the server's
+        from decisis.runtime.api_keys import Keys
+        from decisis.runtime.http_settings import HttpSettings
+
+        try:
+            return {key.tenant: "has an API key" for key in Keys(HttpSettings.load()).current()}
+        except UsageError:  # `serve` reports it, and a worker need not be able to read the keys
+            return {}
+
+    @cached_property
+    def _added(self) -> "Added":
+        from decisis.runtime.knowledge import Added
+
+        return Added(self.control)
+
+    @cached_property
+    def gateway(self) -> Gateway:
+        from infra.gateway import from_environment
+
+        return from_environment()
+
+    @cached_property
+    def model(self) -> "Model | None":
+        from infra.model import from_environment
+
+        return from_environment()
+
+    @cached_property
+    def knowledge(self) -> Knowledge:
+        from decisis.runtime.knowledge import knowledge_base
+
+        return knowledge_base(self.catalog, self.tenants, self.control)
+
+
+class LocalPorts(_Ports):
+    """With no services: packs come from disk, and there are no past decisions."""
+
+    def __init__(self, rules: Iterable[Path | str] = (), assume: bool = False) -> None:
+        from decisis.runtime.packs import Packs
+
+        self._packs = Packs(rules)
+        self.assume = assume
+
+    @property
+    def catalog(self) -> Catalog:
+        return self._packs
+
+    @property
+    def archive(self) -> Archive:
+        return _NoArchive()
+
+
+class _NoArchive:
+    def trace(self, trace_id: str) -> "Trace | None":
+        return None
+
+
+class ServicePorts(_Ports):
+    def __init__(self, settings: "Settings") -> None:
+        from infra.kafka.control import ControlLog
+
+        self._settings = settings
+        self._control = ControlLog(settings)
+
+    @property
+    def control(self) -> "ControlLog":
+        return self._control
+
+    @cached_property
+    def archive(self) -> "Store":
+        from infra.clickhouse.store import Store
+
+        return Store.writer(self._settings)
+
+    @cached_property
+    def catalog(self) -> "PublishedCatalog":
+        from decisis.runtime.catalog import PublishedCatalog
+
+        return PublishedCatalog(self.control, self.archive)
+
+    def _tenants_in_use(self) -> ChainMap[str, str]:
+        rolling = {tenant: "has a rollout" for (tenant, _), each in self.catalog.state().standing.items() if each}
+        return super()._tenants_in_use().new_child(rolling)
+
+    def close(self) -> None:
+        self._control.close()

@@ -1,0 +1,59 @@
+"""The consumer of `guarded`: runs `segment`, then the registrar."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+from confluent_kafka import Message
+
+from decisis.runtime.pipeline import HANDFUL, Chain
+from decisis.workers.handlers import Opener
+from infra.kafka.registrar import Registrar, Written
+from infra.kafka.runner import Handled
+from schemas.envelope import Envelope
+from schemas.trace import Action
+
+
+class Watcher(Protocol):
+    """Counts what the registrar writes. A crash between the commit and `publish` costs it that batch."""
+
+    def note(self, written: Written) -> None: ...
+
+    def publish(self) -> None:
+        """What was noted has committed."""
+
+    def forget(self) -> None: ...
+
+
+class LastHop:
+    def __init__(self, opener: Opener, chain: Chain, registrar: Registrar, watchers: Sequence[Watcher]) -> None:
+        self._opener = opener
+        self._chain = chain
+        self._registrar = registrar
+        self._watchers = watchers
+
+    def handle(self, batch: list[Message]) -> Handled:
+        self._registrar.begin()
+        for start in range(0, len(batch), HANDFUL):
+            written = self._registrar.register(self._segmented(batch[start : start + HANDFUL]))
+            for watcher in self._watchers:
+                watcher.note(written)
+        return Handled(self._registrar.outputs(), len(batch))
+
+    def committed(self) -> None:
+        self._registrar.committed()
+        for watcher in self._watchers:
+            watcher.publish()
+            watcher.forget()
+
+    def reset(self) -> None:
+        self._registrar.reset()
+        for watcher in self._watchers:
+            watcher.forget()
+
+    def _segmented(self, messages: list[Message]) -> list[tuple[int, Envelope | Action]]:
+        items = [self._opener.open(message) for message in messages]
+        finished = self._chain.stream(item for item in items if isinstance(item, Envelope))
+        return [
+            (message.partition() or 0, next(finished) if isinstance(item, Envelope) else item)
+            for message, item in zip(messages, items, strict=True)
+        ]

@@ -1,0 +1,1 @@
+"""What Redis holds: the requests that are in flight, and the leases of replays."""

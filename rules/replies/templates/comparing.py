@@ -1,0 +1,143 @@
+"""The comparisons that decided, as sentences. "Over" and "under" come from the sign of the margin, not from a text."""
+
+from collections.abc import Iterator
+
+from rules.replies.templates import figures
+from rules.replies.templates.lines import Clause, same
+from rules.replies.templates.reading import Source, Template
+from rules.replies.templates.vocabulary import MOST_LISTED, Vocabulary
+from schemas.parts import Comparison, Reason
+from schemas.structure import Structure
+
+_SPANS = ("days", "seconds")
+_NO_LIMIT = "no limit"
+_TRUTHS = {"true": "yes", "false": "no"}
+
+
+class Comparisons:
+    def __init__(self, source: Source, words: Vocabulary, structure: Structure) -> None:
+        self._words, self._phrases = words, words.phrases
+        self.own = {key: Template(text) for key, text in source.comparisons.items()}
+        lines = (*source.results, *source.reasons)
+        self._worded = {name for line in lines for name in (line.rule, line.function) if name}
+        self._worded |= {key.removesuffix(".*") for key in self.own if key.endswith("*")}
+        rules = structure.rules.values()
+        self._of_the_case = {fact.name for fact in structure.conditions if not fact.key}
+        """A person's rule may test the household's `assets`, which are not that person's."""
+        self._of_the_case |= {name for rule in rules if not rule.each for name in rule.formulas}
+        self._of_the_case -= {name for rule in rules if rule.each for name in rule.formulas}
+        self._of_the_case -= {fact.name for fact in structure.conditions if fact.key}
+
+    def say(self, reasons: list[Reason], clauses: list[Clause]) -> None:
+        said: dict[str, None] = {}
+        for text in self._sentences(reasons):
+            if len(said) == MOST_LISTED:
+                break
+            said[text] = None
+        clauses += [("reason", text) for text in said]
+
+    def _sentences(self, reasons: list[Reason]) -> Iterator[str]:
+        """Built-in words explain the case, and a person who failed a rule for which the pack has no words."""
+        for reason in reasons:
+            owner = reason.get("subject", "")
+            is_unexplained = (
+                owner
+                and reason.get("eligible") is False
+                and self._worded.isdisjoint((reason["rule_id"], reason.get("function"), "*"))
+            )
+            if is_unexplained:
+                rule = reason.get("name") or reason["rule_id"]
+                cited = f"{rule} ({self._words.citation(reason['citation'])})" if reason["citation"] else rule
+                yield self._phrases["person_fails"].fill({"person": self._words.people([owner]), "rule": cited})
+            for test in reason.get("comparisons", ()):
+                person = test.get("subject", "")
+                if owner and not person and test["name"].partition(".")[0] not in self._of_the_case:
+                    person = owner
+                if test["limit"] == _NO_LIMIT:  # a test that nobody can fail explains nothing
+                    continue
+                template = self._template(test, reason, person)
+                if template and not template.slots:
+                    yield from [template.head] if template.head else []
+                elif template or is_unexplained or not owner:
+                    yield self._sentence(test, reason, template, person)
+
+    def _template(self, test: Comparison, reason: Reason, person: str) -> Template | None:
+        """The pack's words for the value, or for the rule, or for the name, if they are about the right person."""
+        if not self.own:
+            return None
+        name = test["name"]
+        for key in _keys(reason["rule_id"], reason.get("function"), name, test["value"]):
+            if (template := self.own.get(key)) is None:
+                continue
+            is_silent = not (template.head or template.slots)
+            # Under a bare name, a text with no person is the applicant's: "Your age is…".
+            may_be_anyones = is_silent or ("." in name and not key.endswith("*"))
+            if bool(person) if "person" in template.names else (may_be_anyones or not person):
+                return template
+        return None
+
+    def _sentence(self, test: Comparison, reason: Reason, template: Template | None, person: str) -> str:
+        name, value, limit = test["name"], test["value"], test["limit"]
+        margin, unit = test.get("margin"), test.get("unit")
+        values = {"citation": self._words.citation(reason["citation"] or reason["rule_id"])}
+        if person and margin is None:
+            values["value"], values["limit"] = (
+                self._choices(name, value, ", ", "and"),
+                self._choices(name, limit, " or ", "or"),
+            )
+        elif unit is None or unit in _SPANS:
+            values["value"], values["limit"] = self._measure(name, value, unit), self._measure(name, limit, unit)
+        else:
+            values["value"], values["limit"] = figures.money(value, unit), figures.money(limit, unit)
+        if margin is not None:
+            values["relation"] = self._relation(margin, unit, is_date=value[4:5] == "-")
+        elif template is not None and "relation" in template.names:
+            template = None
+        if template is None:
+            if (operator := test["operator"]) in ("==", "!="):
+                template = self._phrases["is" if same(value, limit) or value in _TRUTHS else "is_not"]
+            elif operator in ("in", "includes"):
+                template = self._phrases["is" if test["holds"] else "is_not"]
+            else:
+                template = self._phrases["is" if margin is None else "limit" if operator[0] == "<" else "threshold"]
+        if "label" in template.names:
+            values["label"] = self._words.label(name, [person] if person else ())
+        if person:
+            values["person"] = self._words.people([person])
+        text = template.fill(values)
+        # An id keeps its case, since p2 and P2 may be two people.
+        return text if template.head or (person and text.startswith(values["person"])) else _capital(text)
+
+    def _choices(self, name: str, text: str, joint: str, phrase: str) -> str:
+        """A person's value may be several choices, or ids."""
+        *first, last = (
+            self._phrases[_TRUTHS[one]].head if one in _TRUTHS else self._words.text(name, one)
+            for one in text.split(joint)
+        )
+        return self._phrases[phrase].fill({"first": ", ".join(first), "last": last}) if first else last
+
+    def _relation(self, margin: str, unit: str | None, *, is_date: bool) -> str:
+        if not margin.strip("-0."):
+            return self._phrases["at"].head
+        side = ("before" if is_date else "under") if margin[0] == "-" else ("after" if is_date else "over")
+        return self._phrases[side].fill({"margin": self._measure("", margin.lstrip("-"), unit)})
+
+    def _measure(self, name: str, value: str, unit: str | None) -> str:
+        if value[4:5] == "-":
+            return self._words.choice(name, figures.day(value, self._phrases))
+        if unit is None:
+            return self._phrases[_TRUTHS[value]].head if value in _TRUTHS else self._words.choice(name, value)
+        return figures.span(value, unit, self._phrases) if unit in _SPANS else figures.money(value, unit)
+
+
+def _keys(rule: str, function: str | None, name: str, value: str) -> Iterator[str]:
+    """From the narrowest to the widest."""
+    for tail in (f"{name}={value}", name, "*"):
+        if function:
+            yield f"{function}.{tail}"
+        yield f"{rule}.{tail}"
+        yield tail
+
+
+def _capital(text: str) -> str:
+    return text[0].upper() + text[1:] if text[:1].islower() else text

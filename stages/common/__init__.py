@@ -1,0 +1,1 @@
+"""What more than one stage uses. No stage imports another."""

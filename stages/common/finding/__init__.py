@@ -1,0 +1,1 @@
+"""Finds words, contacts and identifiers in a text, however they are spelt."""

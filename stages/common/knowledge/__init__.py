@@ -1,0 +1,209 @@
+"""The knowledge base: the packs' passages and those from `kb add`, found by rule id or by the words of a question."""
+
+from collections import OrderedDict
+from collections.abc import Callable, Hashable, Sequence
+from functools import cached_property
+from threading import Lock
+from typing import TYPE_CHECKING, Generic, TypeVar
+
+from rules.outline import Outline
+from rules.program import Files
+from rules.replies import passages as pack_passages
+from schemas.errors import UsageError
+from schemas.knowledge import Hit, Passage, Query, language_of
+from schemas.tenant import KnowledgeSettings, TenantSettings
+from stages.common.knowledge.succession import Found, current
+from stages.common.programs import Programs
+from stages.ports import Catalog
+
+if TYPE_CHECKING:
+    from stages.common.knowledge.bm25 import Index
+    from stages.common.knowledge.meaning import Embed, Vectors
+
+T = TypeVar("T")
+
+RANK = {"statute": 1.0, "regulation": 0.96, "guidance": 0.92, "other": 0.88}
+"""Weighs the order of hits, so that of two that match about as well the higher authority comes first."""
+
+_SHELVES = 64
+_RULE_LISTS = 4096
+
+
+class _Recent(Generic[T]):
+    """Keeps the values that were stored last. Reading takes no lock."""
+
+    def __init__(self, size: int) -> None:
+        self._size, self._lock = size, Lock()
+        self._values: OrderedDict[Hashable, T] = OrderedDict()
+        self.get = self._values.get
+
+    def keep(self, key: Hashable, value: T) -> T:
+        with self._lock:
+            self._values[key] = value
+            while len(self._values) > self._size:
+                self._values.popitem(last=False)
+        return value
+
+
+class _Shelf:
+    """The passages that one tenant may see in one language. No other tenant's words weigh on its scores."""
+
+    def __init__(self, passages: list[Passage], language: str, settings: KnowledgeSettings, embed: "Embed | None"):
+        self.passages, self.language, self.settings, self.embed = passages, language, settings, embed
+        self._indexed: tuple[Index, Vectors | None] | None = None
+        self._indexing = Lock()
+
+    @cached_property
+    def by_rule(self) -> dict[str, list[Passage]]:
+        found: dict[str, list[Passage]] = {}
+        for passage in sorted(self.passages, key=lambda passage: (-RANK[passage.authority], len(passage.rule_ids))):
+            for rule in passage.rule_ids:
+                found.setdefault(rule, []).append(passage)
+        return found
+
+    def index(self) -> "tuple[Index, Vectors | None]":
+        """Made once, however many questions are waiting for it."""
+        with self._indexing:
+            if self._indexed is None:
+                from stages.common.knowledge.bm25 import Index
+
+                vectors = self._vectors()
+                self._indexed = Index(self.passages, self.language, self.settings.synonyms), vectors
+            return self._indexed
+
+    def _vectors(self) -> "Vectors | None":
+        from stages.common.knowledge.meaning import Vectors
+
+        if not (self.settings.embeddings and self.language == "en" and self.passages):
+            return None
+        if self.embed is None:
+            raise UsageError("`knowledge.embeddings` is on, and this knowledge base was given no model.")
+        return Vectors(self.passages, self.embed)
+
+    def explaining(self, query: Query) -> list[Hit]:
+        """The passages of the query's rules, whatever their dates."""
+        passages = {id(passage): passage for rule in query.rule_ids for passage in self.by_rule.get(rule, ())}
+        return [Hit(passage, 1.0) for passage in passages.values() if passage.is_of(query.program)]
+
+    def search(self, query: Query) -> Found:
+        hits = {id(hit.passage): hit for hit in self.explaining(query) if query.admits(hit.passage)}
+        ended = None
+        if len(hits) < self.settings.top_k and query.text.strip() and self.passages:
+            found = [Hit(self.passages[number], round(score, 4)) for number, score in self._scores(query.text).items()]
+            ranked = sorted(found, key=lambda hit: (-hit.score * RANK[hit.passage.authority], hit.passage.id))
+            visible = (passage for passage in self.passages if passage.is_of(query.program))
+            by_words, ended = current([hit for hit in ranked if hit.passage.is_of(query.program)], visible, query)
+            for hit in by_words:
+                hits.setdefault(id(hit.passage), hit)
+        return Found(tuple(hits.values())[: self.settings.top_k], None if hits else ended)
+
+    def _scores(self, text: str) -> dict[int, float]:
+        """Of the passages that are hits."""
+        index, vectors = self.index()
+        words = index.scores(text)
+        if vectors is not None:
+            blended, elsewhere = vectors.blend(text, words, self.settings), index.of_other_programs(text)
+            return {number: score for number, score in blended.items() if number not in elsewhere}
+        return {number: score for number, score in words.items() if score >= self.settings.threshold}
+
+
+class KnowledgeBase:
+    """`added` returns the same object until the passages change. `embed` serves tenants that turn `embeddings` on."""
+
+    def __init__(
+        self,
+        catalog: Catalog,
+        tenants: Callable[[str], TenantSettings],
+        added: Callable[[], Sequence[Passage]] = tuple,
+        embed: "Embed | None" = None,
+    ) -> None:
+        self._catalog, self._tenants, self._added, self._embed = catalog, tenants, added, embed
+        self._programs = Programs(catalog, tenants)
+        self._packs: _Recent[list[Passage]] = _Recent(_SHELVES)
+        self._state = _State(())
+        self._changing = Lock()
+
+    def cached(self, query: Query) -> Sequence[Hit] | None:
+        """What `search` would return, if that takes no search by words. So a decision's look-up always has one."""
+        if query.text or query.ruleset_hash is None:
+            _, answers, key, _ = self._place(query)
+            found = answers.get(key)
+            return found.hits if found else None
+        state, key = self._current(), (query.tenant, query.language, query.program, query.ruleset_hash, query.rule_ids)
+        if (known := state.explaining.get(key)) is None:
+            shelf = self._shelf(state, query, [])
+            known = state.explaining.keep(key, (shelf.explaining(query), shelf.settings.top_k))
+        hits, top_k = known
+        return [hit for hit in hits if hit.passage.in_force(query.on)][:top_k]
+
+    def search(self, query: Query) -> Sequence[Hit]:
+        return self._found(query).hits
+
+    def ended(self, query: Query) -> Passage | None:
+        return self._found(query).ended
+
+    def _found(self, query: Query) -> Found:
+        state, answers, key, programs = self._place(query)
+        return answers.get(key) or answers.keep(key, self._shelf(state, query, programs).search(query))
+
+    def prepare(self, query: Query) -> None:
+        state, _, _, programs = self._place(query)
+        self._shelf(state, query, programs).index()
+
+    def _current(self) -> "_State":
+        added, state = self._added(), self._state
+        if added is not state.added:
+            with self._changing:
+                state = self._state = self._state if added is self._state.added else _State(added)
+        return state
+
+    def _place(self, query: Query) -> "tuple[_State, _Recent[Found], Hashable, list[Outline]]":
+        """The cache for a query, its key there, and the live rule sets that may answer if it pins none."""
+        state, settings = self._current(), self._tenants(query.tenant).knowledge
+        answers = state.answers.get(id(settings))
+        if answers is None:
+            state.settings.append(settings)
+            answers = state.answers[id(settings)] = _Recent(settings.cache_size)
+        if query.ruleset_hash is not None:
+            return state, answers, query, []
+        # Naming a program leaves the others on the shelf, so that it does not change the scores.
+        names = self._programs.answering(query.tenant, None) or self._programs.answering(query.tenant, query.program)
+        programs = [self._programs.outline(query.tenant, name) for name in names]
+        return state, answers, (query, *programs), programs
+
+    def _shelf(self, state: "_State", query: Query, live: list[Outline]) -> _Shelf:
+        packs: dict[Hashable, tuple[str, Files]] = {pack: (pack.name, pack.files) for pack in live}
+        if query.ruleset_hash is not None:
+            pinned = self._catalog.pinned(query.ruleset_hash)
+            packs = {query.ruleset_hash: (pinned.ref["name"], pinned.files)}
+        tenant, language = self._tenants(query.tenant), language_of(query.language)
+        owner = query.tenant if query.tenant in state.owners else None
+        heir = next((pack.name for pack in live if pack.name == query.program and pack.has_imports), None)
+        key = (owner, language, id(tenant.knowledge), tenant.programs, heir, *packs)
+        with self._changing:
+            if (shelf := state.shelves.get(key)) is None:
+                passages = [passage for pack in packs for passage in self._of_pack(pack, *packs[pack], language)]
+                passages = pack_passages.each_once(passages, heir)
+                added = (p for p in state.added if p.language == language and p.tenant in (None, owner))
+                passages += [passage for passage in added if tenant.allows(passage.program)]
+                shelf = state.shelves.keep(key, _Shelf(passages, language, tenant.knowledge, self._embed))
+        return shelf
+
+    def _of_pack(self, pack: Hashable, name: str, files: Files, language: str) -> list[Passage]:
+        if (passages := self._packs.get((pack, language))) is None:
+            passages = self._packs.keep((pack, language), pack_passages.read(files, name, language))
+        return passages
+
+
+class _State:
+    """All that is dropped when the added passages change."""
+
+    def __init__(self, added: Sequence[Passage]) -> None:
+        self.added = added
+        self.owners = {passage.tenant for passage in added}
+        self.shelves: _Recent[_Shelf] = _Recent(_SHELVES)
+        self.answers: dict[int, _Recent[Found]] = {}
+        self.explaining: _Recent[tuple[list[Hit], int]] = _Recent(_RULE_LISTS)
+        """With the tenant's `top_k`. The date is no part of the key, since a batch can hold hundreds of dates."""
+        self.settings: list[KnowledgeSettings] = []
+        """Held, so that their ids, which key `answers`, are not reused."""
