@@ -6,7 +6,7 @@ import secrets
 from pathlib import Path
 
 
-class Slot:
+class WorkerIdentity:
     """The first folder `<name>-<n>` that no living worker holds.
 
     A restarted worker gets its predecessor's folder, and with it the docket cache and the transactional id, which lets

@@ -21,7 +21,7 @@ from schemas.jsonio import dumps
 from schemas.structure import Condition
 from schemas.tenant import GuardrailRule, GuardrailSettings
 from stages.common.split import split
-from stages.guardrail.output_rules import Screen
+from stages.guardrail.output_rules import OutputRules
 from stages.order import STAGES
 from tests.support.long_text import PLACES, RUNS, UNITS, prose
 from tests.support.replies import Desk
@@ -116,7 +116,7 @@ def test_a_fact_of_free_text():
 
 @pytest.mark.parametrize("seed", range(6))
 def test_the_guardrail_and_the_segments(seed):
-    screen = Screen(GuardrailSettings(rules=(GuardrailRule("w", words=("rent", "证证"), allow=("rent rent",)),)))
+    screen = OutputRules(GuardrailSettings(rules=(GuardrailRule("w", words=("rent", "证证"), allow=("rent rent",)),)))
     for make in repeated(seed):
         assert grows_in_step(screen.apply, make), ascii(make(40))
         assert grows_in_step(lambda text: split(text, "en", 30, 280, "semantic"), make), ascii(make(40))

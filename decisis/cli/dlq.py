@@ -21,7 +21,7 @@ from schemas.jsonio import dumps
 from schemas.limits import REQUEST_BYTES
 
 if TYPE_CHECKING:
-    from decisis.operations.dlq.letters import Dossier
+    from decisis.operations.dlq.letters import DeadLetterDetails
 
 app = typer.Typer(help="Dead letters: the requests that were refused.")
 
@@ -92,7 +92,7 @@ def show(
     as_json: JsonFlag = False,
 ) -> None:
     """Show one letter: its cause, its original and its history."""
-    from decisis.operations.dlq.letters import dossier
+    from decisis.operations.dlq.letters import letter_details
     from decisis.operations.dlq.selection import Selection
     from infra.clickhouse.store import Store
     from infra.settings import Settings
@@ -103,7 +103,7 @@ def show(
         raise UsageError("--json and --output - would both write to standard output. Choose one.")
     store = Store.writer(Settings.load())
     (receipt,) = Selection([key], tenant=tenant).receipts(store)
-    found = dossier(store, receipt)
+    found = letter_details(store, receipt)
     original, tried = found.first.value_base64, found.last.value_base64
     if output is not None:
         _write_new(output, (tried if last else original) or b"")
@@ -255,7 +255,7 @@ def _print_by_receipt(columns: tuple[str, ...], rows: Iterable[Iterable[object]]
         print("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
 
 
-def _print_dossier(found: "Dossier") -> None:
+def _print_dossier(found: "DeadLetterDetails") -> None:
     for name, value in (found.row | {"channel": found.first.channel}).items():
         if value != "" and value is not False:
             print(f"{name:<15} {_cell(value)}")

@@ -26,7 +26,7 @@ def reconcile(
     """Account for every intake record, from Kafka and ClickHouse. Exit 1 if one is unaccounted for."""
     from decisis.operations.audit.selection import epoch_ms
     from decisis.operations.completeness import reconcile as work
-    from decisis.operations.completeness.in_flight import Lookout
+    from decisis.operations.completeness.in_flight import InFlightScanner
     from infra.clickhouse.store import Store
     from infra.kafka.reader import Reader
     from infra.redis.tracker import Tracker
@@ -35,7 +35,7 @@ def reconcile(
     since_ms = max(0, epoch_ms(since, "--since")) if since else 0
     settings = Settings.load()
     with Reader(settings) as reader, progress("Accounting") as advance:
-        account = work.reconcile(Lookout(settings, reader), Store.auditor(settings), since_ms, advance)
+        account = work.reconcile(InFlightScanner(settings, reader), Store.auditor(settings), since_ms, advance)
     if recover and account.exceptions:
         Tracker(settings).start_over()
     if as_json:

@@ -63,7 +63,7 @@ def show(
     """Show why a case waits: its facts, what its sources said, and any facts read from a document."""
     from decisis.operations import review
 
-    shown = review.dossier(review.pending(_connect()[1], tenant, request_id, trace))
+    shown = review.letter_details(review.pending(_connect()[1], tenant, request_id, trace))
     if as_json:
         print_json(shown)
         return

@@ -12,7 +12,7 @@ from schemas.identity import DEFAULT_TENANT
 from schemas.rollout import WHOLE, Legacy
 
 if TYPE_CHECKING:
-    from decisis.operations.rollout.service import Desk
+    from decisis.operations.rollout.service import RolloutService
     from decisis.runtime.rollout_state import Rollout
 
 app = typer.Typer(help="Move a program through shadow, canary and full, or roll it back.")
@@ -51,8 +51,8 @@ def start(
 ) -> None:
     """Put a published version in shadow: the baseline answers, and the candidate is only compared."""
     scope, limit = _scope(tenant, all_tenants), _percent(threshold, "--threshold")
-    with open_desk(operator) as desk:
-        rollout = desk.start(
+    with open_rollouts(operator) as service:
+        rollout = service.start(
             scope,
             program,
             version,
@@ -63,8 +63,8 @@ def start(
             wait_ms=wait_ms,
             reason=reason,
         )
-        _announce(desk, rollout, json)
-        for earlier in desk.state.rollouts.values():
+        _announce(service, rollout, json)
+        for earlier in service.state.rollouts.values():
             if earlier.phase == "rolled_back" and earlier.terms.candidate == rollout.terms.candidate:
                 note(f"This version was rolled back before. See `decisis rollout history {program}`.")
                 break
@@ -92,10 +92,10 @@ def promote(
         raise UsageError("Give --percent for a canary, or --full, but not both.")
     if share is not None and (not share or share % 1):
         raise UsageError("--percent goes from 0.01 to 100, in steps of 0.01. To stop a canary, roll it back.")
-    with open_desk(operator) as desk:
-        rollout = desk.current(_scope(tenant, all_tenants), program)
+    with open_rollouts(operator) as service:
+        rollout = service.current(_scope(tenant, all_tenants), program)
         chosen = int(share) if share else None
-        _announce(desk, desk.promote(rollout, share=chosen, full=full, force=force, reason=reason), json)
+        _announce(service, service.promote(rollout, share=chosen, full=full, force=force, reason=reason), json)
 
 
 @app.command()
@@ -112,9 +112,9 @@ def rollback(
     json: JsonFlag = False,
 ) -> None:
     """Give every request back to the baseline, from any phase. Decisions already made stand."""
-    with open_desk(operator) as desk:
-        rollout = desk.current(_scope(tenant, all_tenants), program, version)
-        _announce(desk, desk.rollback(rollout, reason=reason, to_rules=to_rules), json)
+    with open_rollouts(operator) as service:
+        rollout = service.current(_scope(tenant, all_tenants), program, version)
+        _announce(service, service.rollback(rollout, reason=reason, to_rules=to_rules), json)
 
 
 @app.command()
@@ -127,12 +127,12 @@ def status(
     from decisis.operations.rollout.service import whom
     from decisis.runtime.rollout_state import EVERY_TENANT
 
-    with open_desk() as desk:
-        state = desk.state
-        published = {program: desk.versions(program)} if program else state.published
+    with open_rollouts() as service:
+        state = service.state
+        published = {program: service.versions(program)} if program else state.published
         latest = {(r.terms.program, r.terms.tenant): r for r in state.rollouts.values() if r.terms.program in published}
         programs = [
-            {"program": name, "tenant": scope, "answers": _answering(desk, scope, name), "published": list(versions)}
+            {"program": name, "tenant": scope, "answers": _answering(service, scope, name), "published": list(versions)}
             for name, versions in sorted(published.items())
             for scope in ([tenant] if tenant else [*sorted({t for p, t in latest if p == name} - {"*"}), EVERY_TENANT])
         ]
@@ -140,7 +140,7 @@ def status(
         figures = {}
         try:
             for rollout in shown:
-                figures[rollout.terms.rollout_id] = desk.figures(rollout)
+                figures[rollout.terms.rollout_id] = service.figures(rollout)
         except Unavailable as error:
             note(f"The figures are missing: {error}")
     if json:
@@ -176,10 +176,10 @@ def history(
     program: Annotated[str | None, typer.Argument(help="The default is every program.")] = None, json: JsonFlag = False
 ) -> None:
     """List each publish and each rollout step, with who and when."""
-    with open_desk() as desk:
+    with open_rollouts() as service:
         if program:
-            desk.versions(program)
-        actions = [action for action in desk.state.actions if program in (None, action.program)]
+            service.versions(program)
+        actions = [action for action in service.state.actions if program in (None, action.program)]
     if json:
         print_json(actions)
         return
@@ -195,11 +195,11 @@ def history(
     print_table(("when (UTC)", "who", "step", "program", "version", "tenant", "reason"), rows)
 
 
-def open_desk(operator: str | None = None) -> "Desk":
-    from decisis.operations.rollout.service import Desk
+def open_rollouts(operator: str | None = None) -> "RolloutService":
+    from decisis.operations.rollout.service import RolloutService
     from infra.settings import Settings
 
-    return Desk(Settings.load(), operator)
+    return RolloutService(Settings.load(), operator)
 
 
 def names_in(options: list[str] | None) -> list[str]:
@@ -234,9 +234,9 @@ def _phase(rollout: "Rollout") -> str:
     return f"canary, {_share(rollout.share)}" if rollout.phase == "canary" else rollout.phase.replace("_", " ")
 
 
-def _answering(desk: "Desk", tenant: str, program: str) -> str:
-    rollout = desk.state.in_force(tenant, program)
-    baseline = "the legacy system" if rollout and rollout.legacy else desk.state.live(tenant, program)["version"]
+def _answering(service: "RolloutService", tenant: str, program: str) -> str:
+    rollout = service.state.in_force(tenant, program)
+    baseline = "the legacy system" if rollout and rollout.legacy else service.state.live(tenant, program)["version"]
     if rollout and rollout.phase == "canary":
         return f"{rollout.terms.candidate['version']} for {_share(rollout.share)}, otherwise {baseline}"
     return baseline
@@ -253,17 +253,19 @@ def _described(rollout: "Rollout") -> dict[str, Any]:
     }
 
 
-def _announce(desk: "Desk", rollout: "Rollout", json: bool) -> None:
+def _announce(service: "RolloutService", rollout: "Rollout", json: bool) -> None:
     from decisis.operations.rollout.service import whom
 
     terms = rollout.terms
-    answers = _answering(desk, terms.tenant, terms.program)
+    answers = _answering(service, terms.tenant, terms.program)
     if json:
         print_json(_described(rollout) | {"answers": answers})
     else:
         name = f"{terms.program} {terms.candidate['version']}"
         print(plain(f"{name}, for {whom(terms.tenant)}: {_phase(rollout)}. Who answers: {answers}."))
-    apart = sorted(t for (t, p), own in desk.state.standing.items() if p == terms.program and own and t != terms.tenant)
+    apart = sorted(
+        t for (t, p), own in service.state.standing.items() if p == terms.program and own and t != terms.tenant
+    )
     if terms.tenant == "*" and apart:
-        each = "; ".join(f"{tenant} has {_answering(desk, tenant, terms.program)}" for tenant in apart)
+        each = "; ".join(f"{tenant} has {_answering(service, tenant, terms.program)}" for tenant in apart)
         note(f"Tenants with rollouts of their own do not follow this one: {each}.")

@@ -15,7 +15,7 @@ import typer
 
 from decisis.cli.options import STANDARD, DryRun, JsonFlag, Operator, OwnColumns, Reason, RulesOption, Since, Until
 from decisis.cli.output import count, note, plain, print_json, print_table, progress
-from decisis.cli.rollout import Expect, names_in, open_desk
+from decisis.cli.rollout import Expect, names_in, open_rollouts
 from decisis.cli.rules_eval import evaluate
 from decisis.inputs import read_json_values, read_values
 from rules import loader
@@ -172,9 +172,9 @@ def publish(
     if not cases:
         note(gate.NO_CASES)
     name, version = program.ref["name"], program.ref["version"]
-    with open_desk(operator) as desk:
-        new = not desk.is_published(program.ref) if dry_run else desk.publish(passed, reason)
-        first = next(iter(desk.state.published.get(name, [version]))) == version
+    with open_rollouts(operator) as service:
+        new = not service.is_published(program.ref) if dry_run else service.publish(passed, reason)
+        first = next(iter(service.state.published.get(name, [version]))) == version
     if json:
         summary = {"published": not dry_run, "new": new, "first_version": first, "cases": cases}
         print_json({"ruleset": program.ref, **summary})

@@ -15,7 +15,7 @@ from schemas.identity import DEFAULT_TENANT, trace_id
 if TYPE_CHECKING:
     from rich.console import RenderableType
 
-    from decisis.operations.completeness.status import Observer, Status
+    from decisis.operations.completeness.status import Status, StatusReader
 
 _WATCH_SECONDS = 2
 
@@ -27,8 +27,8 @@ def status(
     as_json: JsonFlag = False,
 ) -> None:
     """Health and lag for each stage, or where one request is now. Exit 1 if unhealthy, or if it is not found."""
-    from decisis.operations.completeness.in_flight import Lookout
-    from decisis.operations.completeness.status import Observer
+    from decisis.operations.completeness.in_flight import InFlightScanner
+    from decisis.operations.completeness.status import StatusReader
     from decisis.runtime.wiring import ServicePorts
     from infra.kafka.reader import Reader
     from infra.settings import Settings, required
@@ -36,17 +36,21 @@ def status(
     settings = Settings.load()
     required(settings.kafka, "DECISIS_KAFKA")
     with Reader(settings) as reader, closing(ServicePorts(settings)) as ports:
-        observer = Observer(settings, Lookout(settings, reader), ports.catalog)
+        status_reader = StatusReader(settings, InFlightScanner(settings, reader), ports.catalog)
         while True:
-            fine = _request(observer, tenant, request_id, as_json) if request_id else _system(observer, as_json, watch)
+            fine = (
+                _request(status_reader, tenant, request_id, as_json)
+                if request_id
+                else _system(status_reader, as_json, watch)
+            )
             if not watch:
                 raise typer.Exit(0 if fine else 1)
             sys.stdout.flush()
             time.sleep(_WATCH_SECONDS)
 
 
-def _system(observer: "Observer", as_json: bool, watch: bool) -> bool:
-    found = observer.status()
+def _system(status_reader: "StatusReader", as_json: bool, watch: bool) -> bool:
+    found = status_reader.status()
     if as_json:
         print_json(found)
     else:
@@ -75,10 +79,10 @@ def _view(found: "Status") -> "RenderableType":
     return Group(table(columns, map(astuple, found.stages)), *lines) if found.stages else Group(*lines)
 
 
-def _request(observer: "Observer", tenant: str, request_id: str, as_json: bool) -> bool:
+def _request(status_reader: "StatusReader", tenant: str, request_id: str, as_json: bool) -> bool:
     tenant, request_id = (plain(name).encode(errors="replace").decode() for name in (tenant, request_id))
     trace = trace_id(tenant, request_id)
-    rows = observer.request(trace)
+    rows = status_reader.request(trace)
     if as_json:
         print_json({"request_id": request_id, "tenant": tenant, "trace_id": trace, "receipts": rows})
     elif rows:

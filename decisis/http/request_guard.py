@@ -62,7 +62,7 @@ class Caller:
         return Caller(named or self.tenant)
 
 
-class Door:
+class RequestGuard:
     """For the event loop's thread."""
 
     def __init__(self, keys: Keys, settings: HttpSettings) -> None:

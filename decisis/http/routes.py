@@ -15,10 +15,10 @@ from decisis.http import openapi
 from decisis.http.bodies import bound, preview
 from decisis.http.dialogue import LateReplies, question_of, reply_of
 from decisis.http.problems import HttpCode, Problem, respond, unavailable
-from decisis.http.request_guard import Door, header_text
-from decisis.operations.decisions.service import Desk, Handed
+from decisis.http.request_guard import RequestGuard, header_text
+from decisis.operations.decisions.service import DecisionService, Handed
 from decisis.operations.decisions.tickets import Ticket
-from decisis.runtime.pipeline_client import Link
+from decisis.runtime.pipeline_client import PipelineClient
 from decisis.runtime.tenants import Tenants
 from infra.kafka.registrar import docket_key
 from rules.values.names import clipped
@@ -44,10 +44,17 @@ _log = structlog.get_logger()
 
 
 class Routes:
-    def __init__(self, door: Door, link: Link, desk: Desk, tenants: Tenants, deadline_ms: int) -> None:
-        self._door = door
-        self._link = link
-        self._desk = desk
+    def __init__(
+        self,
+        guard: RequestGuard,
+        pipeline: PipelineClient,
+        decision_service: DecisionService,
+        tenants: Tenants,
+        deadline_ms: int,
+    ) -> None:
+        self._guard = guard
+        self._pipeline = pipeline
+        self._decision_service = decision_service
         self._tenants = tenants
         self._late = LateReplies(tenants)
         self._deadline_ms = deadline_ms
@@ -64,7 +71,7 @@ class Routes:
 
     async def decide(self, request: Request) -> Response:
         """Decide one request, which has the form that it has on Kafka."""
-        arrived, caller = time.monotonic(), self._door.admit(request)
+        arrived, caller = time.monotonic(), self._guard.admit(request)
         value = bound(await self._body(request), caller)
         seen = preview(value)
         identity = seen.identity
@@ -78,22 +85,22 @@ class Routes:
 
     async def get_decision(self, request: Request) -> Response:
         """A stored decision or, with a ticket, what has come of an accepted request."""
-        tenant = self._door.admit(request).tenant
+        tenant = self._guard.admit(request).tenant
         trace_id, text = request.path_params["trace_id"], request.query_params.get("ticket")
         if _TRACE_ID.fullmatch(trace_id):
             request.state.trace_id = trace_id
             if text is None:
-                for stored in await self._desk.look_up(trace_id, tenant):
+                for stored in await self._decision_service.look_up(trace_id, tenant):
                     if stored.kind == "decision":
                         return _result(stored)
             elif ticket := Ticket.read(text, trace_id, tenant):
-                record = ticket.settled_by(await self._desk.look_up(trace_id, tenant))
+                record = ticket.settled_by(await self._decision_service.look_up(trace_id, tenant))
                 return _result(record) if record else _pending(ticket, text)
         raise Problem(404, HttpCode.NOT_FOUND, "There is no such decision. After a 202, poll its whole Location.")
 
     async def respond_to_a_turn(self, request: Request) -> Response:
         """Answer one message of a conversation, in segments."""
-        arrived, caller = time.monotonic(), self._door.admit(request)
+        arrived, caller = time.monotonic(), self._guard.admit(request)
         request_id = name(header_text(request.headers.get("x-request-id", "")), "X-Request-Id") or uuid.uuid4().hex
         value = question_of(await self._body(request), caller, request_id)
         seen = preview(value)
@@ -111,18 +118,18 @@ class Routes:
 
     async def live(self) -> Response:
         """Whether the process works. If not, restart it."""
-        if not self._link.alive:
+        if not self._pipeline.alive:
             raise unavailable("A Kafka client has failed for good. Restart the server.")
         return respond({"status": "ok"})
 
     async def ready(self) -> Response:
         """Whether a request would be accepted."""
-        if not self._link.ready:
+        if not self._pipeline.ready:
             raise unavailable("Kafka cannot be reached, or its topics are not set up. The server's log says which.")
         return respond({"status": "ok"})
 
     async def _body(self, request: Request) -> bytes:
-        body = await self._door.body(request)
+        body = await self._guard.body(request)
         for parameter in islice(request.query_params, _MOST_PARAMETERS):  # a gateway may add others of its own
             if field := meant_field(parameter):
                 message = f"?{clipped(parameter)} is not read from the address. Put {field} in the body."
@@ -135,7 +142,7 @@ class Routes:
 
     async def _hand_in(self, request: Request, identity: Identity, value: bytes, deadline: float) -> Handed:
         request.state.trace_id = identity.trace_id
-        return await self._desk.hand_in(identity, value, request.headers.get("traceparent", ""), deadline)
+        return await self._decision_service.hand_in(identity, value, request.headers.get("traceparent", ""), deadline)
 
     async def _record_late(self, identity: Identity, reply: dict[str, Any]) -> None:
         """The trace will hold an answer that the user never saw, so the audit trail also gets what they did see."""
@@ -151,7 +158,7 @@ class Routes:
             details=details,
         )
         try:
-            await self._link.send("guarded", docket_key(action), dumps(action))
+            await self._pipeline.send("guarded", docket_key(action), dumps(action))
         except Unavailable as error:
             _log.error("late reply not recorded", trace_id=identity.trace_id, cause=str(error))
 

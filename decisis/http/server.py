@@ -16,12 +16,12 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from decisis.http import openapi
 from decisis.http.problems import HttpCode, Problem, unavailable
-from decisis.http.request_guard import Door, is_loopback
+from decisis.http.request_guard import RequestGuard, is_loopback
 from decisis.http.routes import Routes
-from decisis.operations.decisions.service import Desk
+from decisis.operations.decisions.service import DecisionService
 from decisis.runtime.api_keys import Keys
 from decisis.runtime.http_settings import HttpSettings
-from decisis.runtime.pipeline_client import Link
+from decisis.runtime.pipeline_client import PipelineClient
 from decisis.runtime.tenants import Tenants
 from infra.clickhouse.store import Store
 from infra.settings import Settings, required
@@ -62,11 +62,14 @@ def opened(settings: Settings, http: HttpSettings, tenants: Tenants, host: str, 
     store = Store.writer(settings)
     with ExitStack() as held:
         listener = held.enter_context(_listen(host, port))
-        link = Link(settings, http.http_accept_ms)
-        link.start()
-        held.callback(link.close)
-        desk = held.enter_context(closing(Desk(link, store)))
-        app = _application(Routes(Door(keys, http), link, desk, tenants, http.http_deadline_ms), has_keys=keys.required)
+        pipeline = PipelineClient(settings, http.http_accept_ms)
+        pipeline.start()
+        held.callback(pipeline.close)
+        decision_service = held.enter_context(closing(DecisionService(pipeline, store)))
+        app = _application(
+            Routes(RequestGuard(keys, http), pipeline, decision_service, tenants, http.http_deadline_ms),
+            has_keys=keys.required,
+        )
         config = uvicorn.Config(
             _Logged(app),
             lifespan="off",

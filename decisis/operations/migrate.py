@@ -8,7 +8,7 @@ from pydantic import SecretStr
 
 from decisis.operations.rollout import shipped
 from decisis.operations.rollout.gate import NO_CASES, Passed, admit_with_shipped
-from decisis.operations.rollout.service import Desk, Overtaken
+from decisis.operations.rollout.service import Overtaken, RolloutService
 from decisis.runtime.rollout_state import EVERY_TENANT, State
 from infra.clickhouse import migrations
 from infra.clickhouse.client import Client, QueryError
@@ -44,14 +44,14 @@ def migrate_with(settings: Settings, packs: Iterable[Passed], *, dry_run: bool =
     if not (dry_run and created):
         topics.check()
         topics.check_sizes()
-    with Desk(settings) as desk:
-        state = State() if dry_run and topics.name("control") in created else desk.state
+    with RolloutService(settings) as service:
+        state = State() if dry_run and topics.name("control") in created else service.state
         for passed in packs:
-            changes += _bring_in(desk, state, passed, dry_run, say)
+            changes += _bring_in(service, state, passed, dry_run, say)
     return changes
 
 
-def _bring_in(desk: Desk, state: State, passed: Passed, dry_run: bool, say: Say) -> Iterator[str]:
+def _bring_in(service: RolloutService, state: State, passed: Passed, dry_run: bool, say: Say) -> Iterator[str]:
     ref = passed.program.ref
     name, version = ref["name"], ref["version"]
     known = state.published.get(name, {}).get(version)
@@ -61,9 +61,9 @@ def _bring_in(desk: Desk, state: State, passed: Passed, dry_run: bool, say: Say)
     replaced = shipped.replaced_by(ref, state) if passed.shipped else None
     if known != ref:
         if not dry_run:
-            desk.publish(passed, _REASON)
+            service.publish(passed, _REASON)
         elif known:
-            desk.is_published(ref)  # refuses other content, as the real run would
+            service.is_published(ref)  # refuses other content, as the real run would
         if not (passed.shipped or passed.cases):
             say(f"{name} {version}: {NO_CASES}")
         waits = name in state.published and not replaced
@@ -71,7 +71,7 @@ def _bring_in(desk: Desk, state: State, passed: Passed, dry_run: bool, say: Say)
     if replaced:
         if not dry_run:
             try:
-                desk.upgrade(replaced, ref, _REASON)
+                service.upgrade(replaced, ref, _REASON)
             except Overtaken:  # by an operator or another `migrate`, whose step stands
                 return
             say(f"{name} {version} now answers. To go back: `decisis rollout rollback {name} --all-tenants`.")

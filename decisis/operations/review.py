@@ -78,7 +78,7 @@ def pending(store: Store, tenant: str, request_id: str, trace: str | None = None
     return case
 
 
-def dossier(case: Pending) -> dict[str, Any]:
+def letter_details(case: Pending) -> dict[str, Any]:
     """What a reviewer needs to see, sensitive facts included."""
     record, validated, evaluated = case.record, case.trace.validated, case.trace.evaluated
     assert validated.case is not None

@@ -42,7 +42,7 @@ class Waiting(NamedTuple):
     next_stage: int
 
 
-class Chain:
+class StageRunner:
     """Consecutive stages. A refused envelope passes the rest untouched; only `Unavailable` and `UsageError` escape."""
 
     def __init__(self, specs: Sequence[StageSpec], ports: Ports) -> None:
@@ -144,7 +144,7 @@ class InProcess:
     """All six stages, with no services and no memory: nothing is stored, and a repeated request is decided again."""
 
     def __init__(self, ports: Ports) -> None:
-        self._chain = Chain(STAGES, ports)
+        self._chain = StageRunner(STAGES, ports)
 
     def envelopes(self, values: Iterable[bytes]) -> Iterator[Envelope]:
         """Each request, in order, either refused or segmented."""

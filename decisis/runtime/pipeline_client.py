@@ -24,7 +24,7 @@ _decode = msgspec.json.Decoder(Record).decode
 _log = structlog.get_logger()
 
 
-class Link:
+class PipelineClient:
     """Its threads do all that blocks. `send` and `watching` are for the event loop, and never do."""
 
     def __init__(self, settings: Settings, accept_ms: int) -> None:

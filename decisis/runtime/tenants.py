@@ -155,7 +155,7 @@ def _merge_rules(inherited: list[Table], own: list[Any], origin: str) -> list[Ta
 def _validate(table: Table, origin: str) -> TenantSettings:
     from pydantic import TypeAdapter, ValidationError
 
-    from stages.guardrail.output_rules import Screen
+    from stages.guardrail.output_rules import OutputRules
 
     try:
         settings = TypeAdapter(TenantSettings).validate_json(dumps(table), strict=True)
@@ -164,7 +164,7 @@ def _validate(table: Table, origin: str) -> TenantSettings:
             "; ".join(_fault(table, origin, e["loc"], e["type"], e["msg"]) for e in error.errors())
         ) from None
     try:
-        Screen(settings.guardrail).check_fixed_replies()
+        OutputRules(settings.guardrail).check_fixed_replies()
     except ValueError as error:
         raise ValueError(f"{origin}.guardrail: {error}") from None
     return settings

@@ -3,26 +3,26 @@
 import threading
 from contextlib import ExitStack, closing
 
-from decisis.runtime.pipeline import Chain
+from decisis.runtime.pipeline import StageRunner
 from decisis.runtime.topology import CONSUMERS
 from decisis.runtime.wiring import ServicePorts
-from decisis.workers.decision_metrics import Tally
+from decisis.workers.decision_metrics import DecisionMetrics
 from decisis.workers.draining import run_fused
-from decisis.workers.handlers import Entrance, Hop, Opener, Reception, Sender
+from decisis.workers.handlers import EnvelopeReader, EnvelopeWriter, IntakeHandler, IntakeParser, StageHandler
 from decisis.workers.interactive import Interactive
 from decisis.workers.recorder import Recorder
-from decisis.workers.registrar_handler import LastHop, Watcher
+from decisis.workers.registrar_handler import RegistrarHandler, Watcher
 from decisis.workers.summaries import Summaries
 from infra.kafka.docket import Docket
-from infra.kafka.origins import Arrivals
+from infra.kafka.origins import OriginReader
 from infra.kafka.reader import Reader
 from infra.kafka.registrar import Registrar
 from infra.kafka.runner import Handler, Runner
 from infra.kafka.topics import Topics
 from infra.redis.tracker import Tracker
 from infra.settings import Settings
-from infra.telemetry.health import Pulse
-from infra.worker_identity import Slot
+from infra.telemetry.health import WorkerHealth
+from infra.worker_identity import WorkerIdentity
 from stages.order import STAGES, StageSpec
 
 _PACES = {"recorder": 0.5}
@@ -41,62 +41,79 @@ def topics_of(name: str) -> list[str]:
 
 
 def work(
-    name: str, settings: Settings, ports: ServicePorts, pulse: Pulse, stop: threading.Event, accept_gap: bool
+    name: str,
+    settings: Settings,
+    ports: ServicePorts,
+    worker_health: WorkerHealth,
+    stop: threading.Event,
+    accept_gap: bool,
 ) -> None:
     """Run one worker until `stop` is set."""
     if name == "sweeper":
         from decisis.workers.housekeeping import Housekeeping
 
         with Reader(settings) as reader:
-            Housekeeping(settings, reader, ports.archive, ports.catalog).run(pulse, stop)
+            Housekeeping(settings, reader, ports.archive, ports.catalog).run(worker_health, stop)
     elif name == "fused":
-        run_fused(settings, lambda each, until: _consume(each, settings, ports, pulse, until, accept_gap), stop)
+        run_fused(settings, lambda each, until: _consume(each, settings, ports, worker_health, until, accept_gap), stop)
     else:
-        _consume(name, settings, ports, pulse, stop, accept_gap)
+        _consume(name, settings, ports, worker_health, stop, accept_gap)
 
 
 def _consume(
-    name: str, settings: Settings, ports: ServicePorts, pulse: Pulse, stop: threading.Event, accept_gap: bool
+    name: str,
+    settings: Settings,
+    ports: ServicePorts,
+    worker_health: WorkerHealth,
+    stop: threading.Event,
+    accept_gap: bool,
 ) -> None:
     with ExitStack() as held:
-        slot = held.enter_context(closing(Slot(settings.home / "state" / settings.namespace, name)))
-        handler = _handler(name, settings, ports, slot, held)
+        identity = held.enter_context(closing(WorkerIdentity(settings.home / "state" / settings.namespace, name)))
+        handler = _handler(name, settings, ports, identity, held)
         runner = Runner(
             settings,
             group_of(name),
             topics_of(name),
             handler,
-            instance=slot.id,
-            pulse=pulse,
+            instance=identity.id,
+            worker_health=worker_health,
             accept_gap=accept_gap,
             pace=_PACES.get(name, 0),
         )
         runner.run(stop)
 
 
-def _handler(name: str, settings: Settings, ports: ServicePorts, slot: Slot, held: ExitStack) -> Handler:
-    def chain(*specs: StageSpec) -> Chain:
+def _handler(name: str, settings: Settings, ports: ServicePorts, identity: WorkerIdentity, held: ExitStack) -> Handler:
+    def chain(*specs: StageSpec) -> StageRunner:
         if any(spec.name == "rule-evaluate" for spec in specs):
             _ = ports.gateway  # so that a bad sources file stops the start, not the first request
-        return held.enter_context(closing(Chain(specs, ports)))
+        return held.enter_context(closing(StageRunner(specs, ports)))
 
     if name == "recorder":
         return Recorder(ports.archive, Tracker(settings))
     topics = Topics(settings)
-    arrivals = Arrivals(topics, topics_of(name))
+    origin_reader = OriginReader(topics, topics_of(name))
     if name in ("parse", "fused", "interactive"):
         after = 1 if name == "parse" else len(STAGES) - 1
-        sender = Sender(STAGES[after - 1].name, topics, STAGES[after].reads)
-        reception = Reception(arrivals, chain(STAGES[0]), Tracker(settings))
-        return (Interactive if name == "interactive" else Entrance)(reception, chain(*STAGES[1:after]), sender)
+        writer = EnvelopeWriter(STAGES[after - 1].name, topics, STAGES[after].reads)
+        parser = IntakeParser(origin_reader, chain(STAGES[0]), Tracker(settings))
+        return (Interactive if name == "interactive" else IntakeHandler)(parser, chain(*STAGES[1:after]), writer)
     index = _BY_NAME[name]
     if index < len(STAGES) - 1:
-        return Hop(Opener(name, arrivals), chain(STAGES[index]), Sender(name, topics, STAGES[index + 1].reads))
-    docket = held.enter_context(closing(Docket(settings, slot.folder)))
+        return StageHandler(
+            EnvelopeReader(name, origin_reader),
+            chain(STAGES[index]),
+            EnvelopeWriter(name, topics, STAGES[index + 1].reads),
+        )
+    docket = held.enter_context(closing(Docket(settings, identity.folder)))
     watchers: list[Watcher] = [
-        Tally(ports.tenants, log_decisions=settings.log_level == "debug"),
+        DecisionMetrics(ports.tenants, log_decisions=settings.log_level == "debug"),
         held.enter_context(closing(Summaries(settings))),
     ]
-    return LastHop(
-        Opener(name, arrivals, takes_actions=True), chain(STAGES[index]), Registrar(topics, docket), watchers
+    return RegistrarHandler(
+        EnvelopeReader(name, origin_reader, takes_actions=True),
+        chain(STAGES[index]),
+        Registrar(topics, docket),
+        watchers,
     )

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 _Counts = Counter[tuple[prometheus_client.Counter, *tuple[str, ...]]]
 
 
-class Tally:
+class DecisionMetrics:
     def __init__(self, tenants: "Callable[[str], TenantSettings]", log_decisions: bool) -> None:
         self._tenants = tenants
         self._log_decisions = log_decisions

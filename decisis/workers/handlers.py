@@ -5,9 +5,9 @@ from collections.abc import Iterable
 import msgspec
 from confluent_kafka import Message
 
-from decisis.runtime.pipeline import Chain, refuse
+from decisis.runtime.pipeline import StageRunner, refuse
 from infra.kafka.client import Output
-from infra.kafka.origins import Arrivals, trace_headers
+from infra.kafka.origins import OriginReader, trace_headers
 from infra.kafka.runner import Handled
 from infra.kafka.topics import Topics
 from infra.redis.tracker import Mark, Tracker
@@ -28,12 +28,12 @@ class _Format(msgspec.Struct):
     format: str
 
 
-class Opener:
+class EnvelopeReader:
     """Reads what the stage before has written."""
 
-    def __init__(self, stage: str, arrivals: Arrivals, *, takes_actions: bool = False) -> None:
+    def __init__(self, stage: str, origin_reader: OriginReader, *, takes_actions: bool = False) -> None:
         self._stage = stage
-        self._arrivals = arrivals
+        self._origin_reader = origin_reader
         self._takes_actions = takes_actions
 
     def open(self, message: Message) -> Envelope | Action:
@@ -44,7 +44,7 @@ class Opener:
                 return item
         except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
             self._hold_if_newer(value)
-        (origin,) = self._arrivals.origins([message])
+        (origin,) = self._origin_reader.origins([message])
         cause = f"The record is not an envelope. Only Decisis may write to {message.topic()}; send requests to intake."
         return refuse(Envelope(origin), self._stage, ReasonCode.UNREADABLE_ENVELOPE, cause)
 
@@ -57,7 +57,7 @@ class Opener:
             raise Unavailable(f"A later release wrote {kind}/{version[:9]}. Upgrade this worker.")
 
 
-class Sender:
+class EnvelopeWriter:
     """Sends envelopes to the next topic, and refused ones straight to the registrar."""
 
     def __init__(self, stage: str, topics: Topics, onward: str) -> None:
@@ -85,52 +85,52 @@ class Sender:
         return Output(topic, envelope.identity.trace_id, value, trace_headers(envelope.origin))
 
 
-class Reception:
+class IntakeParser:
     """Gives each record its receipt, runs `parse`, and opens it in Redis."""
 
-    def __init__(self, arrivals: Arrivals, parse: Chain, tracker: Tracker) -> None:
-        self._arrivals = arrivals
+    def __init__(self, origin_reader: OriginReader, parse: StageRunner, tracker: Tracker) -> None:
+        self._origin_reader = origin_reader
         self._parse = parse
         self._tracker = tracker
 
     def receive(self, batch: list[Message]) -> list[Envelope]:
-        parsed = self._parse.run([Envelope(origin) for origin in self._arrivals.origins(batch)])
+        parsed = self._parse.run([Envelope(origin) for origin in self._origin_reader.origins(batch)])
         self._tracker.open(
             [Mark(e.identity.trace_id, e.origin.receipt, e.origin.attempt) for e in parsed if e.identity]
         )
         return parsed
 
     def forget(self) -> None:
-        self._arrivals.forget()
+        self._origin_reader.forget()
 
 
-class Entrance:
+class IntakeHandler:
     """The first hop: receives each record and, fused, runs the stages that follow `parse`."""
 
-    def __init__(self, reception: Reception, rest: Chain, sender: Sender) -> None:
-        self._reception = reception
+    def __init__(self, parser: IntakeParser, rest: StageRunner, writer: EnvelopeWriter) -> None:
+        self._parser = parser
         self._rest = rest
-        self._sender = sender
+        self._writer = writer
 
     def handle(self, batch: list[Message]) -> Handled:
-        return self._sender.send(self._rest.stream(self._reception.receive(batch), BATCH_SECONDS))
+        return self._writer.send(self._rest.stream(self._parser.receive(batch), BATCH_SECONDS))
 
     def committed(self) -> None:
         pass
 
     def reset(self) -> None:
-        self._reception.forget()
+        self._parser.forget()
 
 
-class Hop:
-    def __init__(self, opener: Opener, chain: Chain, sender: Sender) -> None:
-        self._opener = opener
+class StageHandler:
+    def __init__(self, reader: EnvelopeReader, chain: StageRunner, writer: EnvelopeWriter) -> None:
+        self._reader = reader
         self._chain = chain
-        self._sender = sender
+        self._writer = writer
 
     def handle(self, batch: list[Message]) -> Handled:
-        envelopes = (item for item in map(self._opener.open, batch) if isinstance(item, Envelope))
-        return self._sender.send(self._chain.stream(envelopes, BATCH_SECONDS))
+        envelopes = (item for item in map(self._reader.open, batch) if isinstance(item, Envelope))
+        return self._writer.send(self._chain.stream(envelopes, BATCH_SECONDS))
 
     def committed(self) -> None:
         pass

@@ -13,7 +13,7 @@ from infra.kafka.groups import StallWatch
 from infra.kafka.reader import Reader
 from infra.kafka.topics import Topics
 from infra.settings import Settings
-from infra.telemetry.health import HealthServer, Pulse
+from infra.telemetry.health import HealthServer, WorkerHealth
 from schemas.errors import Unavailable
 
 
@@ -26,7 +26,7 @@ class Host:
         self._ports = ServicePorts(settings)
         self._failures: list[Exception] = []
         self.stop = threading.Event()
-        self.pulses = [Pulse(name) for name in names]
+        self.pulses = [WorkerHealth(name) for name in names]
         self.health = HealthServer(settings.health_host, settings.health_port, self.pulses)
         self._card = settings.home / "run" / f"{'+'.join(names)}-{os.getpid()}.json"
         self._card.parent.mkdir(parents=True, exist_ok=True)
@@ -55,19 +55,19 @@ class Host:
                     unreachable = None
                 except Unavailable as error:
                     unreachable = str(error)
-                for pulse in self.pulses:
-                    pulse.unreachable = unreachable
+                for worker_health in self.pulses:
+                    worker_health.unreachable = unreachable
 
-    def _run(self, pulse: Pulse) -> None:
-        log = structlog.get_logger(worker=pulse.name)
+    def _run(self, worker_health: WorkerHealth) -> None:
+        log = structlog.get_logger(worker=worker_health.name)
         log.info("starting", health=self.health.url)
         while not self.stop.is_set():
             try:
                 Topics(self._settings).check()
-                work(pulse.name, self._settings, self._ports, pulse, self.stop, self._accept_gap)
+                work(worker_health.name, self._settings, self._ports, worker_health, self.stop, self._accept_gap)
             except Unavailable as error:
-                pulse.beat()
-                pulse.waiting_for = str(error)
+                worker_health.beat()
+                worker_health.waiting_for = str(error)
                 log.warning("waiting to start", cause=str(error))
                 self.stop.wait(1)
             except Exception as error:

@@ -10,7 +10,7 @@ import structlog
 
 from decisis.operations import submit
 from decisis.operations.audit.checkpoints import sign_and_store
-from decisis.operations.completeness.in_flight import Lookout
+from decisis.operations.completeness.in_flight import InFlightScanner
 from decisis.operations.completeness.live_rules import answering
 from decisis.runtime.catalog import PublishedCatalog
 from decisis.runtime.topology import CONSUMERS
@@ -20,7 +20,7 @@ from infra.kafka.reader import Reader
 from infra.redis.tracker import Tracker
 from infra.settings import Settings
 from infra.telemetry import metrics
-from infra.telemetry.health import Pulse
+from infra.telemetry.health import WorkerHealth
 from rules.last_day import days_left
 from schemas.errors import Unavailable, UsageError
 
@@ -34,13 +34,13 @@ class Housekeeping:
         self._catalog = catalog
         self._live: set[tuple[str, str]] = set()
         self._tracker = Tracker(settings)
-        self._lookout = Lookout(settings, reader)
-        self._sweeper = Sweeper(settings, self._lookout, store, self._tracker)
+        self._scanner = InFlightScanner(settings, reader)
+        self._sweeper = Sweeper(settings, self._scanner, store, self._tracker)
         self._log = structlog.get_logger(worker="sweeper")
         for remedy in REMEDIES:
             metrics.LOST.labels(remedy)
 
-    def run(self, pulse: Pulse, stop: threading.Event) -> None:
+    def run(self, worker_health: WorkerHealth, stop: threading.Event) -> None:
         """One chore's failure does not hold up the others. A slow one is done less often, to leave room for work."""
         sweep = self._settings.sweep_seconds
         chores: dict[Callable[[], None], float] = {
@@ -53,23 +53,23 @@ class Housekeeping:
         }
         due = dict.fromkeys(chores, 0.0)
         faults: dict[Callable[[], None], str] = {}
-        pulse.joined = True
+        worker_health.joined = True
         while not stop.wait(0.1):
-            pulse.beat()
+            worker_health.beat()
             chore, started = min(due, key=due.__getitem__), time.monotonic()
             if due[chore] > started:
                 continue
             try:
-                with pulse.busy():
+                with worker_health.busy():
                     chore()
                 faults.pop(chore, None)
                 pause = max(chores[chore], 3 * (time.monotonic() - started))
             except (Unavailable, UsageError) as error:
                 faults[chore], pause = str(error), min(chores[chore], 2)
-                metrics.RETRIES.labels(pulse.name).inc()
+                metrics.RETRIES.labels(worker_health.name).inc()
                 self._log.warning("chore failed", chore=chore.__name__.strip("_"), cause=str(error))
             due[chore] = time.monotonic() + pause
-            pulse.waiting_for = next(iter(faults.values()), None)
+            worker_health.waiting_for = next(iter(faults.values()), None)
 
     def _sweep(self) -> None:
         self._sweeper.sweep()
@@ -86,7 +86,7 @@ class Housekeeping:
     def _measure(self) -> None:
         lags = {group: 0 for group, _ in CONSUMERS}
         for group, topic in CONSUMERS:
-            lags[group] += sum(end - start for start, end in self._lookout.groups.unread(group, topic).values())
+            lags[group] += sum(end - start for start, end in self._scanner.groups.unread(group, topic).values())
         for group, lag in lags.items():
             metrics.LAG.labels(group).set(lag)
         namespace, summary = self._settings.namespace, self._tracker.summary()

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from confluent_kafka import Message
 
-from decisis.runtime.pipeline import Chain, Waiting
-from decisis.workers.handlers import Reception, Sender
+from decisis.runtime.pipeline import StageRunner, Waiting
+from decisis.workers.handlers import EnvelopeWriter, IntakeParser
 from infra.kafka.runner import Handled
 from schemas.envelope import Envelope
 
@@ -20,14 +20,14 @@ class _Request:
 class Interactive:
     """Sends each request on as soon as it is done. Those with the same id keep their order."""
 
-    def __init__(self, reception: Reception, rest: Chain, sender: Sender) -> None:
-        self._reception = reception
+    def __init__(self, parser: IntakeParser, rest: StageRunner, writer: EnvelopeWriter) -> None:
+        self._parser = parser
         self._rest = rest
-        self._sender = sender
+        self._writer = writer
         self._in_hand: list[_Request] = []
 
     def handle(self, batch: list[Message]) -> Handled:
-        for message, envelope in zip(batch, self._reception.receive(batch) if batch else (), strict=True):
+        for message, envelope in zip(batch, self._parser.receive(batch) if batch else (), strict=True):
             assert envelope.identity is not None
             self._in_hand.append(_Request(message, envelope.identity.trace_id, self._rest.advance(envelope)))
         done, unfinished, unfinished_ids = [], [], set()
@@ -40,7 +40,7 @@ class Interactive:
                 unfinished.append(request)
                 unfinished_ids.add(request.trace_id)
         self._in_hand = unfinished
-        return Handled(self._sender.send(done).outputs, len(batch), [request.message for request in unfinished])
+        return Handled(self._writer.send(done).outputs, len(batch), [request.message for request in unfinished])
 
     def committed(self) -> None:
         pass
@@ -50,4 +50,4 @@ class Interactive:
             if isinstance(request.state, Waiting):
                 request.state.future.cancel()
         self._in_hand = []
-        self._reception.forget()
+        self._parser.forget()

@@ -5,8 +5,8 @@ from typing import Protocol
 
 from confluent_kafka import Message
 
-from decisis.runtime.pipeline import HANDFUL, Chain
-from decisis.workers.handlers import Opener
+from decisis.runtime.pipeline import HANDFUL, StageRunner
+from decisis.workers.handlers import EnvelopeReader
 from infra.kafka.registrar import Registrar, Written
 from infra.kafka.runner import Handled
 from schemas.envelope import Envelope
@@ -24,9 +24,11 @@ class Watcher(Protocol):
     def forget(self) -> None: ...
 
 
-class LastHop:
-    def __init__(self, opener: Opener, chain: Chain, registrar: Registrar, watchers: Sequence[Watcher]) -> None:
-        self._opener = opener
+class RegistrarHandler:
+    def __init__(
+        self, reader: EnvelopeReader, chain: StageRunner, registrar: Registrar, watchers: Sequence[Watcher]
+    ) -> None:
+        self._reader = reader
         self._chain = chain
         self._registrar = registrar
         self._watchers = watchers
@@ -51,7 +53,7 @@ class LastHop:
             watcher.forget()
 
     def _segmented(self, messages: list[Message]) -> list[tuple[int, Envelope | Action]]:
-        items = [self._opener.open(message) for message in messages]
+        items = [self._reader.open(message) for message in messages]
         finished = self._chain.stream(item for item in items if isinstance(item, Envelope))
         return [
             (message.partition() or 0, next(finished) if isinstance(item, Envelope) else item)

@@ -15,12 +15,12 @@ import msgspec
 import structlog
 
 from decisis.operations import actions as operators
-from decisis.operations.completeness.in_flight import Lookout, receipt_in, trace_id_of
+from decisis.operations.completeness.in_flight import InFlightScanner, receipt_in, trace_id_of
 from decisis.operations.completeness.reconcile import standings
 from decisis.operations.submit import standing
 from infra.clickhouse.store import Store
 from infra.kafka import client
-from infra.kafka import origins as arrivals
+from infra.kafka import origins as origin_reader
 from infra.redis.tracker import Mark, Overdue, Tracker
 from infra.settings import Settings
 from infra.telemetry import metrics
@@ -34,9 +34,9 @@ _CLOCK_SKEW_MS = 600_000
 
 
 class Sweeper:
-    def __init__(self, settings: Settings, lookout: Lookout, store: Store, tracker: Tracker) -> None:
+    def __init__(self, settings: Settings, scanner: InFlightScanner, store: Store, tracker: Tracker) -> None:
         self._settings = settings
-        self._lookout = lookout
+        self._scanner = scanner
         self._store = store
         self._tracker = tracker
         self._log = structlog.get_logger(worker="sweeper")
@@ -46,8 +46,8 @@ class Sweeper:
         overdue = self._tracker.overdue(self._settings.overdue_seconds, _MOST_PER_SWEEP)
         if not overdue:
             return
-        flight = self._lookout.flight()
-        resting = [entry for entry in overdue if not flight.waiting_for(entry.mark.receipt)]
+        unfinished = self._scanner.unfinished()
+        resting = [entry for entry in overdue if not unfinished.waiting_for(entry.mark.receipt)]
         stored = standing(self._store.by_receipts(entry.mark.receipt for entry in resting))
         settled = {entry for entry in resting if _settles(stored.get(entry.mark.receipt), entry.mark)}
         self._tracker.close([entry.mark for entry in settled])
@@ -58,7 +58,7 @@ class Sweeper:
         token = self._tracker.begin_rebuild()
         if token is None:
             return
-        found = standings(self._lookout, self._store)
+        found = standings(self._scanner, self._store)
         unstored = (
             (Mark(trace_id_of(origin), origin.receipt), origin.received_at, where)
             for _, origin, where in found
@@ -76,7 +76,7 @@ class Sweeper:
 
     def _copy_again(self, lost: Sequence[Overdue]) -> list[Overdue]:
         """Returns those that `traces` does not have either."""
-        wanted, reader = {entry.mark.receipt: entry for entry in lost}, self._lookout.reader
+        wanted, reader = {entry.mark.receipt: entry for entry in lost}, self._scanner.reader
         spans = reader.since("traces", max(0, min(entry.opened_ms for entry in lost) - _CLOCK_SKEW_MS))
         lines = (message.value() or b"" for message in reader.read("traces", spans) if receipt_in(message) in wanted)
         copied = set()
@@ -89,7 +89,7 @@ class Sweeper:
         return [entry for entry in lost if entry not in copied]
 
     def _redrive(self, lost: Sequence[Overdue], stored: dict[str, Record]) -> None:
-        topics = self._lookout.reader.topics
+        topics = self._scanner.reader.topics
         outputs, redriven, abandoned = [], [], []
         for entry in lost:
             mark = entry.mark
@@ -99,7 +99,7 @@ class Sweeper:
                 continue
             done = operators.action("redrive", "sweeper", trace_id=mark.trace_id, receipt=mark.receipt)
             again = msgspec.structs.replace(origin, attempt=mark.attempt + 1)
-            outputs += [arrivals.replay(topics, again), operators.message(topics, done)]
+            outputs += [origin_reader.replay(topics, again), operators.message(topics, done)]
             redriven.append(entry)
         if outputs:
             client.deliver_all(client.producer(self._settings), outputs)
@@ -111,7 +111,7 @@ class Sweeper:
     def _source(self, mark: Mark, record: Record | None) -> Origin | None:
         """A lost replay goes again from its dead letter, and anything else from the topic on which it came."""
         if record is None:
-            return self._lookout.original(mark.receipt)
+            return self._scanner.original(mark.receipt)
         return msgspec.json.decode(record.body, type=Letter).origin(mark.receipt)
 
     def _report(self, remedy: str, entries: Iterable[Overdue]) -> None:

@@ -8,11 +8,11 @@ from confluent_kafka import Consumer, KafkaError, KafkaException, Message, Topic
 
 from infra.kafka import client
 from infra.kafka.client import TIMEOUT
-from infra.kafka.handled_offsets import Passed
+from infra.kafka.handled_offsets import HandledOffsets
 from infra.kafka.reader import place, with_unopened
 from infra.kafka.topics import Topics
 from infra.settings import Settings
-from infra.telemetry.health import Pulse
+from infra.telemetry.health import WorkerHealth
 from schemas.errors import Unavailable
 
 _IDLE_COMMIT_SECONDS = 0.5
@@ -28,17 +28,19 @@ class OffsetGap(Exception):
     """Records that this group never handled are gone from the topic. Only an operator may decide to go on."""
 
 
-class Feed:
-    def __init__(self, settings: Settings, group: str, topics: Sequence[str], pulse: Pulse, accept_gap: bool) -> None:
+class BatchConsumer:
+    def __init__(
+        self, settings: Settings, group: str, topics: Sequence[str], worker_health: WorkerHealth, accept_gap: bool
+    ) -> None:
         self._group = group
-        self._pulse = pulse
+        self._worker_health = worker_health
         self._accept_gap = accept_gap
         self._batch_wait = settings.batch_wait_ms / 1000
         self._patience = settings.transaction_timeout_ms / 1000 + TIMEOUT
         self._committed: dict[Partition, int] = {}
         self._taken: dict[Partition, int] = {}
         self._held: dict[Partition, list[int]] = {}
-        self._passed: dict[Partition, Passed] = {}
+        self._handled_early: dict[Partition, HandledOffsets] = {}
         self.unfinished = 0
         self._committed_at = time.monotonic()
         self._rebalanced = False
@@ -60,7 +62,7 @@ class Feed:
 
     def take(self, size: int) -> list[Message]:
         """Up to `size` records. Waits a moment for the first, and `batch_wait_ms` for more."""
-        self._pulse.beat()
+        self._worker_health.beat()
         self._rebalanced = False
         if size < 1:
             time.sleep(_HOLDING_POLL_SECONDS)
@@ -80,7 +82,9 @@ class Feed:
             # idle group would show lag, and then a gap once they aged out.
             topic, partition, offset = place(event)
             self._taken[topic, partition] = offset + (error is None)
-            if error is None and not ((passed := self._passed.get((topic, partition))) and passed.covers(offset)):
+            if error is None and not (
+                (handled_early := self._handled_early.get((topic, partition))) and handled_early.covers(offset)
+            ):
                 batch.append(event)
         if self._rebalanced:  # some of these may be from the last assignment
             self.rewind()
@@ -109,8 +113,8 @@ class Feed:
         moved = {at: offset for at, offset in self._taken.items() if offset > self._committed[at]}
         offsets = []
         for at, offset in (moved | {at: held[0] for at, held in self._held.items()}).items():
-            passed = self._passed.get(at, Passed()).after(self._taken[at], self._held.get(at, []))
-            offsets.append(TopicPartition(*at, offset, passed.text() if passed.end > offset else ""))
+            handled_early = self._handled_early.get(at, HandledOffsets()).after(self._taken[at], self._held.get(at, []))
+            offsets.append(TopicPartition(*at, offset, handled_early.text() if handled_early.end > offset else ""))
         return offsets
 
     def owes_commit(self) -> bool:
@@ -119,10 +123,10 @@ class Feed:
     def mark_committed(self) -> None:
         offsets = self.uncommitted()
         self._committed = self._committed | {(p.topic, p.partition): p.offset for p in offsets}
-        self._passed |= _passed_in(offsets)
+        self._handled_early |= _passed_in(offsets)
         self._taken = {at: self._taken[at] for at in self._held}
         self._committed_at = time.monotonic()
-        self._pulse.positions = self._committed
+        self._worker_health.positions = self._committed
 
     def rewind(self) -> None:
         """Go back to the committed offsets. An abort does not do this by itself."""
@@ -133,7 +137,7 @@ class Feed:
 
     def close(self) -> None:
         self._consumer.close()
-        self._pulse.joined = False
+        self._worker_health.joined = False
 
     def _fill(self, events: list[Message], size: int) -> None:
         deadline, weight = time.monotonic() + self._batch_wait, len(events[0])
@@ -153,16 +157,18 @@ class Feed:
         self._rebalanced = self._reassigned = True
         try:
             stored = consumer.committed(partitions, self._patience) if partitions else []
-            starts, self._passed = [self._start(p) for p in stored], _passed_in(stored)
+            starts, self._handled_early = [self._start(p) for p in stored], _passed_in(stored)
         except (KafkaException, Unavailable, OffsetGap) as error:
             self._fault, starts = error, []
         consumer.assign([TopicPartition(topic, partition, offset) for topic, partition, offset in starts])
-        self._committed = self._pulse.positions = {(topic, partition): offset for topic, partition, offset in starts}
-        self._pulse.joined = self._fault is None
+        self._committed = self._worker_health.positions = {
+            (topic, partition): offset for topic, partition, offset in starts
+        }
+        self._worker_health.joined = self._fault is None
 
     def _revoke(self, consumer: Consumer, partitions: list[TopicPartition]) -> None:
         self._rebalanced = True
-        self._committed = self._pulse.positions = {}
+        self._committed = self._worker_health.positions = {}
         self._taken.clear()
         self.hold(())
 
@@ -190,5 +196,5 @@ class Feed:
         structlog.get_logger().warning("consumer error", worker=self._group, cause=error.str())
 
 
-def _passed_in(offsets: list[TopicPartition]) -> dict[Partition, Passed]:
-    return {(p.topic, p.partition): Passed.read(p.metadata) for p in offsets}
+def _passed_in(offsets: list[TopicPartition]) -> dict[Partition, HandledOffsets]:
+    return {(p.topic, p.partition): HandledOffsets.read(p.metadata) for p in offsets}

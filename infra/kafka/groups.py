@@ -10,7 +10,7 @@ from infra.kafka import client
 from infra.kafka.client import TIMEOUT, group_id, reaching_kafka
 from infra.kafka.reader import Reader
 from infra.settings import Settings
-from infra.telemetry.health import Pulse
+from infra.telemetry.health import WorkerHealth
 from schemas.errors import Unavailable
 
 _NEVER = 3600.0
@@ -61,17 +61,17 @@ class StallWatch:
         self._reader = reader
         self._waiting: dict[tuple[str, str, int], tuple[int, float]] = {}
 
-    def look(self, pulses: Sequence[Pulse]) -> None:
+    def look(self, pulses: Sequence[WorkerHealth]) -> None:
         """Raises `Unavailable` if Kafka does not answer."""
         waiting = {}
-        for pulse in pulses:
+        for worker_health in pulses:
             stalled = []
-            for (topic, partition), position in pulse.positions.items():
+            for (topic, partition), position in worker_health.positions.items():
                 if position < self._reader.span(topic.removeprefix(self._prefix), partition)[1]:
-                    key, now = (pulse.name, topic, partition), time.monotonic()
+                    key, now = (worker_health.name, topic, partition), time.monotonic()
                     last = self._waiting.get(key)
                     waiting[key] = last if last and last[0] == position else (position, now)
                     if now - waiting[key][1] > self._seconds:
                         stalled.append(f"{topic} partition {partition}")
-            pulse.stalled = stalled
+            worker_health.stalled = stalled
         self._waiting = waiting

@@ -10,7 +10,7 @@ _LONGEST = 4000
 
 
 @dataclass(frozen=True)
-class Passed:
+class HandledOffsets:
     """Every record before `end` is handled, but for the unfinished."""
 
     end: int = 0
@@ -19,10 +19,10 @@ class Passed:
     def covers(self, offset: int) -> bool:
         return offset < self.end and offset not in self.unfinished
 
-    def after(self, taken: int, unfinished: list[int]) -> "Passed":
+    def after(self, taken: int, unfinished: list[int]) -> "HandledOffsets":
         """Once the records before `taken` have been taken, of which these are unfinished."""
         not_taken_again = [offset for offset in self.unfinished if offset >= taken]
-        return Passed(max(self.end, taken), frozenset(unfinished + not_taken_again))
+        return HandledOffsets(max(self.end, taken), frozenset(unfinished + not_taken_again))
 
     def text(self) -> str:
         """The steps from each unfinished offset to the next, and then to the end.
@@ -33,7 +33,7 @@ class Passed:
         return f"passed/1:{steps if len(steps) <= _LONGEST else steps[:_LONGEST].rpartition(',')[0]}"
 
     @classmethod
-    def read(cls, text: str | None) -> "Passed":
+    def read(cls, text: str | None) -> "HandledOffsets":
         if (found := _FORM.match(text or "")) is None:
             return cls()
         *unfinished, end = accumulate(map(int, found[1].split(",")))

@@ -53,7 +53,7 @@ def replay(topics: Topics, origin: Origin) -> Output:
     return Output(topics.name("operators"), origin.key, origin.value, headers)
 
 
-class Arrivals:
+class OriginReader:
     def __init__(self, topics: Topics, names: Sequence[str]) -> None:
         self._topics = topics
         self._short = {topics.name(name): name for name in names}

@@ -106,13 +106,15 @@ class Registrar:
         """A batch: any number of calls to `register`, then `outputs`."""
         self._pages, self._outputs, self._now_ms = {}, [], time.time_ns() // 1_000_000
 
-    def register(self, arrivals: Sequence[tuple[int, Envelope | Action]]) -> Written:
+    def register(self, origin_reader: Sequence[tuple[int, Envelope | Action]]) -> Written:
         """Each arrival comes with its partition of `guarded`. An envelope is either refused or segmented."""
-        for new in dict(arrivals).keys() - self._pages.keys():
+        for new in dict(origin_reader).keys() - self._pages.keys():
             self._pages[new] = _Page(new, new % self._traces_partitions, self._docket.head(new))
-        known = self._docket.entries({docket_key(item) for _, item in arrivals})
+        known = self._docket.entries({docket_key(item) for _, item in origin_reader})
         # Each step is taken for all arrivals before the next, which is much faster than all steps for each.
-        rulings = [ruling for partition, item in arrivals if (ruling := _rule(self._pages[partition], item, known))]
+        rulings = [
+            ruling for partition, item in origin_reader if (ruling := _rule(self._pages[partition], item, known))
+        ]
         bodies = [dumps(ruling.body).decode() for ruling in rulings]
         records = [self._chain(ruling, body) for ruling, body in zip(rulings, bodies, strict=True)]
         self._outputs += map(self._to_auditors, rulings, records)

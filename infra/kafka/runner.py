@@ -12,13 +12,13 @@ from typing import NamedTuple, Protocol
 import structlog
 from confluent_kafka import KafkaException, Message
 
-from infra.kafka.batch_consumer import Feed
+from infra.kafka.batch_consumer import BatchConsumer
 from infra.kafka.client import Output
 from infra.kafka.topics import MissingTopic
 from infra.kafka.transactions import Aborted, Transactions
 from infra.settings import Settings
 from infra.telemetry import metrics
-from infra.telemetry.health import Pulse
+from infra.telemetry.health import WorkerHealth
 from schemas.errors import Unavailable
 
 
@@ -54,7 +54,7 @@ class Runner:
         handler: Handler,
         *,
         instance: str,
-        pulse: Pulse,
+        worker_health: WorkerHealth,
         accept_gap: bool = False,
         pace: float = 0,
     ) -> None:
@@ -64,7 +64,7 @@ class Runner:
         self._topics = topics
         self._handler = handler
         self._instance = instance
-        self._pulse = pulse
+        self._worker_health = worker_health
         self._accept_gap = accept_gap
         self._pace = pace
         self._failures = 0
@@ -76,54 +76,56 @@ class Runner:
             try:
                 with (
                     closing(Transactions(self._settings, f"{self._group}.{self._instance}", stop)) as transactions,
-                    closing(Feed(self._settings, self._group, self._topics, self._pulse, self._accept_gap)) as feed,
+                    closing(
+                        BatchConsumer(self._settings, self._group, self._topics, self._worker_health, self._accept_gap)
+                    ) as batches,
                 ):
-                    while not stop.is_set() or feed.unfinished:
-                        self._step(feed, transactions, stop)
+                    while not stop.is_set() or batches.unfinished:
+                        self._step(batches, transactions, stop)
                     with suppress(Aborted):
-                        self._commit(feed, transactions, ())
+                        self._commit(batches, transactions, ())
             except (KafkaException, Unavailable, MissingTopic) as error:  # these clients are spent: make new ones
                 self._back_off(error, stop)
 
-    def _step(self, feed: Feed, transactions: Transactions, stop: threading.Event) -> None:
-        batch = feed.take(0 if stop.is_set() else self._settings.batch_size - feed.unfinished)
-        if feed.was_reassigned():
+    def _step(self, batches: BatchConsumer, transactions: Transactions, stop: threading.Event) -> None:
+        batch = batches.take(0 if stop.is_set() else self._settings.batch_size - batches.unfinished)
+        if batches.was_reassigned():
             self._handler.reset()
-            self._pulse.waiting_for = None
-        has_work = batch or feed.unfinished
-        if not has_work and not feed.owes_commit():
+            self._worker_health.waiting_for = None
+        has_work = batch or batches.unfinished
+        if not has_work and not batches.owes_commit():
             return
         try:
             started = time.monotonic()
             outputs, taken, unfinished = self._handler.handle(batch) if has_work else Handled((), 0)
-            feed.give_back(batch[taken:])
-            feed.hold(unfinished)
-            if batch or outputs or feed.owes_commit():
-                self._commit(feed, transactions, outputs)
+            batches.give_back(batch[taken:])
+            batches.hold(unfinished)
+            if batch or outputs or batches.owes_commit():
+                self._commit(batches, transactions, outputs)
             if batch:
                 self._handler.committed()
-                metrics.RECORDS.labels(self._pulse.name).inc(taken)
-                metrics.BATCH_SECONDS.labels(self._pulse.name).observe(time.monotonic() - started)
+                metrics.RECORDS.labels(self._worker_health.name).inc(taken)
+                metrics.BATCH_SECONDS.labels(self._worker_health.name).observe(time.monotonic() - started)
         except (Unavailable, Aborted) as error:
             self._handler.reset()
-            feed.rewind()
+            batches.rewind()
             self._back_off(error, stop)
         else:
             self._failures = 0
-            self._pulse.waiting_for = None
+            self._worker_health.waiting_for = None
             if self._pace and 0 < len(batch) < self._settings.batch_size:
                 stop.wait(started + self._pace - time.monotonic())
 
-    def _commit(self, feed: Feed, transactions: Transactions, outputs: Sequence[Output]) -> None:
-        if offsets := feed.uncommitted():
-            transactions.commit(outputs, offsets, feed.membership)
-            feed.mark_committed()
+    def _commit(self, batches: BatchConsumer, transactions: Transactions, outputs: Sequence[Output]) -> None:
+        if offsets := batches.uncommitted():
+            transactions.commit(outputs, offsets, batches.membership)
+            batches.mark_committed()
 
     def _back_off(self, error: Exception, stop: threading.Event) -> None:
         self._failures += 1
         delay = min(0.05 * 2 ** min(self._failures, 10), 3.0)
-        metrics.RETRIES.labels(self._pulse.name).inc()
-        self._pulse.beat()
-        self._pulse.waiting_for = str(error)
+        metrics.RETRIES.labels(self._worker_health.name).inc()
+        self._worker_health.beat()
+        self._worker_health.waiting_for = str(error)
         self._log.warning("holding position", cause=str(error), failures=self._failures, retry_in=delay)
         stop.wait(delay)

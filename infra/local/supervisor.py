@@ -11,7 +11,7 @@ from pathlib import Path
 
 from infra.local.files import rotate
 from infra.local.processes import stop_all
-from infra.local.workers import DRAIN_SECONDS, Slot, Workers
+from infra.local.workers import DRAIN_SECONDS, SupervisedWorker, Workers
 
 FIRST_DELAY = 0.25
 LONGEST_DELAY = 15.0
@@ -28,7 +28,7 @@ def _log(message: str) -> None:
 
 
 class _Watch:
-    def __init__(self, slot: Slot) -> None:
+    def __init__(self, slot: SupervisedWorker) -> None:
         self._slot = slot
         self._started: float | None = time.monotonic() if slot.daemon.pid else None
         self._due = 0.0

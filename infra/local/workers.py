@@ -30,7 +30,7 @@ class _Plan(msgspec.Struct, frozen=True):
     settings_hash: str
 
 
-class Slot:
+class SupervisedWorker:
     """The place of one worker, which one process after another fills."""
 
     def __init__(self, worker: Worker, home: Path) -> None:
@@ -71,9 +71,9 @@ class Workers:
         self._log = home / "logs" / "supervisor.log"
         self.supervisor = Daemon(home / "run" / "supervisor.pid")
 
-    def slots(self) -> list[Slot]:
+    def slots(self) -> list[SupervisedWorker]:
         plan = self._stored_plan()
-        return [Slot(worker, self._home) for worker in plan.workers] if plan else []
+        return [SupervisedWorker(worker, self._home) for worker in plan.workers] if plan else []
 
     def running(self) -> int:
         return sum(1 for daemon in self._daemons() if daemon.pid)

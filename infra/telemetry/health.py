@@ -19,7 +19,7 @@ SILENCE_SECONDS = 300
 
 
 @dataclass
-class Pulse:
+class WorkerHealth:
     """One worker's state: written by its loop, read by other threads. Collections are replaced, never changed."""
 
     name: str
@@ -64,7 +64,7 @@ class Pulse:
 class HealthServer(ThreadingHTTPServer):
     """Serves /live, /ready and /metrics from a thread of its own."""
 
-    def __init__(self, host: str, port: int, pulses: Sequence[Pulse]) -> None:
+    def __init__(self, host: str, port: int, pulses: Sequence[WorkerHealth]) -> None:
         try:
             super().__init__((host, port), _Requests)
         except OSError as error:
@@ -84,9 +84,11 @@ class _Requests(BaseHTTPRequestHandler):
 
     def do_GET(self) -> None:
         path = self.path.partition("?")[0]
-        check = {"/live": Pulse.why_not_live, "/ready": Pulse.why_not_ready}.get(path)
+        check = {"/live": WorkerHealth.why_not_live, "/ready": WorkerHealth.why_not_ready}.get(path)
         if check is not None:
-            faults = {pulse.name: fault for pulse in self.server.pulses if (fault := check(pulse))}
+            faults = {
+                worker_health.name: fault for worker_health in self.server.pulses if (fault := check(worker_health))
+            }
             self._send(
                 503 if faults else 200, "application/json", json.dumps({"ok": not faults, "faults": faults}).encode()
             )

@@ -17,7 +17,7 @@ from schemas.guarded import Guarded, GuardrailEvent
 from schemas.knowledge import language_of
 from schemas.tenant import GuardrailSettings, TenantSettings
 from stages.common import agreement
-from stages.guardrail.output_rules import BUILTIN, Screen
+from stages.guardrail.output_rules import BUILTIN, OutputRules
 from stages.guardrail.sensitive import Secret, secrets_of
 from stages.ports import Ports, Stage
 
@@ -35,7 +35,7 @@ def build(ports: Ports) -> Stage:
 class Guardrail:
     def __init__(self, tenants: Callable[[str], TenantSettings]) -> None:
         self._tenants = tenants
-        self._screens: dict[int, tuple[Screen, TenantSettings]] = {}
+        self._screens: dict[int, tuple[OutputRules, TenantSettings]] = {}
 
     def check(self, envelope: Envelope) -> Guarded:
         draft = envelope.enriched
@@ -63,9 +63,9 @@ class Guardrail:
         self, draft: Enriched, tenant: str, locale: str, secrets: Sequence[Secret] = (), disagreement: str | None = None
     ) -> Guarded:
         """The first of the draft, its template and the fixed reply that may leave."""
-        screen = self._screen(tenant)
+        output_rules = self._output_rules(tenant)
         if disagreement is None:
-            text, events = screen.apply(draft.text, secrets, draft.contacts)
+            text, events = output_rules.apply(draft.text, secrets, draft.contacts)
             if not events:
                 return Guarded(draft.text)
             reason = FallbackReason.GUARDRAIL_BLOCKED if text is None else None
@@ -74,7 +74,7 @@ class Guardrail:
             reason = FallbackReason.REPLY_DISAGREED
         shown: Literal["draft", "template", "fixed"] = "draft"
         if text is None and draft.template is not None:
-            (text, more), shown = screen.apply(draft.template, secrets, draft.contacts), "template"
+            (text, more), shown = output_rules.apply(draft.template, secrets, draft.contacts), "template"
             events += [event for event in more if event not in events]
         if text is None or not text.strip():
             text, reason, shown = self._fixed(draft, tenant, locale, secrets), FallbackReason.GUARDRAIL_BLOCKED, "fixed"
@@ -84,19 +84,22 @@ class Guardrail:
         """The verdict and notices that are themselves safe, then the fixed reply. Without `secrets` none is."""
         language = language_of(locale)
         try:
-            screen = self._screen(tenant)
-            fixed = screen.fixed_reply(language)
+            output_rules = self._output_rules(tenant)
+            fixed = output_rules.fixed_reply(language)
             if secrets is None:
                 return fixed
-            kept = [text for line in draft.required if (text := screen.apply(line, secrets, draft.contacts).text)]
-            return screen.apply(" ".join([*kept, fixed]), secrets, draft.contacts).text or fixed
+            kept = [text for line in draft.required if (text := output_rules.apply(line, secrets, draft.contacts).text)]
+            return output_rules.apply(" ".join([*kept, fixed]), secrets, draft.contacts).text or fixed
         except Exception:
             replies = GuardrailSettings().blocked_reply
             return replies.get(language, replies["en"])
 
-    def _screen(self, tenant: str) -> Screen:
+    def _output_rules(self, tenant: str) -> OutputRules:
         settings = self._tenants(tenant)
         if id(settings) not in self._screens:
             replies = (*settings.dialogue.no_answer.values(), *settings.dialogue.try_later.values())
-            self._screens[id(settings)] = Screen(settings.guardrail, replies), settings  # held, so its id is not reused
+            self._screens[id(settings)] = (
+                OutputRules(settings.guardrail, replies),
+                settings,
+            )  # held, so its id is not reused
         return self._screens[id(settings)][0]

@@ -32,7 +32,7 @@ class _Edit(NamedTuple):
     """`None` masks."""
 
 
-class Screen:
+class OutputRules:
     def __init__(self, settings: GuardrailSettings, replies: Iterable[str] = ()) -> None:
         """`replies` are the tenant's other fixed replies. Raises `ValueError` for a rule that cannot work."""
         self.settings = settings

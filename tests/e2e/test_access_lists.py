@@ -104,7 +104,7 @@ def test_each_login_can_do_its_work_and_write_nowhere_else(as_login, tmp_path):
         decisis(operator, "dlq", "replay", "bad", "--payload", "-", input=encoded(application("bad")))
         for command in (["status"], ["reconcile"], ["backup", tmp_path / "saved"]):
             decisis(operator, *command)
-        eventually(lambda: not any(pulse.why_not_ready() for pulse in host.pulses))
+        eventually(lambda: not any(worker_health.why_not_ready() for worker_health in host.pulses))
         eventually(lambda: "agent_decision_fallback_rate{" in monitor.get("/metrics"))
     decisis(installer, "restore", tmp_path / "saved")
 

@@ -13,7 +13,7 @@ from decisis.operations.audit.checkpoints import sign_and_store
 from decisis.operations.backup.restore import restore
 from decisis.operations.backup.take import control_records, take
 from decisis.operations.migrate import migrate
-from decisis.operations.rollout.service import Desk
+from decisis.operations.rollout.service import RolloutService
 from infra.clickhouse.client import Client
 from infra.kafka import client
 from infra.kafka.docket import HEAD_KEY, heads
@@ -43,10 +43,12 @@ def system(services, tmp_path_factory):
             mistyped = application("letter", household_size="three")
             pipeline.decide([*(application(f"before-{n}") for n in range(8)), application("before-0"), mistyped])
             sign_and_store(settings)
-            with Desk(settings) as desk:  # so that the backup has a version in full that is withdrawn afterwards
-                rollout = desk.promote(desk.start("erie", "snap-ny", legacy=Legacy()), full=True, force=True)
+            with RolloutService(
+                settings
+            ) as service:  # so that the backup has a version in full that is withdrawn afterwards
+                rollout = service.promote(service.start("erie", "snap-ny", legacy=Legacy()), full=True, force=True)
                 decisis("backup", folder / "saved")
-                desk.rollback(rollout)
+                service.rollback(rollout)
             with pytest.raises(UsageError, match="Stop the workers"):
                 restore(settings, folder / "saved")
             pipeline.decide(application(f"after-{n}") for n in range(8))

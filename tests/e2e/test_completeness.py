@@ -10,9 +10,9 @@ from prometheus_client import REGISTRY
 from pydantic import SecretStr
 
 from decisis.operations import submit
-from decisis.operations.completeness.in_flight import Lookout
+from decisis.operations.completeness.in_flight import InFlightScanner
 from decisis.operations.completeness.reconcile import reconcile
-from decisis.operations.completeness.status import Observer
+from decisis.operations.completeness.status import StatusReader
 from decisis.runtime.wiring import ServicePorts
 from decisis.workers.sweeper import Sweeper
 from infra.clickhouse.store import Store
@@ -29,22 +29,22 @@ from tests.support.rollouts import decisis
 
 
 @pytest.fixture
-def lookout(migrated):
+def scanner(migrated):
     with Reader(migrated.settings) as reader:
-        yield Lookout(migrated.settings, reader)
+        yield InFlightScanner(migrated.settings, reader)
 
 
-def sweep(settings, lookout, **changes):
+def sweep(settings, scanner, **changes):
     eager = settings.model_copy(update={"overdue_seconds": 0} | changes)
-    Sweeper(eager, lookout, Store.writer(eager), Tracker(eager)).sweep()
+    Sweeper(eager, scanner, Store.writer(eager), Tracker(eager)).sweep()
 
 
-def skip(settings, lookout, group, topic):
+def skip(settings, scanner, group, topic):
     ends = [
-        TopicPartition(f"{settings.namespace}.{topic}", p, end) for p, (_, end) in lookout.reader.bounds(topic).items()
+        TopicPartition(f"{settings.namespace}.{topic}", p, end) for p, (_, end) in scanner.reader.bounds(topic).items()
     ]
     moved = ConsumerGroupTopicPartitions(client.group_id(settings, group), ends)
-    (future,) = lookout.reader.topics.admin.alter_consumer_group_offsets([moved]).values()
+    (future,) = scanner.reader.topics.admin.alter_consumer_group_offsets([moved]).values()
     assert [p.error for p in future.result().topic_partitions if p.error] == []
 
 
@@ -54,8 +54,8 @@ def drain(pipeline, names, topic, count):
         eventually(lambda: len(pipeline.traffic(topic)) >= count)
 
 
-def account(pipeline, lookout):
-    found = reconcile(lookout, pipeline.store)
+def account(pipeline, scanner):
+    found = reconcile(scanner, pipeline.store)
     counts = (found.intake, found.decisions, found.duplicates, found.dead_letters, found.in_flight)
     return counts, [(exception.kind, exception.receipt) for exception in found.exceptions]
 
@@ -97,28 +97,30 @@ def test_an_open_entry_never_expires_and_a_closed_one_does(settings):
     assert (tracker.summary().open, redis.ttl(key)) == (1, -1)
 
 
-def test_a_slow_trace_is_left_alone_and_a_lost_one_is_found_and_driven_again(migrated, lookout):
+def test_a_slow_trace_is_left_alone_and_a_lost_one_is_found_and_driven_again(migrated, scanner):
     settings, redriven = migrated.settings, metric("decisis_lost_traces_total", remedy="redriven")
     (lost,) = migrated.send([application("lost")])
     drain(migrated, ["fused"], "guarded", 1)
-    skip(settings, lookout, "segment", "guarded")
+    skip(settings, scanner, "segment", "guarded")
     slow = migrated.send([application("slow"), application("slow"), application("bad", region="mars")])
     drain(migrated, ["fused"], "guarded", 4)
     unparsed = migrated.send([application("unparsed")])
 
-    assert account(migrated, lookout) == ((5, 0, 0, 0, 4), [("lost", lost)])
+    assert account(migrated, scanner) == ((5, 0, 0, 0, 4), [("lost", lost)])
     failed = command(settings, "reconcile")
     assert (failed.code, lost in failed.out) == (1, True)
-    observer = Observer(settings, lookout, ServicePorts(settings).catalog)
-    where = {name: observer.request(trace_id("default", name))[0]["detail"] for name in ("lost", "slow", "unparsed")}
+    status_reader = StatusReader(settings, scanner, ServicePorts(settings).catalog)
+    where = {
+        name: status_reader.request(trace_id("default", name))[0]["detail"] for name in ("lost", "slow", "unparsed")
+    }
     assert where == {"lost": "open, but on no topic", "slow": "waiting for segment", "unparsed": "waiting for parse"}
-    status = observer.status()
+    status = status_reader.status()
     assert {stage.stage: stage.open for stage in status.stages if stage.open} == {"parse": 1, "segment": 3}
     assert "No worker is running segment." in status.problems
 
     wipe(settings)  # the sweeper must find it without Redis's help
-    sweep(settings, lookout)
-    sweep(settings, lookout)  # the re-drive is now in flight
+    sweep(settings, scanner)
+    sweep(settings, scanner)  # the re-drive is now in flight
 
     assert len(migrated.messages("operators")) == 1
     assert metric("decisis_lost_traces_total", remedy="redriven") == redriven + 1
@@ -127,7 +129,7 @@ def test_a_slow_trace_is_left_alone_and_a_lost_one_is_found_and_driven_again(mig
         migrated.wait([lost, *slow, *unparsed])
         eventually(lambda: Tracker(settings).summary().open == 0)
         healthy = command(settings, "status", "--json")
-    assert account(migrated, lookout) == ((5, 3, 1, 1, 0), [])
+    assert account(migrated, scanner) == ((5, 3, 1, 1, 0), [])
     assert migrated.sql("SELECT action, operator FROM operator_actions WHERE action = 'redrive'") == [
         {"action": "redrive", "operator": "sweeper"}
     ]
@@ -138,34 +140,34 @@ def test_a_slow_trace_is_left_alone_and_a_lost_one_is_found_and_driven_again(mig
     assert json.loads(command(settings, "status", "lost", "--json").out)["receipts"][0]["state"] == "decided"
 
 
-def test_a_trace_that_was_decided_but_not_stored_is_copied_again_not_decided_again(migrated, lookout):
+def test_a_trace_that_was_decided_but_not_stored_is_copied_again_not_decided_again(migrated, scanner):
     settings = migrated.settings
     (receipt,) = migrated.send([application("unstored")])
     drain(migrated, ["fused", "segment"], "traces", 1)
-    skip(settings, lookout, "recorder", "traces")
-    assert account(migrated, lookout) == ((1, 0, 0, 0, 0), [("lost", receipt)])
+    skip(settings, scanner, "recorder", "traces")
+    assert account(migrated, scanner) == ((1, 0, 0, 0, 0), [("lost", receipt)])
 
-    sweep(settings, lookout)
+    sweep(settings, scanner)
 
-    assert account(migrated, lookout) == ((1, 1, 0, 0, 0), [])
+    assert account(migrated, scanner) == ((1, 1, 0, 0, 0), [])
     assert migrated.messages("operators") == []
     assert Tracker(settings).summary().open == 0
 
     Store(settings.clickhouse_admin_url.get_secret_value()).command("TRUNCATE TABLE trace_log")  # Redis says closed
-    assert account(migrated, lookout)[1] == [("lost", receipt)]
+    assert account(migrated, scanner)[1] == [("lost", receipt)]
     Tracker(settings).start_over()
-    sweep(settings, lookout)
-    assert account(migrated, lookout) == ((1, 1, 0, 0, 0), [])
+    sweep(settings, scanner)
+    assert account(migrated, scanner) == ((1, 1, 0, 0, 0), [])
 
 
-def test_redriving_is_bounded_and_what_is_given_up_stays_open_until_it_is_recovered(migrated, lookout):
+def test_redriving_is_bounded_and_what_is_given_up_stays_open_until_it_is_recovered(migrated, scanner):
     settings, tracker = migrated.settings, Tracker(migrated.settings)
     (receipt,) = migrated.send([application("cursed")])
-    skip(settings, lookout, "parse", "intake")
+    skip(settings, scanner, "parse", "intake")
 
     for _ in range(4):
-        sweep(settings, lookout, redrives=2)
-        skip(settings, lookout, "parse", "operators")
+        sweep(settings, scanner, redrives=2)
+        skip(settings, scanner, "parse", "operators")
 
     assert len(migrated.messages("operators")) == 2
     assert tracker.summary() == (1, 0, 1)
@@ -177,7 +179,7 @@ def test_redriving_is_bounded_and_what_is_given_up_stays_open_until_it_is_recove
 
 
 def test_once_intake_has_aged_out_the_unread_are_named_and_a_lost_replay_goes_from_its_letter(
-    migrated, lookout, monkeypatch
+    migrated, scanner, monkeypatch
 ):
     settings = migrated.settings
     with workers(settings, ["fused", "segment", "recorder"]):
@@ -185,20 +187,20 @@ def test_once_intake_has_aged_out_the_unread_are_named_and_a_lost_replay_goes_fr
         (result,) = migrated.wait([receipt])
         eventually(lambda: Tracker(settings).summary().open == 0)
     (unread,) = migrated.send([application("unread")])
-    look = lookout.flight
+    look = scanner.unfinished
     with monkeypatch.context() as patch:  # retention strikes while `reconcile` runs
-        patch.setattr(lookout, "flight", lambda: age_out(settings, "intake") or look())
-        found = reconcile(lookout, migrated.store)
+        patch.setattr(scanner, "unfinished", lambda: age_out(settings, "intake") or look())
+        found = reconcile(scanner, migrated.store)
     assert (found.aged_out, [(e.kind, e.receipt) for e in found.exceptions]) == (2, [("deleted_unread", unread)])
     Tracker(settings).open([Mark(result["trace_id"], receipt, attempt=1)])  # as parse does, for a replay
 
-    sweep(settings, lookout)
+    sweep(settings, scanner)
 
     (message,) = migrated.messages("operators")
     assert message.value() == encoded(application("bad", region="mars"))
 
 
-def test_reconcile_names_a_repeated_decision_and_a_record_that_never_came_in(migrated, lookout):
+def test_reconcile_names_a_repeated_decision_and_a_record_that_never_came_in(migrated, scanner):
     settings = migrated.settings
     with workers(settings, ["fused", "segment", "recorder"]):
         (receipt,) = migrated.send([application("once")])
@@ -218,7 +220,7 @@ def test_reconcile_names_a_repeated_decision_and_a_record_that_never_came_in(mig
     record.record_hash = record.digest()
     Store.writer(settings).insert_records([dumps(record)])
 
-    assert account(migrated, lookout)[1] == [
+    assert account(migrated, scanner)[1] == [
         ("never_received", record.receipt),
         ("decided_twice", ""),
         ("published_twice", ""),
@@ -239,7 +241,7 @@ def test_an_outage_of_a_store_makes_workers_wait_and_makes_no_dead_letter(migrat
     assert migrated.messages("dlq") == []
 
 
-def test_after_a_wipe_a_trace_with_no_entry_is_counted_and_a_duplicate_is_still_a_duplicate(migrated, lookout):
+def test_after_a_wipe_a_trace_with_no_entry_is_counted_and_a_duplicate_is_still_a_duplicate(migrated, scanner):
     untracked = metric("decisis_untracked_traces_total")
     receipts = migrated.send([application("old")])
     drain(migrated, ["fused", "segment"], "traces", 1)
@@ -251,7 +253,7 @@ def test_after_a_wipe_a_trace_with_no_entry_is_counted_and_a_duplicate_is_still_
         wipe(migrated.settings)
         migrated.decide([application("old")])
 
-    assert account(migrated, lookout) == ((2, 1, 1, 0, 0), [])
+    assert account(migrated, scanner) == ((2, 1, 1, 0, 0), [])
 
 
 def test_health_turns_bad_when_one_partition_stalls_and_good_when_it_moves(settings):
@@ -278,7 +280,7 @@ def test_submit_spools_what_kafka_cannot_take_and_sends_it_later(settings, tmp_p
         patch.setattr("infra.kafka.topics.TIMEOUT", 0.5)
         cut_off = settings.model_copy(update={"kafka": address})
         kept = command(cut_off, "submit", str(file))
-        patch.setattr(Observer, "_clickhouse", lambda *_: None)  # this namespace has no tables
+        patch.setattr(StatusReader, "_clickhouse", lambda *_: None)  # this namespace has no tables
         status = json.loads(command(cut_off, "status", "--json").out)
     assert (status["healthy"], status["stages"], status["spooled"]) == (False, [], 3)
 

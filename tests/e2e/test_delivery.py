@@ -15,11 +15,11 @@ from decisis.operations import actions as operators
 from decisis.operations.migrate import migrate
 from decisis.workers.host import Host
 from infra.kafka import client, docket
-from infra.kafka import origins as arrivals
-from infra.kafka.batch_consumer import Feed, OffsetGap
+from infra.kafka import origins as origin_reader
+from infra.kafka.batch_consumer import BatchConsumer, OffsetGap
 from infra.kafka.reader import Reader
 from infra.kafka.topics import Topics
-from infra.telemetry.health import Pulse
+from infra.telemetry.health import WorkerHealth
 from schemas.envelope import Origin
 from schemas.errors import Unavailable, UsageError
 from schemas.jsonio import dumps
@@ -65,7 +65,7 @@ def test_one_worker_becomes_two_then_one_and_nothing_is_repeated_or_skipped(migr
             migrated.wait(receipts[:1])
             second = Host(settings, ["fused", "segment"])
             send(100)
-            eventually(lambda: all(pulse.positions for pulse in second.pulses))
+            eventually(lambda: all(worker_health.positions for worker_health in second.pulses))
             send(200)
         send(300)
         migrated.wait(receipts)
@@ -104,7 +104,7 @@ def test_a_recreated_topic_and_a_lost_cache_confuse_no_request_with_another(migr
         topic_id = Topics(settings).ids(["intake"])["intake"]
         assert landed[0].offset() == 0
         with workers(settings, ALL):
-            migrated.wait([arrivals.receipt(topic_id, 0, message.offset()) for message in landed])
+            migrated.wait([origin_reader.receipt(topic_id, 0, message.offset()) for message in landed])
 
     decide("before")
     delete(settings, "intake")
@@ -141,7 +141,7 @@ def test_a_redrive_never_downgrades_a_receipt_and_an_action_is_recorded_once(mig
         trace = msgspec.json.decode(migrated.store.by_receipts([receipt])[0].body, type=Trace)
         again = [application("won"), application("won", region="mars")]
         origins = [Origin(receipt, trace.received_at, encoded(request), attempt=1) for request in again]
-        client.deliver_all(client.producer(settings), [arrivals.replay(topics, origin) for origin in origins])
+        client.deliver_all(client.producer(settings), [origin_reader.replay(topics, origin) for origin in origins])
         operators.record(settings, [operators.action("note", "tester")] * 2)
         eventually(lambda: len(migrated.traffic("guarded")) == 5)
         migrated.decide([application("won")])  # it follows the re-drives on their partition
@@ -156,7 +156,9 @@ def test_a_record_of_a_later_release_is_held_rather_than_dead_lettered(settings)
     pipeline.send([json.dumps({"format": "envelope/2"}).encode()], "enriched")
     pipeline.send([json.dumps({"version": 2}).encode()], "traces")
     with workers(settings, ["guardrail", "recorder"]) as host:
-        eventually(lambda: all("Upgrade this worker" in (pulse.why_not_ready() or "") for pulse in host.pulses))
+        eventually(
+            lambda: all("Upgrade this worker" in (worker_health.why_not_ready() or "") for worker_health in host.pulses)
+        )
 
     assert pipeline.traffic("guarded") == []
 
@@ -268,7 +270,7 @@ def test_a_batch_of_large_records_is_bounded_in_bytes_and_none_is_left_out(setti
     receipts = Pipeline(settings).send([b"x" * 2000] * 500)
     patient, sizes = settings.model_copy(update={"batch_wait_ms": 500}), []
 
-    with closing(Feed(patient, "parse", ["intake"], Pulse("parse"), accept_gap=False)) as feed:
-        eventually(lambda: sizes.append(len(feed.take(1000))) or sum(sizes) == len(receipts))
+    with closing(BatchConsumer(patient, "parse", ["intake"], WorkerHealth("parse"), accept_gap=False)) as batches:
+        eventually(lambda: sizes.append(len(batches.take(1000))) or sum(sizes) == len(receipts))
 
     assert max(sizes) <= 100

@@ -21,7 +21,7 @@ from structlog.testing import capture_logs
 from typer.testing import CliRunner
 
 from decisis.cli.dlq import app
-from decisis.operations.completeness.in_flight import Lookout
+from decisis.operations.completeness.in_flight import InFlightScanner
 from decisis.operations.completeness.reconcile import reconcile
 from decisis.operations.dlq import letters
 from decisis.operations.dlq import replay as replaying
@@ -29,7 +29,7 @@ from decisis.operations.dlq.replay import Options, replay
 from decisis.operations.dlq.selection import Selection
 from decisis.operations.migrate import migrate
 from infra.kafka import client
-from infra.kafka import origins as arrivals
+from infra.kafka import origins as origin_reader
 from infra.kafka.reader import Reader
 from infra.kafka.topics import Topics
 from infra.redis.client import connect
@@ -97,7 +97,7 @@ def refused(live, requests, topic="intake"):
     receipts = live.send(requests, topic)
     assert {result["outcome"] for result in live.wait(receipts)} == {"rejected"}
     with Reader(live.settings) as reader:
-        eventually(lambda: not Lookout(live.settings, reader).flight().inside.keys() & receipts)
+        eventually(lambda: not InFlightScanner(live.settings, reader).unfinished().inside.keys() & receipts)
     return receipts
 
 
@@ -256,7 +256,7 @@ def test_two_operators_cause_one_decision_even_if_redis_loses_their_leases(live,
             eventually(lambda: sends(live, receipts) == dict.fromkeys(receipts, 2))
         assert {outcome.result for run in runs for outcome in run.result()} == {"decided"}
     with Reader(live.settings) as reader:
-        eventually(lambda: not Lookout(live.settings, reader).flight().inside)
+        eventually(lambda: not InFlightScanner(live.settings, reader).unfinished().inside)
     assert published(live, "race") == [f"race-{n}" for n in range(5)]
 
 
@@ -399,7 +399,7 @@ def test_a_correction_changes_tenant_only_when_told_to_and_on_the_record(live):
 def test_a_cut_letter_is_replayed_only_with_a_correction(live):
     request = application("big", tenant="cut")
     origin = Origin(f"{'c' * 32}:0:0", datetime.now(UTC), encoded(request)[:-1], cut=True)
-    client.deliver_all(client.producer(live.settings), [arrivals.replay(Topics(live.settings), origin)])
+    client.deliver_all(client.producer(live.settings), [origin_reader.replay(Topics(live.settings), origin)])
     live.wait([origin.receipt])
     with pytest.raises(UsageError, match="needs a correction"):
         dlq("replay", origin.receipt)
@@ -440,7 +440,7 @@ def test_replays_keep_the_books_balanced(live):
     mended(live, "books", 2)
     dlq("replay", "--tenant", "books")
     with Reader(live.settings) as reader:
-        account = reconcile(Lookout(live.settings, reader), live.store)
+        account = reconcile(InFlightScanner(live.settings, reader), live.store)
     assert (account.exceptions, account.lost) == ([], 0)
 
 

@@ -22,11 +22,11 @@ from schemathesis.specs.openapi.checks import response_schema_conformance, statu
 
 from decisis.http.dialogue import DialogueResponse
 from decisis.http.server import opened
-from decisis.operations.decisions.service import Desk
+from decisis.operations.decisions.service import DecisionService
 from decisis.operations.decisions.tickets import Ticket
 from decisis.operations.migrate import migrate
 from decisis.runtime.http_settings import HttpSettings
-from decisis.runtime.pipeline import Chain
+from decisis.runtime.pipeline import StageRunner
 from decisis.runtime.tenants import load_tenants
 from infra.gateway import Gateway
 from infra.kafka.groups import Groups
@@ -201,7 +201,7 @@ def test_a_late_decision_is_polled_from_a_later_server_and_a_prompt_one_needs_no
     "fault", [None, Unavailable("Go back."), MissingTopic("Join again.")], ids=["smooth", "rewound", "restarted"]
 )
 def test_a_slow_source_holds_up_only_its_own_request_and_none_is_lost_or_repeated(api, pipeline, monkeypatch, fault):
-    released, fetch, resume, faults = threading.Event(), Gateway.fetch, Chain.resume, [fault] if fault else []
+    released, fetch, resume, faults = threading.Event(), Gateway.fetch, StageRunner.resume, [fault] if fault else []
 
     def slow(gateway, need):
         if need.calls[0].params["person"] == "rich":
@@ -218,7 +218,7 @@ def test_a_slow_source_holds_up_only_its_own_request_and_none_is_lost_or_repeate
         return end - first
 
     monkeypatch.setattr(Gateway, "fetch", slow)
-    monkeypatch.setattr(Chain, "resume", faltering)
+    monkeypatch.setattr(StageRunner, "resume", faltering)
     ids = [f"{name}-{type(fault).__name__}" for name in ("slow", "quick", "refused", "last")]
     with Reader(pipeline.settings) as reader:
         late = [
@@ -256,7 +256,9 @@ def test_a_failed_source_is_a_502_and_the_same_request_is_decided_once_it_is_bac
     assert settled(api, api.post(DECISIONS, json=body)).json()["outcome"] == "eligible"
 
 
-@pytest.mark.parametrize(("where", "method"), [(Gateway, "fetch"), (Desk, "hand_in")], ids=["stage", "server"])
+@pytest.mark.parametrize(
+    ("where", "method"), [(Gateway, "fetch"), (DecisionService, "hand_in")], ids=["stage", "server"]
+)
 def test_a_fault_is_a_500_that_quotes_nothing_and_the_request_can_be_sent_again(api, monkeypatch, where, method):
     body = check(f"fault-{method}", "Apply", "poor")
     with monkeypatch.context() as patch:

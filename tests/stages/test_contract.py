@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 import msgspec
 import pytest
 
-from decisis.runtime.pipeline import HANDFUL, Chain
+from decisis.runtime.pipeline import HANDFUL, StageRunner
 from decisis.runtime.wiring import LocalPorts
 from schemas.envelope import Envelope, Origin
 from schemas.errors import Unavailable
@@ -41,9 +41,9 @@ def ports():
 @pytest.mark.parametrize("name", REQUESTS)
 @pytest.mark.parametrize("index", range(len(STAGES)), ids=[stage.name for stage in STAGES])
 def test_a_stage_adds_its_section_and_rewrites_none(ports, index, name):
-    (before,) = Chain(STAGES[:index], ports).run([arriving(REQUESTS[name])])
+    (before,) = StageRunner(STAGES[:index], ports).run([arriving(REQUESTS[name])])
 
-    (after,) = Chain([STAGES[index]], ports).run([over_the_wire(before)])
+    (after,) = StageRunner([STAGES[index]], ports).run([over_the_wire(before)])
 
     assert after.refusal is None
     assert sections(before).items() < sections(after).items()
@@ -52,9 +52,9 @@ def test_a_stage_adds_its_section_and_rewrites_none(ports, index, name):
 
 @pytest.mark.parametrize("index", range(len(STAGES)), ids=[stage.name for stage in STAGES])
 def test_a_stage_gives_the_same_section_again_and_after_a_hop(ports, index):
-    (before,) = Chain(STAGES[:index], ports).run([arriving(REQUESTS["eligible"])])
+    (before,) = StageRunner(STAGES[:index], ports).run([arriving(REQUESTS["eligible"])])
 
-    direct, hopped = Chain([STAGES[index]], ports).run([before, over_the_wire(before)])
+    direct, hopped = StageRunner([STAGES[index]], ports).run([before, over_the_wire(before)])
 
     assert sections(direct) == sections(hopped)
 
@@ -64,7 +64,7 @@ def stage_that(work):
         def build(self, ports):
             return work
 
-    return Chain([Spec("seventh", "segmented")], None)
+    return StageRunner([Spec("seventh", "segmented")], None)
 
 
 def test_a_bug_in_a_stage_refuses_that_request_alone_and_quotes_no_fact():

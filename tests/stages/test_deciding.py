@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from msgspec.structs import replace
 
-from decisis.runtime.pipeline import Chain
+from decisis.runtime.pipeline import StageRunner
 from decisis.runtime.wiring import LocalPorts
 from infra.gateway import from_file
 from schemas.envelope import Envelope, Origin
@@ -44,7 +44,7 @@ class Office(LocalPorts):
     def decide(self, *requests, channel=None):
         channel = channel or ("operators" if "review" in requests[0] else "intake")
         at = LATER if "review" in requests[0] else NOW
-        chain = Chain(STAGES, self)
+        chain = StageRunner(STAGES, self)
         done = chain.run([Envelope(Origin("0:0:0", at, dumps(request), channel=channel)) for request in requests])
         chain.close()
         for envelope in done:

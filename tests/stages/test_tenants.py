@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 
 from decisis.cli.main import build
 from decisis.runtime import knowledge
-from decisis.runtime.pipeline import Chain
+from decisis.runtime.pipeline import StageRunner
 from decisis.runtime.tenants import load_tenants
 from decisis.runtime.wiring import LocalPorts
 from infra.model import ChatModel
@@ -71,7 +71,7 @@ class World:
         self.ports = LocalPorts(self.rules)
         self.ports.model = self.model
         origin = Origin("t:0:0", NEW_YEAR, dumps({"request_id": "r", **request}))
-        return Chain(STAGES, self.ports).run([Envelope(origin)])[0]
+        return StageRunner(STAGES, self.ports).run([Envelope(origin)])[0]
 
     def ask(self, question, **request):
         return Reply(self.send(question=question, **request))

@@ -111,7 +111,9 @@ def running(settings, rules=(), fused=False, sweeper=False):
     with workers(settings, names) as host:
         pipeline = Pipeline(settings)
         pipeline.host = host
-        eventually(lambda: host.stop.is_set() or not any(pulse.why_not_ready() for pulse in host.pulses))
+        eventually(
+            lambda: host.stop.is_set() or not any(worker_health.why_not_ready() for worker_health in host.pulses)
+        )
         yield pipeline
 
 

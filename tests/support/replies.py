@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 from functools import cache
 
 from decisis.runtime.packs import Packs
-from decisis.runtime.pipeline import Chain
+from decisis.runtime.pipeline import StageRunner
 from decisis.runtime.tenants import Tenants
 from decisis.runtime.wiring import LocalPorts
 from infra.model import ChatModel
@@ -69,7 +69,7 @@ class Desk:
         self.ports.model = ChatModel(server.url, "test") if server else None
         if knowledge is not None:
             self.ports.knowledge = knowledge
-        self._chain = Chain(STAGES, self.ports)
+        self._chain = StageRunner(STAGES, self.ports)
 
     def reply(self, request, channel="intake", age=0, **fields):
         value = dumps({"request_id": "r1", **request, **fields})

@@ -16,7 +16,7 @@ from decisis.operations.audit.checkpoints import sign_heads
 from decisis.operations.audit.findings import Verification
 from decisis.operations.audit.keys import KeyFiles
 from decisis.operations.audit.verify import MAX_LAG, verify, verify_rows
-from decisis.runtime.pipeline import Chain
+from decisis.runtime.pipeline import StageRunner
 from decisis.runtime.wiring import LocalPorts
 from infra.clickhouse.migrations import migrate
 from infra.clickhouse.store import Store
@@ -113,7 +113,7 @@ class Trail:
 
     @cached_property
     def _stages(self):
-        return Chain(STAGES, self.ports)
+        return StageRunner(STAGES, self.ports)
 
     def run(self, requests, receipt=None, **origin):
         """Through the stages, but not yet recorded."""

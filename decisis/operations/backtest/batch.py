@@ -94,7 +94,7 @@ class _Skipped(Exception):
     """Its arguments are the kind of cause, and this request's own."""
 
 
-class Trier:
+class BatchBacktester:
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
         self._candidate = loader.load(plan.candidate)

@@ -9,7 +9,7 @@ from concurrent.futures import Future, ProcessPoolExecutor
 from itertools import chain, islice
 
 from decisis.operations.audit.selection import Selection
-from decisis.operations.backtest.batch import Batch, Plan, Stored, Trier
+from decisis.operations.backtest.batch import Batch, BatchBacktester, Plan, Stored
 from infra.clickhouse.store import Store, decode_trace
 from rules import loader
 from rules.values import nearest
@@ -21,7 +21,7 @@ BATCH = 500
 _WORTH_PROCESSES = 8
 """Batches. Fewer are done before the processes would have started."""
 
-_trier: Trier
+_backtester: BatchBacktester
 
 
 def cores() -> int:
@@ -62,7 +62,7 @@ def batches(plan: Plan, items: Iterable[Stored | bytes], processes: int) -> Iter
     chunks = iter(lambda: list(islice(source, BATCH)), [])
     first = list(islice(chunks, _WORTH_PROCESSES))
     if processes == 1 or len(first) < _WORTH_PROCESSES:
-        yield from map(Trier(plan).run, chain(first, chunks))
+        yield from map(BatchBacktester(plan).run, chain(first, chunks))
         return
     pool = ProcessPoolExecutor(processes, multiprocessing.get_context("spawn"), _begin, (plan,))
     waiting: deque[Future[Batch]] = deque()
@@ -77,10 +77,10 @@ def batches(plan: Plan, items: Iterable[Stored | bytes], processes: int) -> Iter
 
 
 def _begin(plan: Plan) -> None:
-    global _trier
+    global _backtester
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends the pool
-    _trier = Trier(plan)
+    _backtester = BatchBacktester(plan)
 
 
 def _run(items: list[Stored | bytes]) -> Batch:
-    return _trier.run(items)
+    return _backtester.run(items)

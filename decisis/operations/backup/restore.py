@@ -14,7 +14,7 @@ import msgspec
 
 from decisis.operations.backup.folder import CONTROL, TABLES, ControlRecord, Folder
 from decisis.operations.backup.take import control_records
-from decisis.operations.rollout.service import Desk
+from decisis.operations.rollout.service import RolloutService
 from decisis.runtime.rollout_state import RECORDED_AS, State
 from decisis.runtime.topology import CONSUMERS
 from infra.clickhouse import migrations
@@ -92,8 +92,8 @@ def restore(settings: Settings, path: Path, advance: Callable[[int], object] = i
         control, topic = reader.topics.name("control"), reader.topics.name("docket")
         for event in events:  # one by one, so that a failure leaves no hole
             client.deliver_all(producer, [Output(control, event.key, event.value, partition=0)])
-        with Desk(settings) as desk:
-            state = desk.state
+        with RolloutService(settings) as service:
+            state = service.state
         later, misfits = state.catch_up(_recorded_steps(store))
         for step in later:
             client.deliver_all(producer, [Output(control, step.kind, dumps(step), partition=0)])

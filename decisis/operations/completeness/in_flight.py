@@ -12,7 +12,7 @@ from confluent_kafka import Message
 
 from decisis.runtime.topology import CONSUMERS
 from infra.kafka.groups import Groups
-from infra.kafka.origins import Arrivals, locate
+from infra.kafka.origins import OriginReader, locate
 from infra.kafka.reader import Reader
 from infra.kafka.topics import ENTRANCES
 from infra.settings import Settings
@@ -51,7 +51,7 @@ def receipt_in(message: Message) -> str | None:
 
 
 @dataclass(frozen=True)
-class Flight:
+class InFlightSnapshot:
     """Take it before asking ClickHouse."""
 
     unparsed: Mapping[tuple[str, int], tuple[int, str]]
@@ -65,13 +65,13 @@ class Flight:
         return worker if offset >= first else self.inside.get(receipt)
 
 
-class Lookout:
+class InFlightScanner:
     def __init__(self, settings: Settings, reader: Reader) -> None:
         self.reader = reader
         self.groups = Groups(settings, reader)
-        self._arrivals = Arrivals(reader.topics, ENTRANCES)
+        self._origin_reader = OriginReader(reader.topics, ENTRANCES)
 
-    def flight(self) -> Flight:
+    def unfinished(self) -> InFlightSnapshot:
         ids = self.reader.topics.ids(ENTRANCES)
         unparsed: dict[tuple[str, int], tuple[int, str]] = {}
         inside: dict[str, str] = {}
@@ -80,20 +80,22 @@ class Lookout:
             if topic in ENTRANCES:
                 unparsed |= {(ids[topic], partition): (start, worker) for partition, (start, _) in spans.items()}
             if topic == "operators":  # replays, which carry an earlier receipt
-                inside |= {origin.receipt: worker for _, origin in self.arrivals(topic, spans)}
+                inside |= {origin.receipt: worker for _, origin in self.origin_reader(topic, spans)}
             elif topic not in ENTRANCES:
                 inside |= {found: worker for m in self.reader.read(topic, spans) if (found := receipt_in(m))}
-        return Flight(unparsed, inside)
+        return InFlightSnapshot(unparsed, inside)
 
-    def arrivals(self, topic: str, spans: Mapping[int, tuple[int, int]]) -> Iterator[tuple[Message, Origin]]:
-        self._arrivals.forget()
+    def origin_reader(self, topic: str, spans: Mapping[int, tuple[int, int]]) -> Iterator[tuple[Message, Origin]]:
+        self._origin_reader.forget()
         for message in self.reader.read(topic, spans):
-            yield message, self._arrivals.origins([message])[0]
+            yield message, self._origin_reader.origins([message])[0]
 
     def original(self, receipt: str) -> Origin | None:
         """The record of a receipt, while its topic still has it."""
         topic_id, partition, offset = locate(receipt)
         for topic, current_id in self.reader.topics.ids(ENTRANCES).items():
             if current_id == topic_id and offset >= self.reader.span(topic, partition)[0]:
-                return next((origin for _, origin in self.arrivals(topic, {partition: (offset, offset + 1)})), None)
+                return next(
+                    (origin for _, origin in self.origin_reader(topic, {partition: (offset, offset + 1)})), None
+                )
         return None

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
-from decisis.operations.completeness.in_flight import Flight, Lookout, trace_id_of
+from decisis.operations.completeness.in_flight import InFlightScanner, InFlightSnapshot, trace_id_of
 from decisis.runtime.topology import CONSUMERS
 from infra.clickhouse.store import Store
 from infra.kafka.origins import locate, receipt
@@ -53,14 +53,14 @@ class Account:
     exceptions: list[Discrepancy] = field(default_factory=list)
 
 
-def standings(lookout: Lookout, store: Store, since_ms: int = 0) -> Iterator[tuple[str, Origin | None, str]]:
+def standings(scanner: InFlightScanner, store: Store, since_ms: int = 0) -> Iterator[tuple[str, Origin | None, str]]:
     """Each receipt, its record, and one of: a column of `Account`, `unparsed`, `lost` or `never_received`.
 
     Kafka and ClickHouse are both read in the order of offsets, so memory does not grow with the number of records.
     """
-    reader, ids = lookout.reader, lookout.reader.topics.ids(ENTRANCES)
+    reader, ids = scanner.reader, scanner.reader.topics.ids(ENTRANCES)
     spans = {topic: reader.since(topic, since_ms) if since_ms else reader.bounds(topic) for topic in ENTRANCES}
-    flight = lookout.flight()
+    unfinished = scanner.unfinished()
     for topic in ENTRANCES:
         for partition, (start, end) in spans[topic].items():
             if start == end:
@@ -68,7 +68,7 @@ def standings(lookout: Lookout, store: Store, since_ms: int = 0) -> Iterator[tup
             prefix = receipt(ids[topic], partition, 0).removesuffix("0")
             rows = store.stream(_STANDINGS, {"prefix": prefix, "start": start, "end": end})
             row = next(rows, None)
-            for message, origin in lookout.arrivals(topic, {partition: (start, end)}):
+            for message, origin in scanner.origin_reader(topic, {partition: (start, end)}):
                 offset = place(message)[2]
                 while row and row["at"] < offset:
                     yield f"{prefix}{row['at']}", None, "never_received"
@@ -77,20 +77,22 @@ def standings(lookout: Lookout, store: Store, since_ms: int = 0) -> Iterator[tup
                     yield origin.receipt, origin, _COLUMN[row["standing"]]
                     row = next(rows, None)
                 elif origin.receipt == f"{prefix}{offset}":  # otherwise a replay, which counts where it first came
-                    yield origin.receipt, origin, _unstored(flight, origin.receipt)
+                    yield origin.receipt, origin, _unstored(unfinished, origin.receipt)
             while row:
                 yield f"{prefix}{row['at']}", None, "never_received"
                 row = next(rows, None)
 
 
-def _unstored(flight: Flight, key: str) -> str:
-    return "in_flight" if key in flight.inside else "unparsed" if flight.waiting_for(key) else "lost"
+def _unstored(unfinished: InFlightSnapshot, key: str) -> str:
+    return "in_flight" if key in unfinished.inside else "unparsed" if unfinished.waiting_for(key) else "lost"
 
 
-def reconcile(lookout: Lookout, store: Store, since_ms: int = 0, advance: Callable[[int], object] = int) -> Account:
+def reconcile(
+    scanner: InFlightScanner, store: Store, since_ms: int = 0, advance: Callable[[int], object] = int
+) -> Account:
     counts: Counter[str] = Counter()
     exceptions = []
-    for key, origin, standing in standings(lookout, store, since_ms):
+    for key, origin, standing in standings(scanner, store, since_ms):
         counts["intake"] += origin is not None
         if standing in ("lost", "never_received"):
             exceptions.append(Discrepancy(standing, key, trace_id_of(origin) if origin else ""))
@@ -100,14 +102,14 @@ def reconcile(lookout: Lookout, store: Store, since_ms: int = 0, advance: Callab
     # A chain is stored in order, so a duplicate is never there before its decision.
     for row in store.stream(_MISMATCHED_TRACES, {"since": since_ms}):
         exceptions.append(Discrepancy("decided_twice" if row["decisions"] else "decision_missing", "", row["trace_id"]))
-    exceptions.extend(_published_twice(lookout, since_ms))
-    reader, ids = lookout.reader, lookout.reader.topics.ids(ENTRANCES)
+    exceptions.extend(_published_twice(scanner, since_ms))
+    reader, ids = scanner.reader, scanner.reader.topics.ids(ENTRANCES)
     aged_out = 0
     firsts: dict[tuple[str, int], int] = {}
     for group, topic in (pair for pair in CONSUMERS if pair[1] in ENTRANCES):
         bounds = reader.bounds(topic)
         starts = reader.since(topic, since_ms) if since_ms else bounds
-        committed = lookout.groups.committed(group, topic)
+        committed = scanner.groups.committed(group, topic)
         for partition, (first, _) in bounds.items():
             firsts[ids[topic], partition] = first
             if starts[partition][0] == first:
@@ -132,10 +134,10 @@ def _deleted_unread(store: Store, topic_id: str, partition: int, committed: int,
         )
 
 
-def _published_twice(lookout: Lookout, since_ms: int) -> Iterator[Discrepancy]:
-    for partition, span in lookout.reader.since("decisions", since_ms).items():
+def _published_twice(scanner: InFlightScanner, since_ms: int) -> Iterator[Discrepancy]:
+    for partition, span in scanner.reader.since("decisions", since_ms).items():
         seen: set[bytes] = set()  # a key has one partition
-        for message in lookout.reader.read("decisions", {partition: span}):
+        for message in scanner.reader.read("decisions", {partition: span}):
             key = message.key() or b""
             if key in seen:
                 yield Discrepancy("published_twice", trace_id=key.decode(errors="replace"))

@@ -12,7 +12,7 @@ from typing import Any
 
 import msgspec
 
-from decisis.operations.completeness.in_flight import Lookout, trace_id_of
+from decisis.operations.completeness.in_flight import InFlightScanner, trace_id_of
 from decisis.operations.completeness.live_rules import answering
 from decisis.operations.submit import standing
 from decisis.runtime.catalog import PublishedCatalog
@@ -60,12 +60,12 @@ class Status:
     spooled: int = 0
 
 
-class Observer:
+class StatusReader:
     """Each `status` gives the rates since the one before."""
 
-    def __init__(self, settings: Settings, lookout: Lookout, catalog: PublishedCatalog) -> None:
+    def __init__(self, settings: Settings, scanner: InFlightScanner, catalog: PublishedCatalog) -> None:
         self._settings = settings
-        self._lookout = lookout
+        self._scanner = scanner
         self._catalog = catalog
         self._store = Store.writer(settings)
         self._tracker = Tracker(settings)
@@ -98,13 +98,13 @@ class Observer:
         rows: dict[str, dict[str, Any]] = {}
         for worker, topic in CONSUMERS:
             if topic in ENTRANCES:
-                for _, origin in self._lookout.arrivals(topic, self._lookout.groups.unread(worker, topic)):
+                for _, origin in self._scanner.origin_reader(topic, self._scanner.groups.unread(worker, topic)):
                     if trace_id_of(origin) == trace_id:
                         rows[origin.receipt] = _row(origin.receipt, "in_flight", f"waiting for {worker}")
         if opened := [receipt for receipt, state in self._tracker.states(trace_id).items() if state == "open"]:
-            flight = self._lookout.flight()
+            unfinished = self._scanner.unfinished()
             for receipt in opened:
-                stage = flight.waiting_for(receipt)
+                stage = unfinished.waiting_for(receipt)
                 where = ("in_flight", f"waiting for {stage}") if stage else ("lost", "open, but on no topic")
                 rows[receipt] = _row(receipt, *where)
         stored = standing(self._store.records("trace_id = {id:String}", {"id": trace_id}))
@@ -121,7 +121,7 @@ class Observer:
         unread, now = self._unread(), time.monotonic()
         (before, was), committed = self._last, self._committed(unread)
         self._last = (now, committed)
-        members = self._lookout.groups.members([stage.stage for stage in status.stages])
+        members = self._scanner.groups.members([stage.stage for stage in status.stages])
         for stage in status.stages:
             stage.workers = members[stage.stage]
             stage.rate = round((committed[stage.stage] - was[stage.stage]) / (now - before), 1)
@@ -129,17 +129,17 @@ class Observer:
                 if group == stage.stage:
                     lag = sum(end - start for start, end in spans.values())
                     stage.lag += lag
-                    stage.open += lag if lag > _COUNT_UP_TO else sum(1 for _ in self._lookout.reader.read(topic, spans))
+                    stage.open += lag if lag > _COUNT_UP_TO else sum(1 for _ in self._scanner.reader.read(topic, spans))
             # In fused mode the stages in between have no workers, and nothing to do.
             if not stage.workers and (stage.open or stage.stage in ("parse", "segment", "recorder")):
                 status.problems.append(f"No worker is running {stage.stage}.")
-        status.warnings += self._lookout.reader.topics.replica_shortfalls()
+        status.warnings += self._scanner.reader.topics.replica_shortfalls()
 
     def _rule_sets(self, status: Status) -> None:
         status.warnings += filter(None, (running_out(each, datetime.now(UTC)) for each in answering(self._catalog)))
 
     def _unread(self) -> dict[tuple[str, str], dict[int, tuple[int, int]]]:
-        return {(group, topic): self._lookout.groups.unread(group, topic) for group, topic in CONSUMERS}
+        return {(group, topic): self._scanner.groups.unread(group, topic) for group, topic in CONSUMERS}
 
     @staticmethod
     def _committed(unread: dict[tuple[str, str], dict[int, tuple[int, int]]]) -> Counter[str]:

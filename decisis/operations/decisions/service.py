@@ -10,7 +10,7 @@ from typing import NamedTuple
 import structlog
 
 from decisis.operations.decisions.tickets import Ticket
-from decisis.runtime.pipeline_client import Link
+from decisis.runtime.pipeline_client import PipelineClient
 from infra.clickhouse.store import Store
 from infra.kafka.client import Headers
 from schemas.errors import Unavailable, UsageError
@@ -31,11 +31,11 @@ class Handed(NamedTuple):
     """The decision or the dead letter; `None` if the deadline came first."""
 
 
-class Desk:
+class DecisionService:
     """For the event loop's thread."""
 
-    def __init__(self, link: Link, store: Store) -> None:
-        self._link = link
+    def __init__(self, pipeline: PipelineClient, store: Store) -> None:
+        self._pipeline = pipeline
         self._store = store
         self._lookups = ThreadPoolExecutor(_LOOKUP_THREADS, thread_name_prefix="http_lookup")
         self._recent: OrderedDict[str, Record] = OrderedDict()
@@ -49,9 +49,9 @@ class Desk:
         """Returns only once Kafka has the request. A repeat is sent too: the registrar alone says that it is one."""
         is_plausible = len(traceparent) == _TRACEPARENT_LENGTH  # the worker checks its form
         headers: Headers | None = [("traceparent", traceparent)] if is_plausible else None
-        with self._link.watching(identity.trace_id) as records:
+        with self._pipeline.watching(identity.trace_id) as records:
             try:
-                accepted_ms = await self._link.send("interactive", identity.trace_id, value, headers)
+                accepted_ms = await self._pipeline.send("interactive", identity.trace_id, value, headers)
             except Unavailable as error:
                 _log.warning("not accepted", cause=str(error), trace_id=identity.trace_id)
                 raise Unavailable(

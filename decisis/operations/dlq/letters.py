@@ -78,7 +78,7 @@ def action_on(letter: Chosen, name: str, operator: str | None, reason: str, **de
 
 
 @dataclass(frozen=True)
-class Dossier:
+class DeadLetterDetails:
     row: dict[str, Any]
     """From the view `dead_letters`."""
     first: Letter
@@ -86,14 +86,14 @@ class Dossier:
     history: list[dict[str, Any]]
 
 
-def dossier(store: Store, receipt: str) -> Dossier:
+def letter_details(store: Store, receipt: str) -> DeadLetterDetails:
     (row,) = store.rows(f"SELECT {COLUMNS} FROM dead_letters WHERE receipt = {{id:String}}", {"id": receipt})
     records = store.by_receipts([receipt])
     letters = sorted((_decode_letter(r.body) for r in records if r.kind == "dead_letter"), key=lambda x: x.attempt)
     if row["status"] == "superseded":
         records += store.decisions([row["trace_id"]])
     history = sorted((_event(record, receipt) for record in records), key=lambda event: event["at"])
-    return Dossier(row, letters[0], letters[-1], history)
+    return DeadLetterDetails(row, letters[0], letters[-1], history)
 
 
 def _event(record: Record, receipt: str) -> dict[str, Any]:

@@ -22,14 +22,14 @@ from msgspec.structs import replace
 from pydantic import Field
 
 from decisis.operations import actions as operators
-from decisis.operations.completeness.in_flight import Lookout
+from decisis.operations.completeness.in_flight import InFlightScanner
 from decisis.operations.dlq import letters
 from decisis.operations.dlq.correction import Correction
 from decisis.operations.dlq.letters import State
 from decisis.operations.dlq.selection import Chosen, Selection
 from infra.clickhouse.store import Store
 from infra.kafka import client
-from infra.kafka import origins as arrivals
+from infra.kafka import origins as origin_reader
 from infra.kafka.reader import Reader
 from infra.redis.leases import Leases
 from infra.settings import EnvironmentSettings, Settings
@@ -134,7 +134,7 @@ class _Run:
         self._alone = alone
         self._park_after = ReplaySettings.load().park_after
         self._topics = reader.topics
-        self._lookout = Lookout(settings, reader)
+        self._scanner = InFlightScanner(settings, reader)
         self._leases = Leases(settings)
         self._producer = client.producer(settings)
         self._pending: dict[str, _Pending] = {}
@@ -214,7 +214,7 @@ class _Run:
                 yield self._end(entry, "skipped", f"already {entry.letter.status}")
         time.sleep(max(0, self._send_at - time.monotonic()))
         if time.monotonic() - self._looked_at > flight_seconds:
-            self._flying, self._looked_at = set(self._lookout.flight().inside), time.monotonic()
+            self._flying, self._looked_at = set(self._scanner.unfinished().inside), time.monotonic()
         free = [e.letter for e in entries if e.letter.receipt in self._pending and e.letter.receipt not in self._flying]
         attempts = [(letter.receipt, letter.last_attempt + 1) for letter in free]
         if not self._options.dry_run:
@@ -253,7 +253,7 @@ class _Run:
                 actions.append(
                     letters.action_on(letter, "replay", self._options.operator, self._options.note, **details)
                 )
-                replays.append(arrivals.replay(self._topics, origin))
+                replays.append(origin_reader.replay(self._topics, origin))
                 sending.append(entry)
         self._park(to_park)
         if self._options.rate:

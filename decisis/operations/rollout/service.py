@@ -61,7 +61,7 @@ def whom(tenant: str) -> str:
     return "all tenants" if tenant == EVERY_TENANT else f"the tenant {tenant}"
 
 
-class Desk:
+class RolloutService:
     def __init__(self, settings: Settings, operator: str | None = None) -> None:
         self._settings = settings
         self._operator = operator or operators.login_name()

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import structlog
 
 from decisis.operations.rollout.figures import Figures
-from decisis.operations.rollout.service import Desk, Overtaken
+from decisis.operations.rollout.service import Overtaken, RolloutService
 from decisis.runtime.rollout_state import Rollout
 from decisis.workers.monitor import metrics
 from decisis.workers.monitor.window import Sums
@@ -14,11 +14,11 @@ from decisis.workers.monitor.window import Sums
 OPERATOR = "monitor"
 
 
-class Judge:
+class CanaryChecker:
     """The stream's counts are quick and need no ClickHouse; the exact ones catch what lost summaries would hide."""
 
-    def __init__(self, desk: Desk, exact_seconds: float) -> None:
-        self._desk = desk
+    def __init__(self, service: RolloutService, exact_seconds: float) -> None:
+        self._service = service
         self._exact_seconds = exact_seconds
         self._exact_due = 0.0
         self._recorded = 0
@@ -30,18 +30,18 @@ class Judge:
             metrics.ROLLBACKS.labels(rollout.terms.tenant, rollout.terms.program)
             sums = streamed.get(rollout.terms.rollout_id, {})
             self._judge(rollout, Figures(sums.get("compared", 0), sums.get("mismatched", 0)))
-        if (steps := len(self._desk.state.actions)) != self._recorded:
-            self._desk.record()  # for a command that died between taking its step and recording it
+        if (steps := len(self._service.state.actions)) != self._recorded:
+            self._service.record()  # for a command that died between taking its step and recording it
             self._recorded = steps
 
     def by_store(self) -> None:
         if time.monotonic() >= self._exact_due:
             for rollout in self._canaries():
-                self._judge(rollout, self._desk.figures(rollout, "canary"))
+                self._judge(rollout, self._service.figures(rollout, "canary"))
             self._exact_due = time.monotonic() + self._exact_seconds
 
     def _canaries(self) -> list[Rollout]:
-        return [rollout for rollout in self._desk.state.rollouts.values() if rollout.phase == "canary"]
+        return [rollout for rollout in self._service.state.rollouts.values() if rollout.phase == "canary"]
 
     def _judge(self, rollout: Rollout, figures: Figures) -> None:
         terms = rollout.terms
@@ -51,7 +51,7 @@ class Judge:
             worker=OPERATOR, rollout=terms.rollout_id, tenant=terms.tenant, program=terms.program
         )
         try:
-            self._desk.rollback(rollout, reason=figures.verdict(terms), breach=figures)
+            self._service.rollback(rollout, reason=figures.verdict(terms), breach=figures)
         except Overtaken as overtaken:
             log.info("no rollback", cause=str(overtaken))
         else:

@@ -12,13 +12,13 @@ from functools import partial
 import structlog
 from pydantic import Field
 
-from decisis.operations.rollout.service import Desk
-from decisis.workers.monitor.canary_checker import OPERATOR, Judge
+from decisis.operations.rollout.service import RolloutService
+from decisis.workers.monitor.canary_checker import OPERATOR, CanaryChecker
 from decisis.workers.monitor.stream import Stream, credentials
 from decisis.workers.monitor.window import Gauges, Sums
 from infra.kafka.topics import MissingTopic, Topics
 from infra.settings import EnvironmentSettings, Settings
-from infra.telemetry.health import HealthServer, Pulse
+from infra.telemetry.health import HealthServer, WorkerHealth
 from schemas.errors import Unavailable
 
 _TICK_SECONDS = 0.25
@@ -36,7 +36,7 @@ class Monitor:
         self._stop = threading.Event()
         self._failures: list[Exception] = []
         self._streamed: dict[str, Sums] = {}
-        self._pulse = Pulse(OPERATOR)
+        self._worker_health = WorkerHealth(OPERATOR)
         self._log = structlog.get_logger(worker=OPERATOR)
 
     def run(self) -> None:
@@ -47,7 +47,7 @@ class Monitor:
             signal.signal(number, lambda *_: self._stop.set())
         with ExitStack() as held:
             health = held.enter_context(
-                closing(HealthServer(settings.health_host, settings.health_port, [self._pulse]))
+                closing(HealthServer(settings.health_host, settings.health_port, [self._worker_health]))
             )
             card = settings.home / "run" / f"{OPERATOR}-{os.getpid()}.json"
             card.parent.mkdir(parents=True, exist_ok=True)
@@ -56,11 +56,13 @@ class Monitor:
             self._log.info("starting", health=health.url)
             self._await_kafka()
             if not self._stop.is_set():
-                judge = Judge(held.enter_context(Desk(settings, OPERATOR)), self._own.monitor_exact_seconds)
+                checker = CanaryChecker(
+                    held.enter_context(RolloutService(settings, OPERATOR)), self._own.monitor_exact_seconds
+                )
                 # A thread each, so that a slow ClickHouse does not hold back the stream's verdict.
                 for look, seconds in (
-                    (lambda: judge.by_stream(self._streamed), _TICK_SECONDS),
-                    (judge.by_store, 1),
+                    (lambda: checker.by_stream(self._streamed), _TICK_SECONDS),
+                    (checker.by_store, 1),
                     (partial(Topics(settings).partitions, "summaries"), 5),  # an idle stream would not notice an outage
                 ):
                     thread = threading.Thread(target=self._repeat, args=(look, seconds), daemon=True)
@@ -77,12 +79,12 @@ class Monitor:
             try:
                 Topics(self._settings).check()
             except Unavailable as error:
-                self._pulse.beat()
-                self._pulse.waiting_for = str(error)
+                self._worker_health.beat()
+                self._worker_health.waiting_for = str(error)
                 self._log.warning("waiting to start", cause=str(error))
                 self._stop.wait(1)
             else:
-                self._pulse.waiting_for = None
+                self._worker_health.waiting_for = None
                 return
 
     def _repeat(self, look: Callable[[], object], seconds: float) -> None:
@@ -90,13 +92,13 @@ class Monitor:
         while not self._stop.wait(seconds):
             try:
                 look()
-                if outage is not None and self._pulse.waiting_for == outage:
-                    self._pulse.waiting_for = None
+                if outage is not None and self._worker_health.waiting_for == outage:
+                    self._worker_health.waiting_for = None
                 outage = None
             except (Unavailable, MissingTopic) as error:
                 if outage is None:
                     self._log.warning("waiting", cause=str(error))
-                self._pulse.waiting_for = outage = str(error)
+                self._worker_health.waiting_for = outage = str(error)
             except Exception as error:
                 self._failures.append(error)
                 self._stop.set()
@@ -113,8 +115,8 @@ class Monitor:
                 fault = stream.fault or app.crash_reason or (starting.exception() if starting.done() else None)
                 if fault or app.should_stop:
                     raise Unavailable(f"The stream of summaries stopped: {fault!r}")
-                self._pulse.beat()
-                self._pulse.joined = stream.ready
+                self._worker_health.beat()
+                self._worker_health.joined = stream.ready
                 if stream.ready:
                     gauges.show(stream.window())
                     self._streamed = stream.canaries()

@@ -8,7 +8,7 @@ from starlette.requests import Request
 from structlog.testing import capture_logs
 
 from decisis.http.problems import Problem
-from decisis.http.request_guard import Door
+from decisis.http.request_guard import RequestGuard
 from decisis.http.server import opened
 from decisis.runtime.api_keys import Keys, find
 from decisis.runtime.http_settings import HttpSettings
@@ -92,47 +92,47 @@ SOUTH = f'[[keys]]\ntenant = "south"\nhash = "{hash_of(OTHER.encode())}"\n'
 def door_with(path, text, **options):
     path.write_text(text)
     settings = HttpSettings(api_keys_file=path, **options)
-    return Door(Keys(settings), settings)
+    return RequestGuard(Keys(settings), settings)
 
 
-def admitted(door, secret="", *more):
+def admitted(guard, secret="", *more):
     """The caller's tenant, or the status of the refusal. The request is one that a server with no keys would take."""
     headers = [(b"host", b"localhost"), (b"x-api-key", secret.encode()), *more]
     try:
-        return door.admit(Request({"type": "http", "headers": headers})).tenant
+        return guard.admit(Request({"type": "http", "headers": headers})).tenant
     except Problem as problem:
         return problem.response().status_code
 
 
 def test_a_change_of_the_file_holds_from_the_next_request_even_with_the_same_size_and_date(tmp_path):
     path = tmp_path / "keys.toml"
-    door = door_with(path, f"version = 1\n{ENTRY}")
-    assert (admitted(door, SECRET), admitted(door, OTHER)) == ("north", 401)
+    guard = door_with(path, f"version = 1\n{ENTRY}")
+    assert (admitted(guard, SECRET), admitted(guard, OTHER)) == ("north", 401)
     before = path.stat()
     path.write_text(f"version = 1\n{SOUTH}")
     os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
-    assert (admitted(door, SECRET), admitted(door, OTHER)) == (401, "south")
+    assert (admitted(guard, SECRET), admitted(guard, OTHER)) == (401, "south")
 
 
 @pytest.mark.parametrize("content", [None, b"", b"version = 1", b"\xff\xfe", f"version = 1\n{ENTRY}[[keys".encode()])
 @pytest.mark.parametrize("listed", [None, f"south={OTHER}"])
 def test_a_file_that_goes_bad_admits_none_of_its_keys_and_no_stranger_until_it_is_mended(tmp_path, content, listed):
     path = tmp_path / "keys.toml"
-    door = door_with(path, f"version = 1\n{ENTRY}", api_keys=listed)
+    guard = door_with(path, f"version = 1\n{ENTRY}", api_keys=listed)
     path.unlink() if content is None else path.write_bytes(content)
     with capture_logs() as lines:
-        assert [admitted(door, each) for each in (SECRET, "", OTHER)] == [401, 401, "south" if listed else 401]
+        assert [admitted(guard, each) for each in (SECRET, "", OTHER)] == [401, 401, "south" if listed else 401]
     assert len(lines) == 1 and str(path) in lines[0]["cause"]
     path.write_text(f"version = 1\n{ENTRY}")
-    assert admitted(door, SECRET) == "north"
+    assert admitted(guard, SECRET) == "north"
 
 
 def test_another_keys_change_gives_a_caller_no_new_allowance(tmp_path):
     path = tmp_path / "keys.toml"
-    door = door_with(path, f"version = 1\n{ENTRY}", http_rate=0.001, http_burst=1)
-    assert admitted(door, SECRET) == "north"
+    guard = door_with(path, f"version = 1\n{ENTRY}", http_rate=0.001, http_burst=1)
+    assert admitted(guard, SECRET) == "north"
     path.write_text(f"version = 1\n{ENTRY}{SOUTH}")
-    assert (admitted(door, SECRET), admitted(door, OTHER)) == (429, "south")
+    assert (admitted(guard, SECRET), admitted(guard, OTHER)) == (429, "south")
 
 
 def test_keys_that_come_through_a_pipe_are_kept():
@@ -145,7 +145,7 @@ def test_keys_that_come_through_a_pipe_are_kept():
 
 @pytest.mark.parametrize("header", [b"forwarded", b"via", b"x-forwarded-for", b"x-real-ip"])
 def test_only_a_server_with_keys_answers_through_a_proxy(tmp_path, header):
-    keyless, proxied = Door(Keys(HttpSettings()), HttpSettings()), (header, b"elsewhere")
+    keyless, proxied = RequestGuard(Keys(HttpSettings()), HttpSettings()), (header, b"elsewhere")
     assert (admitted(keyless), admitted(keyless, "", proxied)) == (None, 403)
     assert admitted(door_with(tmp_path / "keys.toml", f"version = 1\n{ENTRY}"), SECRET, proxied) == "north"
 

@@ -8,7 +8,7 @@ from prometheus_client import REGISTRY
 from decisis.operations.rollout.figures import Figures
 from decisis.operations.rollout.service import Overtaken
 from decisis.runtime.rollout_state import Rollout, Start, State
-from decisis.workers.monitor.canary_checker import Judge
+from decisis.workers.monitor.canary_checker import CanaryChecker
 from decisis.workers.monitor.window import Gauges, added, sums_of
 from schemas.rollout import Counts
 
@@ -16,7 +16,7 @@ REF = {"name": "judged", "version": "1", "hash": "sha256:1"}
 LABELS = {"tenant": "erie", "program": "judged"}
 
 
-class Desk:
+class FakeRolloutService:
     """One rollout, with the default threshold and minimum sample."""
 
     def __init__(self, phase="canary", stored=None, overtaken=False):
@@ -45,49 +45,49 @@ def sample(name):
     [(999, 999, False), (1000, 0, False), (1000, 1, True), (20_000, 2, False), (20_000, 3, True), (19_999, 2, True)],
 )
 def test_a_canary_goes_once_it_has_its_sample_and_is_above_the_threshold(compared, mismatched, rolled_back):
-    desk = Desk()
-    Judge(desk, 60).by_stream({"r": {"compared": compared, "mismatched": mismatched}})
+    service = FakeRolloutService()
+    CanaryChecker(service, 60).by_stream({"r": {"compared": compared, "mismatched": mismatched}})
 
-    assert bool(desk.reasons) is rolled_back
+    assert bool(service.reasons) is rolled_back
 
 
 def test_a_rate_of_0_015_percent_is_stopped_once_and_the_reason_gives_the_figures():
-    desk, before = Desk(), sample("decisis_rollbacks_total") or 0
-    judge = Judge(desk, 60)
+    service, before = FakeRolloutService(), sample("decisis_rollbacks_total") or 0
+    judge = CanaryChecker(service, 60)
     for _ in range(2):
         judge.by_stream({"r": {"compared": 20_000, "mismatched": 3}})
 
-    assert desk.reasons == ["3 of 20000 comparisons differ (0.015%), above the threshold of 0.01%"]
+    assert service.reasons == ["3 of 20000 comparisons differ (0.015%), above the threshold of 0.01%"]
     assert sample("decisis_rollbacks_total") == before + 1
 
 
 @pytest.mark.parametrize(("phase", "counted"), [("shadow", "r"), ("full", "r"), ("canary", "an-earlier-one")])
 def test_only_a_canary_is_judged_and_only_by_its_own_counts(phase, counted):
-    desk = Desk(phase)
-    Judge(desk, 60).by_stream({counted: {"compared": 5000, "mismatched": 5000}})
+    service = FakeRolloutService(phase)
+    CanaryChecker(service, 60).by_stream({counted: {"compared": 5000, "mismatched": 5000}})
 
-    assert desk.reasons == []
+    assert service.reasons == []
 
 
 def test_the_stored_figures_catch_what_the_stream_missed():
-    desk = Desk(stored=Figures(5000, 4))
-    Judge(desk, 60).by_store()
+    service = FakeRolloutService(stored=Figures(5000, 4))
+    CanaryChecker(service, 60).by_store()
 
-    assert desk.asked == ["canary"] and len(desk.reasons) == 1
+    assert service.asked == ["canary"] and len(service.reasons) == 1
 
 
 def test_clickhouse_is_asked_only_when_it_is_due():
-    desk = Desk(stored=Figures(5000, 0))
-    judge = Judge(desk, 3600)
+    service = FakeRolloutService(stored=Figures(5000, 0))
+    judge = CanaryChecker(service, 3600)
     judge.by_store()
     judge.by_store()
 
-    assert len(desk.asked) == 1
+    assert len(service.asked) == 1
 
 
 def test_a_rollback_that_an_operator_overtook_is_not_counted():
     before = sample("decisis_rollbacks_total") or 0
-    Judge(Desk(overtaken=True), 60).by_stream({"r": {"compared": 1000, "mismatched": 9}})
+    CanaryChecker(FakeRolloutService(overtaken=True), 60).by_stream({"r": {"compared": 1000, "mismatched": 9}})
 
     assert sample("decisis_rollbacks_total") == before
 

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 import decisis
-from decisis.rollout.shipped import FIRST_RELEASE
+from decisis.operations.rollout.shipped import FIRST_RELEASE
 from rules.tools.testing import run_tests
 from schemas import jsonio
 from tests.support.families import evaluate, load, magi_family

@@ -5,13 +5,13 @@ from hypothesis import strategies as st
 from schemas.guarded import GuardrailEvent
 from schemas.tenant import GuardrailRule, GuardrailSettings
 from stages.common.finding.normal import normalise, offsets
-from stages.guardrail.output_rules import Screen
+from stages.guardrail.output_rules import OutputRules
 
-DEFAULT = Screen(GuardrailSettings())
+DEFAULT = OutputRules(GuardrailSettings())
 
 
 def screen(*rules, **changes):
-    return Screen(GuardrailSettings(rules=rules, **changes))
+    return OutputRules(GuardrailSettings(rules=rules, **changes))
 
 
 @pytest.mark.parametrize(

@@ -8,9 +8,9 @@ from opencc import OpenCC
 
 from schemas.tenant import GuardrailRule, GuardrailSettings
 from stages.common.finding.normal import normalise
-from stages.guardrail.output_rules import Screen
+from stages.guardrail.output_rules import OutputRules
 
-DEFAULT = Screen(GuardrailSettings())
+DEFAULT = OutputRules(GuardrailSettings())
 
 
 def lines(text):
@@ -190,7 +190,7 @@ def test_rows_of_a_table_pass_whatever_their_figures():
 
 
 def blocking(*words, **more):
-    return Screen(GuardrailSettings(rules=(GuardrailRule("w", "block", words=words, **more),)))
+    return OutputRules(GuardrailSettings(rules=(GuardrailRule("w", "block", words=words, **more),)))
 
 
 @pytest.mark.parametrize("word", ["保证", "保證", "保 证"])
@@ -233,13 +233,13 @@ def test_a_word_whose_scripts_differ_as_a_whole_is_blocked_either_way(pair):
 
 def test_patterns_mixed_words_and_allowed_phrases_are_seen_through_markup_too():
     rules = (GuardrailRule("p", pattern="百分之百(成功|通過)"), GuardrailRule("v", words=("VIP会员",)))
-    assert Screen(GuardrailSettings(rules=rules)).apply("是百分 之百通过的 VIP 會員").text == "是***的 ***"
+    assert OutputRules(GuardrailSettings(rules=rules)).apply("是百分 之百通过的 VIP 會員").text == "是***的 ***"
     guard = blocking("guaranteed", "保证", allow=("not guaranteed", "不保证"))
     assert guard.apply("It is **not** guaranteed. 不 保證").events == []
     assert guard.apply("It is guaran<b>teed</b>.").text is None
 
 
 def test_an_allowed_contact_passes_in_any_spelling():
-    guard = Screen(GuardrailSettings(allow=("212-555-0100", "help_desk@agency.example")))
+    guard = OutputRules(GuardrailSettings(allow=("212-555-0100", "help_desk@agency.example")))
     own = "Call (212) 555-0100, +1 212.555.0100 or **212**-555-0100, or write to Help_Desk@agency.example"
     assert guard.apply(f"{own}, not 212-555-0187 or my.help_desk@agency.example.").text == f"{own}, not *** or ***."

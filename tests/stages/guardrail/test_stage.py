@@ -7,7 +7,7 @@ from schemas.evaluation import Evaluation
 from schemas.jsonio import dumps
 from schemas.tenant import GuardrailRule, GuardrailSettings
 from stages import guardrail
-from stages.guardrail.output_rules import Screen
+from stages.guardrail.output_rules import OutputRules
 from tests.support.drafts import drafted, ports_with
 
 FIXED = GuardrailSettings().blocked_reply
@@ -87,8 +87,8 @@ def fail(*_, **__):
     ("owner", "name", "expected"),
     [
         (guardrail.agreement, "disagreement", f"{VERDICT} {FIXED['en']}"),
-        (Screen, "apply", FIXED["en"]),
-        (Screen, "__init__", FIXED["en"]),
+        (OutputRules, "apply", FIXED["en"]),
+        (OutputRules, "__init__", FIXED["en"]),
         (guardrail, "secrets_of", FIXED["en"]),
     ],
 )

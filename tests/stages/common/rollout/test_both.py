@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from decisis.runtime.pipeline import Chain
+from decisis.runtime.pipeline import StageRunner
 from decisis.runtime.wiring import LocalPorts
 from infra.gateway import from_file
 from schemas.envelope import Envelope, Origin
@@ -47,7 +47,7 @@ class Rolling(LocalPorts):
         return self.programs[ruleset_hash]
 
     def decide(self, *requests):
-        chain = Chain(STAGES, self)
+        chain = StageRunner(STAGES, self)
         done = chain.run([Envelope(Origin("0:0:0", NOW, dumps(request))) for request in requests])
         chain.close()
         for trace in (trace_of(envelope) for envelope in done if envelope.refusal is None):
