@@ -64,8 +64,34 @@ def _family(request_id: str, members: list[dict[str, Any]]) -> dict[str, Any]:
     return {"request_id": request_id, "program": "snap-us", "as_of": "2026-03-10", "facts": home | {"members": members}}
 
 
+def _screening(request_id: str) -> dict[str, Any]:
+    work = {"income": [{"kind": "wages", "amount": "3250"}], "weekly_work_hours": 38, "student": "none"}
+    mother = {
+        "id": "Mother",
+        "age": 34,
+        "parent_ids": [],
+        "files_taxes": True,
+        "claimed_by_id": "none",
+        "medicare": False,
+    }
+    child = _CITIZEN | {"parent_ids": ["Mother"], "claimed_by_id": "Mother", "income": []}
+    people = [
+        _CITIZEN | mother | work,
+        child | {"id": "Daughter", "age": 9, "student": "school"},
+        child | {"id": "Son", "age": 3, "student": "none"},
+    ]
+    home = {
+        "state": "NY",
+        "utility_area": "nyc",
+        "tanf": 0,
+        "expenses": {"shelter": 1400, "utilities": ["heating_cooling"]},
+    }
+    return {"request_id": request_id, "program": "screening", "as_of": "2026-03-10", "facts": home | {"people": people}}
+
+
 def samples() -> list[tuple[str, dict[str, Any]]]:
     return [
+        ("What does a mother of two in New York City qualify for?", _screening("app-1000")),
         (
             "A mother, a son at college and a child apply for SNAP in Texas. The rules decide who counts",
             _family("app-1001", _MEMBERS),
@@ -136,7 +162,7 @@ def _show(settings: "Settings") -> None:
     finally:
         host.stop.set()
         host.wait()
-    screen.print("\nAn auditor asks in SQL. app-1001 was sent twice, and stands once", style="bold")
+    screen.print("\nAn auditor asks in SQL. app-1000 was sent twice, and stands once", style="bold")
     screen.print(_QUERY, style="dim")
     rows = Store.auditor(settings).rows(_QUERY)
     print_table(list(rows[0]), [list(row.values()) for row in rows])

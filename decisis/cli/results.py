@@ -101,7 +101,7 @@ def _outputs(label: str, outputs: dict[str, Any]) -> Iterator[tuple[str, str | _
                 yield str(item["program"]), f"{item['outcome']}{needs}"
                 yield from _outputs("", item.get("outputs") or {})
         elif _is_records(value):
-            yield name if label else "", value
+            yield name if label else f"  {name}", value
 
 
 def _short(value: Any) -> str:
@@ -128,24 +128,19 @@ def _some(items: list[str]) -> str:
 
 
 def _reasons(reasons: list[Reason]) -> Iterator[str]:
-    """The case's reasons, and each person's failures. Those who passed a rule in the same way share a line."""
-    passed: dict[str, list[str]] = {}
+    """People whose reasons read alike share them. Of those who passed, the figures are left out."""
+    alike: dict[tuple[str, str], list[str]] = {}
     for reason in reasons:
         function = f" ({reason['function']})" if "function" in reason else ""
         replaced = f", in place of {reason['overrides']}" if reason.get("overrides") else ""
-        rule = f"{reason['rule_id']} {reason['version']}{function}  {reason['citation']}{replaced}"
-        if "subject" not in reason:
-            yield rule
-        elif reason.get("eligible"):
-            passed.setdefault(rule, []).append(reason["subject"])
-            continue
-        elif "missing" in reason:
-            yield f"{reason['subject']} is open on {rule}\n  missing {_some(reason['missing'])}"
-        else:
-            yield f"{reason['subject']} fails {rule}"
-        yield from (f"  {name} = {_short(value)}" for name, value in reason.get("results", {}).items())
-        for test in reason.get("comparisons", ()):
+        lines = [f"{reason['rule_id']} {reason['version']}{function}  {reason['citation']}{replaced}"]
+        lines += (f"{name} = {_short(value)}" for name, value in reason.get("results", {}).items())
+        lines += [f"missing {_some(reason['missing'])}"] if "missing" in reason else []
+        for test in reason.get("comparisons", ()) if not reason.get("eligible") else ():
             whose = f" of {test['subject']}" if "subject" in test else ""
             if "text" in test:
-                yield f"  {test['name']}{whose} {test['value']}, limit {test['limit']}: {test['text']}"
-    yield from (f"{_some(ids)} {'pass' if ids[1:] else 'passes'} {rule}" for rule, ids in passed.items())
+                lines.append(f"{test['name']}{whose} {test['value']}, limit {test['limit']}: {test['text']}")
+        finding = {True: " passed", False: " failed", None: ":"}[reason.get("eligible")]
+        alike.setdefault((finding, "\n  ".join(lines)), []).extend([reason["subject"]] if "subject" in reason else [])
+    for (finding, text), ids in alike.items():
+        yield f"{_some(ids)}{finding} {text}" if ids else text

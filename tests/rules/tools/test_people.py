@@ -8,7 +8,7 @@ from lxml import html
 from rich.console import Console
 
 import decisis
-from decisis.cli.results import panel
+from decisis.cli.results import _reasons, panel
 from schemas.errors import UsageError
 from tests.rules.tools.test_rule_commands import run, run_json
 
@@ -197,5 +197,12 @@ def test_the_panel_shows_a_family_person_by_person(packs):
     with screen.capture() as capture:
         screen.print(panel(decisis.decide(request, rules=[packs / "meals"])))
     lines = [" ".join(line.strip("│ ").split()) for line in capture.get().splitlines()]
-    assert {"people id counted wages", "p2 false 600", "p2 fails STUDENT 1.0.0 Meals Act 2"} <= set(lines)
+    assert {"people id counted wages", "p2 false 600", "p2 failed STUDENT 1.0.0 Meals Act 2"} <= set(lines)
     assert any("members[p1].student = false" in line for line in lines)
+
+
+def test_the_panel_does_not_call_a_reason_that_only_informs_a_failure():
+    said = {"rule_id": "HOME", "version": "1", "citation": "Act 1", "results": {"members": ["p1", "p2"]}}
+    assert [*_reasons([said | {"subject": "p1"}, said | {"subject": "p2"}])] == [
+        "p1, p2: HOME 1  Act 1\n  members = p1 p2"
+    ]
