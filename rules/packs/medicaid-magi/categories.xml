@@ -7,8 +7,8 @@
             showOutputs="true">
       The work requirement may apply to an adult, who is named in work_requirement. Check that they are excluded, or met it in
       the months that the state looks back on: by 80 hours of work, service or training, half-time study, or a household
-      income of $580.
-      <dependsOn rule="MAGI-WORK"/>
+      income of $580. If not, approve with their work_check set to failed, so that the others keep their cover.
+      <dependsOn rule="MAGI-WORK-UNCHECKED"/>
     </review>
   </event>
 
@@ -61,16 +61,33 @@
     </action>
   </rule>
 
-  <rule id="MAGI-ADULT" name="Adults" for="p in people" priority="66" citation="42 CFR 435.119(b)"
+  <rule id="MAGI-WORK" name="Work requirement" for="p in people" priority="66"
+        citation="42 U.S.C. 1396a(xx); 42 CFR 435.551, 435.554(c)(3)"
         appliesToEvent="ApplicationSubmitted" effectiveDate="2023-12-01" endDate="2027-12-31">
-    <dependsOn rule="MAGI-PREGNANCY"/>
+    <description>
+      It does not apply to those who care for a child of 13 or under. The other exclusions, and whether it was met in past months,
+      are for the agency to find.
+    </description>
+    <dependsOn rule="MAGI-CARE"/>
     <action>
-      is_adult_but_for_medicare = p.age >= 19 and p.age &lt;= 64 and not p.is_pregnant
-      is_adult = is_adult_but_for_medicare and not p.medicare
+      work_finding =
+        if as_of &lt; work_requirement_starts or p.age &lt; 19 or p.age > 64 then "not_needed"
+        else if any(p in child.carers and child.age &lt;= 13 for child in people) then "not_needed"
+        else p.work_check
     </action>
   </rule>
 
-  <rule id="MAGI-CHIP" name="CHIP" for="p in people" priority="67" citation="42 CFR 457.310; 42 U.S.C. 1397ll"
+  <rule id="MAGI-ADULT" name="Adults" for="p in people" priority="67" citation="42 CFR 435.119(b)"
+        appliesToEvent="ApplicationSubmitted" effectiveDate="2023-12-01" endDate="2027-12-31">
+    <dependsOn rule="MAGI-PREGNANCY"/>
+    <dependsOn rule="MAGI-WORK"/>
+    <action>
+      may_be_adult = p.age >= 19 and p.age &lt;= 64 and not p.is_pregnant
+      is_adult = may_be_adult and not p.medicare and p.work_finding != "failed"
+    </action>
+  </rule>
+
+  <rule id="MAGI-CHIP" name="CHIP" for="p in people" priority="68" citation="42 CFR 457.310; 42 U.S.C. 1397ll"
         appliesToEvent="ApplicationSubmitted" effectiveDate="2023-12-01" endDate="2027-12-31">
     <dependsOn rule="MAGI-PREGNANCY"/>
     <action>
@@ -87,7 +104,8 @@
     <body>standards(state, group) otherwise 0</body>
   </function>
 
-  <rule id="MAGI-STANDARDS" name="Guideline and highest standard" for="p in people" priority="70" citation="42 CFR 435.603(d)(4); 42 U.S.C. 9902(2)"
+  <rule id="MAGI-STANDARDS" name="Guideline and highest standard" for="p in people" priority="70"
+        citation="42 CFR 435.603(d)(4); 42 U.S.C. 9902(2)"
         appliesToEvent="ApplicationSubmitted" effectiveDate="2023-12-01" endDate="2027-12-31">
     <description>The household's yearly guideline, and the highest Medicaid standard that is open to the person, or 0.</description>
     <dependsOn rule="MAGI-INCOME"/>
@@ -201,25 +219,18 @@
       eligible = if percent > 0 then p.household_income &lt;= (limit otherwise 0) else p.covered
       finding =
         if p.covered then (if percent > 0 then "within_limit" else "no_income_test")
-        else if p.is_adult_but_for_medicare and within(p, with_disregard(standard("adult"))) then "has_medicare"
+        else if p.may_be_adult and within(p, with_disregard(standard("adult")))
+          then (if p.medicare then "has_medicare" else "work_not_met")
         else if percent > 0 then "over_limit"
         else "no_group"
     </action>
   </rule>
 
-  <rule id="MAGI-WORK" name="Work requirement" priority="90" citation="42 U.S.C. 1396a(xx); 42 CFR 435.551, 435.554(c)(3)"
+  <rule id="MAGI-WORK-UNCHECKED" name="Adults whose work is to be checked" priority="90" citation="42 CFR 435.556"
         appliesToEvent="ApplicationSubmitted" effectiveDate="2023-12-01" endDate="2027-12-31">
-    <description>
-      It applies to the adult group, apart from those who care for a child of 13 or under. The other exclusions, and whether it
-      was met in past months, are not among the facts, so a reviewer decides.
-    </description>
-    <dependsOn rule="MAGI-CARE"/>
+    <dependsOn rule="MAGI-WORK"/>
     <dependsOn rule="MAGI-CATEGORY"/>
-    <action>
-      excluded = [p for child in people if child.age &lt;= 13 for p in child.carers]
-      work_requirement =
-        if as_of &lt; work_requirement_starts then [] else [p for p in people if p.category == "adult" and p not in excluded]
-    </action>
+    <action>work_requirement = [p for p in people if p.category == "adult" and p.work_finding == "not_made"]</action>
   </rule>
 
   <rule id="MAGI-DECISION" name="Anyone in a category" priority="100" citation="42 CFR 435.911(c)"

@@ -60,6 +60,10 @@
       <field name="former_foster_youth" type="BOOLEAN" sensitive="true">
         <description>Was in foster care, and on Medicaid, on turning 18</description>
       </field>
+      <field name="work_check" type="ENUM" absent="not_made">
+        <description>From 2027, the agency's own finding on the work requirement. passed means met, or excluded from it</description>
+        <enumValues><value>not_made</value><value>passed</value><value>failed</value></enumValues>
+      </field>
     </item>
   </condition>
 
