@@ -2,15 +2,13 @@
 <!--
   USDA publishes these figures in its yearly cost-of-living memo. They were read in the parameter files of policyengine-us
   2.145.7 (PolicyEngine, AGPL-3.0), which cite the memos. Only figures were taken. USDA's FY2024 SNAP Quality Control
-  public-use file bears out the FY2024 figures of the contiguous states, and is the evidence for Illinois's lower deduction.
-
-  The minimum allotments of Alaska and Hawaii are 8% of the one-person maximum. USDA starts from an unrounded cost, so its
-  own may differ by $1. The FY2026 ceilings are PolicyEngine's derivation from the statute.
-
-  Illinois's standard deduction after FY2024 lies between $7 under the federal amount, as it was then, and the federal amount.
+  public-use file bears out the FY2024 figures. The FY2026 ceiling is PolicyEngine's derivation from the statute.
 -->
 <ruleSet name="snap-figures" version="1.0.0" library="true" title="Federal SNAP figures">
-  <description>SNAP's federal figures for fiscal years 2024 to 2027. Amounts are monthly unless a table says otherwise.</description>
+  <description>
+    SNAP's federal figures for the 48 contiguous states and DC, for fiscal years 2024 to 2027. A pack for another area adds its rows.
+    Amounts are monthly unless a table says otherwise.
+  </description>
 
   <import pack="poverty-guidelines" version="1.0.0"/>
 
@@ -26,7 +24,7 @@
   <constant name="contribution_percent" type="DECIMAL" citation="7 CFR 273.10(e)(2)(ii)(A)">30%</constant>
 
   <table name="standard_deductions" file="tables/standard-deductions.csv" citation="7 CFR 273.9(d)(1)">
-    <description>By household size. Alaska, Hawaii and Illinois have rows of their own.</description>
+    <description>By household size.</description>
     <key name="region" type="ENUM" fallback="contiguous"/>
     <key name="size" type="INTEGER" match="from"/>
     <column name="amount" type="AMOUNT"/>
