@@ -2,9 +2,7 @@ FROM python:3.11-slim AS build
 WORKDIR /source
 COPY . .
 RUN python -m venv /opt/decisis \
-    && /opt/decisis/bin/pip install --no-cache-dir --constraint constraints.txt . \
-    # Only `decisis up` needs these two, and they are most of the size.
-    && /opt/decisis/bin/pip uninstall --yes chdb-core py-rattler
+    && /opt/decisis/bin/pip install --no-cache-dir --constraint constraints.txt .
 
 FROM python:3.11-slim
 RUN useradd --uid 10001 --create-home decisis \

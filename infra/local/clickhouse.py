@@ -6,10 +6,10 @@ from contextlib import closing
 from pathlib import Path
 
 from infra.clickhouse import access
+from infra.local import software
 from infra.local.files import write_private
 from infra.local.processes import python_module
 from infra.local.service import Service
-from infra.local.software import Say
 from infra.local.state import HOST
 
 DATABASE = "decisis"
@@ -39,10 +39,10 @@ class ClickHouse(Service):
         passwords = {variable: self._password(login) for login, variable in access.PASSWORD_VARIABLES.items()}
         return super().process_environment() | passwords | {"DECISIS_CLICKHOUSE_PORT": str(self.port)}
 
-    def prepare(self, say: Say) -> list[str]:
+    def prepare(self, say: software.Say) -> list[str]:
         write_private(self.folder / "config.xml", _CONFIGURATION.read_bytes())
         write_private(self.folder / "users.xml", access.USERS_XML.read_bytes())
-        return python_module("infra.local.clickhouse_server")
+        return python_module("infra.local.clickhouse_server", str(software.clickhouse(say)))
 
     def answers(self) -> bool:
         login = {"X-ClickHouse-User": access.ADMIN, "X-ClickHouse-Key": self._password(access.ADMIN)}

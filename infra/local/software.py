@@ -1,4 +1,4 @@
-"""Finds Java, Maven, Redis and Kafka's jars, and downloads what is missing into a cache that all homes share."""
+"""Finds the local stack's servers and what runs them, and downloads what is missing into a cache that homes share."""
 
 import asyncio
 import os
@@ -7,10 +7,12 @@ import shutil
 import ssl
 import subprocess
 import sys
+import sysconfig
 import tempfile
 import warnings
 from collections.abc import Callable
 from contextlib import suppress
+from importlib import metadata
 from pathlib import Path
 
 from infra import variables
@@ -21,6 +23,9 @@ KAFKA_VERSION = "4.2.2"
 """Later ones can leave a transaction open for ever: see "Kafka's version" in docs/running.md before you move it."""
 JAVA_VERSION = 17
 REDIS_VERSION = 7
+CHDB = "chdb-core==26.11.1"
+RATTLER = "py-rattler==0.30.0"
+"""Together these two wheels are four times the rest of Decisis. The extra `offline` names the same versions."""
 
 Say = Callable[[str], None]
 """Tells the user about a step that takes a while."""
@@ -54,11 +59,61 @@ def java(say: Say = quiet) -> Path:
 
 def kafka_classpath(say: Say = quiet) -> str:
     jars = cache() / f"kafka-{KAFKA_VERSION}"
-    if not jars.is_dir():
-        with locked(cache() / "kafka.lock"):
-            if not jars.is_dir():
-                _fetch_kafka(jars, say)
+    _once(jars, "kafka", lambda: _fetch_kafka(jars, say))
     return str(jars / "*")
+
+
+def clickhouse(say: Say = quiet) -> Path:
+    """The folder from which `chdb` can be imported."""
+    return _wheel(CHDB, "ClickHouse (550 MB on disk)", say)
+
+
+def _once(result: Path, name: str, fetch: Callable[[], None]) -> None:
+    """Of several processes that want the same thing, one fetches it. `result` must appear only once all is there."""
+    try:
+        if not result.exists():
+            with locked(cache() / f"{name}.lock"):
+                if not result.exists():
+                    fetch()
+    except OSError as error:
+        raise MissingSoftware(
+            f"Cannot keep {name} in {cache()}: {error.strerror}. Set DECISIS_CACHE to a folder that you can write to."
+        ) from None
+
+
+def _wheel(pin: str, what: str, say: Say) -> Path:
+    """The folder that holds the package: Decisis's own if that has the right version, or else one in the cache."""
+    name, version = pin.split("==")
+    with suppress(metadata.PackageNotFoundError):
+        if (installed := metadata.distribution(name)).version == version:
+            return Path(str(installed.locate_file("")))
+    folder = cache() / f"{name}-{version}-{sysconfig.get_config_var('SOABI')}"
+
+    def fetch() -> None:
+        say(f"Downloading {what} with pip, once, into {folder}")
+        command = [sys.executable, "-P", "-m", "pip", "install", "--quiet", "--no-input", "--disable-pip-version-check"]
+        command += ["--no-deps", "--only-binary=:all:", "--no-cache-dir", "--no-user", "--retries=2"]
+        with tempfile.TemporaryDirectory(dir=cache(), prefix=f".{name}-") as work:
+            environment = os.environ | {"TMPDIR": work, "PIP_REQUIRE_VIRTUALENV": "0"}
+            if cause := _failure([*command, "--target", f"{work}/whole", pin], None, environment, line=-1):
+                raise MissingSoftware(
+                    f"pip could not download {pin} ({cause}). Check the network, or name a mirror in PIP_INDEX_URL. "
+                    "On a machine with no network, install 'decisis[offline]'."
+                )
+            Path(work, "whole").rename(folder)
+
+    _once(folder, name, fetch)
+    return folder
+
+
+def _failure(command: list[str], folder: str | None, environment: dict[str, str], line: int) -> str | None:
+    """Runs a download. If it fails, returns the line of its output in which that program gives the cause."""
+    try:
+        done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True, timeout=1800)
+    except (OSError, subprocess.TimeoutExpired) as error:
+        return str(error)[:400]
+    said = re.sub(r"\x1b\[\d*m", "", done.stdout + done.stderr).strip()
+    return (said.splitlines() or ["no message"])[line][:400] if done.returncode else None
 
 
 def _on_path(name: str, flag: str, version: str, least: int) -> Path | None:
@@ -75,7 +130,6 @@ def _on_path(name: str, flag: str, version: str, least: int) -> Path | None:
 
 
 def _fetch_kafka(jars: Path, say: Say) -> None:
-    """The folder appears only once it is whole."""
     environment = dict(os.environ)
     maven = shutil.which("mvn")
     runtime = java(say)
@@ -96,15 +150,9 @@ def _fetch_kafka(jars: Path, say: Say) -> None:
             environment["MAVEN_OPTS"] = f"{_system_trust(Path(work))} {environment.get('MAVEN_OPTS', '')}"
         command = [maven, "--batch-mode", "--quiet", "--strict-checksums", "--update-snapshots"]
         command += [f"{_MAVEN_PLUGIN}:copy-dependencies", "-DincludeScope=runtime", "-DoutputDirectory=libs"]
-        try:
-            done = subprocess.run(command, cwd=work, env=environment, capture_output=True, text=True, timeout=900)
-            said = re.sub(r"\x1b\[\d*m", "", done.stdout + done.stderr).strip()
-            cause = (said.splitlines() or ["no message"])[0] if done.returncode else None
-        except (OSError, subprocess.TimeoutExpired) as error:
-            cause = str(error)
-        if cause:
+        if cause := _failure(command, work, environment, line=0):
             raise KafkaMissing(
-                f"Maven could not download org.apache.kafka:kafka_2.13:{KAFKA_VERSION} ({cause[:400]}). "
+                f"Maven could not download org.apache.kafka:kafka_2.13:{KAFKA_VERSION} ({cause}). "
                 f"Name a mirror in ~/.m2/settings.xml, or copy {jars} from a machine that has it."
             )
         Path(work, "libs").rename(jars)
@@ -133,26 +181,27 @@ def _from_conda_forge(
 ) -> Path:
     """A conda prefix cannot be moved, so a marker file says that it is whole. `alone` leaves out dependencies."""
     prefix = cache() / "conda" / name
-    whole = prefix / ".installed"
-    if whole.exists():
-        return prefix
-    with locked(cache() / f"{name}.lock"):
-        if not whole.exists():
-            say(f"No suitable {name} is on PATH. Installing {spec} from conda-forge (once) into {prefix}")
-            shutil.rmtree(prefix, ignore_errors=True)
-            try:
-                asyncio.run(_install(spec, prefix, alone))
-            except Exception as error:  # rattler's errors have no common base
-                cause = str(error).strip().partition("\n")[0][:300]
-                raise failure(
-                    f"No suitable {name} is on PATH, and conda-forge could not supply it ({cause}). "
-                    f"Install {spec} with your package manager."
-                ) from error
-            whole.touch()
+
+    def fetch() -> None:
+        say(f"No suitable {name} is on PATH. Installing {spec} from conda-forge (once) into {prefix}")
+        shutil.rmtree(prefix, ignore_errors=True)
+        try:
+            asyncio.run(_install(spec, prefix, alone, say))
+        except Exception as error:  # rattler's errors have no common base
+            cause = str(error).strip().partition("\n")[0][:600]
+            raise failure(
+                f"No suitable {name} is on PATH, and conda-forge could not supply it ({cause}). "
+                f"Install {spec} with your package manager."
+            ) from error
+        (prefix / ".installed").touch()
+
+    _once(prefix / ".installed", name, fetch)
     return prefix
 
 
-async def _install(spec: str, prefix: Path, alone: bool) -> None:
+async def _install(spec: str, prefix: Path, alone: bool, say: Say) -> None:
+    if (folder := str(_wheel(RATTLER, "a conda installer (90 MB on disk)", say))) not in sys.path:
+        sys.path.insert(0, folder)
     from rattler import Gateway, VirtualPackage, install, solve
 
     channel = variables.read("DECISIS_CONDA_CHANNEL") or "conda-forge"

@@ -94,6 +94,8 @@ class LocalStack:
             software.java(say)
         if self.redis in services:
             software.redis_server(say)
+        if self.clickhouse in services:
+            software.clickhouse(say)
         say(f"Starting {', '.join(service.name for service in services)}")
         for service in services:
             service.claim_ports()

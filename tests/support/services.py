@@ -41,6 +41,7 @@ def require_local_software():
         software.kafka_classpath()
         software.java()
         software.redis_server()
+        software.clickhouse()
     except MissingSoftware as error:
         unavailable(f"Needs real servers: {error}")
 
