@@ -9,8 +9,7 @@ from urllib.parse import urlsplit
 
 import msgspec
 
-from infra import variables
-from infra.proxy import is_http_address, proxy_in
+from infra.settings import ModelSettings, ProxySettings, revealed
 from schemas.errors import UsageError
 from schemas.jsonio import dumps
 from schemas.model import CallStatus, Message, Model, ModelCall, Purpose
@@ -128,12 +127,11 @@ def _read(response: bytes) -> _Result:
 
 
 def from_environment() -> Model | None:
-    url = (variables.read("DECISIS_MODEL_URL") or "").strip()
-    if not url:
+    settings = ModelSettings.load()
+    if settings.model_url is None:
         return None
-    if not is_http_address(url):
-        raise UsageError("DECISIS_MODEL_URL must be an http or https address, such as http://127.0.0.1:8080/v1")
-    key = (variables.read("DECISIS_MODEL_API_KEY") or "").strip()
+    key = (revealed(settings.model_api_key) or "").strip()
     if not (key.isascii() and key.isprintable()):
         raise UsageError("DECISIS_MODEL_API_KEY holds a character that cannot be sent in a header")
-    return ChatModel(url, variables.read("DECISIS_MODEL") or "default", key, proxy_in("DECISIS_MODEL_PROXY"))
+    proxy = revealed(ProxySettings.load().model_proxy)
+    return ChatModel(settings.model_url.get_secret_value(), settings.model, key, proxy)

@@ -1,83 +1,235 @@
-"""Where the services are, and how to use them. `docs/settings.md` explains each setting."""
+"""Every `DECISIS_*` variable, in groups that are read when they are needed. `docs/settings.md` explains them.
 
+A field `batch_size` is the variable `DECISIS_BATCH_SIZE`. Every command imports this module, so it must stay light.
+"""
+
+import os
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, Self, TypeVar, get_args, get_origin
+from urllib.parse import urlsplit
 
-from pydantic import Field, SecretStr, ValidationError
-from pydantic_settings import BaseSettings, SettingsConfigDict
+import msgspec
+from msgspec import Meta, structs
 
-from infra import variables
+from schemas.dialogue import TURN_TIMEOUT_MS
 from schemas.errors import UsageError
 
+PREFIX = "DECISIS_"
 STACK_FILE = "stack.env"
 """In the home: the addresses and passwords of the running local stack. The environment wins over it."""
 
 T = TypeVar("T")
+Count = Annotated[int, Meta(ge=1)]
+Seconds = Annotated[float, Meta(gt=0)]
 
 
-def home() -> Path:
-    return Path(variables.read("DECISIS_HOME") or "~/.local/share/decisis").expanduser().absolute()
+class Secret:
+    """Text that must reach no log and no error message."""
+
+    def __init__(self, text: str) -> None:
+        self._text = text
+
+    def get_secret_value(self) -> str:
+        return self._text
+
+    def __repr__(self) -> str:
+        return "**********"
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Secret) and self._text == other._text
 
 
-class EnvironmentSettings(BaseSettings):
-    """A group of `DECISIS_*` variables. `infra/variables.py` lists their names."""
+class HttpAddress(Secret):
+    """It may hold a password."""
 
-    model_config = SettingsConfigDict(env_prefix=variables.PREFIX, env_ignore_empty=True, extra="ignore", frozen=True)
+    def __init__(self, text: str) -> None:
+        super().__init__(text.strip())
+        try:
+            parts = urlsplit(self._text)
+            sound = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+        except ValueError:
+            sound = False
+        if not sound:
+            raise ValueError("Expected an address of the form http[s]://[user:password@]host[:port]")
+
+
+def variable(name: str) -> str:
+    return PREFIX + name.upper()
+
+
+def _from_text(kind: type, value: Any) -> Any:
+    if kind is Path:
+        return Path(os.path.expanduser(value))
+    return value if isinstance(value, kind) else kind(value)
+
+
+class EnvironmentSettings(msgspec.Struct, frozen=True):
+    """Values may be given as text. `UsageError` names every wrong one, and shows none."""
+
+    def __post_init__(self) -> None:
+        faults = []
+        for each in structs.fields(self):
+            try:
+                value = msgspec.convert(getattr(self, each.name), each.type, strict=False, dec_hook=_from_text)
+                structs.force_setattr(self, each.name, value)
+            except msgspec.ValidationError as error:
+                choices = get_origin(each.type) is Literal and f"Expected one of {', '.join(get_args(each.type))}"
+                faults.append(f"{variable(each.name)}: {choices or str(error).replace('`str`', 'text')}")
+        if faults:
+            raise UsageError("; ".join(faults))
 
     @classmethod
     def load(cls) -> Self:
-        try:
-            return cls(_env_file=home() / STACK_FILE)
-        except ValidationError as error:
-            faults = (f"DECISIS_{'_'.join(map(str, e['loc'])).upper()}: {e['msg']}" for e in error.errors())
-            raise UsageError("; ".join(faults)) from None
+        return cls.of(os.environ)
+
+    @classmethod
+    def of(cls, *sources: Mapping[str, str]) -> Self:
+        """A later source wins. An empty variable is an unset one. Only a secret keeps the spaces around it."""
+        given: dict[str, Any] = {}
+        for each in structs.fields(cls):
+            for source in sources:
+                if (text := source.get(variable(each.name), "")).strip():
+                    given[each.name] = text if Secret in get_args(each.type) else text.strip()
+        return cls(**given)
+
+    def replace(self, **changes: Any) -> Self:
+        return type(self)(**structs.asdict(self) | changes)
+
+    def variables(self) -> dict[str, str]:
+        """The environment that gives these settings, with its secrets in the clear."""
+        return {
+            variable(name): value.get_secret_value() if isinstance(value, Secret) else str(value)
+            for name, value in structs.asdict(self).items()
+            if value is not None
+        }
 
 
-class Settings(EnvironmentSettings):
-    home: Path = Field(default_factory=home)
-    namespace: str = Field("decisis", pattern=r"^[a-z][a-z0-9_]{0,62}$")
+def _default_cache() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "decisis")
+
+
+class Places(EnvironmentSettings, frozen=True):
+    home: Path = Path("~/.local/share/decisis")
+    tenants_file: Path | None = None
+    sources_file: Path | None = None
+    cache: Path = msgspec.field(default_factory=_default_cache)
+    conda_channel: str = "conda-forge"
+    embedding_model: str = "Xenova/all-MiniLM-L6-v2"
+
+
+def home() -> Path:
+    return Places.load().home.absolute()
+
+
+def stack_variables(folder: Path) -> dict[str, str]:
+    """What the `stack.env` of that home holds, if it has one."""
+    if not (folder / STACK_FILE).is_file():
+        return {}
+    return dict(line.split("=", 1) for line in (folder / STACK_FILE).read_text().splitlines() if "=" in line)
+
+
+class Settings(EnvironmentSettings, frozen=True):
+    """Where the servers are, and how the workers use them."""
+
+    home: Path = msgspec.field(default_factory=home)
+    namespace: Annotated[str, Meta(pattern=r"^[a-z][a-z0-9_]{0,62}$")] = "decisis"
     """The prefix of topics, consumer groups, transactional ids and Redis keys."""
 
     kafka: str | None = None
     kafka_security_protocol: Literal["PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"] = "PLAINTEXT"
     kafka_sasl_mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] = "SCRAM-SHA-512"
     kafka_sasl_username: str | None = None
-    kafka_sasl_password: SecretStr | None = None
+    kafka_sasl_password: Secret | None = None
     kafka_ca_file: Path | None = None
     kafka_cert_file: Path | None = None
     kafka_key_file: Path | None = None
-    kafka_key_password: SecretStr | None = None
+    kafka_key_password: Secret | None = None
     kafka_in_memory: bool = False
-    """The broker is librdkafka's in-memory one, which has no topic administration. Only the demo sets it."""
-    partitions: int = Field(4, ge=1)
-    replication: int | None = Field(None, ge=1)
+    partitions: Count = 4
+    replication: Count | None = None
     """Unset, it is taken from the cluster."""
-    retention_days: int = Field(14, ge=1)
+    retention_days: Count = 14
 
-    redis_url: SecretStr | None = None
+    redis_url: Secret | None = None
     redis_ca_file: Path | None = None
-    closed_ttl_seconds: int = Field(24 * 3600, ge=1)
+    closed_ttl_seconds: Count = 24 * 3600
 
-    clickhouse_url: SecretStr | None = None
-    clickhouse_auditor_url: SecretStr | None = None
-    clickhouse_admin_url: SecretStr | None = None
+    clickhouse_url: Secret | None = None
+    clickhouse_auditor_url: Secret | None = None
+    clickhouse_admin_url: Secret | None = None
     clickhouse_ca_file: Path | None = None
-    clickhouse_cluster: str | None = Field(None, pattern=r"^\w+$")
+    clickhouse_cluster: Annotated[str, Meta(pattern=r"^\w+$")] | None = None
 
-    batch_size: int = Field(1000, ge=1)
-    batch_wait_ms: int = Field(5, ge=0)
-    session_timeout_ms: int = Field(10_000, ge=1000)
-    transaction_timeout_ms: int = Field(30_000, ge=2000)
+    batch_size: Count = 1000
+    batch_wait_ms: Annotated[int, Meta(ge=0)] = 5
+    session_timeout_ms: Annotated[int, Meta(ge=1000)] = 10_000
+    transaction_timeout_ms: Annotated[int, Meta(ge=2000)] = 30_000
 
-    sweep_seconds: float = Field(10, gt=0)
-    overdue_seconds: float = Field(60, ge=0)
-    redrives: int = Field(3, ge=0)
-    checkpoint_seconds: float = Field(60, gt=0)
+    sweep_seconds: Seconds = 10
+    overdue_seconds: Annotated[float, Meta(ge=0)] = 60
+    redrives: Annotated[int, Meta(ge=0)] = 3
+    checkpoint_seconds: Seconds = 60
 
     health_host: str = "127.0.0.1"
-    health_port: int = Field(0, ge=0, le=65535)
-    stall_seconds: float = Field(120, gt=0)
+    health_port: Annotated[int, Meta(ge=0, le=65535)] = 0
+    stall_seconds: Seconds = 120
     log_level: Literal["debug", "info", "warning", "error"] = "info"
+
+    @classmethod
+    def load(cls) -> Self:
+        return cls.of(stack_variables(home()), os.environ)
+
+
+class HttpSettings(EnvironmentSettings, frozen=True):
+    api_keys: Secret | None = None
+    api_keys_file: Path | None = None
+    http_deadline_ms: Annotated[int, Meta(ge=1, le=TURN_TIMEOUT_MS)] = TURN_TIMEOUT_MS
+    """The longest wait for a result. A tenant's `turn_timeout_ms` may shorten it."""
+    http_accept_ms: Annotated[int, Meta(ge=100, le=TURN_TIMEOUT_MS)] = 3000
+    """The longest wait for Kafka to take a request."""
+    http_body_ms: Annotated[int, Meta(ge=1, le=TURN_TIMEOUT_MS)] = 5000
+    """The longest wait for a request's body."""
+    http_rate: Annotated[float, Meta(ge=0.001, le=1e15)] = 50
+    """Requests a second, for each key."""
+    http_burst: Count = 100
+
+
+class ModelSettings(EnvironmentSettings, frozen=True):
+    model_url: HttpAddress | None = None
+    model: str = "default"
+    model_api_key: Secret | None = None
+
+
+class ProxySettings(EnvironmentSettings, frozen=True):
+    """A client that carries a password or an applicant's facts uses a proxy only if a setting of its own names one."""
+
+    clickhouse_proxy: HttpAddress | None = None
+    model_proxy: HttpAddress | None = None
+
+
+class KeySettings(EnvironmentSettings, frozen=True):
+    signing_key_file: Path | None = None
+    public_key_file: Path | None = None
+
+
+class MonitorSettings(EnvironmentSettings, frozen=True):
+    monitor_window_seconds: Annotated[int, Meta(ge=1, le=3600)] = 300
+    monitor_exact_seconds: Seconds = 60
+
+
+class ReplaySettings(EnvironmentSettings, frozen=True):
+    park_after: Count = 3
+    """How many failed replays park a letter."""
+
+
+class SupervisionSettings(EnvironmentSettings, frozen=True):
+    processes: str = "1"
+    """Processes per stage: `2`, or `rule-evaluate=4,recorder=2`, or both, as in `2,rule-evaluate=4`."""
+
+
+def revealed(secret: Secret | None) -> str | None:
+    return secret.get_secret_value() if secret else None
 
 
 def required(value: T | None, variable: str) -> T:

@@ -72,7 +72,7 @@ def test_each_service_runs_a_command_that_the_cli_accepts(name):
 
 def test_each_variable_given_to_decisis_is_a_setting():
     given = {variable for service in OURS.values() for variable in service["environment"]}
-    assert given <= {f"DECISIS_{name.upper()}" for name in Settings.model_fields}
+    assert given <= {f"DECISIS_{name.upper()}" for name in Settings.__struct_fields__}
 
 
 def test_only_migrations_get_the_administrators_login():

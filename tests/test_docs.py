@@ -9,7 +9,7 @@ import typer
 from markdown_it import MarkdownIt
 
 from decisis.cli.main import COMMANDS, build
-from infra.settings import EnvironmentSettings
+from infra.settings import EnvironmentSettings, variable
 from infra.variables import KNOWN
 
 ROOT = Path(__file__).parent.parent
@@ -79,12 +79,7 @@ def unknown_in(line):
 @cache
 def variables_of_the_code():
     sources = {path: path.read_text("utf-8") for package in PACKAGES for path in (ROOT / package).rglob("*.py")}
-    del sources[ROOT / "infra/variables.py"]  # the list that is to be checked
-    for path, text in sources.items():
-        if "(EnvironmentSettings)" in text:
-            __import__(".".join(path.relative_to(ROOT).with_suffix("").parts))
-    groups = EnvironmentSettings.__subclasses__()
-    fields = {(group.model_config["env_prefix"] + name).upper() for group in groups for name in group.model_fields}
+    fields = {variable(name) for group in EnvironmentSettings.__subclasses__() for name in group.__struct_fields__}
     return fields | {name for text in sources.values() for name in VARIABLE.findall(text)}
 
 

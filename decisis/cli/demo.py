@@ -152,7 +152,7 @@ def _show(settings: "Settings") -> None:
     logs.configure("error")
     note("Starting the six stages and the recorder")
     screen, shown = console(), samples()
-    host = Host(settings.model_copy(update={"health_port": 0}), [name for name in NAMES if name != "sweeper"])
+    host = Host(settings.replace(health_port=0), [name for name in NAMES if name != "sweeper"])
     try:
         values = [dumps(request) for _, request in shown]
         results = submit.wait(settings, submit.send(settings, [*values, values[0]]), timeout=120)

@@ -3,8 +3,8 @@
 
 def monitor() -> None:
     """Export windowed rates, and roll back a canary that passes its threshold. Runs until SIGTERM or Ctrl-C."""
-    from decisis.workers.monitor.service import Monitor, MonitorSettings
-    from infra.settings import Settings, required
+    from decisis.workers.monitor.service import Monitor
+    from infra.settings import MonitorSettings, Settings, required
     from infra.telemetry import logs
 
     settings = Settings.load()

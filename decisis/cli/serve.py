@@ -25,9 +25,8 @@ def serve(
         return
 
     from decisis.http.server import opened
-    from decisis.runtime.http_settings import HttpSettings
     from decisis.runtime.tenants import load_tenants
-    from infra.settings import Settings
+    from infra.settings import HttpSettings, Settings
     from infra.telemetry import logs
 
     settings = Settings.load()

@@ -11,6 +11,7 @@ import typer
 
 from decisis.cli.options import JsonFlag, RulesOption
 from decisis.cli.output import count, note, print_json, print_table
+from infra.settings import Settings, home
 from schemas.errors import Unavailable, UsageError
 
 _ADDRESSES = (
@@ -33,7 +34,6 @@ def up(
     from infra.local.errors import KafkaMissing
     from infra.local.stack import LocalStack
     from infra.local.workers import Workers
-    from infra.settings import home
 
     if fused and not workers:
         raise UsageError("--fused chooses how the workers run, so it cannot go with --no-workers.")
@@ -62,7 +62,6 @@ def up(
 def down(as_json: JsonFlag = False) -> None:
     """Drain the workers and stop the servers. The data stays for the next `decisis up`."""
     from decisis.operations import stack
-    from infra.settings import home
 
     workers, servers = stack.down(home())
     if as_json:
@@ -76,11 +75,12 @@ def down(as_json: JsonFlag = False) -> None:
 def env(as_json: JsonFlag = False) -> None:
     """Print the servers' addresses, with their passwords, as NAME=value lines."""
     from infra.local.stack import running_environment
-    from infra.settings import home
 
     variables = running_environment(home())
     _warn_if_overridden(variables)
-    variables = variables or {name: os.environ[name] for name in _ADDRESSES if os.environ.get(name)}
+    variables = variables or {
+        name: value for name, value in Settings.of(os.environ).variables().items() if name in _ADDRESSES
+    }
     if not variables:
         raise UsageError(f"No local stack is running in {home()}, and DECISIS_KAFKA is not set. Run `decisis up`.")
     if as_json:

@@ -13,7 +13,7 @@ from starlette.requests import ClientDisconnect, Request
 
 from decisis.http.problems import HttpCode, Problem
 from decisis.runtime.api_keys import Key, Keys, find
-from decisis.runtime.http_settings import HttpSettings
+from infra.settings import HttpSettings
 from schemas.codes import ReasonCode
 from schemas.limits import REQUEST_BYTES
 from stages.common.fields import name

@@ -20,11 +20,10 @@ from decisis.http.request_guard import RequestGuard, is_loopback
 from decisis.http.routes import Routes
 from decisis.operations.decisions.service import DecisionService
 from decisis.runtime.api_keys import Keys
-from decisis.runtime.http_settings import HttpSettings
 from decisis.runtime.pipeline_client import PipelineClient
 from decisis.runtime.tenants import Tenants
 from infra.clickhouse.store import Store
-from infra.settings import Settings, required
+from infra.settings import HttpSettings, Settings, required
 from schemas.codes import ReasonCode
 from schemas.errors import Refused, Unavailable, UsageError
 from schemas.version import ENGINE_VERSION

@@ -4,8 +4,6 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from pydantic import SecretStr
-
 from decisis.operations.rollout import shipped
 from decisis.operations.rollout.gate import NO_CASES, Passed, admit_with_shipped
 from decisis.operations.rollout.service import Overtaken, RolloutService
@@ -14,7 +12,7 @@ from infra.clickhouse import migrations
 from infra.clickhouse.client import Client, QueryError
 from infra.kafka.topics import Topics
 from infra.local.software import Say, quiet
-from infra.settings import Settings, required
+from infra.settings import Secret, Settings, required
 from schemas.errors import UsageError
 
 _REASON = "decisis migrate"
@@ -80,7 +78,7 @@ def _bring_in(service: RolloutService, state: State, passed: Passed, dry_run: bo
         yield f"upgrade {name} from {replaced['version']} to {version}{but}"
 
 
-def _login(settings: Settings, url: SecretStr | None, variable: str) -> Client:
+def _login(settings: Settings, url: Secret | None, variable: str) -> Client:
     return Client(required(url, variable).get_secret_value(), settings.clickhouse_ca_file, select_database=False)
 
 

@@ -2,9 +2,8 @@
 
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 from decisis.runtime.topology import NAMES
 from infra.local.files import locked, private_folder
@@ -12,20 +11,15 @@ from infra.local.processes import python_module
 from infra.local.software import Say, quiet
 from infra.local.stack import LocalStack, stop_services
 from infra.local.workers import Worker, Workers
-from infra.settings import EnvironmentSettings, Settings
+from infra.settings import Settings, SupervisionSettings, variable
 from schemas.errors import UsageError
 from stages.order import STAGES
 
 FUSED = "fused"
 MOST_PROCESSES = 64
 
-_ABOUT_SERVERS = ("kafka", "redis_", "clickhouse_", "replication")
+_ABOUT_SERVERS = tuple(map(variable, ("kafka", "redis_", "clickhouse_", "replication")))
 """The beginnings of the settings that describe servers. The local stack uses none of the user's."""
-
-
-class SupervisionSettings(EnvironmentSettings):
-    processes: str = "1"
-    """Processes per stage: `2`, or `rule-evaluate=4,recorder=2`, or both, as in `2,rule-evaluate=4`."""
 
 
 def up(
@@ -43,16 +37,16 @@ def up(
 
     stack = LocalStack(home, in_memory=in_memory)
     packs = admit_with_shipped(rules)  # A mistake in a pack is reported before anything starts.
-    given = Settings.load()
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith(_ABOUT_SERVERS)}
+    Settings.of(inherited)  # So is a wrong setting.
     plan = planned_workers(SupervisionSettings.load().processes, fused)
     with locked(_command_lock(private_folder(stack.home))), stack.starting(say):
         own = stack.environment() | {"DECISIS_HOME": str(stack.home), "DECISIS_HEALTH_PORT": "0"}
-        settings = _local_settings(given, own)
+        settings = Settings.of(inherited, own)
         say("Creating or upgrading topics and tables")
         migrate_with(settings, packs, say=say)
         if workers:
             say(f"Waiting for {len(plan)} workers")
-            inherited = {name: value for name, value in os.environ.items() if not _is_about_servers(name)}
             Workers(stack.home).start(plan, inherited | own)
     return settings
 
@@ -99,17 +93,3 @@ def _process_counts(text: str, names: Sequence[str]) -> dict[str, int]:
 
 def _command_lock(home: Path) -> Path:
     return home / "run" / "command.lock"
-
-
-def _field(variable: str) -> str:
-    return variable.lower().removeprefix("decisis_")
-
-
-def _is_about_servers(variable: str) -> bool:
-    return variable.upper().startswith("DECISIS_") and _field(variable).startswith(_ABOUT_SERVERS)
-
-
-def _local_settings(given: Settings, own: Mapping[str, str]) -> Settings:
-    defaults = {name: f.default for name, f in Settings.model_fields.items() if name.startswith(_ABOUT_SERVERS)}
-    values: dict[str, Any] = given.model_dump() | defaults | {_field(name): value for name, value in own.items()}
-    return Settings(**values)

@@ -12,7 +12,7 @@ from typing import Annotated, Literal
 import msgspec
 import structlog
 
-from decisis.runtime.http_settings import HttpSettings
+from infra.settings import HttpSettings
 from schemas.errors import Refused, UsageError
 from schemas.identity import hash_of
 from stages.common.fields import name
@@ -60,7 +60,7 @@ class Keys:
         self._content: bytes | None = None
         self._fault: str | None = None
         if settings.api_keys_file is not None:
-            path = settings.api_keys_file.expanduser()
+            path = settings.api_keys_file
             self._load(path, _read(path))
             self._path = path if path.is_file() else None  # a pipe can be read only once
 

@@ -1,6 +1,5 @@
 """Reads the tenants' settings: built-in defaults, then the file's `[defaults]`, then its `[tenants.NAME]`."""
 
-import os
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, field, fields, is_dataclass
 from functools import cached_property, lru_cache
@@ -8,6 +7,7 @@ from pathlib import Path
 from typing import Any
 from unicodedata import category
 
+from infra.settings import Places
 from schemas.codes import ReasonCode
 from schemas.errors import Refused, UsageError
 from schemas.identity import DEFAULT_TENANT
@@ -15,7 +15,6 @@ from schemas.jsonio import dumps
 from schemas.tenant import DelayBand, GuardrailRule, TenantSettings
 from schemas.unicode import normalize
 
-VARIABLE = "DECISIS_TENANTS_FILE"
 VERSION = 1
 
 Table = dict[str, Any]
@@ -72,11 +71,11 @@ class Tenants:
 
 def load_tenants(path: Path | None = None) -> Tenants:
     """From `path`, else from the file that DECISIS_TENANTS_FILE names, else the built-in defaults."""
-    given = path or os.environ.get(VARIABLE)
+    given = path or Places.load().tenants_file
     if not given:
         return Tenants()
     try:
-        return _read(Path(given).expanduser().read_bytes().decode("utf-8-sig"))
+        return _read(given.read_bytes().decode("utf-8-sig"))
     except OSError as error:
         raise UsageError(f"cannot read the tenants file {given}: {error.strerror}") from None
     except UnicodeDecodeError:

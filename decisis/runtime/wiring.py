@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from infra.settings import HttpSettings, Settings
 from schemas.errors import UsageError
 from stages.ports import Archive, Catalog, Gateway, Knowledge
 
@@ -16,7 +17,6 @@ if TYPE_CHECKING:
     from decisis.runtime.tenants import Tenants
     from infra.clickhouse.store import Store
     from infra.kafka.control import ControlLog
-    from infra.settings import Settings
     from schemas.model import Model
     from schemas.trace import Trace
 
@@ -46,14 +46,13 @@ class _Ports:
 
     @cached_property
     def _key_holders(self) -> dict[str, str]:
-        path = os.environ.get("DECISIS_API_KEYS_FILE")
-        if not (os.path.isfile(os.path.expanduser(path)) if path else os.environ.get("DECISIS_API_KEYS")):
-            return {}  # a pipe can be read only once, and is the server's
-        from decisis.runtime.api_keys import Keys
-        from decisis.runtime.http_settings import HttpSettings
-
         try:
-            return {key.tenant: "has an API key" for key in Keys(HttpSettings.load()).current()}
+            settings = HttpSettings.load()
+            if not (os.path.isfile(settings.api_keys_file) if settings.api_keys_file else settings.api_keys):
+                return {}  # a pipe can be read only once, and is the server's
+            from decisis.runtime.api_keys import Keys
+
+            return {key.tenant: "has an API key" for key in Keys(settings).current()}
         except UsageError:  # `serve` reports it, and a worker need not be able to read the keys
             return {}
 
@@ -106,7 +105,7 @@ class _NoArchive:
 
 
 class ServicePorts(_Ports):
-    def __init__(self, settings: "Settings") -> None:
+    def __init__(self, settings: Settings) -> None:
         from infra.kafka.control import ControlLog
 
         self._settings = settings

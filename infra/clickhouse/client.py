@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote, urlsplit
 
-from infra.proxy import proxy_in
+from infra.settings import ProxySettings, revealed
 from schemas.errors import Unavailable, UsageError
 
 if TYPE_CHECKING:
@@ -62,7 +62,7 @@ class Client:
         self._port = port or (8443 if parts.scheme == "https" else 8123)
         self._scheme = parts.scheme
         self._ca_file = ca_file
-        self._proxy = proxy_in("DECISIS_CLICKHOUSE_PROXY")
+        self._proxy = revealed(ProxySettings.load().clickhouse_proxy)
         self._select_database = select_database
         self._local = threading.local()
 

@@ -5,22 +5,18 @@ import hashlib
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 import msgspec
 
 from infra.clickhouse.client import Client, Params, QueryError
+from infra.settings import Secret, Settings, required
 from schemas.errors import UsageError
 from schemas.jsonio import dumps
 from schemas.parts import RulesetRef
 from schemas.structure import Structure
 from schemas.trace import Record, Trace
 from schemas.version import ENGINE_VERSION
-
-if TYPE_CHECKING:
-    from pydantic import SecretStr
-
-    from infra.settings import Settings
 
 RECORD_COLUMNS = ", ".join(Record.__struct_fields__)
 
@@ -59,19 +55,17 @@ class Store(Client):
         self._durable = {"insert_quorum": "auto"} if replicated else {}
 
     @classmethod
-    def writer(cls, settings: "Settings") -> Self:
+    def writer(cls, settings: Settings) -> Self:
         return cls._open(settings, settings.clickhouse_url, "DECISIS_CLICKHOUSE_URL")
 
     @classmethod
-    def auditor(cls, settings: "Settings") -> Self:
+    def auditor(cls, settings: Settings) -> Self:
         """Reads as the auditor or, where only the writer's login is set, as the writer."""
         url = settings.clickhouse_auditor_url or settings.clickhouse_url
         return cls._open(settings, url, "DECISIS_CLICKHOUSE_AUDITOR_URL")
 
     @classmethod
-    def _open(cls, settings: "Settings", url: "SecretStr | None", variable: str) -> Self:
-        from infra.settings import required
-
+    def _open(cls, settings: Settings, url: Secret | None, variable: str) -> Self:
         replicated = settings.clickhouse_cluster is not None
         return cls(required(url, variable).get_secret_value(), settings.clickhouse_ca_file, replicated=replicated)
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from infra.gateway.config import read_sources
 from infra.gateway.gateway import Gateway
-from infra.variables import sources_file
+from infra.settings import Places
 
 __all__ = ["Gateway", "from_environment", "from_file"]
 
@@ -17,4 +17,4 @@ def from_file(path: Path | None) -> Gateway:
 
 
 def from_environment() -> Gateway:
-    return from_file(sources_file())
+    return from_file(Places.load().sources_file)

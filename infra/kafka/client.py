@@ -8,9 +8,8 @@ from typing import Any, NamedTuple
 
 from confluent_kafka import Consumer, KafkaError, KafkaException, Message, Producer
 from confluent_kafka.admin import AdminClient
-from pydantic import SecretStr
 
-from infra.settings import Settings, required
+from infra.settings import Secret, Settings, required
 from schemas.errors import Unavailable, UsageError
 from schemas.limits import MESSAGE_BYTES
 
@@ -58,7 +57,7 @@ def connection(settings: Settings) -> dict[str, Any]:
         options["sasl.username"] = required(settings.kafka_sasl_username, "DECISIS_KAFKA_SASL_USERNAME")
         options["sasl.password"] = required(settings.kafka_sasl_password, "DECISIS_KAFKA_SASL_PASSWORD")
     return {
-        name: value.get_secret_value() if isinstance(value, SecretStr) else str(value)
+        name: value.get_secret_value() if isinstance(value, Secret) else str(value)
         for name, value in options.items()
         if value is not None
     } | {"logger": _log}

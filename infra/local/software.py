@@ -15,9 +15,9 @@ from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
 
-from infra import variables
 from infra.local.errors import KafkaMissing, MissingSoftware
 from infra.local.files import locked
+from infra.settings import Places
 
 KAFKA_VERSION = "4.2.2"
 """Later ones can leave a transaction open for ever: see "Kafka's version" in docs/running.md before you move it."""
@@ -43,8 +43,7 @@ def quiet(message: str) -> None:
 
 
 def cache() -> Path:
-    default = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache") / "decisis"
-    return Path(variables.read("DECISIS_CACHE") or default).expanduser().absolute()
+    return Places.load().cache.absolute()
 
 
 def redis_server(say: Say = quiet) -> Path:
@@ -204,7 +203,7 @@ async def _install(spec: str, prefix: Path, alone: bool, say: Say) -> None:
         sys.path.insert(0, folder)
     from rattler import Gateway, VirtualPackage, install, solve
 
-    channel = variables.read("DECISIS_CONDA_CHANNEL") or "conda-forge"
+    channel = Places.load().conda_channel
     gateway = Gateway(cache_dir=cache() / "conda" / "index", show_progress=sys.stderr.isatty())
     records = await solve([channel], [spec], gateway=gateway, virtual_packages=VirtualPackage.detect())
     wanted = [record for record in records if not alone or record.name.normalized == spec.split()[0]]

@@ -13,7 +13,7 @@ from infra.local.processes import Daemon, stop_all
 from infra.local.redis import Redis
 from infra.local.service import STOP_SECONDS, Service, service_records
 from infra.local.state import State
-from infra.settings import STACK_FILE
+from infra.settings import STACK_FILE, stack_variables
 from schemas.errors import UsageError
 
 
@@ -117,9 +117,7 @@ def stop_services(home: Path, grace: float = STOP_SECONDS) -> int:
 
 def running_environment(home: Path) -> dict[str, str]:
     """What `stack.env` holds, or nothing if the file has outlived its servers, as it does a reboot."""
-    if not any(daemon.pid for daemon in _daemons(home)) or not (home / STACK_FILE).exists():
-        return {}
-    return dict(line.split("=", 1) for line in (home / STACK_FILE).read_text().splitlines() if "=" in line)
+    return stack_variables(home) if any(daemon.pid for daemon in _daemons(home)) else {}
 
 
 def _daemons(home: Path) -> list[Daemon]:

@@ -14,7 +14,6 @@ from infra.kafka.client import Output
 from infra.kafka.topics import NAMES
 from infra.local.kafka import Broker
 from infra.local.state import HOST, State
-from infra.settings import Settings
 from tests.support.containers import REPOSITORY
 from tests.support.pipeline import application, encoded, eventually, workers
 from tests.support.rollouts import monitoring
@@ -65,10 +64,8 @@ def as_login(services, local_software, tmp_path):
                 "kafka_security_protocol": "SASL_PLAINTEXT",
                 "kafka_sasl_mechanism": "PLAIN",
             }
-            yield lambda name: Settings(
-                **settings.model_dump()
-                | logins
-                | {"kafka_sasl_username": name, "kafka_sasl_password": f"{name}-secret"}
+            yield lambda name: settings.replace(
+                **logins, kafka_sasl_username=name, kafka_sasl_password=f"{name}-secret"
             )
         finally:
             broker.kill()

@@ -7,7 +7,6 @@ from contextlib import contextmanager
 import pytest
 from confluent_kafka import ConsumerGroupTopicPartitions, TopicPartition
 from prometheus_client import REGISTRY
-from pydantic import SecretStr
 
 from decisis.operations import submit
 from decisis.operations.completeness.in_flight import InFlightScanner
@@ -21,6 +20,7 @@ from infra.kafka.reader import Reader
 from infra.kafka.topics import Topics
 from infra.redis.client import connect
 from infra.redis.tracker import Mark, Tracker
+from infra.settings import Secret
 from infra.spool import Spool
 from schemas.identity import trace_id
 from schemas.jsonio import dumps
@@ -35,7 +35,7 @@ def scanner(migrated):
 
 
 def sweep(settings, scanner, **changes):
-    eager = settings.model_copy(update={"overdue_seconds": 0} | changes)
+    eager = settings.replace(**{"overdue_seconds": 0} | changes)
     Sweeper(eager, scanner, Store.writer(eager), Tracker(eager)).sweep()
 
 
@@ -172,7 +172,7 @@ def test_redriving_is_bounded_and_what_is_given_up_stays_open_until_it_is_recove
     assert len(migrated.messages("operators")) == 2
     assert tracker.summary() == (1, 0, 1)
     assert command(settings, "reconcile", "--recover").code == 1
-    with workers(settings.model_copy(update={"overdue_seconds": 0}), ["fused", "segment", "recorder", "sweeper"]):
+    with workers(settings.replace(overdue_seconds=0), ["fused", "segment", "recorder", "sweeper"]):
         assert migrated.wait([receipt])[0]["outcome"] == "eligible"
         eventually(lambda: tracker.summary() == (0, 0, 0))
         eventually(lambda: migrated.sql("SELECT 1 FROM checkpoint_log"))
@@ -231,7 +231,7 @@ def test_an_outage_of_a_store_makes_workers_wait_and_makes_no_dead_letter(migrat
     receipts = migrated.send([application("patient")])
     for store, scheme in (("Redis", "redis://{}"), ("ClickHouse", "http://w:p@{}/decisis")):
         with dead_address() as address:
-            cut_off = migrated.settings.model_copy(update={f"{store.lower()}_url": SecretStr(scheme.format(address))})
+            cut_off = migrated.settings.replace(**{f"{store.lower()}_url": Secret(scheme.format(address))})
             with workers(cut_off, ["fused", "segment", "recorder"]) as host:
                 eventually(lambda store=store: host.pulses[0].joined and store in (host.pulses[0].waiting_for or ""))
                 assert host.pulses[0].why_not_live() is None
@@ -258,7 +258,7 @@ def test_after_a_wipe_a_trace_with_no_entry_is_counted_and_a_duplicate_is_still_
 
 def test_health_turns_bad_when_one_partition_stalls_and_good_when_it_moves(settings):
     Topics(settings).create()
-    settings = settings.model_copy(update={"stall_seconds": 1})
+    settings = settings.replace(stall_seconds=1)
     upstream = client.producer(settings, {"transactional.id": f"{settings.namespace}.upstream"})
     upstream.init_transactions(30)
     with workers(settings, ["parse"]) as host:
@@ -278,7 +278,7 @@ def test_submit_spools_what_kafka_cannot_take_and_sends_it_later(settings, tmp_p
     file.write_bytes(b"\n".join(values))
     with dead_address() as address, monkeypatch.context() as patch:
         patch.setattr("infra.kafka.topics.TIMEOUT", 0.5)
-        cut_off = settings.model_copy(update={"kafka": address})
+        cut_off = settings.replace(kafka=address)
         kept = command(cut_off, "submit", str(file))
         patch.setattr(StatusReader, "_clickhouse", lambda *_: None)  # this namespace has no tables
         status = json.loads(command(cut_off, "status", "--json").out)

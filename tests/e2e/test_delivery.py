@@ -9,7 +9,6 @@ from contextlib import closing
 import msgspec
 import pytest
 from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource, NewPartitions, NewTopic
-from pydantic import SecretStr
 
 from decisis.operations import actions as operators
 from decisis.operations.migrate import migrate
@@ -19,6 +18,7 @@ from infra.kafka import origins as origin_reader
 from infra.kafka.batch_consumer import BatchConsumer, OffsetGap
 from infra.kafka.reader import Reader
 from infra.kafka.topics import Topics
+from infra.settings import Secret
 from infra.telemetry.health import WorkerHealth
 from schemas.envelope import Origin
 from schemas.errors import Unavailable, UsageError
@@ -254,21 +254,21 @@ def test_a_copy_of_the_docket_is_trusted_only_as_far_as_the_topic_bears_it_out(s
 
 def test_migrate_names_a_database_that_the_writer_may_not_use_before_it_makes_anything(settings):
     def moved(url):
-        return SecretStr(url.get_secret_value().replace(settings.namespace, f"not_{settings.namespace}"))
+        return Secret(url.get_secret_value().replace(settings.namespace, f"not_{settings.namespace}"))
 
     urls = {name: moved(getattr(settings, name)) for name in ("clickhouse_url", "clickhouse_admin_url")}
 
     with pytest.raises(UsageError, match=rf"may not read and write the database not_{settings.namespace}\."):
-        migrate(settings.model_copy(update=urls), dry_run=True)
+        migrate(settings.replace(**urls), dry_run=True)
     with pytest.raises(UsageError, match="must name the same database"):
-        migrate(settings.model_copy(update={"clickhouse_url": urls["clickhouse_url"]}), dry_run=True)
+        migrate(settings.replace(clickhouse_url=urls["clickhouse_url"]), dry_run=True)
 
 
 def test_a_batch_of_large_records_is_bounded_in_bytes_and_none_is_left_out(settings, monkeypatch):
     monkeypatch.setattr("infra.kafka.batch_consumer._BATCH_BYTES", 100_000)
     Topics(settings).create()
     receipts = Pipeline(settings).send([b"x" * 2000] * 500)
-    patient, sizes = settings.model_copy(update={"batch_wait_ms": 500}), []
+    patient, sizes = settings.replace(batch_wait_ms=500), []
 
     with closing(BatchConsumer(patient, "parse", ["intake"], WorkerHealth("parse"), accept_gap=False)) as batches:
         eventually(lambda: sizes.append(len(batches.take(1000))) or sum(sizes) == len(receipts))

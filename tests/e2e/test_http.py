@@ -16,7 +16,6 @@ import pytest
 import schemathesis
 from hypothesis import HealthCheck, Phase, given
 from hypothesis import settings as hypothesis_settings
-from pydantic import SecretStr
 from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi.checks import response_schema_conformance, status_code_conformance
 
@@ -25,7 +24,6 @@ from decisis.http.server import opened
 from decisis.operations.decisions.service import DecisionService
 from decisis.operations.decisions.tickets import Ticket
 from decisis.operations.migrate import migrate
-from decisis.runtime.http_settings import HttpSettings
 from decisis.runtime.pipeline import StageRunner
 from decisis.runtime.tenants import load_tenants
 from infra.gateway import Gateway
@@ -33,6 +31,7 @@ from infra.kafka.groups import Groups
 from infra.kafka.reader import Reader
 from infra.kafka.topics import MissingTopic, Topics
 from infra.local.stack import LocalStack
+from infra.settings import HttpSettings, Secret
 from schemas.errors import Unavailable, UsageError
 from schemas.identity import trace_id
 from schemas.limits import REQUEST_BYTES
@@ -62,7 +61,7 @@ def key(tenant, **headers):
 
 @contextmanager
 def serving(settings, keys=True, **options):
-    listed = SecretStr(",".join(f"{tenant}={secret}" for tenant, secret in KEYS.items())) if keys else None
+    listed = Secret(",".join(f"{tenant}={secret}" for tenant, secret in KEYS.items())) if keys else None
     http = HttpSettings(**{"api_keys": listed, "http_rate": 10_000, "http_accept_ms": 8000} | options)
     with opened(settings, http, load_tenants(), "127.0.0.1", 0) as server:
         thread = threading.Thread(target=server.run)
@@ -411,8 +410,8 @@ def test_a_late_turn_is_a_fixed_reply_that_has_passed_the_guardrail_and_is_on_re
 def test_with_clickhouse_down_new_requests_are_decided_and_a_poll_is_a_503(pipeline):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
-        url = SecretStr(f"http://writer:x@127.0.0.1:{closed.getsockname()[1]}/decisis")
-        with serving(pipeline.settings.model_copy(update={"clickhouse_url": url})) as client:
+        url = Secret(f"http://writer:x@127.0.0.1:{closed.getsockname()[1]}/decisis")
+        with serving(pipeline.settings.replace(clickhouse_url=url)) as client:
             decision = client.post(DECISIONS, json=application("no-store")).json()
             assert code(client.get(f"{DECISIONS}/{decision['trace_id']}")) == (503, "UNAVAILABLE")
 

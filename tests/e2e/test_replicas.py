@@ -37,7 +37,7 @@ def warnings_of(settings):
 
 
 def test_more_replicas_than_brokers_are_refused_and_fewer_than_asked_for_are_named(settings):
-    greedy = settings.model_copy(update={"replication": 99})
+    greedy = settings.replace(replication=99)
     with pytest.raises(UsageError, match="set DECISIS_REPLICATION to the number"):
         Topics(greedy).create()
     Topics(settings).create()
@@ -76,7 +76,7 @@ def test_on_three_brokers_topics_get_three_replicas_and_status_names_any_with_fe
 
         dlq, traces = f"{settings.namespace}.dlq", f"{settings.namespace}.traces"
         delete([dlq])
-        Topics(settings.model_copy(update={"replication": 1})).create()
+        Topics(settings.replace(replication=1)).create()
         lax = ConfigEntry("min.insync.replicas", "1", incremental_operation=AlterConfigOpType.SET)
         change = ConfigResource(ResourceType.TOPIC, traces, incremental_configs=[lax])
         admin.incremental_alter_configs([change])[change].result()

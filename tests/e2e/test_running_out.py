@@ -18,7 +18,7 @@ def days_left(version):
 def test_the_warning_and_the_metric_last_until_no_tenant_is_answered_by_that_version(settings, tmp_path):
     last_day = datetime.now(UTC).date() + timedelta(days=30)
     ending = write_grant(tmp_path / "1", ("<period ", f'<period endDate="{last_day}" '), version="1.0.0")
-    settings = settings.model_copy(update={"sweep_seconds": 0.2})
+    settings = settings.replace(sweep_seconds=0.2)
 
     def command(*arguments):
         ran = decisis(*arguments, settings=settings)

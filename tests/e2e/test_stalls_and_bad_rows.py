@@ -50,7 +50,7 @@ host.wait()
 def test_a_stalled_writer_that_wakes_after_its_partition_has_moved_leaves_one_row_per_decision(settings, name, fate):
     """The registrar stalls before its transaction begins, so only the group's generation can fence it."""
     migrate(settings)
-    pipeline, hasty = Pipeline(settings), settings.model_copy(update={"session_timeout_ms": 1500})
+    pipeline, hasty = Pipeline(settings), settings.replace(session_timeout_ms=1500)
     receipts = pipeline.send(application(f"r-{n}") for n in range(20))
     command = [sys.executable, "-P", "-c", STALLING, name]
     with (

@@ -123,7 +123,7 @@ def secure(local_software, tmp_path_factory):
             .replace(f":{stack.redis.port}/", f":{state.port('redis-secure')}/")
             .replace(f":{stack.clickhouse.port}/", f":{front.server_address[1]}/")
             for name, url in stack.environment().items()
-            if name.endswith("_URL")
+            if name.endswith("_URL") and "RESTRICTED" not in name
         }
         yield Settings(
             **urls,
@@ -140,7 +140,7 @@ def secure(local_software, tmp_path_factory):
 
 
 def changed(settings, **changes):
-    return Settings(**settings.model_dump() | changes)
+    return settings.replace(**changes)
 
 
 def kafka_fault(settings):

@@ -83,6 +83,6 @@ def test_a_source_is_reached_directly(proxy, tmp_path):
 @pytest.mark.parametrize("address", ["me:s3cret@127.0.0.1:3128", "socks5://me:s3cret@127.0.0.1", "http://127.0.0.1:x"])
 def test_a_bad_proxy_address_is_refused_by_name(monkeypatch, address):
     monkeypatch.setenv("DECISIS_CLICKHOUSE_PROXY", address)
-    with pytest.raises(UsageError, match="DECISIS_CLICKHOUSE_PROXY must have the form") as refused:
+    with pytest.raises(UsageError, match="DECISIS_CLICKHOUSE_PROXY: Expected an address of the form") as refused:
         Client("http://127.0.0.1/db")
     assert "s3cret" not in str(refused.value)

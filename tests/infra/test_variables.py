@@ -63,4 +63,4 @@ def test_the_check_imports_nothing_slow(monkeypatch):
     monkeypatch.setenv("DECISIS_KAFKA", "127.0.0.1:1")
     program = "import sys, infra.variables as v; v.refuse_unknown(); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
-    assert not {"pydantic", "pydantic_settings", "msgspec", "infra.gateway"}.intersection(loaded)
+    assert not {"pydantic", "infra.gateway"}.intersection(loaded)

@@ -23,4 +23,4 @@ def test_the_docs_explain_every_code_and_no_other():
 def test_the_docs_explain_every_setting():
     page = (ROOT / "docs/settings.md").read_text()
 
-    assert [name for name in Settings.model_fields if f"`DECISIS_{name.upper()}`" not in page] == []
+    assert [name for name in Settings.__struct_fields__ if f"`DECISIS_{name.upper()}`" not in page] == []

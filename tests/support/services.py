@@ -8,12 +8,11 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
-from pydantic import SecretStr
 
 from infra.clickhouse.access import restricted_database
 from infra.local import software
 from infra.local.errors import MissingSoftware
-from infra.settings import Settings
+from infra.settings import Settings, revealed
 
 RESTRICTED_URL = "DECISIS_CLICKHOUSE_RESTRICTED_URL"
 
@@ -50,13 +49,14 @@ def require_local_software():
 def fresh_settings(services, home, **overrides):
     """Settings for an empty, unmigrated namespace. Its topics, groups, databases and keys are removed afterwards."""
     namespace = f"decisis_t{secrets.token_hex(5)}"
-    values = {name.removeprefix("DECISIS_").lower(): value for name, value in services.environment.items()}
+    given = Settings.of(os.environ, services.environment)
+    values = {}
     for name in ("clickhouse_url", "clickhouse_auditor_url", "clickhouse_admin_url"):
-        values[name] = _with_database(values[name], namespace)
+        values[name] = _with_database(revealed(getattr(given, name)), namespace)
     Path(home).mkdir(parents=True, exist_ok=True)
     values |= {"home": home, "namespace": namespace, "partitions": 2}
     values |= {"session_timeout_ms": 6000, "transaction_timeout_ms": 15_000}
-    settings = Settings(**values | overrides)
+    settings = given.replace(**values | overrides)
     try:
         yield settings
     finally:
@@ -67,15 +67,7 @@ def fresh_settings(services, home, **overrides):
 
 def environment_of(settings):
     """The whole environment of a subprocess that is to use these settings."""
-    variables = dict(os.environ)
-    for name, value in settings:
-        if value is not None:
-            variables[f"DECISIS_{name.upper()}"] = str(_revealed(value))
-    return variables
-
-
-def _revealed(value):
-    return value.get_secret_value() if isinstance(value, SecretStr) else value
+    return os.environ | settings.variables()
 
 
 def _with_database(url, database):
@@ -85,7 +77,7 @@ def _with_database(url, database):
 def _drop_databases(settings):
     import clickhouse_connect
 
-    url = _with_database(_revealed(settings.clickhouse_admin_url), "system")
+    url = _with_database(revealed(settings.clickhouse_admin_url), "system")
     trust = {"ca_cert": str(settings.clickhouse_ca_file)} if settings.clickhouse_ca_file else {}
     with clickhouse_connect.get_client(dsn=url, **trust) as client:
         for database in (restricted_database(settings.namespace), settings.namespace):
@@ -96,7 +88,7 @@ def _delete_keys(settings):
     import redis
 
     trust = {"ssl_ca_certs": str(settings.redis_ca_file)} if settings.redis_ca_file else {}
-    with redis.Redis.from_url(_revealed(settings.redis_url), **trust) as client, client.pipeline(False) as batch:
+    with redis.Redis.from_url(revealed(settings.redis_url), **trust) as client, client.pipeline(False) as batch:
         for key in client.scan_iter(match=f"*{settings.namespace}*", count=5000):
             batch.unlink(key)
         batch.execute()

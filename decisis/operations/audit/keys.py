@@ -11,18 +11,13 @@ from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
 
 from infra.local.files import locked, write_private
-from infra.settings import EnvironmentSettings
+from infra.settings import KeySettings
 from schemas.errors import UsageError
 
 PublicKeys = dict[str, Ed25519PublicKey]
 """By key id."""
 
 _PEM_BLOCK = re.compile(rb"-----BEGIN PUBLIC KEY-----.+?-----END PUBLIC KEY-----", re.DOTALL)
-
-
-class KeySettings(EnvironmentSettings):
-    signing_key_file: Path | None = None
-    public_key_file: Path | None = None
 
 
 def key_id(key: Ed25519PublicKey) -> str:

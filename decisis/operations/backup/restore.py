@@ -66,7 +66,7 @@ def restore(settings: Settings, path: Path, advance: Callable[[int], object] = i
     manifest = folder.checked()
     if manifest.namespace != settings.namespace:
         raise UsageError(f"The backup is of {manifest.namespace!r}, and DECISIS_NAMESPACE is {settings.namespace!r}.")
-    settings = settings.model_copy(update={"partitions": manifest.partitions})
+    settings = settings.replace(partitions=manifest.partitions)
     store = Store.writer(settings)
     with Reader(settings) as reader:
         _patiently(lambda: _refuse_running_workers(Groups(settings, reader)))

@@ -19,7 +19,6 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from msgspec.structs import replace
-from pydantic import Field
 
 from decisis.operations import actions as operators
 from decisis.operations.completeness.in_flight import InFlightScanner
@@ -32,7 +31,7 @@ from infra.kafka import client
 from infra.kafka import origins as origin_reader
 from infra.kafka.reader import Reader
 from infra.redis.leases import Leases
-from infra.settings import EnvironmentSettings, Settings
+from infra.settings import ReplaySettings, Settings
 from schemas.codes import ReasonCode
 from schemas.envelope import Origin
 from schemas.errors import Unavailable, UsageError
@@ -48,11 +47,6 @@ _NEVER_SUPERSEDED = (ReasonCode.REQUEST_ID_CONFLICT, ReasonCode.REVIEW_NOT_ALLOW
 """These come after the decision for their id, so it does not correct them. The view `dead_letters` agrees."""
 
 Result = Literal["decided", "duplicate", "failed", "parked", "in_flight", "skipped", "would_replay"]
-
-
-class ReplaySettings(EnvironmentSettings):
-    park_after: int = Field(3, ge=1)
-    """How many failed replays park a letter."""
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from decisis.runtime.knowledge.minilm import MiniLM
+from infra.settings import home
 from schemas.errors import UsageError
 from schemas.jsonio import dumps
 from schemas.knowledge import Document, Passage
@@ -87,8 +88,7 @@ def store(new: Sequence[Document], control: "ControlLog | None", record: Callabl
 
 
 def _folder() -> Path:
-    # Not `infra.settings.home`, whose imports would slow the start of `decisis decide`.
-    return Path(os.environ.get("DECISIS_HOME") or "~/.local/share/decisis").expanduser() / "knowledge"
+    return home() / "knowledge"
 
 
 def _latest(history: Iterable[Document]) -> list[Document]:

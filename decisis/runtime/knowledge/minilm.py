@@ -1,15 +1,14 @@
 """Sentence embeddings from MiniLM, on onnxruntime. Nothing is imported or fetched until the first text."""
 
-import os
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
+from infra.settings import Places
 from schemas.errors import Unavailable, UsageError
 
 VARIABLE = "DECISIS_EMBEDDING_MODEL"
-DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 MAX_TOKENS = 256
 
 _FILES = ("onnx/model.onnx", "tokenizer.json")
@@ -51,7 +50,7 @@ class MiniLM:
 
 def _path_of(file: str) -> str:
     """In the folder that the setting names, or else from the model hub's repository of that name."""
-    source = os.environ.get(VARIABLE) or DEFAULT_MODEL
+    source = Places.load().embedding_model
     if (folder := Path(source).expanduser()).is_dir():
         if not (folder / file).is_file():
             raise UsageError(f"{VARIABLE}: the folder {source} has no {file}")

@@ -10,24 +10,18 @@ from contextlib import ExitStack, closing, suppress
 from functools import partial
 
 import structlog
-from pydantic import Field
 
 from decisis.operations.rollout.service import RolloutService
 from decisis.workers.monitor.canary_checker import OPERATOR, CanaryChecker
 from decisis.workers.monitor.stream import Stream, credentials
 from decisis.workers.monitor.window import Gauges, Sums
 from infra.kafka.topics import MissingTopic, Topics
-from infra.settings import EnvironmentSettings, Settings
+from infra.settings import MonitorSettings, Settings
 from infra.telemetry.health import HealthServer, WorkerHealth
 from schemas.errors import Unavailable
 
 _TICK_SECONDS = 0.25
 _STOP_SECONDS = 10
-
-
-class MonitorSettings(EnvironmentSettings):
-    monitor_window_seconds: int = Field(300, ge=1, le=3600)
-    monitor_exact_seconds: float = Field(60, gt=0)
 
 
 class Monitor:

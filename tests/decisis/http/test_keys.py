@@ -11,9 +11,8 @@ from decisis.http.problems import Problem
 from decisis.http.request_guard import RequestGuard
 from decisis.http.server import opened
 from decisis.runtime.api_keys import Keys, find
-from decisis.runtime.http_settings import HttpSettings
 from decisis.runtime.tenants import Tenants
-from infra.settings import Settings
+from infra.settings import HttpSettings, Settings
 from schemas.errors import UsageError
 from schemas.identity import hash_of
 from tests.support.rollouts import decisis

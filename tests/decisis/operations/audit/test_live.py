@@ -48,8 +48,7 @@ def test_a_login_for_another_tenant_sees_that_one_and_records_and_logins_outlive
     server = LocalStack(tmp_path).clickhouse
     server.start()
     try:
-        urls = {name.removeprefix("DECISIS_").lower(): url for name, url in server.environment().items()}
-        trail = Trail(Settings(home=tmp_path, **urls))
+        trail = Trail(Settings.of(server.environment()).replace(home=tmp_path))
         trail.decide([visit("ours"), visit("theirs", tenant="north-1")])
         url = add_login(trail.settings, "north-1")
         server.kill()

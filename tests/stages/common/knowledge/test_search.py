@@ -210,7 +210,7 @@ from schemas.knowledge import Query
 packs = Packs()
 query = Query("", "a", "en", datetime.date(2026, 3, 10), "snap-ny", ("SNAP-BENEFIT",), packs["snap-ny"].ref["hash"])
 print(knowledge_base(packs, load_tenants()).search(query)[0].passage.id)
-print({"numpy", "Stemmer", "stages.knowledge.bm25", "pydantic_settings"} & set(sys.modules))
+print({"numpy", "Stemmer", "stages.knowledge.bm25"} & set(sys.modules))
 """
     printed = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout
     assert printed.split() == ["snap-ny/benefit", "set()"]
