@@ -11,7 +11,7 @@ from rules.replies import passages
 from tests.support.pipeline import application
 
 GOOD = 'version = 1\n\n[[passage]]\nid = "a"\ntitle = "A"\ntext = """\nOne\ntwo:\n- three\n"""\nrule_ids = ["R-1"]\n'
-PACKS = ("snap-ny", "snap-us", "medicaid-ny", "airline")
+PACKS = ("snap-ny", "snap-us", "medicaid-ny", "medicaid-magi", "screening", "airline")
 
 
 def shipped(pack, language="en"):

@@ -166,7 +166,7 @@ def test_the_built_in_languages_have_the_same_phrases_with_the_same_placeholders
     assert english == spanish and built_in("en").warnings.keys() == built_in("es").warnings.keys()
 
 
-@pytest.mark.parametrize("name", ["snap-ny", "snap-us", "medicaid-ny", "airline"])
+@pytest.mark.parametrize("name", ["snap-ny", "snap-us", "medicaid-ny", "medicaid-magi", "screening", "airline"])
 def test_each_shipped_pack_says_the_same_things_in_english_and_spanish(name):
     program = loader.load(loader.read_pack(loader.SHIPPED / name))
     assert check(program.files, program.structure) == []
