@@ -4,7 +4,7 @@ PIP := $(BIN)/pip install --quiet --disable-pip-version-check --constraint const
 
 unexport PYTHONDONTWRITEBYTECODE # tests and benchmarks start many processes, and each would compile the source anew
 
-.PHONY: install demo test test-slow chaos lint schemas pins bench
+.PHONY: install demo test test-slow chaos lint schemas surface pins bench
 
 install: .venv/.installed
 
@@ -45,6 +45,9 @@ lint: install
 
 schemas: install
 	$(BIN)/python -m schemas.export
+
+surface: install
+	DECISIS_TEST_RECORD=1 $(BIN)/pytest tests/promises/test_surface.py
 
 pins:
 	uv pip compile --quiet --upgrade --all-extras --no-annotate --custom-compile-command 'make pins' \
