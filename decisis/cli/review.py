@@ -1,13 +1,14 @@
 """`decisis review`: cases that wait for a person."""
 
 from enum import StrEnum
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
-from decisis.cli.options import DryRun, JsonFlag, OnlyProgram, OnlyTenant
+from decisis.cli.options import DryRun, JsonFlag, OnlyProgram, OnlyTenant, settings
 from decisis.cli.output import note, plain, print_json, print_table, progress
 from decisis.cli.results import print_results
+from decisis.operations.access import local_actor
 from schemas.errors import Refused, UsageError
 from schemas.evaluation import Evaluation
 from schemas.identity import DEFAULT_TENANT
@@ -15,10 +16,6 @@ from schemas.jsonio import as_text
 from schemas.outside import Need
 from schemas.parts import Notice
 from schemas.strict_json import read_json
-
-if TYPE_CHECKING:
-    from infra.clickhouse.store import Store
-    from infra.settings import Settings
 
 app = typer.Typer(help="Cases that wait for a person.")
 
@@ -43,7 +40,7 @@ def list_cases(
     """List the cases that wait, the longest first."""
     from decisis.operations import review
 
-    rows = review.cases(_connect()[1], tenant=tenant, program=program, resolved=resolved, limit=limit + 1)
+    rows = review.cases(local_actor(), settings(), tenant=tenant, program=program, resolved=resolved, limit=limit + 1)
     if as_json:
         print_json(rows[:limit])
     elif rows:
@@ -63,7 +60,7 @@ def show(
     """Show why a case waits: its facts, what its sources said, and any facts read from a document."""
     from decisis.operations import review
 
-    shown = review.letter_details(review.pending(_connect()[1], tenant, request_id, trace))
+    shown = review.show(local_actor(), settings(), tenant, request_id, trace)
     if as_json:
         print_json(shown)
         return
@@ -106,15 +103,14 @@ def resolve(
 
     if not reviewer.strip():
         raise UsageError("--reviewer is empty. Give the name of the person who reviewed the case.")
-    ruling = review.Ruling(reviewer, verdict.value, remark, _corrections(fact or [], facts))
-    settings, store = _connect()
-    case = review.pending(store, tenant, request_id, trace)
+    ruling = review.Ruling(verdict.value, remark, _corrections(fact or [], facts))
+    actor = local_actor(reviewer)
     if dry_run:
-        _print_preview(review.preview(store, case, ruling), as_json)
+        _print_preview(review.preview(actor, settings(), tenant, request_id, trace, ruling), as_json)
         note("A dry run: nothing was sent.")
         return
     with progress("Waiting for the decision"):
-        result = review.resolve(settings, store, case, ruling, timeout)
+        result = review.resolve(actor, settings(), tenant, request_id, trace, ruling, timeout)
     print_results([result], as_json)
     if result["outcome"] == "needs_review":
         note(f"The rules ask for another review. Resolve that one with --trace {result['trace_id']}.")
@@ -157,11 +153,3 @@ def _corrections(pairs: list[str], as_object: str | None) -> dict[str, Any]:
             raise UsageError(f"The fact {name!r} is corrected twice. Keep one.")
         corrections[name] = value or None
     return corrections
-
-
-def _connect() -> "tuple[Settings, Store]":
-    from infra.clickhouse.store import Store
-    from infra.settings import Settings
-
-    settings = Settings.load()
-    return settings, Store.auditor(settings)

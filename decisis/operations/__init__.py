@@ -1,1 +1,6 @@
-"""Everything that a person can ask for. The commands and the routes only parse, call one of these and print."""
+"""Everything that a person can ask for. The CLI and the routes only parse, call one of these, and print.
+
+An operation takes an `Actor`, the `Settings` if it uses the servers, and plain arguments. It calls `authorize`, acts,
+records what it changed (`actions`), and returns data. It never prints: progress goes to a callback. It raises the
+errors of `schemas.errors`, or `Forbidden`. `review.py` is a short example.
+"""

@@ -8,6 +8,7 @@ from typing import Any
 from msgspec import Raw
 
 from decisis.operations import submit
+from decisis.operations.access import Actor, authorize
 from infra.clickhouse.store import Store, decode_trace
 from infra.settings import Settings
 from rules import loader
@@ -27,7 +28,7 @@ from stages.parse.admission import check_reasoned
 
 
 @dataclass(frozen=True)
-class Pending:
+class _Pending:
     """A decision of `needs_review`."""
 
     record: Record
@@ -38,7 +39,6 @@ class Pending:
 class Ruling:
     """What a reviewer says."""
 
-    reviewer: str
     verdict: Verdict
     note: str
     facts: Mapping[str, Any]
@@ -47,9 +47,12 @@ class Ruling:
         check_reasoned(self.verdict, self.note)
 
 
-def cases(store: Store, *, tenant: str | None, program: str | None, resolved: bool, limit: int) -> list[dict[str, Any]]:
+def cases(
+    actor: Actor, settings: Settings, *, tenant: str | None, program: str | None, resolved: bool, limit: int
+) -> list[dict[str, Any]]:
     """Rows of the `reviews` view: those that wait, the longest first, or those resolved, the latest first."""
-    return store.rows(
+    authorize(actor, tenant)
+    return Store.auditor(settings).rows(
         f"""SELECT * FROM reviews
         WHERE status = {{status:String}} AND {{tenant:String}} IN ('', tenant) AND {{program:String}} IN ('', program)
         ORDER BY {"resolved_at DESC" if resolved else "requested_at"}, trace_id LIMIT {{limit:UInt32}}""",
@@ -62,24 +65,10 @@ def cases(store: Store, *, tenant: str | None, program: str | None, resolved: bo
     )
 
 
-def pending(store: Store, tenant: str, request_id: str, trace: str | None = None) -> Pending:
-    """The case, if it still waits. `trace` names a later round, which is never assumed: its question is another."""
-    wanted = trace or trace_id(tenant, request_id)
-    found = [r for r in store.decisions([wanted]) if (r.tenant, r.request_id) == (tenant, request_id)]
-    if not found:
-        what = f"{request_id!r}" + (f" with the trace {trace!r}" if trace else "")
-        message = f"The tenant {tenant!r} has no decision for {what}. `decisis review list` shows the cases that wait."
-        raise Refused(ReasonCode.NOTHING_TO_REVIEW, message)
-    case = Pending(found[0], decode_trace(found[0].body))
-    if (outcome := case.trace.evaluated.evaluation.outcome) != "needs_review":
-        raise Refused(ReasonCode.NOTHING_TO_REVIEW, f"{request_id!r} is not waiting for review: it is {outcome}.")
-    for resolution in store.decisions([resolution_trace_id(wanted)]):
-        raise _already_resolved(resolution)
-    return case
-
-
-def letter_details(case: Pending) -> dict[str, Any]:
+def show(actor: Actor, settings: Settings, tenant: str, request_id: str, trace: str | None = None) -> dict[str, Any]:
     """What a reviewer needs to see, sensitive facts included."""
+    authorize(actor, tenant)
+    case = _pending(Store.auditor(settings), tenant, request_id, trace)
     record, validated, evaluated = case.record, case.trace.validated, case.trace.evaluated
     assert validated.case is not None
     extraction = evaluated.extraction or Extraction()
@@ -101,17 +90,20 @@ def letter_details(case: Pending) -> dict[str, Any]:
     }
 
 
-def preview(store: Store, case: Pending, ruling: Ruling) -> Evaluation | Need:
+def preview(
+    actor: Actor, settings: Settings, tenant: str, request_id: str, trace: str | None, ruling: Ruling
+) -> Evaluation | Need:
     """What the resolution would give, as far as it can go without asking a source, or `Refused`. Nothing is sent."""
+    authorize(actor, tenant)
+    store = Store.auditor(settings)
+    case = _pending(store, tenant, request_id, trace)
     ruleset = case.trace.validated.ruleset
     files = ruleset and store.ruleset_files(ruleset["hash"])
     if not files:
         raise UsageError(f"The rule set that decided {case.record.request_id!r} is not in the store.")
     program = loader.load(files)
     facts = Raw(dumps_numbers(ruling.facts))
-    validated = resume(
-        program, case.trace, Resolution(ruling.reviewer, ruling.verdict, case.record.trace_id, "", facts)
-    )
+    validated = resume(program, case.trace, Resolution(actor.name, ruling.verdict, case.record.trace_id, "", facts))
     assert validated.case is not None
     foreseen = program.evaluate(validated.case, validated.inherited, validated.verdict)
     if isinstance(foreseen, Evaluation):
@@ -119,8 +111,13 @@ def preview(store: Store, case: Pending, ruling: Ruling) -> Evaluation | Need:
     return foreseen
 
 
-def resolve(settings: Settings, store: Store, case: Pending, ruling: Ruling, timeout: float) -> Result:
+def resolve(
+    actor: Actor, settings: Settings, tenant: str, request_id: str, trace: str | None, ruling: Ruling, timeout: float
+) -> Result:
     """Send the resolution and wait for its decision. Raises `Refused` if it is refused or another came first."""
+    authorize(actor, tenant)
+    store = Store.auditor(settings)
+    case = _pending(store, tenant, request_id, trace)
     record = case.record
     request = {
         "request_id": record.request_id,
@@ -129,7 +126,7 @@ def resolve(settings: Settings, store: Store, case: Pending, ruling: Ruling, tim
         "subject_id": record.subject_id,
         "locale": request_of(case.trace)[1].locale,
         "review": {
-            "reviewer": ruling.reviewer,
+            "reviewer": actor.name,
             "verdict": ruling.verdict,
             "note": ruling.note,
             "facts": ruling.facts,
@@ -147,6 +144,22 @@ def resolve(settings: Settings, store: Store, case: Pending, ruling: Ruling, tim
     if result["outcome"] == "rejected":
         raise Refused(ReasonCode(result["reason_code"]), f"{result['message']} The case still waits.")
     return result
+
+
+def _pending(store: Store, tenant: str, request_id: str, trace: str | None) -> _Pending:
+    """The case, if it still waits. `trace` names a later round, which is never assumed: its question is another."""
+    wanted = trace or trace_id(tenant, request_id)
+    found = [r for r in store.decisions([wanted]) if (r.tenant, r.request_id) == (tenant, request_id)]
+    if not found:
+        what = f"{request_id!r}" + (f" with the trace {trace!r}" if trace else "")
+        message = f"The tenant {tenant!r} has no decision for {what}. `decisis review list` shows the cases that wait."
+        raise Refused(ReasonCode.NOTHING_TO_REVIEW, message)
+    case = _Pending(found[0], decode_trace(found[0].body))
+    if (outcome := case.trace.evaluated.evaluation.outcome) != "needs_review":
+        raise Refused(ReasonCode.NOTHING_TO_REVIEW, f"{request_id!r} is not waiting for review: it is {outcome}.")
+    for resolution in store.decisions([resolution_trace_id(wanted)]):
+        raise _already_resolved(resolution)
+    return case
 
 
 def _already_resolved(resolution: Record) -> Refused:

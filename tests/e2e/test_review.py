@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from decisis.operations import review
+from decisis.operations.access import Actor
 from schemas.errors import Refused
 from tests.support import checks, rollouts
 from tests.support.checks import check, resolution
@@ -53,17 +54,17 @@ def test_a_case_is_listed_resolved_and_on_record_and_a_second_resolver_is_told_w
     row = row_of(live, "o'case")
     assert (row["status"], row["reviewer"], row["note"]) == ("resolved", "caseworker-1", "Visited")
     assert (row["corrected_facts"], row["resolution_trace_id"]) == ({"size": "7"}, decided["trace_id"])
-    assert review.cases(live.store, tenant="albany", program=None, resolved=False, limit=9) == []
+    assert review.cases(Actor("a"), live.settings, tenant="albany", program=None, resolved=False, limit=9) == []
     assert "caseworker-1 was first" in decisis(live, *command, "--reviewer", "caseworker-2", status=1)
 
 
 def test_of_reviewers_who_resolve_at_once_one_wins_and_the_others_learn_who(live):
     waiting(live, "raced")
-    case = review.pending(live.store, "default", "raced")
+    ruling = review.Ruling("deny", "No", {})
 
     def resolve(name):
         try:
-            return review.resolve(live.settings, live.store, case, review.Ruling(name, "deny", "No", {}), 90)["outcome"]
+            return review.resolve(Actor(name), live.settings, "default", "raced", None, ruling, 90)["outcome"]
         except Refused as refusal:
             return refusal.message.partition(":")[0]
 
@@ -125,7 +126,7 @@ def test_only_a_waiting_case_of_the_same_tenant_can_be_resolved(live):
     assert [each["reason_code"] for each in refused] == ["NOTHING_TO_REVIEW"] * 2
     for request_id, words in {"theirs": "has no decision", "settled": "it is eligible"}.items():
         with pytest.raises(Refused, match=words):
-            review.pending(live.store, "default", request_id)
+            review.show(Actor("a"), live.settings, "default", request_id)
 
 
 def test_a_document_is_shown_confirmed_and_then_reviewed_as_the_rules_ask(live):
@@ -133,7 +134,7 @@ def test_a_document_is_shown_confirmed_and_then_reviewed_as_the_rules_ask(live):
     assert "We are 8 at home.\\x1b[2J" in decisis(live, "review", "show", "form")
     (confirmed,) = live.decide([resolution("form", facts={"size": 8})], "operators")
     with pytest.raises(Refused, match=f"--trace {confirmed['trace_id']}"):
-        review.pending(live.store, "default", "form")
+        review.show(Actor("a"), live.settings, "default", "form")
     command = ("review", "resolve", "form", "--reviewer", "caseworker-2", "--verdict", "approve", "--json")
     assert json.loads(decisis(live, *command, "--trace", confirmed["trace_id"]))["outputs"] == {"award": "800.50"}
 
