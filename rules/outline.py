@@ -1,11 +1,11 @@
 """What a question needs to know of a pack, read from its files without compiling it."""
 
-import tomllib
 from functools import cached_property
 
 from rules import xml
 from rules.identity import IMPORTS, files_of, is_rule_file
 from rules.program import Files, Finding
+from schemas.toml import parse_toml
 
 
 class Outline:
@@ -50,7 +50,7 @@ class Outline:
         return next(filter(None, stated), "") or self._table("cer.toml").get(name, "")
 
     def _table(self, path: str) -> dict[str, str]:
-        return tomllib.loads(self.files.get(path, b"").decode("utf-8-sig"))
+        return parse_toml(self.files.get(path, b""))
 
 
 def _given(element: xml.Element, name: str) -> str:

@@ -3,7 +3,6 @@
 import hmac
 import re
 import secrets
-import tomllib
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
@@ -15,6 +14,7 @@ import structlog
 from infra.settings import HttpSettings
 from schemas.errors import Refused, UsageError
 from schemas.identity import hash_of
+from schemas.toml import NotToml, parse_toml
 from stages.common.fields import name
 
 SHORTEST_KEY = 16
@@ -101,10 +101,8 @@ def _read(path: Path) -> bytes:
 
 def _from_file(path: Path, content: bytes) -> list[Key]:
     try:
-        keys = msgspec.convert(tomllib.loads(content.decode("utf-8-sig")), _File).keys
-    except UnicodeDecodeError:
-        raise UsageError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
-    except (tomllib.TOMLDecodeError, msgspec.ValidationError) as error:
+        keys = msgspec.convert(parse_toml(content), _File).keys
+    except (NotToml, msgspec.ValidationError) as error:
         raise UsageError(f"{path}: {error}. It needs `version = 1` and [[keys]] with `tenant` and `hash`.") from None
     if not keys:
         raise UsageError(f"{path} lists no key. Make one with `decisis serve --new-key TENANT`.")

@@ -13,6 +13,7 @@ from schemas.errors import Refused, UsageError
 from schemas.identity import DEFAULT_TENANT
 from schemas.jsonio import dumps
 from schemas.tenant import DelayBand, GuardrailRule, TenantSettings
+from schemas.toml import parse_toml
 from schemas.unicode import normalize
 
 VERSION = 1
@@ -75,19 +76,14 @@ def load_tenants(path: Path | None = None) -> Tenants:
     if not given:
         return Tenants()
     try:
-        return _read(given.read_bytes().decode("utf-8-sig"))
+        return _read(parse_toml(given.read_bytes()))
     except OSError as error:
         raise UsageError(f"cannot read the tenants file {given}: {error.strerror}") from None
-    except UnicodeDecodeError:
-        raise UsageError(f"{given}: not UTF-8 text; save it as UTF-8") from None
     except ValueError as error:
         raise UsageError(f"{given}: {error}") from None
 
 
-def _read(text: str) -> Tenants:
-    import tomllib
-
-    document = tomllib.loads(text)
+def _read(document: Table) -> Tenants:
     if unknown := sorted(document.keys() - {"version", "closed", "defaults", "tenants"}):
         keys = "`version`, `closed`, `[defaults]` and `[tenants.NAME]`"
         raise ValueError(f"{unknown[0]}: unknown key; the file holds {keys}")

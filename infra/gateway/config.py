@@ -1,7 +1,6 @@
 """The sources file: its format, and the reading of it."""
 
 import os
-import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -9,6 +8,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from schemas.errors import UsageError
+from schemas.toml import NotToml, parse_toml
 
 FORMAT_VERSION = 1
 LARGEST_RESPONSE = 512 * 1024
@@ -92,11 +92,11 @@ AnySource = HttpSource | SqlSource | TableSource
 
 def read_sources(path: Path) -> dict[str, AnySource]:
     try:
-        document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        document = parse_toml(path.read_bytes())
     except OSError as error:
         raise UsageError(f"The sources file {path} cannot be read: {error.strerror}.") from None
-    except ValueError as error:
-        raise UsageError(f"The sources file {path} is not TOML: {error}.") from None
+    except NotToml as error:
+        raise UsageError(f"The sources file {path} is {error}.") from None
     if document.pop("version", None) != FORMAT_VERSION:
         raise UsageError(f"{path}: the file must begin with `version = {FORMAT_VERSION}`.")
     tables = document.pop("sources", {})

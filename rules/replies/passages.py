@@ -3,7 +3,6 @@
 import re
 from collections.abc import Collection, Iterator
 from datetime import date
-from typing import Any
 
 import msgspec
 from msgspec.structs import replace
@@ -12,6 +11,7 @@ from rules import xml
 from rules.identity import IMPORTS, is_rule_file
 from rules.program import Files, Finding, PackError
 from schemas.knowledge import Authority, Passage
+from schemas.toml import NotToml, parse_toml
 
 FOLDER = "passages/"
 VERSION = 1
@@ -119,19 +119,14 @@ def _unwrapped(text: str) -> str:
 
 
 def _entries(path: str, source: bytes, findings: list[Finding]) -> Iterator[tuple[int, _Entry]]:
-    import tomllib
-
     def fault(line: int, message: str) -> None:
         findings.append(Finding(path, line, "BAD_PASSAGE", message))
 
     try:
-        text = source.decode("utf-8-sig")
-        document: dict[str, Any] = tomllib.loads(text)
-    except UnicodeDecodeError:
-        return fault(1, "The file is not UTF-8 text.")
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        place = re.search(r"line (\d+)", str(error))
-        return fault(int(place[1]) if place else 1, f"The file is not TOML: {error}.")
+        document = parse_toml(source)
+    except NotToml as error:
+        return fault(error.line, f"The file is {error}.")
+    text = source.decode("utf-8-sig")
     tables = document.get("passage", [])
     if document.get("version") != VERSION or document.keys() - {"version", "passage"} or not isinstance(tables, list):
         return fault(1, f"The file holds `version = {VERSION}`, then `[[passage]]` tables, and nothing else.")

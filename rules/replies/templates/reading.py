@@ -1,7 +1,6 @@
 """Reads `replies/<language>.toml`, a pack's own over those of its imports. `docs/replies.md` describes the format."""
 
 import re
-import tomllib
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 from pathlib import Path
@@ -14,6 +13,7 @@ from rules.identity import IMPORTS
 from rules.program import Files, Finding, PackError
 from schemas.codes import WarningCode
 from schemas.structure import Structure
+from schemas.toml import NotToml, parse_toml
 
 FORMAT = "replies/1"
 BUILT_IN = ("en", "es")
@@ -107,7 +107,7 @@ class Layer(NamedTuple):
 
 @cache
 def _built_in(language: str) -> Source:
-    return msgspec.convert(tomllib.loads(Path(__file__).with_name(f"{language}.toml").read_text("utf-8")), Source)
+    return msgspec.convert(parse_toml(Path(__file__).with_name(f"{language}.toml").read_bytes()), Source)
 
 
 def built_in(language: str) -> Source:
@@ -148,12 +148,12 @@ def read(files: Files, path: str) -> Layer:
         return PackError([Finding(path, line, code, message)])
 
     try:
-        text = files[path].decode("utf-8-sig")
-        data = _with_dotted_keys(tomllib.loads(text))
-    except (UnicodeDecodeError, tomllib.TOMLDecodeError, RecursionError) as error:
-        at = re.search(r"at line (\d+)", str(error))
-        last = files[path].rstrip().count(b"\n") + 1 if "end of document" in str(error) else 1
-        raise fault(int(at[1]) if at else last, "TEMPLATE_SYNTAX", f"not TOML in UTF-8: {error}") from None
+        data = _with_dotted_keys(parse_toml(files[path]))
+    except NotToml as error:
+        raise fault(error.line, "TEMPLATE_SYNTAX", str(error)) from None
+    except RecursionError:
+        raise fault(1, "TEMPLATE_SYNTAX", "its tables are nested too deeply") from None
+    text = files[path].decode("utf-8-sig")
     if data.get("format") != FORMAT:
         raise fault(line_of(text, "format"), "TEMPLATE_FORMAT", f'start with format = "{FORMAT}"')
     try:
