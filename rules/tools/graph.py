@@ -2,10 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from graphlib import TopologicalSorter
 from html import escape
 from itertools import pairwise
 from typing import NamedTuple
 
+from rules.graph_order import postorder
 from rules.values.names import clipped
 from schemas.structure import EventInfo, RuleInfo, Structure
 
@@ -133,16 +135,19 @@ def svg(structure: Structure) -> str:
 
 def _layers(graph: Graph) -> tuple[list[list[int]], list[tuple[list[int], bool]]]:
     """The nodes of each layer, and each edge's route downwards. Lanes are numbered on from the nodes."""
-    import networkx as nx
-
-    whole = nx.DiGraph()
-    whole.add_nodes_from(range(len(graph.nodes)))
-    whole.add_edges_from(graph.edges)
-    finished = {node: order for order, node in enumerate(nx.dfs_postorder_nodes(whole))}
+    nodes, leads_to = range(len(graph.nodes)), defaultdict(list)
+    for source, target in graph.edges:
+        leads_to[source].append(target)
+    finished = {node: order for order, node in enumerate(postorder(nodes, leads_to, set()))}
     downward = [((b, a), True) if finished[a] < finished[b] else ((a, b), False) for a, b in graph.edges if a != b]
-    whole.clear_edges()
-    whole.add_edges_from(edge for edge, _ in downward)
-    layers = [sorted(layer) for layer in nx.topological_generations(whole)]
+    order: TopologicalSorter[int] = TopologicalSorter(dict.fromkeys(nodes, ()))
+    for (source, target), _ in downward:
+        order.add(target, source)
+    order.prepare()
+    layers = []
+    while ready := order.get_ready():
+        layers.append(sorted(ready))
+        order.done(*ready)
     rank = {node: depth for depth, layer in enumerate(layers) for node in layer}
     routes = []
     above = defaultdict(list)
