@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 
 import msgspec
 
+from infra.breaker import Breaker
 from infra.settings import ModelSettings, ProxySettings, revealed
 from schemas.errors import UsageError
 from schemas.jsonio import dumps
@@ -55,8 +56,7 @@ class ChatModel:
             headers["Authorization"] = f"Bearer {api_key}"
         transport = httpx.AsyncHTTPTransport(proxy=proxy)  # it reads SSL_CERT_FILE, and no proxy variable
         self._client = httpx.AsyncClient(headers=headers, timeout=None, transport=transport, trust_env=False)
-        self._failures = 0
-        self._rest_until = 0.0
+        self._breaker = Breaker(FAILURES_BEFORE_REST, REST_SECONDS)
         self._loop = asyncio.new_event_loop()
         threading.Thread(target=self._loop.run_forever, name="model", daemon=True).start()
 
@@ -73,22 +73,14 @@ class ChatModel:
         body: dict[str, Any] = {"model": self._name, "messages": messages, "max_tokens": max_tokens, "temperature": 0}
         if schema is not None:
             body["response_format"] = {"type": "json_schema", "json_schema": {"name": purpose, "schema": schema}}
-        if started < self._rest_until:
+        if not self._breaker.admits(started, timeout_ms / 1000):
             result: _Result = ("unavailable", "", f"not called after {FAILURES_BEFORE_REST} failures in a row")
         else:
             result = self._wait(dumps(body), timeout_ms)
-            self._count(result)
+            self._breaker.record(time.monotonic(), failed=_is_outage(result))
         status, output, detail = result
         elapsed_ms = int((time.monotonic() - started) * 1000)
         return ModelCall(purpose, self._name, status, timestamp, list(messages), output, detail, elapsed_ms)
-
-    def _count(self, result: _Result) -> None:
-        """One user's oversized prompt, an HTTP 400, says nothing of the model's health."""
-        status, _, detail = result
-        failed = status in ("timeout", "unavailable") and detail not in ("HTTP 400", "HTTP 413", "HTTP 422")
-        self._failures = self._failures + 1 if failed else 0
-        if self._failures >= FAILURES_BEFORE_REST:
-            self._rest_until = time.monotonic() + REST_SECONDS
 
     def _wait(self, body: bytes, timeout_ms: int) -> _Result:
         import asyncio
@@ -112,6 +104,12 @@ class ChatModel:
                 if len(received) > RESPONSE_BYTES:
                     return "cut", "", f"the response is over {RESPONSE_BYTES} bytes"
         return _read(bytes(received))
+
+
+def _is_outage(result: _Result) -> bool:
+    """One user's oversized prompt, an HTTP 400, says nothing of the model's health."""
+    status, _, detail = result
+    return status in ("timeout", "unavailable") and detail not in ("HTTP 400", "HTTP 413", "HTTP 422")
 
 
 def _read(response: bytes) -> _Result:

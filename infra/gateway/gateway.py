@@ -8,10 +8,10 @@ from datetime import UTC, datetime
 from functools import partial
 from typing import Any
 
+from cachetools import TTLCache
 from msgspec.structs import replace
 
-from infra.gateway.breaker import Breaker
-from infra.gateway.cache import Cache
+from infra.breaker import Breaker
 from infra.gateway.config import AnySource, HttpSource, SqlSource
 from infra.gateway.mapping import Rubbish, fields_of, strike
 from infra.gateway.threads import Threads
@@ -59,7 +59,8 @@ class _Line:
         self.source = source
         self.transport = transport
         self._slots = threading.Semaphore(source.max_concurrent)
-        self._cache = Cache(source.cache_seconds, source.cache_entries)
+        self._cache: TTLCache[str, Answer] = TTLCache(source.cache_entries, source.cache_seconds)
+        self._cache_lock = threading.Lock()
         self._breakers: dict[int | None, Breaker] = {}
         """By time limit: a source too slow for one event may be fast enough for another. None is for `aside`."""
 
@@ -69,7 +70,9 @@ class _Line:
         except Unsendable as error:
             return _unsent(call, error.reply)
         request_hash = hash_of(request.text.encode())
-        if (kept := self._cache.get(request_hash, time.monotonic())) is not None:
+        with self._cache_lock:
+            kept = self._cache.get(request_hash)
+        if kept is not None:
             detail = f"fetched at {kept.timestamp.isoformat()}"
             now = datetime.now(UTC)
             return replace(kept, call=call, timestamp=now, detail=detail, cached=True, attempts=0, elapsed_ms=0)
@@ -100,8 +103,9 @@ class _Line:
             attempts=attempts,
             elapsed_ms=round((ended - started) * 1000),
         )
-        if answer.status == "ok":
-            self._cache.put(answer, ended)
+        if answer.status == "ok" and self.source.cache_seconds:
+            with self._cache_lock:
+                self._cache[request_hash] = answer
         return answer
 
     def _call(self, request: Prepared, limit_ms: int, aside: bool) -> tuple[Reply, int]:

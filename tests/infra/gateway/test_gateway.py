@@ -1,11 +1,11 @@
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from infra.breaker import Breaker
 from infra.gateway import from_file
-from infra.gateway.breaker import Breaker
-from infra.gateway.cache import Cache
 from schemas.outside import Need, SourceCall
 from tests.support.sources import answers, errs, hangs, hangs_up, in_turn, talks_rubbish
 
@@ -109,13 +109,16 @@ def test_failures_and_absences_are_not_cached(http):
     assert [ask().status for _ in range(4)] == ["unavailable", "not_found", "invalid", "ok"]
 
 
-def test_the_cache_forgets_the_old_and_the_least_used(http):
-    _, ask = http(fine)
-    a, b, c = (ask(n=n) for n in range(3))
-    cache = Cache(seconds=10, entries=2)
-    cache.put(a, 0), cache.put(b, 0), cache.get(a.request_hash, 1), cache.put(c, 5)
-    assert [cache.get(answer.request_hash, 9) for answer in (a, b, c)] == [a, None, c]
-    assert [cache.get(answer.request_hash, 10) for answer in (a, c)] == [None, c]
+def test_the_cache_forgets_the_least_used(http):
+    _, ask = http(fine, "cache_seconds = 60", "cache_entries = 2")
+    assert [ask(n=n).cached for n in (0, 1, 0, 2, 0, 1)] == [False, False, True, False, True, False]
+
+
+def test_the_cache_forgets_the_old(http):
+    _, ask = http(fine, "cache_seconds = 0.05")
+    ask()
+    time.sleep(0.06)
+    assert not ask().cached
 
 
 def test_a_source_that_is_not_configured_is_unavailable_and_says_what_to_do():
