@@ -145,7 +145,6 @@ class Settings(EnvironmentSettings, frozen=True):
     kafka_cert_file: Path | None = None
     kafka_key_file: Path | None = None
     kafka_key_password: Secret | None = None
-    kafka_in_memory: bool = False
     partitions: Count = 4
     replication: Count | None = None
     """Unset, it is taken from the cluster."""

@@ -3,15 +3,14 @@
 import signal
 import sys
 import tempfile
+from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from decisis.cli.output import console, note, print_table
 from decisis.cli.results import panel
+from infra.settings import Settings
 from schemas.jsonio import dumps
-
-if TYPE_CHECKING:
-    from infra.settings import Settings
 
 _CITIZEN = {"disabled": False, "immigration_status": "citizen"}
 _MEMBERS: list[dict[str, Any]] = [
@@ -123,26 +122,32 @@ def samples() -> list[tuple[str, dict[str, Any]]]:
 def demo() -> None:
     """Start a throw-away stack, send sample requests through its topics, show the results, and stop it."""
     from decisis.operations import stack
-    from infra.local.errors import KafkaMissing
+    from decisis.runtime.pipeline import InProcess
+    from decisis.runtime.wiring import LocalPorts
+    from infra.local.errors import MissingSoftware
 
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # so that the servers are stopped
     with tempfile.TemporaryDirectory(prefix="decisis-demo-") as folder:
         home = Path(folder)
         try:
-            try:
-                settings = stack.up(home, workers=False, say=note)
-            except KafkaMissing as missing:
-                note(
-                    f"{missing}\nRunning on librdkafka's in-memory broker instead, which proves nothing about delivery."
-                )
-                settings = stack.up(home, workers=False, in_memory=True, say=note)
-            _show(settings)
+            _run_through(stack.up(home, workers=False, say=note))
+        except MissingSoftware as missing:
+            note(f"{missing}\nDeciding the samples here, with no servers, so nothing is stored.")
+            _show(InProcess(LocalPorts()).results(dumps(request) for _, request in samples()))
+            return
         finally:
             stack.down(home)
     note("Stopped, and its data is deleted. `decisis up` starts a stack that keeps its data.")
 
 
-def _show(settings: "Settings") -> None:
+def _show(results: Iterable[dict[str, Any]]) -> None:
+    screen = console()
+    for (caption, _), result in zip(samples(), list(results), strict=False):
+        screen.print(f"\n{caption}", style="bold")
+        screen.print(panel(result))
+
+
+def _run_through(settings: Settings) -> None:
     from decisis.operations import submit
     from decisis.runtime.topology import NAMES
     from decisis.workers.host import Host
@@ -151,14 +156,11 @@ def _show(settings: "Settings") -> None:
 
     logs.configure("error")
     note("Starting the six stages and the recorder")
-    screen, shown = console(), samples()
+    screen = console()
     host = Host(settings.replace(health_port=0), [name for name in NAMES if name != "sweeper"])
     try:
-        values = [dumps(request) for _, request in shown]
-        results = submit.wait(settings, submit.send(settings, [*values, values[0]]), timeout=120)
-        for (caption, _), result in zip(shown, list(results), strict=False):
-            screen.print(f"\n{caption}", style="bold")
-            screen.print(panel(result))
+        values = [dumps(request) for _, request in samples()]
+        _show(submit.wait(settings, submit.send(settings, [*values, values[0]]), timeout=120))
     finally:
         host.stop.set()
         host.wait()

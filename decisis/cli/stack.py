@@ -31,7 +31,7 @@ def up(
 ) -> None:
     """Start Kafka, Redis, ClickHouse and the workers in the background, with data under DECISIS_HOME."""
     from decisis.operations import stack
-    from infra.local.errors import KafkaMissing
+    from infra.local.errors import MissingSoftware
     from infra.local.stack import LocalStack
     from infra.local.workers import Workers
 
@@ -41,9 +41,9 @@ def up(
         signal.signal(number, lambda received, _: sys.exit(128 + received))
     try:
         stack.up(home(), workers=workers, fused=fused, rules=rules or (), say=note)
-    except KafkaMissing as error:
+    except MissingSoftware as error:
         raise Unavailable(
-            f"Kafka cannot be started. {error}\n"
+            f"The local stack cannot be started. {error}\n"
             "Without it, `decisis decide` and `decisis demo` still work, and so does `decisis run` on existing servers."
         ) from None
     local = LocalStack(home())

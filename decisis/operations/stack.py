@@ -28,14 +28,13 @@ def up(
     workers: bool = True,
     fused: bool = False,
     rules: Sequence[Path] = (),
-    in_memory: bool = False,
     say: Say = quiet,
 ) -> Settings:
     """Starts what is not running, migrates, and returns once all is ready. A failure stops what this call started."""
     from decisis.operations.migrate import migrate_with
     from decisis.operations.rollout.gate import admit_with_shipped
 
-    stack = LocalStack(home, in_memory=in_memory)
+    stack = LocalStack(home)
     packs = admit_with_shipped(rules)  # A mistake in a pack is reported before anything starts.
     inherited = {name: value for name, value in os.environ.items() if not name.startswith(_ABOUT_SERVERS)}
     Settings.of(inherited)  # So is a wrong setting.

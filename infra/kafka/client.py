@@ -49,9 +49,8 @@ def connection(settings: Settings) -> dict[str, Any]:
         "retry.backoff.ms": 5,  # back-to-back transactions wait this long for the last one's markers
         "retry.backoff.max.ms": 500,
         "enable.metrics.push": False,
+        "allow.auto.create.topics": False,  # a topic made on being asked about would have the wrong settings
     }
-    if not settings.kafka_in_memory:  # a topic that a broker made on being asked about it would have the wrong settings
-        options["allow.auto.create.topics"] = False
     if settings.kafka_security_protocol.startswith("SASL"):
         options["sasl.mechanism"] = settings.kafka_sasl_mechanism
         options["sasl.username"] = required(settings.kafka_sasl_username, "DECISIS_KAFKA_SASL_USERNAME")

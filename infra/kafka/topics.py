@@ -51,8 +51,6 @@ class Topics:
 
     def ids(self, topics: Iterable[str]) -> dict[str, str]:
         """Each topic's id, as 32 hex digits. A topic that is made again has a new one."""
-        if self._settings.kafka_in_memory:
-            return {topic: f"{NAMES.index(topic):032x}" for topic in topics}
         return {topic: _hex(found.topic_id) for topic, found in self._describe(topics).items()}
 
     def partitions(self, topic: str) -> range:
@@ -66,8 +64,6 @@ class Topics:
 
     def create(self, *, dry_run: bool = False, restoring: bool = False) -> list[str]:
         """Create the topics that are missing, and return their names."""
-        if self._settings.kafka_in_memory:
-            return []
         with reaching_kafka():
             cluster = self.admin.list_topics(timeout=TIMEOUT)
         existing = cluster.topics
@@ -87,8 +83,6 @@ class Topics:
 
     def check(self) -> None:
         """Raise `UsageError` if a topic is missing, or is set up in a way that would break a guarantee."""
-        if self._settings.kafka_in_memory:
-            return
         counts = {topic: len(found.partitions) for topic, found in self._describe(NAMES).items()}
         if counts["guarded"] != counts["docket"]:
             raise UsageError(
@@ -104,8 +98,6 @@ class Topics:
 
     def check_sizes(self) -> None:
         """For topics that were made by hand. One output that its topic will not take would hold its partition."""
-        if self._settings.kafka_in_memory:
-            return
         for topic, config in self._configs(NAMES).items():
             actual, needed = int(config["max.message.bytes"]), _message_bytes(topic)
             if actual < needed:
@@ -113,8 +105,6 @@ class Topics:
 
     def replica_shortfalls(self) -> list[str]:
         """Sentences that name the topics which one broker's loss could damage, on a cluster that could prevent it."""
-        if self._settings.kafka_in_memory:
-            return []
         with reaching_kafka():
             cluster = self.admin.list_topics(timeout=TIMEOUT)
         configs = self._configs(NAMES).items()

@@ -15,7 +15,7 @@ from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
 
-from infra.local.errors import KafkaMissing, MissingSoftware
+from infra.local.errors import MissingSoftware
 from infra.local.files import locked
 from infra.settings import Places
 
@@ -53,7 +53,7 @@ def redis_server(say: Say = quiet) -> Path:
 
 def java(say: Say = quiet) -> Path:
     found = _on_path("java", "-version", r'version "(\d+)', JAVA_VERSION)
-    return found or _from_conda_forge("java", f"openjdk {JAVA_VERSION}.*", say, KafkaMissing) / "lib/jvm/bin/java"
+    return found or _from_conda_forge("java", f"openjdk {JAVA_VERSION}.*", say) / "lib/jvm/bin/java"
 
 
 def kafka_classpath(say: Say = quiet) -> str:
@@ -133,7 +133,7 @@ def _fetch_kafka(jars: Path, say: Say) -> None:
     maven = shutil.which("mvn")
     runtime = java(say)
     if maven is None:
-        maven = str(_from_conda_forge("maven", "maven 3.*", say, KafkaMissing, alone=True) / "bin/mvn")
+        maven = str(_from_conda_forge("maven", "maven 3.*", say, alone=True) / "bin/mvn")
     say(f"Downloading Apache Kafka {KAFKA_VERSION} with Maven (44 MB, once) into {jars}")
     dependencies = "".join(
         f"<dependency><groupId>{group}</groupId><artifactId>{name}</artifactId><version>{version}</version></dependency>"
@@ -150,7 +150,7 @@ def _fetch_kafka(jars: Path, say: Say) -> None:
         command = [maven, "--batch-mode", "--quiet", "--strict-checksums", "--update-snapshots"]
         command += [f"{_MAVEN_PLUGIN}:copy-dependencies", "-DincludeScope=runtime", "-DoutputDirectory=libs"]
         if cause := _failure(command, work, environment, line=0):
-            raise KafkaMissing(
+            raise MissingSoftware(
                 f"Maven could not download org.apache.kafka:kafka_2.13:{KAFKA_VERSION} ({cause}). "
                 f"Name a mirror in ~/.m2/settings.xml, or copy {jars} from a machine that has it."
             )
@@ -175,9 +175,7 @@ def _system_trust(folder: Path) -> str:
     return "-Djavax.net.ssl.trustStore=trust.p12 -Djavax.net.ssl.trustStorePassword=public"
 
 
-def _from_conda_forge(
-    name: str, spec: str, say: Say, failure: type[MissingSoftware] = MissingSoftware, *, alone: bool = False
-) -> Path:
+def _from_conda_forge(name: str, spec: str, say: Say, *, alone: bool = False) -> Path:
     """A conda prefix cannot be moved, so a marker file says that it is whole. `alone` leaves out dependencies."""
     prefix = cache() / "conda" / name
 
@@ -188,7 +186,7 @@ def _from_conda_forge(
             asyncio.run(_install(spec, prefix, alone, say))
         except Exception as error:  # rattler's errors have no common base
             cause = str(error).strip().partition("\n")[0][:600]
-            raise failure(
+            raise MissingSoftware(
                 f"No suitable {name} is on PATH, and conda-forge could not supply it ({cause}). "
                 f"Install {spec} with your package manager."
             ) from error

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
-from infra.local import memory_broker, software
+from infra.local import software
 from infra.local.clickhouse import ClickHouse
 from infra.local.files import locked, private_folder, write_private
 from infra.local.kafka import Broker
@@ -20,26 +20,21 @@ from schemas.errors import UsageError
 class LocalStack:
     """A view of one home. Any process can make one, and start, kill or stop what another started.
 
-    `brokers` matters only for a new home. `in_memory` puts librdkafka's in-memory broker in Kafka's place.
+    `brokers` matters only for a new home.
     """
 
-    def __init__(self, home: Path, *, brokers: int | None = None, in_memory: bool = False) -> None:
+    def __init__(self, home: Path, *, brokers: int | None = None) -> None:
         self.home = home.absolute()
-        self.in_memory = in_memory
         state = State(self.home)
         nodes = state.brokers or brokers or 1
         if brokers not in (None, nodes):
             raise UsageError(f"{self.home} was made with {nodes} Kafka broker(s). Use a new home for {brokers}.")
-        self.brokers: list[Broker | memory_broker.MemoryBroker] = (
-            [memory_broker.MemoryBroker("memory-broker", self.home, state)]
-            if in_memory
-            else [Broker(node, nodes, self.home, state) for node in range(1, nodes + 1)]
-        )
+        self.brokers = [Broker(node, nodes, self.home, state) for node in range(1, nodes + 1)]
         self.redis = Redis("redis", self.home, state)
         self.clickhouse = ClickHouse("clickhouse", self.home, state)
 
     @property
-    def kafka(self) -> Service:
+    def kafka(self) -> Broker:
         """The first broker."""
         return self.brokers[0]
 
@@ -79,9 +74,7 @@ class LocalStack:
             "DECISIS_REDIS_URL": self.redis.url,
             **self.clickhouse.environment(),
         }
-        if self.in_memory:
-            variables |= {"DECISIS_KAFKA_IN_MEMORY": "true", "DECISIS_PARTITIONS": str(memory_broker.PARTITIONS)}
-        elif len(self.brokers) > 1:
+        if len(self.brokers) > 1:
             variables["DECISIS_REPLICATION"] = str(min(len(self.brokers), 3))
         return variables
 

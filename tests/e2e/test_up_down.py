@@ -9,6 +9,7 @@ import sys
 import psutil
 import pytest
 
+from decisis.cli.demo import samples
 from decisis.operations.stack import planned_workers
 from decisis.runtime.topology import NAMES
 from infra.local.stack import LocalStack
@@ -134,10 +135,22 @@ def test_an_interrupted_up_leaves_nothing(local_software, user, number):
     assert user.processes() == []
 
 
-def test_up_explains_a_missing_kafka(user, tmp_path):
-    nothing = {"PATH": "", "DECISIS_CACHE": str(tmp_path / "cache"), "DECISIS_CONDA_CHANNEL": tmp_path.as_uri()}
+@pytest.fixture
+def nothing(tmp_path):
+    """A machine with no Java, and nowhere to get it."""
+    return {"PATH": "", "DECISIS_CACHE": str(tmp_path / "cache"), "DECISIS_CONDA_CHANNEL": tmp_path.as_uri()}
+
+
+def test_with_no_servers_to_be_had_the_demo_decides_its_samples_itself(user, nothing):
+    output = user.run("demo", **nothing)
+    assert "No suitable java" in user.errors and "with no servers" in user.errors
+    assert all(request["request_id"] in output for _, request in samples())
+    assert "An auditor asks" not in output
+
+
+def test_up_explains_a_missing_kafka(user, nothing):
     user.run("up", code=1, **nothing)
-    assert "Kafka cannot be started. No suitable java is on PATH" in user.errors
+    assert "The local stack cannot be started. No suitable java is on PATH" in user.errors
     assert "`decisis demo` still work" in user.errors
     assert user.processes() == []
 

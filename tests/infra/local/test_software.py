@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from infra.local import software
-from infra.local.errors import KafkaMissing, MissingSoftware
+from infra.local.errors import MissingSoftware
 from infra.local.stack import LocalStack
 
 MKDIR, SLEEP = shutil.which("mkdir"), shutil.which("sleep")
@@ -42,22 +42,21 @@ def test_programs_on_path_are_used(install):
 def test_a_java_that_is_too_old_or_broken_is_passed_over(install, script):
     install("java", script)
     said = []
-    with pytest.raises(KafkaMissing, match="No suitable java is on PATH, and conda-forge could not supply it"):
+    with pytest.raises(MissingSoftware, match="No suitable java is on PATH, and conda-forge could not supply it"):
         software.java(said.append)
     assert "Installing openjdk 17" in said[0]
 
 
-def test_a_missing_redis_is_not_taken_for_a_missing_kafka(install):
-    with pytest.raises(MissingSoftware, match="Install redis-server") as raised:
+def test_a_missing_redis_is_named(install):
+    with pytest.raises(MissingSoftware, match="Install redis-server"):
         software.redis_server()
-    assert raised.type is MissingSoftware
 
 
 def test_a_failed_download_says_why_starts_nothing_and_is_not_cached(install, tmp_path):
     install("java", java_of("17.0.1"))
     install("mvn", f"{MKDIR} libs; echo '[ERROR] Could not resolve dependencies'; exit 1")
     stack = LocalStack(tmp_path / "home")
-    with pytest.raises(KafkaMissing, match=r"kafka_2\.13.*Could not resolve dependencies"):
+    with pytest.raises(MissingSoftware, match=r"kafka_2\.13.*Could not resolve dependencies"):
         stack.start()
     assert [service.pid for service in stack.services] == [None, None, None]
     assert [path.name for path in software.cache().iterdir()] == ["kafka.lock"]

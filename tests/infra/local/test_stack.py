@@ -11,17 +11,14 @@ import redis
 from confluent_kafka import Consumer, Producer, TopicPartition
 from confluent_kafka.admin import AdminClient, ConfigResource, NewTopic
 
-from infra.local import software
-from infra.local.errors import MissingSoftware, StartFailed
+from infra.local.errors import StartFailed
 from infra.local.stack import LocalStack, running_environment
 from infra.local.state import HOST
 from infra.settings import STACK_FILE
-from tests.support.services import unavailable
 
 
 @contextmanager
-def running(home, **options):
-    stack = LocalStack(home, **options)
+def running(stack):
     try:
         stack.start()
         yield stack
@@ -31,16 +28,14 @@ def running(home, **options):
 
 @pytest.fixture(scope="module")
 def stack(local_software, tmp_path_factory):
-    with running(tmp_path_factory.mktemp("stack") / "a home, with 'odd' 100% é characters?") as stack:
+    with running(LocalStack(tmp_path_factory.mktemp("stack") / "a home, with 'odd' 100% é characters?")) as stack:
         yield stack
 
 
-@pytest.fixture
-def redis_software():
-    try:
-        software.redis_server()
-    except MissingSoftware as error:
-        unavailable(str(error))
+def without_kafka(home):
+    stack = LocalStack(home)
+    stack.brokers.clear()  # it is slow to start
+    return stack
 
 
 def kafka_of(stack):
@@ -140,7 +135,7 @@ def test_a_server_whose_port_was_taken_moves(stack):
 
 
 def test_a_second_home_is_apart_from_the_first(stack, tmp_path):
-    with running(tmp_path, in_memory=True) as other:
+    with running(without_kafka(tmp_path)) as other:
         redis.Redis.from_url(other.redis.url).set("whose", "other")
         pids = [service.pid for service in other.services]
     assert not any(map(psutil.pid_exists, pids))
@@ -149,31 +144,20 @@ def test_a_second_home_is_apart_from_the_first(stack, tmp_path):
     assert all(service.answers() for service in stack.services)
 
 
-def test_the_in_memory_broker_carries_messages_with_no_kafka_installed(redis_software, tmp_path, monkeypatch):
-    monkeypatch.setattr(software, "java", None)
-    monkeypatch.setattr(software, "kafka_classpath", None)
-    with running(tmp_path, in_memory=True) as stack:
-        produce(stack, "any", b"hello")
-        assert consume(stack, "any", 1) == [b"hello"]
-        partitions = AdminClient(kafka_of(stack)).list_topics(timeout=30).topics["any"].partitions
-        assert stack.environment()["DECISIS_PARTITIONS"] == str(len(partitions))
-        assert sql(stack, "SELECT 1 + 1") == 2
-
-
-def test_a_failed_start_quotes_the_log_and_leaves_nothing_running(redis_software, tmp_path):
+def test_a_failed_start_quotes_the_log_and_leaves_nothing_running(local_software, tmp_path):
     journal = tmp_path / "redis" / "appendonlydir"
     journal.mkdir(parents=True)
     (journal / "appendonly.aof.manifest").write_text("damaged\n")
-    stack = LocalStack(tmp_path, in_memory=True)
+    stack = without_kafka(tmp_path)
     with pytest.raises(StartFailed, match=r"(?s)redis exited as it started.*manifest"):
         stack.start()
-    assert [service.pid for service in stack.services] == [None, None, None]
+    assert [service.pid for service in stack.services] == [None, None]
     assert not (tmp_path / STACK_FILE).exists()
 
 
 @pytest.mark.slow
 def test_three_brokers_keep_every_message_when_one_is_killed(local_software, tmp_path):
-    with running(tmp_path, brokers=3) as stack:
+    with running(LocalStack(tmp_path, brokers=3)) as stack:
         create_topic(stack, "copied", partitions=3)
         for partition in range(3):
             produce(stack, "copied", b"before", partition)
