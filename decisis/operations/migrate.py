@@ -10,6 +10,7 @@ from decisis.operations.rollout.service import Overtaken, RolloutService
 from decisis.runtime.rollout_state import EVERY_TENANT, State
 from infra.clickhouse import migrations
 from infra.clickhouse.client import Client, QueryError
+from infra.kafka.creation import create_topics
 from infra.kafka.topics import Topics
 from infra.local.software import Say, quiet
 from infra.settings import Secret, Settings, required
@@ -30,13 +31,14 @@ def migrate_with(settings: Settings, packs: Iterable[Passed], *, dry_run: bool =
     topics = Topics(settings)
     admin = _login(settings, settings.clickhouse_admin_url, "DECISIS_CLICKHOUSE_ADMIN_URL")
     _check_writer(_login(settings, settings.clickhouse_url, "DECISIS_CLICKHOUSE_URL"), admin.database)
-    if {topics.name("docket"), topics.name("control")} & {*topics.create(dry_run=True)} and _has_records(admin):
+    missing = set(create_topics(settings, dry_run=True))
+    if missing & {topics.name("docket"), topics.name("control")} and _has_records(admin):
         raise UsageError(
             "ClickHouse holds records, but Kafka's docket or control topic is gone. Empty ones would let requests be "
             "decided again, and by other rules: restore them with `decisis restore` (docs/runbook.md). A new "
             "DECISIS_NAMESPACE needs a database of its own in the ClickHouse URLs."
         )
-    created = topics.create(dry_run=dry_run)
+    created = create_topics(settings, dry_run=dry_run)
     changes = [f"create topic {name}" for name in created]
     changes += [f"apply migration {name}" for name in migrations.migrate(settings, dry_run=dry_run)]
     if not (dry_run and created):

@@ -8,6 +8,7 @@ from confluent_kafka import KafkaException, TopicPartition
 from confluent_kafka.admin import NewTopic
 
 from infra.kafka import client
+from infra.kafka.creation import create_topics
 from infra.kafka.groups import Groups
 from infra.kafka.reader import Reader
 from infra.kafka.transactions import Transactions
@@ -25,7 +26,7 @@ def test_offsets_can_be_read_and_committed_after_their_coordinator_has_restarted
         broker.start()
         settings = Settings(home=tmp_path, kafka=broker.address, partitions=1)
         with Reader(settings) as reader:
-            reader.topics.create()
+            create_topics(settings)
             groups = Groups(settings, reader)
 
             def unread():

@@ -16,8 +16,8 @@ from decisis.runtime.wiring import ServicePorts
 from decisis.workers.sweeper import Sweeper
 from infra.clickhouse.store import Store
 from infra.kafka import client
+from infra.kafka.creation import create_topics
 from infra.kafka.reader import Reader
-from infra.kafka.topics import Topics
 from infra.redis.client import connect
 from infra.redis.tracker import Mark, Tracker
 from infra.settings import Secret
@@ -257,7 +257,7 @@ def test_after_a_wipe_a_trace_with_no_entry_is_counted_and_a_duplicate_is_still_
 
 
 def test_health_turns_bad_when_one_partition_stalls_and_good_when_it_moves(settings):
-    Topics(settings).create()
+    create_topics(settings)
     settings = settings.replace(stall_seconds=1)
     upstream = client.producer(settings, {"transactional.id": f"{settings.namespace}.upstream"})
     upstream.init_transactions(30)
@@ -272,7 +272,7 @@ def test_health_turns_bad_when_one_partition_stalls_and_good_when_it_moves(setti
 
 
 def test_submit_spools_what_kafka_cannot_take_and_sends_it_later(settings, tmp_path, monkeypatch):
-    Topics(settings).create()
+    create_topics(settings)
     pipeline, file = Pipeline(settings), tmp_path / "requests.jsonl"
     values = [encoded(application(f"spooled-{n}")) for n in range(3)]
     file.write_bytes(b"\n".join(values))

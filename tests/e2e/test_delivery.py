@@ -16,6 +16,7 @@ from decisis.workers.host import Host
 from infra.kafka import client, docket
 from infra.kafka import origins as origin_reader
 from infra.kafka.batch_consumer import BatchConsumer, OffsetGap
+from infra.kafka.creation import create_topics
 from infra.kafka.reader import Reader
 from infra.kafka.topics import Topics
 from infra.settings import Secret
@@ -151,7 +152,7 @@ def test_a_redrive_never_downgrades_a_receipt_and_an_action_is_recorded_once(mig
 
 
 def test_a_record_of_a_later_release_is_held_rather_than_dead_lettered(settings):
-    Topics(settings).create()
+    create_topics(settings)
     pipeline = Pipeline(settings)
     pipeline.send([json.dumps({"format": "envelope/2"}).encode()], "enriched")
     pipeline.send([json.dumps({"version": 2}).encode()], "traces")
@@ -168,7 +169,7 @@ def test_workers_refuse_topics_on_which_the_guarantees_would_fail(settings):
     with pytest.raises(UsageError, match=r"does not exist\. Run `decisis migrate`"):
         Host(settings, ["parse"]).wait()
 
-    topics.create()
+    create_topics(settings)
     configure(settings, "intake", "message.timestamp.type", "CreateTime")
     with pytest.raises(UsageError, match="set it to LogAppendTime"):
         Host(settings, ["parse"]).wait()
@@ -181,7 +182,7 @@ def test_workers_refuse_topics_on_which_the_guarantees_would_fail(settings):
     Pipeline(settings).send([b"{}"], "guarded")
     delete(settings, "docket")
     with pytest.raises(UsageError, match="docket is gone"):
-        topics.create()
+        create_topics(settings)
 
 
 def test_migrate_does_what_its_dry_run_said_once_and_keeps_a_dlq_with_fewer_partitions(settings):
@@ -219,7 +220,7 @@ def test_a_batch_that_runs_out_of_time_commits_what_is_done_and_takes_the_rest_a
 def test_a_copy_of_the_docket_is_trusted_only_as_far_as_the_topic_bears_it_out(settings, tmp_path):
     """To the copy, a Kafka that has been rolled back is one that lacks what the copy was told had committed."""
     topics, producer = Topics(settings), client.producer(settings, {"transactional.id": f"{settings.namespace}.other"})
-    topics.create()
+    create_topics(settings)
     producer.init_transactions(30)
     entry = docket.Entry("hash", "receipt")
 
@@ -266,7 +267,7 @@ def test_migrate_names_a_database_that_the_writer_may_not_use_before_it_makes_an
 
 def test_a_batch_of_large_records_is_bounded_in_bytes_and_none_is_left_out(settings, monkeypatch):
     monkeypatch.setattr("infra.kafka.batch_consumer._BATCH_BYTES", 100_000)
-    Topics(settings).create()
+    create_topics(settings)
     receipts = Pipeline(settings).send([b"x" * 2000] * 500)
     patient, sizes = settings.replace(batch_wait_ms=500), []
 

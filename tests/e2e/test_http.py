@@ -27,6 +27,7 @@ from decisis.operations.migrate import migrate
 from decisis.runtime.pipeline import StageRunner
 from decisis.runtime.tenants import load_tenants
 from infra.gateway import Gateway
+from infra.kafka.creation import create_topics
 from infra.kafka.groups import Groups
 from infra.kafka.reader import Reader
 from infra.kafka.topics import MissingTopic, Topics
@@ -441,7 +442,7 @@ def test_a_missing_topic_stops_the_start_and_later_gives_a_503_not_a_202_or_a_fi
     with pytest.raises(UsageError, match="decisis migrate"), serving(settings):
         pass
     topics = Topics(settings)
-    topics.create()
+    create_topics(settings)
     with serving(settings, http_deadline_ms=1, http_accept_ms=300) as client:
         name = topics.name("interactive")
         topics.admin.delete_topics([name])[name].result()

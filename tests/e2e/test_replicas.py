@@ -7,6 +7,7 @@ from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource
 
 from decisis.operations.migrate import migrate
 from infra.kafka import client
+from infra.kafka.creation import create_topics
 from infra.kafka.topics import NAMES, Topics
 from infra.local.kafka import Broker
 from infra.local.stack import LocalStack
@@ -39,8 +40,8 @@ def warnings_of(settings):
 def test_more_replicas_than_brokers_are_refused_and_fewer_than_asked_for_are_named(settings):
     greedy = settings.replace(replication=99)
     with pytest.raises(UsageError, match="set DECISIS_REPLICATION to the number"):
-        Topics(greedy).create()
-    Topics(settings).create()
+        create_topics(greedy)
+    create_topics(settings)
     assert Topics(settings).replica_shortfalls() == []
     (warning,) = Topics(greedy).replica_shortfalls()
     assert f"of 99: {settings.namespace}.intake, " in warning
@@ -76,7 +77,7 @@ def test_on_three_brokers_topics_get_three_replicas_and_status_names_any_with_fe
 
         dlq, traces = f"{settings.namespace}.dlq", f"{settings.namespace}.traces"
         delete([dlq])
-        Topics(settings.replace(replication=1)).create()
+        create_topics(settings.replace(replication=1))
         lax = ConfigEntry("min.insync.replicas", "1", incremental_operation=AlterConfigOpType.SET)
         change = ConfigResource(ResourceType.TOPIC, traces, incremental_configs=[lax])
         admin.incremental_alter_configs([change])[change].result()
@@ -87,6 +88,6 @@ def test_on_three_brokers_topics_get_three_replicas_and_status_names_any_with_fe
         delete([dlq])
         stack.brokers[2].kill()
         eventually(lambda: len(client.admin(settings).list_topics(timeout=30).brokers) == 2)
-        eventually(lambda: Topics(settings).create())
+        eventually(lambda: create_topics(settings))
         stack.start()
         assert {replicas for replicas, _ in copies(settings)} == {3}

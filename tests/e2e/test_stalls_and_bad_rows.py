@@ -12,7 +12,7 @@ import pytest
 import stages.segment
 from decisis.operations.migrate import migrate
 from decisis.workers.host import Host
-from infra.kafka.topics import Topics
+from infra.kafka.creation import create_topics
 from tests.support.pipeline import Pipeline, application, eventually, workers
 from tests.support.services import environment_of
 
@@ -75,7 +75,7 @@ def test_a_stalled_writer_that_wakes_after_its_partition_has_moved_leaves_one_ro
 
 def test_a_signal_that_lands_on_another_thread_still_drains_the_workers(settings):
     """As SIGTERM can when the process is frozen: the first thread to wake takes it."""
-    Topics(settings).create()
+    create_topics(settings)
     host, ignored = Host(settings, ["recorder"]), []
     before = signal.signal(signal.SIGUSR1, lambda *_: host.stop.set())
 

@@ -21,6 +21,7 @@ from infra.clickhouse import migrations
 from infra.clickhouse.store import Store
 from infra.kafka import client, docket
 from infra.kafka.client import Output
+from infra.kafka.creation import create_topics
 from infra.kafka.docket import HEAD_KEY, Entry, Head
 from infra.kafka.groups import Groups
 from infra.kafka.reader import Reader
@@ -70,7 +71,7 @@ def restore(settings: Settings, path: Path, advance: Callable[[int], object] = i
     store = Store.writer(settings)
     with Reader(settings) as reader:
         _patiently(lambda: _refuse_running_workers(Groups(settings, reader)))
-        reader.topics.create(restoring=True)
+        create_topics(settings, restoring=True)
         _patiently(lambda: [reader.bounds(topic) for topic in ("docket", "control", "traces")])
         reader.topics.check()
         if (partitions := len(reader.topics.partitions("docket"))) != manifest.partitions:

@@ -1,0 +1,91 @@
+"""Creating the topics that are missing, and waiting until they can be used."""
+
+import time
+from collections.abc import Mapping
+from typing import Any
+
+from confluent_kafka import KafkaError
+from confluent_kafka.cimpl import NewTopic
+
+from infra.kafka import replicas
+from infra.kafka.client import TIMEOUT, reaching_kafka
+from infra.kafka.reader import Reader
+from infra.kafka.topics import CHANGELOGS, NAMES, REQUIRED, SINGLE_PARTITION, Topics, most_message_bytes
+from infra.settings import Settings
+from schemas.errors import Unavailable, UsageError
+
+_DAY_MS = 86_400_000
+
+
+def create_topics(settings: Settings, *, dry_run: bool = False, restoring: bool = False) -> list[str]:
+    """Returns the full names of those that were missing."""
+    with Reader(settings) as reader:
+        topics = reader.topics
+        with reaching_kafka():
+            cluster = topics.admin.list_topics(timeout=TIMEOUT)
+        existing = {
+            topic: cluster.topics[topics.name(topic)] for topic in NAMES if topics.name(topic) in cluster.topics
+        }
+        missing = [topic for topic in NAMES if topic not in existing]
+        if missing and not dry_run:
+            if "guarded" in existing and "docket" in missing and not restoring:
+                _refuse_new_docket(reader)
+            copies = settings.replication or replicas.default_replicas(topics.admin, cluster)
+            new = [
+                NewTopic(
+                    topics.name(topic),
+                    _partitions(settings, topic, existing),
+                    copies,
+                    config=_config(settings, topic, copies),
+                )
+                for topic in missing
+            ]
+            for name, created in topics.admin.create_topics(new, operation_timeout=30).items():
+                error = created.exception()
+                if error is not None and error.args[0].code() != KafkaError.TOPIC_ALREADY_EXISTS:
+                    raise UsageError(f"Cannot create the topic {name}: {error.args[0].str()}{_advice(error.args[0])}")
+            _await_leaders(topics)
+            for topic in missing:  # A partition has a leader a moment before that broker knows it. This waits that out.
+                reader.bounds(topic)
+        return [topics.name(topic) for topic in missing]
+
+
+def _partitions(settings: Settings, topic: str, existing: Mapping[str, Any]) -> int:
+    twin = {"guarded": "docket", "docket": "guarded"}.get(topic, "")
+    if twin in existing:
+        return len(existing[twin].partitions)
+    return 1 if topic in SINGLE_PARTITION else settings.partitions
+
+
+def _config(settings: Settings, topic: str, copies: int) -> dict[str, str]:
+    return {
+        "retention.ms": str((1 if topic == "summaries" else settings.retention_days) * _DAY_MS),
+        "min.insync.replicas": str(replicas.min_in_sync(copies)),
+        "unclean.leader.election.enable": "false",
+        "max.message.bytes": str(most_message_bytes(topic)),
+    } | (REQUIRED | CHANGELOGS).get(topic, {})
+
+
+def _refuse_new_docket(reader: Reader) -> None:
+    if any(end for _, end in reader.bounds("guarded").values()):
+        raise UsageError(
+            f"{reader.topics.name('docket')} is gone, though requests have been decided. An empty one would let them "
+            "be decided again: restore it from a backup (docs/runbook.md)."
+        )
+
+
+def _await_leaders(topics: Topics) -> None:
+    deadline = time.monotonic() + 30
+    while time.monotonic() < deadline:
+        with reaching_kafka():
+            known = topics.admin.list_topics(timeout=TIMEOUT).topics
+        found = [known.get(topics.name(topic)) for topic in NAMES]
+        if all(t and t.partitions and all(p.leader >= 0 for p in t.partitions.values()) for t in found):
+            return
+        time.sleep(0.05)
+    raise Unavailable("Kafka has not elected leaders for the new topics.")
+
+
+def _advice(error: KafkaError) -> str:
+    too_many = error.code() == KafkaError.INVALID_REPLICATION_FACTOR
+    return " Start every broker, or set DECISIS_REPLICATION to the number that there are." if too_many else ""
