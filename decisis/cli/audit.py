@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Annotated, TextIO
 import typer
 
 from decisis.cli.options import STANDARD, JsonFlag, OnlyProgram, OnlyTenant, Since, Until
-from decisis.cli.output import console, count, note, plain, print_json, print_table, progress
+from decisis.cli.output import console, count, exact_stdout, note, plain, print_json, print_table, progress
 from schemas.errors import UsageError
 from schemas.jsonio import dumps
 
@@ -78,7 +78,7 @@ def sql(
                 written = write(file, columns, rows)
             note(f"Wrote {count(written, 'row')} to {output}.")
         elif as_json or as_csv:
-            write(sys.stdout, columns, rows)
+            write(exact_stdout(), columns, rows)
         else:
             first = [[export.text(value) for value in row] for row in islice(rows, TABLE_ROWS + 1)]
             if columns:

@@ -6,8 +6,9 @@ from typing import Any
 from rich.text import Text
 from rich.tree import Tree
 
+from decisis.audit.explain import Calculation, Explanation, comparison_text, readable, reason_lines
 from decisis.cli.output import plain
-from decisis.operations.audit.explain import Calculation, Explanation, comparison_text, readable
+from schemas.parts import Reason
 
 _COLOURS = {"eligible": "green", "ineligible": "red"}
 
@@ -30,7 +31,11 @@ def tree(explained: Explanation) -> Tree:
         "record": f"{record.seq} of chain {record.chain}",
     }
     _branch(root, "Request", (f"{name}: {value}" for name, value in about.items() if value))
-    _branch(root, "Outputs", _pairs(evaluation.outputs))
+    _branch(root, "Metadata", _pairs(trace.metadata))
+    imports = explained.structure.imports if explained.structure else ()
+    _branch(root, "Imports", (f"{pack.name} {pack.version}  {pack.hash}" for pack in imports))
+    _branch(root, "Outputs", _pairs(dict(explained.output_rows())))
+    _branch(root, "Reasons", (_reason(*each) for each in explained.reasons()))
     _branch(
         root,
         "Periods",
@@ -40,6 +45,7 @@ def tree(explained: Explanation) -> Tree:
         ),
     )
     _branch(root, "Missing", evaluation.missing)
+    _branch(root, "Assumed", _pairs({each["fact"]: each["value"] for each in evaluation.assumed}))
     _branch(root, "Needs review", filter(None, [evaluation.review_reason]))
     if review := trace.review:
         lines = [f"{review.verdict}, by {review.reviewer}", f"resolves {review.resolves}", review.note]
@@ -47,6 +53,7 @@ def tree(explained: Explanation) -> Tree:
     if sides := trace.evaluated.comparison:
         other = f"the {'candidate' if sides.answered_by == 'baseline' else 'baseline'}"
         found = f"differed at {sides.first_difference}{', as expected' * sides.expected}"
+        found += f", in {', '.join(sides.differing)}" if sides.differing else ""
         found = "agreed" if sides.matches else found if sides.compared else "could not be asked"
         lines = [f"{sides.rollout_id}, in {sides.phase}", f"the {sides.answered_by} answered; {other} {found}"]
         _branch(root, "Rollout", lines)
@@ -56,7 +63,7 @@ def tree(explained: Explanation) -> Tree:
         "Facts",
         (
             f"{f.name} = {readable(f.value)}{'' if f.origin == 'request' else f'  [{f.origin}]'}"
-            for f in explained.facts
+            for f in explained.fact_rows()
         ),
     )
     conversions = case.conversions if case else ()
@@ -81,7 +88,7 @@ def tree(explained: Explanation) -> Tree:
     for event, calculations in explained.by_event().items():
         branch = root.add(Text(plain(f"Event {event}" if event else "Rules"), "bold"))
         for calculation in calculations:
-            _rule(branch, calculation)
+            _rule(branch, calculation, explained.reads(calculation))
     extraction = trace.evaluated.extraction
     proposed = extraction.facts if extraction else ()
     _branch(root, "Proposed from a document", (f"{f.name} = {readable(f.value)}, from {f.quote!r}" for f in proposed))
@@ -94,14 +101,20 @@ def tree(explained: Explanation) -> Tree:
     return root
 
 
-def _rule(parent: Tree, calculation: Calculation) -> None:
-    rule = calculation.rule
+def _reason(program: str, reason: Reason) -> str:
+    title = "  ".join(filter(None, (program, reason["rule_id"], reason.get("subject"), reason["citation"])))
+    return ": ".join(filter(None, (title, "; ".join(reason_lines(reason)))))
+
+
+def _rule(parent: Tree, calculation: Calculation, reads: Mapping[str, Any]) -> None:
+    rule, whom = calculation.rule, calculation.person and f" for {calculation.person}"
+    origin = (rule.pack and f"from {rule.pack}", rule.overrides and f"overrides {rule.overrides}")
     marks = [*(["deciding"] if calculation.deciding else []), *({calculation.status} - {"applied"})]
-    label = Text(plain(f"{rule.id} {rule.version}"), "bold cyan" if calculation.deciding else "cyan")
-    label = Text.assemble(label, plain("".join(f"  {part}" for part in (rule.name, rule.citation) if part)))
+    label = Text(plain(f"{rule.id} {rule.version}{whom}"), "bold cyan" if calculation.deciding else "cyan")
+    label = Text.assemble(label, plain("".join(f"  {part}" for part in (rule.name, rule.citation, *origin) if part)))
     branch = parent.add(label.append(f"  [{', '.join(marks)}]" if marks else "", "yellow"))
-    if calculation.inputs:
-        branch.add(Text(plain(f"reads {', '.join(_pairs(calculation.inputs))}"), "dim"))
+    if reads:
+        branch.add(Text(plain(f"reads {', '.join(_pairs(reads))}"), "dim"))
     for condition in (*([f"applies when {rule.when}"] if rule.when else []), *(f"except {e}" for e in rule.exceptions)):
         branch.add(Text(plain(condition), "dim"))
     for name, value in calculation.results.items():

@@ -9,11 +9,20 @@
             <!-- May tune a query, and change nothing else. -->
             <readonly>2</readonly>
             <allow_ddl>0</allow_ddl>
+            <!-- A day, since `audit verify` and `audit reproduce` read every record in one query. 0 would lift a limit. -->
+            <max_memory_usage>4000000000</max_memory_usage>
+            <max_execution_time>86400</max_execution_time>
+            <constraints>
+                <max_memory_usage><min>1</min><max>4000000000</max></max_memory_usage>
+                <max_execution_time><min>1</min><max>86400</max></max_execution_time>
+            </constraints>
         </auditor>
         <restricted>
             <!-- May not even change a setting: some settings add expressions to the tables behind a view. -->
             <readonly>1</readonly>
             <allow_ddl>0</allow_ddl>
+            <max_memory_usage>4000000000</max_memory_usage>
+            <max_execution_time>3600</max_execution_time>
         </restricted>
     </profiles>
     <quotas>

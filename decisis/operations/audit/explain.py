@@ -1,6 +1,7 @@
 """A stored decision joined with the structure of its rules: what `audit show` and `audit report` lay out."""
 
 from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -11,9 +12,9 @@ from infra.clickhouse.store import Store, decode_trace
 from schemas.errors import UsageError
 from schemas.evaluation import Step
 from schemas.jsonio import as_text
-from schemas.parts import Comparison
+from schemas.parts import Comparison, Reason
 from schemas.results import Result, decision_of
-from schemas.structure import RuleInfo, Structure
+from schemas.structure import Condition, RuleInfo, Structure
 from schemas.trace import Record, Trace
 
 
@@ -34,9 +35,11 @@ class Calculation:
     status: str
     deciding: bool
     inputs: dict[str, Any]
-    """Of a rule that ran for several objects, a result is the list of them all."""
+    """As in the view `rule_steps`: a person's step has their own record and results, and any other has everyone's."""
     results: dict[str, Any]
     comparisons: list[Comparison]
+    person: str
+    """The id of the person for whom it ran, if it runs for each."""
 
 
 @dataclass(frozen=True)
@@ -48,6 +51,31 @@ class Explanation:
     decision: Result
     facts: list[Fact]
     calculations: list[Calculation]
+
+    def reads(self, calculation: Calculation) -> dict[str, Any]:
+        """Its inputs, with only the ids in place of a list of people, whom the facts show once."""
+        keys = _keys(self.structure.conditions if self.structure else ())
+        return {
+            name: _ids(value, keys[name]) if name in keys and value else value
+            for name, value in calculation.inputs.items()
+        }
+
+    def fact_rows(self) -> list[Fact]:
+        """The facts, with a row for each person of a list."""
+        keys = _keys(self.structure.conditions if self.structure else ())
+        return [Fact(*row, fact.origin) for fact in self.facts for row in _rows(fact.name, fact.value, keys)]
+
+    def output_rows(self) -> list[tuple[str, Any]]:
+        """The outputs, with a row for each person, and rows of their own for the results of a called program."""
+        outputs = self.trace.evaluated.evaluation.outputs
+        return [row for name, value in outputs.items() for row in _output_rows(name, value)]
+
+    def reasons(self) -> list[tuple[str, Reason]]:
+        """Each with the called program that gave it, or "" for the decision's own."""
+        evaluation = self.trace.evaluated.evaluation
+        called = [item for value in evaluation.outputs.values() if _is_calls(value) for item in value]
+        given = [(item["program"], reason) for item in called for reason in item["reasons"]]
+        return [*(("", reason) for reason in evaluation.reasons), *given]
 
     def by_event(self) -> dict[str, list[Calculation]]:
         """Every event that ran, in order, with its rules. Those of no event stand under ""."""
@@ -106,7 +134,51 @@ def _inner(value: Any) -> str:
 
 def comparison_text(test: Comparison) -> str:
     margin = f" ({test['text']})" if "text" in test else ""
-    return f"{test['name']}: {test['value']} {test['operator']} {test['limit']} is {shown(test['holds'])}{margin}"
+    name = f"{test['name']} of {test['subject']}" if "subject" in test else test["name"]
+    return f"{name}: {test['value']} {test['operator']} {test['limit']} is {shown(test['holds'])}{margin}"
+
+
+def reason_lines(reason: Reason) -> list[str]:
+    """What a reason says, besides its rule and citation."""
+    lines = [f"{reason['subject']} {'passes' if reason['eligible'] else 'does not pass'}"] if "eligible" in reason else []
+    lines += [f"needs {', '.join(reason['missing'])}"] if "missing" in reason else []
+    lines += [f"decided in the function {reason['function']}"] if "function" in reason else []
+    lines += [f"overrides {reason['overrides']}"] if "overrides" in reason else []
+    lines += [f"{name} = {readable(value)}" for name, value in reason.get("results", {}).items()]
+    return [*lines, *map(comparison_text, reason.get("comparisons", ()))]
+
+
+def _keys(conditions: Iterable[Condition]) -> dict[str, str]:
+    return {condition.name: condition.key for condition in conditions if condition.key}
+
+
+def _ids(people: Any, key: str) -> str:
+    return " ".join(person[key] for person in (people if type(people) is list else [people]))
+
+
+def _all_have(value: Any, *fields: str) -> bool:
+    return type(value) is list and bool(value) and all(type(item) is dict and item.keys() >= {*fields} for item in value)
+
+
+def _is_calls(value: Any) -> bool:
+    return _all_have(value, "program", "outputs", "reasons")
+
+
+def _rows(name: str, value: Any, keys: Mapping[str, str]) -> list[tuple[str, Any]]:
+    if name not in keys or not _all_have(value, key := keys[name]):
+        return [(name, value)]
+    return [(f"{name}[{item[key]}]", {field: item[field] for field in item if field != key}) for item in value]
+
+
+def _output_rows(name: str, value: Any) -> Iterator[tuple[str, Any]]:
+    if not _is_calls(value):
+        yield from _rows(name, value, {name: "id"})
+        return
+    for call in value:
+        path = f"{name}[{call['program']}]"
+        yield path, {field: call[field] for field in call if field not in ("program", "outputs", "reasons")}
+        for inner, each in call["outputs"].items():
+            yield from _output_rows(f"{path}.{inner}", each)
 
 
 def _facts(trace: Trace, structure: Structure | None) -> list[Fact]:
@@ -131,21 +203,40 @@ def _calculations(trace: Trace, structure: Structure | None, facts: list[Fact]) 
     evaluation = trace.evaluated.evaluation
     steps = msgspec.json.decode(evaluation.steps, type=list[Step])
     rules = [(structure and structure.rules.get(step.rule)) or RuleInfo(step.rule, "") for step in steps]
-    reasons = {reason["rule_id"]: reason for reason in evaluation.reasons}
+    reasons = defaultdict(list)
+    for reason in evaluation.reasons:
+        for person in {"", reason.get("subject", "")}:
+            reasons[reason["rule_id"], person].append(reason)
+    whole, own = _values(steps, rules, facts, _keys(structure.conditions if structure else ()))
+    calculations = []
+    for step, rule in zip(steps, rules, strict=True):
+        given, person = reasons.get((rule.id, step.subject), []), step.subject
+        inputs = {name: own.get((name, person), whole[name]) for name in rule.inputs if name in whole}
+        stated = [_about(test, reason, person) for reason in given for test in reason.get("comparisons", ())]
+        calculations.append(
+            Calculation(rule, step.status, bool(given), inputs, step.results, stated + step.comparisons, person)
+        )
+    return calculations
+
+
+def _about(test: Comparison, reason: Reason, person: str) -> Comparison:
+    """Under the step of the whole case, a comparison must say whose it is."""
+    whose = test.get("subject", reason.get("subject", ""))
+    return test if whose in ("", person) else test | {"subject": whose}
+
+
+def _values(
+    steps: list[Step], rules: list[RuleInfo], facts: list[Fact], keys: Mapping[str, str]
+) -> tuple[dict[str, Any], dict[tuple[str, str], Any]]:
+    """Each fact and result by its name, and each person's own by its name and their id."""
+    whole = {fact.name: fact.value for fact in facts}
+    own = {(name, item[key]): item for name, key in keys.items() for item in whole.get(name) or ()}
     computed = defaultdict(list)
     for step, rule in zip(steps, rules, strict=True):
-        for name, value in step.results.items():
-            computed[f"{rule.id}.{name}"].append(value)
-    known = {fact.name: fact.value for fact in facts}
-    known |= {name: values[0] if len(values) == 1 else values for name, values in computed.items()}
-    return [
-        Calculation(
-            rule,
-            step.status,
-            rule.id in reasons,
-            {name: known[name] for name in rule.inputs if name in known},
-            step.results,
-            [*(reasons[rule.id].get("comparisons", ()) if rule.id in reasons else ()), *step.comparisons],
-        )
-        for step, rule in zip(steps, rules, strict=True)
-    ]
+        for result, value in step.results.items():
+            name = f"{rule.id}.{result}"
+            if step.subject:
+                own[name, step.subject] = whole.setdefault(name, {})[step.subject] = value
+            else:
+                computed[name].append(value)
+    return whole | {name: values[0] if len(values) == 1 else values for name, values in computed.items()}, own

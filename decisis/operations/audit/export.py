@@ -10,10 +10,12 @@ from typing import Any, TextIO
 from schemas.jsonio import as_text, dumps
 
 _NUMBER = re.compile(r"-[0-9]+(\.[0-9]+)?")
-_STARTS = "=+\\-@\uff1d\uff0b\uff0d\uff20"
+_STARTS = tuple("=+-@\uff1d\uff0b\uff0d\uff20")
 """With the full-width forms, which some spreadsheets read as the plain ones."""
-_FORMULA = re.compile(rf'(^|[;\t\r\n])(?=[\s"\ufeff\u200b-\u200f\x00-\x1f]*[{_STARTS}])|^(?=[\t\r])')
+_BREAK = re.compile(r"[;\t\r\n]")
 """A spreadsheet set to split at semicolons or tabs ignores our quotes, so a cell may also begin after one of those."""
+_LEAD = re.compile(r'(?:^(?!;)|;|[\t\r\n])[\s"\ufeff\u200b-\u200f\x00-\x1f]*+')
+"""Where a cell may begin, and all that a spreadsheet passes over from there. Each such run is read once."""
 
 
 def jsonable(value: Any) -> Any:
@@ -40,7 +42,14 @@ def text(value: Any) -> str:
 def cell(value: Any) -> str:
     """For CSV: an apostrophe goes before whatever a spreadsheet would run. A negative number stays a number."""
     written = text(value)
-    return written if _NUMBER.fullmatch(written) else _FORMULA.sub(r"\1'", written)
+    return written if _NUMBER.fullmatch(written) else _LEAD.sub(_defused, written)
+
+
+def _defused(lead: re.Match[str]) -> str:
+    run, opens = lead[0], lead.start() == 0 and not lead[0].startswith(";")
+    if lead.string.startswith(_STARTS, lead.end()):
+        return "'" * opens + _BREAK.sub(r"\g<0>'", run)
+    return "'" * (opens and run.startswith(("\t", "\r"))) + run
 
 
 def write_csv(out: TextIO, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> int:

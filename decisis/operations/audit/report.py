@@ -7,12 +7,12 @@ from pathlib import Path
 import jinja2
 from markupsafe import Markup
 
-from decisis.operations.audit.checkpoints import Checkpoint
-from decisis.operations.audit.explain import Explanation, comparison_text, explain, readable, shown
-from decisis.operations.audit.findings import Verification
-from decisis.operations.audit.keys import PublicKeys
-from decisis.operations.audit.reproduce import Reproducer, Reproduction
-from decisis.operations.audit.verify import MAX_LAG, check_ruleset, gather, verify_record
+from decisis.audit.checkpoints import Checkpoint
+from decisis.audit.explain import Explanation, comparison_text, explain, readable, reason_lines, shown
+from decisis.audit.findings import Verification
+from decisis.audit.keys import PublicKeys
+from decisis.audit.reproduce import Reproducer, Reproduction
+from decisis.audit.verify import MAX_LAG, check_ruleset, gather, verify_record
 from infra.clickhouse.store import Store
 from rules.tools.graph import svg
 from schemas.trace import Record
@@ -41,7 +41,8 @@ class Section:
         evaluation, case = trace.evaluated.evaluation, trace.validated.case
         return {
             "periods": [(p["from"] or "", p["to"] or "", p["outcome"], p["outputs"]) for p in evaluation.periods],
-            "facts": [(fact.name, fact.value, fact.origin) for fact in self.explained.facts],
+            "facts": [(fact.name, fact.value, fact.origin) for fact in self.explained.fact_rows()],
+            "assumed": [(each["fact"], each["value"]) for each in evaluation.assumed],
             "conversions": [(each.path, each.received, each.value) for each in (case.conversions if case else ())],
             "calls": [
                 (a.call.source, a.call.rule_id, a.call.params, a.status, a.fields or a.detail)
@@ -72,7 +73,7 @@ def sections(store: Store, records: list[Record], keys: PublicKeys, exported: li
 
 def render(parts: list[Section], subject: str | None, keys: PublicKeys) -> str:
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
-    environment.filters.update(shown=shown, readable=readable, comparison=comparison_text)
+    environment.filters.update(shown=shown, readable=readable, comparison=comparison_text, lines=reason_lines)
     template = environment.from_string(Path(__file__).with_name("report.html").read_text("utf-8"))
     made = datetime.now(UTC).strftime("%Y-%m-%d %H:%M UTC")
     return template.render(sections=parts, subject=subject, made=made, version=ENGINE_VERSION, key_ids=list(keys))

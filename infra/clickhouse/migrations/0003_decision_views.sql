@@ -20,14 +20,17 @@ SELECT
     t.program AS program, -- The program applied for
     t.request_hash AS request_hash, -- The hash of the request, in canonical form
     JSONExtractString(validated, 'case', 'event') AS event, -- The event at which evaluation began
-    ifNull(toDate32OrNull(substring(JSONExtractString(validated, 'case', 'as_of'), 1, 10)), toDate32(received_at)) AS as_of, -- The day whose rules applied
+    coalesce(
+        toDate32OrNull(substring(JSONExtractString(validated, 'case', 'as_of'), 1, 10)),
+        toDate32OrNull(JSONExtractString(t.body, 'enriched', 'as_of')),
+        toDate32(received_at)) AS as_of, -- The day whose rules applied
     parseDateTime64BestEffortOrZero(JSONExtractString(t.body, 'received_at'), 3, 'UTC') AS received_at, -- When the broker took the request
     fromUnixTimestamp64Milli(t.recorded_ms, 'UTC') AS decided_at, -- When the decision was registered
     JSONExtractString(validated, 'ruleset', 'version') AS ruleset_version, -- The version of the rule set, empty for an open question
     JSONExtractString(validated, 'ruleset', 'hash') AS ruleset_hash, -- The rule set. Joins with rulesets
     JSONExtractString(t.body, 'engine_version') AS engine_version, -- The release of Decisis that decided
     JSONExtractString(evaluation, 'outcome') AS outcome, -- eligible, ineligible, undetermined, needs_review or answered
-    JSONExtract(evaluation, 'outputs', 'Map(String, Nullable(String))') AS outputs, -- The outputs, as text
+    JSONExtract(evaluation, 'outputs', 'Map(String, Nullable(String))') AS outputs, -- The outputs, as text. A list or a record is JSON
     mapApply((k, v) -> (k, toDecimal128OrNull(v, 8)), mapFilter((k, v) -> match(ifNull(v, ''), '^-?[0-9]+([.][0-9]+)?$'), outputs)) AS amounts, -- The outputs that are numbers, as Decimal
     JSONExtractRaw(evaluation, 'periods') AS periods, -- For a result that changes over time, each period, as JSON
     JSONExtract(evaluation, 'missing', 'Array(String)') AS missing, -- The facts that would settle an undetermined case
@@ -38,7 +41,7 @@ SELECT
     JSONExtract(evaluation, 'events', 'Array(String)') AS events, -- The path through the event graph
     mapUpdate(
         JSONExtract(validated, 'case', 'facts', 'Map(String, Nullable(String))'),
-        JSONExtract(evaluation, 'fetched', 'Map(String, Nullable(String))')) AS facts, -- The typed facts, those of sources too, as text. A missing one is NULL
+        JSONExtract(evaluation, 'fetched', 'Map(String, Nullable(String))')) AS facts, -- The typed facts, those of sources too, as text. A list or a record is JSON, and a missing one is NULL
     mapApply((k, v) -> (k, toDecimal128OrNull(v, 8)), mapFilter((k, v) -> match(ifNull(v, ''), '^-?[0-9]+([.][0-9]+)?$'), facts)) AS fact_amounts, -- The facts that are numbers, as Decimal
     JSONExtract(validated, 'case', 'conversions', 'Array(Tuple(path String, received String, value String))') AS conversions, -- Values accepted in a legacy spelling
     JSONExtractString(t.body, 'evaluated', 'comparison', 'answered_by') AS answered_by, -- In a rollout, baseline or candidate
@@ -58,94 +61,12 @@ SELECT
     t.receipt AS receipt, -- The intake record: topic id, partition and offset
     t.chain AS chain, -- The hash chain
     t.seq AS seq, -- The place in the chain
-    t.record_hash AS record_hash -- The hash of the record
+    t.record_hash AS record_hash, -- The hash of the record
+    CAST(JSONExtract(evaluation, 'assumed', 'Array(Tuple(fact String, value Nullable(String)))'), 'Map(String, Nullable(String))') AS assumed, -- The facts that the request left out, with the declared values on which the decision relied
+    JSONExtractString(evaluation, 'review_reason') AS review_reason, -- Why it needs review, if it does
+    JSONExtractString(t.body, 'guarded', 'denial_reason') AS denial_reason, -- For a denial by a reviewer, the reason that the applicant was given
+    JSONExtract(t.body, 'metadata', 'Map(String, String)') AS metadata -- The data that the caller attached
 FROM $db.trace_log AS t FINAL
-WHERE t.kind = 'decision'
-SETTINGS use_skip_indexes_if_final_exact_mode = 0;
-
-CREATE OR REPLACE VIEW $db.rule_steps $on_cluster AS
-SELECT
-    t.trace_id AS trace_id, -- The decision
-    t.tenant AS tenant, -- The agency or customer
-    t.subject_id AS subject_id, -- The person or case
-    t.program AS program, -- The program applied for
-    t.decided_at AS decided_at, -- When the decision was registered
-    t.outcome AS outcome, -- The outcome of the decision
-    t.ruleset_hash AS ruleset_hash, -- The rule set
-    t.place AS step, -- The order in which the rules ran, from 1
-    arrayFirst(name -> has(t.events, name), arrayPushFront(r.other_events, r.event)) AS event, -- The event in which the rule ran
-    if(r.rule_id = '', t.rule_key, r.rule_id) AS rule_id, -- The id of the rule
-    r.rule_version AS rule_version, -- The version of the rule
-    r.rule_name AS rule_name, -- The name of the rule
-    r.citation AS citation, -- The law or policy behind it
-    if(JSONLength(t.entry) > 2, JSONExtractString(t.entry, 3), 'applied') AS status, -- applied, excepted, unknown or skipped
-    toBool(has(t.deciding, rule_id)) AS deciding, -- Whether it is among the reasons of the decision
-    mapFromArrays(r.input_names, arrayMap(
-        found -> if(length(found) > 1, toJSONString(found), found[1]),
-        arrayMap(name -> mapValues(mapFilter((k, v) -> k = name, t.known)), r.input_names))) AS inputs, -- What it read, with the values: NULL if missing or inside another fact, a list if computed for several objects
-    r.formulas AS formulas, -- The expression of each result
-    JSONExtract(t.entry, 2, 'Map(String, Nullable(String))') AS results, -- Its results, as text. An unknown one is NULL
-    mapApply((k, v) -> (k, toDecimal128OrNull(v, 8)), mapFilter((k, v) -> match(ifNull(v, ''), '^-?[0-9]+([.][0-9]+)?$'), results)) AS amounts, -- The results that are numbers, as Decimal
-    r.sensitive_inputs AS sensitive_inputs, -- Its inputs that are sensitive facts, or come from one
-    if(r.rule_id = '', mapKeys(results), r.sensitive_results) AS sensitive_results -- Its results that come from a sensitive fact
-FROM
-(
-    SELECT
-        trace_id, tenant, subject_id, program, place, entry, known, deciding, events, outcome, ruleset_hash,
-        fromUnixTimestamp64Milli(recorded_ms, 'UTC') AS decided_at,
-        JSONExtractString(entry, 1) AS rule_key
-    FROM
-    (
-        WITH JSONExtractRaw(body, 'evaluated', 'evaluation') AS evaluation
-        SELECT
-            trace_id, tenant, subject_id, program, recorded_ms,
-            JSONExtractArrayRaw(evaluation, 'steps') AS entries,
-            JSONExtractString(evaluation, 'outcome') AS outcome,
-            JSONExtract(evaluation, 'events', 'Array(String)') AS events,
-            JSONExtractString(body, 'validated', 'ruleset', 'hash') AS ruleset_hash,
-            arrayMap(x -> JSONExtractString(x, 'rule_id'), JSONExtractArrayRaw(evaluation, 'reasons')) AS deciding,
-            CAST(arrayConcat(
-                JSONExtractKeysAndValues(evaluation, 'fetched', 'Nullable(String)'),
-                JSONExtractKeysAndValues(body, 'validated', 'case', 'facts', 'Nullable(String)'),
-                arrayFlatten(arrayMap(
-                    x -> arrayMap(
-                        pair -> (concat(splitByChar('@', JSONExtractString(x, 1))[1], '.', pair.1), pair.2),
-                        JSONExtractKeysAndValues(x, 2, 'Nullable(String)')),
-                    entries))), 'Map(String, Nullable(String))') AS known
-        FROM $db.trace_log FINAL
-        WHERE kind = 'decision'
-    )
-    ARRAY JOIN entries AS entry, arrayEnumerate(entries) AS place
-) AS t
-LEFT JOIN $db.ruleset_rules AS r ON t.ruleset_hash = r.ruleset_hash AND t.rule_key = r.rule_key
-SETTINGS use_skip_indexes_if_final_exact_mode = 0;
-
-CREATE OR REPLACE VIEW $db.comparisons $on_cluster AS
-WITH JSONExtractRaw(t.body, 'evaluated', 'evaluation') AS evaluation
-SELECT
-    t.trace_id AS trace_id, -- The decision
-    t.tenant AS tenant, -- The agency or customer
-    t.subject_id AS subject_id, -- The person or case
-    t.program AS program, -- The program applied for
-    fromUnixTimestamp64Milli(t.recorded_ms, 'UTC') AS decided_at, -- When the decision was registered
-    JSONExtractString(evaluation, 'outcome') AS outcome, -- The outcome of the decision
-    test.1 AS rule_id, -- The rule that made this deciding comparison
-    JSONExtractString(test.2, 'name') AS name, -- What was measured, such as gross_income
-    JSONExtractString(test.2, 'value') AS value, -- Its value, as text
-    JSONExtractString(test.2, 'operator') AS operator, -- The test is: value operator threshold
-    JSONExtractString(test.2, 'limit') AS threshold, -- The limit, as text
-    toBool(JSONExtractBool(test.2, 'holds')) AS holds, -- Whether the test was true
-    toDecimal128OrNull(JSONExtract(test.2, 'margin', 'Nullable(String)'), 8) AS margin, -- The value less the limit
-    JSONExtractString(test.2, 'unit') AS unit, -- Of the margin: a currency code, days, seconds, or empty
-    test.3 AS sensitive -- Whether it reads a sensitive fact, so that the decision as sent left it out
-FROM $db.trace_log AS t FINAL
-ARRAY JOIN arrayFlatten(arrayConcat(
-    arrayMap(
-        r -> arrayMap(c -> (JSONExtractString(r, 'rule_id'), c, false), JSONExtractArrayRaw(r, 'comparisons')),
-        JSONExtractArrayRaw(evaluation, 'reasons')),
-    arrayMap(
-        s -> arrayMap(c -> (splitByChar('@', JSONExtractString(s, 1))[1], c, true), JSONExtractArrayRaw(s, 4)),
-        JSONExtractArrayRaw(evaluation, 'steps')))) AS test
 WHERE t.kind = 'decision'
 SETTINGS use_skip_indexes_if_final_exact_mode = 0;
 
@@ -168,7 +89,8 @@ SELECT
     JSONExtractString(answer, 'detail') AS detail, -- Why it failed
     toBool(JSONExtractBool(answer, 'cached')) AS cached, -- Whether the answer came from the cache
     if(JSONHas(answer, 'attempts'), JSONExtractUInt(answer, 'attempts'), 1) AS attempts, -- How many times it was sent
-    JSONExtractUInt(answer, 'elapsed_ms') AS elapsed_ms -- How long it took
+    JSONExtractUInt(answer, 'elapsed_ms') AS elapsed_ms, -- How long it took
+    t.request_id AS request_id -- The id that the caller gave
 FROM $db.trace_log AS t FINAL
 ARRAY JOIN arrayConcat(JSONExtractArrayRaw(t.body, 'evaluated', 'answers'), JSONExtractArrayRaw(t.body, 'answers')) AS answer
 WHERE t.kind != 'action'
@@ -266,7 +188,52 @@ SELECT
     mapApply((k, v) -> (k, toDecimal128OrNull(v, 8)), mapFilter((k, v) -> match(ifNull(v, ''), '^-?[0-9]+([.][0-9]+)?$'), candidate_outputs)) AS candidate_amounts, -- The numbers of the candidate, as Decimal
     toBool(JSONExtractBool(comparison, 'matches')) AS matches, -- Whether the two sides agree
     toBool(JSONExtractBool(comparison, 'expected')) AS expected, -- Whether a difference starts in a rule or table that is meant to change
-    JSONExtractString(comparison, 'first_difference') AS first_difference -- Where they first differ
+    JSONExtractString(comparison, 'first_difference') AS first_difference, -- Where they first differ
+    JSONExtract(comparison, 'differing', 'Array(String)') AS differing -- The outputs that differ, such as people[p2].category
 FROM $db.trace_log AS t FINAL
 WHERE t.kind = 'decision' AND position(t.body, '"rollout_id"') > 0 AND JSONHas(comparison, 'rollout_id')
+SETTINGS use_skip_indexes_if_final_exact_mode = 0;
+
+CREATE OR REPLACE VIEW $db.comparisons $on_cluster AS
+SELECT
+    t.trace_id AS trace_id, -- The decision
+    t.tenant AS tenant, -- The agency or customer
+    t.subject_id AS subject_id, -- The person or case
+    t.program AS program, -- The program applied for
+    fromUnixTimestamp64Milli(t.recorded_ms, 'UTC') AS decided_at, -- When the decision was registered
+    t.outcome AS outcome, -- The outcome of the decision
+    test.1 AS rule_id, -- The rule that made this deciding comparison
+    JSONExtractString(test.2, 'name') AS name, -- What was measured, such as gross_income
+    JSONExtractString(test.2, 'value') AS value, -- Its value, as text
+    JSONExtractString(test.2, 'operator') AS operator, -- The test is: value operator threshold
+    JSONExtractString(test.2, 'limit') AS threshold, -- The limit, as text
+    toBool(JSONExtractBool(test.2, 'holds')) AS holds, -- Whether the test was true
+    toDecimal128OrNull(JSONExtract(test.2, 'margin', 'Nullable(String)'), 8) AS margin, -- The value less the limit
+    JSONExtractString(test.2, 'unit') AS unit, -- Of the margin: a currency code, days, seconds, or empty
+    toBool(test.3 OR JSONExtractBool(test.2, 'restricted')) AS sensitive, -- Whether it reads a sensitive fact, or its rule is restricted
+    ifNull(JSONExtract(test.2, 'subject', 'Nullable(String)'), test.4) AS person, -- The id of the person whose value it is, empty for the whole case
+    t.ruleset_hash AS ruleset_hash, -- The rule set
+    t.request_id AS request_id -- The id that the caller gave
+FROM
+(
+    WITH JSONExtractRaw(body, 'evaluated', 'evaluation') AS evaluation
+    SELECT
+        trace_id, request_id, tenant, subject_id, program, recorded_ms,
+        JSONExtractString(evaluation, 'outcome') AS outcome,
+        JSONExtractString(body, 'validated', 'ruleset', 'hash') AS ruleset_hash,
+        arrayFlatten(arrayConcat(
+            arrayMap(
+                r -> arrayMap(
+                    c -> (JSONExtractString(r, 'rule_id'), c, false, JSONExtractString(r, 'subject')),
+                    JSONExtractArrayRaw(r, 'comparisons')),
+                JSONExtractArrayRaw(evaluation, 'reasons')),
+            arrayMap(
+                s -> arrayMap(
+                    c -> (splitByChar('@', JSONExtractString(s, 1))[1], c, true, JSONExtractString(s, 5)),
+                    JSONExtractArrayRaw(s, 4)),
+                JSONExtractArrayRaw(evaluation, 'steps')))) AS tests
+    FROM $db.trace_log FINAL
+    WHERE kind = 'decision'
+) AS t
+ARRAY JOIN t.tests AS test
 SETTINGS use_skip_indexes_if_final_exact_mode = 0;

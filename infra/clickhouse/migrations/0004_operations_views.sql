@@ -28,7 +28,8 @@ SELECT
     tryBase64Decode(JSONExtractString(l.earliest, 'value_base64')) AS original, -- The bytes as first received, which need not be text
     JSONExtract(l.earliest, 'value_base64', 'Nullable(String)') AS original_base64, -- The same in Base64, or NULL for a record with no value
     JSONExtract(l.earliest, 'key_base64', 'Nullable(String)') AS key_base64, -- The key of the record in Base64, or NULL
-    toBool(JSONExtractBool(l.earliest, 'cut')) AS cut -- Whether the original was too long to keep whole
+    toBool(JSONExtractBool(l.earliest, 'cut')) AS cut, -- Whether the original was too long to keep whole
+    JSONExtract(l.latest.7, 'metadata', 'Map(String, String)') AS metadata -- The data that the caller attached
 FROM
 (
     WITH

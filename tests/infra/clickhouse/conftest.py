@@ -1,6 +1,7 @@
 import pytest
 
 from tests.support.checks import resolution
+from tests.support.households import MEALS, NORTH, VISITS, meals, write_pack
 from tests.support.pipeline import application
 from tests.support.snap import adult, household, income
 from tests.support.trail import new_trail, visit
@@ -9,9 +10,16 @@ IN_DOUBT = household(adult(income=income(wages=1200)), state="IL")
 
 
 @pytest.fixture(scope="session")
-def story(services, tmp_path_factory):
+def packs(tmp_path_factory):
+    texts = {"meals": MEALS, "north": NORTH, "visits": VISITS.format(version="2.0.0", sensitive="true")}
+    parent = tmp_path_factory.mktemp("packs")
+    return [write_pack(parent, name, text) for name, text in texts.items()]
+
+
+@pytest.fixture(scope="session")
+def story(services, tmp_path_factory, packs):
     """A database with a little of everything, each record stored twice. Tests only read it."""
-    with new_trail(services, tmp_path_factory) as trail:
+    with new_trail(services, tmp_path_factory, packs) as trail:
         trail.admin.command("SYSTEM STOP MERGES trace_log")
         made = trail.decide(
             [
@@ -30,6 +38,7 @@ def story(services, tmp_path_factory):
                 visit("discarded", size=0),
                 visit("parked", size=0),
                 visit("replayed", size=0),
+                meals("family", second={"citizen": False, "years_here": 2}, metadata={"office": "lupus clinic"}),
                 b"\xff lupus",
             ]
         )
@@ -46,8 +55,8 @@ def story(services, tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def scratch(services, tmp_path_factory):
-    with new_trail(services, tmp_path_factory) as made:
+def scratch(services, tmp_path_factory, packs):
+    with new_trail(services, tmp_path_factory, packs) as made:
         yield made
 
 
