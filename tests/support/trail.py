@@ -1,6 +1,7 @@
 """An audit trail on the real ClickHouse, written without Kafka: real stages, and a stand-in for the registrar."""
 
 import os
+import re
 import sys
 import time
 from contextlib import contextmanager
@@ -33,6 +34,11 @@ from tests.support.pipeline import encoded
 from tests.support.services import environment_of, fresh_settings
 
 CER_REQUEST = Path(__file__).parents[2] / "examples" / "cer-household" / "request.json"
+
+PAGE = (Path(__file__).parents[2] / "docs" / "audit-sql.md").read_text()
+QUERIES = dict(re.findall(r"### (.+\?)\n(?s:.*?)```sql\n((?s:.*?))```", PAGE))
+AGREEMENT = "How well do the benefits agree with another system's, by state?"
+"""The query that the end-to-end tests run."""
 
 TABLES = ("trace_log", "ruleset_log", "checkpoint_log")
 

@@ -140,7 +140,9 @@ def comparison_text(test: Comparison) -> str:
 
 def reason_lines(reason: Reason) -> list[str]:
     """What a reason says, besides its rule and citation."""
-    lines = [f"{reason['subject']} {'passes' if reason['eligible'] else 'does not pass'}"] if "eligible" in reason else []
+    lines = (
+        [f"{reason['subject']} {'passes' if reason['eligible'] else 'does not pass'}"] if "eligible" in reason else []
+    )
     lines += [f"needs {', '.join(reason['missing'])}"] if "missing" in reason else []
     lines += [f"decided in the function {reason['function']}"] if "function" in reason else []
     lines += [f"overrides {reason['overrides']}"] if "overrides" in reason else []
@@ -157,7 +159,9 @@ def _ids(people: Any, key: str) -> str:
 
 
 def _all_have(value: Any, *fields: str) -> bool:
-    return type(value) is list and bool(value) and all(type(item) is dict and item.keys() >= {*fields} for item in value)
+    return (
+        type(value) is list and bool(value) and all(type(item) is dict and item.keys() >= {*fields} for item in value)
+    )
 
 
 def _is_calls(value: Any) -> bool:

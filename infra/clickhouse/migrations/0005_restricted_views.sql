@@ -17,7 +17,9 @@ SELECT
     v.ruleset_version, v.engine_version,
     v.outcome AS outcome, -- The outcome
     if(plain, v.missing, if(v.outcome = 'undetermined', ['[masked]'], [])) AS missing, -- Masked if the program has sensitive facts, since what is asked may depend on one
-    if(plain, v.warnings, []) AS warnings, -- Empty if the program has sensitive facts
+    arrayFilter(
+        code -> plain OR code IN ('UNKNOWN_FIELD', 'LEGACY_ANSWERED', 'FACTS_ASSUMED', 'INTERRUPTION_IGNORED'),
+        v.warnings) AS warnings, -- Warning codes. If the program has sensitive facts, only those that no fact can cause
     arrayFilter((id, show) -> show, v.deciding_rules, shown) AS deciding_rules, -- The rules that decided, but for those that may tell of a sensitive fact
     arrayFilter((text, show) -> show, v.citations, shown) AS citations, -- The citation of each
     if(plain OR m.path_shown, v.events, [v.event]) AS events, -- The path through the event graph, or only its start if it may tell of a sensitive fact

@@ -74,7 +74,11 @@ def test_a_restricted_auditor_sees_no_sensitive_value_and_no_other_tenant_in_any
     for secret in (*SECRETS, "case-north", "1234.56", story.by_id["near"].request_hash):
         assert secret in full
         assert [name for name, rows in masked.items() if secret in str(rows)] == [], secret
-    assert {name for name, rows in masked.items() if not rows} <= {"decision_comparisons", "guardrail_events"}
+    assert {name for name, rows in masked.items() if not rows} == {
+        "claim_mismatches",
+        "decision_comparisons",
+        "guardrail_events",
+    }
 
 
 def test_a_restricted_auditor_still_sees_what_is_not_sensitive(story, restricted):
@@ -85,8 +89,15 @@ def test_a_restricted_auditor_still_sees_what_is_not_sensitive(story, restricted
         "outputs": {"award": "200.26"},
         "outcome": "eligible",
     }
-    steps = restricted.rows("SELECT inputs FROM rule_steps WHERE subject_id = 'case-1' ORDER BY step")
-    assert [step["inputs"] for step in steps[1:3]] == [{"HALF.share": "[masked]"}, {"income": "1970.25"}]
+    steps = restricted.rows("SELECT step, rule_id, results FROM rule_steps WHERE subject_id = 'case-1' ORDER BY step")
+    assert [tuple(step.values()) for step in steps] == [
+        (1, "HALF", {"share": "[masked]", "people": "1"}),
+        (2, "MEANS", {"eligible": "true"}),
+        (3, "AWARD", {"award": "200.26"}),
+    ]
+    (person,) = restricted.rows("SELECT facts, outputs FROM people WHERE request_id = 'family' AND person = 'p2'")
+    assert person["facts"] == {"id": "p2", "age": "67", "citizen": "[masked]", "years_here": "[masked]"}
+    assert person["outputs"].keys() == {"earners.pay"}
 
 
 def test_a_restricted_auditor_has_no_way_round_the_views(story, restricted):
@@ -105,7 +116,7 @@ def test_everything_is_masked_if_the_rule_set_is_not_stored(services, trail):
     trail.decide([visit("v-1", claims={"bills": "7772"})])
     trail.tamper("TRUNCATE TABLE ruleset_log")
     seen = everything(Client(services.restricted_url(trail.settings), trail.settings.clickhouse_ca_file))
-    assert seen["eligibility_traces"] and seen["rule_steps"] and seen["claim_mismatches"]
+    assert seen["eligibility_traces"] and seen["gateway_calls"] and not seen["rule_steps"]
     assert [secret for secret in SECRETS if secret in str(seen)] == []
 
 

@@ -28,19 +28,22 @@ def test_a_persons_step_has_their_own_inputs_and_decides_only_for_them(story):
     assert (json.loads(inputs["members"])["age"], inputs["AGE.years_left"]) == (67, "-2")
     inputs = steps["INCOME", ""]["inputs"]
     assert (inputs["rent"], len(json.loads(inputs["members"]))) == ("500.00", 2)
-    assert {who: Decimal(pay) for who, pay in json.loads(inputs["PAY.pay"]).items()} == {"p1": Decimal("900.5"), "p2": 0}
+    assert {who: Decimal(pay) for who, pay in json.loads(inputs["PAY.pay"]).items()} == {
+        "p1": Decimal("900.5"),
+        "p2": 0,
+    }
 
 
 def test_a_comparison_names_its_person_and_that_of_a_restricted_rule_is_sensitive(story):
     rows = of_family(story, "comparisons", "rule_id, person, name, value, sensitive", "1, 2, 3")
     found = [tuple(row.values()) for row in rows]
     assert [row for row in found if row[0] == "AGE"] == [
-        ("AGE", "p1", "age", "40", False),
-        ("AGE", "p2", "age", "67", False),
+        ("AGE", "p1", "members.age", "40", False),
+        ("AGE", "p2", "members.age", "67", False),
     ]
     assert [row for row in found if row[:2] == ("STATUS", "p2")] == [
+        ("STATUS", "p2", "members.years_here", "2", True),
         ("STATUS", "p2", "remote", "false", True),
-        ("STATUS", "p2", "years_here", "2", True),
     ]
 
 
@@ -63,7 +66,7 @@ def test_each_person_has_a_row_with_their_facts_outputs_and_reasons(story):
 
 
 def test_a_person_has_their_own_missing_facts_whatever_their_id(trail):
-    odd = "o'Neil \"2\" @. \\"
+    odd = 'o\'Neil "2" @. \\'
     trail.decide([meals("odd", second={"id": odd, "citizen": False})])
     rows = trail.sql("SELECT person, missing FROM people ORDER BY place")
     assert rows == [{"person": "p1", "missing": []}, {"person": odd, "missing": [f"members[{odd}].years_here"]}]

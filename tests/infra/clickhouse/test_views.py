@@ -2,23 +2,25 @@ import json
 import re
 from datetime import date
 from decimal import Decimal
-from pathlib import Path
 
 import pytest
 
 from schemas.codes import ReasonCode
 from schemas.envelope import Refusal
 from schemas.results import letter_of, trace_of
-from tests.support.trail import CLINIC, visit
+from tests.support.trail import AGREEMENT, CLINIC, PAGE, QUERIES, visit
 
-PAGE = (Path(__file__).parents[3] / "docs" / "audit-sql.md").read_text()
-QUERIES = dict(re.findall(r"### (.+)\n(?s:.*?)```sql\n((?s:.*?))```", PAGE))
 MARCH, APRIL, NOVEMBER = (date(2026, month, 1) for month in (3, 4, 11))
 
 ANSWERS = {
     "What was decided about this person?": ("request_id outcome", [("snap-1", "eligible"), ("snap-2", "ineligible")]),
     "Which decision answers this request hash?": ("request_id", [("near",)]),
     "How was this decision computed?": ("step rule_id", [(1, "HALF"), (2, "NEED"), (3, "MEANS"), (4, "AWARD")]),
+    "Who did not pass a rule, in which household?": (
+        "request_id person age rule_id",
+        [("family", "p2", "67", "AGE"), ("family", "p2", "67", "STATUS")],
+    ),
+    "Which decisions relied on a fact that nobody gave?": ("request_id", [("family",)]),
     "Which rules deny most, by month?": ("program denials", {("snap-ny", 1), ("clinic", 1)}),
     "Who was within $50 of a limit?": ("subject_id margin", [("case-1", Decimal("-29.75")), ("case-2", Decimal(41))]),
     "Which decisions used a provisional figure?": ("request_id", [("snap-4",)]),
@@ -41,12 +43,12 @@ ANSWERS = {
 }
 
 
-@pytest.mark.parametrize("question", QUERIES)
+@pytest.mark.parametrize("question", [question for question in QUERIES if question != AGREEMENT])
 def test_each_query_of_the_manual_gives_the_right_answer(story, question):
     near = story.by_id["near"]
     given = {"hash": near.request_hash, "trace": near.trace_id, "rule": "HALF", "version": "3.2.1", "file": "rules.xml"}
     columns, expected = ANSWERS[question]
-    rows = story.sql(QUERIES[question], subject="case-77", **given)
+    rows = story.sql(QUERIES[question], subject="case-77", program="meals", **given)
     assert type(expected)(tuple(row[name] for name in columns.split()) for row in rows) == expected
 
 
@@ -144,6 +146,8 @@ def test_rollouts_guardrail_events_and_thirty_digit_numbers_reach_their_views(tr
         "eligibility_traces WHERE request_id",
         "rule_steps WHERE trace_id",
         "comparisons WHERE subject_id",
+        "rule_steps WHERE request_id",
+        "people WHERE subject_id",
         "gateway_calls WHERE trace_id",
     ],
 )
