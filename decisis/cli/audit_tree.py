@@ -6,8 +6,8 @@ from typing import Any
 from rich.text import Text
 from rich.tree import Tree
 
-from decisis.audit.explain import Calculation, Explanation, comparison_text, readable, reason_lines
 from decisis.cli.output import plain
+from decisis.operations.audit.explain import Calculation, Explanation, comparison_text, readable, reason_lines
 from schemas.parts import Reason
 
 _COLOURS = {"eligible": "green", "ineligible": "red"}

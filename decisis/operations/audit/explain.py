@@ -24,7 +24,7 @@ class Fact:
     value: Any
     """`None` if it is missing."""
     origin: str
-    """`request`, `reviewer`, `missing`, or the name of a source."""
+    """`request`, `reviewer`, `assumed`, `missing`, or the name of a source."""
 
 
 @dataclass(frozen=True)
@@ -179,7 +179,7 @@ def _output_rows(name: str, value: Any) -> Iterator[tuple[str, Any]]:
         yield from _rows(name, value, {name: "id"})
         return
     for call in value:
-        path = f"{name}[{call['program']}]"
+        path = call["program"]
         yield path, {field: call[field] for field in call if field not in ("program", "outputs", "reasons")}
         for inner, each in call["outputs"].items():
             yield from _output_rows(f"{path}.{inner}", each)
@@ -190,6 +190,7 @@ def _facts(trace: Trace, structure: Structure | None) -> list[Fact]:
     fetched = trace.evaluated.evaluation.fetched
     conditions = {condition.name: condition for condition in structure.conditions} if structure else {}
     corrected = msgspec.json.decode(trace.review.facts, type=dict[str, msgspec.Raw]) if trace.review else {}
+    assumed = {each["fact"]: each["value"] for each in trace.evaluated.evaluation.assumed}
     facts = []
     for name in conditions | given | fetched:
         condition = conditions.get(name)
@@ -198,6 +199,8 @@ def _facts(trace: Trace, structure: Structure | None) -> list[Fact]:
         elif name in given:
             by_reviewer = name in corrected or (condition is not None and condition.id in corrected)
             facts.append(Fact(name, given[name], "reviewer" if by_reviewer else "request"))
+        elif name in assumed:
+            facts.append(Fact(name, assumed[name], "assumed"))
         else:
             facts.append(Fact(name, None, "missing"))
     return facts

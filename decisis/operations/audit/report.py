@@ -7,12 +7,12 @@ from pathlib import Path
 import jinja2
 from markupsafe import Markup
 
-from decisis.audit.checkpoints import Checkpoint
-from decisis.audit.explain import Explanation, comparison_text, explain, readable, reason_lines, shown
-from decisis.audit.findings import Verification
-from decisis.audit.keys import PublicKeys
-from decisis.audit.reproduce import Reproducer, Reproduction
-from decisis.audit.verify import MAX_LAG, check_ruleset, gather, verify_record
+from decisis.operations.audit.checkpoints import Checkpoint
+from decisis.operations.audit.explain import Explanation, comparison_text, explain, readable, reason_lines, shown
+from decisis.operations.audit.findings import Verification
+from decisis.operations.audit.keys import PublicKeys
+from decisis.operations.audit.reproduce import Reproducer, Reproduction
+from decisis.operations.audit.verify import MAX_LAG, check_ruleset, gather, verify_record
 from infra.clickhouse.store import Store
 from rules.tools.graph import svg
 from schemas.trace import Record

@@ -32,6 +32,8 @@ WITH
     with_rules AS (
         SELECT
             d.*,
+            -- Not the decision's `assumed`: that has only what some rule read, which may depend on a sensitive fact.
+            arrayFilter(a -> NOT has(d.facts.1, a.1), s.if_absent) AS absent,
             merged(s.reads, d.keys) AS rules_sorted,
             merged(
                 arrayConcat(
@@ -49,6 +51,9 @@ WITH
         (
             SELECT
                 ruleset_hash AS hash, people_lists,
+                arrayFilter(a -> a.2 != '', arrayMap(
+                    c -> (JSONExtractString(c, 'name'), JSONExtractRaw(c, 'absent')),
+                    JSONExtractArrayRaw(structure, 'conditions'))) AS if_absent,
                 arrayMap(
                     r -> (r.1, concat('[', JSONExtractRaw(r.2, 'inputs'), if(JSONHas(r.2, 'inputs'), '', '[]'), ',',
                         toJSONString(splitByChar(' ', JSONExtractString(r.2, 'each'))[-1]), ']')),
@@ -60,7 +65,7 @@ WITH
             *,
             answers(rules_sorted) AS reads,
             arrayMap(r -> JSONExtract(r, 1, 'Array(String)'), reads) AS names,
-            arrayConcat(facts, arrayMap(
+            arrayConcat(facts, absent, arrayMap(
                 run -> (run[1].1, multiIf(
                     run[1].3 != '', concat('{', arrayStringConcat(arrayMap(x -> concat(toJSONString(x.3), ':', x.2), run), ','), '}'),
                     length(run) > 1, toJSONString(arrayMap(x -> JSONExtract(x.2, 'Nullable(String)'), run)),
@@ -112,7 +117,7 @@ SELECT
     r.citation AS citation, -- The law or policy behind it
     if(JSONLength(t.entry) > 2, JSONExtractString(t.entry, 3), 'applied') AS status, -- applied, excepted, unknown or skipped
     toBool(t.is_reason != '') AS deciding, -- Whether it is among the reasons of the decision, and for this person if it has one
-    mapFromArrays(t.input_names, arrayMap(x -> JSONExtract(x, 'Nullable(String)'), arrayPopBack(t.input_values))) AS inputs, -- What it read, with the values: NULL if missing or inside another fact, a list if computed for several objects. The step of a person has their own record and results
+    mapFromArrays(t.input_names, arrayMap(x -> JSONExtract(x, 'Nullable(String)'), arrayPopBack(t.input_values))) AS inputs, -- What it read, with the values, or the declared meaning of their absence: NULL if missing or inside another fact, a list if computed for several objects. The step of a person has their own record and results
     r.formulas AS formulas, -- The expression of each result
     JSONExtract(t.entry, 2, 'Map(String, Nullable(String))') AS results, -- Its results, as text. An unknown one is NULL
     mapApply((k, v) -> (k, toDecimal128OrNull(v, 8)), mapFilter((k, v) -> match(ifNull(v, ''), '^-?[0-9]+([.][0-9]+)?$'), results)) AS amounts, -- The results that are numbers, as Decimal

@@ -55,7 +55,9 @@ SELECT
     if(notEmpty(v.sensitive_inputs) AND v.status != 'excepted', '[masked]', v.status) AS status, -- Masked where it would tell whether a sensitive fact was given
     if(m.all_shown OR has(m.shown_reasons, v.rule_id), v.deciding, NULL) AS deciding, -- NULL where it may tell of a sensitive fact
     v.formulas, v.sensitive_inputs, v.sensitive_results,
-    mapApply((k, x) -> (k, if(has(v.sensitive_inputs, k), '[masked]', x)), v.inputs) AS inputs, -- What it read, with the sensitive values masked
+    mapApply((k, x) -> (k, if(
+        m.all_shown OR (NOT has(v.sensitive_inputs, k) AND (has(m.shown_facts, k) OR has(m.shown_rules, replaceRegexpOne(k, '[.][^.]*$', '')))),
+        x, '[masked]')), v.inputs) AS inputs, -- What it read. Sensitive values are masked, and so are the results of rules that are not shown
     mapApply((k, x) -> (k, if(has(v.sensitive_results, k), '[masked]', x)), v.results) AS results, -- Its results, with the sensitive ones masked
     mapFilter((k, x) -> NOT has(v.sensitive_results, k), v.amounts) AS amounts, -- The results that are numbers and not sensitive
     v.person, v.request_id

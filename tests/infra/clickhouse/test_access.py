@@ -124,3 +124,19 @@ def test_a_comparison_of_a_sensitive_value_is_for_the_full_auditor_alone(story, 
     query = "SELECT rule_id FROM comparisons WHERE subject_id = 'case-1' ORDER BY rule_id"
     assert story.sql(query) == [{"rule_id": "MEANS"}, {"rule_id": "NEED"}]
     assert restricted.rows(query) == [{"rule_id": "MEANS"}]
+
+
+def test_a_restricted_auditor_sees_that_a_source_of_sensitive_facts_failed_but_not_whom_it_knows(restricted):
+    statuses = restricted.rows("SELECT DISTINCT response_status AS status FROM gateway_calls ORDER BY status")
+    assert statuses == [{"status": "[masked]"}, {"status": "unavailable"}]
+
+
+@pytest.mark.parametrize("setting", ["max_memory_usage", "max_execution_time"])
+def test_an_auditors_query_has_limits_that_the_login_cannot_lift(story, restricted, services, setting):
+    if services.kind == "external":
+        pytest.skip("These servers' logins were not made from this users.xml.")
+    for login in (story.auditor, restricted):
+        assert login.rows(f"SELECT getSetting('{setting}') > 0 AS limited") == [{"limited": 1}]
+        for lifted in (0, 10**11):
+            refused = refusal(login, f"SELECT 1 SETTINGS {setting} = {lifted}")
+            assert refused in ("SETTING_CONSTRAINT_VIOLATION", "READONLY")

@@ -26,6 +26,7 @@ def test_a_persons_step_has_their_own_inputs_and_decides_only_for_them(story):
     ]
     inputs = steps["PAY", "p2"]["inputs"]
     assert (json.loads(inputs["members"])["age"], inputs["AGE.years_left"]) == (67, "-2")
+    assert steps["STATUS", "p2"]["inputs"]["remote"] == "false"
     inputs = steps["INCOME", ""]["inputs"]
     assert (inputs["rent"], len(json.loads(inputs["members"]))) == ("500.00", 2)
     assert {who: Decimal(pay) for who, pay in json.loads(inputs["PAY.pay"]).items()} == {

@@ -8,6 +8,7 @@ import pytest
 from schemas.codes import ReasonCode
 from schemas.envelope import Refusal
 from schemas.results import letter_of, trace_of
+from tests.support.checks import resolution
 from tests.support.trail import AGREEMENT, CLINIC, PAGE, QUERIES, visit
 
 MARCH, APRIL, NOVEMBER = (date(2026, month, 1) for month in (3, 4, 11))
@@ -163,3 +164,10 @@ def test_a_look_up_through_a_view_reaches_its_index(story, lookup):
 def test_without_the_setting_of_the_views_final_would_widen_a_look_up(story):
     plan = story.sql("EXPLAIN indexes = 1 SELECT body FROM trace_log FINAL WHERE request_id = 'near'")
     assert any("PrimaryKeyExpand" in line["explain"] for line in plan)
+
+
+def test_the_reasons_for_a_review_and_for_its_denial_are_columns(trail):
+    trail.decide([visit("v-1", size=7)])
+    trail.decide([resolution("v-1", verdict="deny", note="Nobody was at home.")], channel="operators")
+    rows = trail.sql("SELECT review_reason, denial_reason FROM eligibility_traces ORDER BY seq")
+    assert [tuple(row.values()) for row in rows] == [("A visit is needed.", ""), ("", "Nobody was at home.")]
