@@ -4,7 +4,7 @@ PIP := $(BIN)/pip install --quiet --disable-pip-version-check --constraint const
 
 unexport PYTHONDONTWRITEBYTECODE # tests and benchmarks start many processes, and each would compile the source anew
 
-.PHONY: install demo test test-slow chaos lint schemas surface pins bench
+.PHONY: install demo test test-unit test-slow chaos lint schemas surface pins bench
 
 install: .venv/.installed
 
@@ -23,6 +23,9 @@ demo: install
 
 test: install
 	$(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder # much is waiting, so three suit two cores
+
+test-unit: install
+	$(BIN)/pytest --numprocesses auto --dist worksteal -m 'not slow and not server'
 
 test-slow: install
 	$(BIN)/pytest -m slow --timeout 1800

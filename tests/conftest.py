@@ -22,6 +22,26 @@ def pytest_configure(config):
     config.add_cleanup(lambda: shutil.rmtree(home, ignore_errors=True))
 
 
+@pytest.hookimpl(tryfirst=True)  # before `-m` selects
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if {"services", "local_software"}.intersection(item.fixturenames):
+            item.add_marker("server")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_protocol(item):
+    """What keeps `make test-unit` free of servers: a test that has not asked for one can start none."""
+
+    def refuse(*_):
+        pytest.fail("A test that needs a server takes the fixture `services`, or `local_software` to start its own.")
+
+    with pytest.MonkeyPatch.context() as patch:
+        if not item.get_closest_marker("server"):
+            patch.setattr("infra.local.service.Service.launch", refuse)
+        return (yield)
+
+
 @pytest.fixture(scope="session")
 def services(request, tmp_path_factory):
     """Real Kafka, Redis and ClickHouse, shared by the session. A test that stops a server starts its own."""

@@ -10,6 +10,7 @@ import redis
 from confluent_kafka.admin import AdminClient, NewTopic
 
 from infra.local.processes import wait_until
+from infra.local.stack import LocalStack
 from infra.settings import Settings
 from tests.support.services import environment_of, fresh_settings, unavailable
 
@@ -48,3 +49,9 @@ def test_a_missing_service_skips_except_in_ci(monkeypatch, ci, outcome):
     with pytest.raises((pytest.skip.Exception, pytest.fail.Exception), match="No Kafka") as raised:
         unavailable("No Kafka")
     assert raised.type is outcome
+
+
+def test_a_test_that_asks_for_no_server_cannot_start_one(request, tmp_path):
+    assert not request.node.get_closest_marker("server")
+    with pytest.raises(pytest.fail.Exception, match="takes the fixture"):
+        LocalStack(tmp_path).redis.start()

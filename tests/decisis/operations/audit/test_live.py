@@ -44,7 +44,9 @@ def test_what_the_pipeline_wrote_verifies_reproduces_and_follows_the_documented_
 
 
 @pytest.mark.slow
-def test_a_login_for_another_tenant_sees_that_one_and_records_and_logins_outlive_a_kill(tmp_path, capsys):
+def test_a_login_for_another_tenant_sees_that_one_and_records_and_logins_outlive_a_kill(
+    local_software, tmp_path, capsys
+):
     server = LocalStack(tmp_path).clickhouse
     server.start()
     try:

@@ -1,0 +1,84 @@
+"""The ruling table at the top of infra/kafka/registrar.py, with no server."""
+
+from datetime import UTC, datetime
+
+import pytest
+from msgspec.structs import replace
+
+from decisis.runtime.pipeline import InProcess
+from decisis.runtime.wiring import LocalPorts
+from infra.kafka.docket import Entry, Head
+from infra.kafka.registrar import _Page, _rule, docket_key
+from schemas.codes import ReasonCode
+from schemas.envelope import Refusal
+from schemas.trace import GENESIS, Action
+from tests.support.pipeline import application, encoded
+
+OURS, EARLIER = "topic:0:7", "topic:0:1"
+UNREAD = Refusal("parse", ReasonCode.UNKNOWN_FIELD, "It could not be parsed.")
+UNDECIDED = Refusal("condition-validate", ReasonCode.UNKNOWN_TENANT, "It was parsed, and then refused.")
+
+
+@pytest.fixture(scope="module")
+def decided():
+    (envelope,) = InProcess(LocalPorts()).envelopes([encoded(application("a"))])
+    assert envelope.refusal is None
+    return arriving(envelope, OURS)
+
+
+@pytest.fixture
+def page():
+    return _Page(0, 0, Head("chain", 0, GENESIS, 0, 1))
+
+
+def arriving(envelope, receipt, refusal=None):
+    return replace(envelope, origin=replace(envelope.origin, receipt=receipt), refusal=refusal)
+
+
+@pytest.mark.parametrize("won_in", ["the docket", "this batch"])
+@pytest.mark.parametrize(
+    ("receipt", "same_content", "refusal", "kind", "code"),
+    [
+        (OURS, True, None, None, None),
+        (OURS, True, UNDECIDED, None, None),
+        (OURS, False, None, None, None),
+        (EARLIER, True, None, "duplicate", None),
+        (EARLIER, True, UNDECIDED, "duplicate", None),
+        (EARLIER, False, None, "dead_letter", ReasonCode.REQUEST_ID_CONFLICT),
+        (EARLIER, False, UNDECIDED, "dead_letter", ReasonCode.REQUEST_ID_CONFLICT),
+        (EARLIER, False, UNREAD, "dead_letter", UNREAD.reason_code),
+    ],
+)
+def test_a_later_arrival_never_displaces_the_first(decided, page, won_in, receipt, same_content, refusal, kind, code):
+    winner = {docket_key(decided): Entry(decided.identity.request_hash if same_content else "sha256:other", receipt)}
+    known, page.entries = (winner, {}) if won_in == "the docket" else ({}, dict(winner))
+    before = dict(page.entries)
+    ruling = _rule(page, arriving(decided, OURS, refusal), known)
+    assert (ruling and ruling.kind, page.entries) == (kind, before)
+    if kind == "duplicate":
+        assert (ruling.receipt, ruling.body.first_receipt) == (OURS, EARLIER)
+    if kind == "dead_letter":
+        assert (ruling.receipt, ruling.body.reason_code, ruling.item.refusal.reason_code) == (OURS, code, code)
+
+
+def test_the_first_decision_enters_the_docket(decided, page):
+    ruling = _rule(page, decided, {"another": Entry("sha256:other", EARLIER)})
+    assert (ruling.kind, ruling.receipt, ruling.who) == ("decision", OURS, decided.identity)
+    assert page.entries == {decided.identity.trace_id: Entry(decided.identity.request_hash, OURS)}
+
+
+@pytest.mark.parametrize("refusal", [UNREAD, UNDECIDED])
+def test_a_refusal_claims_nothing_so_the_request_can_still_be_decided(decided, page, refusal):
+    ruling = _rule(page, arriving(decided, EARLIER, refusal), {})
+    assert (ruling.kind, ruling.body.reason_code, page.entries) == ("dead_letter", refusal.reason_code, {})
+    assert _rule(page, decided, {}).kind == "decision"
+
+
+def test_an_action_is_recorded_once_and_does_not_claim_the_request_that_it_is_about(decided, page):
+    action = Action("a" * 32, "replay", "operator", datetime(2026, 3, 10, tzinfo=UTC))
+    about = replace(action, action_id="b" * 32, trace_id=decided.identity.trace_id)
+    rulings = [_rule(page, item, {}) for item in (action, about)]
+    assert [(r.kind, r.who.trace_id) for r in rulings] == [("action", action.action_id), ("action", about.trace_id)]
+    assert _rule(page, action, {}) is None
+    assert _rule(_Page(0, 0, page.head), about, page.entries) is None
+    assert _rule(page, decided, {}).kind == "decision"
