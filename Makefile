@@ -53,5 +53,5 @@ surface: install
 	DECISIS_TEST_RECORD=1 $(BIN)/pytest tests/promises/test_surface.py
 
 pins:
-	uv pip compile --quiet --upgrade --all-extras --no-annotate --custom-compile-command 'make pins' \
+	uv pip compile --quiet --upgrade --all-extras --no-emit-package pip --no-annotate --custom-compile-command 'make pins' \
 		--python-version 3.11 --output-file constraints.txt pyproject.toml

@@ -1,4 +1,4 @@
-"""Finds the local stack's servers and what runs them, and downloads what is missing into a cache that homes share."""
+"""Finds the software that a plain install leaves out, and downloads what is missing into a cache that homes share."""
 
 import asyncio
 import os
@@ -10,9 +10,10 @@ import sys
 import sysconfig
 import tempfile
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from importlib import metadata
+from importlib.util import find_spec
 from pathlib import Path
 
 from infra.local.errors import MissingSoftware
@@ -25,7 +26,8 @@ JAVA_VERSION = 17
 REDIS_VERSION = 7
 CHDB = "chdb-core==26.11.1"
 RATTLER = "py-rattler==0.30.0"
-"""Together these two wheels are four times the rest of Decisis. The extra `offline` names the same versions."""
+FAUST = ("faust-streaming==0.15.3", "aiokafka==0.14.0")
+"""These are too large for a plain install. The extras `offline` and `monitor` install them ahead."""
 
 Say = Callable[[str], None]
 """Tells the user about a step that takes a while."""
@@ -67,6 +69,12 @@ def clickhouse(say: Say = quiet) -> Path:
     return _wheel(CHDB, "ClickHouse (550 MB on disk)", say)
 
 
+def add_faust(say: Say = quiet) -> None:
+    """Makes `faust` importable, for the monitor."""
+    if find_spec("faust") is None:
+        sys.path.insert(0, str(_from_pip(FAUST, "Faust, for the monitor (40 MB on disk),", "monitor", say)))
+
+
 def _once(result: Path, name: str, fetch: Callable[[], None]) -> None:
     """Of several processes that want the same thing, one fetches it. `result` must appear only once all is there."""
     try:
@@ -86,18 +94,24 @@ def _wheel(pin: str, what: str, say: Say) -> Path:
     with suppress(metadata.PackageNotFoundError):
         if (installed := metadata.distribution(name)).version == version:
             return Path(str(installed.locate_file("")))
+    return _from_pip([pin, "--no-deps"], what, "offline", say)
+
+
+def _from_pip(wanted: Sequence[str], what: str, extra: str, say: Say) -> Path:
+    """Never into Decisis's own environment, which may be read-only, or belong to pipx or uv."""
+    name, version = wanted[0].split("==")
     folder = cache() / f"{name}-{version}-{sysconfig.get_config_var('SOABI')}"
 
     def fetch() -> None:
         say(f"Downloading {what} with pip, once, into {folder}")
         command = [sys.executable, "-P", "-m", "pip", "install", "--quiet", "--no-input", "--disable-pip-version-check"]
-        command += ["--no-deps", "--only-binary=:all:", "--no-cache-dir", "--no-user", "--retries=2"]
+        command += ["--only-binary=:all:", "--no-cache-dir", "--no-user", "--retries=2", *wanted]
         with tempfile.TemporaryDirectory(dir=cache(), prefix=f".{name}-") as work:
             environment = os.environ | {"TMPDIR": work, "PIP_REQUIRE_VIRTUALENV": "0"}
-            if cause := _failure([*command, "--target", f"{work}/whole", pin], None, environment, line=-1):
+            if cause := _failure([*command, "--target", f"{work}/whole"], None, environment, line=-1):
                 raise MissingSoftware(
-                    f"pip could not download {pin} ({cause}). Check the network, or name a mirror in PIP_INDEX_URL. "
-                    "On a machine with no network, install 'decisis[offline]'."
+                    f"pip could not download {wanted[0]} ({cause}). Check the network, or name a mirror in "
+                    f"PIP_INDEX_URL. For a machine with no network, install 'decisis[{extra}]'."
                 )
             Path(work, "whole").rename(folder)
 

@@ -13,9 +13,9 @@ import structlog
 
 from decisis.operations.rollout.service import RolloutService
 from decisis.workers.monitor.canary_checker import OPERATOR, CanaryChecker
-from decisis.workers.monitor.stream import Stream, credentials
 from decisis.workers.monitor.window import Gauges, Sums
 from infra.kafka.topics import MissingTopic, Topics
+from infra.local.software import add_faust
 from infra.settings import MonitorSettings, Settings
 from infra.telemetry.health import HealthServer, WorkerHealth
 from schemas.errors import Unavailable
@@ -35,6 +35,9 @@ class Monitor:
 
     def run(self) -> None:
         """Until SIGTERM or SIGINT. If any part fails, all stop, and this raises its error."""
+        add_faust(self._log.info)
+        from decisis.workers.monitor.stream import credentials
+
         settings = self._settings
         credentials(settings)  # so that a bad file is named at once
         for number in (signal.SIGTERM, signal.SIGINT):
@@ -98,6 +101,8 @@ class Monitor:
                 self._stop.set()
 
     async def _follow(self) -> None:
+        from decisis.workers.monitor.stream import Stream
+
         folder = self._settings.home / "state" / self._settings.namespace / OPERATOR
         stream, gauges = Stream(self._settings, self._own.monitor_window_seconds, folder), Gauges()
         app = stream.app

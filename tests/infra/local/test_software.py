@@ -1,6 +1,8 @@
-"""Finding programs, with stand-ins on PATH and an empty conda channel, so that nothing is downloaded."""
+"""Finding software, with stand-ins on PATH, an empty conda channel and wheels in a folder, so that nothing is downloaded."""
 
 import shutil
+import tomllib
+import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -69,3 +71,49 @@ def test_concurrent_starts_download_kafka_once(install, tmp_path):
         whole = pool.map(lambda _: Path(software.kafka_classpath()).with_name("kafka.jar").exists(), range(3))
         assert list(whole) == [True] * 3
     assert (tmp_path / "runs").read_text() == "run\n"
+
+
+@pytest.fixture
+def wheels(install, tmp_path, monkeypatch):
+    """The one place in which pip looks. It holds `tiny` 1.0, which needs a package that is not there."""
+    folder = tmp_path / "wheels"
+    folder.mkdir()
+    with zipfile.ZipFile(folder / "tiny-1.0-py3-none-any.whl", "w") as wheel:
+        wheel.writestr("tiny.py", "")
+        wheel.writestr(
+            "tiny-1.0.dist-info/METADATA", "Metadata-Version: 2.1\nName: tiny\nVersion: 1.0\nRequires-Dist: huge\n"
+        )
+        wheel.writestr("tiny-1.0.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
+        wheel.writestr("tiny-1.0.dist-info/RECORD", "")
+    for name, value in {"NO_INDEX": "1", "FIND_LINKS": str(folder), "USER": "1"}.items():
+        monkeypatch.setenv(f"PIP_{name}", value)
+
+
+def test_a_wheel_is_fetched_once_into_the_cache_and_without_its_dependencies(wheels, monkeypatch):
+    monkeypatch.setattr(software, "CHDB", "tiny==1.0")
+    said = []
+    (folder,) = {software.clickhouse(said.append) for _ in range(2)}
+    assert (folder.parent, (folder / "tiny.py").exists(), len(said)) == (software.cache(), True, 1)
+
+
+def test_an_installed_wheel_is_used_only_at_the_pinned_version_and_a_failed_fetch_names_the_extra(wheels, monkeypatch):
+    monkeypatch.setattr(software, "CHDB", f"pytest=={pytest.__version__}")
+    assert software.clickhouse() == Path(pytest.__file__).parents[1]
+    monkeypatch.setattr(software, "CHDB", "pytest==0.0.1")
+    with pytest.raises(MissingSoftware, match=r"download pytest==0\.0\.1 \(.*No matching.*decisis\[offline\]"):
+        software.clickhouse()
+    assert [path.name for path in software.cache().iterdir()] == ["pytest.lock"]
+
+
+def test_a_cache_that_cannot_be_written_is_named(install, tmp_path):
+    (tmp_path / "cache").write_text("a file, not a folder")
+    with pytest.raises(MissingSoftware, match=r"Cannot keep kafka in .*Set DECISIS_CACHE"):
+        software.kafka_classpath()
+
+
+def test_the_extras_install_what_would_be_fetched():
+    extras = tomllib.loads((Path(__file__).parents[3] / "pyproject.toml").read_text())["project"][
+        "optional-dependencies"
+    ]
+    assert extras["monitor"] == list(software.FAUST)
+    assert extras["offline"] == ["decisis[monitor]", software.CHDB, software.RATTLER]
