@@ -12,6 +12,7 @@ from pathlib import Path
 
 import msgspec
 
+from infra.local.files import write_private
 from infra.settings import Settings
 from schemas.errors import UsageError
 
@@ -27,13 +28,8 @@ class Spool:
 
     def keep(self, topic: str, values: Sequence[bytes]) -> None:
         """Returns once they are on disk."""
-        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        draft = self.folder / f"{time.time_ns()}-{secrets.token_hex(4)}-{len(values)}.part"
-        with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
-            file.write(msgspec.json.encode(Parcel(topic, list(values))))
-            file.flush()
-            os.fsync(file.fileno())
-        draft.rename(draft.with_suffix(".json"))
+        name = f"{time.time_ns()}-{secrets.token_hex(4)}-{len(values)}.json"
+        write_private(self.folder / name, msgspec.json.encode(Parcel(topic, list(values))))
         for folder in (self.folder, *self.folder.parents[:2]):
             handle = os.open(folder, os.O_RDONLY)
             try:

@@ -1,5 +1,6 @@
 """Private files, locks and logs."""
 
+import errno
 import fcntl
 import os
 import shutil
@@ -17,14 +18,27 @@ def private_folder(path: Path) -> Path:
     return path
 
 
+@contextmanager
+def private_file(path: Path, *, replace: bool = True) -> Iterator[BinaryIO]:
+    """Only its owner can read it. It takes its name only once it is whole and on disk."""
+    if not replace and os.path.lexists(path):
+        raise FileExistsError(errno.EEXIST, os.strerror(errno.EEXIST), str(path))
+    descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=".draft-")
+    try:
+        with os.fdopen(descriptor, "wb") as file:
+            yield file
+            file.flush()
+            os.fsync(descriptor)
+        os.replace(draft, path)
+    finally:
+        Path(draft).unlink(missing_ok=True)
+
+
 def write_private(path: Path, content: str | bytes) -> None:
-    """Replaces the file in one step. Only its owner can read it."""
-    descriptor, draft = tempfile.mkstemp(dir=private_folder(path.parent), prefix=f".{path.name}.")
-    with os.fdopen(descriptor, "wb") as file:
+    """Replaces the file in one step, and makes its folder if it must."""
+    private_folder(path.parent)
+    with private_file(path) as file:
         file.write(content.encode() if isinstance(content, str) else content)
-        file.flush()
-        os.fsync(descriptor)
-    os.replace(draft, path)
 
 
 @contextmanager

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from decisis.runtime.knowledge.minilm import MiniLM
+from infra.local.files import private_folder, write_private
 from infra.settings import home
 from schemas.errors import UsageError
 from schemas.jsonio import dumps
@@ -71,8 +72,7 @@ def store(new: Sequence[Document], control: "ControlLog | None", record: Callabl
     for document, body in zip(new, encoded, strict=True):
         if len(body) > DOCUMENT_BYTES:
             raise UsageError(f"{document.name} is over {DOCUMENT_BYTES >> 20} MiB of passages; add it in parts.")
-    folder = _folder()
-    folder.mkdir(parents=True, exist_ok=True)
+    folder = private_folder(_folder())
     if control is not None and record is not None:
         record()
     for document, body in zip(new, encoded, strict=True):
@@ -80,9 +80,7 @@ def store(new: Sequence[Document], control: "ControlLog | None", record: Callabl
             control.append(KIND, msgspec.Raw(body))
         path = folder / f"{hashlib.sha256(dumps([document.tenant, document.name])).hexdigest()[:32]}.json"
         if document.passages:
-            draft = path.with_suffix(f".{os.getpid()}")
-            draft.write_bytes(body)
-            draft.replace(path)
+            write_private(path, body)
         else:
             path.unlink(missing_ok=True)
 
