@@ -94,7 +94,7 @@ def _wheel(pin: str, what: str, say: Say) -> Path:
     with suppress(metadata.PackageNotFoundError):
         if (installed := metadata.distribution(name)).version == version:
             return Path(str(installed.locate_file("")))
-    return _from_pip([pin, "--no-deps"], what, "offline", say)
+    return _from_pip([pin, "--no-deps", "--only-binary=:all:"], what, "offline", say)
 
 
 def _from_pip(wanted: Sequence[str], what: str, extra: str, say: Say) -> Path:
@@ -105,7 +105,7 @@ def _from_pip(wanted: Sequence[str], what: str, extra: str, say: Say) -> Path:
     def fetch() -> None:
         say(f"Downloading {what} with pip, once, into {folder}")
         command = [sys.executable, "-P", "-m", "pip", "install", "--quiet", "--no-input", "--disable-pip-version-check"]
-        command += ["--only-binary=:all:", "--no-cache-dir", "--no-user", "--retries=2", *wanted]
+        command += ["--no-cache-dir", "--no-user", "--retries=2", *wanted]
         with tempfile.TemporaryDirectory(dir=cache(), prefix=f".{name}-") as work:
             environment = os.environ | {"TMPDIR": work, "PIP_REQUIRE_VIRTUALENV": "0"}
             if cause := _failure([*command, "--target", f"{work}/whole"], None, environment, line=-1):

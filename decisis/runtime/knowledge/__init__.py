@@ -4,7 +4,6 @@ Workers follow the control topic. Commands that use no services read the copies 
 """
 
 import hashlib
-import os
 import time
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""Finding software, with stand-ins on PATH, an empty conda channel and wheels in a folder, so that nothing is downloaded."""
+"""Finding software, with stand-ins on PATH, an empty conda channel and local wheels, so nothing is downloaded."""
 
 import shutil
 import tomllib
