@@ -9,9 +9,9 @@ from typing import Any, NoReturn
 
 from rules.native import explain
 from rules.native.claims import Claims
-from rules.native.closures import Frame
 from rules.native.graph import Stop
 from rules.native.linker import Rule
+from rules.native.logic import Frame
 from rules.native.run import MissingFact, Run
 from rules.native.sourcing import Fetch, Halt, Sources
 from rules.native.table_rows import Row

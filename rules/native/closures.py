@@ -1,60 +1,15 @@
-"""Compiles checked nodes to closures that follow three-valued logic. This is the meaning of the language.
-
-A missing fact is an `Unknown` that names it, and so is whatever needs it. With `assets` missing:
-
-    categorical or assets <= 3000      true if categorical is; otherwise Unknown({assets})
-    if assets > 0 then 5 else 5        5, since both ways agree
-    assets + savings                   Unknown({assets, savings}) if both are missing
-
-A boolean comes with its `Why`: for a false `and`, that of the first false operand; for a true one, that of them all.
-"""
+"""Compiles checked nodes to closures. With `logic`, this is the meaning of the language."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
-from rules.native import tree
-from rules.native.run import Run, Unknown, out_of_force, unknown_among
+from rules.native import logic, tree
+from rules.native.logic import Explained, Frame, Item, Value, attempt
+from rules.native.run import Unknown, out_of_force, unknown_among
 from rules.native.spelling import NO_LIMIT, OWNER, owned, restorer
-from rules.native.tree import AS_OF, AS_OF_TIME, MAX_GROUNDS, Node, Why
+from rules.native.tree import Node, Why
 from rules.values import NONE
-from schemas.codes import ReasonCode
-from schemas.errors import Refused
-
-
-class Frame:
-    """What the interpreter keeps beside the `Run`."""
-
-    __slots__ = ("doubts", "ran", "run", "skipped", "values", "whys")
-
-    def __init__(self, run: Run) -> None:
-        self.run = run
-        self.values: dict[str, Any] = {AS_OF: run.day, AS_OF_TIME: run.clock}
-        self.whys: dict[str, Any] = {}
-        self.ran: dict[str, bool | Unknown] = {}
-        self.doubts: dict[str, Unknown] = {}
-        """The sourced facts that cannot be asked for without other facts."""
-        self.skipped: set[str] = set()
-        """The facts whose source failed under the policy `skip`."""
-
-    def unknown(self, fact: str) -> Unknown:
-        return self.doubts.get(fact) or Unknown([fact])
-
-
-Value = Callable[[Frame], Any]
-Explained = Callable[[Frame], tuple[Any, Why]]
-
-
-def attempt(run: Explained, frame: Frame, doubt: Unknown) -> tuple[Any, Why]:
-    """Run what may never have been meant to run, so that its failure is no fault of the request."""
-    try:
-        return run(frame)
-    except ArithmeticError:
-        return doubt, ()
-    except Refused as refusal:
-        if refusal.code is not ReasonCode.NO_RULES_IN_FORCE:
-            raise
-        return doubt, ()
 
 
 def value(node: Node) -> Value:
@@ -93,20 +48,20 @@ def explained(node: Node) -> Explained:
         case tree.Compare():
             return _compare(node)
         case tree.Not(operand=operand):
-            return _not(explained(operand))
+            return logic.negation(explained(operand))
         case tree.Junction(stop=stop, operands=operands):
             runs = [explained(operand) for operand in operands]
-            return partial(_every, runs) if node.thorough else partial(_either, stop, runs)
+            return partial(logic.every, runs) if node.thorough else partial(logic.either, stop, runs)
         case tree.Each(stop=bool(stop)):
             items = _items(node)
-            return lambda frame: _quantify(stop, items(frame))
+            return lambda frame: logic.quantify(stop, items(frame))
         case tree.If():
-            return _choose(explained(node.test), explained(node.then), explained(node.otherwise), node.exception)
+            return logic.choose(explained(node.test), explained(node.then), explained(node.otherwise), node.exception)
         case tree.Otherwise(rule=rule):
             ran: Explained = lambda frame: (frame.ran.get(rule, False), ())  # noqa: E731
-            return _choose(ran, explained(node.result), explained(node.fallback), False)
+            return logic.choose(ran, explained(node.result), explained(node.fallback), False)
         case tree.IfNone():
-            return _if_none(explained(node.value), explained(node.fallback))
+            return logic.if_none(explained(node.value), explained(node.fallback))
         case tree.UnlessNone():
             return _unless_none(node)
         case tree.Dated():
@@ -114,7 +69,7 @@ def explained(node: Node) -> Explained:
         case tree.Let():
             return _let(node)
         case tree.Skippable():
-            return _skippable(explained(node.value), explained(node.fallback))
+            return logic.skippable(explained(node.value), explained(node.fallback))
         case tree.Probe():
             return _probe(node)
     run = value(node)
@@ -188,19 +143,6 @@ def _person_result(node: tree.PersonResult) -> Explained:
     return run
 
 
-def _if_none(usual: Explained, fallback: Explained) -> Explained:
-    def run(frame: Frame) -> tuple[Any, Why]:
-        result, why = usual(frame)
-        if type(result) is not Unknown:
-            return fallback(frame) if type(result) is str and result == NONE else (result, why)
-        other, why = attempt(fallback, frame, result)
-        if result.if_any is not None and type(other) is not Unknown and _same(result.if_any, other):
-            return other, why
-        return unknown_among((result, other)), ()
-
-    return run
-
-
 def _unless_none(node: tree.UnlessNone) -> Explained:
     holder, body = value(node.value), explained(node.body)
 
@@ -235,13 +177,6 @@ def counted(node: Node) -> Value:
         return items
 
     return run
-
-
-def _same(first: Any, second: Any) -> bool:
-    """A list may be held as a list, a tuple or, for people, a dict."""
-    if type(first) is not type(second) and isinstance(first, list | tuple | dict):
-        return isinstance(second, list | tuple | dict) and tuple(first) == tuple(second)
-    return bool(first == second)
 
 
 def _strict(finish: Callable[[Frame, list[Any]], Any], args: tuple[Node, ...]) -> Value:
@@ -279,56 +214,6 @@ def _compare(node: tree.Compare) -> Explained:
     return run
 
 
-def _not(operand: Explained) -> Explained:
-    def run(frame: Frame) -> tuple[Any, Why]:
-        truth, why = operand(frame)
-        return truth if type(truth) is Unknown else not truth, why
-
-    return run
-
-
-def _either(stop: bool, runs: list[Explained], frame: Frame) -> tuple[Any, Why]:
-    doubt: Unknown | None = None
-    grounds: Why = ()
-    for run in runs:
-        truth, why = attempt(run, frame, doubt) if doubt else run(frame)
-        if truth is stop:
-            return stop, why
-        if type(truth) is Unknown:
-            doubt = unknown_among((doubt, truth))
-        grounds = (grounds + why)[:MAX_GROUNDS]
-    return (doubt, ()) if doubt else (not stop, grounds)
-
-
-def _every(runs: list[Explained], frame: Frame) -> tuple[Any, Why]:
-    parts: list[tuple[Any, Why]] = []
-    settled: Unknown | None = None
-    for run in runs:
-        parts.append(attempt(run, frame, settled) if settled else run(frame))
-        if parts[-1][0] is not True:
-            settled = Unknown(())
-    deciding = [part for part in parts if part[0] is False] or parts
-    if doubt := unknown_among(truth for truth, _ in deciding):
-        return doubt, ()
-    return deciding[0][0], tuple(ground for _, why in deciding for ground in why)[:MAX_GROUNDS]
-
-
-def _choose(test: Explained, then: Explained, otherwise: Explained, exception: bool) -> Explained:
-    def run(frame: Frame) -> tuple[Any, Why]:
-        truth, because = test(frame)
-        if type(truth) is not Unknown:
-            result, why = then(frame) if truth else otherwise(frame)
-            return result, (why + because)[:MAX_GROUNDS] if truth or not exception else why
-        notes = len(frame.run.figures)
-        (first, why), (second, other) = attempt(then, frame, truth), attempt(otherwise, frame, truth)
-        if type(first) is not Unknown and _same(first, second):
-            return first, (why + other)[:MAX_GROUNDS]
-        del frame.run.figures[notes:]
-        return unknown_among((truth, first, second)), ()
-
-    return run
-
-
 def _let(node: tree.Let) -> Explained:
     bindings, body = [(slot, explained(bound)) for slot, bound in node.bindings], explained(node.body)
 
@@ -336,14 +221,6 @@ def _let(node: tree.Let) -> Explained:
         for slot, bound in bindings:
             frame.values[slot], frame.whys[slot] = bound(frame)
         return body(frame)
-
-    return run
-
-
-def _skippable(usual: Explained, fallback: Explained) -> Explained:
-    def run(frame: Frame) -> tuple[Any, Why]:
-        result, why = usual(frame)
-        return fallback(frame) if type(result) is Unknown and result.needs <= frame.skipped else (result, why)
 
     return run
 
@@ -360,15 +237,11 @@ def _probe(node: tree.Probe) -> Explained:
     return run
 
 
-_Item = tuple[Unknown | None, Any, Why]
-"""Any doubt as to whether an item is in the list, and its value."""
-
-
-def _items(node: tree.Each) -> Callable[[Frame], Iterator[_Item]]:
+def _items(node: tree.Each) -> Callable[[Frame], Iterator[Item]]:
     source, each, slot = value(node.source), explained(node.value), node.slot
     where = value(node.where) if node.where else None
 
-    def run(frame: Frame) -> Iterator[_Item]:
+    def run(frame: Frame) -> Iterator[Item]:
         items = source(frame)
         if type(items) is Unknown:
             frame.values[slot] = items
@@ -412,15 +285,3 @@ def _first(node: tree.Each) -> Value:
         return doubt or NONE
 
     return run
-
-
-def _quantify(stop: bool, items: Iterator[_Item]) -> tuple[Any, Why]:
-    doubt: Unknown | None = None
-    grounds: Why = ()
-    for unsure, truth, why in items:
-        if truth is stop and not unsure:
-            return stop, why
-        if truth is stop or type(truth) is Unknown:
-            doubt = unknown_among((doubt, unsure, truth))
-        grounds = (grounds + why)[:MAX_GROUNDS]
-    return (doubt, ()) if doubt else (not stop, grounds)

@@ -21,6 +21,7 @@ from rules.native.lowering import Lowering
 from rules.native.reading_facts import ASSUMED, FACTS, RUN
 from rules.native.tree import ELIGIBLE, MAX_GROUNDS, of_rule
 from rules.native.types import Type
+from rules.native.writing_results import ResultWrites
 from schemas.evaluation import Evaluation
 from schemas.outside import Need
 
@@ -80,6 +81,7 @@ class _Builder:
         self._module = emit.Module()
         rules, reviews = [rule for stop in plan for rule in stop.rules], [stop.review for stop in plan if stop.review]
         self._lowering = Lowering(self._module, day, _explained(rules, reviews))
+        self._writes = ResultWrites(self._module, self._lowering)
         every = tree.nodes(tuple(rule.parts for rule in rules + reviews))
         self._columns_read = {node.column for node in every if isinstance(node, tree.PersonResult)}
         self._body: Block = [assign(name, emit.attribute(load(RUN), name)) for name in (FACTS, ASSUMED)]
@@ -225,7 +227,7 @@ class _Builder:
         ]
         step: _Template = [f"\n[{as_json(rule.decl.key)},{{"]
         for at, (name, node) in enumerate(rule.results.items()):
-            self._plain[rule.slot(name)] = plain = lowering.result(rule.slot(name), node, block, [*because, itself])
+            self._plain[rule.slot(name)] = plain = self._writes.add(rule.slot(name), node, block, [*because, itself])
             step += [f"{',' if at else ''}{as_json(name)}:", *self._json(node.type, plain)]
         self._report(rule, person, block)
         usual, unusual = ('},"applied",[],', '},"excepted",[],') if rule.each else ("}]", '},"excepted"]')

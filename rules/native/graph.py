@@ -7,9 +7,10 @@ from graphlib import CycleError, TopologicalSorter
 
 from msgspec import Struct
 
+from rules.native.consistency import MAX_CYCLES
 from rules.native.dates import DAY, changes
 from rules.native.declarations import EventDecl
-from rules.native.linker import MAX_CYCLES, Linked, Rule
+from rules.native.linker import Linked, Rule
 from rules.native.tags import Place
 
 FIRST_EVENT = "ApplicationSubmitted"

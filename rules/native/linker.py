@@ -8,23 +8,20 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 from msgspec.structs import replace
 
-from rules.native import calls, operations, tree
+from rules.native import calls, consistency, operations, tree
 from rules.native.checker import Checker
-from rules.native.conditions import SourceDecl, parts
-from rules.native.dates import Span, check_succession
+from rules.native.conditions import SourceDecl
+from rules.native.dates import Span
 from rules.native.declarations import OutputDecl, Ref, RefusalDecl, RuleDecl
 from rules.native.pack import Pack
 from rules.native.scope import FAULT, TRUE, Results, Scope
 from rules.native.tags import Code, Place
-from rules.native.tree import AS_OF, AS_OF_TIME, ELIGIBLE, Ground, Node, Read
+from rules.native.tree import ELIGIBLE, Ground, Node, Read
 from rules.native.types import BOOLEAN, FAULTY, PERSON, Type, common, disclosed
 from rules.program import Coverage
 
 if TYPE_CHECKING:
     from rules.native.programs import CalledProgram
-
-MAX_CYCLES = 20
-"""How many cycles are reported. Each costs a pass over the whole graph."""
 
 
 class Each(Struct, frozen=True):
@@ -90,11 +87,9 @@ class Linked:
             self.versions.setdefault(decl.id, []).append(decl)
             for name, _, _ in decl.action.statements if decl.action else ():
                 checker.results.setdefault(name or ELIGIBLE, []).append(decl.id)
-        self._check_names()
-        self._check_references()
-        self._check_versions()
+        consistency.check(pack, self.versions)
         self.rules: dict[RuleDecl, Rule] = {}
-        for rule_id in self._order():
+        for rule_id in consistency.order(pack, self.versions):
             for decl in self.versions[rule_id]:
                 self.rules[decl] = self._rule(decl)
         self.reviews = {name: self._rule(event.review) for name, event in pack.events.items() if event.review}
@@ -115,34 +110,6 @@ class Linked:
                 self.findings.error(ref.place, "UNKNOWN_REFERENCE", f"No condition has the id {ref.name}.{hint}")
         return [keys[ref.name] for ref in refs if ref.name in keys]
 
-    def _check_names(self) -> None:
-        pack = self.pack
-        for name in (AS_OF, AS_OF_TIME, ELIGIBLE):
-            if name in pack.conditions:
-                self.findings.error(pack.conditions[name].place, "DUPLICATE_ID", f"The name {name} is reserved.")
-        taken = set(operations.RESERVED)
-        places = [(name, versions[0].place) for name, versions in pack.functions.items()]
-        places += [(name, table.place) for name, table in pack.tables.items()]
-        for name, place in (*places, *((name, pack.place) for name in pack.programs)):
-            if name in taken:
-                self.findings.error(place, "DUPLICATE_ID", f"A function is already named {name}.")
-            elif name in pack.conditions and name in pack.tables and pack.tables[name].is_constant:
-                self.findings.error(place, "DUPLICATE_ID", f"{name} is the name of a condition.")
-            taken.add(name)
-
-    def _check_references(self) -> None:
-        conditions = self.pack.conditions
-        for name, decl in conditions.items():
-            for part in (part for part in parts(decl.condition) if part.refers_to):
-                target = conditions.get(part.refers_to)
-                if target is None or not target.condition.key:
-                    hint = self.findings.hint(part.refers_to, list(self.people))
-                    message = f"{part.name} refers to {part.refers_to}, which is no list with a key.{hint}"
-                    self.findings.error(decl.place, "UNKNOWN_REFERENCE", message)
-                elif part.refers_to != name and (decl.source or target.source or part.acyclic):
-                    message = f"{part.name} is acyclic, or it or its list has a source, so it must be inside that list."
-                    self.findings.error(decl.place, "INVALID_VALUE", message)
-
     def _check_functions(self) -> None:
         scope = Scope(Span(date.min, date.max, self.pack.place), "")
         for rule_id, versions in self.versions.items() if self.pack.functions else ():
@@ -156,34 +123,6 @@ class Linked:
             scope.personal[rule_id] = each.people, results
         else:
             scope.depends[rule_id] = results
-
-    def _check_versions(self) -> None:
-        keys: dict[str, RuleDecl] = {}
-        for decl in self.pack.rules:
-            if (first := keys.setdefault(decl.key, decl)) is not decl:
-                message = f"Version {decl.version} of {decl.id} is already at {first.place}. Change the id or version."
-                self.findings.error(decl.place, "DUPLICATE_ID", message)
-        for rule_id, versions in self.versions.items():
-            check_succession((decl.span for decl in versions), f"The rule {rule_id}", self.findings)
-            if len({decl.each and decl.each.people for decl in versions}) > 1:
-                message = f"Each version of {rule_id} must run for the same list of people, or none may."
-                self.findings.error(versions[-1].place, "TYPE_ERROR", message)
-
-    def _order(self) -> list[str]:
-        """Rule ids, each after those that it depends on. A cycle is reported and cut."""
-        needs = {
-            rule_id: {ref.name: ref.place for decl in versions for ref in decl.depends if ref.name in self.versions}
-            for rule_id, versions in self.versions.items()
-        }
-        for _ in range(MAX_CYCLES):
-            try:
-                return list(TopologicalSorter(needs).static_order())
-            except CycleError as error:
-                cycle = error.args[1][::-1]
-                message = f"These rules depend on each other: {' -> '.join(cycle[:20])}."
-                self.findings.error(needs[cycle[0]][cycle[1]], "DEPENDENCY_CYCLE", message)
-                needs[cycle[0]] = {}
-        return list(needs)
 
     def _results(self, rule_id: str, reader: RuleDecl | None, place: Place, *, quiet: bool = False) -> Results | None:
         """What a rule gives, over those of its versions that are in force when the reader is."""

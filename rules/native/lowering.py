@@ -1,7 +1,7 @@
 """Checked nodes as Python statements, for the days of one set of figures. `closures` says what each node means.
 
 What does not depend on a fact is worked out here, once. A slot has a variable `v1`; a boolean's grounds, where they
-can become a reason, are in `v1why`; and a result's plain JSON is in `v1plain`.
+can become a reason, are in `v1why`.
 """
 
 import ast
@@ -17,9 +17,7 @@ from rules.native.comparisons import is_in
 from rules.native.emit import KNOWN, Block, Expr, add_to, assign, item, literal, load, method, negation, when
 from rules.native.reading_facts import RUN, FactReads
 from rules.native.run import MissingFact, Run, Unknown, out_of_force
-from rules.native.spelling import writer
 from rules.native.tree import AS_OF, AS_OF_TIME, MAX_GROUNDS, Node
-from rules.native.types import Type
 from rules.values import NONE
 
 _OPERATORS: dict[Any, ast.operator | ast.cmpop] = {
@@ -34,7 +32,7 @@ _OPERATORS: dict[Any, ast.operator | ast.cmpop] = {
     operator.ne: ast.NotEq(),
     is_in: ast.In(),
 }
-_KEEPS_FIRST: dict[Any, ast.cmpop] = {min: ast.LtE(), max: ast.GtE()}
+KEEPS_FIRST: dict[Any, ast.cmpop] = {min: ast.LtE(), max: ast.GtE()}
 
 Put = Callable[[Node, Block], None]
 """Adds the statements that leave a node's value wherever its caller wants it."""
@@ -52,8 +50,6 @@ class Lowering:
         self.whys: dict[str, Expr] = {}
         self.ran: dict[str, Expr] = {}
         """Whether each rule so far has run."""
-        self._written: dict[str, str] = {}
-        """The variables that have their plain JSON beside them, and the kind as which each was written."""
 
     def value(self, node: Node, block: Block) -> Expr:
         """An expression for a value whose grounds are not wanted. It must be used once, in `block`."""
@@ -91,10 +87,10 @@ class Lowering:
             case tree.Each():
                 return self._each(node, block)
             case tree.Let():
-                self._let(node, block)
+                self.let(node, block)
                 return self.value(node.body, block)
         variable = self._module.fresh()
-        self._choose(node, block, lambda part, inner: inner.append(assign(variable, self.value(part, inner))))
+        self.choose(node, block, lambda part, inner: inner.append(assign(variable, self.value(part, inner))))
         return load(variable)
 
     def _counted(self, node: Node, block: Block) -> Expr:
@@ -138,9 +134,9 @@ class Lowering:
             return emit.binary(args[0], ast.Is(), args[1])
         if function in _OPERATORS:
             return emit.binary(args[0], _OPERATORS[function], args[1])
-        if function in _KEEPS_FIRST and len(args) == 2:
+        if function in KEEPS_FIRST and len(args) == 2:
             left, right = (self.reads.held(arg, block) for arg in args)
-            return emit.choice(emit.binary(left, _KEEPS_FIRST[function], right), left, right)
+            return emit.choice(emit.binary(left, KEEPS_FIRST[function], right), left, right)
         return self._module.call(function, *args)
 
     def _junction(self, node: tree.Junction, block: Block) -> Expr:
@@ -163,7 +159,7 @@ class Lowering:
             run = [load(variable)]
         return join(*run)
 
-    def _choose(self, node: Node, block: Block, put: Put, *, explained: bool = False) -> None:
+    def choose(self, node: Node, block: Block, put: Put, *, explained: bool = False) -> None:
         """For the nodes that stand for one of their parts."""
         match node:
             case tree.If():
@@ -202,7 +198,7 @@ class Lowering:
             ways.append(inner)
         block.append(when(test, *ways))
 
-    def _let(self, node: tree.Let, block: Block) -> None:
+    def let(self, node: tree.Let, block: Block) -> None:
         for slot, bound in node.bindings:
             self.bind(slot, bound, block, explained=slot in self.explained)
 
@@ -270,50 +266,6 @@ class Lowering:
         self._kept(node, block, put)
         return load(variable)
 
-    def result(self, slot: str, node: Node, block: Block, grounds: list[Expr]) -> Expr:
-        """Set a rule's result, and give its plain JSON. With no grounds of its own, it takes the first of `grounds`."""
-        if writer(node.type) is None:
-            value = self.bind(slot, node, block, explained=slot in self.explained)
-            if isinstance(why := self.whys.get(slot), ast.Name):
-                block.append(assign(why.id, emit.either(why, *grounds)))
-            return value
-        self._write(node.type, variable := self._module.fresh(), node, block)
-        self._written[variable] = node.type.kind if node.type.is_number else ""
-        self.slots[slot] = load(variable)
-        return load(f"{variable}plain")
-
-    def _write(self, type_: Type, variable: str, node: Node, block: Block) -> None:
-        """Writing a number is slow, so each way through a node reuses the text of a figure or an earlier result."""
-        write = writer(type_)
-        assert write
-        match node:
-            case tree.If():
-                self._choose(node, block, partial(self._write, type_, variable))
-            case tree.Let():
-                self._let(node, block)
-                self._write(type_, variable, node.body, block)
-            case tree.Apply(args=(left, right)) if node.function in _KEEPS_FIRST:
-                sides = [self.reads.held(self.value(side, block), block) for side in (left, right)]
-                test = emit.binary(sides[0], _KEEPS_FIRST[node.function], sides[1])
-                block.append(when(test, *(self._copy(side, type_, variable) for side in sides)))
-            case tree.Lookup() if type_.is_number:
-                found = self.reads.lookup(node, [self.value(key, block) for key in node.keys], partial(_beside, write))
-                block.append(emit.unpack((variable, f"{variable}plain"), found))
-            case _:
-                value = self.value(node, block)
-                block += self._copy(value, type_, variable)
-
-    def _copy(self, value: Expr, type_: Type, variable: str) -> Block:
-        write = writer(type_)
-        assert write
-        if type_.is_number and isinstance(value, KNOWN):
-            plain: Expr = literal(write(value.value))
-        elif isinstance(value, ast.Name) and self._written.get(value.id) == type_.kind:
-            plain = load(f"{value.id}plain")
-        else:
-            plain = self._module.call(write, load(variable))
-        return [assign(variable, value), assign(f"{variable}plain", plain)]
-
     def truth(self, node: Node, variable: str, block: Block) -> None:
         """Add statements that set a boolean and its grounds."""
         why, grounds = f"{variable}why", emit.tuple_of()
@@ -341,11 +293,11 @@ class Lowering:
                     block.append(when(long, [assign(why, emit.start_of(load(why), MAX_GROUNDS))]))
                 return
             case tree.Let():
-                self._let(node, block)
+                self.let(node, block)
                 self.truth(node.body, variable, block)
                 return
             case tree.Otherwise() | tree.IfNone() | tree.UnlessNone() | tree.Dated() | tree.Skippable():
-                self._choose(node, block, lambda part, inner: self.truth(part, variable, inner), explained=True)
+                self.choose(node, block, lambda part, inner: self.truth(part, variable, inner), explained=True)
                 return
             case _:
                 value = self.value(node, block)
@@ -395,10 +347,6 @@ def _most_grounds(node: Node) -> int:
     return 1 + sum(
         MAX_GROUNDS if isinstance(part, many) else isinstance(part, tree.Compare) for part in tree.deciding(node)
     )
-
-
-def _beside(write: Callable[[Any], Any], value: Any) -> tuple[Any, Any]:
-    return value, write(value)
 
 
 def _known_call(decide: Callable[[Any, Run], dict[str, Any]], facts: Any, run: Run) -> dict[str, Any]:

@@ -7,10 +7,10 @@ from msgspec import Struct
 
 from rules.native import closures
 from rules.native.arithmetic import cause
-from rules.native.closures import Frame
 from rules.native.declarations import DEFAULT_BUDGET_MS
 from rules.native.graph import Stop
 from rules.native.linker import Linked, Source
+from rules.native.logic import Frame
 from rules.native.run import Unknown, known_part, unknown_among
 from rules.native.spelling import writer
 from rules.native.tree import Why, of_rule

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from typing import Any
 
-from rules.native import attempt, closures, explain
+from rules.native import attempt, closures, explain, logic
 from rules.native.arithmetic import cause
 from rules.native.attempt import Attempt
-from rules.native.closures import Explained, Frame
 from rules.native.graph import Plan, Stop
 from rules.native.linker import Linked, Rule
+from rules.native.logic import Explained, Frame
 from rules.native.run import Unknown, known_part, unknown_among
 from rules.native.sourcing import Halt
 from rules.native.spelling import restorer, writer
@@ -137,7 +137,7 @@ class Walk:
 
     def _compute(self, rule: Rule, run: Explained, reach: Reach) -> tuple[Any, Why]:
         if type(reach) is Unknown:
-            return closures.attempt(run, self._frame, reach)
+            return logic.attempt(run, self._frame, reach)
         try:
             return run(self._frame)
         except ArithmeticError as error:
