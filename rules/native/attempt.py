@@ -12,7 +12,7 @@ from rules.native.claims import Claims
 from rules.native.graph import Stop
 from rules.native.linker import Rule
 from rules.native.logic import Frame
-from rules.native.run import MissingFact, Run
+from rules.native.run import STEPS_PER_GROUND, MissingFact, Run
 from rules.native.sourcing import Fetch, Halt, Sources
 from rules.native.table_rows import Row
 from rules.native.tree import MAX_GROUNDS, Why, of_rule
@@ -43,7 +43,7 @@ class Attempt(Run):
         self.case, self.facts, self.day, self.clock = case, case.facts, day, clock
         self.steps, self.ends, self.approved, self.claims = steps, ends, approved, claims
         self.people, self.figures, self.assumed, self.warnings = {}, [], {}, []
-        self.fetch = None
+        self.fetch, self.held = None, ""
         if sources:
             self.frame = Frame(self)
             self.fetch = Fetch(sources, self.frame, case, answers, approved)
@@ -95,6 +95,8 @@ class Attempt(Run):
             mismatches = self.claims.mismatches(self.case.claims, truths, self.clock, warnings)
         if self.case.reading == FIRST_READING:
             why, warnings = explain.as_first_read(why), self.figure_warnings() + warnings
+        if stated:
+            self.spend(STEPS_PER_GROUND * sum([1 + len(each[2]) for each in stated]))
         private: explain.Private = {}
         reasons = explain.reasons(why, stated, private)
         assumed = self.assumed

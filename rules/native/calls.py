@@ -54,6 +54,7 @@ def lookup(checker: "Checker", table: Table, args: list[Node], scope: Scope) -> 
         if isinstance(arg, tree.Fact):
             comparisons.check_values(checker, arg.type, type_, True)
     scope.ends(table.span)
+    checker.unpaid += len(table.rows) if table.takes_first else 0
     return tree.Lookup(table.type, any(arg.secret for arg in args), table, tuple(args))
 
 
@@ -99,6 +100,7 @@ def _expand(checker: "Checker", function: FunctionDecl, syntax: Syntax, args: li
         type_ = (
             wanted if isinstance(arg, Const) and not wanted.is_number else replace(arg.type, optional=wanted.optional)
         )
+        type_ = replace(type_, any_text=True) if param.kind == "STRING" and type_.values else type_
         bindings.append((checker.slot(), arg))
         inner.names[param.name] = Read(type_, arg.secret, bindings[-1][0], *comparisons.names(arg, written), whose)
     checker.calling.append(function.body)

@@ -249,6 +249,9 @@ class Checker:
             message = "`otherwise` follows an optional value, or the result of a rule that may not run."
             raise Mistyped(f"{message} A missing fact has no default.")
         optional = value.type.optional
+        if optional and NONE in value.type.values and not (isinstance(fallback, Const) and fallback.value == NONE):
+            message = f'`{clipped(syntax.args[0].spelt())}` may be the text "none", which would be taken for no value.'
+            raise Mistyped(f"{message} Give that value another name.")
         type_, (value, fallback) = operations.unite((value, fallback), "The two sides of `otherwise`")
         secret = value.secret or fallback.secret
         if result is not None:

@@ -6,7 +6,7 @@ from typing import Any
 
 from rules.native import logic, tree
 from rules.native.logic import Explained, Frame, Item, Value, attempt
-from rules.native.run import Unknown, out_of_force, unknown_among
+from rules.native.run import Unknown, out_of_force
 from rules.native.spelling import NO_LIMIT, OWNER, owned, restorer
 from rules.native.tree import Node, Why
 from rules.values import NONE
@@ -54,7 +54,7 @@ def explained(node: Node) -> Explained:
             return partial(logic.every, runs) if node.thorough else partial(logic.either, stop, runs)
         case tree.Each(stop=bool(stop)):
             items = _items(node)
-            return lambda frame: logic.quantify(stop, items(frame))
+            return lambda frame: logic.quantify(stop, items(frame), frame)
         case tree.If():
             return logic.choose(explained(node.test), explained(node.then), explained(node.otherwise), node.exception)
         case tree.Otherwise(rule=rule):
@@ -74,6 +74,18 @@ def explained(node: Node) -> Explained:
             return _probe(node)
     run = value(node)
     return lambda frame: (run(frame), ())
+
+
+def result(node: Node) -> Explained:
+    """A rule's result, which is written into the trace."""
+    inner = explained(node)
+
+    def run(frame: Frame) -> tuple[Any, Why]:
+        found, why = inner(frame)
+        frame.run.spend_on(found, node.type)
+        return found, why
+
+    return run if tree.costs_to_write(node) else inner
 
 
 def _typed(node: tree.Fact | tree.Field) -> Callable[[Frame, Any], Any]:
@@ -136,7 +148,7 @@ def _person_result(node: tree.PersonResult) -> Explained:
 
     def run(frame: Frame) -> tuple[Any, Why]:
         person, column = holder(frame), frame.values.get(slot, {})
-        if doubt := unknown_among((person, column)):
+        if doubt := frame.doubt((person, column)):
             return doubt, ()
         return column.get(person, NONE), frame.whys.get(slot, {}).get(person, ())
 
@@ -186,7 +198,7 @@ def _strict(finish: Callable[[Frame, list[Any]], Any], args: tuple[Node, ...]) -
         values = [each(frame) for each in runs]
         for each in values:
             if type(each) is Unknown:
-                return unknown_among(values)
+                return frame.doubt(values)
         return finish(frame, values)
 
     return run
@@ -204,7 +216,7 @@ def _compare(node: tree.Compare) -> Explained:
                 may_have_no_limit and known == NO_LIMIT and not other.type.unlimited
             ):  # it holds for every number, or none
                 return (test(known, 0) if known is measured else test(0, known)), ()
-            return unknown_among((measured, limit)), ()
+            return frame.doubt((measured, limit)), ()
         holds, people = test(measured, limit), frame.values
         whose = people.get(node.whose, "")
         return holds, (
@@ -245,7 +257,7 @@ def _items(node: tree.Each) -> Callable[[Frame], Iterator[Item]]:
         items = source(frame)
         if type(items) is Unknown:
             frame.values[slot] = items
-            yield unknown_among((items, attempt(each, frame, items)[0], where and where_of(frame, items))), items, ()
+            yield frame.doubt((items, attempt(each, frame, items)[0], where and where_of(frame, items))), items, ()
             return
         frame.run.spend(len(items) * node.steps)
         for frame.values[slot] in items:
@@ -266,7 +278,7 @@ def _listing(node: tree.Each) -> Value:
 
     def run(frame: Frame) -> Any:
         found = list(items(frame))
-        if doubt := unknown_among(part for item in found for part in item[:2]):
+        if doubt := frame.doubt(part for item in found for part in item[:2]):
             return doubt
         return tuple([each for item in found for each in item[1]] if node.flat else [item[1] for item in found])
 
@@ -277,11 +289,11 @@ def _first(node: tree.Each) -> Value:
     items = _items(node)
 
     def run(frame: Frame) -> Any:
-        doubt = None
+        doubts: list[Any] = []
         for unsure, found, _ in items(frame):
+            doubts += unsure, found
             if not unsure:
-                return unknown_among((doubt, found)) or found
-            doubt = unknown_among((doubt, unsure, found))
-        return doubt or NONE
+                return frame.doubt(doubts) or found
+        return frame.doubt(doubts) or NONE
 
     return run

@@ -75,7 +75,7 @@ def member(checker: "Checker", syntax: Syntax, item: Node, items: Node, scope: S
 
 def check_values(checker: "Checker", known: Type, other: Type, written: bool) -> None:
     """Quoted values must all be possible; two ENUMs must share a value."""
-    if known.values and other.values:
+    if known.values and other.values and not (known.any_text or other.any_text):
         allowed = set(known.values)
         strays = [value for value in other.values if value not in allowed]
         if strays and (written or len(strays) == len(other.values)):

@@ -9,10 +9,13 @@ from rules.native.dates import check_succession
 from rules.native.declarations import RuleDecl
 from rules.native.pack import Pack
 from rules.native.tree import AS_OF, AS_OF_TIME, ELIGIBLE
+from rules.values import NONE
 
 MAX_CYCLES = 20
 """How many cycles are reported. Each costs a pass over the whole graph."""
 
+
+_NOBODY = (NONE, "[]", "{}")
 
 Versions = Mapping[str, list[RuleDecl]]
 
@@ -41,6 +44,10 @@ def _check_names(pack: Pack) -> None:
 def _check_references(pack: Pack) -> None:
     conditions = pack.conditions
     for name, decl in conditions.items():
+        for part in (part for part in parts(decl.condition) if (part.absent or NONE).lower() not in _NOBODY):
+            if any(inner.refers_to or inner.key for inner in parts(part)):
+                message = f"{part.name} holds ids, so its absence can only mean nobody: {', '.join(_NOBODY)}."
+                pack.findings.error(decl.place, "INVALID_VALUE", message)
         for part in (part for part in parts(decl.condition) if part.refers_to):
             target = conditions.get(part.refers_to)
             if target is None or not target.condition.key:

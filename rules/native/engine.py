@@ -1,7 +1,7 @@
 """A checked pack as a `Program`."""
 
 from bisect import bisect_right
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC, date, datetime
 from decimal import getcontext, setcontext
@@ -162,13 +162,25 @@ class Engine:
                 stand_in = past_review if isinstance(past_review, Evaluation) else result
         if stand_in.outcome not in ("eligible", "ineligible"):
             return result, steps
-        doubt = ranges.doubt(stand_in, figures, decide, self._awarded)
+        doubt = ranges.doubt(stand_in, figures, decide, self._awarded, self._secretly_keyed)
         if doubt is None or isinstance(doubt, Need):
             return (result if stopped else doubt or result), steps
         reason, warnings = doubt
         if approved:
             return replace(result, warnings=warnings + result.warnings), steps
         return ranges.for_review(result, stand_in, reason, warnings), steps
+
+    @cached_property
+    def _secretly_keyed(self) -> set[str]:
+        """The tables whose row can tell of a sensitive fact."""
+        lookups = (node for node in self._nodes() if isinstance(node, tree.Lookup))
+        return {node.table.name for node in lookups if node.secret}
+
+    def _nodes(self) -> Iterator[tree.Node]:
+        linked = self.linked
+        rules = (*linked.rules.values(), *linked.reviews.values(), *(rule for _, rule in linked.refusals))
+        params = (param for source in linked.sources.values() for param in source.params.values())
+        return tree.nodes((*(rule.parts for rule in rules), *params))
 
     @cached_property
     def _has_provisional_figures(self) -> bool:
@@ -181,22 +193,28 @@ class Engine:
         if fast and not case.fixed:
             run = Attempt(case, day, clock, steps, ends, approved, self._claims, self._sources, answers, self._keys)
             try:
-                return fast(run), run
+                result = fast(run)
+                return (self._held(result, run.held) if run.held else result), run
             except (MissingFact, ArithmeticError):
                 pass  # the interpreter finds what is missing, or says what went wrong
             except KeyError as error:
                 if error.args[0] not in self._fact_names:
                     raise
         run = Attempt(case, day, clock, steps, ends, approved, self._claims, self._sources, answers, self._keys)
-        return Walk(self._walker, run, plan).run(), run
+        return self._held(Walk(self._walker, run, plan).run(), run.held), run
+
+    def _held(self, result: Evaluation | Need, program: str) -> Evaluation | Need:
+        """A case is not denied while a program that it called needs review."""
+        if not program or isinstance(result, Need) or result.outcome != "ineligible":
+            return result
+        mirrors = {output.decl.name for output in self.linked.outputs if output.decl.outcome}
+        outputs = {name: value for name, value in result.outputs.items() if name not in mirrors}
+        return replace(result, outcome="needs_review", outputs=outputs, review_reason=f"{program} needs review.")
 
     @cached_property
     def _fact_names(self) -> set[str]:
         """The compiled function reads a fact or a field by subscript. Any other `KeyError` is a fault of ours."""
-        linked = self.linked
-        rules = (*linked.rules.values(), *linked.reviews.values(), *(rule for _, rule in linked.refusals))
-        fields = (node.name for rule in rules for node in tree.nodes(rule.parts) if isinstance(node, tree.Field))
-        return {*linked.pack.conditions, *fields}
+        return {*self.linked.pack.conditions, *(node.name for node in self._nodes() if isinstance(node, tree.Field))}
 
     def _compiled(self, event: str, as_of: str) -> tuple[Plan, Fast | None, date, date]:
         day = date.fromisoformat(as_of[:10])

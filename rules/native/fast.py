@@ -18,7 +18,7 @@ from rules.native.explain import as_json
 from rules.native.graph import Plan, Stop
 from rules.native.linker import Linked, Rule
 from rules.native.lowering import Lowering
-from rules.native.reading_facts import ASSUMED, FACTS, RUN
+from rules.native.reading_facts import ASSUMED, FACTS, RUN, FactReads
 from rules.native.tree import ELIGIBLE, MAX_GROUNDS, of_rule
 from rules.native.types import Type
 from rules.native.writing_results import ResultWrites
@@ -80,7 +80,8 @@ class _Builder:
         self._day = day
         self._module = emit.Module()
         rules, reviews = [rule for stop in plan for rule in stop.rules], [stop.review for stop in plan if stop.review]
-        self._lowering = Lowering(self._module, day, _explained(rules, reviews))
+        reads = FactReads(self._module, day, calls=bool(linked.pack.programs))
+        self._lowering = Lowering(self._module, day, reads, _explained(rules, reviews))
         self._writes = ResultWrites(self._module, self._lowering)
         every = tree.nodes(tuple(rule.parts for rule in rules + reviews))
         self._columns_read = {node.column for node in every if isinstance(node, tree.PersonResult)}
@@ -246,7 +247,10 @@ class _Builder:
         if rule.decl.shows:
             said["results"] = emit.dict_of({name: self._plain[rule.slot(name)] for name in rule.decl.shows})
         if said:
-            stated = emit.tuple_of(self._module.constant(rule.ground), person, why, emit.dict_of(said))
+            cited: Expr = self._module.constant(rule.ground)
+            for slot, ground in reversed(rule.cited):
+                cited = choice(self._lowering.slots[slot], self._module.constant(ground), cited)
+            stated = emit.tuple_of(cited, person, why, emit.dict_of(said))
             block.append(emit.do(method(load("stated"), "append", stated)))
 
     def _json(self, type_: Type, plain: Expr) -> _Template:

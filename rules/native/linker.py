@@ -44,6 +44,8 @@ class Rule(Struct, frozen=True, eq=False):
     each: Each | None
     last_day: date
     """That of the first of its tables and functions to run out."""
+    cited: list[tuple[str, Ground]]
+    """The slot and the ground of each exception to which, if it is the first to hold, the shown results are cited."""
 
     def slot(self, name: str) -> str:
         return f"{self.decl.id}.{name}"
@@ -215,7 +217,10 @@ class Linked:
             people = people if isinstance(people, tree.Fact) else tree.Fact(FAULTY, False, "")
             each = Each(scope.subject, people, checker.unpaid - unpaid)
         reads = scope.reads
-        return Rule(decl, ground, when, exceptions, results, [*reads.inputs], reads.relies_on, each, reads.last_day)
+        told = [(test.slot, own) for test, own, _ in overrides if decl.shows and (decl.restricted or not test.secret)]
+        return Rule(
+            decl, ground, when, exceptions, results, [*reads.inputs], reads.relies_on, each, reads.last_day, told
+        )
 
     def _result(self, decl: RuleDecl, name: str, node: Node, place: Place, when: Node | None) -> Node:
         """Check one result, and settle whether it is sensitive."""
@@ -246,6 +251,10 @@ class Linked:
             self.findings.error(place, "UNKNOWN_REFERENCE", f"fact is {decl.fact}, which is not declared.{hint}")
         if any(name in self.pack.conditions and self.pack.conditions[name].source for name in rule.inputs):
             self.findings.error(place, "INVALID_VALUE", "<refuse> tests the request, so it cannot read a sourced fact.")
+        for table in {node.table for node in tree.nodes(rule.when) if isinstance(node, tree.Lookup)}:
+            if any(row.provisional for row in table.rows):
+                message = f"{table.name} is provisional, so no request may be refused on it. Test it in a rule."
+                self.findings.error(place, "INVALID_VALUE", message)
         given = tree.Given(BOOLEAN, False, decl.fact, person)
         return replace(rule, when=tree.Junction(BOOLEAN, False, False, (given, rule.when or FAULT)))
 

@@ -9,14 +9,17 @@ A missing fact is an `Unknown` that names it, and so is whatever needs it. With 
 A boolean comes with its `Why`: for a false `and`, that of the first false operand; for a true one, that of them all.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-from rules.native.run import Run, Unknown, unknown_among
+from rules.native.run import Run, Unknown
 from rules.native.tree import AS_OF, AS_OF_TIME, MAX_GROUNDS, Why
 from rules.values import NONE
 from schemas.codes import ReasonCode
 from schemas.errors import Refused
+
+_STEPS_PER_DOUBT = 5
+_NAMES_PER_STEP = 16
 
 
 class Frame:
@@ -37,6 +40,14 @@ class Frame:
     def unknown(self, fact: str) -> Unknown:
         return self.doubts.get(fact) or Unknown([fact])
 
+    def doubt(self, values: Iterable[Any]) -> Unknown | None:
+        """The unknown ones among the values, as one. It costs steps, and more for many missing facts."""
+        needs = [*{id(each.needs): each.needs for each in values if type(each) is Unknown}.values()]
+        if not needs:
+            return None
+        self.run.spend(_STEPS_PER_DOUBT + (sum(map(len, needs)) // _NAMES_PER_STEP if len(needs) > 1 else 0))
+        return Unknown(needs[0].union(*needs[1:]) if len(needs) > 1 else needs[0])
+
 
 Value = Callable[[Frame], Any]
 Explained = Callable[[Frame], tuple[Any, Why]]
@@ -51,7 +62,7 @@ def attempt(run: Explained, frame: Frame, doubt: Unknown) -> tuple[Any, Why]:
     except ArithmeticError:
         return doubt, ()
     except Refused as refusal:
-        if refusal.code is not ReasonCode.NO_RULES_IN_FORCE:
+        if refusal.code not in (ReasonCode.NO_RULES_IN_FORCE, ReasonCode.RULE_ERROR):
             raise
         return doubt, ()
 
@@ -72,7 +83,7 @@ def either(stop: bool, runs: list[Explained], frame: Frame) -> tuple[Any, Why]:
         if truth is stop:
             return stop, why
         if type(truth) is Unknown:
-            doubt = unknown_among((doubt, truth))
+            doubt = frame.doubt((doubt, truth))
         grounds = (grounds + why)[:MAX_GROUNDS]
     return (doubt, ()) if doubt else (not stop, grounds)
 
@@ -85,7 +96,7 @@ def every(runs: list[Explained], frame: Frame) -> tuple[Any, Why]:
         if parts[-1][0] is not True:
             settled = Unknown(())
     deciding = [part for part in parts if part[0] is False] or parts
-    if doubt := unknown_among(truth for truth, _ in deciding):
+    if doubt := frame.doubt(truth for truth, _ in deciding):
         return doubt, ()
     return deciding[0][0], tuple(ground for _, why in deciding for ground in why)[:MAX_GROUNDS]
 
@@ -101,7 +112,7 @@ def choose(test: Explained, then: Explained, otherwise: Explained, exception: bo
         if type(first) is not Unknown and _same(first, second):
             return first, (why + other)[:MAX_GROUNDS]
         del frame.run.figures[notes:]
-        return unknown_among((truth, first, second)), ()
+        return frame.doubt((truth, first, second)), ()
 
     return run
 
@@ -114,7 +125,7 @@ def if_none(usual: Explained, fallback: Explained) -> Explained:
         other, why = attempt(fallback, frame, result)
         if result.if_any is not None and type(other) is not Unknown and _same(result.if_any, other):
             return other, why
-        return unknown_among((result, other)), ()
+        return frame.doubt((result, other)), ()
 
     return run
 
@@ -127,16 +138,17 @@ def skippable(usual: Explained, fallback: Explained) -> Explained:
     return run
 
 
-def quantify(stop: bool, items: Iterator[Item]) -> tuple[Any, Why]:
-    doubt: Unknown | None = None
+def quantify(stop: bool, items: Iterator[Item], frame: Frame) -> tuple[Any, Why]:
+    doubts: list[Any] = []
     grounds: Why = ()
     for unsure, truth, why in items:
         if truth is stop and not unsure:
             return stop, why
         if truth is stop or type(truth) is Unknown:
-            doubt = unknown_among((doubt, unsure, truth))
-        grounds = (grounds + why)[:MAX_GROUNDS]
-    return (doubt, ()) if doubt else (not stop, grounds)
+            doubts += unsure, truth
+        elif len(grounds) < MAX_GROUNDS:
+            grounds = (grounds + why)[:MAX_GROUNDS]
+    return (frame.doubt(doubts), ()) if doubts else (not stop, grounds)
 
 
 def _same(first: Any, second: Any) -> bool:

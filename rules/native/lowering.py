@@ -39,11 +39,11 @@ Put = Callable[[Node, Block], None]
 
 
 class Lowering:
-    def __init__(self, module: emit.Module, day: date, explained: set[str]) -> None:
+    def __init__(self, module: emit.Module, day: date, reads: FactReads, explained: set[str]) -> None:
         """`explained` are the slots whose grounds can become a reason."""
         self._module = module
         self._day = day
-        self.reads = FactReads(module, day)
+        self.reads = reads
         self.explained = explained
         self.slots: dict[str, Expr] = {AS_OF: emit.attribute(load(RUN), "day"), "": literal("")}
         self.slots[AS_OF_TIME] = emit.attribute(load(RUN), "clock")

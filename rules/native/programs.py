@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from rules.native import tree
 from rules.native.dates import Span
 from rules.native.operations import Mistyped
-from rules.native.run import Run, Unknown
+from rules.native.run import STEPS_PER_CALL, Run, Unknown
 from rules.native.spelling import OWNER, owned, restorer
 from rules.native.tags import Findings
 from rules.native.types import BOOLEAN, PERSON, PROGRAM, STRING, Type, common, type_of
@@ -37,6 +37,8 @@ class CalledProgram:
         self._engine = engine
         structure, linked = engine.structure, engine.linked
         self._facts = Condition("", "RECORD", fields=structure.conditions)
+        terms = tree.nodes(tuple(rule.parts for rule in linked.rules.values()))
+        self._steps = STEPS_PER_CALL + sum(1 for _ in terms)
         self.is_timed = linked.timed
         last = date.fromisoformat(structure.last_day) if structure.last_day else date.max
         self.span = Span(date.min, last, linked.pack.place)
@@ -85,6 +87,7 @@ class CalledProgram:
         return any(told) and not wanted.sensitive
 
     def _decide(self, type_: Type, people: _People, record: Any, run: Run) -> dict[str, Any]:
+        run.spend(self._steps)
         needs: _Needs = {}
         facts = _Sending(run, people, needs).value(record, type_, self._facts, "")
         try:
@@ -93,6 +96,8 @@ class CalledProgram:
             if refusal.code is ReasonCode.NO_RULES_IN_FORCE:
                 return self._result(NOT_IN_FORCE, Evaluation("ineligible"), [])
             raise Refused(refusal.code, f"{self._engine.ref['name']}: {refusal.message}") from None
+        if result.outcome == "needs_review":
+            run.held = self._engine.ref["name"]
         run.warnings += [warning for warning in result.warnings if warning not in run.warnings]
         run.assumed |= {f"{self._alias}.{each['fact']}": each["value"] for each in result.assumed}
         reasons = [
@@ -106,12 +111,11 @@ class CalledProgram:
 
     def _result(self, outcome: str, result: Evaluation, missing: list[str]) -> dict[str, Any]:
         doubt = Unknown(missing) if outcome == "undetermined" else None
-        unknown = {name: doubt for name, _ in self._outputs} if doubt else {}
         return {
             "program": self._engine.ref["name"],
             "outcome": outcome,
             "eligible": doubt or outcome == "eligible",
-            "outputs": unknown | result.outputs,
+            "outputs": _filled(result.outputs, dict(self._type.fields)["outputs"], doubt) if doubt else result.outputs,
             "missing": missing,
             "review_reason": result.review_reason or NONE,
             "reasons": result.reasons,
@@ -154,6 +158,13 @@ class _Sending:
         if PERSON in type_.origin and any(part.kind == "RECORD" for part in field.parts):
             return owned(plain, record[OWNER])
         return restore(plain) if (restore := restorer(field)) else plain
+
+
+def _filled(value: Any, type_: Type, doubt: Unknown) -> Any:
+    """An undetermined program's output, with `doubt` for each part that it left out."""
+    if type(value) is dict:
+        return value | {name: _filled(value.get(name, doubt), field, doubt) for name, field in type_.fields}
+    return [_filled(item, type_.item, doubt) for item in value] if type_.item and type(value) is list else value
 
 
 def _as_written(type_: Type, alias: str) -> Type:

@@ -39,9 +39,12 @@ class _Asks(Exception):
 
 
 def doubt(
-    stand_in: Evaluation, figures: Sequence[Row], decide: Decide, awarded: Sequence[Condition]
+    stand_in: Evaluation, figures: Sequence[Row], decide: Decide, awarded: Sequence[Condition], secret: set[str]
 ) -> tuple[str, list[Notice]] | Need | None:
-    """Why the case needs review, and its warnings. `None` if the result is the same at every end."""
+    """Why the case needs review, and its warnings. `None` if the result is the same at every end.
+
+    A row of a table in `secret` is named without its keys.
+    """
     usual = _award(stand_in, awarded)
     try:
         tried = {frozenset(ends.items()): award for ends, award in _at_ends({}, figures, decide, awarded)}
@@ -55,7 +58,8 @@ def doubt(
         read = dict.fromkeys(row for ends in tried for row, _ in sorted(ends, key=lambda each: each[0].span))
         rows = sorted([row for row in read if _matters(row, tried)] or read, key=lambda row: (row.table, row.texts))
         effect = f"Within that range, {_spread([usual, *tried.values()])}."
-    named = " ".join(f"The figure {row.name} is provisional. {row.provisional}" for row in rows[:_MOST_NAMED])
+    names = [(row.table if row.table in secret else row.name, row.provisional) for row in rows[:_MOST_NAMED]]
+    named = " ".join(f"The figure {name} is provisional. {why}" for name, why in dict.fromkeys(names))
     warnings = dict.fromkeys(row.warning for row in rows)
     return f"{named} {effect}", [Notice(code=WarningCode.PROVISIONAL_FIGURE, message=each) for each in warnings]
 

@@ -22,8 +22,10 @@ _ROWS_KEPT = 4096
 
 
 class FactReads:
-    def __init__(self, module: emit.Module, day: date) -> None:
+    def __init__(self, module: emit.Module, day: date, *, calls: bool) -> None:
+        """`calls` is whether the pack calls a program, which may ask whose any record is."""
         self._module = module
+        self._calls = calls
         self._day = day
         self._seen: dict[tuple[str, str], Expr] = {}
         """What the code so far is sure to have read, by holder and name."""
@@ -85,7 +87,7 @@ class FactReads:
     def field(self, node: tree.Field, holder: Expr, block: Block) -> Expr:
         """Of a plain record, or of a person."""
         people, marks = node.record.type.people, node.holds_owned_records
-        marks = marks and any(part.absent is not None for part in node.type.parts[1:])
+        marks = marks and (self._calls or any(part.absent is not None for part in node.type.parts[1:]))
         holder = self.held(holder, block)
         record = self.record_of(holder, people, block) if people else holder
         owner = holder if people else item(record, literal(OWNER))

@@ -14,6 +14,13 @@ from schemas.parts import Notice
 if TYPE_CHECKING:
     from rules.native.table_rows import Row
 
+STEPS_PER_NAME = 5
+"""For each fact that a list of missing ones names."""
+STEPS_PER_GROUND = 10
+"""For each comparison in a reason about a person."""
+STEPS_PER_CALL = 200
+"""For calling a program, besides its own terms and steps."""
+
 
 class Unknown:
     """A value that cannot be had without the facts that it names."""
@@ -31,7 +38,19 @@ class MissingFact(Exception):
 
 
 class Run:
-    __slots__ = ("approved", "assumed", "clock", "day", "ends", "facts", "figures", "people", "steps", "warnings")
+    __slots__ = (
+        "approved",
+        "assumed",
+        "clock",
+        "day",
+        "ends",
+        "facts",
+        "figures",
+        "held",
+        "people",
+        "steps",
+        "warnings",
+    )
 
     facts: dict[str, Any]
     """Plain, by name. `None` is a fact that is stated to be unknown."""
@@ -46,6 +65,8 @@ class Run:
     """The end at which to take a provisional row. One that is not here gives its stand-in."""
     figures: "list[Row]"
     """The provisional rows that were read."""
+    held: str
+    """The name of a called program that needs review, if there is one."""
     assumed: dict[str, Any]
     warnings: list[Notice]
 
@@ -57,6 +78,19 @@ class Run:
         self.steps -= steps
         if self.steps < 0:
             too_many_steps()
+
+    def spend_on(self, value: Any, type_: Type) -> None:
+        """For writing a value: a step for each item of each list in it. One list may stand there many times."""
+        if type(value) in (Unknown, str) or value is None:
+            return
+        if type_.item:
+            self.spend(len(value))
+            for item in value if type_.item.holds_list else ():
+                self.spend_on(item, type_.item)
+            return
+        for name, field in type_.fields:
+            if field.item or field.fields:
+                self.spend_on(value.get(name), field)
 
     def field(self, record: Mapping[str, Any], name: str, type_: Type, origin: str, owner: str | None = None) -> Any:
         """A plain record's plain field, the declared meaning of its absence, or an `Unknown`."""

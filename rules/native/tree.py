@@ -269,6 +269,12 @@ def costs_to_use(node: Node) -> bool:
     return node.type.item is not None and not node.type.choices and not isinstance(node, Const | Each)
 
 
+def costs_to_write(node: Node) -> bool:
+    """Whether writing this result takes a step for each item of its lists, since nothing has paid for them."""
+    item = node.type.item
+    return (costs_to_use(node) or item.holds_list) if item else node.type.holds_list
+
+
 def costs_to_read(node: Fact | Field) -> bool:
     """Whether reading this list takes a step for each item, because it must be copied."""
     if node.type.item is None or (isinstance(node, Field) and not node.is_plain):

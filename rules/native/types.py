@@ -41,6 +41,8 @@ class Type(Struct, frozen=True):
     """Of a fact or a field, the plain value for which its absence stands."""
     choices: bool = False
     """Of a LIST: it is a fact's choices, and so no longer than the ENUM."""
+    any_text: bool = False
+    """Of an ENUM that was passed as a STRING: another caller may pass other values, so a test of them is no fault."""
 
     @property
     def is_number(self) -> bool:
@@ -59,6 +61,10 @@ class Type(Struct, frozen=True):
     @property
     def holds_sensitive(self) -> bool:
         return any(part.sensitive for part in self.parts)
+
+    @property
+    def holds_list(self) -> bool:
+        return self.item is not None or any(field.holds_list for _, field in self.fields)
 
     @property
     def may_be_partial(self) -> bool:
@@ -160,7 +166,11 @@ def _common(first: Type, second: Type) -> Type | None:
     if first.is_text and second.is_text:
         if not (first.values and second.values):
             return Type("STRING", people=first.people) if first.people == second.people else STRING
-        return Type("ENUM", values=tuple(dict.fromkeys(first.values + second.values)))
+        return Type(
+            "ENUM",
+            values=tuple(dict.fromkeys(first.values + second.values)),
+            any_text=first.any_text or second.any_text,
+        )
     if first.kind != second.kind:
         return None
     if first.item and second.item and first != second:

@@ -9,7 +9,7 @@ from rules.native.attempt import Attempt
 from rules.native.graph import Plan, Stop
 from rules.native.linker import Linked, Rule
 from rules.native.logic import Explained, Frame
-from rules.native.run import Unknown, known_part, unknown_among
+from rules.native.run import STEPS_PER_NAME, Unknown, known_part, unknown_among
 from rules.native.sourcing import Halt
 from rules.native.spelling import restorer, writer
 from rules.native.tree import ELIGIBLE, MAX_GROUNDS, Why, of_rule
@@ -43,7 +43,7 @@ class _Compiled:
         self.when = closures.explained(rule.when) if rule.when else None
         self.exceptions = [(slot, closures.explained(test)) for slot, test in rule.exceptions]
         self.results = [
-            (name, rule.slot(name), closures.explained(node), _Writer(node.type), node.type.kind == "BOOLEAN")
+            (name, rule.slot(name), closures.result(node), _Writer(node.type), node.type.kind == "BOOLEAN")
             for name, node in rule.results.items()
         ]
 
@@ -73,6 +73,8 @@ class Walk:
         self._gates: list[tuple[Rule, Reach, Any, Why]] = []
         self._stated: list[explain.Stated] = []
         self._doubts: list[Unknown] = []
+        self._places: dict[str, dict[str, int]] = {}
+        """Where each person stands in their list."""
 
     def run(self) -> Evaluation | Need:
         self._test_refusals()
@@ -150,7 +152,7 @@ class Walk:
         if when is None:
             return reach, ()
         applies, why = self._compute(rule, when, reach)
-        return applies is not False and (unknown_among((reach, applies)) or True), why
+        return applies is not False and (self._frame.doubt((reach, applies)) or True), why
 
     def _rule(self, rule: Rule, reach: Reach, person: str) -> Reach:
         ran, because = self._applies(rule, reach)
@@ -186,11 +188,12 @@ class Walk:
 
     def _report(self, rule: Rule, ran: Reach, person: str, results: dict[str, Any]) -> None:
         """Pass on what the rule gave: to later rules, to the outcome and to the reasons."""
-        values, whys = self._frame.values, self._frame.whys
+        frame = self._frame
+        values, whys = frame.values, frame.whys
         for name in rule.results if person else ():
             value = values[rule.slot(name)]
             if type(ran) is Unknown:
-                value = unknown_among((ran, value)) if type(value) is Unknown else Unknown(ran.needs, value)
+                value = frame.doubt((ran, value)) if type(value) is Unknown else Unknown(ran.needs, value)
             values[rule.column(name)][person] = value
             whys[rule.column(name)][person] = whys.get(rule.slot(name), ())
         said: dict[str, Any] = {}
@@ -207,7 +210,8 @@ class Walk:
         if shown := {name: results[name] for name in rule.decl.shows if results[name] is not None}:
             said["results"] = shown
         if said:
-            self._stated.append((rule.ground, person, why, said))
+            ground = next((ground for slot, ground in rule.cited if values[slot] is True), rule.ground)
+            self._stated.append((ground, person, why, said))
 
     def _denials(self) -> Why:
         return tuple(each for _, ran, value, why in self._gates if ran is True and value is False for each in why)
@@ -249,17 +253,15 @@ class Walk:
     def _missing(self, doubt: Unknown) -> list[str]:
         """In the order in which the events bind them and, among people, in the request's order."""
         needs = doubt.needs - self._frame.skipped or doubt.needs
-        facts = dict.fromkeys(name for stop in self._plan for name in stop.conditions)
-        places = {name: at for at, name in enumerate(facts)}
+        self._run.spend(len(needs) * STEPS_PER_NAME)
+        bound = dict.fromkeys(name for stop in self._plan for name in stop.conditions)
+        facts, people = {name: at for at, name in enumerate(bound)}, self._places
+        for name in self._run.people.keys() - people.keys():
+            people[name] = {id_: at for at, id_ in enumerate(self._run.people[name])}
 
         def place(need: str) -> tuple[int, int, str]:
             fact, _, rest = need.partition("[")
-            people = list(self._run.people.get(fact, ()))
-            person = rest.partition("]")[0]
-            return (
-                places.get(fact.partition(".")[0], len(places)),
-                people.index(person) if person in people else 0,
-                need,
-            )
+            person = people.get(fact, {}).get(rest.partition("]")[0], 0)
+            return facts.get(fact.partition(".")[0], len(facts)), person, need
 
         return sorted(needs, key=place)

@@ -6,8 +6,9 @@ from functools import partial
 from typing import Any
 
 from rules.native import emit, tree
-from rules.native.emit import KNOWN, Block, Expr, assign, literal, load, when
+from rules.native.emit import KNOWN, Block, Expr, assign, literal, load, method, when
 from rules.native.lowering import KEEPS_FIRST, Lowering
+from rules.native.reading_facts import RUN
 from rules.native.spelling import writer
 from rules.native.tree import Node
 from rules.native.types import Type
@@ -22,6 +23,10 @@ class ResultWrites:
 
     def add(self, slot: str, node: Node, block: Block, grounds: list[Expr]) -> Expr:
         """Set a rule's result, and give its plain JSON. With no grounds of its own, it takes the first of `grounds`."""
+        if tree.costs_to_write(node):
+            value = self._lowering.bind(slot, node, block, explained=False)
+            block.append(emit.do(method(load(RUN), "spend_on", value, self._module.constant(node.type))))
+            node = tree.Read(node.type, node.secret, slot, "")
         if writer(node.type) is None:
             value = self._lowering.bind(slot, node, block, explained=slot in self._lowering.explained)
             if isinstance(why := self._lowering.whys.get(slot), ast.Name):

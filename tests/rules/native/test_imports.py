@@ -194,3 +194,37 @@ def test_a_call_that_does_not_fit_is_found(screening, argument, message):
 def test_a_call_must_give_each_fact_whose_absence_has_no_meaning(screening):
     action = "programs = [care({people: [{id: p} for p in family]})]"
     assert "The fact people of care needs the fields age" in errors(screening(action))[0]
+
+
+def test_a_case_is_not_denied_while_a_called_program_needs_review(write):
+    files = write(
+        "caller", CALLS[0], CALLS[2], rule("money({a: income}).eligible"), '<output name="ok" outcome="true"/>'
+    )
+    result = decide(files, {"income": 60})
+    assert (result.outcome, result.outputs, result.review_reason) == ("needs_review", {}, "base needs review.")
+    assert decide(files, {"income": 60}, verdict="approve").outcome == "eligible"
+
+
+def test_an_unknown_part_of_a_called_programs_output_needs_that_programs_missing_facts(write):
+    ages = rule("ages = [{id: p, age: p.age} for p in people] return all(p.age > 0 for p in people)")
+    write("care", PEOPLE.format("people", "age"), ages, '<output name="ages"/>')
+    action = "all(r.age > 1 for r in care({people: [{id: p, age: p.years} for p in family]}).outputs.ages)"
+    files = write("caller", CALLS[1], CALLS[3], rule(action))
+    assert decide(files, {"family": [{"id": "a"}]}).missing == ["family[a].years"]
+
+
+def test_a_persons_records_inside_records_can_be_passed_to_a_program(write):
+    job = '<item type="RECORD"><field name="pay" type="RECORD"><field name="v" type="AMOUNT"/></field></item>'
+    write("jobs", f'<condition name="jobs" type="LIST">{job}</condition>', rule("all(j.pay.v > 1 for j in jobs)"))
+    family = f"""<condition name="family" type="LIST" key="id"><item type="RECORD"><field name="id" type="STRING"/>
+        <field name="jobs" type="LIST">{job}</field></item></condition>"""
+    call = '<program name="work" pack="jobs" version="1" folder="../jobs"/>'
+    files = write("caller", call, family, rule("all(work({jobs: p.jobs}).eligible for p in family)"))
+    assert decide(files, {"family": [{"id": "a", "jobs": [{"pay": {"v": 2}}]}]}).outcome == "eligible"
+
+
+def test_each_call_of_a_program_costs_steps(write, monkeypatch):
+    monkeypatch.setattr("rules.native.engine.EVALUATION_STEPS", 5000)
+    files = write("caller", CALLS[0], CALLS[3], rule("all(money({a: 1}).eligible for p in family)"))
+    with pytest.raises(Refused, match="steps for one decision"):
+        decide(files, {"family": [{"id": f"p{n}"} for n in range(30)]})

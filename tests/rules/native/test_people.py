@@ -301,3 +301,34 @@ def test_the_bound_on_work_counts_the_terms_of_a_loop_and_not_only_its_items():
     assert decide(files, {"people": [{"id": f"p{n}", "age": n} for n in range(30)]}).outcome == "eligible"
     refused = refusal(files, {"people": [{"id": f"p{n}", "age": n} for n in range(600)]})
     assert (refused.code, "3,000,000 steps" in refused.message) == (ReasonCode.LIMIT_EXCEEDED, True)
+
+
+@pytest.mark.parametrize(
+    "condition",
+    [
+        '<condition name="x" type="STRING" refersTo="people" absent="ann"/>',
+        """<condition name="x" type="LIST" absent='["ann"]'><item type="STRING" refersTo="people"/></condition>""",
+    ],
+)
+def test_an_absent_reference_can_only_mean_nobody(condition):
+    assert "its absence can only mean nobody" in errors(pack(PEOPLE, condition, rule("true")))[0]
+
+
+def test_the_text_none_is_never_taken_for_no_value():
+    kinds = '(if p.age > 50 then "senior" else "none" for p in people)'
+    assert 'may be the text "none"' in errors(pack(PEOPLE, rule(f'x = first{kinds} otherwise "senior" return true')))[0]
+    assert value_of(f'first{kinds} otherwise "none"') == "none"
+
+
+def test_a_text_parameter_takes_tests_of_values_that_this_caller_cannot_pass():
+    body = code("body", 'group in ["chip"] or (if a > 1 then group else "adult") == "chip"')
+    function = f'<function name="is_chip"><param name="group" type="STRING"/>{body}</function>'
+    assert value_of("any(is_chip(p.status) for p in people)", FAMILY, function, a=2) is False
+
+
+@pytest.mark.parametrize(("test", "citation"), [("p.age > 50", "Act 9"), ('p.status == "citizen"', "Act")])
+def test_shown_results_are_cited_to_the_exception_that_held_unless_that_tells_a_secret(test, citation):
+    exception = f'<exception citation="Act 9">{code("when", test)}{code("action", "n = 2")}</exception>'
+    files = pack(PEOPLE, rule("n = 1", "P", 0, more=f'{EACH} shows="n" discloses="n"', inner=exception), rule("true"))
+    reasons = decide(files, {"people": FAMILY[:2]}).reasons[1:]
+    assert [(each["citation"], each["results"]) for each in reasons] == [("Act", {"n": 1}), (citation, {"n": 2})]

@@ -182,3 +182,18 @@ def test_a_figure_with_no_range_goes_to_review_and_only_a_stored_decision_has_ju
     assert "gives no range" in decide(files).review_reason
     stored = decide(files, reading=FIRST_READING)
     assert (stored.outcome, [warning["code"] for warning in stored.warnings]) == ("eligible", ["PROVISIONAL_FIGURE"])
+
+
+def test_no_request_is_refused_on_a_provisional_figure():
+    constant = '<constant name="most" type="AMOUNT" provisional="Soon.">5 (4 to 9)</constant>'
+    refuse = '<refuse fact="a" when="a > most">Too much.</refuse>'
+    assert "most is provisional, so no request may be refused" in errors(pack(constant, refuse, rule("true")))[0]
+
+
+def test_the_reason_for_review_gives_no_sensitive_key():
+    status = '<condition name="status" type="STRING" sensitive="true"/>'
+    table = """<table name="t"><key name="k" type="STRING"/><column name="v" type="AMOUNT"/>
+        <row provisional="Soon.">refugee | 77 (70 to 80)</row></table>"""
+    files = pack(status, table, rule("pay = t(status) return true"), '<output name="pay" required="true"/>')
+    reason = decide(files, {"status": "refugee"}).review_reason
+    assert reason == "The figure t is provisional. Soon. Within that range, pay is from $70 to $80."
