@@ -8,7 +8,8 @@ from decisis.runtime.topology import CONSUMERS
 from decisis.runtime.wiring import ServicePorts
 from decisis.workers.decision_metrics import DecisionMetrics
 from decisis.workers.draining import run_fused
-from decisis.workers.handlers import EnvelopeReader, EnvelopeWriter, IntakeHandler, IntakeParser, StageHandler
+from decisis.workers.envelopes import EnvelopeReader, EnvelopeWriter
+from decisis.workers.handlers import IntakeHandler, IntakeParser, StageHandler
 from decisis.workers.interactive import Interactive
 from decisis.workers.recorder import Recorder
 from decisis.workers.registrar_handler import RegistrarHandler, Watcher

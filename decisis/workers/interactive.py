@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from confluent_kafka import Message
 
 from decisis.runtime.pipeline import StageRunner, Waiting
-from decisis.workers.handlers import EnvelopeWriter, IntakeParser
+from decisis.workers.envelopes import EnvelopeWriter
+from decisis.workers.handlers import IntakeParser
 from infra.kafka.runner import Handled
 from schemas.envelope import Envelope
 

@@ -6,7 +6,7 @@ from typing import Protocol
 from confluent_kafka import Message
 
 from decisis.runtime.pipeline import HANDFUL, StageRunner
-from decisis.workers.handlers import EnvelopeReader
+from decisis.workers.envelopes import EnvelopeReader
 from infra.kafka.registrar import Registrar, Written
 from infra.kafka.runner import Handled
 from schemas.envelope import Envelope

@@ -1,0 +1,81 @@
+"""Envelopes as bytes: reading them from the inner topics, and writing them there."""
+
+from collections.abc import Iterable
+
+import msgspec
+from confluent_kafka import Message
+
+from decisis.runtime.pipeline import refuse
+from infra.kafka.client import Output
+from infra.kafka.origins import OriginReader, trace_headers
+from infra.kafka.runner import Handled
+from infra.kafka.topics import Topics
+from schemas.codes import ReasonCode
+from schemas.envelope import Envelope
+from schemas.errors import Unavailable
+from schemas.jsonio import dumps
+from schemas.limits import ENVELOPE_BYTES
+from schemas.trace import Action
+
+_decode = msgspec.json.Decoder(Envelope | Action).decode
+
+
+class _Format(msgspec.Struct):
+    format: str
+
+
+class EnvelopeReader:
+    """Reads what the stage before has written."""
+
+    def __init__(self, stage: str, origin_reader: OriginReader, *, takes_actions: bool = False) -> None:
+        self._stage = stage
+        self._origin_reader = origin_reader
+        self._takes_actions = takes_actions
+
+    def open(self, message: Message) -> Envelope | Action:
+        value = message.value() or b""
+        try:
+            item: Envelope | Action = _decode(value)
+            if self._takes_actions if isinstance(item, Action) else item.identity is not None:
+                return item
+        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+            self._hold_if_newer(value)
+        (origin,) = self._origin_reader.origins([message])
+        cause = f"The record is not an envelope. Only Decisis may write to {message.topic()}; send requests to intake."
+        return refuse(Envelope(origin), self._stage, ReasonCode.UNREADABLE_ENVELOPE, cause)
+
+    def _hold_if_newer(self, value: bytes) -> None:
+        try:
+            kind, _, version = msgspec.json.decode(value, type=_Format).format.partition("/")
+        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+            return
+        if kind in ("envelope", "action") and version.isdecimal() and version != "1":
+            raise Unavailable(f"A later release wrote {kind}/{version[:9]}. Upgrade this worker.")
+
+
+class EnvelopeWriter:
+    """Sends envelopes to the next topic, and refused ones straight to the registrar."""
+
+    def __init__(self, stage: str, topics: Topics, onward: str) -> None:
+        self._stage = stage
+        self._onward = topics.name(onward)
+        self._registrar = topics.name("guarded")
+
+    def send(self, envelopes: Iterable[Envelope]) -> Handled:
+        outputs = [self._output(envelope) for envelope in envelopes]
+        return Handled(outputs, len(outputs))
+
+    def _output(self, envelope: Envelope) -> Output:
+        if envelope.refusal is not None:
+            envelope = Envelope(envelope.origin, envelope.identity, refusal=envelope.refusal, timings=envelope.timings)
+        try:
+            value = dumps(envelope)
+        except (TypeError, ValueError, OverflowError, RecursionError, msgspec.EncodeError) as error:
+            cause = f"A fault in Decisis: the result cannot be written ({type(error).__name__}). Report it."
+            return self._output(refuse(envelope, self._stage, ReasonCode.INTERNAL_ERROR, cause))
+        if len(value) > ENVELOPE_BYTES:
+            cause = f"The result is past the limit of {ENVELOPE_BYTES >> 20} MiB. Send fewer or shorter list items."
+            return self._output(refuse(envelope, self._stage, ReasonCode.LIMIT_EXCEEDED, cause))
+        assert envelope.identity is not None
+        topic = self._onward if envelope.refusal is None else self._registrar
+        return Output(topic, envelope.identity.trace_id, value, trace_headers(envelope.origin))
