@@ -63,7 +63,8 @@ SELECT
     v.person, v.request_id
 FROM $db.rule_steps AS v
 LEFT JOIN $db.ruleset_masks AS m ON v.ruleset_hash = m.ruleset_hash AND v.outcome = m.outcome
-WHERE concat('auditor_', v.tenant) = authenticatedUser() AND (m.all_shown OR has(m.shown_rules, v.rule_id));
+WHERE concat('auditor_', v.tenant) = authenticatedUser() AND (m.all_shown OR has(m.shown_rules, v.rule_id))
+SETTINGS max_bytes_before_external_sort = 500000000, max_bytes_ratio_before_external_sort = 0;
 
 CREATE OR REPLACE VIEW $restricted.comparisons $on_cluster DEFINER = CURRENT_USER SQL SECURITY DEFINER AS
 SELECT
