@@ -15,7 +15,7 @@ from rules.native.tables import Table
 from rules.native.tags import Place
 from rules.native.tree import AS_OF, Const, Ground, Node, Read
 from rules.native.types import FAULTY, Type, common
-from rules.values.names import clipped
+from rules.values.names import clipped, loose
 
 if TYPE_CHECKING:
     from rules.native.checker import Checker
@@ -47,15 +47,25 @@ def call(checker: "Checker", syntax: Syntax, args: list[Node], scope: Scope) -> 
 
 def lookup(checker: "Checker", table: Table, args: list[Node], scope: Scope) -> Node:
     operations.need(table.name, args, len(table.keys))
-    for arg, (name, type_) in zip(args, table.keys, strict=True):
+    for at, (arg, (name, type_)) in enumerate(zip(args, table.keys, strict=True)):
         if common(arg.type, type_) is None:
             raise Mistyped(f"The key {name} of {table.name} must be {type_}, but is {arg.type}.")
         comparisons.check_values(checker, type_, arg.type, isinstance(arg, Const))
         if isinstance(arg, tree.Fact):
             comparisons.check_values(checker, arg.type, type_, True)
+        if arg.type.values and (table.takes_first or table.fallbacks[at] is not None):
+            _check_spelling(table, at, arg.type.values)
     scope.ends(table.span)
     checker.unpaid += len(table.rows) if table.takes_first else 0
     return tree.Lookup(table.type, any(arg.secret for arg in args), table, tuple(args))
+
+
+def _check_spelling(table: Table, at: int, values: tuple[str, ...]) -> None:
+    """A row for `tx` would be passed over in silence, where another row takes whatever is left."""
+    spellings = {loose(value): value for value in values}
+    for text, row in table.key_texts[at].items():
+        if text not in values and (right := spellings.get(loose(text))):
+            raise Mistyped(f'The row at {row.span.place} has "{clipped(text)}", but this value is spelt "{right}".')
 
 
 def check_alone(checker: "Checker", function: FunctionDecl, scope: Scope) -> None:

@@ -151,6 +151,11 @@ class Table:
         return keys
 
     @cached_property
+    def key_texts(self) -> list[dict[str, Row]]:
+        """For each key, its cells as they are written, each with a row that has it."""
+        return [{row.texts[at]: row for row in self.rows} for at in range(len(self._keys))]
+
+    @cached_property
     def type(self) -> Type:
         values = [value for row in self.rows for value in (row.value, *(row.ends or ()))]
         if len(self._columns) == 1:

@@ -134,11 +134,10 @@ def test_the_manual_explains_every_code():
     assert [code for code in codes if f"`{code}`" not in manual] == []
 
 
-@pytest.mark.parametrize("name", ["medicaid-ny", "airline"])
-def test_a_mutated_pack_gives_findings_or_decisions_and_never_a_traceback(name):
-    files = loader.read_pack(loader.SHIPPED / name)
-    given = jsonio.loads(files["cases.jsonl"].splitlines()[0])
-    files = {path: data for path, data in files.items() if path.endswith(".xml")}
+@pytest.mark.parametrize("folder", ["tests/rules/packs/released/medicaid-ny", "rules/packs/airline"])
+def test_a_mutated_pack_gives_findings_or_decisions_and_never_a_traceback(folder):
+    given = jsonio.loads((loader.SHIPPED / (ROOT / folder).name / "cases.jsonl").read_bytes().splitlines()[0])
+    files = {path: data for path, data in loader.read_pack(ROOT / folder).items() if path.endswith(".xml")}
     words = re.split(rb'((?<==")[^"]*(?=")|(?<=[ >(])[\w%.-]+(?=[ \n()<]))', files["rules.xml"])
     junk = [b"", b"9" * 99, b"(", b"/ 0", b"[]", b"LIST", b"0001-01-01", b"9999-12-31", "²İ".encode()] * 10
     rng, ran = random.Random(1), 0

@@ -197,3 +197,14 @@ def test_the_reason_for_review_gives_no_sensitive_key():
     files = pack(status, table, rule("pay = t(status) return true"), '<output name="pay" required="true"/>')
     reason = decide(files, {"status": "refugee"}).review_reason
     assert reason == "The figure t is provisional. Soon. Within that range, pay is from $70 to $80."
+
+
+@pytest.mark.parametrize(("table", "key", "rest"), [("", 'fallback="other"', "other"), ('match="first"', "", "any")])
+def test_a_misspelt_key_does_not_quietly_take_the_row_for_the_rest(table, key, rest):
+    state = '<condition name="state" type="ENUM"><enumValues><value>TX</value></enumValues></condition>'
+    rows = f"<row>Tx | 5</row><row>GU | 4</row><row>{rest} | 3</row>"
+    table = f'<table name="t" {table}><key name="k" type="ENUM" {key}/><column name="v" type="AMOUNT"/>{rows}</table>'
+    assert errors(pack(state, table, rule("a < t(state)"))) == [
+        'TYPE_ERROR: The row at r.xml:3 has "Tx", but this value is spelt "TX".'
+    ]
+    assert errors(pack(state, table.replace("Tx", "TX"), rule("a < t(state)"))) == []
