@@ -17,7 +17,7 @@ from infra.settings import Settings
 from schemas.errors import UsageError
 
 
-class Parcel(msgspec.Struct, frozen=True, tag_field="format", tag="spool/1"):
+class SpooledBatch(msgspec.Struct, frozen=True, tag_field="format", tag="spool/1"):
     topic: str
     values: list[bytes]
 
@@ -29,7 +29,7 @@ class Spool:
     def keep(self, topic: str, values: Sequence[bytes]) -> None:
         """Returns once they are on disk."""
         name = f"{time.time_ns()}-{secrets.token_hex(4)}-{len(values)}.json"
-        write_private(self.folder / name, msgspec.json.encode(Parcel(topic, list(values))))
+        write_private(self.folder / name, msgspec.json.encode(SpooledBatch(topic, list(values))))
         for folder in (self.folder, *self.folder.parents[:2]):
             handle = os.open(folder, os.O_RDONLY)
             try:
@@ -40,25 +40,25 @@ class Spool:
     def count(self) -> int:
         return sum(int(path.stem.rpartition("-")[2]) for path in self._paths())
 
-    def drain(self, send: Callable[[Parcel], object]) -> int:
-        """Sends each parcel, the oldest first, and returns how many requests went. An error keeps the rest."""
+    def drain(self, send: Callable[[SpooledBatch], object]) -> int:
+        """Sends each batch, the oldest first, and returns how many requests went. An error keeps the rest."""
         sent = 0
-        for path, parcel in self._claimed():
-            send(parcel)
+        for path, batch in self._claimed():
+            send(batch)
             path.unlink()
-            sent += len(parcel.values)
+            sent += len(batch.values)
         return sent
 
     def _paths(self) -> list[Path]:
         return sorted(self.folder.glob("*-*-*[0-9].json"))
 
-    def _claimed(self) -> Iterator[tuple[Path, Parcel]]:
+    def _claimed(self) -> Iterator[tuple[Path, SpooledBatch]]:
         for path in self._paths():
             try:
                 with path.open("rb") as file:
                     fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
                     if path.exists():
-                        yield path, msgspec.json.decode(file.read(), type=Parcel)
+                        yield path, msgspec.json.decode(file.read(), type=SpooledBatch)
             except (BlockingIOError, FileNotFoundError):
                 continue  # another process is sending it
             except msgspec.DecodeError:

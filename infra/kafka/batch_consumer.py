@@ -13,7 +13,7 @@ from infra.kafka.reader import place, with_unopened
 from infra.kafka.topics import Topics
 from infra.settings import Settings
 from infra.telemetry.health import WorkerHealth
-from schemas.errors import Unavailable
+from schemas.errors import Unavailable, UsageError
 
 _IDLE_COMMIT_SECONDS = 0.5
 _HOLDING_POLL_SECONDS = 0.01
@@ -24,7 +24,7 @@ _RECORDS_AT_ONCE = 50
 Partition = tuple[str, int]
 
 
-class OffsetGap(Exception):
+class OffsetGap(UsageError):
     """Records that this group never handled are gone from the topic. Only an operator may decide to go on."""
 
 

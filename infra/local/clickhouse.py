@@ -39,10 +39,10 @@ class ClickHouse(Service):
         passwords = {variable: self._password(login) for login, variable in access.PASSWORD_VARIABLES.items()}
         return super().process_environment() | passwords | {"DECISIS_CLICKHOUSE_PORT": str(self.port)}
 
-    def prepare(self, say: software.Say) -> list[str]:
+    def prepare(self) -> list[str]:
         write_private(self.folder / "config.xml", _CONFIGURATION.read_bytes())
         write_private(self.folder / "users.xml", access.USERS_XML.read_bytes())
-        return python_module("infra.local.clickhouse_server", str(software.clickhouse(say)))
+        return python_module("infra.local.clickhouse_server", str(software.clickhouse()))
 
     def answers(self) -> bool:
         login = {"X-ClickHouse-User": access.ADMIN, "X-ClickHouse-Key": self._password(access.ADMIN)}

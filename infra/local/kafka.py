@@ -81,8 +81,8 @@ class Broker(Service):
     def format_arguments(self) -> list[str]:
         return [f"--cluster-id={self.state.cluster_id(self.nodes)}", "--config=server.properties"]
 
-    def prepare(self, say: software.Say) -> list[str]:
-        java = [str(software.java(say)), *_JVM, "-cp", software.kafka_classpath(say)]
+    def prepare(self) -> list[str]:
+        java = [str(software.java()), *_JVM, "-cp", software.kafka_classpath()]
         write_private(self.folder / "server.properties", "".join(f"{k}={v}\n" for k, v in self.configuration().items()))
         if not (self.folder / "data" / "meta.properties").exists():
             command = [*java, "kafka.tools.StorageTool", "format", *self.format_arguments()]

@@ -26,9 +26,9 @@ class Redis(Service):
             "maxmemory-policy": "noeviction",
         }
 
-    def prepare(self, say: software.Say) -> list[str]:
+    def prepare(self) -> list[str]:
         write_private(self.folder / "redis.conf", "".join(f"{k} {v}\n" for k, v in self.configuration().items()))
-        return [str(software.redis_server(say)), "./redis.conf"]
+        return [str(software.redis_server()), "./redis.conf"]
 
     def answers(self) -> bool:
         try:

@@ -7,7 +7,6 @@ from pathlib import Path
 from infra.local.errors import StartFailed
 from infra.local.files import log_tail, private_folder
 from infra.local.processes import Daemon, stop_all, wait_until
-from infra.local.software import Say, quiet
 from infra.local.state import State
 
 START_SECONDS = 180
@@ -42,15 +41,15 @@ class Service(ABC):
         return dict(os.environ)
 
     @abstractmethod
-    def prepare(self, say: Say) -> list[str]:
-        """Gets the software, writes the configuration into the folder, and returns the command to run there."""
+    def prepare(self) -> list[str]:
+        """Writes the configuration into the folder, and returns the command to run there."""
 
     @abstractmethod
     def answers(self) -> bool: ...
 
-    def launch(self, say: Say = quiet) -> None:
+    def launch(self) -> None:
         private_folder(self.folder)
-        self.daemon.spawn(self.prepare(say), self.log, self.folder, self.process_environment())
+        self.daemon.spawn(self.prepare(), self.log, self.folder, self.process_environment())
 
     def wait(self) -> None:
         if not wait_until(lambda: not self.pid or self.answers(), START_SECONDS):

@@ -93,7 +93,7 @@ class LocalStack:
         for service in services:
             service.claim_ports()
         with ThreadPoolExecutor(len(services)) as pool:
-            list(pool.map(lambda service: service.launch(), services))
+            list(pool.map(Service.launch, services))
 
 
 def stop_services(home: Path, grace: float = STOP_SECONDS) -> int:
