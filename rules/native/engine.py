@@ -41,6 +41,8 @@ _NO_CLOCK = datetime.min.replace(tzinfo=UTC)
 """Stands for `now` where `as_of` is stated, and so the clock is not read."""
 _FIRST_READING_STEPS = 1000 * EVALUATION_STEPS
 """The first release counted only items, so a decision that it stored may take far more steps."""
+_RERUN_DISCOUNT = 4
+"""A run at the ends of provisional figures pays for one step in this many, since a case may need 64 such runs."""
 _STAND_INS: ranges.Ends = {}
 
 
@@ -152,7 +154,7 @@ class Engine:
         def decide(ends: ranges.Ends) -> tuple[Evaluation | Need, list[Row]]:
             nonlocal steps
             again, run = self._attempt(case, answers, approved or stopped, steps, ends)
-            steps = run.steps
+            steps -= (steps - run.steps) // _RERUN_DISCOUNT
             return again, run.figures
 
         stand_in, figures = result, run.figures

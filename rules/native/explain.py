@@ -48,7 +48,8 @@ def as_first_read(why: Why) -> Why:
 
 def _add(why: Why, found: dict[tuple[str, str], Any], private: Private) -> None:
     for ground, measured, limit, holds, subject, whose in why:
-        type_, person = ground.type, subject or whose
+        is_hidden = ground.secret and not ground.restricted
+        type_, person = ground.type, subject if is_hidden else subject or whose
         reason: Any = found.get((ground.group, person))
         if reason is None:
             reason = found[ground.group, person] = ground.reason.copy()
@@ -60,7 +61,7 @@ def _add(why: Why, found: dict[tuple[str, str], Any], private: Private) -> None:
             comparison = _in_words(ground, type_, measured, limit, holds)
         else:
             comparison = (_of_amounts if type_.kind == "AMOUNT" else _of_others)(ground, type_, measured, limit, holds)
-        if whose and whose != (subject if ground.secret and not ground.restricted else person):
+        if whose and whose != person:
             comparison["subject"] = whose
         if ground.restricted:
             comparison["restricted"] = True

@@ -332,3 +332,10 @@ def test_shown_results_are_cited_to_the_exception_that_held_unless_that_tells_a_
     files = pack(PEOPLE, rule("n = 1", "P", 0, more=f'{EACH} shows="n" discloses="n"', inner=exception), rule("true"))
     reasons = decide(files, {"people": FAMILY[:2]}).reasons[1:]
     assert [(each["citation"], each["results"]) for each in reasons] == [("Act", {"n": 1}), (citation, {"n": 2})]
+
+
+def test_a_reason_does_not_say_whose_sensitive_fact_decided_the_case():
+    result = decide(pack(PEOPLE, rule('all(p.status == "citizen" for p in people)')), {"people": FAMILY})
+    assert result.outcome == "ineligible"
+    assert "ann" not in jsonio.dumps(result.reasons).decode()
+    assert b'"subject":"ann"' in bytes(result.steps)

@@ -40,3 +40,12 @@ def test_work_that_no_loop_spells_out_is_counted(parts, person):
     for program in (loader.load(files), interpreted(files)):
         with pytest.raises(Refused, match="steps for one decision"):
             program.evaluate(program.validate({"people": people}, now=NOW))
+
+
+def test_runs_at_the_ends_of_figures_count_a_quarter():
+    figures = [f'<constant name="c{n}" type="AMOUNT" provisional="Soon.">5 (4 to 6)</constant>' for n in range(4)]
+    files = pack(PEOPLE, *figures, rule("all(p.age < c0 + c1 + c2 + c3 for p in people)"))
+    people = [{"id": f"p{n}", "age": 1} for n in range(900)]
+    assert decide(files, {"people": people[:200]}).outcome == "eligible"
+    with pytest.raises(Refused, match="steps for one decision"):
+        decide(files, {"people": people})
