@@ -23,7 +23,7 @@ _LONGEST_NAME = 4
 def _patterns() -> tuple[re.Pattern[str], re.Pattern[str]]:
     """From the `@` to the end, and from the `@` backwards to the start."""
     at = rf"@ ?| @ | ?{_WORD_AT} ?|%40| at (?=[\w-]{{1,63}}(?:{_WORD_DOT}))"
-    dot, letter = rf"(?:\.|{_WORD_DOT})", rf"[^\W\d_{UNSPACED}]"
+    dot, letter = rf"(?:\.|。(?=(?:com|org|net|gov|edu|cn)(?![a-z]))|{_WORD_DOT})", rf"[^\W\d_{UNSPACED}]"
     label = rf"(?:[^\W{UNSPACED}]|-){{1,63}}+|[\w-]{{1,20}}+"
     end = rf"(?P<end>xn--[a-z0-9]++|{letter}{{2,63}}+|中国|公司|网络|香港|台湾)"
     domain = rf"(?:{label}){dot}(?:(?:[^\W{UNSPACED}]|-){{1,63}}+{dot}){{0,8}}{end}"

@@ -1,7 +1,7 @@
 """Telephone, Social Security, Chinese identity and card numbers: their shapes, and when a shape is one of them.
 
-`212-555-0147` is a telephone number wherever it stands. `2125550147` and `555-0147` need a word that says so, and
-`212 555 1234` may be three figures of a row.
+`212-555-0147` is a telephone number wherever it stands, and `555-0147` needs a word that says so. `2125550147` may be
+an invoice's number, and `212 555 1234` three figures of a row.
 """
 
 import re
@@ -113,10 +113,17 @@ def _american(number: Number) -> bool:
         return True
     is_assigned = number.digits[-10] > "1" and number.digits[-7] > "1"
     if len(number.groups) < 3:
-        return number.is_called(_PHONE) or (is_assigned and number.is_near(_PHONE) and not number.is_something_else())
+        is_likely = (len(number.groups) == 1 and not _DAY.match(number.text[:8])) or number.is_near(_PHONE)
+        return number.is_called(_PHONE) or (is_assigned and is_likely and not number.is_something_else())
     if number.is_in_link():
         return number.is_called(_PHONE)
     return _is_plausible(number, _PHONE) and (is_assigned or ("-" in number.text and not number.is_reference()))
+
+
+def _with_commas(number: Number) -> bool:
+    """As dictation writes it. A list of figures has that shape too, but no figure starts with 0."""
+    is_part = re.search(r"\d, ?\Z", number.before[-3:]) or re.match(r", ?\d", number.after)
+    return not (is_part or _is_hotline(number)) and (number.groups[-1][0] == "0" or number.is_called(_PHONE))
 
 
 def _chinese(number: Number) -> bool:
@@ -163,7 +170,7 @@ FINDERS: dict[Identifier, Finder] = {
             rf"[1-8]\d\d~?\d{{3}}~?{_BIRTH}~?\d{{3}}~?[\dXx]": _resident,
         },
         {
-            r"\d(?:~?\d){8}|\d{3},\d{2,3},\d{3,4}": lambda number: number.is_called(_SSN),
+            r"\d(?:~?\d){8}|\d{3}, ?\d{2,3}, ?\d{3,4}": lambda number: number.is_called(_SSN),
             r"\d(?:~?\d){16}~?[\dXx]|\d{15}": lambda number: number.is_called(_RESIDENT),
         },
     ),
@@ -178,6 +185,7 @@ FINDERS: dict[Identifier, Finder] = {
     "phone": _Shapes(
         {
             _AMERICAN: _american,
+            r"[2-9]\d\d, ?[2-9]\d\d, ?\d{4}": _with_commas,
             _CHINESE: _chinese,
             _CHINA + r"(?:\(0\d{2,3}\) ?|0\d{2,3}[- ])[2-9]\d{2,3}[- ]?\d{4}": lambda number: not number.is_reference(),
             r"(?:\+[2-9]|\(\+[2-9]\d{0,2}\))(?:~?\(?\d\)?){7,13}~?\d": _international,

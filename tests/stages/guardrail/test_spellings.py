@@ -38,6 +38,10 @@ MASKED = lines("""
     Phone: «5550147»
     Tel. «555.0147»
     Cell #«2125550147»
+    Maria Lopez, «2125550147», Bronx. She left «12125550148» too.
+    It is «212, 555, 0147». Call her at «212, 555, 1234».
+    SSN «123, 45, 6789»
+    请写信到«ann＠example。org»。
     Her number is «555-0100».
     You can reach Ms. Lee after five on «2125550147».
     Text «212-5550147» or «212555-0147».
@@ -127,6 +131,8 @@ UNTOUCHED = lines("""
     Your confirmation number is 100234567. Su factura es 100234567.
     **Invoice** 100234567 was paid.
     Call about case 2125550147.
+    Order 2125550147 of 2026031512 came to $2345678901.
+    The amounts are 546, 785, 1183. Call us if yours is 298, 546, 785, 1183, 1421.
     Tracking number 4111111111111111
     Your receipt is upload-20260310143009.pdf, or scan_202603101.png.
     It came at 20260310143009, which is 1773153009 or 1773153009000.
