@@ -1,7 +1,12 @@
 """Reads TOML, as every settings file and every part of a pack is read."""
 
 import re
+from codecs import BOM_UTF8
 from typing import Any
+
+_KEY_PARTS = 32
+_DEEP_KEY = rb"""(?m)(?:^|[\[{,])(?:[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+\.){%d}""" % _KEY_PARTS
+"""The time and memory that `tomllib` takes grow with the square of a key's parts."""
 
 
 class NotToml(ValueError):
@@ -16,8 +21,11 @@ def parse_toml(source: bytes) -> dict[str, Any]:
     """UTF-8, with or without the mark that Windows puts first."""
     import tomllib
 
+    if deep := re.search(_DEEP_KEY, source := source.removeprefix(BOM_UTF8)):
+        line = source.count(b"\n", 0, deep.end()) + 1
+        raise NotToml(f"too deep: a key at line {line} has more than {_KEY_PARTS} parts; shorten it", line)
     try:
-        return tomllib.loads(source.decode("utf-8-sig"))
+        return tomllib.loads(source.decode())
     except UnicodeDecodeError:
         raise NotToml("not UTF-8 text; save it as UTF-8") from None
     except (ValueError, RecursionError) as error:
