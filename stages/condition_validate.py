@@ -1,10 +1,11 @@
 """Pins the rule set, and any rollout's sides, for the rest of the trip, and types and checks each fact."""
 
 from collections.abc import Iterable
+from datetime import datetime
 
 from msgspec.structs import replace
 
-from rules.values.names import nearest
+from rules.values.names import clipped, nearest
 from schemas.codes import ReasonCode
 from schemas.decided import Validated
 from schemas.envelope import Envelope
@@ -13,6 +14,7 @@ from schemas.jsonio import loads
 from schemas.parsed import Identity, Parsed, Resolution
 from stages.common.resolution import request_of, resume
 from stages.common.rollout.pin import case_of, pin, sensitive_facts
+from stages.common.unknown_fields import meant_field
 from stages.ports import Later, Ports, Stage
 
 _NOTHING_TO_CHECK = Validated()
@@ -34,16 +36,30 @@ def build(ports: Ports) -> Stage:
             raise _unknown(identity.program, cause, settings.programs or ())
         if parsed.is_open_question:
             return replace(envelope, validated=_NOTHING_TO_CHECK)
-        now = envelope.origin.received_at
+        try:
+            return replace(envelope, validated=validate(identity, parsed, envelope.origin.received_at))
+        except Refused as refused:
+            raise _with_misplaced_field(refused, parsed) from None
+
+    def validate(identity: Identity, parsed: Parsed, now: datetime) -> Validated:
         if (trial := catalog.trial(identity.tenant, identity.program)) is not None:
-            return replace(envelope, validated=pin(catalog, trial, identity, parsed, now))
+            return pin(catalog, trial, identity, parsed, now)
         if (program := (live := catalog.live(identity.tenant)).get(identity.program)) is None:
             cause = f"no live rule set is named {identity.program!r}"
-            raise _unknown(identity.program, cause, filter(settings.allows, live))
-        case = case_of(program, parsed, now, assume)
-        return replace(envelope, validated=Validated(program.ref, case, sensitive_facts(program)))
+            raise _unknown(identity.program, cause, filter(tenants(identity.tenant).allows, live))
+        return Validated(program.ref, case_of(program, parsed, now, assume), sensitive_facts(program))
 
     return condition_validate
+
+
+def _with_misplaced_field(refused: Refused, parsed: Parsed) -> Refused:
+    """Whoever moved `facts.tenantId` to `metadata`, as the refusal advises, would be decided for the wrong tenant."""
+    for key in loads(parsed.facts) if refused.code == ReasonCode.UNKNOWN_FACT else ():
+        is_named = f" {clipped(key)} is not a known fact" in f" {refused.message}"
+        if is_named and (field := meant_field(key, ("tenant", "as_of", "subject_id"))):
+            hint = f"If {clipped(key)} is the request's {field}, send it as {field}, beside facts and not among them."
+            return Refused(refused.code, f"{refused.message} {hint}")
+    return refused
 
 
 def _unknown(name: str, cause: str, programs: Iterable[str]) -> Refused:

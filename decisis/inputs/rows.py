@@ -1,5 +1,6 @@
 """What every kind of file gives: a request with its gaps filled in, or a row that could not become one."""
 
+import re
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 
 _ABSENT = (Raw(b"null"), Raw(b'""'))
 _members = msgspec.json.Decoder(dict[str, Raw]).decode
+_DATA = re.compile(rb'true|false|"?[-$]?\d[\d\s,./:+TZ-]*"?')
 _KEPT_OF_A_BAD_ROW = 32 * 1024
 """Characters. Escaped, at six bytes each, they still fit in a request."""
 
@@ -91,7 +93,7 @@ def filled(value: bytes, filling: Filling) -> bytes:
         return value
     request: dict[str, Any] = dict(row)
     if "expected" in row:  # a test case
-        request = {key: row[key] for key in row if not _is_note(key)}
+        request = {key: row[key] for key in row if _is_request_field(key) or _holds_data(key, row[key])}
     if program and not has_program:
         request["program"] = program
     try:
@@ -111,9 +113,14 @@ def filled(value: bytes, filling: Filling) -> bytes:
 
 
 @lru_cache(maxsize=256)
-def _is_note(key: str) -> bool:
-    """Whether a test case's field is for its readers. One such as `asOf` is not, and stays in to be refused."""
-    return key != "id" and not key.startswith(CLAIM_PREFIX) and meant_field(key) is None
+def _is_request_field(key: str) -> bool:
+    """Whether a test case's field is more than a note. One such as `asOf` is, and stays in to be refused."""
+    return key == "id" or key.startswith(CLAIM_PREFIX) or meant_field(key) is not None
+
+
+def _holds_data(key: str, value: Raw) -> bool:
+    """A figure, a date or a yes or no is likelier a fact out of its place than a note."""
+    return key != "expected" and _DATA.fullmatch(bytes(value)) is not None
 
 
 def _as_text(value: Raw) -> Raw | str:

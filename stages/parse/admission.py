@@ -10,6 +10,7 @@ from rules.values.names import clipped
 from schemas.codes import ReasonCode
 from schemas.envelope import Origin
 from schemas.errors import Refused
+from schemas.jsonio import loads
 from schemas.metadata import read_metadata
 from schemas.parsed import UNREADABLE_ROW, Identity, Parsed
 from schemas.strict_json import leading_members
@@ -36,6 +37,9 @@ def admit(request: dict[str, Any], request_hash: str, origin: Origin) -> tuple[I
         if field in request:
             sound_name(request, field, origin)
     identity, parsed = read_request(request, request_hash, origin.channel)
+    if parsed.is_open_question and (claims := loads(parsed.claims)):
+        message = f"claims.{clipped(next(iter(claims)))}: a question with no facts has nothing to compare a claim with."
+        raise Refused(ReasonCode.UNKNOWN_FACT, f"{message} Send the program and its facts too, or leave the claim out.")
     if parsed.review is not None:
         check_undamaged(parsed.review.reviewer, "review.reviewer")
         check_reasoned(parsed.review.verdict, parsed.review.note)

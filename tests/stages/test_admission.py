@@ -144,3 +144,15 @@ def test_metadata_counts_in_the_hash_and_changes_no_result():
     assert [plain["request_hash"], marked["request_hash"]] == [request_hash(encoded(each)) for each in requests]
     assert plain["request_hash"] != marked["request_hash"]
     assert (plain["outputs"], plain["segments"]) == (marked["outputs"], marked["segments"])
+
+
+@pytest.mark.parametrize("claim", [{"claims": {"income": 5}}, {"expected_income": 5, "program": "airline"}])
+def test_a_claim_on_an_open_question_is_refused(claim):
+    refusal = run({"request_id": "q", "question": "Do savings count?"} | claim).refusal
+    assert (refusal.reason_code, refusal.message.partition(":")[0]) == ("UNKNOWN_FACT", "claims.income")
+
+
+@pytest.mark.parametrize(("fact", "field"), [("tenantId", "tenant"), ("tenant", "tenant"), ("as_of_date", "as_of")])
+def test_a_request_field_among_the_facts_is_refused_with_its_right_place(fact, field):
+    result = decisis.decide(BASE | {"facts": {"household_size": 1, fact: "x"}})
+    assert (result["reason_code"], f"send it as {field}, beside facts" in result["message"]) == ("UNKNOWN_FACT", True)

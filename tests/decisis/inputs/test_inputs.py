@@ -283,8 +283,9 @@ def test_metadata_must_name_a_column_that_is_no_request_field(write, name, cause
         list(read_requests(write("request_id,Notes,As Of Date\n"), "p", [name]))
 
 
-def test_a_test_case_does_not_drop_a_misspelt_field_as_a_note(write):
-    assert fates(write('{"id": "c", "asOf": "2026-01-01", "expected": {"a": 1}}'), "p") == ["UNKNOWN_FIELD"]
+@pytest.mark.parametrize("field", ['"asOf": "today"', '"effective": "2026-01-01"', '"tips": 9000', '"veteran": true'])
+def test_a_test_case_does_not_drop_a_misspelt_field_or_a_stray_fact_as_a_note(write, field):
+    assert fates(write(f'{{"id": "c", {field}, "expected": {{"a": 1}}}}'), "p") == ["UNKNOWN_FIELD"]
 
 
 @pytest.mark.parametrize(
