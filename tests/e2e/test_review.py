@@ -185,3 +185,19 @@ def test_a_resolution_can_be_reproduced(live):
 )
 def test_a_mistake_on_the_command_line_is_named(options, words):
     assert words in decisis(None, "review", "resolve", "a", "--reviewer", "x", "--verdict", "deny", *options, status=2)
+
+
+def test_approving_a_case_that_turns_on_a_provisional_figure_awards_the_stand_in_and_reproduces(live):
+    member = {"id": "p1", "age": 70, "disabled": False, "student": "none", "immigration_status": "citizen"}
+    member |= {"weekly_work_hours": 0, "income": [{"kind": "pension", "amount": 1300}]}
+    expenses = {"shelter": 600, "utilities": ["heating_cooling"]}
+    facts = {"state": "OH", "tanf": 0, "assets": 0, "expenses": expenses, "members": [member]}
+    (first,) = live.decide([{"request_id": "estimate", "program": "snap-us", "as_of": "2026-11-10", "facts": facts}])
+    assert (first["outcome"], checks.codes(first)) == ("needs_review", {"PROVISIONAL_FIGURE"})
+
+    command = ("review", "resolve", "estimate", "--reviewer", "caseworker-1", "--verdict", "approve", "--json")
+    decided = json.loads(decisis(live, *command))
+    assert (decided["outcome"], checks.codes(decided)) == ("eligible", {"PROVISIONAL_FIGURE"})
+    assert decided["outputs"] == first["outputs"]
+    assert row_of(live, "estimate")["status"] == "resolved"
+    decisis(live, "audit", "reproduce", "estimate")
