@@ -11,6 +11,7 @@ from itertools import islice
 import psutil
 from confluent_kafka import TopicPartition
 
+from decisis.operations.access import local_actor
 from decisis.operations.migrate import migrate
 from decisis.runtime.topology import FUSED_NAMES, NAMES
 from infra.clickhouse.store import Store
@@ -143,7 +144,7 @@ def running(stack, contender, samples, environment=None):
     usual = {"partitions": 4, "session_timeout_ms": 10_000, "transaction_timeout_ms": 30_000}
     with ExitStack() as held:
         settings = held.enter_context(fresh_settings(Services("local", stack.environment()), home, **usual))
-        migrate(settings)
+        migrate(local_actor(), settings)
         log, processes = held.enter_context((home / "log").open("wb")), {}
         for command in CONTENDERS[contender]:
             variables = environment_of(settings) | (environment or {})

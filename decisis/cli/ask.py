@@ -1,16 +1,16 @@
 """`decisis ask`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import msgspec
 import typer
 
 from decisis.cli.options import JsonFlag, RulesOption
 from decisis.cli.output import note, plain, print_json
+from decisis.operations.access import local_actor
 from schemas.errors import UsageError
 from schemas.identity import DEFAULT_TENANT
-from schemas.jsonio import dumps
 from schemas.parsed import Turn
 
 
@@ -28,26 +28,12 @@ def ask(
     as_json: JsonFlag = False,
 ) -> None:
     """Answer an open question from the knowledge base, here, with no services, and store nothing."""
-    from decisis.inputs.documents.cutting import detected_language
-    from decisis.runtime.pipeline import InProcess
-    from decisis.runtime.wiring import LocalPorts
-    from stages.common.programs import Programs
+    from decisis.operations import local
 
     if not text.strip():
         raise UsageError('the question is empty. Try: decisis ask "Do my savings count for SNAP?"')
-    locale = locale or detected_language(text, "en")
-    request: dict[str, Any] = {"request_id": "ask", "question": text, "tenant": tenant, "locale": locale}
-    request |= {"program": program, "as_of": as_of, "history": _turns(history) if history else None}
-    try:
-        value = dumps({name: given for name, given in request.items() if given is not None})
-    except UnicodeEncodeError:
-        raise UsageError("the question is not valid text in this terminal's encoding") from None
-    ports = LocalPorts(rules or ())
-    if program is not None and program not in (programs := Programs(ports.catalog, ports.tenants).deciding(tenant)):
-        listed = ", ".join(sorted(programs)) or "none"
-        raise UsageError(f"there is no program {plain(program)} for this tenant. The programs are: {listed}")
-    (result,) = InProcess(ports).results([value])
-
+    fields = {"program": program, "locale": locale, "as_of": as_of, "history": _turns(history) if history else None}
+    result = local.ask(local_actor(), text, tenant, fields, rules or ())
     if as_json:
         print_json(result)
     elif result["outcome"] == "rejected":

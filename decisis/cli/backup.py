@@ -5,8 +5,9 @@ from typing import Annotated
 
 import typer
 
-from decisis.cli.options import JsonFlag
+from decisis.cli.options import JsonFlag, settings
 from decisis.cli.output import note, plain, print_json, print_table, progress
+from decisis.operations.access import local_actor
 
 
 def backup(
@@ -16,10 +17,9 @@ def backup(
 ) -> None:
     """Copy the audit trail, the rule sets and the control log to a folder. Safe while the workers run."""
     from decisis.operations.backup.take import take
-    from infra.settings import Settings
 
     with progress("Backing up") as advance:
-        manifest = take(Settings.load(), folder, timeout, advance)
+        manifest = take(local_actor(), settings(), folder, timeout, advance)
     if as_json:
         print_json(manifest)
     else:
@@ -33,15 +33,9 @@ def restore(
 ) -> None:
     """Refill a lost ClickHouse, a lost Kafka, or both. Stop the workers first. Exit 1 if anything stays missing."""
     from decisis.operations.backup import restore as work
-    from decisis.operations.backup.folder import Folder
-    from infra.local.stack import LocalStack
-    from infra.settings import Settings
 
-    if (given := Settings.load()).kafka is None:  # `up` would also migrate, and so begin a new system
-        Folder(folder).checked()
-        LocalStack(given.home).start(note)
     with progress("Restoring") as advance:
-        done = work.restore(Settings.load(), folder, advance)
+        done = work.restore(local_actor(), settings(), folder, advance, note)
     if as_json:
         print_json(done)
     else:

@@ -11,6 +11,7 @@ import typer
 from decisis.cli.options import STANDARD, DefaultProgram, JsonFlag, OwnColumns, RulesOption
 from decisis.cli.output import note
 from decisis.cli.results import print_results
+from decisis.operations.access import local_actor
 
 
 def decide(
@@ -25,11 +26,10 @@ def decide(
 ) -> None:
     """Decide requests here, with no services, and store nothing. Exit 1 if any was rejected."""
     from decisis.inputs import read_values
-    from decisis.runtime.pipeline import InProcess
-    from decisis.runtime.wiring import LocalPorts
+    from decisis.operations import local
 
     atexit.register(gc.freeze)  # nothing is left open, so the last collections would only delay the exit
-    results = InProcess(LocalPorts(rules or (), assume)).results(read_values(file, program, metadata or ()))
+    results = local.decide(local_actor(), read_values(file, program, metadata or ()), rules or (), assume)
     if (first := next(results, None)) is None:
         note(f"{'Standard input' if file == STANDARD else file} holds no requests, so nothing was decided.")
     else:

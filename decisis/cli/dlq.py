@@ -1,20 +1,33 @@
 """`decisis dlq`."""
 
 import math
-import os
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
+from dataclasses import replace
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from decisis.cli.escaping import escaped
-from decisis.cli.options import STANDARD, DryRun, JsonFlag, OnlyProgram, OnlyTenant, Operator, Reason, Since, Until
-from decisis.cli.output import note, print_json, print_table, progress
+from decisis.cli.options import (
+    STANDARD,
+    DryRun,
+    JsonFlag,
+    OnlyProgram,
+    OnlyTenant,
+    Operator,
+    Reason,
+    Since,
+    Until,
+    settings,
+)
+from decisis.cli.output import json_bytes, note, print_json, print_table, progress
+from decisis.operations.access import local_actor
+from infra.local.files import private_file
 from schemas.codes import ReasonCode
 from schemas.errors import UsageError
 from schemas.jsonio import dumps
@@ -37,7 +50,7 @@ Timeout = Annotated[float, typer.Option(min=0, help="Stop waiting once nothing h
 
 
 @app.command("list")
-def list_letters(
+def list_(
     stage: Stage = None,
     reason_code: Code = None,
     tenant: OnlyTenant = None,
@@ -54,27 +67,24 @@ def list_letters(
     as_json: JsonFlag = False,
 ) -> None:
     """List the letters that are waiting, the latest first, or count them by group. Times are of the last failure."""
-    from dataclasses import replace
-
+    from decisis.operations.dlq.letters import count_letters, list_letters
     from decisis.operations.dlq.selection import STATUSES, Selection
-    from infra.clickhouse.store import Store
-    from infra.settings import Settings
 
     statuses = STATUSES if status == "all" else _words([status])
-    selection = Selection((), stage, reason_code, tenant, program, since, until, statuses, limit)
-    store = Store.writer(Settings.load())
+    selection = Selection(tenant, program, since, until, (), stage, reason_code, statuses, limit)
+    actor, servers, by = local_actor(), settings(), _words(group_by or ["stage,reason"])
     if as_json:
-        _print_array(selection.groups(store, _words(group_by)) if group_by else selection.rows(store))
+        _print_array(
+            count_letters(actor, servers, selection, by) if group_by else list_letters(actor, servers, selection)
+        )
         return
-    groups = (selection if group_by else replace(selection, limit=None)).groups(
-        store, _words(group_by or ["stage,reason"])
-    )
+    groups = count_letters(actor, servers, selection if group_by else replace(selection, limit=None), by)
     if not groups:
         print(f"No dead letters match (status: {status}).")
         return
     print_table(list(groups[0]), ([_cell(value) for value in group.values()] for group in groups))
     if not group_by:
-        rows = list(replace(selection, limit=limit or _ROWS).rows(store))
+        rows = list(list_letters(actor, servers, replace(selection, limit=limit or _ROWS)))
         columns = ("receipt", "status", "last_failed_at", "tenant", "program", "request_id", "reason_code", "attempts")
         _print_by_receipt(columns, ([row[name] for name in columns] for row in rows))
         if (total := sum(group["letters"] for group in groups)) > len(rows):
@@ -92,18 +102,13 @@ def show(
     as_json: JsonFlag = False,
 ) -> None:
     """Show one letter: its cause, its original and its history."""
-    from decisis.operations.dlq.letters import letter_details
-    from decisis.operations.dlq.selection import Selection
-    from infra.clickhouse.store import Store
-    from infra.settings import Settings
+    from decisis.operations.dlq.letters import show_letter
 
     if last and output is None:
         raise UsageError("--last says what --output writes. Give both.")
     if as_json and output == STANDARD:
         raise UsageError("--json and --output - would both write to standard output. Choose one.")
-    store = Store.writer(Settings.load())
-    (receipt,) = Selection([key], tenant=tenant).receipts(store)
-    found = letter_details(store, receipt)
+    found = show_letter(local_actor(), settings(), key, tenant)
     original, tried = found.first.value_base64, found.last.value_base64
     if output is not None:
         _write_new(output, (tried if last else original) or b"")
@@ -115,7 +120,7 @@ def show(
             | {"gateway_calls": found.last.answers, "history": found.history}
         )
     elif output is None:
-        _print_dossier(found)
+        _print_letter(found)
 
 
 @app.command()
@@ -149,16 +154,15 @@ def replay(
     from decisis.operations.dlq import replay as work
     from decisis.operations.dlq.correction import Correction
     from decisis.operations.dlq.selection import Selection
-    from infra.settings import Settings
 
     if rate is not None and not 0.001 <= rate < math.inf:
         raise UsageError("--rate is in letters a second, from 0.001 up.")
     correction = None if payload is None else Correction(_read(payload), allow_tenant_change)
-    options = work.Options(operator, _why(reason), correction, rate, dry_run, wait, timeout)
-    selection = Selection(ids or (), stage, reason_code, tenant, program, since, until, limit=limit)
-    settings, started = Settings.load(), datetime.now(UTC)
+    options = work.Options(_why(reason), correction, rate, dry_run, wait, timeout)
+    selection = Selection(tenant, program, since, until, ids or (), stage, reason_code, limit=limit)
+    start, started = partial(work.replay, local_actor(operator), settings(), selection, options), datetime.now(UTC)
     try:
-        counts, sent = _report("Replaying", lambda begin: work.replay(settings, selection, options, begin), as_json)
+        counts, sent = _report("Replaying", start, as_json)
     except KeyboardInterrupt:
         note("Interrupted. Run the same command to go on: what is in flight will not be sent again.")
         note(f"Add --until {started:%FT%T}Z to leave out the letters that have just failed again.")
@@ -191,20 +195,13 @@ def discard(
     """Close letters that will never be decided. They stay on the record, with who closed them and why."""
     from decisis.operations.dlq import discard as work
     from decisis.operations.dlq.selection import Selection
-    from infra.settings import Settings
 
-    filters = (stage, reason_code, tenant, program, since, until)
-    if not (ids or everything or status) and all(value is None for value in filters):
+    if not (ids or everything or status) and {stage, reason_code, tenant, program, since, until} == {None}:
         raise UsageError("Name the letters to discard, by id or by filter, or say --all.")
-    selection = Selection(ids or (), *filters, _words([status or "open,parked"]), limit)
-    why, settings = _why(reason), Settings.load()
-    _report(
-        "Discarding",
-        lambda begin: work.discard(
-            settings, selection, why, operator=operator, dry_run=dry_run, timeout=timeout, begin=begin
-        ),
-        as_json,
-    )
+    statuses, why = _words([status or "open,parked"]), _why(reason)
+    selection = Selection(tenant, program, since, until, ids or (), stage, reason_code, statuses, limit)
+    start = partial(work.discard, local_actor(operator), settings(), selection, why, dry_run, timeout)
+    _report("Discarding", start, as_json)
 
 
 def _report(
@@ -213,35 +210,34 @@ def _report(
     """Prints outcomes without holding them all, even if the work breaks off. Returns their counts, and the sends."""
     counts: Counter[str] = Counter()
     shown: dict[str, list[Any]] = {}
-    totals: list[int] = []
-    bars: list[Callable[[int], None]] = []
-    sent, out, finished = 0, sys.stdout.buffer, False
+    advance: Callable[[int], object] = int
+    selected, sent, out, finished = 0, 0, sys.stdout.buffer, False
     try:
         with ExitStack() as held:
 
             def begin(total: int) -> None:
-                totals.append(total)
-                bars.append(held.enter_context(progress(doing, total)))
+                nonlocal selected, advance
+                selected, advance = total, held.enter_context(progress(doing, total))
 
             for outcome in start(begin):
                 if as_json:
-                    out.write((b",\n" if counts else b'{"letters":[\n') + _json(outcome))
+                    out.write((b",\n" if counts else b'{"letters":[\n') + json_bytes(outcome))
                 elif counts[outcome.result] < _ROWS:
                     shown.setdefault(outcome.result, []).append(outcome)
                 counts[outcome.result] += 1
                 sent += getattr(outcome, "sent", False)
-                bars[0](1)
+                advance(1)
         finished = True
     finally:
         if as_json and (counts or finished):
             out.write(b"\n]," if counts else b'{"letters":[],')
-            out.write(dumps({"selected": totals[0], "counts": dict(counts)})[1:] + b"\n")
+            out.write(dumps({"selected": selected, "counts": dict(counts)})[1:] + b"\n")
         elif counts:
             rows = ((o.receipt, o.request_id, o.result, o.detail) for group in shown.values() for o in group)
             _print_by_receipt(("receipt", "request_id", "result", "detail"), rows)
             tally = ", ".join(f"{count} {result.replace('_', ' ')}" for result, count in counts.items())
             more = " --json lists them all." if max(counts.values()) > _ROWS else ""
-            print(f"{totals[0]} selected: {tally}.{more}")
+            print(f"{selected} selected: {tally}.{more}")
         elif finished:
             print("No dead letters match.")
     return counts, sent
@@ -255,7 +251,7 @@ def _print_by_receipt(columns: tuple[str, ...], rows: Iterable[Iterable[object]]
         print("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
 
 
-def _print_dossier(found: "DeadLetterDetails") -> None:
+def _print_letter(found: "DeadLetterDetails") -> None:
     for name, value in (found.row | {"channel": found.first.channel}).items():
         if value != "" and value is not False:
             print(f"{name:<15} {_cell(value)}")
@@ -291,14 +287,10 @@ def _cell(value: object) -> str:
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in str(value))
 
 
-def _json(value: Any) -> bytes:
-    return escaped(dumps(value).decode()).encode()
-
-
 def _print_array(rows: Iterable[dict[str, Any]]) -> None:
     count = 0
     for count, row in enumerate(rows, 1):
-        sys.stdout.buffer.write((b"[\n" if count == 1 else b",\n") + _json(row))
+        sys.stdout.buffer.write((b"[\n" if count == 1 else b",\n") + json_bytes(row))
     sys.stdout.buffer.write(b"\n]\n" if count else b"[]\n")
 
 
@@ -334,7 +326,7 @@ def _write_new(path: Path, value: bytes) -> None:
         sys.stdout.buffer.write(value)
         return
     try:
-        with open(path, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+        with private_file(path, replace=False) as file:
             file.write(value)
     except FileExistsError:
         raise UsageError(f"{path} exists, and may hold a correction. Remove it, or name another file.") from None

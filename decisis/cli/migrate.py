@@ -1,19 +1,15 @@
 """`decisis migrate`."""
 
-from decisis.cli.options import DryRun, JsonFlag, RulesOption
+from decisis.cli.options import DryRun, JsonFlag, RulesOption, settings
 from decisis.cli.output import note, print_json
+from decisis.operations.access import local_actor
 
 
-def migrate(
-    dry_run: DryRun = False,
-    rules: RulesOption = None,
-    as_json: JsonFlag = False,
-) -> None:
+def migrate(dry_run: DryRun = False, rules: RulesOption = None, as_json: JsonFlag = False) -> None:
     """Create or upgrade topics, tables and grants on the configured servers, and publish the shipped packs."""
     from decisis.operations import migrate as work
-    from infra.settings import Settings
 
-    changes = work.migrate(Settings.load(), rules=rules or (), dry_run=dry_run, say=note)
+    changes = work.migrate(local_actor(), settings(), rules=rules or (), dry_run=dry_run, say=note)
     if as_json:
         print_json({"dry_run": dry_run, "changes": changes})
     else:

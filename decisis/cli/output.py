@@ -36,8 +36,12 @@ def console(*, stderr: bool = False) -> "Console":
     return Escaping(file=stream, markup=False, highlight=False, emoji=False, width=None if stream.isatty() else 200)
 
 
+def json_bytes(value: Any) -> bytes:
+    return escaped(dumps(value).decode()).encode()
+
+
 def print_json(value: Any) -> None:
-    sys.stdout.buffer.write(escaped(dumps(value).decode()).encode() + b"\n")
+    sys.stdout.buffer.write(json_bytes(value) + b"\n")
 
 
 def exact_stdout() -> TextIO:

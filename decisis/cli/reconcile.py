@@ -5,8 +5,9 @@ from typing import Annotated
 
 import typer
 
-from decisis.cli.options import JsonFlag, Since
+from decisis.cli.options import JsonFlag, Since, settings
 from decisis.cli.output import print_json, print_table, progress
+from decisis.operations.access import local_actor
 
 _MEANINGS = {
     "lost": "came in, and is neither stored nor on its way",
@@ -24,20 +25,10 @@ def reconcile(
     as_json: JsonFlag = False,
 ) -> None:
     """Account for every intake record, from Kafka and ClickHouse. Exit 1 if one is unaccounted for."""
-    from decisis.operations.audit.selection import epoch_ms
     from decisis.operations.completeness import reconcile as work
-    from decisis.operations.completeness.in_flight import InFlightScanner
-    from infra.clickhouse.store import Store
-    from infra.kafka.reader import Reader
-    from infra.redis.tracker import Tracker
-    from infra.settings import Settings
 
-    since_ms = max(0, epoch_ms(since, "--since")) if since else 0
-    settings = Settings.load()
-    with Reader(settings) as reader, progress("Accounting") as advance:
-        account = work.reconcile(InFlightScanner(settings, reader), Store.auditor(settings), since_ms, advance)
-    if recover and account.exceptions:
-        Tracker(settings).start_over()
+    with progress("Accounting") as advance:
+        account = work.reconcile(local_actor(), settings(), since, recover, advance)
     if as_json:
         print_json({"ok": not account.exceptions} | asdict(account))
     else:

@@ -5,15 +5,15 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from decisis.cli.options import JsonFlag, Operator, Reason
+from decisis.cli.options import JsonFlag, Operator, Reason, settings
 from decisis.cli.output import note, plain, print_json, print_table
-from schemas.errors import Unavailable, UsageError
+from decisis.operations.access import local_actor
+from schemas.errors import UsageError
 from schemas.identity import DEFAULT_TENANT
 from schemas.rollout import WHOLE, Legacy
 
 if TYPE_CHECKING:
-    from decisis.operations.rollout.service import RolloutService
-    from decisis.runtime.rollout_state import Rollout
+    from decisis.runtime.rollout_state import Rollout, State
 
 app = typer.Typer(help="Move a program through shadow, canary and full, or roll it back.")
 
@@ -50,24 +50,25 @@ def start(
     json: JsonFlag = False,
 ) -> None:
     """Put a published version in shadow: the baseline answers, and the candidate is only compared."""
+    from decisis.operations.rollout import steps
+
     scope, limit = _scope(tenant, all_tenants), _percent(threshold, "--threshold")
-    with open_rollouts(operator) as service:
-        rollout = service.start(
-            scope,
-            program,
-            version,
-            legacy=Legacy(legacy_source, legacy_budget_ms) if legacy or legacy_source else None,
-            expected=names_in(expect),
-            threshold=limit,
-            min_sample=min_sample,
-            wait_ms=wait_ms,
-            reason=reason,
-        )
-        _announce(service, rollout, json)
-        for earlier in service.state.rollouts.values():
-            if earlier.phase == "rolled_back" and earlier.terms.candidate == rollout.terms.candidate:
-                note(f"This version was rolled back before. See `decisis rollout history {program}`.")
-                break
+    rollout, state = steps.start(
+        local_actor(operator),
+        settings(),
+        scope,
+        program,
+        version,
+        legacy=Legacy(legacy_source, legacy_budget_ms) if legacy or legacy_source else None,
+        expected=names_in(expect),
+        threshold=limit,
+        min_sample=min_sample,
+        wait_ms=wait_ms,
+        reason=reason,
+    )
+    _announce(rollout, state, json)
+    if any(r.phase == "rolled_back" and r.terms.candidate == rollout.terms.candidate for r in state.rollouts.values()):
+        note(f"This version was rolled back before. See `decisis rollout history {program}`.")
     if legacy or legacy_source:
         note("From now on, a request for which the legacy system gives no result is a dead letter.")
 
@@ -87,15 +88,17 @@ def promote(
     json: JsonFlag = False,
 ) -> None:
     """Go one phase on: from shadow to a canary of 5%, or from canary to full."""
+    from decisis.operations.rollout import steps
+
     share = None if percent is None else _percent(percent, "--percent") * WHOLE / 100
     if share is not None and full:
         raise UsageError("Give --percent for a canary, or --full, but not both.")
     if share is not None and (not share or share % 1):
         raise UsageError("--percent goes from 0.01 to 100, in steps of 0.01. To stop a canary, roll it back.")
-    with open_rollouts(operator) as service:
-        rollout = service.current(_scope(tenant, all_tenants), program)
-        chosen = int(share) if share else None
-        _announce(service, service.promote(rollout, share=chosen, full=full, force=force, reason=reason), json)
+    actor, scope, chosen = local_actor(operator), _scope(tenant, all_tenants), int(share) if share else None
+    _announce(
+        *steps.promote(actor, settings(), scope, program, share=chosen, full=full, force=force, reason=reason), json
+    )
 
 
 @app.command()
@@ -112,9 +115,10 @@ def rollback(
     json: JsonFlag = False,
 ) -> None:
     """Give every request back to the baseline, from any phase. Decisions already made stand."""
-    with open_rollouts(operator) as service:
-        rollout = service.current(_scope(tenant, all_tenants), program, version)
-        _announce(service, service.rollback(rollout, reason=reason, to_rules=to_rules), json)
+    from decisis.operations.rollout import steps
+
+    actor, scope = local_actor(operator), _scope(tenant, all_tenants)
+    _announce(*steps.rollback(actor, settings(), scope, program, version, to_rules=to_rules, reason=reason), json)
 
 
 @app.command()
@@ -124,25 +128,17 @@ def status(
     json: JsonFlag = False,
 ) -> None:
     """Show what answers for each program, and the exact figures of each tenant's latest rollout."""
+    from decisis.operations.rollout import steps
     from decisis.operations.rollout.service import whom
     from decisis.runtime.rollout_state import EVERY_TENANT
 
-    with open_rollouts() as service:
-        state = service.state
-        published = {program: service.versions(program)} if program else state.published
-        latest = {(r.terms.program, r.terms.tenant): r for r in state.rollouts.values() if r.terms.program in published}
-        programs = [
-            {"program": name, "tenant": scope, "answers": _answering(service, scope, name), "published": list(versions)}
-            for name, versions in sorted(published.items())
-            for scope in ([tenant] if tenant else [*sorted({t for p, t in latest if p == name} - {"*"}), EVERY_TENANT])
-        ]
-        shown = [r for (_, scope), r in sorted(latest.items()) if tenant is None or scope in (tenant, EVERY_TENANT)]
-        figures = {}
-        try:
-            for rollout in shown:
-                figures[rollout.terms.rollout_id] = service.figures(rollout)
-        except Unavailable as error:
-            note(f"The figures are missing: {error}")
+    state, shown, figures = steps.status(local_actor(), settings(), program, tenant, note)
+    programs = [
+        {"program": name, "tenant": scope, "answers": _answering(state, scope, name), "published": list(versions)}
+        for name, versions in sorted(state.published.items())
+        if name == (program or name)
+        for scope in ([tenant] if tenant else [*_tenants_with_rollouts(state, name), EVERY_TENANT])
+    ]
     if json:
         rollouts = [_described(each) | {"figures": figures.get(each.terms.rollout_id)} for each in shown]
         print_json({"programs": programs, "rollouts": rollouts})
@@ -176,10 +172,9 @@ def history(
     program: Annotated[str | None, typer.Argument(help="The default is every program.")] = None, json: JsonFlag = False
 ) -> None:
     """List each publish and each rollout step, with who and when."""
-    with open_rollouts() as service:
-        if program:
-            service.versions(program)
-        actions = [action for action in service.state.actions if program in (None, action.program)]
+    from decisis.operations.rollout import steps
+
+    actions = steps.history(local_actor(), settings(), program)
     if json:
         print_json(actions)
         return
@@ -193,13 +188,6 @@ def history(
         what = each.program, details.get("candidate", details)["version"], each.tenant
         rows.append((f"{each.at:%Y-%m-%d %H:%M:%S}", each.operator, step, *what, each.reason))
     print_table(("when (UTC)", "who", "step", "program", "version", "tenant", "reason"), rows)
-
-
-def open_rollouts(operator: str | None = None) -> "RolloutService":
-    from decisis.operations.rollout.service import RolloutService
-    from infra.settings import Settings
-
-    return RolloutService(Settings.load(), operator)
 
 
 def names_in(options: list[str] | None) -> list[str]:
@@ -234,12 +222,16 @@ def _phase(rollout: "Rollout") -> str:
     return f"canary, {_share(rollout.share)}" if rollout.phase == "canary" else rollout.phase.replace("_", " ")
 
 
-def _answering(service: "RolloutService", tenant: str, program: str) -> str:
-    rollout = service.state.in_force(tenant, program)
-    baseline = "the legacy system" if rollout and rollout.legacy else service.state.live(tenant, program)["version"]
+def _answering(state: "State", tenant: str, program: str) -> str:
+    rollout = state.in_force(tenant, program)
+    baseline = "the legacy system" if rollout and rollout.legacy else state.live(tenant, program)["version"]
     if rollout and rollout.phase == "canary":
         return f"{rollout.terms.candidate['version']} for {_share(rollout.share)}, otherwise {baseline}"
     return baseline
+
+
+def _tenants_with_rollouts(state: "State", program: str) -> list[str]:
+    return sorted({r.terms.tenant for r in state.rollouts.values() if r.terms.program == program} - {"*"})
 
 
 def _described(rollout: "Rollout") -> dict[str, Any]:
@@ -253,19 +245,17 @@ def _described(rollout: "Rollout") -> dict[str, Any]:
     }
 
 
-def _announce(service: "RolloutService", rollout: "Rollout", json: bool) -> None:
+def _announce(rollout: "Rollout", state: "State", json: bool) -> None:
     from decisis.operations.rollout.service import whom
 
     terms = rollout.terms
-    answers = _answering(service, terms.tenant, terms.program)
+    answers = _answering(state, terms.tenant, terms.program)
     if json:
         print_json(_described(rollout) | {"answers": answers})
     else:
         name = f"{terms.program} {terms.candidate['version']}"
         print(plain(f"{name}, for {whom(terms.tenant)}: {_phase(rollout)}. Who answers: {answers}."))
-    apart = sorted(
-        t for (t, p), own in service.state.standing.items() if p == terms.program and own and t != terms.tenant
-    )
+    apart = sorted(t for (t, p), own in state.standing.items() if p == terms.program and own and t != terms.tenant)
     if terms.tenant == "*" and apart:
-        each = "; ".join(f"{tenant} has {_answering(service, tenant, terms.program)}" for tenant in apart)
+        each = "; ".join(f"{tenant} has {_answering(state, tenant, terms.program)}" for tenant in apart)
         note(f"Tenants with rollouts of their own do not follow this one: {each}.")

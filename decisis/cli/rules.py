@@ -1,31 +1,38 @@
 """`decisis rules`: the rule author's commands."""
 
 import sys
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from enum import StrEnum
-from itertools import islice
-from os.path import normpath
 from pathlib import Path
 from typing import Annotated, Any
 
 import msgspec
 import typer
 
-from decisis.cli.options import STANDARD, DryRun, JsonFlag, Operator, OwnColumns, Reason, RulesOption, Since, Until
+from decisis.cli.options import (
+    STANDARD,
+    DryRun,
+    JsonFlag,
+    Operator,
+    OwnColumns,
+    Reason,
+    RulesOption,
+    Since,
+    Until,
+    settings,
+)
 from decisis.cli.output import count, note, plain, print_json, print_table, progress
-from decisis.cli.rollout import Expect, names_in, open_rollouts
+from decisis.cli.rollout import Expect, names_in
 from decisis.cli.rules_eval import evaluate
-from decisis.inputs import read_json_values, read_values
-from rules import loader
-from rules.imports import LIBRARIES
-from rules.program import Finding, PackError, Program, Report
-from rules.tools import checking, testing
+from decisis.inputs import read_values
+from decisis.operations import packs
+from decisis.operations.access import local_actor
+from rules.program import PackError, Report
 from rules.tools import doc as documenting
 from rules.tools import graph as drawing
+from rules.tools import testing
 from rules.tools.tool import Style, definition
-from rules.values import nearest
 from schemas.errors import UsageError
 from schemas.jsonio import dumps_numbers
 
@@ -54,12 +61,10 @@ def check(
     json: JsonFlag = False,
 ) -> None:
     """Report every fault of a pack, with its file and line. For Cúram rule sets, this is the migration report."""
-    root = _folder(pack, rules)
     total = Report()
-    for folder in _packs_in(root, checking.packs_in(root)):
-        report = checking.check(folder, as_of and as_of.date())
-        total.errors += _under(folder.relative_to(root), report.errors)
-        total.warnings += _under(folder.relative_to(root), report.warnings)
+    for folder, inside, report in packs.check(local_actor(), pack, rules or (), as_of and as_of.date()):
+        total.errors += packs.under(inside, report.errors)
+        total.warnings += packs.under(inside, report.warnings)
         total.migration = report.migration or total.migration
         if not json:
             _print_report(folder, report)
@@ -86,18 +91,9 @@ def test(
     json: JsonFlag = False,
 ) -> None:
     """Run a pack's cases and generated ones for every condition, and report rule and branch coverage."""
-    folder = _one_pack(pack, rules)
+    allowed = dict(each.partition("=")[::2] for each in tolerance or ())
     with progress("Testing") as advance:
-        results = testing.run_tests(
-            loader.read_pack(folder),
-            datetime.now(UTC),
-            _case_lines(files) if files else None,
-            exact=exact,
-            tolerance=dict(each.partition("=")[::2] for each in tolerance or ()),
-            on_case=lambda: advance(1),
-        )
-    if files and not results.cases:
-        raise UsageError(f"There is no case in {', '.join(map(str, files))}.")
+        results = packs.test(local_actor(), pack, rules or (), files or (), exact, allowed, advance)
     has_gaps = results.warnings or results.rules.missed or results.branches.missed
     ok = results.ok and not (strict and has_gaps)
     if json:
@@ -121,13 +117,13 @@ def graph(
 ) -> None:
     """Draw the event graph, as Mermaid or SVG."""
     is_svg = form is Drawing.svg or (form is None and output is not None and output.suffix.lower() == ".svg")
-    _write((drawing.svg if is_svg else drawing.mermaid)(_program(pack, rules).structure), output)
+    _write((drawing.svg if is_svg else drawing.mermaid)(packs.load(local_actor(), pack, rules or ()).structure), output)
 
 
 @app.command()
 def doc(pack: Pack, output: Output = None, rules: RulesOption = None) -> None:
     """Write a pack as one readable HTML page."""
-    _write(documenting.page(_program(pack, rules)), output)
+    _write(documenting.page(packs.load(local_actor(), pack, rules or ())), output)
 
 
 @app.command()
@@ -139,7 +135,7 @@ def tool(
     json: Annotated[bool, typer.Option("--json", help="Print the JSON on one line.")] = False,
 ) -> None:
     """Print a function-calling definition for an agent: the policy in plain words, and a checklist."""
-    text = dumps_numbers(definition(_program(pack, rules), datetime.now(UTC), style))
+    text = dumps_numbers(definition(packs.load(local_actor(), pack, rules or ()), datetime.now(UTC), style))
     _write((text if json else msgspec.json.format(text)).decode() + "\n", output)
 
 
@@ -152,12 +148,11 @@ def publish(
     json: JsonFlag = False,
 ) -> None:
     """Check and test a pack, and store it for good. A program's first version goes live; a later one waits."""
-    from decisis.operations.rollout import gate
+    from decisis.operations.rollout import gate, steps
 
-    files = loader.read_pack(_one_pack(pack, None))
+    files = packs.read(pack)
     try:
-        with progress("Testing") as advance:
-            passed = gate.admit(files, on_case=lambda: advance(1))
+        passed, new, first = steps.publish(local_actor(operator), settings(), files, reason, dry_run, progress)
     except PackError as error:
         note(f"{error}\nNothing was published.")
         raise typer.Exit(1) from None
@@ -172,9 +167,6 @@ def publish(
     if not cases:
         note(gate.NO_CASES)
     name, version = program.ref["name"], program.ref["version"]
-    with open_rollouts(operator) as service:
-        new = not service.is_published(program.ref) if dry_run else service.publish(passed, reason)
-        first = next(iter(service.state.published.get(name, [version]))) == version
     if json:
         summary = {"published": not dry_run, "new": new, "first_version": first, "cases": cases}
         print_json({"ruleset": program.ref, **summary})
@@ -209,14 +201,9 @@ def backtest(
     json: JsonFlag = False,
 ) -> None:
     """Run a candidate over past requests, and report who gains, who loses and why. It changes nothing."""
-    from decisis.cli.rules_backtest import fill, show
+    from decisis.cli.rules_backtest import listing, show
     from decisis.operations.audit.selection import Selection
     from decisis.operations.backtest import run
-    from decisis.operations.backtest.batch import Plan, Stored
-    from decisis.operations.backtest.report import Report as Findings
-    from decisis.operations.rollout.service import check_expected
-    from infra.clickhouse.store import Store
-    from infra.settings import Settings
 
     if file is None and (against or assume):
         raise UsageError("--against and --assume apply to a file of requests. Name one.")
@@ -225,71 +212,19 @@ def backtest(
     for target in filter(None, (output, changes)):
         if target.is_dir() or not target.parent.is_dir() or (file and target.resolve() == file.resolve()):
             raise UsageError(f"Cannot write {target}. Name a file, other than the input, in a folder that exists.")
-    candidate, old = _program(pack, None), _program(against, None) if against else None
-    name, summed = candidate.ref["name"], run.benefit_of(candidate.structure, benefit)
-    if old and old.ref["name"] != name:
-        raise UsageError(f"--against is the program {old.ref['name']}. Name another version of {name}.")
-    items: Iterable[Stored | bytes]
-    if file is None:
-        store, selection = Store.auditor(Settings.load()), Selection(None, None, tenant, name, since=since, until=until)
-        if not (total := selection.count(store)):
-            raise UsageError(selection.why_none(store))
-        items, structures = run.stored_decisions(store, selection), run.stored_structures(store, name)
-        baseline, total = "the stored decisions", min(total, limit or total)
-    else:
-        items, structures = read_values(file, name, metadata or ()), {old.ref["hash"]: old.structure} if old else {}
-        baseline, total = f"{old.ref['name']} {old.ref['version']}" if old else "the legacy system", None
-    check_expected(expected := tuple(names_in(expect)), candidate.structure, *structures.values())
-    old_files = dict(old.files) if old else None
-    plan = Plan(dict(candidate.files), datetime.now(UTC), summed, expected, structures, old_files, assume)
-    found = Findings(candidate=candidate.ref, baseline=baseline, benefit=summed)
-    processes = processes or run.cores()
-    fill(found, plan, islice(items, limit), total=total, processes=processes, examples=examples, changes=changes)
+    actor = local_actor()
+    candidate, old = packs.load(actor, pack), packs.load(actor, against) if against else None
+    name = candidate.ref["name"]
+    past = (
+        Selection(tenant=tenant, program=name, since=since, until=until)
+        if file is None
+        else read_values(file, name, metadata or ())
+    )
+    options = run.Options(old, assume, benefit, tuple(names_in(expect)), limit, examples, processes)
+    with listing(changes) as write:
+        found = run.backtest(actor, settings(), candidate, past, options, progress, write)
     show(found, output, json)
     raise typer.Exit(1 if strict and (found.changed > found.expected or found.skipped) else 0)
-
-
-def _folder(pack: str, rules: Sequence[Path] | None) -> Path:
-    if Path(pack).exists():
-        return Path(pack)
-    folders = [folder for root in (LIBRARIES, loader.SHIPPED, *(rules or ())) for folder in checking.packs_in(root)]
-    known = {loader.program_name(loader.read_pack(folder)) or folder.name: folder for folder in folders}
-    if pack not in known:
-        close = nearest(pack, known)
-        hint = f"Did you mean {close}?" if close else f"The programs are {', '.join(sorted(known))}."
-        raise UsageError(f"{plain(pack)} is neither a folder nor a program. {hint}")
-    return known[pack]
-
-
-def _packs_in(folder: Path, found: list[Path]) -> list[Path]:
-    """Subfolders are separate packs only if each names a program of its own; Cúram's components do not."""
-    if found == [folder]:
-        return found
-    try:
-        names = {loader.program_name(loader.read_pack(each)) for each in found}
-    except PackError:
-        return found
-    return found if len(names) == len(found) and None not in names else [folder]
-
-
-def _one_pack(pack: str, rules: Sequence[Path] | None) -> Path:
-    folder = _folder(pack, rules)
-    first, *others = _packs_in(folder, loader.find_packs(folder))
-    if others:
-        raise UsageError(f"{pack} holds several packs. Name one, such as {first}.")
-    return first
-
-
-def _program(pack: str, rules: Sequence[Path] | None) -> Program:
-    return testing.runnable(loader.read_pack(_one_pack(pack, rules)))
-
-
-def _under(folder: Path, findings: Sequence[Finding]) -> list[Finding]:
-    return [replace(finding, file=normpath(folder / finding.file)) for finding in findings]
-
-
-def _case_lines(files: Sequence[Path]) -> Iterator[testing.CaseLine]:
-    return (testing.CaseLine(str(file), line, text) for file in files for line, text in read_json_values(file))
 
 
 def _write(text: str, output: Path | None) -> None:
@@ -310,8 +245,8 @@ def _print_some(lines: Sequence[str]) -> None:
 
 def _print_report(folder: Path, report: Report) -> None:
     """A finding is a `file:line:` line, which editors and CI logs turn into a link."""
-    warnings = [f"{w.file}:{w.line}: warning {w.code}: {w.message}" for w in _under(folder, report.warnings)]
-    for error in _under(folder, report.errors):
+    warnings = [f"{w.file}:{w.line}: warning {w.code}: {w.message}" for w in packs.under(folder, report.warnings)]
+    for error in packs.under(folder, report.errors):
         print(plain(f"{error.file}:{error.line}: error {error.code}: {error.message}"))
     _print_some(warnings)
     for title, rows in (report.migration or {}).items():

@@ -1,44 +1,21 @@
-"""What `decisis rules backtest` does with its options, and how it prints."""
+"""How `decisis rules backtest` prints."""
 
+import os
 import sys
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cache
 from pathlib import Path
 
 from decisis.cli.options import STANDARD
-from decisis.cli.output import note, plain, print_json, print_table, progress
-from decisis.operations.backtest.batch import Change, Plan, Stored
-from decisis.operations.backtest.report import Report, money, share
-from decisis.operations.backtest.run import batches
-from schemas.errors import UsageError
+from decisis.cli.output import note, print_json, print_table
+from decisis.operations.backtest.batch import Change
+from decisis.operations.backtest.report import Report, money, page, share
 from schemas.jsonio import dumps
-
-
-def fill(
-    report: Report,
-    plan: Plan,
-    items: Iterable[Stored | bytes],
-    *,
-    total: int | None,
-    processes: int,
-    examples: int,
-    changes: Path | None,
-) -> None:
-    """Raises `UsageError` if nothing could be compared, since that must not read as "nothing changed"."""
-    with _lister(changes) as write, progress("Back-testing", total) as advance:
-        for batch in batches(plan, items, processes):
-            report.add(batch, examples)
-            write(batch.changes)
-            advance(batch.compared + sum(skip.count for skip in batch.skipped.values()))
-    if not report.compared:
-        causes = [f"{skip.count} left out because {skip.reason} ({skip.example})" for skip in report.skipped]
-        raise UsageError(plain(f"Nothing was compared: {'; '.join(causes) or 'there is no request'}."))
 
 
 def show(report: Report, output: Path | None, json: bool) -> None:
     if output is not None:
-        from decisis.operations.backtest.page import page
-
         if output == STANDARD:
             sys.stdout.buffer.write(dumps(report) + b"\n" if json else page(report).encode())
             return
@@ -51,12 +28,11 @@ def show(report: Report, output: Path | None, json: bool) -> None:
 
 
 @contextmanager
-def _lister(path: Path | None) -> Iterator[Callable[[list[Change]], object]]:
-    if path is None:
-        yield len
-        return
-    with path.open("wb") as file:
-        yield lambda changes: file.writelines(dumps(change) + b"\n" for change in changes)
+def listing(path: Path | None) -> Iterator[Callable[[list[Change]], object]]:
+    """The file is opened by the first batch, so that a refused back-test leaves an earlier list as it was."""
+    with ExitStack() as held:
+        opened = cache(lambda: held.enter_context(open(path or os.devnull, "wb")))
+        yield lambda changes: opened().writelines(dumps(change) + b"\n" for change in changes if path)
 
 
 def _print_tables(report: Report) -> None:

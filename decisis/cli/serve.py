@@ -8,6 +8,7 @@ import typer
 
 from decisis.cli.options import JsonFlag
 from decisis.cli.output import note, print_json
+from decisis.operations.access import local_actor
 
 
 def serve(
@@ -43,11 +44,9 @@ def serve(
 
 
 def _print_new_key(tenant: str, as_json: bool) -> None:
-    from decisis.runtime.api_keys import new_key
-    from decisis.runtime.wiring import LocalPorts
+    from decisis.operations.api_keys import make_key
 
-    secret, key = new_key(tenant)
-    LocalPorts().check_tenant(key.tenant)
+    secret, key = make_key(local_actor(), tenant)
     if as_json:
         print_json({"key": secret, "tenant": key.tenant, "hash": key.hash})
     else:

@@ -4,18 +4,19 @@ import sys
 import time
 from contextlib import closing
 from dataclasses import astuple
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from decisis.cli.options import JsonFlag
+from decisis.cli.options import JsonFlag, settings
 from decisis.cli.output import console, note, plain, print_json, print_table, table
+from decisis.operations.access import local_actor
 from schemas.identity import DEFAULT_TENANT, trace_id
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
 
-    from decisis.operations.completeness.status import Status, StatusReader
+    from decisis.operations.completeness.status import Status
 
 _WATCH_SECONDS = 2
 
@@ -27,30 +28,23 @@ def status(
     as_json: JsonFlag = False,
 ) -> None:
     """Health and lag for each stage, or where one request is now. Exit 1 if unhealthy, or if it is not found."""
-    from decisis.operations.completeness.in_flight import InFlightScanner
-    from decisis.operations.completeness.status import StatusReader
-    from decisis.runtime.wiring import ServicePorts
-    from infra.kafka.reader import Reader
-    from infra.settings import Settings, required
+    from decisis.operations.completeness.status import watch_request, watch_system
 
-    settings = Settings.load()
-    required(settings.kafka, "DECISIS_KAFKA")
-    with Reader(settings) as reader, closing(ServicePorts(settings)) as ports:
-        status_reader = StatusReader(settings, InFlightScanner(settings, reader), ports.catalog)
-        while True:
-            fine = (
-                _request(status_reader, tenant, request_id, as_json)
-                if request_id
-                else _system(status_reader, as_json, watch)
-            )
+    actor, servers = local_actor(), settings()
+    if request_id:
+        tenant, name = (plain(each).encode(errors="replace").decode() for each in (tenant, request_id))
+        looks = (_request(rows, tenant, name, as_json) for rows in watch_request(actor, servers, tenant, name))
+    else:
+        looks = (_system(found, as_json, watch) for found in watch_system(actor, servers))
+    with closing(looks):
+        for fine in looks:
             if not watch:
                 raise typer.Exit(0 if fine else 1)
             sys.stdout.flush()
             time.sleep(_WATCH_SECONDS)
 
 
-def _system(status_reader: "StatusReader", as_json: bool, watch: bool) -> bool:
-    found = status_reader.status()
+def _system(found: "Status", as_json: bool, watch: bool) -> bool:
     if as_json:
         print_json(found)
     else:
@@ -79,10 +73,8 @@ def _view(found: "Status") -> "RenderableType":
     return Group(table(columns, map(astuple, found.stages)), *lines) if found.stages else Group(*lines)
 
 
-def _request(status_reader: "StatusReader", tenant: str, request_id: str, as_json: bool) -> bool:
-    tenant, request_id = (plain(name).encode(errors="replace").decode() for name in (tenant, request_id))
+def _request(rows: list[dict[str, Any]], tenant: str, request_id: str, as_json: bool) -> bool:
     trace = trace_id(tenant, request_id)
-    rows = status_reader.request(trace)
     if as_json:
         print_json({"request_id": request_id, "tenant": tenant, "trace_id": trace, "receipts": rows})
     elif rows:

@@ -1,20 +1,18 @@
 """`decisis submit`."""
 
-from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from decisis.cli.options import DefaultProgram, JsonFlag, OwnColumns
+from decisis.cli.options import DefaultProgram, JsonFlag, OwnColumns, settings
 from decisis.cli.output import count, note, print_json, progress
 from decisis.cli.results import print_results
+from decisis.operations.access import local_actor
 from schemas.errors import UsageError
-from schemas.results import Result
 
 if TYPE_CHECKING:
     from decisis.operations.submit import Submission
-    from infra.settings import Settings
 
 
 def submit(
@@ -34,10 +32,8 @@ def submit(
     """Send requests to the intake topic. What Kafka cannot take now is kept in a local spool and sent later."""
     from decisis.inputs import read_values
     from decisis.operations.submit import Submission
-    from infra.settings import Settings
 
-    settings = Settings.load()
-    run = Submission(settings, "operators" if operators else "intake", keep_places=wait)
+    run = Submission(local_actor(), settings(), "operators" if operators else "intake", keep_places=wait)
     try:
         with progress("Sending") as advance:
             run.send(read_values(file, program, metadata or ()) if file else (), advance)
@@ -52,7 +48,7 @@ def submit(
     elif file and not (run.sent or run.spooled or run.too_large):
         note(f"{'Standard input' if str(file) == '-' else file} holds no requests.")
     if wait and not run.outage:
-        print_results(_results(settings, run, timeout), as_json)
+        print_results(run.results(timeout), as_json)
     elif as_json:
         print_json({"sent": run.sent, "spooled": run.spooled, "unspooled": run.unspooled, "too_large": run.too_large})
     elif run.sent:
@@ -71,13 +67,3 @@ def _tell(run: "Submission") -> None:
             f"{run.outage}\n{run.spool.count()} requests are kept in the spool {run.spool.folder}. The next "
             "`decisis submit` sends them, and so does a sweeper with this home."
         )
-
-
-def _results(settings: "Settings", run: "Submission", timeout: float) -> Iterator[Result]:
-    from decisis.operations import submit as work
-    from decisis.runtime.pipeline import InProcess
-    from decisis.runtime.wiring import LocalPorts
-
-    stored = work.wait(settings, [place for place in run.places if isinstance(place, str)], timeout)
-    for place in run.places:
-        yield next(stored if isinstance(place, str) else InProcess(LocalPorts()).results([place]))

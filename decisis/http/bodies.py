@@ -5,13 +5,15 @@ from typing import Any
 
 import msgspec
 
-from decisis.http.request_guard import Caller, check_size
+from decisis.http.request_guard import acting_for, check_size
+from decisis.operations.access import Actor
 from schemas.codes import ReasonCode
 from schemas.envelope import Envelope, Origin
 from schemas.errors import Refused
 from schemas.identity import DEFAULT_TENANT
 from schemas.jsonio import dumps
 from schemas.strict_json import read_canonical, text_of
+from stages.common.fields import name
 from stages.common.unknown_fields import may_name_a_tenant
 from stages.parse import parse
 
@@ -28,13 +30,13 @@ def read_object(body: bytes) -> dict[str, Any]:
     return request
 
 
-def bound(body: bytes, caller: Caller) -> bytes:
+def bound(body: bytes, actor: Actor) -> bytes:
     """The body as it came or, if it must be given its tenant, with every other value still as it was written."""
     request = read_object(body)
     named = request.get("tenant")
-    tenant = caller.naming(named, "tenant").tenant or DEFAULT_TENANT
-    is_in_doubt = caller.tenant is not None and may_name_a_tenant(request)  # its rejection is still this caller's
-    if tenant == (Caller(None).naming(named, "tenant").tenant or (None if is_in_doubt else DEFAULT_TENANT)):
+    tenant = acting_for(actor, named, "tenant").tenant or DEFAULT_TENANT
+    is_in_doubt = actor.tenant is not None and may_name_a_tenant(request)  # its rejection is still this caller's
+    if tenant == (name(named, "tenant") or (None if is_in_doubt else DEFAULT_TENANT)):
         return body
     return dumps(_members(text_of(body)) | {"tenant": tenant})
 

@@ -5,22 +5,18 @@ from typing import Annotated, Any
 from pydantic import BaseModel, ConfigDict, Field, SkipValidation, ValidationError
 
 from decisis.http.bodies import read_object
-from decisis.http.request_guard import Caller
-from decisis.runtime.tenants import Tenants
+from decisis.http.request_guard import acting_for
+from decisis.operations.access import Actor
 from schemas.codes import ReasonCode
 from schemas.decision import ReplyTrace
-from schemas.dialogue import FallbackReason
 from schemas.errors import Refused
 from schemas.identity import DEFAULT_TENANT
 from schemas.jsonio import dumps
-from schemas.parsed import LOCALE_PATTERN, Identity, Parsed
+from schemas.parsed import LOCALE_PATTERN
 from schemas.parts import Citation, Notice, Segment
 from schemas.request import HistoryTurn, HumanizeConfig, InterruptedSegment, Name
 from schemas.results import Result
 from stages.common.unknown_fields import check_fields
-from stages.guardrail import Guardrail
-from stages.kb_enrich import fixed_reply
-from stages.segment import segment
 
 _MOST_FAULTS = 5
 _EXAMPLE: dict[str, Any] = {"session_id": "s-1", "user_message": "What is the SNAP income limit?", "history": []}
@@ -63,11 +59,11 @@ class DialogueResponse(BaseModel):
     trace: DialogueTrace
 
 
-def question_of(body: bytes, caller: Caller, request_id: str) -> bytes:
+def question_of(body: bytes, actor: Actor, request_id: str) -> bytes:
     """The request that a turn stands for. Raises `Refused`."""
     given = read_object(body)
     check_fields(given, {*DialogueRequest.model_fields, "tenant"})
-    tenant = caller.naming(given.get("tenant"), "tenant").tenant or DEFAULT_TENANT
+    tenant = acting_for(actor, given.get("tenant"), "tenant").tenant or DEFAULT_TENANT
     interrupted = given.pop("interrupted_segments", None)
     try:
         turn = DialogueRequest.model_validate_json(dumps(given), strict=True)
@@ -91,29 +87,3 @@ def reply_of(decision: Result) -> dict[str, Any]:
     added = {field: decision[field] for field in ("request_id", "citations", "warnings", "metadata")}
     trace = decision["trace"] | added | {"generation_id": decision["trace_id"]}
     return {"segments": decision["segments"], "trace": trace}
-
-
-class LateReplies:
-    """What a user is told when the pipeline has not answered in time."""
-
-    def __init__(self, tenants: Tenants) -> None:
-        self._tenants = tenants
-        self._guardrail = Guardrail(tenants)
-
-    def reply(self, identity: Identity, parsed: Parsed) -> dict[str, Any]:
-        settings = self._tenants(identity.tenant)
-        draft = fixed_reply(FallbackReason.TURN_TIMEOUT, parsed.locale, settings.dialogue)
-        guarded = self._guardrail.check_draft(draft, identity.tenant, parsed.locale)
-        # The prefix keeps these segments' ids apart from those of the answer that will be stored.
-        pieces = segment(guarded.text, f"late-{identity.trace_id}", parsed.locale, settings.segments, parsed.humanize)
-        return reply_of(
-            {
-                "request_id": identity.request_id,
-                "trace_id": identity.trace_id,
-                "segments": pieces.segments,
-                "citations": [],
-                "warnings": parsed.warnings,
-                "metadata": parsed.metadata,
-                "trace": draft.report() | guarded.report() | pieces.report(),
-            }
-        )

@@ -52,7 +52,7 @@ def _parameter(name: str, place: str, text: str) -> Json:
 
 _TENANT = _parameter("X-Tenant-Id", "header", "Must be the key's tenant. With no keys, it chooses the tenant.")
 _TRACEPARENT = _parameter("traceparent", "header", "W3C trace context, carried to the audit record and the topics.")
-_DOOR = (
+_GUARD = (
     (400, Error, "The request cannot be read, or is not valid."),
     (401, Error, "The API key is missing or not known."),
     (403, Error, "The request names another tenant, or comes from another site."),
@@ -82,7 +82,7 @@ DECIDE: Json = {
         _parameter("Prefer", "header", "`wait=SECONDS` shortens the deadline; `respond-async` is `wait=0`."),
     ],
     "requestBody": {"required": True, "content": _content(Request)},
-    "responses": _responses(*_RESULTS, *_DOOR, *_BODY),
+    "responses": _responses(*_RESULTS, *_GUARD, *_BODY),
 }
 DECIDE["requestBody"]["content"]["application/json"]["example"] = {
     "request_id": "app-1001",
@@ -96,7 +96,7 @@ POLL: Json = {
         _parameter("ticket", "query", "As in Location. Without it, only a stored decision is found."),
         _TENANT,
     ],
-    "responses": _responses(*_RESULTS, *_DOOR, (404, Error, "This tenant has no such decision or ticket.")),
+    "responses": _responses(*_RESULTS, *_GUARD, (404, Error, "This tenant has no such decision or ticket.")),
 }
 RESPOND: Json = {
     "parameters": [
@@ -106,7 +106,7 @@ RESPOND: Json = {
     ],
     "requestBody": {"required": True, "content": _content(DialogueRequest)},
     "responses": _responses(
-        (200, DialogueResponse, "The reply; past the deadline, a fixed one."), _CONFLICT, _FAULT, *_DOOR, *_BODY
+        (200, DialogueResponse, "The reply; past the deadline, a fixed one."), _CONFLICT, _FAULT, *_GUARD, *_BODY
     ),
 }
 PROBE: Json = {"security": [], "responses": _responses((200, Health, "Yes."), (503, Error, "No."))}

@@ -5,13 +5,14 @@ import ipaddress
 import math
 import re
 import time
-from dataclasses import dataclass
+from dataclasses import replace
 from typing import Any
 
 from starlette.datastructures import Headers
 from starlette.requests import ClientDisconnect, Request
 
 from decisis.http.problems import HttpCode, Problem
+from decisis.operations.access import Actor, authorize
 from decisis.runtime.api_keys import Key, Keys, find
 from infra.settings import HttpSettings
 from schemas.codes import ReasonCode
@@ -48,18 +49,11 @@ class Bucket:
         return 0
 
 
-@dataclass(frozen=True)
-class Caller:
-    tenant: str | None
-    """`None` only on a server with no keys, for a request with no X-Tenant-Id."""
-
-    def naming(self, value: Any, field: str) -> "Caller":
-        """The caller, once the request has named this tenant. The refusal is the same whether or not it exists."""
-        named = name(value, field)
-        if named and self.tenant not in (None, named):
-            message = f"{field} names another tenant than the one that this request is bound to. Leave it out."
-            raise Problem(403, HttpCode.WRONG_TENANT, message)
-        return Caller(named or self.tenant)
+def acting_for(actor: Actor, tenant: Any, field: str) -> Actor:
+    """The actor, bound to the tenant that this field of the request names, if it names one."""
+    if named := name(tenant, field):
+        authorize(actor, named, field)
+    return replace(actor, tenant=named or actor.tenant)
 
 
 class RequestGuard:
@@ -71,7 +65,8 @@ class RequestGuard:
         self._rate, self._burst = settings.http_rate, settings.http_burst
         self._buckets: dict[Key | None, Bucket] = {None: Bucket(self._rate, self._burst)}
 
-    def admit(self, request: Request) -> Caller:
+    def admit(self, request: Request) -> Actor:
+        """It is bound to no tenant only on a server with no keys, for a request with no X-Tenant-Id."""
         if self._keys.required:
             key = self._key(request.headers)
             request.state.caller = {"tenant": key.tenant, "key_name": key.name}
@@ -84,10 +79,10 @@ class RequestGuard:
         if pause := bucket.take(time.monotonic()):
             message = f"This caller is past its limit of {bucket.rate:g} requests a second. Send it again later."
             raise Problem(429, HttpCode.RATE_LIMITED, message, {"Retry-After": str(math.ceil(pause))})
-        caller = Caller(key.tenant if key else None)
+        actor = Actor(key.name or "api key", "verified", key.tenant) if key else Actor("anonymous")
         for value in request.headers.getlist("x-tenant-id"):
-            caller = caller.naming(header_text(value), "X-Tenant-Id")
-        return caller
+            actor = acting_for(actor, header_text(value), "X-Tenant-Id")
+        return actor
 
     async def body(self, request: Request) -> bytes:
         """Counted as it arrives, since a chunked body states no length."""

@@ -3,32 +3,27 @@
 import re
 import time
 import uuid
-from datetime import UTC, datetime
 from itertools import islice
-from typing import Any
 
-import structlog
 from fastapi import FastAPI, Request, Response
 from starlette.background import BackgroundTask
 
 from decisis.http import openapi
 from decisis.http.bodies import bound, preview
-from decisis.http.dialogue import LateReplies, question_of, reply_of
+from decisis.http.dialogue import question_of, reply_of
 from decisis.http.problems import HttpCode, Problem, respond, unavailable
 from decisis.http.request_guard import RequestGuard, header_text
-from decisis.operations.decisions.service import DecisionService, Handed
+from decisis.operations.access import Actor
+from decisis.operations.decisions.service import DecisionService
 from decisis.operations.decisions.tickets import Ticket
-from decisis.runtime.pipeline_client import PipelineClient
 from decisis.runtime.tenants import Tenants
-from infra.kafka.registrar import docket_key
 from rules.values.names import clipped
 from schemas.codes import ReasonCode
-from schemas.errors import Refused, Unavailable
+from schemas.errors import Refused
 from schemas.identity import resolution_trace_id, unreadable_trace_id
-from schemas.jsonio import dumps
 from schemas.parsed import Identity
 from schemas.results import result_of
-from schemas.trace import Action, Record
+from schemas.trace import Record
 from stages.common.fields import name
 from stages.common.unknown_fields import meant_field
 
@@ -40,23 +35,12 @@ _STATUS = {ReasonCode.REQUEST_ID_CONFLICT: 409, ReasonCode.INTERNAL_ERROR: 500, 
 _WAIT = re.compile(r"\bwait\s*=\s*\"?([0-9]{1,6})\b", re.IGNORECASE)
 _TRACE_ID = re.compile(r"[0-9a-f]{32}")
 
-_log = structlog.get_logger()
-
 
 class Routes:
-    def __init__(
-        self,
-        guard: RequestGuard,
-        pipeline: PipelineClient,
-        decision_service: DecisionService,
-        tenants: Tenants,
-        deadline_ms: int,
-    ) -> None:
+    def __init__(self, guard: RequestGuard, decisions: DecisionService, tenants: Tenants, deadline_ms: int) -> None:
         self._guard = guard
-        self._pipeline = pipeline
-        self._decision_service = decision_service
+        self._decisions = decisions
         self._tenants = tenants
-        self._late = LateReplies(tenants)
         self._deadline_ms = deadline_ms
 
     def add_to(self, app: FastAPI) -> None:
@@ -71,8 +55,8 @@ class Routes:
 
     async def decide(self, request: Request) -> Response:
         """Decide one request, which has the form that it has on Kafka."""
-        arrived, caller = time.monotonic(), self._guard.admit(request)
-        value = bound(await self._body(request), caller)
+        arrived, actor = time.monotonic(), self._guard.admit(request)
+        value = bound(await self._body(request), actor)
         seen = preview(value)
         identity = seen.identity
         assert identity is not None
@@ -80,51 +64,51 @@ class Routes:
         if seen.refusal and identity.trace_id == unreadable_trace_id(seen.origin.receipt):
             raise Refused(seen.refusal.reason_code, seen.refusal.message)
         deadline = arrived + min(self._seconds(identity), _preferred_wait(request))
-        ticket, record = await self._hand_in(request, identity, value, deadline)
+        ticket, record = await self._decide(request, actor, identity, value, deadline)
         return _result(record) if record else _pending(ticket, ticket.text(identity.tenant))
 
     async def get_decision(self, request: Request) -> Response:
         """A stored decision or, with a ticket, what has come of an accepted request."""
-        tenant = self._guard.admit(request).tenant
+        actor = self._guard.admit(request)
         trace_id, text = request.path_params["trace_id"], request.query_params.get("ticket")
         if _TRACE_ID.fullmatch(trace_id):
             request.state.trace_id = trace_id
             if text is None:
-                for stored in await self._decision_service.look_up(trace_id, tenant):
+                for stored in await self._decisions.look_up(actor, trace_id):
                     if stored.kind == "decision":
                         return _result(stored)
-            elif ticket := Ticket.read(text, trace_id, tenant):
-                record = ticket.settled_by(await self._decision_service.look_up(trace_id, tenant))
+            elif ticket := Ticket.read(text, trace_id, actor.tenant):
+                record = ticket.settled_by(await self._decisions.look_up(actor, trace_id))
                 return _result(record) if record else _pending(ticket, text)
         raise Problem(404, HttpCode.NOT_FOUND, "There is no such decision. After a 202, poll its whole Location.")
 
     async def respond_to_a_turn(self, request: Request) -> Response:
         """Answer one message of a conversation, in segments."""
-        arrived, caller = time.monotonic(), self._guard.admit(request)
+        arrived, actor = time.monotonic(), self._guard.admit(request)
         request_id = name(header_text(request.headers.get("x-request-id", "")), "X-Request-Id") or uuid.uuid4().hex
-        value = question_of(await self._body(request), caller, request_id)
+        value = question_of(await self._body(request), actor, request_id)
         seen = preview(value)
         if seen.refusal:
             raise Refused(seen.refusal.reason_code, seen.refusal.message)
         identity, parsed = seen.identity, seen.parsed
         assert identity is not None and parsed is not None
-        _, record = await self._hand_in(request, identity, value, arrived + self._seconds(identity))
+        _, record = await self._decide(request, actor, identity, value, arrived + self._seconds(identity))
         if record is None:
-            reply = self._late.reply(identity, parsed)
+            reply = reply_of(self._decisions.late_reply(identity, parsed))
             response = respond(reply)
-            response.background = BackgroundTask(self._record_late, identity, reply)
+            response.background = BackgroundTask(self._decisions.record_late, identity, reply)
             return response
         return respond(reply_of(result_of(record))) if record.kind == "decision" else _result(record, invalid=400)
 
     async def live(self) -> Response:
         """Whether the process works. If not, restart it."""
-        if not self._pipeline.alive:
+        if not self._decisions.pipeline.alive:
             raise unavailable("A Kafka client has failed for good. Restart the server.")
         return respond({"status": "ok"})
 
     async def ready(self) -> Response:
         """Whether a request would be accepted."""
-        if not self._pipeline.ready:
+        if not self._decisions.pipeline.ready:
             raise unavailable("Kafka cannot be reached, or its topics are not set up. The server's log says which.")
         return respond({"status": "ok"})
 
@@ -140,27 +124,11 @@ class Routes:
         turn_ms = self._tenants(identity.tenant).dialogue.turn_timeout_ms
         return min(self._deadline_ms, turn_ms) * (1 - _MARGIN) / 1000
 
-    async def _hand_in(self, request: Request, identity: Identity, value: bytes, deadline: float) -> Handed:
+    async def _decide(
+        self, request: Request, actor: Actor, identity: Identity, value: bytes, deadline: float
+    ) -> tuple[Ticket, Record | None]:
         request.state.trace_id = identity.trace_id
-        return await self._decision_service.hand_in(identity, value, request.headers.get("traceparent", ""), deadline)
-
-    async def _record_late(self, identity: Identity, reply: dict[str, Any]) -> None:
-        """The trace will hold an answer that the user never saw, so the audit trail also gets what they did see."""
-        details = {"request_id": identity.request_id, **reply}
-        action = Action(
-            uuid.uuid4().hex,
-            "late_reply",
-            "serve",
-            datetime.now(UTC),
-            "The turn ran out of time, and a fixed reply was sent.",
-            trace_id=identity.trace_id,
-            tenant=identity.tenant,
-            details=details,
-        )
-        try:
-            await self._pipeline.send("guarded", docket_key(action), dumps(action))
-        except Unavailable as error:
-            _log.error("late reply not recorded", trace_id=identity.trace_id, cause=str(error))
+        return await self._decisions.decide(actor, identity, value, request.headers.get("traceparent", ""), deadline)
 
 
 def _preferred_wait(request: Request) -> float:

@@ -4,7 +4,7 @@ import socket
 import time
 import traceback
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,11 +18,10 @@ from decisis.http import openapi
 from decisis.http.problems import HttpCode, Problem, unavailable
 from decisis.http.request_guard import RequestGuard, is_loopback
 from decisis.http.routes import Routes
+from decisis.operations.access import Forbidden
 from decisis.operations.decisions.service import DecisionService
 from decisis.runtime.api_keys import Keys
-from decisis.runtime.pipeline_client import PipelineClient
 from decisis.runtime.tenants import Tenants
-from infra.clickhouse.store import Store
 from infra.settings import HttpSettings, Settings, required
 from schemas.codes import ReasonCode
 from schemas.errors import Refused, Unavailable, UsageError
@@ -58,19 +57,10 @@ def opened(settings: Settings, http: HttpSettings, tenants: Tenants, host: str, 
             "`decisis serve --new-key TENANT`, and set DECISIS_API_KEYS or DECISIS_API_KEYS_FILE."
         )
     required(settings.kafka, "DECISIS_KAFKA")
-    store = Store.writer(settings)
-    with ExitStack() as held:
-        listener = held.enter_context(_listen(host, port))
-        pipeline = PipelineClient(settings, http.http_accept_ms)
-        pipeline.start()
-        held.callback(pipeline.close)
-        decision_service = held.enter_context(closing(DecisionService(pipeline, store)))
-        app = _application(
-            Routes(RequestGuard(keys, http), pipeline, decision_service, tenants, http.http_deadline_ms),
-            has_keys=keys.required,
-        )
+    with _listen(host, port) as listener, closing(DecisionService(settings, tenants, http.http_accept_ms)) as decisions:
+        routes = Routes(RequestGuard(keys, http), decisions, tenants, http.http_deadline_ms)
         config = uvicorn.Config(
-            _Logged(app),
+            _Logged(_application(routes, has_keys=keys.required)),
             lifespan="off",
             ws="none",
             log_config=None,
@@ -100,7 +90,7 @@ def _application(routes: Routes, *, has_keys: bool) -> FastAPI:
         description="Eligibility decisions and answers to questions, each audited and passed by the guardrail.",
         redoc_url=None,
         redirect_slashes=False,
-        exception_handlers=dict.fromkeys((Problem, Refused, Unavailable, HTTPException, Exception), _refuse),
+        exception_handlers=dict.fromkeys((Problem, Forbidden, Refused, Unavailable, HTTPException, Exception), _refuse),
     )
     routes.add_to(app)
     document = openapi.document(app, has_keys=has_keys)
@@ -111,8 +101,10 @@ def _application(routes: Routes, *, has_keys: bool) -> FastAPI:
 async def _refuse(request: Request, error: Exception) -> Response:
     if isinstance(error, Problem):
         return error.response()
+    if isinstance(error, Forbidden):
+        return Problem(403, HttpCode.WRONG_TENANT, str(error)).response()
     if isinstance(error, Unavailable):
-        error = unavailable(str(error))
+        return unavailable(str(error)).response()
     if isinstance(error, Refused):
         return Problem(400, error.code, error.message).response()
     if isinstance(error, HTTPException):

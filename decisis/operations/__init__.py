@@ -4,3 +4,9 @@ An operation takes an `Actor`, the `Settings` if it uses the servers, and plain 
 records what it changed (`actions`), and returns data. It never prints: progress goes to a callback. It raises the
 errors of `schemas.errors`, or `Forbidden`. `review.py` is a short example.
 """
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+
+Progress = Callable[[str, int | None], AbstractContextManager[Callable[[int], None]]]
+"""Takes a description and the total, if it is known. It yields a function that is told how many more are done."""

@@ -1,11 +1,11 @@
 """Putting what operators do on the record."""
 
-import getpass
 import uuid
 from collections.abc import Iterable
 from datetime import UTC, datetime
 from typing import Any
 
+from decisis.operations.access import Actor
 from infra.kafka import client
 from infra.kafka.client import Output
 from infra.kafka.registrar import docket_key
@@ -15,16 +15,8 @@ from schemas.jsonio import dumps
 from schemas.trace import Action
 
 
-def login_name() -> str:
-    """Who is acting, unless a command is told otherwise."""
-    try:
-        return getpass.getuser()
-    except (KeyError, OSError):
-        return "unknown"
-
-
-def action(name: str, operator: str | None = None, **fields: Any) -> Action:
-    return Action(uuid.uuid4().hex, name, operator or login_name(), datetime.now(UTC), **fields)
+def action(name: str, actor: Actor, **fields: Any) -> Action:
+    return Action(uuid.uuid4().hex, name, actor.name, datetime.now(UTC), **fields)
 
 
 def message(topics: Topics, done: Action) -> Output:

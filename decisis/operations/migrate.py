@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from decisis.operations.access import Actor, authorize
 from decisis.operations.rollout import shipped
 from decisis.operations.rollout.gate import NO_CASES, Passed, admit_with_shipped
 from decisis.operations.rollout.service import Overtaken, RolloutService
@@ -20,14 +21,17 @@ _REASON = "decisis migrate"
 
 
 def migrate(
-    settings: Settings, *, rules: Iterable[Path | str] = (), dry_run: bool = False, say: Say = quiet
+    actor: Actor, settings: Settings, *, rules: Iterable[Path | str] = (), dry_run: bool = False, say: Say = quiet
 ) -> list[str]:
     """Safe to repeat. Returns what it changed, or would change, a line each."""
-    return migrate_with(settings, admit_with_shipped(rules), dry_run=dry_run, say=say)
+    return migrate_with(actor, settings, admit_with_shipped(rules), dry_run=dry_run, say=say)
 
 
-def migrate_with(settings: Settings, packs: Iterable[Passed], *, dry_run: bool = False, say: Say = quiet) -> list[str]:
+def migrate_with(
+    actor: Actor, settings: Settings, packs: Iterable[Passed], *, dry_run: bool = False, say: Say = quiet
+) -> list[str]:
     """For a caller that tests the packs before it starts the servers."""
+    authorize(actor)
     topics = Topics(settings)
     admin = _login(settings, settings.clickhouse_admin_url, "DECISIS_CLICKHOUSE_ADMIN_URL")
     _check_writer(_login(settings, settings.clickhouse_url, "DECISIS_CLICKHOUSE_URL"), admin.database)
@@ -44,7 +48,7 @@ def migrate_with(settings: Settings, packs: Iterable[Passed], *, dry_run: bool =
     if not (dry_run and created):
         topics.check()
         topics.check_sizes()
-    with RolloutService(settings) as service:
+    with RolloutService(actor, settings) as service:
         state = State() if dry_run and topics.name("control") in created else service.state
         for passed in packs:
             changes += _bring_in(service, state, passed, dry_run, say)

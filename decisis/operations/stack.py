@@ -5,10 +5,11 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from decisis.operations.access import local_actor
 from decisis.runtime.topology import NAMES
 from infra.local.files import locked, private_folder
 from infra.local.processes import python_module
-from infra.local.software import Say, quiet
+from infra.local.software import Say, add_faust, quiet
 from infra.local.stack import LocalStack, stop_services
 from infra.local.workers import Worker, Workers
 from infra.settings import Settings, SupervisionSettings, variable
@@ -39,11 +40,13 @@ def up(
     inherited = {name: value for name, value in os.environ.items() if not name.startswith(_ABOUT_SERVERS)}
     Settings.of(inherited)  # So is a wrong setting.
     plan = planned_workers(SupervisionSettings.load().processes, fused)
+    if workers:
+        add_faust(say)
     with locked(_command_lock(private_folder(stack.home))), stack.starting(say):
         own = stack.environment() | {"DECISIS_HOME": str(stack.home), "DECISIS_HEALTH_PORT": "0"}
         settings = Settings.of(inherited, own)
         say("Creating or upgrading topics and tables")
-        migrate_with(settings, packs, say=say)
+        migrate_with(local_actor(), settings, packs, say=say)
         if workers:
             say(f"Waiting for {len(plan)} workers")
             Workers(stack.home).start(plan, inherited | own)

@@ -7,6 +7,7 @@ from itertools import islice
 
 import msgspec
 
+from decisis.operations.access import Actor, authorize
 from infra.clickhouse.store import Store
 from infra.kafka import client
 from infra.kafka.client import Output
@@ -52,13 +53,14 @@ def send(settings: Settings, values: Iterable[bytes | None], topic: str = "intak
 
 def send_spool(settings: Settings) -> int:
     """Returns how many requests it sent. Raises `Unavailable`, keeping the rest, if Kafka still cannot take them."""
-    return Spool(settings).drain(lambda parcel: send(settings, parcel.values, parcel.topic))
+    return Spool(settings).drain(lambda batch: send(settings, batch.values, batch.topic))
 
 
 class Submission:
     """One run of `decisis submit`. Once Kafka has failed, all that follows goes to the spool without waiting for it."""
 
-    def __init__(self, settings: Settings, topic: str, *, keep_places: bool) -> None:
+    def __init__(self, actor: Actor, settings: Settings, topic: str, *, keep_places: bool) -> None:
+        authorize(actor)  # a request may name any tenant
         self._settings = settings
         self._topic = topic
         self._keep_places = keep_places
@@ -85,6 +87,15 @@ class Submission:
             if self._keep_places and not self.outage:
                 self.places += [value if len(value) > _LARGEST else next(receipts) for _, value in chunk]
             advance(len(chunk))
+
+    def results(self, timeout: float) -> Iterator[Result]:
+        """One for each request, in order. One that was too large to send is refused here."""
+        from decisis.runtime.pipeline import InProcess
+        from decisis.runtime.wiring import LocalPorts
+
+        stored = wait(self._settings, [each for each in self.places if isinstance(each, str)], timeout)
+        for each in self.places:
+            yield next(stored if isinstance(each, str) else InProcess(LocalPorts()).results([each]))
 
     def _send(self, values: list[bytes]) -> list[str]:
         if not self.outage:

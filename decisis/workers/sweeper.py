@@ -14,7 +14,8 @@ from itertools import islice
 import msgspec
 import structlog
 
-from decisis.operations import actions as operators
+from decisis.operations import actions
+from decisis.operations.access import Actor
 from decisis.operations.completeness.in_flight import InFlightScanner, receipt_in, trace_id_of
 from decisis.operations.completeness.reconcile import standings
 from decisis.operations.submit import standing
@@ -97,9 +98,9 @@ class Sweeper:
             if origin is None:
                 abandoned.append(entry)
                 continue
-            done = operators.action("redrive", "sweeper", trace_id=mark.trace_id, receipt=mark.receipt)
+            done = actions.action("redrive", Actor("sweeper"), trace_id=mark.trace_id, receipt=mark.receipt)
             again = msgspec.structs.replace(origin, attempt=mark.attempt + 1)
-            outputs += [origin_reader.replay(topics, again), operators.message(topics, done)]
+            outputs += [origin_reader.replay(topics, again), actions.message(topics, done)]
             redriven.append(entry)
         if outputs:
             client.deliver_all(client.producer(self._settings), outputs)

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from rules.program import Program
 from rules.tools.graph import in_order, svg
+from rules.tools.html import render
 from rules.values.scalars import scale_of
 from schemas.structure import Condition, RuleInfo, TableInfo
 
@@ -15,7 +16,6 @@ _TEMPLATE = Path(__file__).with_name("doc.html")
 
 
 def page(program: Program) -> str:
-    from jinja2 import Environment, StrictUndefined
     from markupsafe import Markup
 
     structure = program.structure
@@ -29,8 +29,8 @@ def page(program: Program) -> str:
     def link(name: str) -> str | None:
         return anchors.get(name) or rule_anchors.get(name) or rule_anchors.get(name.rpartition(".")[0])
 
-    environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
-    return environment.from_string(_TEMPLATE.read_text(encoding="utf-8")).render(
+    return render(
+        _TEMPLATE,
         pack=structure,
         ref=program.ref,
         graph=Markup(svg(structure)),

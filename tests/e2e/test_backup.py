@@ -9,11 +9,11 @@ from msgspec.structs import replace
 from typer.testing import CliRunner
 
 from decisis.cli.main import build
+from decisis.operations.access import local_actor
 from decisis.operations.audit.checkpoints import sign_and_store
 from decisis.operations.backup.restore import restore
 from decisis.operations.backup.take import control_records, take
 from decisis.operations.migrate import migrate
-from decisis.operations.rollout.service import RolloutService
 from infra.clickhouse.client import Client
 from infra.kafka import client
 from infra.kafka.docket import HEAD_KEY, heads
@@ -22,7 +22,6 @@ from infra.kafka.topics import NAMES, Topics
 from infra.redis.client import connect
 from schemas.errors import Unavailable, UsageError
 from schemas.jsonio import dumps
-from schemas.rollout import Legacy
 from tests.support import checks
 from tests.support.pipeline import Pipeline, age_out, application, eventually, workers
 from tests.support.services import environment_of, fresh_settings
@@ -37,20 +36,19 @@ def system(services, tmp_path_factory):
     with fresh_settings(services, folder / "home") as settings, pytest.MonkeyPatch.context() as patch:
         for name, value in environment_of(settings).items():
             patch.setenv(name, value)
-        migrate(settings)
+        migrate(local_actor(), settings)
         pipeline = Pipeline(settings)
         with workers(settings, WORKERS):
             mistyped = application("letter", household_size="three")
             pipeline.decide([*(application(f"before-{n}") for n in range(8)), application("before-0"), mistyped])
             sign_and_store(settings)
-            with RolloutService(
-                settings
-            ) as service:  # so that the backup has a version in full that is withdrawn afterwards
-                rollout = service.promote(service.start("erie", "snap-ny", legacy=Legacy()), full=True, force=True)
-                decisis("backup", folder / "saved")
-                service.rollback(rollout)
+            where = ("snap-ny", "--tenant", "erie")  # a version in full, which is withdrawn after the backup
+            decisis("rollout", "start", *where, "--legacy")
+            decisis("rollout", "promote", *where, "--full", "--force")
+            decisis("backup", folder / "saved")
+            decisis("rollout", "rollback", *where)
             with pytest.raises(UsageError, match="Stop the workers"):
-                restore(settings, folder / "saved")
+                restore(local_actor(), settings, folder / "saved")
             pipeline.decide(application(f"after-{n}") for n in range(8))
             eventually(lambda: pipeline.sql("SELECT 1 FROM operator_actions WHERE action = 'rollback'"))
             sign_and_store(settings, patience=60)
@@ -101,7 +99,7 @@ def test_a_lost_docket_and_control_log_come_back_exactly_and_migrate_will_not_ma
     before = everything(system)
     lose_topics(system.settings, ["docket", "control"])
     with pytest.raises(UsageError, match="decisis restore"):
-        migrate(system.settings)
+        migrate(local_actor(), system.settings)
     assert decisis("restore", system.saved)["docket_entries"] == len(before[0]) - 2  # all but the heads
     assert decisis("restore", system.saved)["docket_entries"] == 0
     assert decisis("rollout", "status", "snap-ny")["rollouts"][0]["phase"] == "rolled_back"
@@ -111,16 +109,16 @@ def test_a_lost_docket_and_control_log_come_back_exactly_and_migrate_will_not_ma
 @pytest.mark.slow
 def test_what_neither_the_backup_nor_kafka_has_is_reported(system, tmp_path):
     settings, pack = system.settings, checks.write_pack(tmp_path / "checks")
-    take(settings, tmp_path / "later")
-    migrate(settings, rules=[pack])
+    take(local_actor(), settings, tmp_path / "later")
+    migrate(local_actor(), settings, rules=[pack])
     lose_clickhouse(settings)
     age_out(settings, "traces")
     done = decisis("restore", system.saved, code=1)
     assert (done["missing_records"], len(done["missing_rulesets"])) == (9, 1)
     with pytest.raises(Unavailable, match="yet to store 9 records"):
-        take(settings, tmp_path / "hollow", timeout=0)
+        take(local_actor(), settings, tmp_path / "hollow", timeout=0)
     with pytest.raises(UsageError, match="not a finished backup"):
-        restore(settings, tmp_path / "hollow")
+        restore(local_actor(), settings, tmp_path / "hollow")
     decisis("rules", "publish", pack)
     decisis("restore", tmp_path / "later")
 
@@ -133,7 +131,7 @@ def test_after_every_server_is_lost_the_backup_alone_keeps_the_promises(system, 
         redis.delete(*redis.scan_iter(f"{settings.namespace}:1:*", 5000))
     monkeypatch.setenv("DECISIS_PARTITIONS", "3")  # the backup's count must win
     restored = decisis("restore", system.saved)["records"]
-    assert migrate(settings) == []
+    assert migrate(local_actor(), settings) == []
 
     with workers(settings, WORKERS):
         again = [application(f"before-{n}") for n in range(8)]
@@ -163,9 +161,9 @@ def test_a_backup_that_is_damaged_or_of_another_system_is_refused(system, tmp_pa
         ("manifest.json", lambda raw: raw.replace(chain, b"0" * 32 + b":0"), "not all of one system"),
     ):
         with pytest.raises(UsageError, match=complaint):
-            restore(system.settings, changed(name, change))
+            restore(local_actor(), system.settings, changed(name, change))
     with pytest.raises(UsageError, match="exists"):
-        take(system.settings, system.saved)
+        take(local_actor(), system.settings, system.saved)
     assert system.saved.stat().st_mode & 0o777 == 0o700
 
 
@@ -176,8 +174,8 @@ def test_a_kafka_that_is_behind_clickhouse_or_was_started_anew_is_refused(system
     earlier = client.Output(topics.name("docket"), HEAD_KEY, dumps(head), partition=int(head.chain[-1]))
     client.deliver_all(client.producer(settings), [earlier])
     with pytest.raises(UsageError, match="Kafka is older than ClickHouse"):
-        restore(settings, system.saved)
+        restore(local_actor(), settings, system.saved)
     age_out(settings, "control")
     client.deliver_all(client.producer(settings), [client.Output(topics.name("control"), b"publish", b"{}")])
     with pytest.raises(UsageError, match="another history"):
-        restore(settings, system.saved)
+        restore(local_actor(), settings, system.saved)

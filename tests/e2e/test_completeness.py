@@ -10,7 +10,7 @@ from prometheus_client import REGISTRY
 
 from decisis.operations import submit
 from decisis.operations.completeness.in_flight import InFlightScanner
-from decisis.operations.completeness.reconcile import reconcile
+from decisis.operations.completeness.reconcile import account_for
 from decisis.operations.completeness.status import StatusReader
 from decisis.runtime.wiring import ServicePorts
 from decisis.workers.sweeper import Sweeper
@@ -55,7 +55,7 @@ def drain(pipeline, names, topic, count):
 
 
 def account(pipeline, scanner):
-    found = reconcile(scanner, pipeline.store)
+    found = account_for(scanner, pipeline.store)
     counts = (found.intake, found.decisions, found.duplicates, found.dead_letters, found.in_flight)
     return counts, [(exception.kind, exception.receipt) for exception in found.exceptions]
 
@@ -190,7 +190,7 @@ def test_once_intake_has_aged_out_the_unread_are_named_and_a_lost_replay_goes_fr
     look = scanner.unfinished
     with monkeypatch.context() as patch:  # retention strikes while `reconcile` runs
         patch.setattr(scanner, "unfinished", lambda: age_out(settings, "intake") or look())
-        found = reconcile(scanner, migrated.store)
+        found = account_for(scanner, migrated.store)
     assert (found.aged_out, [(e.kind, e.receipt) for e in found.exceptions]) == (2, [("deleted_unread", unread)])
     Tracker(settings).open([Mark(result["trace_id"], receipt, attempt=1)])  # as parse does, for a replay
 

@@ -10,7 +10,8 @@ import msgspec
 import pytest
 from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource, NewPartitions, NewTopic
 
-from decisis.operations import actions as operators
+from decisis.operations import actions
+from decisis.operations.access import Actor, local_actor
 from decisis.operations.migrate import migrate
 from decisis.workers.host import Host
 from infra.kafka import client, docket
@@ -82,7 +83,7 @@ def test_a_failed_dead_letter_write_holds_position_until_it_can_succeed(migrated
     settings = migrated.settings
     configure(settings, "dlq", "max.message.bytes", "100")
     with pytest.raises(UsageError, match=f"dlq has max.message.bytes=100; set it to {MESSAGE_BYTES}"):
-        migrate(settings)
+        migrate(local_actor(), settings)
     with workers(settings, ALL) as host:
         receipts = migrated.send([application("held", household_size=0), application("held")])
         eventually(lambda: "aborted" in (host.pulses[1].why_not_ready() or ""))
@@ -109,7 +110,7 @@ def test_a_recreated_topic_and_a_lost_cache_confuse_no_request_with_another(migr
 
     decide("before")
     delete(settings, "intake")
-    migrate(settings)
+    migrate(local_actor(), settings)
     shutil.rmtree(settings.home / "state")
     decide("after", "before")
 
@@ -143,7 +144,7 @@ def test_a_redrive_never_downgrades_a_receipt_and_an_action_is_recorded_once(mig
         again = [application("won"), application("won", region="mars")]
         origins = [Origin(receipt, trace.received_at, encoded(request), attempt=1) for request in again]
         client.deliver_all(client.producer(settings), [origin_reader.replay(topics, origin) for origin in origins])
-        operators.record(settings, [operators.action("note", "tester")] * 2)
+        actions.record(settings, [actions.action("note", Actor("tester"))] * 2)
         eventually(lambda: len(migrated.traffic("guarded")) == 5)
         migrated.decide([application("won")])  # it follows the re-drives on their partition
         eventually(lambda: len(migrated.traffic("traces")) >= 3)
@@ -190,11 +191,11 @@ def test_migrate_does_what_its_dry_run_said_once_and_keeps_a_dlq_with_fewer_part
     by_hand = NewTopic(topics.name("dlq"), 1, config={"max.message.bytes": str(MESSAGE_BYTES)})
     topics.admin.create_topics([by_hand])[by_hand.topic].result()
     eventually(lambda: by_hand.topic in topics.admin.list_topics(timeout=10).topics)
-    planned = migrate(settings, dry_run=True)
+    planned = migrate(local_actor(), settings, dry_run=True)
 
     assert "publish snap-ny 2.0.0" in planned
-    assert migrate(settings) == planned
-    assert migrate(settings) == migrate(settings, dry_run=True) == []
+    assert migrate(local_actor(), settings) == planned
+    assert migrate(local_actor(), settings) == migrate(local_actor(), settings, dry_run=True) == []
     with workers(settings, ALL):
         Pipeline(settings).decide(application(f"bad-{n}", region="mars") for n in range(10))
     assert len(Pipeline(settings).read("dlq")) == 10
@@ -260,9 +261,9 @@ def test_migrate_names_a_database_that_the_writer_may_not_use_before_it_makes_an
     urls = {name: moved(getattr(settings, name)) for name in ("clickhouse_url", "clickhouse_admin_url")}
 
     with pytest.raises(UsageError, match=rf"may not read and write the database not_{settings.namespace}\."):
-        migrate(settings.replace(**urls), dry_run=True)
+        migrate(local_actor(), settings.replace(**urls), dry_run=True)
     with pytest.raises(UsageError, match="must name the same database"):
-        migrate(settings.replace(clickhouse_url=urls["clickhouse_url"]), dry_run=True)
+        migrate(local_actor(), settings.replace(clickhouse_url=urls["clickhouse_url"]), dry_run=True)
 
 
 def test_a_batch_of_large_records_is_bounded_in_bytes_and_none_is_left_out(settings, monkeypatch):

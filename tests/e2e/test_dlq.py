@@ -21,8 +21,9 @@ from structlog.testing import capture_logs
 from typer.testing import CliRunner
 
 from decisis.cli.dlq import app
+from decisis.operations.access import Actor, local_actor
 from decisis.operations.completeness.in_flight import InFlightScanner
-from decisis.operations.completeness.reconcile import reconcile
+from decisis.operations.completeness.reconcile import account_for
 from decisis.operations.dlq import letters
 from decisis.operations.dlq import replay as replaying
 from decisis.operations.dlq.replay import Options, replay
@@ -81,7 +82,7 @@ def live(services, tmp_path_factory):
         patch.setattr(condition_validate, "build", pipeline.faults.wrap(condition_validate.build))
         for name, value in environment_of(settings).items():
             patch.setenv(name, value)
-        migrate(settings)
+        migrate(local_actor(), settings)
         # The workers are threads, whose log would otherwise land in a command's output.
         with capture_logs(), workers(settings, ["fused", "segment", "recorder"]):
             yield pipeline
@@ -216,7 +217,7 @@ def test_a_letter_that_is_superseded_or_discarded_during_a_run_is_not_sent(live)
         live.decide([application("late-0", tenant="late", household_size=4)])
         dlq("discard", receipts[1], "--reason", "withdrawn")
 
-    outcomes = replay(live.settings, Selection(tenant="late"), begin=meanwhile)
+    outcomes = replay(local_actor(), live.settings, Selection(tenant="late"), Options(), begin=meanwhile)
     assert {outcome.detail for outcome in outcomes} == {"already superseded", "discarded meanwhile"}
     assert not sends(live, receipts)
     assert dlq("show", receipts[0], "--json")["history"][-1]["event"] == "superseded"
@@ -226,7 +227,7 @@ def test_a_letter_that_is_superseded_or_discarded_during_a_run_is_not_sent(live)
 def test_the_rate_spaces_the_sends(live):
     receipts = mended(live, "rate", 3)
     started = time.monotonic()
-    outcomes = list(replay(live.settings, Selection(receipts), Options(rate=2, wait=False)))
+    outcomes = list(replay(local_actor(), live.settings, Selection(ids=receipts), Options(rate=2, wait=False)))
     assert time.monotonic() - started >= 1
     assert {(outcome.result, outcome.sent) for outcome in outcomes} == {("in_flight", True)}
 
@@ -237,7 +238,9 @@ def test_two_operators_at_once_send_each_letter_once(live):
     together = threading.Barrier(2)
 
     def operate(name):
-        return list(replay(live.settings, Selection(tenant="both"), Options(name), lambda _: together.wait(60)))
+        return list(
+            replay(Actor(name), live.settings, Selection(tenant="both"), Options(), lambda _: together.wait(60))
+        )
 
     with ThreadPoolExecutor() as pool:
         reports = list(pool.map(operate, ("ana", "ben")))
@@ -252,7 +255,10 @@ def test_two_operators_cause_one_decision_even_if_redis_loses_their_leases(live,
     monkeypatch.setattr(Leases, "take", lambda _, attempts: (together.wait(60), attempts)[1])
     with ThreadPoolExecutor() as pool:
         with live.faults.held():
-            runs = [pool.submit(list, replay(live.settings, Selection(tenant="race"), Options(who))) for who in "ab"]
+            runs = [
+                pool.submit(list, replay(Actor(who), live.settings, Selection(tenant="race"), Options()))
+                for who in "ab"
+            ]
             eventually(lambda: sends(live, receipts) == dict.fromkeys(receipts, 2))
         assert {outcome.result for run in runs for outcome in run.result()} == {"decided"}
     with Reader(live.settings) as reader:
@@ -283,11 +289,13 @@ def test_an_interrupted_replay_resumes_without_sending_again_what_is_in_flight(l
             assert (first.returncode, said[:12]) == (130, "Interrupted.")
         with connect(live.settings) as redis:  # Kafka alone must be enough
             redis.delete(*redis.scan_iter(f"{live.settings.namespace}:1:replay:*", 5000))
-        resumed = replay(live.settings, Selection(tenant=tenant), Options(timeout=0))
+        resumed = replay(local_actor(), live.settings, Selection(tenant=tenant), Options(timeout=0))
         assert sorted(next(resumed).sent for _ in receipts) == [False, True, True, True]
         with pytest.raises(Unavailable, match="safe in Kafka"):
             next(resumed)
-    assert {outcome.result for outcome in replay(live.settings, Selection(tenant=tenant))} <= {"decided"}
+    assert {
+        outcome.result for outcome in replay(local_actor(), live.settings, Selection(tenant=tenant), Options())
+    } <= {"decided"}
     assert sends(live, receipts) == dict.fromkeys(receipts, 1)
     assert len(published(live, tenant)) == 4
 
@@ -298,7 +306,7 @@ def test_a_letter_that_a_dead_run_had_taken_is_sent_once_its_lease_ends(live):
     assert Leases(live.settings, seconds=2).take([(receipt, 1)])
     Leases(live.settings).release([(receipt, 1)])
     assert not Leases(live.settings).take([(receipt, 1)])
-    (outcome,) = replay(live.settings, Selection([receipt]))
+    (outcome,) = replay(local_actor(), live.settings, Selection(ids=[receipt]), Options())
     assert (outcome.result, outcome.sent) == ("decided", True)
 
 
@@ -308,9 +316,9 @@ def test_no_more_than_a_window_of_letters_is_in_flight(live, monkeypatch):
     monkeypatch.setattr(letters, "MOST_RECEIPTS", 4)
     monkeypatch.setattr(replaying, "_BATCH", 2)
     with live.faults.held(), pytest.raises(Unavailable):
-        list(replay(live.settings, Selection(tenant="window"), Options(timeout=0.2)))
+        list(replay(local_actor(), live.settings, Selection(tenant="window"), Options(timeout=0.2)))
     assert len(sends(live, receipts)) == 4
-    list(replay(live.settings, Selection(tenant="window")))
+    list(replay(local_actor(), live.settings, Selection(tenant="window"), Options()))
     assert sends(live, receipts) == dict.fromkeys(receipts, 1)
     assert len(published(live, "window")) == 9
 
@@ -404,7 +412,7 @@ def test_a_cut_letter_is_replayed_only_with_a_correction(live):
     with pytest.raises(UsageError, match="needs a correction"):
         dlq("replay", origin.receipt)
     since = replace(Selection(), since=origin.received_at.isoformat())
-    assert [outcome.result for outcome in replay(live.settings, since)] == ["skipped"]
+    assert [outcome.result for outcome in replay(local_actor(), live.settings, since, Options())] == ["skipped"]
     assert dlq("replay", origin.receipt, "--payload", "-", "--json", input=encoded(request))["counts"] == {"decided": 1}
 
 
@@ -440,7 +448,7 @@ def test_replays_keep_the_books_balanced(live):
     mended(live, "books", 2)
     dlq("replay", "--tenant", "books")
     with Reader(live.settings) as reader:
-        account = reconcile(InFlightScanner(live.settings, reader), live.store)
+        account = account_for(InFlightScanner(live.settings, reader), live.store)
     assert (account.exceptions, account.lost) == ([], 0)
 
 

@@ -21,6 +21,7 @@ from schemathesis.specs.openapi.checks import response_schema_conformance, statu
 
 from decisis.http.dialogue import DialogueResponse
 from decisis.http.server import opened
+from decisis.operations.access import local_actor
 from decisis.operations.decisions.service import DecisionService
 from decisis.operations.decisions.tickets import Ticket
 from decisis.operations.migrate import migrate
@@ -101,7 +102,7 @@ def pipeline(services, tmp_path_factory):
     ):
         patch.setenv("DECISIS_TENANTS_FILE", str(home / "tenants.toml"))
         patch.setenv("DECISIS_SOURCES_FILE", str(checks.write_sources(home / "sources.toml", source)))
-        migrate(settings, rules=[checks.write_pack(home / "checks")])
+        migrate(local_actor(), settings, rules=[checks.write_pack(home / "checks")])
         with workers(settings, ["interactive", "segment", "recorder"]):
             running = Pipeline(settings)
             running.source = source
@@ -257,7 +258,7 @@ def test_a_failed_source_is_a_502_and_the_same_request_is_decided_once_it_is_bac
 
 
 @pytest.mark.parametrize(
-    ("where", "method"), [(Gateway, "fetch"), (DecisionService, "hand_in")], ids=["stage", "server"]
+    ("where", "method"), [(Gateway, "fetch"), (DecisionService, "decide")], ids=["stage", "server"]
 )
 def test_a_fault_is_a_500_that_quotes_nothing_and_the_request_can_be_sent_again(api, monkeypatch, where, method):
     body = check(f"fault-{method}", "Apply", "poor")
@@ -423,7 +424,7 @@ def test_with_kafka_down_nothing_is_called_accepted_and_the_server_recovers(loca
     try:
         stack.start()
         with fresh_settings(Services("local", stack.environment()), tmp_path / "home") as settings:
-            migrate(settings)
+            migrate(local_actor(), settings)
             with serving(settings, http_deadline_ms=1, http_accept_ms=2000) as client:
                 eventually(lambda: client.post(DECISIONS, json=application("before")).status_code == 202)
                 stack.kafka.kill()

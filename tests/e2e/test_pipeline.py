@@ -11,7 +11,7 @@ from confluent_kafka import Producer
 
 import decisis
 from decisis.operations.completeness.in_flight import InFlightScanner
-from decisis.operations.completeness.reconcile import reconcile
+from decisis.operations.completeness.reconcile import account_for
 from infra.kafka import client
 from infra.kafka.reader import Reader
 from infra.kafka.topics import Topics
@@ -195,7 +195,7 @@ def test_a_batch_that_inflates_past_what_the_client_can_open_is_dead_letters_and
     assert all("compressed batch" in result["message"] for result in refused)
     assert after["outcome"] == "eligible"
     with Reader(system.settings) as reader:
-        assert reconcile(InFlightScanner(system.settings, reader), system.store).exceptions == []
+        assert account_for(InFlightScanner(system.settings, reader), system.store).exceptions == []
 
 
 def test_an_undecodable_key_or_header_does_not_cost_a_good_request_its_decision(system):

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from decisis.operations import stack
+from decisis.operations.access import local_actor
 from decisis.operations.migrate import migrate
 from decisis.operations.rollout import gate, shipped
 from infra.clickhouse.store import Store
@@ -56,7 +57,7 @@ def test_a_failing_pack_is_neither_published_by_migrate_nor_rolled_out(settings,
     for options in ((), ("--dry-run",)):
         ran = decisis("migrate", "--rules", pack, *options, settings=settings)
         assert ran.code == 2 and "fails 1 of its tests" in ran.err
-    assert "publish grant 1.0.0" in migrate(settings)
+    assert "publish grant 1.0.0" in migrate(local_actor(), settings)
 
     published_by_the_first_release(settings, loader.load(loader.read_pack(pack)))
     ran = decisis("rollout", "start", "grant", "2.0.0", settings=settings)
@@ -71,7 +72,7 @@ def test_migrate_upgrades_a_shipped_pack_and_leaves_what_operators_chose(setting
     monkeypatch.setitem(shipped.FIRST_RELEASE, "grant", old.ref["hash"])
     with monkeypatch.context() as patch:
         patch.setattr("decisis.operations.migrate.admit_with_shipped", lambda rules: [])
-        migrate(settings)
+        migrate(local_actor(), settings)
     published_by_the_first_release(settings, old)
     published_by_the_first_release(settings, grant(version="1.1.0", cap=1))
     command("rollout start grant 1.1.0 --tenant erie")
@@ -85,15 +86,17 @@ def test_migrate_upgrades_a_shipped_pack_and_leaves_what_operators_chose(setting
         "publish grant 2.0.0",
         "upgrade grant from 1.0.0 to 2.0.0, except for tenants with rollouts of their own: erie",
     ]
-    assert migrate(settings, dry_run=True) == migrate(settings) == steps
-    assert (migrate(settings), answers(settings)) == ([], {"*": "2.0.0", "erie": "1.0.0"})
+    assert migrate(local_actor(), settings, dry_run=True) == migrate(local_actor(), settings) == steps
+    assert (migrate(local_actor(), settings), answers(settings)) == ([], {"*": "2.0.0", "erie": "1.0.0"})
     assert command("rollout history grant")[-1]["action"] == "upgrade"
 
     ship("3.0.0")
-    migrate(settings)
+    migrate(local_actor(), settings)
     assert answers(settings)["*"] == "3.0.0"
     command("rollout rollback grant --all-tenants")
-    assert migrate(settings) == []
+    assert migrate(local_actor(), settings) == []
     ship("4.0.0")
-    assert migrate(settings) == ["publish grant 4.0.0, which waits for `decisis rollout start grant 4.0.0`"]
+    assert migrate(local_actor(), settings) == [
+        "publish grant 4.0.0, which waits for `decisis rollout start grant 4.0.0`"
+    ]
     assert answers(settings)["*"] == "2.0.0"

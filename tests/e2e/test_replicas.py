@@ -5,6 +5,7 @@ import json
 import pytest
 from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource, ResourceType
 
+from decisis.operations.access import local_actor
 from decisis.operations.migrate import migrate
 from infra.kafka import client
 from infra.kafka.creation import create_topics
@@ -67,7 +68,7 @@ def test_on_three_brokers_topics_get_three_replicas_and_status_names_any_with_fe
                 deleted.result()
             eventually(lambda: not set(names) & set(admin.list_topics(timeout=30).topics))
 
-        migrate(settings)
+        migrate(local_actor(), settings)
         assert (copies(settings), warnings_of(settings)) == ({(3, 2)}, [])
 
         assert decisis("backup", tmp_path / "saved", settings=settings).code == 0

@@ -7,6 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from decisis.operations.access import local_actor
 from decisis.operations.migrate import migrate
 from infra.kafka.topics import INNER
 from tests.chaos.checker import check
@@ -37,7 +38,7 @@ def shared_out(services, tmp_path_factory):
         closing(Servers(environment_of(settings))) as servers,
         Crew(servers.environment) as crew,
     ):
-        migrate(settings)
+        migrate(local_actor(), settings)
         processes = [crew.add("+".join(GROUPS)) for _ in range(2)]
         crew.wait("both to join", lambda: all(servers.owners(group) == 2 for group in GROUPS))
         upstream = Upstream(servers, requests)

@@ -10,6 +10,7 @@ from collections import Counter
 import pytest
 
 import stages.segment
+from decisis.operations.access import local_actor
 from decisis.operations.migrate import migrate
 from decisis.workers.host import Host
 from infra.kafka.creation import create_topics
@@ -49,7 +50,7 @@ host.wait()
 @pytest.mark.parametrize(("name", "fate"), [("segment", "Kafka aborted the transaction"), ("recorder", "done")])
 def test_a_stalled_writer_that_wakes_after_its_partition_has_moved_leaves_one_row_per_decision(settings, name, fate):
     """The registrar stalls before its transaction begins, so only the group's generation can fence it."""
-    migrate(settings)
+    migrate(local_actor(), settings)
     pipeline, hasty = Pipeline(settings), settings.replace(session_timeout_ms=1500)
     receipts = pipeline.send(application(f"r-{n}") for n in range(20))
     command = [sys.executable, "-P", "-c", STALLING, name]

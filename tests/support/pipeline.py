@@ -9,6 +9,7 @@ import pytest
 from confluent_kafka import TopicPartition
 
 from decisis.operations import submit
+from decisis.operations.access import local_actor
 from decisis.operations.migrate import migrate
 from decisis.runtime.topology import FUSED_NAMES, NAMES
 from decisis.workers.host import Host
@@ -106,7 +107,7 @@ class Pipeline:
 @contextmanager
 def running(settings, rules=(), fused=False, sweeper=False):
     """Stages read DECISIS_SOURCES_FILE, DECISIS_TENANTS_FILE and the model's settings as they start."""
-    migrate(settings, rules=rules)
+    migrate(local_actor(), settings, rules=rules)
     names = [name for name in (FUSED_NAMES if fused else NAMES) if sweeper or name != "sweeper"]
     with workers(settings, names) as host:
         pipeline = Pipeline(settings)
@@ -126,5 +127,5 @@ def pipeline(settings):
 @pytest.fixture
 def migrated(settings):
     """A namespace with topics, tables and packs, but no workers."""
-    migrate(settings)
+    migrate(local_actor(), settings)
     return Pipeline(settings)

@@ -3,10 +3,12 @@
 from bisect import bisect_left
 from collections import Counter
 from decimal import Decimal
+from pathlib import Path
 
 from msgspec import Struct, field
 
-from decisis.operations.backtest.batch import EXACT, Batch, Change, Skip
+from decisis.operations.backtest.batch import EXACT, Batch, Change, Skip, from_to
+from rules.tools.html import render
 from schemas.parts import RulesetRef
 
 _EDGES = (10, 25, 50, 100, 250, 500)
@@ -80,6 +82,12 @@ class Report(Effects, kw_only=True, tag_field="format", tag="backtest/1"):
         for reason, skip in batch.skipped.items():
             skipped.setdefault(reason, Skip(reason, skip.example)).count += skip.count
         self.skipped = list(skipped.values())
+
+
+def page(report: Report) -> str:
+    bands = [(*band.split(" ", 1), report.bands[band]) for band in BANDS]
+    helpers = {"money": money, "from_to": from_to, "share": share, "count": "{:,}".format}
+    return render(Path(__file__).with_name("page.html"), report=report, bands=bands, **helpers)
 
 
 def money(amount: Decimal | None, sign: str = "") -> str:

@@ -4,14 +4,22 @@ import multiprocessing
 import os
 import signal
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
+from dataclasses import dataclass
+from datetime import UTC, datetime
 from itertools import chain, islice
 
+from decisis.operations import Progress
+from decisis.operations.access import Actor, authorize
 from decisis.operations.audit.selection import Selection
-from decisis.operations.backtest.batch import Batch, BatchBacktester, Plan, Stored
+from decisis.operations.backtest.batch import Batch, BatchBacktester, Change, Plan, Stored
+from decisis.operations.backtest.report import Report
+from decisis.operations.rollout.service import check_expected
 from infra.clickhouse.store import Store, decode_trace
+from infra.settings import Settings
 from rules import loader
+from rules.program import Program
 from rules.values import nearest
 from schemas.errors import UsageError
 from schemas.parsed import Identity
@@ -22,6 +30,59 @@ _WORTH_PROCESSES = 8
 """Batches. Fewer are done before the processes would have started."""
 
 _backtester: BatchBacktester
+
+
+@dataclass(frozen=True)
+class Options:
+    against: Program | None
+    """For requests: the baseline, in place of each one's `legacy_result`."""
+    assume: bool
+    benefit: str | None
+    expected: tuple[str, ...]
+    limit: int | None
+    examples: int
+    processes: int | None
+
+
+def backtest(
+    actor: Actor,
+    settings: Settings,
+    candidate: Program,
+    past: Selection | Iterable[bytes],
+    options: Options,
+    progress: Progress,
+    on_changes: Callable[[list[Change]], object],
+) -> Report:
+    """Over stored decisions, or requests. To compare nothing is an error, since it must not read as "no change"."""
+    authorize(actor, past.tenant if isinstance(past, Selection) else None)
+    name, old, summed = candidate.ref["name"], options.against, benefit_of(candidate.structure, options.benefit)
+    if old and old.ref["name"] != name:
+        raise UsageError(f"--against is the program {old.ref['name']}. Name another version of {name}.")
+    items: Iterable[Stored | bytes]
+    if isinstance(past, Selection):
+        store = Store.auditor(settings)
+        if not (total := past.count(store)):
+            raise UsageError(past.why_none(store))
+        items, structures = stored_decisions(store, past), stored_structures(store, name)
+        baseline, total = "the stored decisions", min(total, options.limit or total)
+    else:
+        items, structures = past, {old.ref["hash"]: old.structure} if old else {}
+        baseline, total = f"{old.ref['name']} {old.ref['version']}" if old else "the legacy system", None
+    check_expected(options.expected, candidate.structure, *structures.values())
+    old_files = dict(old.files) if old else None
+    plan = Plan(
+        dict(candidate.files), datetime.now(UTC), summed, options.expected, structures, old_files, options.assume
+    )
+    report = Report(candidate=candidate.ref, baseline=baseline, benefit=summed)
+    with progress("Back-testing", total) as advance:
+        for batch in batches(plan, islice(items, options.limit), options.processes or cores()):
+            report.add(batch, options.examples)
+            on_changes(batch.changes)
+            advance(batch.compared + sum(skip.count for skip in batch.skipped.values()))
+    if not report.compared:
+        causes = [f"{skip.count} left out because {skip.reason} ({skip.example})" for skip in report.skipped]
+        raise UsageError(f"Nothing was compared: {'; '.join(causes) or 'there is no request'}.")
+    return report
 
 
 def cores() -> int:

@@ -2,15 +2,13 @@
 
 import gzip
 import hashlib
-import os
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
-from typing import BinaryIO
 
 import msgspec
 
+from infra.local.files import private_file
 from schemas.errors import UsageError
 
 TABLES = ("checkpoint_log", "trace_log", "ruleset_log")
@@ -52,14 +50,14 @@ class Folder:
 
     def write(self, name: str, lines: Iterable[bytes]) -> Part:
         rows = 0
-        with _durable(self._file(name)) as file, gzip.GzipFile(fileobj=file, mode="wb", compresslevel=3) as packed:
+        with private_file(self._file(name)) as file, gzip.GzipFile(fileobj=file, mode="wb", compresslevel=3) as packed:
             for line in lines:
                 packed.write(line + b"\n")
                 rows += 1
         return Part(rows, self._digest(name))
 
     def seal(self, manifest: Manifest) -> None:
-        with _durable(self._path / _MANIFEST) as file:
+        with private_file(self._path / _MANIFEST) as file:
             file.write(msgspec.json.format(msgspec.json.encode(manifest)) + b"\n")
 
     def checked(self) -> Manifest:
@@ -87,11 +85,3 @@ class Folder:
     def _digest(self, name: str) -> str:
         with self._file(name).open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-@contextmanager
-def _durable(path: Path) -> Iterator[BinaryIO]:
-    with path.open("xb") as file:
-        yield file
-        file.flush()
-        os.fsync(file.fileno())

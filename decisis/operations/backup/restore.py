@@ -12,6 +12,7 @@ from pathlib import Path
 
 import msgspec
 
+from decisis.operations.access import Actor, authorize
 from decisis.operations.backup.folder import CONTROL, TABLES, ControlRecord, Folder
 from decisis.operations.backup.take import control_records
 from decisis.operations.rollout.service import RolloutService
@@ -25,6 +26,8 @@ from infra.kafka.creation import create_topics
 from infra.kafka.docket import HEAD_KEY, Entry, Head
 from infra.kafka.groups import Groups
 from infra.kafka.reader import Reader
+from infra.local.software import Say, quiet
+from infra.local.stack import LocalStack
 from infra.redis.tracker import Tracker
 from infra.settings import Settings
 from schemas.errors import Unavailable, UsageError
@@ -62,9 +65,15 @@ class Restored:
     """Rollout steps that are on record, but do not fit the control log."""
 
 
-def restore(settings: Settings, path: Path, advance: Callable[[int], object] = int) -> Restored:
+def restore(
+    actor: Actor, settings: Settings, path: Path, advance: Callable[[int], object] = int, say: Say = quiet
+) -> Restored:
+    authorize(actor)
     folder = Folder(path)
     manifest = folder.checked()
+    if settings.kafka is None:  # only the servers: `up` would also migrate, and so begin a new system
+        LocalStack(settings.home).start(say)
+        settings = Settings.load()
     if manifest.namespace != settings.namespace:
         raise UsageError(f"The backup is of {manifest.namespace!r}, and DECISIS_NAMESPACE is {settings.namespace!r}.")
     settings = settings.replace(partitions=manifest.partitions)
@@ -93,7 +102,7 @@ def restore(settings: Settings, path: Path, advance: Callable[[int], object] = i
         control, topic = reader.topics.name("control"), reader.topics.name("docket")
         for event in events:  # one by one, so that a failure leaves no hole
             client.deliver_all(producer, [Output(control, event.key, event.value, partition=0)])
-        with RolloutService(settings) as service:
+        with RolloutService(actor, settings) as service:
             state = service.state
         later, misfits = state.catch_up(_recorded_steps(store))
         for step in later:

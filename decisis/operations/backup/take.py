@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
 from pathlib import Path
 
+from decisis.operations.access import Actor, authorize
 from decisis.operations.backup.folder import CONTROL, ControlRecord, Folder, Manifest
 from infra.clickhouse.store import Store
 from infra.kafka import docket
@@ -14,7 +15,10 @@ from schemas.errors import Unavailable
 from schemas.jsonio import dumps
 
 
-def take(settings: Settings, path: Path, timeout: float = 60, advance: Callable[[int], object] = int) -> Manifest:
+def take(
+    actor: Actor, settings: Settings, path: Path, timeout: float = 60, advance: Callable[[int], object] = int
+) -> Manifest:
+    authorize(actor)
     store, folder, started = Store.auditor(settings), Folder(path), datetime.now(UTC)
 
     def rows(table: str) -> Iterator[bytes]:

@@ -4,12 +4,16 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
+from decisis.operations.access import Actor, authorize
 from decisis.operations.completeness.in_flight import InFlightScanner, InFlightSnapshot, trace_id_of
+from decisis.operations.filters import epoch_ms
 from decisis.runtime.topology import CONSUMERS
 from infra.clickhouse.store import Store
 from infra.kafka.origins import locate, receipt
-from infra.kafka.reader import place
+from infra.kafka.reader import Reader, place
 from infra.kafka.topics import ENTRANCES
+from infra.redis.tracker import Tracker
+from infra.settings import Settings
 from schemas.envelope import Origin
 
 _STANDINGS = """
@@ -88,6 +92,19 @@ def _unstored(unfinished: InFlightSnapshot, key: str) -> str:
 
 
 def reconcile(
+    actor: Actor, settings: Settings, since: str | None, recover: bool, advance: Callable[[int], object]
+) -> Account:
+    """With `recover`, the sweeper is told to look for whatever is lost."""
+    authorize(actor)
+    since_ms = max(0, epoch_ms(since, "--since")) if since else 0
+    with Reader(settings) as reader:
+        account = account_for(InFlightScanner(settings, reader), Store.auditor(settings), since_ms, advance)
+    if recover and account.exceptions:
+        Tracker(settings).start_over()
+    return account
+
+
+def account_for(
     scanner: InFlightScanner, store: Store, since_ms: int = 0, advance: Callable[[int], object] = int
 ) -> Account:
     counts: Counter[str] = Counter()

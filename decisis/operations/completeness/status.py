@@ -5,26 +5,31 @@ import time
 import urllib.error
 import urllib.request
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
 
 import msgspec
 
+from decisis.operations.access import Actor, authorize
 from decisis.operations.completeness.in_flight import InFlightScanner, trace_id_of
 from decisis.operations.completeness.live_rules import answering
 from decisis.operations.submit import standing
 from decisis.runtime.catalog import PublishedCatalog
 from decisis.runtime.topology import CONSUMERS
+from decisis.runtime.wiring import ServicePorts
 from infra.clickhouse.store import Store
+from infra.kafka.reader import Reader
 from infra.kafka.topics import ENTRANCES
 from infra.redis.tracker import Tracker
-from infra.settings import Settings
+from infra.settings import Settings, required
 from infra.spool import Spool
 from rules.last_day import running_out
 from rules.program import PackError
 from schemas.errors import Unavailable
+from schemas.identity import trace_id
 from schemas.results import result_of
 from schemas.trace import Duplicate, Record
 
@@ -58,6 +63,28 @@ class Status:
     oldest_open_seconds: float | None = None
     abandoned_traces: int | None = None
     spooled: int = 0
+
+
+def watch_system(actor: Actor, settings: Settings) -> Iterator[Status]:
+    """Without end: each item is a fresh look."""
+    authorize(actor)
+    with _status_reader(settings) as reader:
+        while True:
+            yield reader.status()
+
+
+def watch_request(actor: Actor, settings: Settings, tenant: str, request_id: str) -> Iterator[list[dict[str, Any]]]:
+    authorize(actor, tenant)
+    with _status_reader(settings) as reader:
+        while True:
+            yield reader.request(trace_id(tenant, request_id))
+
+
+@contextmanager
+def _status_reader(settings: Settings) -> Iterator["StatusReader"]:
+    required(settings.kafka, "DECISIS_KAFKA")
+    with Reader(settings) as reader, closing(ServicePorts(settings)) as ports:
+        yield StatusReader(settings, InFlightScanner(settings, reader), ports.catalog)
 
 
 class StatusReader:

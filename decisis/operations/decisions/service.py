@@ -1,21 +1,32 @@
-"""Handing a request in and waiting for its result, or looking the result up later."""
+"""Sending a request and waiting for its result, or looking the result up later."""
 
 import asyncio
 import time
-from collections import OrderedDict
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from typing import NamedTuple
+from typing import Any
 
 import structlog
+from cachetools import FIFOCache
 
+from decisis.operations import actions
+from decisis.operations.access import Actor, authorize
 from decisis.operations.decisions.tickets import Ticket
 from decisis.runtime.pipeline_client import PipelineClient
+from decisis.runtime.tenants import Tenants
 from infra.clickhouse.store import Store
 from infra.kafka.client import Headers
+from infra.kafka.registrar import docket_key
+from infra.settings import Settings
+from schemas.dialogue import FallbackReason
 from schemas.errors import Unavailable, UsageError
-from schemas.parsed import Identity
+from schemas.jsonio import dumps
+from schemas.parsed import Identity, Parsed
+from schemas.results import Result
 from schemas.trace import Record
+from stages.guardrail import Guardrail
+from stages.kb_enrich import fixed_reply
+from stages.segment import segment
 
 _RECENT_CHARACTERS = 32 * 1024 * 1024
 _LOOKUP_THREADS = 8
@@ -25,33 +36,36 @@ _TRACEPARENT_LENGTH = 55
 _log = structlog.get_logger()
 
 
-class Handed(NamedTuple):
-    ticket: Ticket
-    record: Record | None
-    """The decision or the dead letter; `None` if the deadline came first."""
-
-
 class DecisionService:
     """For the event loop's thread."""
 
-    def __init__(self, pipeline: PipelineClient, store: Store) -> None:
-        self._pipeline = pipeline
-        self._store = store
+    def __init__(self, settings: Settings, tenants: Tenants, accept_ms: int) -> None:
+        self._tenants = tenants
+        self._guardrail = Guardrail(tenants)
+        self._store = Store.writer(settings)
         self._lookups = ThreadPoolExecutor(_LOOKUP_THREADS, thread_name_prefix="http_lookup")
-        self._recent: OrderedDict[str, Record] = OrderedDict()
+        self._recent: FIFOCache[str, Record] = FIFOCache(_RECENT_CHARACTERS, lambda record: len(record.body))
         """Decisions just given, so that a quick repeat does not wait for the recorder. A decision never changes."""
-        self._recent_characters = 0
+        self.pipeline = PipelineClient(settings, accept_ms)
+        self.pipeline.start()
 
     def close(self) -> None:
         self._lookups.shutdown(wait=False, cancel_futures=True)
+        self.pipeline.close()
 
-    async def hand_in(self, identity: Identity, value: bytes, traceparent: str, deadline: float) -> Handed:
-        """Returns only once Kafka has the request. A repeat is sent too: the registrar alone says that it is one."""
+    async def decide(
+        self, actor: Actor, identity: Identity, value: bytes, traceparent: str, deadline: float
+    ) -> tuple[Ticket, Record | None]:
+        """The decision or the dead letter, unless the deadline comes first. Returns only once Kafka has the request.
+
+        A repeat is sent too: the registrar alone says that it is one.
+        """
+        authorize(actor, identity.tenant)
         is_plausible = len(traceparent) == _TRACEPARENT_LENGTH  # the worker checks its form
         headers: Headers | None = [("traceparent", traceparent)] if is_plausible else None
-        with self._pipeline.watching(identity.trace_id) as records:
+        with self.pipeline.watching(identity.trace_id) as records:
             try:
-                accepted_ms = await self._pipeline.send("interactive", identity.trace_id, value, headers)
+                accepted_ms = await self.pipeline.send("interactive", identity.trace_id, value, headers)
             except Unavailable as error:
                 _log.warning("not accepted", cause=str(error), trace_id=identity.trace_id)
                 raise Unavailable(
@@ -60,16 +74,47 @@ class DecisionService:
             ticket = Ticket(identity.trace_id, identity.request_hash, accepted_ms)
             with suppress(TimeoutError):
                 async with asyncio.timeout(deadline - time.monotonic()):
-                    return Handed(ticket, self._remember(await self._result(ticket, identity.tenant, records)))
-        return Handed(ticket, None)
+                    record = await self._result(ticket, identity.tenant, records)
+                if record.kind == "decision":
+                    self._recent[record.trace_id] = record
+                return ticket, record
+        return ticket, None
 
-    async def look_up(self, trace_id: str, tenant: str | None) -> list[Record]:
+    async def look_up(self, actor: Actor, trace_id: str) -> list[Record]:
         """A trace's decision and dead letters. Another tenant's are left out by the query, as if there were none."""
+        authorize(actor, actor.tenant)
         try:
-            return await asyncio.wait_for(self._stored(trace_id, tenant), _LOOKUP_SECONDS)
+            return await asyncio.wait_for(self._stored(trace_id, actor.tenant), _LOOKUP_SECONDS)
         except (Unavailable, UsageError, TimeoutError) as error:
             _log.warning("cannot look up", cause=str(error) or "ClickHouse is slow.")
             raise Unavailable("The store of decisions does not answer. Nothing is lost; ask again.") from None
+
+    def late_reply(self, identity: Identity, parsed: Parsed) -> Result:
+        """What a user is told when the pipeline has not answered in time."""
+        settings = self._tenants(identity.tenant)
+        draft = fixed_reply(FallbackReason.TURN_TIMEOUT, parsed.locale, settings.dialogue)
+        guarded = self._guardrail.check_draft(draft, identity.tenant, parsed.locale)
+        # The prefix keeps these segments' ids apart from those of the answer that will be stored.
+        pieces = segment(guarded.text, f"late-{identity.trace_id}", parsed.locale, settings.segments, parsed.humanize)
+        return {
+            "request_id": identity.request_id,
+            "trace_id": identity.trace_id,
+            "segments": pieces.segments,
+            "citations": [],
+            "warnings": parsed.warnings,
+            "metadata": parsed.metadata,
+            "trace": draft.report() | guarded.report() | pieces.report(),
+        }
+
+    async def record_late(self, identity: Identity, reply: dict[str, Any]) -> None:
+        """The trace will hold an answer that the user never saw, so the audit trail also gets what they did see."""
+        why, details = "The turn ran out of time, and a fixed reply was sent.", {"request_id": identity.request_id}
+        about = {"trace_id": identity.trace_id, "tenant": identity.tenant}
+        done = actions.action("late_reply", Actor("serve"), reason=why, details=details | reply, **about)
+        try:
+            await self.pipeline.send("guarded", docket_key(done), dumps(done))
+        except Unavailable as error:
+            _log.error("late reply not recorded", trace_id=identity.trace_id, cause=str(error))
 
     async def _result(self, ticket: Ticket, tenant: str, records: asyncio.Queue[Record]) -> Record:
         while True:
@@ -97,11 +142,3 @@ class DecisionService:
             where, params = where + " AND tenant = {tenant:String}", params | {"tenant": tenant}
         loop = asyncio.get_running_loop()
         return await loop.run_in_executor(self._lookups, lambda: list(self._store.records(where, params)))
-
-    def _remember(self, record: Record) -> Record:
-        if record.kind == "decision" and record.trace_id not in self._recent:
-            self._recent[record.trace_id] = record
-            self._recent_characters += len(record.body)
-            while self._recent_characters > _RECENT_CHARACTERS:
-                self._recent_characters -= len(self._recent.popitem(last=False)[1].body)
-        return record

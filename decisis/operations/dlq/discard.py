@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Literal
 
-from decisis.operations import actions as operators
+from decisis.operations import actions
+from decisis.operations.access import Actor, authorize
 from decisis.operations.dlq import letters
 from decisis.operations.dlq.selection import Selection
 from infra.clickhouse.store import Store
@@ -24,16 +25,16 @@ class Outcome:
 
 
 def discard(
+    actor: Actor,
     settings: Settings,
     selection: Selection,
     reason: str,
-    *,
-    operator: str | None = None,
-    dry_run: bool = False,
-    timeout: float = 60,
-    begin: Callable[[int], object] = int,
+    dry_run: bool,
+    timeout: float,
+    begin: Callable[[int], object],
 ) -> Iterator[Outcome]:
     """Yields each letter's outcome once ClickHouse shows it or, after `timeout`, once Kafka has it."""
+    authorize(actor, selection.tenant)
     if not reason.strip():
         raise UsageError("Say with --reason why the letter will never be decided. Auditors read it.")
     store = Store.writer(settings)
@@ -43,9 +44,7 @@ def discard(
             waiting = {letter.receipt: letter for letter in batch if letter.status in ("open", "parked")}
             unstored = set()
             if waiting and not dry_run:
-                operators.record(
-                    settings, (letters.action_on(x, "discard", operator, reason) for x in waiting.values())
-                )
+                actions.record(settings, (letters.action_on(x, "discard", actor, reason) for x in waiting.values()))
                 if unstored := _await_stored(store, set(waiting), timeout):
                     timeout = 0
             for letter in batch:

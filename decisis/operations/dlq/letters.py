@@ -1,16 +1,18 @@
-"""What is stored about dead letters now, looked up by receipt."""
+"""What is stored about dead letters now."""
 
 import hashlib
-from collections.abc import Collection
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 import msgspec
 
-from decisis.operations import actions as operators
-from decisis.operations.dlq.selection import COLUMNS, Chosen
+from decisis.operations import actions
+from decisis.operations.access import Actor, authorize
+from decisis.operations.dlq.selection import COLUMNS, Chosen, Selection
 from infra.clickhouse.store import Store
+from infra.settings import Settings
 from schemas.jsonio import dumps
 from schemas.trace import Action, Duplicate, Letter, Record
 
@@ -69,10 +71,10 @@ def latest(store: Store, receipts: Collection[str]) -> dict[str, Letter]:
         return {receipt: _decode_letter(body) for receipt, body in rows}
 
 
-def action_on(letter: Chosen, name: str, operator: str | None, reason: str, **details: Any) -> Action:
+def action_on(letter: Chosen, name: str, actor: Actor, reason: str, **details: Any) -> Action:
     """Its id follows from its content, so that a command that is resumed does not record one deed twice."""
     about = {"trace_id": letter.trace_id, "receipt": letter.receipt, "tenant": letter.tenant, "program": letter.program}
-    done = operators.action(name, operator, reason=reason, details=details, **about)
+    done = actions.action(name, actor, reason=reason, details=details, **about)
     content = dumps([name, letter.receipt, done.operator, reason, details])
     return msgspec.structs.replace(done, action_id=hashlib.sha256(content).hexdigest()[:32])
 
@@ -86,7 +88,22 @@ class DeadLetterDetails:
     history: list[dict[str, Any]]
 
 
-def letter_details(store: Store, receipt: str) -> DeadLetterDetails:
+def list_letters(actor: Actor, settings: Settings, selection: Selection) -> Iterator[dict[str, Any]]:
+    """The latest failure first."""
+    authorize(actor, selection.tenant)
+    store = Store.writer(settings)
+    return store.stream(*selection.query(store, COLUMNS, "ORDER BY last_failed_at DESC, receipt"))
+
+
+def count_letters(actor: Actor, settings: Settings, selection: Selection, by: Sequence[str]) -> list[dict[str, Any]]:
+    authorize(actor, selection.tenant)
+    return selection.groups(Store.writer(settings), by)
+
+
+def show_letter(actor: Actor, settings: Settings, key: str, tenant: str | None) -> DeadLetterDetails:
+    authorize(actor, tenant)
+    store = Store.writer(settings)
+    (receipt,) = Selection(tenant, ids=[key]).receipts(store)
     (row,) = store.rows(f"SELECT {COLUMNS} FROM dead_letters WHERE receipt = {{id:String}}", {"id": receipt})
     records = store.by_receipts([receipt])
     letters = sorted((_decode_letter(r.body) for r in records if r.kind == "dead_letter"), key=lambda x: x.attempt)

@@ -20,15 +20,15 @@ from typing import Any, Literal
 
 from msgspec.structs import replace
 
-from decisis.operations import actions as operators
+from decisis.operations import actions
+from decisis.operations.access import Actor, authorize
 from decisis.operations.completeness.in_flight import InFlightScanner
 from decisis.operations.dlq import letters
 from decisis.operations.dlq.correction import Correction
 from decisis.operations.dlq.letters import State
 from decisis.operations.dlq.selection import Chosen, Selection
 from infra.clickhouse.store import Store
-from infra.kafka import client
-from infra.kafka import origins as origin_reader
+from infra.kafka import client, origins
 from infra.kafka.reader import Reader
 from infra.redis.leases import Leases
 from infra.settings import ReplaySettings, Settings
@@ -51,7 +51,6 @@ Result = Literal["decided", "duplicate", "failed", "parked", "in_flight", "skipp
 
 @dataclass(frozen=True)
 class Options:
-    operator: str | None = None
     note: str = ""
     correction: Correction | None = None
     rate: float | None = None
@@ -85,22 +84,21 @@ class _Pending:
 
 
 def replay(
-    settings: Settings,
-    selection: Selection,
-    options: Options | None = None,
-    begin: Callable[[int], object] = int,
+    actor: Actor, settings: Settings, selection: Selection, options: Options, begin: Callable[[int], object] = int
 ) -> Iterator[Outcome]:
     """Yields each letter's outcome as it becomes known. `begin` is first told how many letters there are.
 
     If nothing moves for `options.timeout`, it yields those in flight and raises `Unavailable`.
     """
-    options = options or Options()
+    authorize(actor, selection.tenant)
+    if options.correction and options.correction.may_change_tenant:
+        authorize(actor)
     if options.correction and len(selection.ids) != 1:
         raise UsageError("A corrected payload is for one letter. Give its id, and no other.")
     store = Store.writer(settings)
     with selection.snapshot(store) as (total, chosen), Reader(settings) as reader:
         begin(total)
-        run = _Run(settings, store, reader, options, by_id=bool(selection.ids), alone=len(selection.ids) == 1)
+        run = _Run(actor, settings, store, reader, options, len(selection.ids))
         size = _BATCH if options.rate is None else max(1, int(min(_BATCH, options.rate / 4)))
         yield from run.work(_batches(chosen, size))
 
@@ -120,12 +118,13 @@ def _batches(chosen: Iterator[Chosen], size: int) -> Iterator[list[Chosen]]:
 
 class _Run:
     def __init__(
-        self, settings: Settings, store: Store, reader: Reader, options: Options, *, by_id: bool, alone: bool
+        self, actor: Actor, settings: Settings, store: Store, reader: Reader, options: Options, named: int
     ) -> None:
+        self._actor = actor
         self._store = store
         self._options = options
-        self._by_id = by_id
-        self._alone = alone
+        self._named = named
+        """How many letters were chosen by id."""
         self._park_after = ReplaySettings.load().park_after
         self._topics = reader.topics
         self._scanner = InFlightScanner(settings, reader)
@@ -195,12 +194,12 @@ class _Run:
 
     def _park(self, entries: Sequence[_Pending]) -> None:
         why = f"It has failed {self._park_after} or more replays."
-        self._record([letters.action_on(entry.letter, "park", self._options.operator, why) for entry in entries])
+        self._record([letters.action_on(entry.letter, "park", self._actor, why) for entry in entries])
         for entry in entries:
             entry.parking = True
 
-    def _record(self, actions: Sequence[Action]) -> None:
-        client.deliver_all(self._producer, [operators.message(self._topics, done) for done in actions])
+    def _record(self, recorded: Sequence[Action]) -> None:
+        client.deliver_all(self._producer, [actions.message(self._topics, done) for done in recorded])
 
     def _offer(self, entries: Sequence[_Pending], flight_seconds: float) -> Iterator[Outcome]:
         for entry in entries:
@@ -226,7 +225,7 @@ class _Run:
         receipts = [entry.letter.receipt for entry in entries]
         states, stored = letters.states(self._store, receipts), letters.latest(self._store, receipts)
         decided = {r.trace_id: r.request_hash for r in self._store.decisions(e.letter.trace_id for e in entries)}
-        ended, to_park, sending, actions, replays = [], [], [], [], []
+        ended, to_park, sending, recorded, replays = [], [], [], [], []
         for entry in entries:
             letter = entry.letter
             state, last = states[letter.receipt], stored[letter.receipt].origin(letter.receipt)
@@ -234,7 +233,7 @@ class _Run:
                 continue  # another run has had its result
             if why_not := self._objection(letter, state, last, decided.get(letter.trace_id)):
                 ended.append(self._end(entry, "skipped", why_not))
-            elif self._is_due_for_parking(state) and not self._by_id:  # its last run did not stay to see it fail
+            elif self._is_due_for_parking(state) and not self._named:  # its last run did not stay to see it fail
                 if self._options.dry_run:
                     ended.append(self._end(entry, "skipped", "it keeps failing, and would be parked"))
                 else:
@@ -244,15 +243,13 @@ class _Run:
                 if self._options.dry_run:
                     ended.append(self._end(entry, "would_replay", state.detail))
                     continue
-                actions.append(
-                    letters.action_on(letter, "replay", self._options.operator, self._options.note, **details)
-                )
-                replays.append(origin_reader.replay(self._topics, origin))
+                recorded.append(letters.action_on(letter, "replay", self._actor, self._options.note, **details))
+                replays.append(origins.replay(self._topics, origin))
                 sending.append(entry)
         self._park(to_park)
         if self._options.rate:
             self._send_at = time.monotonic() + len(sending) / self._options.rate
-        self._record(actions)  # first, so that no replay is ever off the record
+        self._record(recorded)  # first, so that no replay is ever off the record
         client.deliver_all(self._producer, replays)
         for entry in sending:
             entry.sent = True
@@ -261,11 +258,11 @@ class _Run:
     def _objection(self, letter: Chosen, state: State, last: Origin, decided_hash: str | None) -> str | None:
         if decided_hash not in (None, letter.request_hash) and letter.reason_code not in _NEVER_SUPERSEDED:
             return "already superseded"
-        if (state.discarded or state.parked) and not self._by_id:
+        if (state.discarded or state.parked) and not self._named:
             return f"{'discarded' if state.discarded else 'parked'} meanwhile"
         if last.cut and not self._options.correction:
             why_not = "only the start of this record was kept, so it needs a correction (--payload)"
-            if self._alone:
+            if self._named == 1:
                 raise UsageError(f"{letter.receipt}: {why_not}.")
             return why_not
         return None

@@ -8,7 +8,7 @@ from typing import Any
 
 import msgspec
 
-from decisis.operations.audit.selection import epoch_ms
+from decisis.operations.filters import Filters
 from infra.clickhouse.store import Store
 from schemas.codes import ReasonCode
 from schemas.errors import UsageError
@@ -31,14 +31,7 @@ COLUMNS = (
 
 _STAGES = (*(stage.name for stage in STAGES), "registrar")
 _MOST_IDS = 400
-_CONDITIONS = {
-    "stage": "stage = {stage:String}",
-    "reason_code": "reason_code = {reason_code:String}",
-    "tenant": "tenant = {tenant:String}",
-    "program": "program = {program:String}",
-    "since": "toUnixTimestamp64Milli(last_failed_at) >= {since:Int64}",
-    "until": "toUnixTimestamp64Milli(last_failed_at) < {until:Int64}",
-}
+_CONDITIONS = {"stage": "stage = {stage:String}", "reason_code": "reason_code = {reason_code:String}"}
 
 
 class Chosen(msgspec.Struct, frozen=True, array_like=True):
@@ -57,23 +50,15 @@ class Chosen(msgspec.Struct, frozen=True, array_like=True):
 
 
 @dataclass(frozen=True)
-class Selection:
+class Selection(Filters):
     """A letter must meet every field that is set."""
 
     ids: Sequence[str] = ()
     """Each a receipt, or a `request_id` or `trace_id` that names one letter. These may have any status."""
     stage: str | None = None
     reason_code: str | None = None
-    tenant: str | None = None
-    program: str | None = None
-    since: str | None = None
-    until: str | None = None
     statuses: Sequence[str] = ("open",)
     limit: int | None = None
-
-    def rows(self, store: Store) -> Iterator[dict[str, Any]]:
-        """The latest failure first."""
-        return store.stream(*self._query(store, COLUMNS, "ORDER BY last_failed_at DESC, receipt"))
 
     def groups(self, store: Store, by: Sequence[str]) -> list[dict[str, Any]]:
         """The largest first or, by time, in the order of time."""
@@ -82,13 +67,13 @@ class Selection:
         order = [*(name for name in ("day", "hour") if name in names), "letters DESC"]
         order += [key.rpartition(" ")[2] for key in keys]
         totals = "count() AS letters, min(last_failed_at) AS earliest, max(last_failed_at) AS latest"
-        return store.rows(*self._query(store, ", ".join([*keys, totals]), f"GROUP BY ALL ORDER BY {', '.join(order)}"))
+        return store.rows(*self.query(store, ", ".join([*keys, totals]), f"GROUP BY ALL ORDER BY {', '.join(order)}"))
 
     @contextmanager
     def snapshot(self, store: Store) -> Iterator[tuple[int, Iterator[Chosen]]]:
         """How many there are, and each, the longest untried first. They wait on disk: the work may outlast a query."""
         columns = f"{', '.join(Chosen.__struct_fields__[:-1])}, length(original)"
-        query = self._query(store, columns, "ORDER BY last_failed_at, received_at, receipt")
+        query = self.query(store, columns, "ORDER BY last_failed_at, received_at, receipt")
         with tempfile.TemporaryFile() as file:
             total = 0
             with store.table(*query) as (_, rows):
@@ -103,7 +88,7 @@ class Selection:
         if len(self.ids) > _MOST_IDS:
             raise UsageError(f"That is more than {_MOST_IDS} ids. Give them in parts, or use filters.")
         named = " OR ".join(f"{column} IN {{ids:Array(String)}}" for column in ("receipt", "request_id", "trace_id"))
-        where = f"({named})" if self.tenant is None else f"({named}) AND {_CONDITIONS['tenant']}"
+        where = f"({named})" if self.tenant is None else f"({named}) AND tenant = {{tenant:String}}"
         found = store.rows(
             "SELECT receipt, request_id, trace_id, tenant, status FROM dead_letters "
             f"WHERE {where} ORDER BY received_at",
@@ -123,9 +108,12 @@ class Selection:
             raise UsageError(f"{key!r} names {len(named)} dead letters. Give the receipt of one:{some}")
         return str(named[0]["receipt"])
 
-    def _query(self, store: Store, columns: str, rest: str) -> tuple[str, dict[str, Any]]:
-        params = self._filters()
-        conditions = [_CONDITIONS[name] for name in params]
+    def query(self, store: Store, columns: str, rest: str) -> tuple[str, dict[str, Any]]:
+        conditions, params = self._sql("toUnixTimestamp64Milli(last_failed_at)", _CONDITIONS)
+        if self.stage is not None:
+            _one_of(self.stage, _STAGES, "--stage")
+        if self.reason_code is not None:
+            params["reason_code"] = _one_of(self.reason_code.upper(), list(ReasonCode), "The reason code")
         if self.ids:
             conditions.append("receipt IN {receipts:Array(String)}")
             params["receipts"] = self.receipts(store)
@@ -134,16 +122,6 @@ class Selection:
             params["statuses"] = [_one_of(status, STATUSES, "--status") for status in self.statuses]
         limit = "" if self.limit is None else f" LIMIT {min(self.limit, 2**62):d}"
         return f"SELECT {columns} FROM dead_letters WHERE {' AND '.join(conditions)} {rest}{limit}", params
-
-    def _filters(self) -> dict[str, Any]:
-        params = {name: value for name in _CONDITIONS if (value := getattr(self, name)) is not None}
-        if self.stage is not None:
-            _one_of(self.stage, _STAGES, "--stage")
-        if self.reason_code is not None:
-            params["reason_code"] = _one_of(self.reason_code.upper(), list(ReasonCode), "The reason code")
-        for name in params.keys() & {"since", "until"}:
-            params[name] = epoch_ms(params[name], f"--{name}", end_of_day=name == "until")
-        return params
 
 
 def _one_of(value: str, allowed: Sequence[str], what: str) -> str:

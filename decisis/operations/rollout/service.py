@@ -3,35 +3,30 @@
 import uuid
 from collections.abc import Collection
 from datetime import UTC, datetime
-from decimal import Decimal
-from typing import Any, Literal, Self
+from typing import Any, Self
 
-from decisis.operations import actions as operators
+from decisis.operations import actions
+from decisis.operations.access import Actor
 from decisis.operations.rollout import gate
 from decisis.operations.rollout.figures import Figures, exact
 from decisis.runtime.rollout_state import (
     EVERY_TENANT,
     KINDS,
-    Promote,
     Publish,
     Rollback,
     Rollout,
     Signed,
-    Start,
     State,
     Upgrade,
 )
-from decisis.runtime.tenants import load_tenants
 from decisis.runtime.wiring import ServicePorts
 from infra.settings import Settings
 from rules.values import nearest
-from schemas.errors import Refused, UsageError
+from schemas.errors import UsageError
 from schemas.parts import RulesetRef
-from schemas.rollout import WHOLE, Legacy
 from schemas.structure import Structure
 from stages.common.rollout.compare import nameable
 
-FIRST_SHARE = WHOLE // 20
 _KIND_OF = {kind: name for name, kind in KINDS.items()}
 
 
@@ -47,45 +42,35 @@ def check_expected(names: Collection[str], *structures: Structure) -> None:
             raise UsageError(f"--expect: {name!r} is not a rule, table, function, output or reason code.{hint}")
 
 
-def _check_tenant(tenant: str, state: State) -> None:
-    """A rollout for `Albany` would never see a request of `albany`."""
-    if tenant != EVERY_TENANT:
-        others = {each: "has a rollout" for (each, _), standing in state.standing.items() if standing}
-        try:
-            load_tenants().check(tenant, lambda: others)
-        except Refused as refused:
-            raise UsageError(f"--{refused}") from None
-
-
 def whom(tenant: str) -> str:
     return "all tenants" if tenant == EVERY_TENANT else f"the tenant {tenant}"
 
 
 class RolloutService:
-    def __init__(self, settings: Settings, operator: str | None = None) -> None:
+    def __init__(self, actor: Actor, settings: Settings) -> None:
         self._settings = settings
-        self._operator = operator or operators.login_name()
-        self._ports = ServicePorts(settings)
+        self._actor = actor
+        self.ports = ServicePorts(settings)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._ports.close()
+        self.ports.close()
 
     @property
     def state(self) -> State:
-        return self._ports.catalog.state()
+        return self.ports.catalog.state()
 
     def figures(self, rollout: Rollout, phase: str | None = None) -> Figures:
-        return exact(self._ports.archive, rollout.terms, phase)
+        return exact(self.ports.archive, rollout.terms, phase)
 
     def is_published(self, ref: RulesetRef) -> bool:
         """Raises `UsageError` if that version is published with other content."""
         state = self.state
         if ref in state.published.get(ref["name"], {}).values():
             return True
-        if objection := state.objection(Publish(**ref, **self._signed(""))):
+        if objection := state.objection(Publish(**ref, **self.signed(""))):
             raise UsageError(objection)
         return False
 
@@ -94,59 +79,14 @@ class RolloutService:
         program = passed.program
         known = self.is_published(program.ref)
         # A known one too, since a ClickHouse that was restored from a backup may lack it.
-        self._ports.archive.put_ruleset(program.ref, program.structure, program.files)
+        self.ports.archive.put_ruleset(program.ref, program.structure, program.files)
         if known:
             return False
         try:
-            self._take(Publish(**program.ref, tested=True, shipped=passed.shipped, **self._signed(reason)))
+            self.take(Publish(**program.ref, tested=True, shipped=passed.shipped, **self.signed(reason)))
         except Overtaken:
             return not self.is_published(program.ref)
         return True
-
-    def start(
-        self,
-        tenant: str,
-        program: str,
-        version: str | None = None,
-        *,
-        legacy: Legacy | None = None,
-        expected: Collection[str] = (),
-        threshold: Decimal = Decimal("0.01"),
-        min_sample: int = 1000,
-        wait_ms: int = 0,
-        reason: str = "",
-    ) -> Rollout:
-        """Put a version, or else the latest, in shadow. A legacy system that answers stays the baseline."""
-        versions, state = self.versions(program), self.state
-        _check_tenant(tenant, state)
-        candidate = versions.get(version) if version else list(versions.values())[-1]
-        if candidate is None:
-            raise UsageError(f"{program} {version} is not published. Its versions are {', '.join(versions)}.")
-        baseline, current = state.live(tenant, program), state.in_force(tenant, program)
-        legacy = legacy or (current.legacy if current else None)
-        if legacy is None and candidate == baseline:
-            raise UsageError(
-                f"{program} {candidate['version']} is already live. Publish a new version, or compare this one with "
-                "the legacy system by --legacy."
-            )
-        if expected:
-            check_expected(expected, *(self._ports.catalog.pinned(r["hash"]).structure for r in (baseline, candidate)))
-        if not state.publications[candidate["hash"]].tested:
-            gate.admit(self._ports.catalog.pinned(candidate["hash"]).files)
-        step = Start(
-            rollout_id=uuid.uuid4().hex[:12],
-            tenant=tenant,
-            program=program,
-            baseline=baseline,
-            candidate=candidate,
-            legacy=legacy,
-            expected=tuple(expected),
-            threshold=format(threshold, "f"),
-            min_sample=min_sample,
-            wait_ms=wait_ms,
-            **self._signed(reason),
-        )
-        return self._take(step).rollouts[step.rollout_id]
 
     def upgrade(self, baseline: RulesetRef, candidate: RulesetRef, reason: str) -> None:
         """For all tenants that have no rollout of their own. It can be rolled back like any rollout."""
@@ -155,27 +95,7 @@ class RolloutService:
             "tenant": EVERY_TENANT,
             "program": baseline["name"],
         }
-        self._take(Upgrade(**where, baseline=baseline, candidate=candidate, **self._signed(reason)))
-
-    def promote(
-        self, rollout: Rollout, *, share: int | None = None, full: bool = False, force: bool = False, reason: str = ""
-    ) -> Rollout:
-        """To a canary of that share; to full; or, with neither, one phase on. Only its figures can widen it."""
-        to_full = full or (share is None and rollout.phase == "canary")
-        phase: Literal["canary", "full"] = "full" if to_full else "canary"
-        step = Promote(
-            rollout_id=rollout.terms.rollout_id,
-            revision=rollout.revision,
-            phase=phase,
-            share=WHOLE if to_full else share or FIRST_SHARE,
-            forced=force,
-            **self._signed(reason),
-        )
-        if (to_full or step.share > rollout.share) and rollout.under_way and not force:
-            canary = self.figures(rollout, "canary") if rollout.phase == "canary" else Figures()
-            if objection := self.figures(rollout).objection(rollout.terms, canary):
-                raise UsageError(f"{objection} To go on regardless, give --force.")
-        return self._take(step).rollouts[step.rollout_id]
+        self.take(Upgrade(**where, baseline=baseline, candidate=candidate, **self.signed(reason)))
 
     def rollback(
         self, rollout: Rollout, *, reason: str = "", to_rules: bool = False, breach: Figures | None = None
@@ -186,10 +106,10 @@ class RolloutService:
             only_canary=breach is not None,
             to_rules=to_rules,
             figures={"compared": breach.compared, "mismatched": breach.mismatched} if breach else {},
-            **self._signed(reason),
+            **self.signed(reason),
         )
         try:
-            return self._take(step).rollouts[step.rollout_id]
+            return self.take(step).rollouts[step.rollout_id]
         except Overtaken as overtaken:
             raise Overtaken(f"{overtaken}{self._still_in_force(rollout)}") from None
 
@@ -237,15 +157,15 @@ class RolloutService:
 
     def record(self) -> None:
         """Send every step so far to the audit trail. The registrar keeps each once, so this mends a crash's gap."""
-        operators.record(self._settings, self.state.actions)
+        actions.record(self._settings, self.state.actions)
 
-    def _signed(self, reason: str) -> dict[str, Any]:
-        return {"action_id": uuid.uuid4().hex, "operator": self._operator, "at": datetime.now(UTC), "reason": reason}
+    def signed(self, reason: str) -> dict[str, Any]:
+        return {"action_id": uuid.uuid4().hex, "operator": self._actor.name, "at": datetime.now(UTC), "reason": reason}
 
-    def _take(self, step: Signed) -> State:
+    def take(self, step: Signed) -> State:
         if objection := self.state.objection(step):
             raise Overtaken(objection)
-        self._ports.control.append(_KIND_OF[type(step)], step)
+        self.ports.control.append(_KIND_OF[type(step)], step)
         state = self.state
         if objection := state.void.get(step.action_id):
             raise Overtaken(objection)

@@ -11,6 +11,7 @@ from functools import partial
 
 import structlog
 
+from decisis.operations.access import Actor
 from decisis.operations.rollout.service import RolloutService
 from decisis.workers.monitor.canary_checker import OPERATOR, CanaryChecker
 from decisis.workers.monitor.window import Gauges, Sums
@@ -54,7 +55,7 @@ class Monitor:
             self._await_kafka()
             if not self._stop.is_set():
                 checker = CanaryChecker(
-                    held.enter_context(RolloutService(settings, OPERATOR)), self._own.monitor_exact_seconds
+                    held.enter_context(RolloutService(Actor(OPERATOR), settings)), self._own.monitor_exact_seconds
                 )
                 # A thread each, so that a slow ClickHouse does not hold back the stream's verdict.
                 for look, seconds in (

@@ -2,7 +2,8 @@ import pytest
 
 from decisis.http.bodies import bound, preview
 from decisis.http.problems import Problem
-from decisis.http.request_guard import Bucket, Caller
+from decisis.http.request_guard import Bucket
+from decisis.operations.access import Actor
 from schemas.limits import REQUEST_BYTES
 
 
@@ -14,16 +15,16 @@ def test_a_bucket_allows_its_burst_then_its_rate_and_saves_up_no_more_than_the_b
 
 def test_a_body_that_needs_no_tenant_added_goes_on_byte_for_byte():
     named, unnamed = b'{ "tenant": "north", "n": 1.10 }', b'{ "n": 1.10 }'
-    assert bound(named, Caller("north")) == bound(named, Caller(None)) == named
-    assert bound(unnamed, Caller("default")) == unnamed
+    assert bound(named, Actor("a", tenant="north")) == bound(named, Actor("a")) == named
+    assert bound(unnamed, Actor("a", tenant="default")) == unnamed
 
 
 def test_a_request_is_the_same_whether_it_names_its_tenant_or_is_given_it():
-    given = bound(b'{"request_id": "1", "program": "p", "t\\u0065nant": null}', Caller("north"))
+    given = bound(b'{"request_id": "1", "program": "p", "t\\u0065nant": null}', Actor("a", tenant="north"))
     assert preview(given).identity == preview(b'{"tenant": "north", "request_id": "1", "program": "p"}').identity
 
 
 def test_a_body_that_its_tenant_takes_past_the_limit_is_refused():
     body = b'{"a":"%b"}' % (b"x" * (REQUEST_BYTES - 8))
     with pytest.raises(Problem, match="256 KiB"):
-        preview(bound(body, Caller("north")))
+        preview(bound(body, Actor("a", tenant="north")))

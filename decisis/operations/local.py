@@ -1,0 +1,37 @@
+"""Deciding and answering in this process, with no services. Nothing is stored."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from decisis.operations.access import Actor, authorize
+from decisis.runtime.pipeline import InProcess
+from decisis.runtime.wiring import LocalPorts
+from schemas.errors import UsageError
+from schemas.jsonio import dumps
+from schemas.results import Result
+from stages.common.programs import Programs
+
+
+def decide(actor: Actor, values: Iterable[bytes], rules: Sequence[Path] = (), assume: bool = False) -> Iterator[Result]:
+    authorize(actor)  # a request may name any tenant
+    return InProcess(LocalPorts(rules, assume)).results(values)
+
+
+def ask(actor: Actor, text: str, tenant: str, fields: Mapping[str, Any], rules: Sequence[Path] = ()) -> Result:
+    """`fields` are those of a request, such as `program` and `locale`."""
+    from decisis.inputs.documents.cutting import detected_language
+
+    authorize(actor, tenant)
+    request = {name: given for name, given in fields.items() if given is not None}
+    locale, program = request.get("locale") or detected_language(text, "en"), request.get("program")
+    try:
+        value = dumps(request | {"request_id": "ask", "question": text, "tenant": tenant, "locale": locale})
+    except UnicodeEncodeError:
+        raise UsageError("the question is not valid text in this terminal's encoding") from None
+    ports = LocalPorts(rules)
+    if program is not None and program not in (programs := Programs(ports.catalog, ports.tenants).deciding(tenant)):
+        listed = ", ".join(sorted(programs)) or "none"
+        raise UsageError(f"there is no program {program} for this tenant. The programs are: {listed}")
+    (result,) = InProcess(ports).results([value])
+    return result
