@@ -163,6 +163,8 @@ def _grouped(number: str) -> str:
     if len(number) < 4:
         return number
     whole, point, part = number.partition(".")
+    if 3 < len(whole) < 7:
+        return f"{whole[:-3]},{whole[-3:]}{point}{part}"
     return f"{int(whole):,}{point}{part}"
 
 

@@ -4,8 +4,9 @@ from collections.abc import Iterable, Mapping
 from datetime import date
 from typing import TYPE_CHECKING, Any, NoReturn
 
+from rules.native.arithmetic import Incomputable
 from rules.native.spelling import OWNER
-from rules.native.types import PERSON, Type
+from rules.native.types import PERSON, PROGRAM, Type
 from schemas.codes import ReasonCode
 from schemas.errors import Refused
 from schemas.limits import EVALUATION_STEPS
@@ -96,6 +97,8 @@ class Run:
         """A plain record's plain field, the declared meaning of its absence, or an `Unknown`."""
         if (value := record.get(name)) is not None:
             return value
+        if PROGRAM in origin:
+            raise Incomputable(f"it reads {name}, which the program that it called did not give")
         path = f"{origin.replace(PERSON, f'[{owner or record.get(OWNER)}]')}.{name}"
         if type_.absent is None or name in record:
             return Unknown([path])

@@ -37,13 +37,13 @@ def amount_text(value: Decimal | int) -> str:
     """Exact, in the way that money is written: `494`, `3394.80`, `280.602`."""
     if not value:
         return "0"
-    text = str(value)
+    text = f"{value!s}"
+    if text[-3:-2] == ".":
+        return text.removesuffix(".00")
     if "E" in text:
         text = format(value, "f")
     if "." not in text:
         return text
-    if text[-3] == ".":
-        return text.removesuffix(".00")
     text = text.rstrip("0")
     return text[:-1] if text[-1] == "." else text + "0" if text[-2] == "." else text
 

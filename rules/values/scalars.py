@@ -1,5 +1,6 @@
 """A reader for each simple type. Each tries the clean spelling first, since that path is hot."""
 
+import math
 import re
 from collections.abc import Callable
 from datetime import date, datetime, time
@@ -172,8 +173,11 @@ def plain_cents(condition: Condition, typed: Reader) -> Reader:
     quantize, cent = _SHORT.quantize, Decimal("0.01")
     allows_zero = (low is None or low <= 0) and (high is None or high >= 0)
     least = Decimal(-_BEYOND) if low is None else low
+    wholes = range(max(math.ceil(least), -(10**18)), 10**18 if high is None else min(math.floor(high) + 1, 10**18))
 
     def read(value: Any, path: str, conversions: list[Conversion]) -> Any:
+        if type(value) is int and value in wholes:
+            return f"{value}.00"
         if type(value) is Decimal or type(value) is int:
             try:
                 if not value:

@@ -228,3 +228,9 @@ def test_each_call_of_a_program_costs_steps(write, monkeypatch):
     files = write("caller", CALLS[0], CALLS[3], rule("all(money({a: 1}).eligible for p in family)"))
     with pytest.raises(Refused, match="steps for one decision"):
         decide(files, {"family": [{"id": f"p{n}"} for n in range(30)]})
+
+
+def test_reading_an_output_that_the_program_did_not_give_is_a_fault_of_the_rule_and_no_missing_fact(screening):
+    files = screening("cover = care({people: []}) n = count(cover.outputs.young) programs = [cover]")
+    with pytest.raises(Refused, match="reads young, which the program that it called did not give"):
+        decide(files, as_of="2027-01-01")
