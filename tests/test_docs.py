@@ -2,7 +2,6 @@
 
 import re
 from functools import cache
-from pathlib import Path
 
 import pytest
 import typer
@@ -11,9 +10,8 @@ from markdown_it import MarkdownIt
 from decisis.cli.main import COMMANDS, build
 from infra.settings import EnvironmentSettings, variable
 from infra.variables import KNOWN
+from tests.support.manual import PAGES, ROOT
 
-ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 PACKAGES = ("decisis", "infra", "rules", "schemas", "stages")
 VARIABLE = re.compile(r"\bDECISIS_[A-Z_]*[A-Z]\b")
 FLAG = re.compile(r"(?<![\w-])--[a-z][a-z-]*")
