@@ -29,6 +29,15 @@ def income(request_id, person, **fields):
     return {"request_id": request_id, "program": "verified-income", "as_of": "2026-03-10", "facts": facts} | fields
 
 
+def canaries(prefix):
+    return [income(f"{prefix}-{n}", "P-3", tenant="albany", subject_id=f"case-{n}") for n in range(12)]
+
+
+def beside_legacy(request_id):
+    theirs = {"outcome": "eligible", "outputs": {"monthly_benefit": 490}}
+    return application(request_id, tenant="erie", legacy_result=theirs)
+
+
 def one_of_each(prefix, folder):
     household = json.loads((folder / "packs/cer-household/request.json").read_text())
     ignored = application(f"{prefix}-ignored", caseWorker="7")
@@ -61,20 +70,19 @@ def prepare(old):
 
 
 def fill(old):
-    """Leaves no worker running, and requests waiting before each stage. Returns the results that went out."""
+    """Leaves no worker running, and requests waiting before each stage."""
     prepare(old)
     old.run("migrate", "--rules", "packs")
     with ExitStack() as running:
         last = running.enter_context(old.background("run", "segment", "interactive", "recorder", "sweeper"))
         stages = {name: running.enter_context(old.background("run", name)) for name in STAGES}
-        results = _decide_and_operate(old)
+        _decide_and_operate(old)
         stop(last)
         for name, topic in STAGES.items():
             old.submit(one_of_each(f"on-{topic}", old.folder), wait=False)
             eventually(lambda topic=topic: _has_arrived(old.settings, topic), timeout=180)
             stop(stages[name])
     old.submit(one_of_each("on-intake", old.folder), wait=False)
-    return results
 
 
 def _decide_and_operate(old):
@@ -83,8 +91,7 @@ def _decide_and_operate(old):
     old.run("rollout", "start", "verified-income", "--tenant", "albany")
     old.run("rollout", "start", "snap-ny", "--tenant", "erie", "--legacy")
     medicaid = json.loads((old.source / "rules/packs/medicaid-ny/cases.jsonl").read_text().splitlines()[0])
-    legacy = {"outcome": "eligible", "outputs": {"monthly_benefit": 490}}
-    results = old.submit(
+    old.submit(
         [
             *one_of_each("first", old.folder),
             {
@@ -94,7 +101,7 @@ def _decide_and_operate(old):
                 "facts": medicaid["facts"],
             },
             {"request_id": "undetermined", "program": "snap-ny", "as_of": "2026-03-10", "facts": {"household_size": 2}},
-            application("legacy", tenant="erie", legacy_result=legacy),
+            beside_legacy("legacy"),
             *(income(name, "P-2") for name in ("waiting", "approved", "denied")),
             income("too-early", "P-1", program="late"),
             application("withdrawn", household_size=0),
@@ -103,18 +110,17 @@ def _decide_and_operate(old):
     repeated = one_of_each("first", old.folder)[0]
     old.submit([repeated, repeated | {"subject_id": "case-2"}])
     resolve = ("review", "resolve", "--reviewer", "caseworker-1", "--verdict")
-    results.append(old.json(*resolve, "approve", "approved", "--fact", "property_value=90000", "--note", "Deed seen"))
-    results.append(old.json(*resolve, "deny", "denied"))
+    old.run(*resolve, "approve", "approved", "--fact", "property_value=90000", "--note", "Deed seen")
+    old.run(*resolve, "deny", "denied")
     (old.folder / "corrected.json").write_text(json.dumps(application("first-refused")))
     old.run("dlq", "replay", "first-refused", "--payload", "corrected.json", "--reason", "Confirmed by phone")
     old.run("dlq", "discard", "withdrawn", "--reason", "Withdrawn by the applicant")
     old.run("rollout", "promote", "verified-income", "--tenant", "albany", "--percent", "50", "--force")
-    results += old.submit(income(f"canary-{n}", "P-3", tenant="albany", subject_id=f"case-{n}") for n in range(4))
+    old.submit(canaries("canary"))
     (old.folder / "backtest.json").write_text(old.run("rules", "backtest", "raised", "--json", codes=(0, 1)))
     eventually(lambda: messages(old.settings, "summaries"))
     old.run("audit", "checkpoint", "-o", "checkpoints.jsonl")
     old.run("backup", "backup")
-    return results
 
 
 def _has_arrived(settings, topic):

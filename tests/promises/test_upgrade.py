@@ -1,6 +1,7 @@
 """Both promises on a real stack: the first release fills it, and today's code takes over as the runbook says."""
 
 import json
+from contextlib import ExitStack
 from types import SimpleNamespace
 
 import pytest
@@ -95,14 +96,33 @@ def test_requests_left_on_every_topic_are_finished_once_with_the_results_of_thei
     first = {each["request_id"]: each for each in stack.before.decisions}
     assert (account["ok"], len(left), len(results)) == (True, 8 * len(scenario.WAITING_ON), len(left))
     for topic in scenario.WAITING_ON:
-        for sort in ("snap", "sourced", "curam", "question"):
+        is_pinned = topic not in ("intake", "parsed")  # to its rule set, and to the reading that the release gave it
+        for sort in ("snap", "sourced", "curam", "question", *(("provisional", "ignored") if is_pinned else ())):
             result, like = results[f"on-{topic}-{sort}"], first[f"first-{sort}"]
-            assert lost({key: like[key] for key in ("outcome", "outputs", "periods")}, result) == [], result
+            kept = ("outcome", "outputs", "periods", *(("ruleset", "warnings") if is_pinned else ()))
+            assert lost({key: like[key] for key in kept}, result, result["request_id"]) == []
         assert results[f"on-{topic}-refused"]["reason_code"] == "INVALID_FACT"
-        assert results[f"on-{topic}-compared"]["outcome"] in ("eligible", "ineligible")
-        assert results[f"on-{topic}-provisional"]["outcome"] in ("eligible", "needs_review")
-        assert results[f"on-{topic}-ignored"].get("reason_code") in (None, "UNKNOWN_FIELD", "UNKNOWN_FACT")
+        compared = results[f"on-{topic}-compared"]
+        assert compared["outcome"] == {"1.0.0": "ineligible", "1.1.0": "eligible"}[compared["ruleset"]["version"]]
+    assert results["on-intake-ignored"]["reason_code"] == "UNKNOWN_FIELD"
+    assert results["on-parsed-ignored"]["reason_code"] == "UNKNOWN_FACT"
     assert stack.today.json("audit", "reproduce", codes=(0, 1))["differences"] == []
+
+
+@pytest.mark.parametrize("replaced", [0, 2, 5, 6])
+def test_requests_are_decided_while_the_workers_are_replaced_against_the_flow(stack, replaced):
+    order = ["recorder", "segment", *scenario.STAGES]
+    with ExitStack() as running:
+        for installation, names in ((stack.today, order[:replaced]), (stack.old, order[replaced:])):
+            if names:
+                running.enter_context(installation.background("run", *names))
+        results = stack.today.submit(scenario.one_of_each(f"mixed-{replaced}", stack.old.folder))
+    by_sort = {each["request_id"].rpartition("-")[2]: each for each in results}
+    for like in stack.before.decisions:
+        if like["request_id"] in ("first-snap", "first-sourced", "first-curam", "first-question"):
+            kept = {key: like[key] for key in ("outcome", "outputs", "periods")}
+            assert lost(kept, by_sort[like["request_id"].removeprefix("first-")], like["request_id"]) == []
+    assert {each.get("reason_code") for each in results} <= {None, "INVALID_FACT", "UNKNOWN_FACT"}
 
 
 def test_old_letters_reviews_and_rollouts_can_be_finished_and_nothing_is_decided_twice(stack):
@@ -113,6 +133,12 @@ def test_old_letters_reviews_and_rollouts_can_be_finished_and_nothing_is_decided
         approve = ("review", "resolve", "--reviewer", "caseworker-2", "--verdict", "approve")
         assert today.json(*approve, "waiting")["outcome"] == "eligible"
         today.run(*approve, "denied", codes=(1,))
+        legacy, *canaries = today.submit([scenario.beside_legacy("legacy-after"), *scenario.canaries("canary-after")])
+        sides = {
+            each["subject_id"]: each["ruleset"] for each in stack.before.decisions if "canary" in each["request_id"]
+        }
+        assert {each["subject_id"]: each["ruleset"] for each in canaries} == sides
+        assert legacy["outputs"] == {"monthly_benefit": 490}
         today.run("rollout", "promote", "verified-income", "--tenant", "albany", "--full", "--force")
         repeat = scenario.one_of_each("first", today.folder)[0]
         again, raised, new = today.submit(
