@@ -31,6 +31,8 @@ class Origin(Struct, frozen=True, omit_defaults=True):
     cut: bool = False
     """`value` was too long to keep whole."""
     traceparent: str | None = None
+    entrance: str = ""
+    """For a replay, the place of its own record on `operators`, in the form of a receipt."""
 
 
 class Refusal(Struct, frozen=True):

@@ -1,5 +1,6 @@
 """Running stages over a batch. Staged, fused and in-process runs all do it here, which is why their results agree."""
 
+import math
 import time
 import traceback
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -27,6 +28,7 @@ WAITING_THREADS = 128
 HANDFUL = 24
 """Requests that go through each step together, so that its code and their data both stay in the CPU's cache."""
 
+_QUICK_SECONDS = 0.1
 _IN_PROCESS_BATCH = 128
 
 
@@ -60,21 +62,22 @@ class StageRunner:
     def stream(self, envelopes: Iterable[Envelope], seconds: float | None = None) -> Iterator[Envelope]:
         """The results, in order. Until one has to wait, each handful is given before the next is read.
 
-        Given `seconds`, a request that has waited that long for its turn or for a thread is left out, with all that
-        follow it. The first never is, and none is cut off once it has begun, so the bound never changes an outcome.
+        Given `seconds`, the clock is read after each request. One that has waited that long for its turn or for a
+        thread is left out, with all that follow it. The first never is, and none is cut off in the middle of a stage,
+        so the bound never changes an outcome.
         """
-        started, unread = time.monotonic(), iter(envelopes)
+        unread, deadline = iter(envelopes), _deadline(seconds)
         line: list[Envelope | Waiting] = []
         while handful := list(islice(unread, HANDFUL)):
-            for state in self._advance(handful, 0):
+            for state in self._advance(handful, 0, deadline):
                 if line or isinstance(state, Waiting):
                     line.append(state)
                 else:
                     yield state
-            if seconds is not None and time.monotonic() - started > seconds:
+            if time.monotonic() > deadline:
                 break
         while any(isinstance(state, Waiting) for state in line):
-            line = [self.resume(state) if isinstance(state, Waiting) else state for state in _begun(line, seconds)]
+            line = list(self._resumed(_begun(line, seconds), _deadline(seconds)))
         yield from (state for state in line if isinstance(state, Envelope))
 
     def advance(self, envelope: Envelope, first_stage: int = 0) -> Envelope | Waiting:
@@ -90,9 +93,13 @@ class StageRunner:
         if "_threads" in self.__dict__:
             self._threads.shutdown(wait=False, cancel_futures=True)
 
-    def _advance(self, envelopes: Sequence[Envelope], first_stage: int) -> list[Envelope | Waiting]:
+    def _advance(
+        self, envelopes: Sequence[Envelope], first_stage: int, deadline: float = math.inf
+    ) -> list[Envelope | Waiting]:
+        """Past the deadline, a slow stage ends the handful. A quick one does not, which would waste what is done."""
         states: list[Envelope | Waiting] = list(envelopes)
         for next_stage, (name, stage) in enumerate(self._stages[first_stage:], first_stage + 1):
+            limit = max(deadline, time.monotonic() + _QUICK_SECONDS)
             for index, state in enumerate(states):
                 if isinstance(state, Envelope) and state.refusal is None:
                     result = _attempt(name, state, stage, state)
@@ -100,7 +107,24 @@ class StageRunner:
                         states[index] = result
                     else:
                         states[index] = Waiting(self._threads.submit(_attempt, name, state, result), next_stage)
+                    if time.monotonic() > limit:
+                        del states[index + 1 :]
         return states
+
+    def _resumed(self, line: list[Envelope | Waiting], deadline: float) -> Iterator[Envelope | Waiting]:
+        """The time spent in waiting for a call is not held against those that follow it, whose calls are made."""
+        for state in line:
+            if isinstance(state, Waiting):
+                asked = time.monotonic()
+                state.future.exception()
+                deadline += time.monotonic() - asked
+            yield self.resume(state) if isinstance(state, Waiting) else state
+            if time.monotonic() > deadline:
+                return
+
+
+def _deadline(seconds: float | None) -> float:
+    return math.inf if seconds is None else time.monotonic() + seconds
 
 
 def _begun(line: list[Envelope | Waiting], seconds: float | None) -> list[Envelope | Waiting]:

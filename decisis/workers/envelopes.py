@@ -54,12 +54,11 @@ class EnvelopeReader:
 
 
 class EnvelopeWriter:
-    """Sends envelopes to the next topic, and refused ones straight to the registrar."""
+    """Sends envelopes to the next topic. Refused ones take no short cut, or they would pass others with their id."""
 
     def __init__(self, stage: str, topics: Topics, onward: str) -> None:
         self._stage = stage
         self._onward = topics.name(onward)
-        self._registrar = topics.name("guarded")
 
     def send(self, envelopes: Iterable[Envelope]) -> Handled:
         outputs = [self._output(envelope) for envelope in envelopes]
@@ -77,5 +76,4 @@ class EnvelopeWriter:
             cause = f"The result is past the limit of {ENVELOPE_BYTES >> 20} MiB. Send fewer or shorter list items."
             return self._output(refuse(envelope, self._stage, ReasonCode.LIMIT_EXCEEDED, cause))
         assert envelope.identity is not None
-        topic = self._onward if envelope.refusal is None else self._registrar
-        return Output(topic, envelope.identity.trace_id, value, trace_headers(envelope.origin))
+        return Output(self._onward, envelope.identity.trace_id, value, trace_headers(envelope.origin))

@@ -86,14 +86,15 @@ class OriginReader:
             value, key = value and value[:ORIGINAL_BYTES], key and key[:_KEY_BYTES]
         parent = headers.get("traceparent")
         traceparent = parent.decode() if parent and _TRACEPARENT.fullmatch(parent) else None
+        own = receipt(self._ids[topic], partition, offset)
         # Only operators can write to their topic, so only there may a header say what a record is.
         if topic == "operators" and (again := _replay_of(headers)):
-            at = again.received_at
-            return Origin(again.receipt, at, value, key, again.channel, again.attempt, again.cut or cut, traceparent)
+            at, cut = again.received_at, again.cut or cut
+            return Origin(again.receipt, at, value, key, again.channel, again.attempt, cut, traceparent, own)
         kind, appended_ms = message.timestamp()
         at = _EPOCH + timedelta(milliseconds=appended_ms) if kind == TIMESTAMP_LOG_APPEND_TIME else datetime.now(UTC)
         channel: Channel = topic if topic in ENTRANCES else "intake"  # type: ignore[assignment]
-        return Origin(receipt(self._ids[topic], partition, offset), at, value, key, channel, 0, cut, traceparent)
+        return Origin(own, at, value, key, channel, 0, cut, traceparent)
 
 
 def _headers(message: Message) -> dict[str, bytes | None]:

@@ -2,7 +2,8 @@
 
 from datetime import UTC, datetime
 
-import msgspec
+import msgspecfrom types import SimpleNamespace
+
 import pytest
 
 from decisis.runtime.pipeline import HANDFUL, StageRunner
@@ -92,6 +93,22 @@ def test_a_batch_that_runs_out_of_time_gives_its_first_requests_whole_and_in_ord
 
     assert list(stage_that(lambda envelope: envelope).stream(batch, seconds=-1)) == batch[:HANDFUL]
     assert list(stage_that(lambda envelope: envelope).stream(batch, seconds=600)) == batch
+
+
+@pytest.mark.parametrize("after_a_call", [False, True])
+def test_the_clock_is_read_after_each_slow_request(monkeypatch, after_a_call):
+    batch, worked = [arriving(application(f"r{n}")) for n in range(HANDFUL)], []
+    monkeypatch.setattr(
+        "decisis.runtime.pipeline.time", SimpleNamespace(monotonic=lambda: 2 * len(worked), perf_counter_ns=int)
+    )
+
+    def stage(name, work):
+        return SimpleNamespace(name=name, build=lambda ports: work)
+
+    first = stage("first", lambda envelope: (lambda: envelope) if after_a_call else envelope)
+    slow, quick = stage("slow", lambda envelope: worked.append(envelope) or envelope), stage("quick", lambda e: e)
+
+    assert list(StageRunner([first, slow, quick], None).stream(batch, seconds=3)) == worked == batch[:2]
 
 
 def test_requests_that_wait_keep_their_places_among_those_that_do_not():
