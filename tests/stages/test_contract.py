@@ -1,9 +1,9 @@
 """What every stage must do, whatever its job."""
 
 from datetime import UTC, datetime
+from types import SimpleNamespace
 
-import msgspecfrom types import SimpleNamespace
-
+import msgspec
 import pytest
 
 from decisis.runtime.pipeline import HANDFUL, StageRunner
