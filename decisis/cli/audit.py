@@ -1,33 +1,26 @@
 """`decisis audit`: query, read, verify and reproduce what was decided."""
 
-import os
+import codecs
 import sys
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, TextIO
+from typing import Annotated, TextIO, cast
 
 import typer
 
-from decisis.cli.options import STANDARD, JsonFlag, OnlyProgram, OnlyTenant, Since, Until
+from decisis.cli.options import STANDARD, JsonFlag, OnlyProgram, OnlyTenant, Since, Until, settings
 from decisis.cli.output import console, count, exact_stdout, note, plain, print_json, print_table, progress
+from decisis.operations.access import local_actor
+from infra.local.files import private_file
 from schemas.errors import UsageError
-from schemas.jsonio import dumps
-
-if TYPE_CHECKING:
-    from decisis.operations.audit.checkpoints import Checkpoint
-    from decisis.operations.audit.keys import PublicKeys
-    from infra.clickhouse.store import Store
-    from infra.settings import Settings
 
 app = typer.Typer(help="Query, read, verify and reproduce stored decisions.")
 
 TABLE_ROWS = 1000
 """A table is for reading. CSV and JSON stream, and have no limit."""
-_CATCH_UP_SECONDS = 15
 
 _ID_HELP = "A trace_id, a request_id or a request_hash."
 Id = Annotated[str | None, typer.Argument(metavar="[ID]", help=_ID_HELP)]
@@ -52,7 +45,6 @@ def sql(
 ) -> None:
     """Run a query as the auditor. `SHOW TABLES` lists the views, and `DESCRIBE NAME` explains the columns of one."""
     from decisis.operations.audit import export
-    from infra.clickhouse.store import Store
 
     if as_csv and as_json:
         raise UsageError("Choose one of --csv and --json.")
@@ -64,14 +56,7 @@ def sql(
     as_json = as_json or (not as_csv and output is not None and output.suffix == ".json")
     if output == STANDARD:
         output, as_csv = None, not as_json
-    settings = _settings()
-    if settings.clickhouse_auditor_url is None:  # any statement may be given here, so the writer's login will not do
-        raise UsageError(
-            "DECISIS_CLICKHOUSE_AUDITOR_URL is not set and no local stack is running. Run `decisis up`, or set it."
-        )
-    store = Store.auditor(settings)
-    with store.table(query, params) as (columns, rows):
-        columns = columns or store.columns(query, params)
+    with export.query(local_actor(), settings(), query, params) as (columns, rows):
         write = export.write_json if as_json else export.write_csv
         if output is not None:
             with _private_file(output) as file:
@@ -95,12 +80,11 @@ def sql(
 def show(key: Id = None, subject: Subject = None, tenant: OnlyTenant = None, as_json: JsonFlag = False) -> None:
     """Print a decision as a tree: its facts, each rule and calculation, and the reply."""
     from decisis.cli.audit_tree import tree
-    from decisis.operations.audit.explain import explain
+    from decisis.operations.audit import explain
     from decisis.operations.audit.selection import Selection
 
     _need_one(key, subject)
-    store = _store(_settings())
-    for each in explain(store, Selection(key, subject, tenant).history(store)):
+    for each in explain.show(local_actor(), settings(), Selection(tenant, key=key, subject=subject)):
         if as_json:
             chained = {name: getattr(each.record, name) for name in ("receipt", "chain", "seq", "record_hash")}
             print_json(each.decision | chained | {"calculations": each.calculations, "stored": each.trace})
@@ -117,14 +101,10 @@ def verify(
     as_json: JsonFlag = False,
 ) -> None:
     """Check that no record, rule set or view was changed. Exit 1 on a finding."""
-    from decisis.operations.audit import verify as verifier
+    from decisis.operations.audit.verify import verify_trail
 
-    settings = _settings()
-    store, (keys, exported) = _store(settings), _trust(settings, public_key, checkpoint)
-    size = "SELECT sum(total_rows) AS n FROM system.tables WHERE database = currentDatabase() AND name = 'trace_log'"
-    with progress("Verifying", store.rows(size)[0]["n"] or 0) as advance:
-        result = verifier.verify(store, keys, exported, timedelta(minutes=max_lag), advance)
-    result.ok = result.ok and not (strict and (result.unsigned or result.pending))
+    lag = timedelta(minutes=max_lag)
+    result = verify_trail(local_actor(), settings(), public_key, checkpoint or (), lag, strict, progress)
     if as_json:
         print_json(result)
         raise typer.Exit(not result.ok)
@@ -168,17 +148,12 @@ def reproduce(
     as_json: JsonFlag = False,
 ) -> None:
     """Decide again from the stored input, answers and rules: one decision, some, or all. Exit 1 on a difference."""
+    from decisis.operations.audit import reproduce as work
     from decisis.operations.audit.explain import shown
-    from decisis.operations.audit.findings import KEPT
-    from decisis.operations.audit.reproduce import Reproducer
     from decisis.operations.audit.selection import Selection
 
-    store, selection = _store(_settings()), Selection(key, subject, tenant, program, outcome, ruleset, since, until)
-    total = selection.count(store)
-    if not total and selection != Selection():  # a mistyped filter must not pass for a clean result
-        raise UsageError(selection.why_none(store))
-    with progress("Reproducing", min(total, limit or total)) as advance:
-        result = Reproducer(store).run(islice(selection.records(store), limit), advance, None if every else KEPT)
+    selection = Selection(tenant, program, since, until, key, subject, outcome, ruleset)
+    result = work.reproduce(local_actor(), settings(), selection, limit, every, progress)
     if as_json:
         print_json(result)
         raise typer.Exit(not result.ok)
@@ -212,19 +187,16 @@ def report(
     public_key: PublicKey = None,
 ) -> None:
     """Write one HTML page for a decision or a person, verified and reproduced. Exit 1 if the page shows a failure."""
-    from decisis.operations.audit.report import render, sections
+    from decisis.operations.audit import report as work
     from decisis.operations.audit.selection import Selection
 
     _need_one(key, subject)
-    settings = _settings()
-    store, (keys, exported) = _store(settings), _trust(settings, public_key, checkpoint)
-    records = Selection(key, subject, tenant, program, since=since, until=until).history(store)
-    parts = sections(store, records, keys, exported)
-    page = render(parts, subject, keys)
+    selection = Selection(tenant, program, since, until, key, subject)
+    page, parts = work.report(local_actor(), settings(), selection, public_key, checkpoint or ())
     if output == STANDARD:
         sys.stdout.buffer.write(page.encode())
     else:
-        name = "".join(c if c.isalnum() or c in "-_" else "_" for c in subject or records[0].request_id)
+        name = "".join(c if c.isalnum() or c in "-_" else "_" for c in subject or parts[0].explained.record.request_id)
         output = output or Path(f"audit-{name[:60]}.html")
         with _private_file(output) as file:
             file.write(page)
@@ -242,33 +214,17 @@ def checkpoint(
 ) -> None:
     """Export a checkpoint, to keep elsewhere. Signs a new one where the key is kept; else exports the latest."""
     from decisis.operations.audit import checkpoints
-    from decisis.operations.audit.keys import KeyFiles
 
-    settings = _settings()
-    found = checkpoints.latest(_store(settings))
-    files = KeyFiles.of(settings.home)
-    # A key from another installation, such as a local stack, must not sign here.
-    holds_key = found is None or (files.signing.exists() and found.key_id in files.public_keys())
-    if holds_key and settings.kafka and settings.clickhouse_url:
-        found = checkpoints.sign_and_store(settings, patience=_CATCH_UP_SECONDS)
-    elif found is None:
-        raise UsageError("No checkpoint is stored yet. The sweeper signs one each minute.")
-    keys, _ = _trust(settings, public_key, None)
-    statement = found.statement()
-    if statement is None or (keys and not found.is_signed_by(keys)):
+    found, statement, checked = checkpoints.export(local_actor(), settings(), public_key)
+    if statement is None:
         note("The latest stored checkpoint is not signed by a key that you hold. Run `decisis audit verify`.")
         raise typer.Exit(1)
     if output is None or output == STANDARD:
         print_json(found)
     else:
-        if output.is_file() and output.stat().st_size:
-            checkpoints.read_exported(output)  # never append to a file of another kind
-        with output.open("ab") as file:
-            file.write(dumps(found) + b"\n")
-            file.flush()
-            os.fsync(file.fileno())
+        checkpoints.append_exported(output, found)
     covered = count(sum(head.seq for head in statement.heads.values()), "record")
-    unchecked = "" if keys else " Its signature was not checked: no public key was given."
+    unchecked = "" if checked else " Its signature was not checked: no public key was given."
     note(f"Checkpoint of {covered}, signed at {statement.signed_at} with key {found.key_id}.{unchecked}")
 
 
@@ -279,19 +235,9 @@ def key(
     ] = False,
 ) -> None:
     """Print the public keys that check checkpoints, to give to auditors."""
-    from decisis.operations.audit.keys import KeyFiles, key_id, pem
+    from decisis.operations.audit.keys import export_keys
 
-    files = KeyFiles.of(_settings().home)
-    if rotate:
-        files.generate(replace=True)
-        note(
-            f"Checkpoints are now signed with key {key_id(files.signing_key().public_key())}. Give auditors these keys."
-        )
-    if not (keys := files.public_keys()):
-        raise UsageError(
-            f"There is no key in {files.signing.parent}. The first checkpoint makes one, as does --rotate."
-        )
-    sys.stdout.buffer.write(pem(keys))
+    sys.stdout.buffer.write(export_keys(local_actor(), settings(), rotate, note))
 
 
 @app.command()
@@ -303,35 +249,9 @@ def login(
     from decisis.operations.audit.logins import add_login, remove_login
 
     if remove:
-        remove_login(_settings(), tenant)
+        remove_login(local_actor(), settings(), tenant)
     else:
-        print(f"DECISIS_CLICKHOUSE_AUDITOR_URL={add_login(_settings(), tenant)}")
-
-
-def _settings() -> "Settings":
-    from infra.settings import Settings
-
-    return Settings.load()
-
-
-def _store(settings: "Settings") -> "Store":
-    from infra.clickhouse.access import restricted_database
-    from infra.clickhouse.store import Store
-
-    store = Store.auditor(settings)
-    if store.database.startswith(restricted_database("")):
-        raise UsageError("This needs whole records, which a restricted login cannot read. It can use `audit sql`.")
-    return store
-
-
-def _trust(
-    settings: "Settings", public_key: Path | None, exported: list[Path] | None
-) -> "tuple[PublicKeys, list[Checkpoint]]":
-    from decisis.operations.audit.checkpoints import read_exported
-    from decisis.operations.audit.keys import KeyFiles, read_public_keys
-
-    keys = read_public_keys(public_key) if public_key else KeyFiles.of(settings.home).public_keys()
-    return keys, [checkpoint for path in exported or () for checkpoint in read_exported(path)]
+        print(f"DECISIS_CLICKHOUSE_AUDITOR_URL={add_login(local_actor(), settings(), tenant)}")
 
 
 def _need_one(key: str | None, subject: str | None) -> None:
@@ -348,10 +268,5 @@ def _private_file(path: Path) -> Iterator[TextIO]:
         return
     if not path.parent.is_dir():
         raise UsageError(f"The folder {path.parent} does not exist.")
-    descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=".audit-")
-    try:
-        with open(descriptor, "w", encoding="utf-8", newline="") as file:
-            yield file
-        os.replace(draft, path)
-    finally:
-        Path(draft).unlink(missing_ok=True)
+    with private_file(path) as whole:
+        yield cast(TextIO, codecs.getwriter("utf-8")(whole))

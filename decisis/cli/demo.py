@@ -9,6 +9,7 @@ from typing import Any
 
 from decisis.cli.output import console, note, print_table
 from decisis.cli.results import panel
+from decisis.operations.access import local_actor
 from infra.settings import Settings
 from schemas.jsonio import dumps
 
@@ -121,22 +122,20 @@ def samples() -> list[tuple[str, dict[str, Any]]]:
 
 def demo() -> None:
     """Start a throw-away stack, send sample requests through its topics, show the results, and stop it."""
-    from decisis.operations import stack
-    from decisis.runtime.pipeline import InProcess
-    from decisis.runtime.wiring import LocalPorts
+    from decisis.operations import local, stack
     from infra.local.errors import MissingSoftware
 
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # so that the servers are stopped
     with tempfile.TemporaryDirectory(prefix="decisis-demo-") as folder:
         home = Path(folder)
         try:
-            _run_through(stack.up(home, workers=False, say=note))
+            _run_through(stack.up(local_actor(), home, workers=False, say=note))
         except MissingSoftware as missing:
             note(f"{missing}\nDeciding the samples here, with no servers, so nothing is stored.")
-            _show(InProcess(LocalPorts()).results(dumps(request) for _, request in samples()))
+            _show(local.decide(local_actor(), (dumps(request) for _, request in samples())))
             return
         finally:
-            stack.down(home)
+            stack.down(local_actor(), home)
     note("Stopped, and its data is deleted. `decisis up` starts a stack that keeps its data.")
 
 
@@ -149,9 +148,9 @@ def _show(results: Iterable[dict[str, Any]]) -> None:
 
 def _run_through(settings: Settings) -> None:
     from decisis.operations import submit
+    from decisis.operations.audit import export
     from decisis.runtime.topology import NAMES
     from decisis.workers.host import Host
-    from infra.clickhouse.store import Store
     from infra.telemetry import logs
 
     logs.configure("error")
@@ -166,5 +165,5 @@ def _run_through(settings: Settings) -> None:
         host.wait()
     screen.print("\nAn auditor asks in SQL. app-1000 was sent twice, and stands once", style="bold")
     screen.print(_QUERY, style="dim")
-    rows = Store.auditor(settings).rows(_QUERY)
-    print_table(list(rows[0]), [list(row.values()) for row in rows])
+    with export.query(local_actor(), settings, _QUERY, {}) as (columns, rows):
+        print_table(columns, rows)

@@ -60,7 +60,7 @@ def replay(
     """Run stored drafts through today's rules, or a --tenants-file, and show what would change. Stores nothing."""
     from decisis.operations.audit.selection import Selection
 
-    selection = Selection(tenant=tenant, program=program, since=since, until=until)
+    selection = Selection(tenant, program, since, until)
     with progress("Replaying") as advance:
         options = guardrail.ReplayOptions(tenants, rule, every, show_text, limit)
         counts, rows = guardrail.replay(local_actor(), settings(), selection, options, advance)

@@ -215,11 +215,7 @@ def backtest(
     actor = local_actor()
     candidate, old = packs.load(actor, pack), packs.load(actor, against) if against else None
     name = candidate.ref["name"]
-    past = (
-        Selection(tenant=tenant, program=name, since=since, until=until)
-        if file is None
-        else read_values(file, name, metadata or ())
-    )
+    past = Selection(tenant, name, since, until) if file is None else read_values(file, name, metadata or ())
     options = run.Options(old, assume, benefit, tuple(names_in(expect)), limit, examples, processes)
     with listing(changes) as write:
         found = run.backtest(actor, settings(), candidate, past, options, progress, write)

@@ -18,7 +18,6 @@ def run(
 ) -> None:
     """Run workers in the foreground; with no name, all of them. SIGTERM or Ctrl-C finishes the batch in hand."""
     from decisis.workers.host import Host
-    from infra.kafka.batch_consumer import OffsetGap
     from infra.settings import Settings, required
     from infra.telemetry import logs
 
@@ -32,7 +31,4 @@ def run(
     host = Host(settings, list(dict.fromkeys(names or (FUSED_NAMES if fused else NAMES))), accept_gap=accept_gap)
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: host.stop.set())
-    try:
-        host.wait()
-    except OffsetGap as gap:
-        raise UsageError(str(gap)) from None
+    host.wait()

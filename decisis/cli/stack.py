@@ -11,16 +11,9 @@ import typer
 
 from decisis.cli.options import JsonFlag, RulesOption
 from decisis.cli.output import count, note, print_json, print_table
-from infra.settings import Settings, home
+from decisis.operations.access import local_actor
+from infra.settings import home
 from schemas.errors import Unavailable, UsageError
-
-_ADDRESSES = (
-    "DECISIS_KAFKA",
-    "DECISIS_REDIS_URL",
-    "DECISIS_CLICKHOUSE_URL",
-    "DECISIS_CLICKHOUSE_AUDITOR_URL",
-    "DECISIS_CLICKHOUSE_ADMIN_URL",
-)
 
 
 def up(
@@ -40,7 +33,7 @@ def up(
     for number in (signal.SIGTERM, signal.SIGHUP):  # Leave as on Ctrl-C: by stopping what has been started.
         signal.signal(number, lambda received, _: sys.exit(128 + received))
     try:
-        stack.up(home(), workers=workers, fused=fused, rules=rules or (), say=note)
+        stack.up(local_actor(), home(), workers=workers, fused=fused, rules=rules or (), say=note)
     except MissingSoftware as error:
         raise Unavailable(
             f"The local stack cannot be started. {error}\n"
@@ -63,7 +56,7 @@ def down(as_json: JsonFlag = False) -> None:
     """Drain the workers and stop the servers. The data stays for the next `decisis up`."""
     from decisis.operations import stack
 
-    workers, servers = stack.down(home())
+    workers, servers = stack.down(local_actor(), home())
     if as_json:
         print_json({"home": str(home()), "workers_stopped": workers, "servers_stopped": servers})
     elif workers or servers:
@@ -74,15 +67,10 @@ def down(as_json: JsonFlag = False) -> None:
 
 def env(as_json: JsonFlag = False) -> None:
     """Print the servers' addresses, with their passwords, as NAME=value lines."""
-    from infra.local.stack import running_environment
+    from decisis.operations import stack
 
-    variables = running_environment(home())
+    variables = stack.addresses(local_actor(), home())
     _warn_if_overridden(variables)
-    variables = variables or {
-        name: value for name, value in Settings.of(os.environ).variables().items() if name in _ADDRESSES
-    }
-    if not variables:
-        raise UsageError(f"No local stack is running in {home()}, and DECISIS_KAFKA is not set. Run `decisis up`.")
     if as_json:
         print_json(variables)
     else:

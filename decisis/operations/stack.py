@@ -5,12 +5,12 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from decisis.operations.access import local_actor
+from decisis.operations.access import Actor, authorize
 from decisis.runtime.topology import NAMES
 from infra.local.files import locked, private_folder
 from infra.local.processes import python_module
 from infra.local.software import Say, add_faust, quiet
-from infra.local.stack import LocalStack, stop_services
+from infra.local.stack import LocalStack, running_environment, stop_services
 from infra.local.workers import Worker, Workers
 from infra.settings import Settings, SupervisionSettings, variable
 from schemas.errors import UsageError
@@ -19,22 +19,21 @@ from stages.order import STAGES
 FUSED = "fused"
 MOST_PROCESSES = 64
 
+_ADDRESSES = tuple(
+    map(variable, ("kafka", "redis_url", "clickhouse_url", "clickhouse_auditor_url", "clickhouse_admin_url"))
+)
 _ABOUT_SERVERS = tuple(map(variable, ("kafka", "redis_", "clickhouse_", "replication")))
 """The beginnings of the settings that describe servers. The local stack uses none of the user's."""
 
 
 def up(
-    home: Path,
-    *,
-    workers: bool = True,
-    fused: bool = False,
-    rules: Sequence[Path] = (),
-    say: Say = quiet,
+    actor: Actor, home: Path, *, workers: bool = True, fused: bool = False, rules: Sequence[Path] = (), say: Say = quiet
 ) -> Settings:
     """Starts what is not running, migrates, and returns once all is ready. A failure stops what this call started."""
     from decisis.operations.migrate import migrate_with
     from decisis.operations.rollout.gate import admit_with_shipped
 
+    authorize(actor)
     stack = LocalStack(home)
     packs = admit_with_shipped(rules)  # A mistake in a pack is reported before anything starts.
     inherited = {name: value for name, value in os.environ.items() if not name.startswith(_ABOUT_SERVERS)}
@@ -46,15 +45,16 @@ def up(
         own = stack.environment() | {"DECISIS_HOME": str(stack.home), "DECISIS_HEALTH_PORT": "0"}
         settings = Settings.of(inherited, own)
         say("Creating or upgrading topics and tables")
-        migrate_with(local_actor(), settings, packs, say=say)
+        migrate_with(actor, settings, packs, say=say)
         if workers:
             say(f"Waiting for {len(plan)} workers")
             Workers(stack.home).start(plan, inherited | own)
     return settings
 
 
-def down(home: Path) -> tuple[int, int]:
+def down(actor: Actor, home: Path) -> tuple[int, int]:
     """Drains the workers, then stops the servers. Returns how many of each were running."""
+    authorize(actor)
     if not (home / "run").is_dir():
         return 0, 0
     with locked(_command_lock(home)):
@@ -63,6 +63,17 @@ def down(home: Path) -> tuple[int, int]:
         finally:
             servers = stop_services(home)
     return workers, servers
+
+
+def addresses(actor: Actor, home: Path) -> dict[str, str]:
+    """By variable, with their passwords: those of the local stack, or else those that the environment gives."""
+    authorize(actor)
+    found = running_environment(home) or {
+        name: value for name, value in Settings.of(os.environ).variables().items() if name in _ADDRESSES
+    }
+    if not found:
+        raise UsageError(f"No local stack is running in {home}, and DECISIS_KAFKA is not set. Run `decisis up`.")
+    return found
 
 
 def planned_workers(processes: str, fused: bool) -> list[Worker]:

@@ -47,7 +47,7 @@ def answers(settings):
 
 def test_up_refuses_a_failing_pack_before_it_starts_anything(tmp_path):
     with pytest.raises(gate.Failed, match=r"grant 1\.0\.0 fails 1 of its tests.*cases\.jsonl:1"):
-        stack.up(tmp_path / "home", rules=[failing(tmp_path / "grant")])
+        stack.up(local_actor(), tmp_path / "home", rules=[failing(tmp_path / "grant")])
     assert not (tmp_path / "home").exists()
 
 

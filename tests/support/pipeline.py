@@ -4,13 +4,15 @@ import json
 import re
 import time
 from contextlib import contextmanager
+from functools import cache
 
 import pytest
 from confluent_kafka import TopicPartition
 
 from decisis.operations import submit
 from decisis.operations.access import local_actor
-from decisis.operations.migrate import migrate
+from decisis.operations.migrate import migrate_with
+from decisis.operations.rollout.gate import admit_with_shipped
 from decisis.runtime.topology import FUSED_NAMES, NAMES
 from decisis.workers.host import Host
 from infra.clickhouse.store import Store
@@ -104,10 +106,16 @@ class Pipeline:
         return [json.loads(message.value()) for message in self.messages(topic)]
 
 
+@cache
+def _shipped():
+    """Compiled once, since that is half of the time that a migration takes."""
+    return admit_with_shipped(())
+
+
 @contextmanager
 def running(settings, rules=(), fused=False, sweeper=False):
     """Stages read DECISIS_SOURCES_FILE, DECISIS_TENANTS_FILE and the model's settings as they start."""
-    migrate(local_actor(), settings, rules=rules)
+    migrate_with(local_actor(), settings, admit_with_shipped(rules) if rules else _shipped())
     names = [name for name in (FUSED_NAMES if fused else NAMES) if sweeper or name != "sweeper"]
     with workers(settings, names) as host:
         pipeline = Pipeline(settings)
@@ -127,5 +135,5 @@ def pipeline(settings):
 @pytest.fixture
 def migrated(settings):
     """A namespace with topics, tables and packs, but no workers."""
-    migrate(local_actor(), settings)
+    migrate_with(local_actor(), settings, _shipped())
     return Pipeline(settings)

@@ -1,7 +1,8 @@
 """Checkpoints: the head of every hash chain, as Kafka has it, signed."""
 
+import os
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -10,7 +11,9 @@ import msgspec
 from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
-from decisis.operations.audit.keys import KeyFiles, PublicKeys, key_id
+from decisis.operations.access import Actor, authorize
+from decisis.operations.audit.keys import KeyFiles, PublicKeys, key_id, read_public_keys
+from decisis.operations.audit.selection import trail
 from infra.clickhouse.store import Store
 from infra.settings import Settings
 from schemas.errors import UsageError
@@ -19,6 +22,10 @@ from schemas.trace import GENESIS
 
 if TYPE_CHECKING:
     from infra.kafka.docket import Head
+
+
+_CATCH_UP_SECONDS = 15
+_IN_ORDER = "SELECT payload, key_id, signature FROM checkpoint_log ORDER BY JSONExtractInt(payload, 'signed_ms')"
 
 
 class SignedHead(msgspec.Struct, frozen=True):
@@ -69,17 +76,12 @@ class Checkpoint(msgspec.Struct, frozen=True):
         return True
 
 
-def stored_checkpoints(store: Store, *, newest_first: bool = False, limit: int | None = None) -> Iterator[Checkpoint]:
-    sql = f"""SELECT payload, key_id, signature FROM checkpoint_log
-        ORDER BY JSONExtractInt(payload, 'signed_ms') {"DESC" if newest_first else ""}
-        {f"LIMIT {limit:d}" if limit else ""} SETTINGS max_block_size = 256"""
-    for row in store.stream(sql):
-        yield Checkpoint(**row)
+def stored_checkpoints(store: Store) -> Iterator[Checkpoint]:
+    return (Checkpoint(**row) for row in store.stream(f"{_IN_ORDER} SETTINGS max_block_size = 256"))
 
 
 def latest(store: Store) -> Checkpoint | None:
-    found = list(stored_checkpoints(store, newest_first=True, limit=1))
-    return found[0] if found else None
+    return next((Checkpoint(**row) for row in store.rows(f"{_IN_ORDER} DESC LIMIT 1")), None)
 
 
 def read_exported(path: Path) -> list[Checkpoint]:
@@ -94,6 +96,40 @@ def read_exported(path: Path) -> list[Checkpoint]:
     return found
 
 
+def append_exported(path: Path, checkpoint: Checkpoint) -> None:
+    if path.is_file() and path.stat().st_size:
+        read_exported(path)  # never append to a file of another kind
+    with path.open("ab") as file:
+        file.write(dumps(checkpoint) + b"\n")
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def trusted(
+    settings: Settings, public_key: Path | None, exported: Sequence[Path] = ()
+) -> tuple[PublicKeys, list[Checkpoint]]:
+    """What an auditor holds apart from the store. The keys are this machine's, unless a file is given."""
+    keys = read_public_keys(public_key) if public_key else KeyFiles.of(settings.home).public_keys()
+    return keys, [checkpoint for path in exported for checkpoint in read_exported(path)]
+
+
+def export(actor: Actor, settings: Settings, public_key: Path | None) -> tuple[Checkpoint, Statement | None, bool]:
+    """A new checkpoint where the signing key is kept, or else the latest.
+
+    With it come its statement, unless that is not genuine, and whether there was a key to check it with.
+    """
+    authorize(actor)
+    found, files = latest(trail(settings)), KeyFiles.of(settings.home)
+    # A key from another installation, such as a local stack, must not sign here.
+    holds_key = found is None or (files.signing.exists() and found.key_id in files.public_keys())
+    if holds_key and settings.kafka and settings.clickhouse_url:
+        found = sign_and_store(settings, patience=_CATCH_UP_SECONDS)
+    elif found is None:
+        raise UsageError("No checkpoint is stored yet. The sweeper signs one each minute.")
+    keys, _ = trusted(settings, public_key)
+    return found, found.statement() if not keys or found.is_signed_by(keys) else None, bool(keys)
+
+
 def sign_and_store(settings: Settings, patience: float = 0) -> Checkpoint:
     """Sign the present heads, or return the last checkpoint if it says the same. The first call makes the key.
 
@@ -104,7 +140,7 @@ def sign_and_store(settings: Settings, patience: float = 0) -> Checkpoint:
 
     store, deadline = Store.writer(settings), time.monotonic() + patience
     for head in heads(settings) if patience else ():
-        while _last_stored(store).get(head.chain, 0) < head.seq and time.monotonic() < deadline:
+        while last_stored(store).get(head.chain, 0) < head.seq and time.monotonic() < deadline:
             time.sleep(0.2)
     return sign_heads(store, KeyFiles.of(settings.home), lambda: heads(settings))
 
@@ -121,7 +157,7 @@ def sign_heads(store: Store, files: KeyFiles, read_heads: Callable[[], Iterable[
     key = files.signing_key()
 
     # ClickHouse is read first. Whatever it rightly holds by then has committed in Kafka, and so is within the heads.
-    stored = _last_stored(store)
+    stored = last_stored(store)
     shown = store.rows("SELECT hash, argMin(row_hash, (stored_ms, row_hash)) AS shown FROM ruleset_log GROUP BY hash")
     signed = {chain: SignedHead(0, GENESIS, seq) for chain, seq in stored.items()}
     signed |= {h.chain: SignedHead(h.seq, h.record_hash, stored.get(h.chain, 0)) for h in read_heads()}
@@ -138,6 +174,6 @@ def sign_heads(store: Store, files: KeyFiles, read_heads: Callable[[], Iterable[
     return checkpoint
 
 
-def _last_stored(store: Store) -> dict[str, int]:
+def last_stored(store: Store) -> dict[str, int]:
     rows = store.rows("SELECT chain, max(seq) AS last FROM trace_log GROUP BY chain")
     return {row["chain"]: row["last"] for row in rows}

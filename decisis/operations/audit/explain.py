@@ -8,7 +8,10 @@ from typing import Any
 
 import msgspec
 
+from decisis.operations.access import Actor, authorize
+from decisis.operations.audit.selection import Selection, trail
 from infra.clickhouse.store import Store, decode_trace
+from infra.settings import Settings
 from schemas.errors import UsageError
 from schemas.evaluation import Step
 from schemas.jsonio import as_text
@@ -85,6 +88,13 @@ class Explanation:
             event = next((name for name in rule.other_events if name in grouped), rule.event)
             grouped.setdefault(rule.event if rule.event in grouped else event, []).append(calculation)
         return grouped
+
+
+def show(actor: Actor, settings: Settings, selection: Selection) -> Iterable[Explanation]:
+    """The decisions of one request or one person, the oldest first."""
+    authorize(actor, selection.tenant)
+    store = trail(settings)
+    return explain(store, selection.history(store))
 
 
 def explain(store: Store, records: list[Record]) -> list[Explanation]:

@@ -1,12 +1,17 @@
-"""The result of a query, as text, JSON or CSV."""
+"""An auditor's query, and its result as text, JSON or CSV."""
 
 import csv
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from datetime import date
 from decimal import Decimal
 from typing import Any, TextIO
 
+from decisis.operations.access import Actor, authorize
+from infra.clickhouse.store import Store
+from infra.settings import Settings
+from schemas.errors import UsageError
 from schemas.jsonio import as_text, dumps
 
 _NUMBER = re.compile(r"-[0-9]+(\.[0-9]+)?")
@@ -16,6 +21,21 @@ _BREAK = re.compile(r"[;\t\r\n]")
 """A spreadsheet set to split at semicolons or tabs ignores our quotes, so a cell may also begin after one of those."""
 _LEAD = re.compile(r'(?:^(?!;)|;|[\t\r\n])[\s"\ufeff\u200b-\u200f\x00-\x1f]*+')
 """Where a cell may begin, and all that a spreadsheet passes over from there. Each such run is read once."""
+
+
+@contextmanager
+def query(
+    actor: Actor, settings: Settings, sql: str, params: Mapping[str, str]
+) -> Iterator[tuple[Sequence[str], Iterator[Sequence[Any]]]]:
+    """The columns, and the rows as they come."""
+    authorize(actor)
+    if settings.clickhouse_auditor_url is None:  # any statement may be given here, so the writer's login will not do
+        raise UsageError(
+            "DECISIS_CLICKHOUSE_AUDITOR_URL is not set and no local stack is running. Run `decisis up`, or set it."
+        )
+    store = Store.auditor(settings)
+    with store.table(sql, params) as (columns, rows):
+        yield columns or store.columns(sql, params), rows
 
 
 def jsonable(value: Any) -> Any:

@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -10,8 +11,9 @@ from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
 
+from decisis.operations.access import Actor, authorize
 from infra.local.files import locked, write_private
-from infra.settings import KeySettings
+from infra.settings import KeySettings, Settings
 from schemas.errors import UsageError
 
 PublicKeys = dict[str, Ed25519PublicKey]
@@ -84,3 +86,19 @@ class KeyFiles:
             write_private(
                 self.signing, key.private_bytes(serialization.Encoding.PEM, form, serialization.NoEncryption())
             )
+
+
+def export_keys(actor: Actor, settings: Settings, rotate: bool, say: Callable[[str], None]) -> bytes:
+    """Every public key, as PEM. With `rotate`, the signing key is replaced first."""
+    authorize(actor)
+    files = KeyFiles.of(settings.home)
+    if rotate:
+        files.generate(replace=True)
+        say(
+            f"Checkpoints are now signed with key {key_id(files.signing_key().public_key())}. Give auditors these keys."
+        )
+    if not (keys := files.public_keys()):
+        raise UsageError(
+            f"There is no key in {files.signing.parent}. The first checkpoint makes one, as does --rotate."
+        )
+    return pem(keys)

@@ -5,6 +5,7 @@ import re
 import secrets
 from pathlib import Path
 
+from decisis.operations.access import Actor, authorize
 from infra.clickhouse import access
 from infra.local.clickhouse import DATABASE, ClickHouse
 from infra.local.files import locked, write_private
@@ -22,8 +23,9 @@ _LOGIN = """<clickhouse><users><{login} replace="replace">
 """
 
 
-def add_login(settings: Settings, tenant: str) -> str:
+def add_login(actor: Actor, settings: Settings, tenant: str) -> str:
     """Returns its URL. The password is kept only as a hash, and a second call replaces it."""
+    authorize(actor)
     server, path = _place(settings, tenant)
     login, password, database = path.stem, secrets.token_urlsafe(24), access.restricted_database(DATABASE)
     digest = hashlib.sha256(password.encode()).hexdigest()
@@ -32,7 +34,8 @@ def add_login(settings: Settings, tenant: str) -> str:
     return f"http://{login}:{password}@{HOST}:{server.port}/{database}"
 
 
-def remove_login(settings: Settings, tenant: str) -> None:
+def remove_login(actor: Actor, settings: Settings, tenant: str) -> None:
+    authorize(actor)
     server, path = _place(settings, tenant)
     if not path.exists():
         raise UsageError(f"No login was added for the tenant {tenant!r}.")

@@ -1,22 +1,25 @@
 """One self-contained HTML page for a decision or a person, with the proof that each decision stands."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
-import jinja2
 from markupsafe import Markup
 
-from decisis.operations.audit.checkpoints import Checkpoint
+from decisis.operations.access import Actor, authorize
+from decisis.operations.audit.checkpoints import trusted
 from decisis.operations.audit.explain import Explanation, comparison_text, explain, readable, reason_lines, shown
 from decisis.operations.audit.findings import Verification
-from decisis.operations.audit.keys import PublicKeys
 from decisis.operations.audit.reproduce import Reproducer, Reproduction
+from decisis.operations.audit.selection import Selection, trail
 from decisis.operations.audit.verify import MAX_LAG, check_ruleset, gather, verify_record
-from infra.clickhouse.store import Store
+from infra.settings import Settings
 from rules.tools.graph import svg
-from schemas.trace import Record
+from rules.tools.html import render
 from schemas.version import ENGINE_VERSION
+
+_TEMPLATE = Path(__file__).with_name("report.html")
 
 
 @dataclass(frozen=True)
@@ -53,12 +56,18 @@ class Section:
         }
 
 
-def sections(store: Store, records: list[Record], keys: PublicKeys, exported: list[Checkpoint]) -> list[Section]:
+def report(
+    actor: Actor, settings: Settings, selection: Selection, public_key: Path | None, exported: Sequence[Path]
+) -> tuple[str, list[Section]]:
+    """The page, and what it shows of each decision."""
+    authorize(actor, selection.tenant)
+    store, (keys, checkpoints) = trail(settings), trusted(settings, public_key, exported)
+    records = selection.history(store)
     of_checkpoints = Verification()
-    evidence = gather(store, keys, exported, MAX_LAG, of_checkpoints)
+    evidence = gather(store, keys, checkpoints, MAX_LAG, of_checkpoints)
     reproducer = Reproducer(store)
     of_rulesets: dict[str, Verification] = {}
-    result = []
+    sections = []
     for explained in explain(store, records):
         record, ref = explained.record, explained.trace.validated.ruleset
         verification = verify_record(store, record, evidence)
@@ -67,13 +76,7 @@ def sections(store: Store, records: list[Record], keys: PublicKeys, exported: li
         for finding in (*of_checkpoints.findings, *(of_rulesets[ref["hash"]].findings if ref else ())):
             verification.add(finding)
         signed = record.seq <= evidence.chains[record.chain].head and not verification.pending
-        result.append(Section(explained, verification, reproducer.run([record]), signed))
-    return result
-
-
-def render(parts: list[Section], subject: str | None, keys: PublicKeys) -> str:
-    environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
-    environment.filters.update(shown=shown, readable=readable, comparison=comparison_text, lines=reason_lines)
-    template = environment.from_string(Path(__file__).with_name("report.html").read_text("utf-8"))
-    made = datetime.now(UTC).strftime("%Y-%m-%d %H:%M UTC")
-    return template.render(sections=parts, subject=subject, made=made, version=ENGINE_VERSION, key_ids=list(keys))
+        sections.append(Section(explained, verification, reproducer.run([record]), signed))
+    filters = {"shown": shown, "readable": readable, "comparison": comparison_text, "lines": reason_lines}
+    about = {"made": f"{datetime.now(UTC):%Y-%m-%d %H:%M UTC}", "version": ENGINE_VERSION, "key_ids": list(keys)}
+    return render(_TEMPLATE, filters, sections=sections, subject=selection.subject, **about), sections

@@ -2,13 +2,17 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
-from itertools import zip_longest
+from itertools import islice, zip_longest
 from typing import Any
 
 import msgspec
 
+from decisis.operations import Progress
+from decisis.operations.access import Actor, authorize
 from decisis.operations.audit.findings import KEPT
+from decisis.operations.audit.selection import Selection, trail
 from infra.clickhouse.store import Store, decode_trace
+from infra.settings import Settings
 from rules.loader import load
 from rules.program import Program
 from schemas.errors import Refused, UsageError
@@ -39,6 +43,18 @@ class Reproduction(msgspec.Struct):
     differences: list[Difference] = []
     omitted: int = 0
     """Differences beyond those listed."""
+
+
+def reproduce(
+    actor: Actor, settings: Settings, selection: Selection, limit: int | None, list_all: bool, progress: Progress
+) -> Reproduction:
+    authorize(actor, selection.tenant)
+    store = trail(settings)
+    total = selection.count(store)
+    if not total and selection != Selection():  # a mistyped filter must not pass for a clean result
+        raise UsageError(selection.why_none(store))
+    with progress("Reproducing", min(total, limit or total)) as advance:
+        return Reproducer(store).run(islice(selection.records(store), limit), advance, None if list_all else KEPT)
 
 
 class Reproducer:

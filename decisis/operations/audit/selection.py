@@ -2,48 +2,48 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import UTC, date, datetime, time, timedelta
 from typing import Any
 
+from decisis.operations.filters import Filters
+from infra.clickhouse.access import restricted_database
 from infra.clickhouse.store import Store
+from infra.settings import Settings
 from schemas.errors import UsageError
 from schemas.trace import Record
 
 _CONDITIONS = {
     "key": "(trace_id = {key:String} OR request_id = {key:String} OR request_hash = {key:String})",
     "subject": "subject_id = {subject:String}",
-    "tenant": "tenant = {tenant:String}",
-    "program": "program = {program:String}",
     "outcome": "JSONExtractString(body, 'evaluated', 'evaluation', 'outcome') = {outcome:String}",
     "ruleset": """{ruleset:String} IN (
         JSONExtractString(body, 'validated', 'ruleset', 'hash'),
         JSONExtractString(body, 'validated', 'ruleset', 'version'))""",
-    "since": "recorded_ms >= {since:Int64}",
-    "until": "recorded_ms < {until:Int64}",
 }
 
 
+def trail(settings: Settings) -> Store:
+    """The audit trail, through the auditor's login."""
+    store = Store.auditor(settings)
+    if store.database.startswith(restricted_database("")):
+        raise UsageError("This needs whole records, which a restricted login cannot read. It can use `audit sql`.")
+    return store
+
+
 @dataclass(frozen=True)
-class Selection:
+class Selection(Filters):
     """A decision must meet every field that is set."""
 
     key: str | None = None
     """A `trace_id`, a `request_id` or a `request_hash`."""
     subject: str | None = None
-    tenant: str | None = None
-    program: str | None = None
     outcome: str | None = None
     ruleset: str | None = None
     """A hash or a version."""
-    since: str | None = None
-    until: str | None = None
 
     def condition(self) -> tuple[str, dict[str, Any]]:
         """On the columns of `trace_log`, with its parameters."""
-        params: dict[str, Any] = {name: value for name, value in vars(self).items() if value is not None}
-        for name in params.keys() & {"since", "until"}:
-            params[name] = epoch_ms(params[name], f"--{name}", end_of_day=name == "until")
-        return " AND ".join(["kind = 'decision'", *(_CONDITIONS[name] for name in params)]), params
+        conditions, params = self._sql("recorded_ms", _CONDITIONS)
+        return " AND ".join(["kind = 'decision'", *conditions]), params
 
     def records(self, store: Store) -> Iterator[Record]:
         return store.records(*self.condition())
@@ -69,19 +69,7 @@ class Selection:
                 return f"{self.key!r} was refused, not decided. See `decisis dlq show {records[0].receipt}`."
         asked = ", ".join(
             f"{'the trace_id, request_id or request_hash' if name == 'key' else name} {value!r}"
-            for name, value in vars(self).items()
-            if value is not None
+            for name in ("key", "subject", "tenant", "program", "outcome", "ruleset", "since", "until")
+            if (value := getattr(self, name)) is not None
         )
         return f"No stored decision has {asked}." if asked else "No decision is stored."
-
-
-def epoch_ms(text: str, option: str, *, end_of_day: bool = False) -> int:
-    """An ISO date or time, in UTC unless it gives an offset. With `end_of_day`, a bare date includes its whole day."""
-    try:
-        if len(text) <= len("2026-03-10"):
-            moment = datetime.combine(date.fromisoformat(text), time()) + timedelta(days=end_of_day)
-        else:
-            moment = datetime.fromisoformat(text)
-    except (ValueError, OverflowError):
-        raise UsageError(f"{option}: {text!r} is not a date or time. Write 2026-03-10 or 2026-03-10T14:30Z.") from None
-    return round(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() * 1000)

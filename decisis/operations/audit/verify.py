@@ -6,16 +6,21 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta
 from itertools import groupby
+from pathlib import Path
 
 import msgspec
 
+from decisis.operations import Progress
+from decisis.operations.access import Actor, authorize
 from decisis.operations.audit.chain import ChainCheck, Link, Signed
-from decisis.operations.audit.checkpoints import Checkpoint, stored_checkpoints
+from decisis.operations.audit.checkpoints import Checkpoint, stored_checkpoints, trusted
 from decisis.operations.audit.findings import Finding, Verification
 from decisis.operations.audit.keys import PublicKeys
+from decisis.operations.audit.selection import trail
 from infra.clickhouse.client import Params
 from infra.clickhouse.schema import alterations, damage
 from infra.clickhouse.store import RECORD_COLUMNS, Store, StoredRuleset
+from infra.settings import Settings
 from rules.loader import load
 from schemas.errors import UsageError
 from schemas.jsonio import dumps
@@ -24,6 +29,7 @@ from schemas.version import ENGINE_VERSION
 
 MAX_LAG = timedelta(minutes=60)
 
+_SIZE = "SELECT sum(total_rows) AS n FROM system.tables WHERE database = currentDatabase() AND name = 'trace_log'"
 _TOGETHER_MS = 10 * 60_000
 """How far apart the clocks of two processes may be that store one rule set at once."""
 
@@ -34,6 +40,24 @@ class Evidence:
 
     chains: defaultdict[str, Signed]
     rulesets: defaultdict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
+
+
+def verify_trail(
+    actor: Actor,
+    settings: Settings,
+    public_key: Path | None,
+    exported: Sequence[Path],
+    max_lag: timedelta,
+    strict: bool,
+    progress: Progress,
+) -> Verification:
+    """With `strict`, a record that is not yet signed or stored fails too."""
+    authorize(actor)
+    store, (keys, checkpoints) = trail(settings), trusted(settings, public_key, exported)
+    with progress("Verifying", store.rows(_SIZE)[0]["n"] or 0) as advance:
+        result = verify(store, keys, checkpoints, max_lag, advance)
+    result.ok = result.ok and not (strict and (result.unsigned or result.pending))
+    return result
 
 
 def verify(

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from decisis.operations.access import Actor, authorize
+from decisis.operations.audit.checkpoints import last_stored
 from decisis.operations.backup.folder import CONTROL, ControlRecord, Folder, Manifest
 from infra.clickhouse.store import Store
 from infra.kafka import docket
@@ -49,10 +50,7 @@ def _await_stored(store: Store, heads: list[docket.Head], timeout: float) -> Non
     """So that the backup has every record that its checkpoints sign, and every decision published before it began."""
     deadline = time.monotonic() + timeout
     while True:
-        last = {
-            row["chain"]: row["seq"]
-            for row in store.rows("SELECT chain, max(seq) AS seq FROM trace_log GROUP BY chain")
-        }
+        last = last_stored(store)
         if not (behind := sum(max(0, head.seq - last.get(head.chain, 0)) for head in heads)):
             return
         if time.monotonic() >= deadline:

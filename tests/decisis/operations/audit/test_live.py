@@ -6,6 +6,7 @@ import json
 import pytest
 from cryptography.hazmat.primitives.serialization import load_pem_public_key
 
+from decisis.operations.access import local_actor
 from decisis.operations.audit.logins import add_login, remove_login
 from infra.clickhouse.client import Client
 from infra.local.stack import LocalStack
@@ -52,7 +53,7 @@ def test_a_login_for_another_tenant_sees_that_one_and_records_and_logins_outlive
     try:
         trail = Trail(Settings.of(server.environment()).replace(home=tmp_path))
         trail.decide([visit("ours"), visit("theirs", tenant="north-1")])
-        url = add_login(trail.settings, "north-1")
+        url = add_login(local_actor(), trail.settings, "north-1")
         server.kill()
         with pytest.raises(Unavailable):
             trail.sql("SELECT 1")
@@ -61,10 +62,10 @@ def test_a_login_for_another_tenant_sees_that_one_and_records_and_logins_outlive
         assert Client(url).rows("SELECT request_id FROM eligibility_traces") == [{"request_id": "theirs"}]
         code, _, err = trail.cli(capsys, "show", "theirs", DECISIS_CLICKHOUSE_AUDITOR_URL=url)
         assert code == 2 and "restricted login" in err
-        remove_login(trail.settings, "north-1")
+        remove_login(local_actor(), trail.settings, "north-1")
         with pytest.raises(UsageError, match="refused the login"):
             Client(url).rows("SELECT 1")
         with pytest.raises(UsageError, match="letters"):
-            add_login(trail.settings, "../<x>")
+            add_login(local_actor(), trail.settings, "../<x>")
     finally:
         server.stop()
