@@ -4,7 +4,7 @@ from calendar import isleap
 from datetime import date
 
 from rules.curam.failures import Failure
-from rules.curam.values import LAST_DAY
+from rules.values.timeline import LAST_DAY
 
 _OUT_OF_RANGE = "A date is outside the years 0001 to 9999."
 _LENGTHS = (31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31)

@@ -16,9 +16,10 @@ from rules.curam.evidence import NOT_YET, OUTSIDE_LIFETIME, bound, is_evidence
 from rules.curam.failures import Failure, invalid
 from rules.curam.model import LISTS, SCALARS, Attribute, Library, RuleClass, Type
 from rules.curam.syntax import frequency_pattern
-from rules.curam.values import START_OF_TIME, Code, Interval, Message, RuleObject, Timeline
+from rules.curam.values import Code, Interval, Message, RuleObject, Timeline
 from rules.values import Reader, nearest, plain, reader
 from rules.values.names import clipped, loose
+from rules.values.timeline import START_OF_TIME
 from schemas.codes import ReasonCode, WarningCode
 from schemas.errors import Refused
 from schemas.evaluation import FIRST_READING, READING, Conversion

@@ -19,11 +19,12 @@ from rules.curam.operands import gather
 from rules.curam.reasons import deciding
 from rules.curam.session import Session
 from rules.curam.structure import Conditions, reach, rule_info, tables, tainted
-from rules.curam.values import RuleObject, Timeline, Uncovered, change_days, date_of, expect, plain
+from rules.curam.values import RuleObject, Timeline, Uncovered, change_days, expect, plain
 from rules.identity import ruleset_hash
 from rules.program import Files, Verdict
 from rules.values import nearest, read_as_of
 from rules.values.names import clipped
+from rules.values.timeline import date_of
 from schemas.codes import ReasonCode, WarningCode
 from schemas.errors import Refused, UsageError
 from schemas.evaluation import FIRST_READING, READING, Case, Evaluation

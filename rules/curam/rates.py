@@ -11,15 +11,17 @@ from typing import Any, NamedTuple
 
 from rules.curam import numbers
 from rules.curam.model import Library, Node
-from rules.curam.values import LAST_DAY, START_OF_TIME, Timeline, Uncovered
+from rules.curam.values import Timeline, Uncovered
 from rules.program import Files, Finding
 from rules.slips import Spellings
 from rules.values.names import clipped
+from rules.values.timeline import LAST_DAY, START_OF_TIME
 
 COLUMNS = ("table", "row", "column", "from", "to", "value", "citation")
 _OPTIONAL = ("to", "citation")
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]").search
 _MOST_GUESSES = 100
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "cp1252")
 
 Cell = tuple[str, str, str]
 
@@ -50,7 +52,7 @@ class Rates:
         for path in sorted(files):
             if path.startswith("rates/") and path.lower().endswith(".csv"):
                 self._read(path, files[path])
-            elif path.lower().endswith(".csv") and {*COLUMNS[:3]} <= _first_words(files[path]):
+            elif path.lower().endswith(".csv") and {*map(str.encode, COLUMNS[:3])} <= _first_words(files[path]):
                 message = "Rates are read only from the folder rates, beside cer.toml. Move this file there."
                 library.new_errors.append(Finding(path, 1, "INVALID_RATE", message))
         for cell, figures in self.figures.items():
@@ -81,9 +83,9 @@ class Rates:
 
     def _read(self, path: str, data: bytes) -> None:
         try:
-            text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+            text = _text(data)
         except UnicodeDecodeError:
-            self._error(path, 1, "The file is not UTF-8 or UTF-16 text.")
+            self._error(path, 1, "The file is not UTF-8, UTF-16 or Windows-1252 text. Save it as UTF-8.")
             return
         rows = csv.reader(io.StringIO(text, newline=""))
         try:
@@ -130,8 +132,17 @@ class Rates:
         return Timeline((day, changes[day]) for day in sorted(changes))
 
 
-def _first_words(data: bytes) -> set[str]:
-    return set(re.findall("[a-z]+", data.partition(b"\n")[0].replace(b"\0", b"").decode("latin-1").lower()))
+def _text(data: bytes) -> str:
+    """chardet names no encoding for a file with control characters, which a stored pack may have."""
+    import chardet
+
+    return data.decode(
+        chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)["encoding"] or "utf-8"
+    )
+
+
+def _first_words(data: bytes) -> set[bytes]:
+    return set(re.findall(b"[a-z]+", data.partition(b"\n")[0].replace(b"\0", b"").lower()))
 
 
 def _named(cell: Cell) -> str:

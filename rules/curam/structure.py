@@ -11,7 +11,8 @@ from rules.curam.folder import Folder
 from rules.curam.linker import Read
 from rules.curam.model import LISTS, SCALARS, Attribute, Library, Node, RuleClass, Type
 from rules.curam.rates import COLUMNS, Rates
-from rules.curam.values import date_of, plain
+from rules.curam.values import plain
+from rules.values.timeline import date_of
 from schemas.structure import Condition, RuleInfo, TableInfo
 
 _MOST_RECORD_DEPTH = 3

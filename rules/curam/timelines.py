@@ -19,7 +19,8 @@ from rules.curam.failures import Failure, joined
 from rules.curam.model import Node, Run
 from rules.curam.operands import gather, strict
 from rules.curam.session import Cursor, Scope, Session
-from rules.curam.values import LAST_DAY, START_OF_TIME, Interval, Timeline, Uncovered, covered, expect, in_order
+from rules.curam.values import Interval, Timeline, Uncovered, covered, expect, in_order
+from rules.values.timeline import LAST_DAY, START_OF_TIME
 
 _NEVER = LAST_DAY + 1
 

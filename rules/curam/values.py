@@ -4,7 +4,6 @@ A Boolean is a `bool`, a Number a `Decimal`, a String a `str`, a Date a `date`, 
 `tuple` and null `None`. The other types are here. Every value but a rule object is immutable.
 """
 
-from bisect import bisect_right
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import date, datetime
@@ -13,13 +12,11 @@ from typing import TYPE_CHECKING, Any
 
 from rules.curam.failures import Failure, failure
 from rules.values import plain as plain_scalar
+from rules.values import timeline
+from rules.values.timeline import START_OF_TIME, date_of
 
 if TYPE_CHECKING:
     from rules.curam.model import RuleClass
-
-START_OF_TIME = 0
-"""Days are ordinals, so this comes before the blank date 0001-01-01, which is day 1."""
-LAST_DAY = date.max.toordinal()
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,54 +61,29 @@ class RuleObject:
         return f"{self.path}.{attribute}" if self.path else attribute
 
 
-class Timeline:
-    """A value for every date. `days` ascends from `START_OF_TIME`, and neighbours in `values` differ."""
+class Timeline(timeline.Timeline):
+    """Neighbours merge as `equals` has it, and days that a rate does not cover cannot be read."""
 
-    __slots__ = ("days", "values")
+    __slots__ = ()
 
-    def __init__(self, changes: Iterable[tuple[int, Any]]) -> None:
-        """From changes in order of day, of which the first is at the start of time."""
-        self.days: list[int] = []
-        self.values: list[Any] = []
-        last: Hashable = self
-        for day, value in changes:
-            if (current := key(value)) != last:
-                self.days.append(day)
-                self.values.append(value)
-                last = current
+    @staticmethod
+    def key(value: Any) -> Hashable:
+        return key(value)
 
     @classmethod
     def of(cls, intervals: Iterable[tuple[date | None, Any]]) -> "Timeline":
         """From start dates and values, in any order. Raises `Failure`."""
         return cls(in_order(intervals))
 
-    def index(self, day: int) -> int:
-        return bisect_right(self.days, day) - 1
-
     def at(self, day: int) -> Any:
         """Raises `Failure` on a day that a rate does not cover."""
         return covered(self.values[self.index(day)])
-
-    def on(self, day: date) -> Any:
-        return self.at(day.toordinal())
-
-    def intervals(self) -> Iterator[tuple[date | None, Any]]:
-        return ((date_of(day), covered(value)) for day, value in zip(self.days, self.values, strict=True))
-
-    def between(self, first: int, end: int) -> list[tuple[int, Any]]:
-        """The changes from day `first`, whose value leads, until before day `end`."""
-        low, high = self.index(first), self.index(end - 1) + 1
-        return [(max(self.days[at], first), self.values[at]) for at in range(low, high)]
 
 
 def covered(value: Any) -> Any:
     if type(value) is Uncovered:
         raise failure(value.why, uncovered=True)
     return value
-
-
-def date_of(day: int) -> date | None:
-    return date.fromordinal(day) if day else None
 
 
 def in_order(intervals: Iterable[tuple[Any, Any]]) -> list[tuple[int, Any]]:

@@ -234,3 +234,12 @@ def test_what_the_first_release_stored_loads_under_its_hash_and_reproduces(store
     case = program.validate(stored["facts"], **sent, reading=FIRST_READING)
     assert program.ref["hash"] == stored["hash"]
     assert (dumps(case).decode(), dumps(program.evaluate(case)).decode()) == (stored["case"], stored["evaluation"])
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("rows_before", [0, 6000])
+def test_a_rate_file_reads_alike_however_it_was_saved(encoding, rows_before):
+    rows = [f"Other,Row{at},Monthly,2026-01-01,1,section one" for at in range(rows_before)]
+    files = rated("\n".join([*rows, "Heating,IncomeLimit,Monthly,2026-01-01,2000,Décret § 4"]))
+    files["rates/r.csv"] = files["rates/r.csv"].decode().encode(encoding)
+    assert loader.load(files).structure.tables[0].rows[-1][-1] == "Décret § 4"
