@@ -1,6 +1,7 @@
 """Finds packs on disk, reads their files, and hands them to the dialect in which they are written."""
 
 import os
+from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path, PurePosixPath
 
@@ -23,7 +24,7 @@ _CER_ROOTS = ("RuleSet", "Class")
 def find_packs(folder: Path | str) -> list[Path]:
     """`folder` if it is a pack; otherwise the programs directly inside it. Raises `UsageError` if there is none."""
     folder = _existing(folder)
-    if any(name.lower().endswith(".xml") or name == _CER_MANIFEST for name in _visible(folder)):
+    if any(name.lower().endswith(".xml") or name == _CER_MANIFEST for name in _visible(folder)) or _is_project(folder):
         return [folder]
     inside = (folder / name for name in _visible(folder))
     packs = [child for child in inside if child.is_dir() and any(map(is_rule_file, _paths(child)))]
@@ -36,20 +37,39 @@ def find_packs(folder: Path | str) -> list[Path]:
 def read_pack(folder: Path | str) -> Files:
     """The rules, templates, passages and cases of one pack, and the packs that it imports."""
     folder = _existing(folder)
-    own = _own_files(folder)
-    return own if _CER_MANIFEST in own else own | imported_files(folder, own, _own_files)
+    if not ((folder / _CER_MANIFEST).exists() or _is_project(folder)):
+        own = _own_files(folder)
+        if not _is_cer(own):
+            return own | imported_files(folder, own, _own_files)
+    layout = import_module("rules.curam.project").Layout(folder)
+    paths = _paths(folder, lambda path: _belongs(path) or layout.may_hold(path), layout.enters)
+    files: Files = layout.read(paths, _reader(folder))
+    return files
+
+
+def _is_project(folder: Path) -> bool:
+    """Whether it is a Cúram checkout, its server folder, or its components."""
+    places = (folder / "EJBServer" / "components", folder / "components", folder.resolve())
+    return any(place.name == "components" and any(place.glob("*/CREOLE_Rule_Sets")) for place in places)
 
 
 def _own_files(folder: Path) -> dict[str, bytes]:
     """Hidden and unrelated files are left out."""
-    files: dict[str, bytes] = {}
+    read = _reader(folder)
+    return {path: read(path) for path in _paths(folder)}
+
+
+def _reader(folder: Path) -> Callable[[str], bytes]:
     total = 0
-    for path in _paths(folder):
-        files[path] = _read(folder, path)
-        total += len(files[path])
+
+    def read(path: str) -> bytes:
+        nonlocal total
+        total += len(data := _read(folder, path))
         if total > PACK_BYTES:
             raise UsageError(f"{folder} is past the limit of {PACK_BYTES >> 20} MiB for a pack.")
-    return files
+        return data
+
+    return read
 
 
 def program_name(files: Files) -> str | None:
@@ -138,7 +158,9 @@ def _visible(folder: Path) -> list[str]:
         raise UsageError(f"Cannot read {folder}: {error.strerror}.") from error
 
 
-def _paths(folder: Path) -> list[str]:
+def _paths(
+    folder: Path, belongs: Callable[[str], bool] = _belongs, enters: Callable[[str], bool] = lambda _: True
+) -> list[str]:
     """A link to a folder is not followed, so it is refused where the pack would lose files by that."""
     found = []
     pending = [""]
@@ -147,11 +169,13 @@ def _paths(folder: Path) -> list[str]:
         for name in _visible(folder / prefix):
             entry = folder / prefix / name
             if not entry.is_dir():
-                if _belongs(prefix + name):
+                if belongs(prefix + name):
                     found.append(prefix + name)
+            elif not enters(f"{prefix}{name}/"):
+                continue
             elif not entry.is_symlink():
                 pending.append(f"{prefix}{name}/")
-            elif any(_belongs(f"{prefix}{name}/{inner}") for inner in _visible(entry)):
+            elif any(belongs(f"{prefix}{name}/{inner}") for inner in _visible(entry)):
                 raise _fault(prefix + name, "OUTSIDE_PACK", "This is a link to a folder. Copy its files into the pack.")
     return sorted(found)
 

@@ -77,6 +77,8 @@ class Report:
     """Set for a pack that is only for importing, and so has no program."""
     new_errors: list[Finding] = field(default_factory=list)
     """Errors that an earlier release let pass. They stop a pack in a folder, but not one that is stored."""
+    unreached: list[Finding] = field(default_factory=list)
+    """Errors in what a Cúram program never reads. `rules check` reports them, but they do not stop it."""
 
 
 class PackError(UsageError):

@@ -79,5 +79,9 @@ class WarningCode(Code):
     """A source failed or ran out of time, and the case went to review."""
     FACTS_ASSUMED = auto()
     """Sourced facts or the clock were taken from the input, for a what-if."""
+    EVIDENCE_NOT_FOUND = auto()
+    """Cúram evidence did not count, because the rules look for its kind only under another `caseID`."""
+    EXPLANATION_INCOMPLETE = auto()
+    """A Cúram display rule had no value, so the explanation lacks its line. The decision stands."""
     INTERRUPTION_IGNORED = auto()
     """An entry of `interrupted_segments` was blank or malformed; the reply went on without it."""

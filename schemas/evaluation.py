@@ -42,6 +42,8 @@ class Case(Struct, frozen=True, omit_defaults=True):
     reading: int = FIRST_READING
     fixed: dict[str, Any] = {}
     """For a what-if: plain values that stand in for results, by `RULE-ID.result` or `RULE-ID.result[person]`."""
+    locale: str = "en"
+    """The request's, for a Cúram program, whose messages are among its results."""
 
 
 class Step(Struct, frozen=True, array_like=True, omit_defaults=True):

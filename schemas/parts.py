@@ -64,6 +64,8 @@ class Reason(TypedDict):
     """The facts that would settle this rule for that person."""
     results: NotRequired[dict[str, Any]]
     """Those of the rule's results that the pack shows as part of the reason."""
+    text: NotRequired[str]
+    """The sentence that a Cúram display rule gives, in the request's language."""
     comparisons: NotRequired[list[Comparison]]
 
 

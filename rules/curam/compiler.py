@@ -8,22 +8,20 @@ from typing import Any
 
 from rules.curam import dates, lists, numbers, timelines
 from rules.curam.failures import Failure
-from rules.curam.java import invoke
 from rules.curam.messages import message, text_of
 from rules.curam.model import Attribute, Gap, Node, RuleClass, Run
 from rules.curam.operands import gather, strict
-from rules.curam.rates import Rates, cell_of
+from rules.curam.plugins import invoke
+from rules.curam.rates import cell_of
 from rules.curam.session import Scope, Session, lacking
 from rules.curam.values import Code, RuleObject, expect, ranks
 from rules.program import Branch, Coverage
-from schemas.evaluation import FIRST_READING
 
 COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
 
 class Compiler:
-    def __init__(self, attributes: Iterable[Attribute], rates: Rates, coverage: Coverage | None = None) -> None:
-        self._builders = _BUILDERS | {"rate": lambda node: _rate(node, rates)}
+    def __init__(self, attributes: Iterable[Attribute], coverage: Coverage | None = None) -> None:
         self._runs: dict[Attribute, Run] = {}
         self._coverage = coverage
         self._branches = dict(pair for each in attributes for pair in _branches(each)) if coverage else {}
@@ -39,7 +37,7 @@ class Compiler:
         return self._runs[attribute]
 
     def _compile(self, node: Node) -> Run:
-        run = _gap(node) if isinstance(node.target, Gap) else self._builders[node.tag](node)
+        run = _gap(node) if isinstance(node.target, Gap) else _BUILDERS[node.tag](node)
         if self._coverage is None or node not in self._branches:
             return run
         taken, branch = self._coverage.taken, self._branches[node]
@@ -79,15 +77,9 @@ def _constant(value: Any) -> Run:
     return lambda scope: value
 
 
-def _rate(node: Node, rates: Rates) -> Run:
-    slip = rates.misspelt.get(cell_of(node))
-
-    def run(scope: Scope) -> Any:
-        if slip and scope.session.reading > FIRST_READING:
-            raise Failure(f"{slip.file}:{slip.line}: {slip.message}")
-        return node.target
-
-    return run
+def _rate(node: Node) -> Run:
+    cell = cell_of(node)
+    return lambda scope: scope.session.rates.read(cell, scope.session.reading)
 
 
 def _arithmetic(node: Node) -> Run:
@@ -158,7 +150,7 @@ def _create(node: Node) -> Run:
 def _readall(node: Node) -> Run:
     cls = node.target
     if not node.children:
-        return lambda scope: scope.session.instances(cls)
+        return lambda scope: scope.session.every(cls)
     name = node.options["attribute"]
 
     def matching(session: Session, wanted: Any) -> tuple[RuleObject, ...]:
@@ -166,7 +158,9 @@ def _readall(node: Node) -> Run:
             session.spend(len(objects := session.instances(cls)))
             return gather(lambda obj: session.get(obj, name), objects)
 
-        return session.paid(tuple(session.index(cls, name, read).get(session.key(wanted), ())))
+        found = session.paid(tuple(session.index(cls, name, read).get(session.key(wanted), ())))
+        session.note_found(cls, name, found)
+        return found
 
     return strict(node, matching)
 
@@ -184,20 +178,20 @@ def _xml_message(node: Node) -> Run:
     first, *rest = node.options["texts"]
 
     def fill(session: Session, *values: Any) -> Any:
-        pieces = [text_of(session, value) + after for value, after in zip(values, rest, strict=True)]
-        return message(session, [first, *pieces])
+        pairs = list(zip(values, rest, strict=True))
+        return message(session, lambda locale: [first, *(text_of(session, v, locale) + after for v, after in pairs)])
 
     return strict(node, fill)
 
 
 def _concat(session: Session, items: Any) -> Any:
-    return message(session, [text_of(session, item) for item in expect(items, tuple, "The operand of <concat>")])
+    expect(items, tuple, "The operand of <concat>")
+    return message(session, lambda locale: [text_of(session, item, locale) for item in items])
 
 
 def _default_description(scope: Scope) -> Any:
-    return message(
-        scope.session, [scope.this.path if scope.this.created else f"{scope.this.cls.name} {scope.this.path}".strip()]
-    )
+    this = scope.this
+    return message(scope.session, lambda _: [this.path if this.created else f"{this.cls.name} {this.path}".strip()])
 
 
 _BUILDERS: dict[str, Callable[[Node], Run]] = {
@@ -206,6 +200,7 @@ _BUILDERS: dict[str, Callable[[Node], Run]] = {
         lambda node: _constant(node.options["value"]),
     ),
     "Code": lambda node: strict(node, lambda _, code: Code(node.options["table"], expect(code, str, "A code"))),
+    "rate": _rate,
     "arithmetic": _arithmetic,
     "equals": lambda node: strict(node, lambda session, left, right: session.key(left) == session.key(right)),
     "compare": _compare,

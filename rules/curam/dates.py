@@ -27,6 +27,10 @@ def add_months(day: date, months: int) -> date:
     return date(year, month + 1, min(day.day, month_length(year, month + 1)))
 
 
+def first_of_next_month(day: date) -> date:
+    return add_months(day.replace(day=1), 1)
+
+
 def period_length(start: date, end: date, unit: str, *, inclusive: bool = False) -> int:
     """Whole `days`, `weeks`, `months` or `years`."""
     if end < start:

@@ -9,13 +9,15 @@ from rules.curam.model import SCALARS, RuleClass
 from rules.curam.session import unsupplied
 from rules.curam.timelines import existence
 from rules.curam.values import RuleObject, Timeline
+from schemas.evaluation import FIRST_READING
 
+_SUCCESSION_SETS = ("PropagatorRuleSet.ActiveSuccessionSet", "PropagatorRuleSet.ActiveInEditSuccessionSet")
 OUTSIDE_LIFETIME: dict[str, Any] = {"DECIMAL": Decimal(0), "INTEGER": Decimal(0), "BOOLEAN": False}
 NOT_YET = object()
 """A timeline's value before the first that was supplied."""
 
 
-def bound(obj: RuleObject) -> None:
+def bound(obj: RuleObject, reading: int) -> None:
     """Outside its lifetime, each timeline of a piece of evidence has its type's blank value."""
     values = obj.values
     values.update({name: None for name, value in values.items() if value == date.min})
@@ -35,14 +37,13 @@ def bound(obj: RuleObject) -> None:
         if any(value is NOT_YET for value in within):
             raise invalid(obj.path_of(name), "the timeline starts after the evidence does. Add its first value.")
         values[name] = Timeline(zip(days, [None if each == date.min else each for each in within], strict=True))
-    if (exists := obj.cls.find("exists")) is not None and exists.derivation is None and obj.cls.lifetime:
+    has_lifetime = obj.cls.lifetime or reading > FIRST_READING  # with no dates, it always exists
+    if (exists := obj.cls.find("exists")) is not None and exists.derivation is None and has_lifetime:
         values.setdefault("exists", alive)
 
 
 def is_evidence(cls: RuleClass) -> bool:
-    return cls.lifetime is not None or any(
-        c.qualified == "PropagatorRuleSet.ActiveSuccessionSet" for c in cls.lineage()
-    )
+    return cls.lifetime is not None or cls.descends_from(*_SUCCESSION_SETS)
 
 
 def _lifetime(obj: RuleObject) -> Timeline | Failure:

@@ -6,12 +6,13 @@
              "amount": [{"from": null, "value": 0}, {"from": "2026-03-01", "value": 900}]}]}
 """
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from decimal import Decimal
 from functools import cache
 from typing import Any
 
+from rules.curam import succession
 from rules.curam.evidence import NOT_YET, OUTSIDE_LIFETIME, bound, is_evidence
 from rules.curam.failures import Failure, invalid
 from rules.curam.model import LISTS, SCALARS, Attribute, Library, RuleClass, Type
@@ -69,8 +70,10 @@ class Supplied:
         overridable: Collection[Attribute] | None = None,
         sensitive: Collection[Attribute] = (),
         reading: int = READING,
+        *,
+        linked: bool = False,
     ) -> None:
-        """With no `overridable`, any calculated attribute may be given a value."""
+        """With no `overridable`, any calculated attribute may be given a value. `linked` relates the evidence."""
         self.objects: list[RuleObject] = []
         """Every object, in the order in which the facts define them."""
         self.listed: set[RuleClass] = set()
@@ -78,6 +81,7 @@ class Supplied:
         self.conversions: list[Conversion] = []
         self.warnings: list[Notice] = []
         """Only under the first reading, which passed over what it did not know."""
+        self._reading = reading
         self._lenient = reading == FIRST_READING
         self._namesakes: list[tuple[str, RuleClass]] = []
         self._library = library
@@ -87,7 +91,7 @@ class Supplied:
         self._named: dict[str, RuleObject] = {}
         self._spellings: dict[tuple[RuleClass, bool], dict[str, set[str]]] = {}
         self._defined: set[str] = set()
-        self._references: list[tuple[str, str, RuleClass]] = []
+        self._references: list[tuple[str, str, RuleClass | None]] = []
         self.entry, self.plain = self._object(entry, facts, "")
         for path, read in self._namesakes:
             if read not in self.listed:
@@ -97,8 +101,12 @@ class Supplied:
         for name, path, wanted in self._references:
             if name not in self._defined:
                 raise invalid(path, "no object has the $id that this $ref gives. Add it, or correct the $ref.")
-            if wanted not in self._named[name].cls.lineage():
+            if wanted and wanted not in self._named[name].cls.lineage():
                 raise invalid(path, f"this $ref is to a {self._named[name].cls.name}, but a {wanted.name} is wanted.")
+        if not self._lenient:
+            succession.refuse_repeats(self.objects)
+            if linked:
+                succession.link(library, self.objects, self.given)
 
     def _held(self) -> set[RuleClass]:
         """An attribute tells a class's objects only if every object that has the attribute gives it."""
@@ -139,13 +147,26 @@ class Supplied:
         self.objects.append(obj)
         keys: dict[str, str] = {}
         for key, value in sent.items():
-            if key not in ("$id", "$class"):
+            if key == "$parent" and not self._lenient:
+                obj.parents, kept[key] = self._parents(obj, value)
+            elif key not in ("$id", "$class"):
                 if keys.setdefault(exact := self._exact(obj, key), key) != key:
                     raise invalid(obj.path_of(exact), "it is given twice. Keep one.", ReasonCode.DUPLICATE_KEY)
                 self._field(obj, exact, value, kept)
         if is_evidence(obj.cls):
-            bound(obj)
+            bound(obj, self._reading)
         return obj, kept
+
+    def _parents(self, obj: RuleObject, sent: Any) -> Pair:
+        """A `$ref`, a list of them, or null for none."""
+        path, names = obj.path_of("$parent"), []
+        for each in [] if sent is None else sent if isinstance(sent, list) else [sent]:
+            if not (isinstance(each, Mapping) and each.keys() == {"$ref"} and type(each["$ref"]) in (str, int)):
+                raise invalid(path, 'a record is wanted. Send {"$ref": ID}, a list of those, or null for none.')
+            names.append(str(each["$ref"]))
+        self._references += [(name, path, None) for name in names]
+        parents = tuple(self._named.setdefault(name, RuleObject(obj.cls, path, {})) for name in dict.fromkeys(names))
+        return parents, [{"$ref": name} for name in names]
 
     def _exact(self, obj: RuleObject, key: str) -> str:
         """A table's header loses its case and spacing, so a key may stand for the one name that it resembles."""
@@ -188,16 +209,18 @@ class Supplied:
             else:
                 obj.values[key], kept[key] = self._value(attribute.type, sent, path)
             self._hidden = outer
-        elif not obj.path and (classes := self._library.named(key)):
+        elif not obj.path and (classes := self._library.listed_as(key)):
             if len(classes) > 1:
-                names = " or ".join(cls.qualified for cls in (list(filter(_is_read, classes)) or classes)[:10])
+                names = " or ".join(
+                    cls.qualified for cls in ([each for each in classes if each.is_read] or classes)[:10]
+                )
                 raise invalid(path, f"several rule sets have this class. Write {names}.")
             if classes[0] in self.listed:
                 raise invalid(path, f"{classes[0].qualified} is listed twice. Keep one.", ReasonCode.DUPLICATE_KEY)
             if sent is not None:
                 self.listed.add(classes[0])
                 self._check_namesakes(classes[0], path)
-                items = enumerate(self._items(_from_cell(sent), path))
+                items = self._records(classes[0], self._items(_from_cell(sent), path), path)
                 kept[key] = [self._object(classes[0], item, f"{path}[{at}]")[1] for at, item in items]
         elif not self._lenient:
             close = nearest(key, self._known(obj), 0)
@@ -212,9 +235,14 @@ class Supplied:
             message = f"{path} is not a known fact and was ignored. The nearest known name is {nearest(key, known, 0)}."
             self.warnings.append(Notice(code=WarningCode.UNKNOWN_FACT, message=message))
 
+    def _records(self, cls: RuleClass, items: list[Any], path: str) -> Iterable[tuple[int, Any]]:
+        if self._lenient:
+            return enumerate(items)
+        return succession.merged(cls, items, path, lambda sent, at: self._scalar("DATE", sent, at)).items()
+
     def _check_namesakes(self, cls: RuleClass, path: str) -> None:
         """Generated evidence comes as two classes of one name, and `readall` finds the objects of only one."""
-        if not _is_read(cls) and (read := next(filter(_is_read, self._library.named(cls.name)), None)):
+        if not cls.is_read and (read := next((c for c in self._library.named(cls.name) if c.is_read), None)):
             if self._lenient:
                 self.warnings.append(Notice(code=WarningCode.UNKNOWN_FACT, message=_unread(path, read)))
             else:
@@ -312,7 +340,3 @@ class Supplied:
 
 def _unread(path: str, read: RuleClass) -> str:
     return f"{path}: no rule looks for the objects of this class. Did you mean {read.qualified}?"
-
-
-def _is_read(cls: RuleClass) -> bool:
-    return any(each.read_all for each in cls.lineage())

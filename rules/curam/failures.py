@@ -44,7 +44,11 @@ class EvaluationError(Exception):
 
 
 class Halt(EvaluationError):
-    """A limit was passed, or a rule with a load error was reached. Not even `all` or `any` goes on from it."""
+    """A limit was passed. Not even `all` or `any` goes on from it."""
+
+
+class Faulty(Halt):
+    """A rule with a load error was reached."""
 
 
 class Failure(EvaluationError):

@@ -57,7 +57,7 @@ def _inherit(library: Library, cls: RuleClass, parent: RuleClass) -> None:
     for ancestor in parent.lineage():
         for name, attribute in cls.attributes.items():
             ancestor.overrides.setdefault(name, []).append(attribute)
-    if cls.abstract:
+    if cls.abstract or cls.stand_in:
         return
     if cls.dates() is None:
         message = (

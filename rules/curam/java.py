@@ -1,100 +1,27 @@
-"""Python functions in place of Java methods: the built-in ones, and those that installed plug-ins register.
+"""The built-in replacements for Java's methods on lists, numbers, text and dates."""
 
-A rule file only ever names a key of this registry. Nothing in a pack is imported.
-"""
-
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import date
 from decimal import Decimal
-from functools import cache
-from typing import Any, NamedTuple
+from typing import Any
 
 from rules.curam import dates, numbers
-from rules.curam.failures import EvaluationError, Failure
+from rules.curam.failures import Failure
 from rules.curam.messages import text_of
-from rules.curam.model import LISTS
 from rules.curam.session import Session
 from rules.curam.values import (
     Code,
-    FrequencyPattern,
-    Interval,
-    Message,
-    RuleObject,
     Timeline,
     kind_of,
 )
+from schemas.evaluation import FIRST_READING
 
-ENTRY_POINTS = "decisis.cer"
 OLDEST_AGE = 130
 
 
-class Context:
-    """The first argument of every replacement, where Java's has the session."""
-
-    def __init__(self, session: Session) -> None:
-        self._session = session
-
-    @property
-    def as_of(self) -> date:
-        """The only "today" that a replacement may use."""
-        return self._session.as_of
-
-    def get(self, obj: RuleObject, attribute: str) -> Any:
-        return self._session.get(obj, attribute)
-
-    def timeline(self, intervals: Iterable[tuple[date | None, Any]]) -> Timeline:
-        return Timeline.of([(start, _imported(value)) for start, value in intervals])
-
-    def code(self, table: str, code: str) -> Code:
-        return Code(table, code)
-
-    def message(self, text: str) -> Message:
-        return Message(text)
-
-
-class Method(NamedTuple):
-    name: str
-    function: Callable[..., Any]
-    package: str = ""
-    """The name and version of the plug-in that provides it. Empty if it is built in."""
-
-
-def invoke(method: Method, session: Session, arguments: tuple[Any, ...]) -> Any:
-    if not method.package:
-        return _imported(method.function(session, *arguments))
-    session.note_plug_in(method.package)
-    try:
-        result = method.function(Context(session), *arguments)
-    except (EvaluationError, RecursionError):
-        raise
-    except Exception as error:  # its text may hold a fact, so only its class is told
-        raise Failure(f"The plug-in for {method.name} raised {type(error).__name__}.") from error
-    return session.paid(_imported(result))
-
-
-def _imported(value: Any) -> Any:
-    """What a function returned, as a CER value."""
-    kind = type(value)
-    if kind is int:
-        return Decimal(value)
-    if kind is list or kind is tuple:
-        return tuple([_imported(item) for item in value])
-    usable = (bool, str, date, Code, Message, FrequencyPattern, Interval, Timeline, RuleObject)
-    if (
-        value is None
-        or kind in usable
-        or (kind is Decimal and value.is_finite())
-        or (kind is datetime and value.tzinfo)
-    ):
-        return value
-    raise Failure(
-        f"A plug-in returned a {kind.__name__} that rules cannot use. A number is an int or a finite Decimal."
-    )
-
-
 @dataclass(frozen=True)
-class _Typed:
+class Typed:
     """A built-in function that checks its arguments. `int` stands for a whole Number, and `object` for anything."""
 
     name: str
@@ -121,8 +48,8 @@ def _fits(value: Any, kind: type) -> bool:
     return kind is object or type(value) is kind
 
 
-def _table(*rows: tuple[str, tuple[type, ...], Callable[..., Any]]) -> dict[str, _Typed]:
-    return {name: _Typed(name, tuple(row[1:] for row in rows if row[0] == name)) for name, _, _ in rows}
+def functions(*rows: tuple[str, tuple[type, ...], Callable[..., Any]]) -> dict[str, Typed]:
+    return {name: Typed(name, tuple(row[1:] for row in rows if row[0] == name)) for name, _, _ in rows}
 
 
 def _index_of(session: Session, items: Iterable[Any], wanted: Any) -> int:
@@ -147,15 +74,39 @@ def _date(session: Session, year: int, month: int, day: int) -> date:
         raise Failure("The year, month and day are not a date.") from None
 
 
+def _is_blank(session: Session, day: date) -> bool:
+    return day == date.min and session.reading > FIRST_READING
+
+
+def _moved(move: Callable[..., date]) -> Callable[..., date]:
+    """The blank date stands for "never", which no arithmetic moves."""
+    return lambda session, day, *count: day if _is_blank(session, day) else move(day, *count)
+
+
+def _refuse_blank(session: Session, *days: date) -> None:
+    if any(_is_blank(session, day) for day in days):
+        raise Failure("No age or length of time can be counted from the blank date, 0001-01-01.")
+
+
 def _age_timeline(session: Session, born: date) -> Timeline:
     """0 until the first birthday, and no older than `OLDEST_AGE`."""
+    _refuse_blank(session, born)
     ages = range(1, min(OLDEST_AGE, date.max.year - born.year) + 1)
     birthdays = [(dates.add_months(born, 12 * age), Decimal(age)) for age in ages]
     return session.paid(Timeline.of([(None, Decimal(0)), *birthdays]))
 
 
 def _between(unit: str) -> Callable[[Session, date, date], int]:
-    return lambda _, start, end: dates.period_length(start, end, unit)
+    def between(session: Session, start: date, end: date) -> int:
+        _refuse_blank(session, start, end)
+        return dates.period_length(start, end, unit)
+
+    return between
+
+
+def _days_since(session: Session, day: date) -> int:
+    _refuse_blank(session, day)
+    return (session.as_of - day).days
 
 
 def _narrowed(bits: int) -> Callable[[Session, Decimal], Decimal]:
@@ -163,12 +114,12 @@ def _narrowed(bits: int) -> Callable[[Session, Decimal], Decimal]:
 
 
 _DATE_METHODS: tuple[tuple[str, tuple[type, ...], Callable[..., Any]], ...] = (
-    ("addDays", (date, int), lambda _, day, count: dates.add_days(day, count)),
-    ("addMonths", (date, int), lambda _, day, count: dates.add_months(day, count)),
-    ("addYears", (date, int), lambda _, day, count: dates.add_months(day, 12 * count)),
+    ("addDays", (date, int), _moved(dates.add_days)),
+    ("addMonths", (date, int), _moved(dates.add_months)),
+    ("addYears", (date, int), _moved(lambda day, count: dates.add_months(day, 12 * count))),
 )
 
-PROPERTIES = _table(
+PROPERTIES = functions(
     ("size", (tuple,), lambda _, items: len(items)),
     ("isEmpty", (tuple,), lambda _, items: not items),
     ("isEmpty", (str,), lambda _, text: not text),
@@ -199,7 +150,7 @@ PROPERTIES = _table(
     *_DATE_METHODS,
 )
 
-HELPERS = _table(
+DATES = functions(
     ("getCurrentDate", (), lambda session: session.as_of),
     ("getCurrentDateTime", (), lambda session: session.now),
     *_DATE_METHODS,
@@ -208,70 +159,12 @@ HELPERS = _table(
     ("month", (date,), lambda _, day: day.month),
     ("dayOfMonth", (date,), lambda _, day: day.day),
     ("firstDayOfMonth", (date,), lambda _, day: day.replace(day=1)),
-    ("lastDayOfMonth", (date,), lambda _, day: day.replace(day=dates.month_length(day.year, day.month))),
+    ("lastDayOfMonth", (date,), _moved(lambda day: day.replace(day=dates.month_length(day.year, day.month)))),
+    ("firstDayOfNextMonth", (date,), _moved(dates.first_of_next_month)),
+    ("isFirstDayOfMonth", (date,), lambda _, day: day.day == 1),
+    ("daysSince", (date,), _days_since),
     ("daysBetween", (date, date), _between("days")),
     ("monthsBetween", (date, date), _between("months")),
     ("yearsBetween", (date, date), _between("years")),
     ("ageTimeline", (date,), _age_timeline),
 )
-_HELPER_CLASSES = ("decisis.Dates", "curam.util.type.Date", "curam.util.type.DateTime")
-_RECEIVERS: dict[str, type] = {
-    **dict.fromkeys(("Number", "Long", "Integer", "Short", "Byte", "Double", "Float", "BigDecimal"), Decimal),
-    **dict.fromkeys(LISTS, tuple),
-    "Object": object,
-    "String": str,
-    "Date": date,
-    "Timeline": Timeline,
-    "CodeTableItem": Code,
-}
-
-
-@cache
-def plug_ins() -> tuple[dict[str, Method], list[str]]:
-    """The registered functions by `package.Class.method`, and what went wrong in finding them."""
-    from importlib.metadata import entry_points
-
-    functions: dict[str, Method] = {}
-    problems, contested = [], set()
-    for entry in sorted(entry_points(group=ENTRY_POINTS), key=lambda each: (each.name, each.value)):
-        try:
-            offered = dict(entry.load())
-            if not all(isinstance(name, str) and callable(each) for name, each in offered.items()):
-                raise TypeError("it must map each Java method's name to a function")
-        except Exception as error:
-            problems.append(f"The plug-in {entry.name} did not load: {type(error).__name__}: {error}")
-            continue
-        package = f"{entry.dist.name} {entry.dist.version}" if entry.dist else entry.value
-        for name, each in offered.items():
-            if functions.setdefault(name, Method(name, each, package)).function is not each:
-                contested.add(name)
-    for name in sorted(contested):
-        del functions[name]
-        problems.append(f"Two plug-ins provide {name}, so neither is used. Uninstall one.")
-    return functions, problems
-
-
-class Registry:
-    """Plug-ins are loaded only once a rule needs one."""
-
-    def __init__(self, aliases: Mapping[str, str]) -> None:
-        self.problems: list[str] = []
-        self._aliases = aliases
-
-    def call(self, name: str, arguments: int) -> Method | None:
-        name = self._aliases.get(name, name)
-        owner, _, method = name.rpartition(".")
-        is_clock = method in ("getCurrentDate", "getCurrentDateTime") and not arguments
-        if plugged := self._plugged(name):
-            return plugged
-        return Method(name, HELPERS[method]) if is_clock or (owner in _HELPER_CLASSES and method in HELPERS) else None
-
-    def property(self, owner: str, method: str, values: int) -> Method | None:
-        """`values` counts the object, of the Java class `owner`, and the arguments."""
-        if method in PROPERTIES and PROPERTIES[method].may_suit(_RECEIVERS.get(owner.rpartition(".")[2]), values):
-            return Method(method, PROPERTIES[method])
-        return self._plugged(self._aliases.get(f"{owner}.{method}", f"{owner}.{method}"))
-
-    def _plugged(self, name: str) -> Method | None:
-        functions, self.problems = plug_ins()
-        return functions.get(name)

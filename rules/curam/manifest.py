@@ -1,17 +1,29 @@
 """`cer.toml`: the order of components and, to make a program of a folder, its entry class, outcome and outputs."""
 
 import re
-import tomllib
+from datetime import date
+from itertools import pairwise
 from typing import Literal
 from zoneinfo import ZoneInfo
 
 import msgspec
 
 from rules.program import Files, Finding
+from schemas.toml import NotToml, parse_toml
 
 MANIFEST = "cer.toml"
 
 _NEEDED = ("name", "version", "entry", "outcome")
+
+
+class ProductPeriod(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+    """Days, both included, on which the product is offered."""
+
+    first: date | None = msgspec.field(default=None, name="from")
+    last: date | None = msgspec.field(default=None, name="to")
+    entry: str = ""
+    """The class that decides on these days, if it is not the program's."""
+    display: tuple[str, ...] | None = None
 
 
 class Manifest(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
@@ -35,6 +47,12 @@ class Manifest(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_def
     overridable: tuple[str, ...] = ()
     """Calculated attributes for which a request may supply a value."""
     sensitive: tuple[str, ...] = ()
+    display: tuple[str, ...] = ()
+    """Classes whose `Display` attributes explain a decision."""
+    currency: str = "USD"
+    """For `{0,number,currency}` in a message."""
+    periods: tuple[ProductPeriod, ...] = ()
+    """In order. With none, the program decides every day."""
 
 
 def fault(files: Files, word: str, message: str, code: str = "INVALID_MANIFEST") -> Finding:
@@ -48,14 +66,13 @@ def read_manifest(files: Files) -> Manifest | Finding:
     if MANIFEST not in files:
         return Manifest()
     try:
-        manifest = msgspec.convert(tomllib.loads(files[MANIFEST].decode("utf-8-sig")), Manifest)
+        manifest = msgspec.convert(parse_toml(files[MANIFEST]), Manifest)
     except msgspec.ValidationError as error:
         named = re.search(r"`\$\.(\w+)|unknown field `(\w+)", str(error))
         message = f"{error}. The settings are {', '.join(Manifest.__struct_fields__)}."
         return fault(files, named[1] or named[2] if named else "", message)
-    except (ValueError, RecursionError) as error:
-        where = re.search(r"at line (\d+)", str(error))
-        return Finding(MANIFEST, int(where[1]) if where else 1, "INVALID_MANIFEST", f"This is not TOML: {error}.")
+    except NotToml as error:
+        return Finding(MANIFEST, error.line, "INVALID_MANIFEST", f"This is {error}.")
     try:
         ZoneInfo(manifest.timezone)
     except (KeyError, ValueError, OSError):
@@ -65,4 +82,9 @@ def read_manifest(files: Files) -> Manifest | Finding:
         return fault(files, "", f"A program needs {', '.join(_NEEDED)}. Add {', '.join(lacking)}.")
     if manifest.name and not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}", manifest.name):
         return fault(files, "name", "name must be at most 64 letters, digits, dots, hyphens and underscores.")
+    if not re.fullmatch("[A-Z]{3}", manifest.currency):
+        return fault(files, "currency", "currency must be a code of three capitals, such as CAD.")
+    spans = [(each.first or date.min, each.last or date.max) for each in manifest.periods]
+    if any(first > last for first, last in spans) or any(a[1] >= b[0] for a, b in pairwise(spans)):
+        return fault(files, "periods", "The periods must be in order of date, and must not overlap.")
     return manifest

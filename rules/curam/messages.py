@@ -1,29 +1,26 @@
-"""Values as text, Java's properties files, and its MessageFormat patterns."""
+"""Values as text, and Java's MessageFormat patterns."""
 
-import posixpath
 import re
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
 
 from rules.curam import numbers
+from rules.curam.components import locales_for
 from rules.curam.failures import Failure, Halt
-from rules.curam.reader import component_rank
-from rules.curam.session import Session
-from rules.curam.values import Interval, Message, RuleObject, Timeline, expect, plain
-from rules.program import Files
+from rules.curam.formats import formatted
+from rules.curam.session import ENGLISH, Session
+from rules.curam.values import Code, Interval, Message, RuleObject, Timeline, expect, plain
+from schemas.evaluation import FIRST_READING
 
 MOST_CHARACTERS = 1_000_000
 
-_ENTRY = re.compile(r"((?:[^\\=:\s]|\\.)*)[ \t\f]*[=:]?[ \t\f]*(.*)", re.DOTALL | re.ASCII)
-_ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|.|$)", re.DOTALL)
-_CONTROLS = {"t": "\t", "n": "\n", "r": "\r", "f": "\f"}
 _CHOICE = re.compile(r"([^#<≤]*)([#<≤])(.*)", re.DOTALL)
 
 
-def text_of(session: Session, value: Any) -> str:
+def text_of(session: Session, value: Any, locale: str | None = None) -> str:
+    """For a reader in `locale`. With none it is Java's `toString`, which is the same whoever asks."""
     kind = type(value)
     session.spend(1)
     if value is None or kind is bool:
@@ -31,19 +28,28 @@ def text_of(session: Session, value: Any) -> str:
     if kind is Decimal:
         return format(value or abs(value), "f")
     if kind is RuleObject:
-        return text_of(session, session.get(value, "description"))
+        return text_of(session, session.get(value, "description"), locale)
     if kind is Timeline:
-        return text_of(session, tuple([Interval(*each) for each in value.intervals()]))
+        return text_of(session, tuple([Interval(*each) for each in value.intervals()]), locale)
     if kind is Interval:
-        return f"{value.start or 'start'}: {text_of(session, value.value)}"
-    text = f"[{', '.join([text_of(session, item) for item in value])}]" if kind is tuple else str(plain(value))
+        return f"{value.start or 'start'}: {text_of(session, value.value, locale)}"
+    if kind is Code and locale:
+        return session.library.describe(value.table, value.code, locales_for(locale))
+    if kind is Message and locale in (None, ENGLISH):
+        return session.paid(str(value.in_english))
+    text = f"[{', '.join([text_of(session, item, locale) for item in value])}]" if kind is tuple else str(plain(value))
     return session.paid(text)
 
 
-def message(session: Session, pieces: Sequence[str]) -> Message:
-    if sum(map(len, pieces)) > MOST_CHARACTERS:
-        raise Halt(f"A message is past the limit of {MOST_CHARACTERS:,} characters.")
-    return session.paid(Message("".join(pieces)))
+def message(session: Session, write: Callable[[str], Sequence[str]]) -> Message:
+    """`write` gives the pieces for a locale."""
+
+    def whole(locale: str) -> str:
+        if sum(map(len, pieces := write(locale))) > MOST_CHARACTERS:
+            raise Halt(f"A message is past the limit of {MOST_CHARACTERS:,} characters.")
+        return session.paid("".join(pieces))
+
+    return Message(whole(session.locale), None if session.locale == ENGLISH else whole(ENGLISH))
 
 
 @dataclass(frozen=True)
@@ -52,15 +58,24 @@ class Pattern:
 
     key: str
     text: str | None
+    translations: Mapping[str, str]
+    """By locale, in lower case."""
 
     def format(self, session: Session, values: Sequence[Any]) -> Message:
-        if self.text is not None:
-            return message(session, list(_fill(session, self.text, values)))
-        arguments = ", ".join([text_of(session, value) for value in values])
-        return message(session, [self.key, f"({arguments})" if values else ""])
+        return message(session, lambda locale: self._pieces(session, values, locale))
+
+    def _pieces(self, session: Session, values: Sequence[Any], locale: str) -> list[str]:
+        """A text that falls back to English has its dates, numbers and codes in English too."""
+        text = next((self.translations[each] for each in locales_for(locale) if each in self.translations), None)
+        if text is None:
+            text, locale = self.text, locale if locale.lower().startswith(("en-", "en_")) else ENGLISH
+        if text is not None:
+            return list(_fill(session, text, values, locale))
+        arguments = ", ".join([text_of(session, value, locale) for value in values])
+        return [self.key, f"({arguments})" if values else ""]
 
 
-def _fill(session: Session, pattern: str, values: Sequence[Any]) -> Iterator[str]:
+def _fill(session: Session, pattern: str, values: Sequence[Any], locale: str) -> Iterator[str]:
     """Two apostrophes give one; a single one quotes braces, until the next."""
     session.spend(len(pattern) // 10)
     quoted, depth, start, at = False, 0, 0, 0
@@ -78,20 +93,21 @@ def _fill(session: Session, pattern: str, values: Sequence[Any]) -> Iterator[str
         elif character == "}" and depth and not quoted:
             depth -= 1
             if not depth:
-                yield _placeholder(session, pattern[start : at - 1], values)
+                yield _placeholder(session, pattern[start : at - 1], values, locale)
         elif not depth:
             yield character
     if depth:
         yield pattern[start - 1 :]
 
 
-def _placeholder(session: Session, inside: str, values: Sequence[Any]) -> str:
+def _placeholder(session: Session, inside: str, values: Sequence[Any], locale: str) -> str:
     index, kind, style = [*inside.split(",", 2), "", ""][:3]
     if not re.fullmatch(r"[0-9]{1,6}", index.strip()) or int(index) >= len(values):
         return f"{{{index}}}"
     value = values[int(index)]
-    if kind.strip().lower() != "choice":
-        return text_of(session, value)
+    if (kind := kind.strip().lower()) != "choice":
+        styled = kind and session.reading > FIRST_READING and formatted(value, kind, style, locale, session.currency)
+        return session.paid(styled) if styled else text_of(session, value, locale)
     number, choice = expect(value, Decimal, "The argument of a choice in a message"), None
     for option in style.split("|"):
         try:
@@ -102,58 +118,4 @@ def _placeholder(session: Session, inside: str, values: Sequence[Any]) -> str:
             raise Failure("A choice in a message must have the form 0#none|1#one|1<many.") from None
         if choice is None or (number > limit if match[2] == "<" else number >= limit):
             choice = match[3]
-    return "".join(_fill(session, choice or "", values))
-
-
-def read_properties(data: bytes) -> dict[str, str]:
-    try:
-        text = data.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        text = data.decode("latin-1")
-    entries = {}
-    held: list[str] = []
-    for raw in [*re.split(r"\r\n|\r|\n", text), ""]:
-        line = raw.lstrip(" \t\f")
-        if not held and (not line or line[0] in "#!"):
-            continue
-        if (len(line) - len(line.rstrip("\\"))) % 2:
-            held.append(line[:-1])
-        elif match := _ENTRY.fullmatch("".join([*held, line])):
-            entries[_unescaped(match[1])] = _unescaped(match[2])
-            held = []
-    return entries
-
-
-def _unescaped(text: str) -> str:
-    text = _ESCAPE.sub(lambda m: chr(int(m[1][1:], 16)) if len(m[1]) == 5 else _CONTROLS.get(m[1], m[1]), text)
-    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-
-
-class Bundles:
-    def __init__(self, files: Files, components: Sequence[str]) -> None:
-        self._files = files
-        self._components = components
-        self._read: dict[str, dict[str, str]] = {}
-        self._by_name: dict[str, list[str]] = defaultdict(list)
-        for path in sorted(files):
-            if path.endswith(".properties"):
-                parts = path.removesuffix(".properties").split("/")
-                for start in range(len(parts)):
-                    self._by_name[".".join(parts[start:])].append(path)
-
-    def paths(self, bundle: str) -> list[str]:
-        """Bundle `a.b.C` is any `a/b/C.properties`, or failing that `a/b/C_en.properties`."""
-        return self._by_name.get(bundle) or self._by_name.get(f"{bundle}_en", [])
-
-    def pattern(self, bundle: str, key: str, user: str) -> Pattern:
-        """From the first component that has the key; failing an order, from the bundle nearest the file `user`."""
-
-        def precedence(path: str) -> tuple[int, int]:
-            return component_rank(path, self._components), -len(posixpath.commonpath([path, user]))
-
-        for path in sorted(self.paths(bundle), key=precedence):
-            if path not in self._read:
-                self._read[path] = read_properties(self._files[path])
-            if key in self._read[path]:
-                return Pattern(key, self._read[path][key])
-        return Pattern(key, None)
+    return "".join(_fill(session, choice or "", values, locale))

@@ -1,31 +1,34 @@
 """The migration report: what loads, what can run now, and what is missing, ranked by how much it blocks."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterator
+from collections.abc import Collection, Hashable, Iterator
 from typing import Any
 
 from rules.curam.linker import Linker, Use
 from rules.curam.model import JAVA_METHOD, LOAD_ERROR, RATE_TABLE, RULE_SET, Attribute, Gap, Library
+from rules.graph_order import components
 
 _CODES = {JAVA_METHOD: "MISSING_JAVA_METHOD", RATE_TABLE: "MISSING_RATE_TABLE", RULE_SET: "MISSING_RULE_SET"}
 _REMEDIES = {
     JAVA_METHOD: "Install a plug-in that provides it.",
-    RATE_TABLE: "Add its figures to a CSV file in rates/.",
+    RATE_TABLE: "Add its .dmx files, or its figures to a CSV file in rates/.",
     RULE_SET: "Add its XML to the folder.",
 }
 _MOST_NAMED = 5
 
 
-def report(library: Library, linker: Linker) -> dict[str, Any]:
-    """Also adds a warning to the library for each gap."""
+def report(library: Library, linker: Linker, needed: Collection[Gap] | None) -> dict[str, Any]:
+    """`needed` is what the program reaches, if there is one. Also adds a warning to the library for each gap."""
     gaps = sorted({*linker.uses, *(need for needs in linker.needs.values() for need in needs if type(need) is Gap)})
     masks = _blockers(linker, gaps) if gaps else {}
-    blocked = {each: masks[each] for each in library.attributes() if masks.get(each)}
+    blocked = {each: masks[each] for each in library.attributes() if _is_calculated(each) and masks.get(each)}
     blocks: Counter[Gap] = Counter()
+    frees: Counter[Gap] = Counter()
     names = {}
     for mask, count in Counter(blocked.values()).items():
         found = [gaps[bit] for bit in _bits(mask)]
         blocks.update(dict.fromkeys(found, count))
+        frees[found[0]] += count * (len(found) == 1)
         names[mask] = few([f"{gap.kind} {gap.name}" for gap in found])
 
     missing = []
@@ -33,16 +36,18 @@ def report(library: Library, linker: Linker) -> dict[str, Any]:
         uses = linker.uses[gap]
         first = min(uses)
         library.warn(first.file, first.line, _CODES[gap.kind], _describe(library, gap, uses, blocks[gap]))
-        row = {"kind": gap.kind, "name": gap.name, "blocks": blocks[gap], "uses": len(uses)}
+        row = {"kind": gap.kind, "name": gap.name, "blocks": blocks[gap], "frees": frees[gap], "uses": len(uses)}
+        row |= {} if needed is None else {"needed_by_program": gap in needed}
         missing.append(row | {"file": first.file, "line": first.line})
 
     rule_sets = list(_rule_sets(library, blocked))
-    total = sum(row["attributes"] for row in rule_sets)
+    calculated = sum(row["calculated"] for row in rule_sets)
     counts = {
         "rule sets": len(rule_sets),
         "classes": sum(row["classes"] for row in rule_sets),
-        "attributes": total,
-        "attributes that can run now": total - len(blocked),
+        "attributes": sum(row["attributes"] for row in rule_sets),
+        "calculated attributes": calculated,
+        "calculated attributes that can run now": calculated - len(blocked),
         "attributes blocked": len(blocked),
         **{f"missing {kind}s": sum(row["kind"] == kind for row in missing) for kind in _CODES},
         f"{LOAD_ERROR}s": len(set(library.errors)),
@@ -60,15 +65,10 @@ def report(library: Library, linker: Linker) -> dict[str, Any]:
 
 def _blockers(linker: Linker, gaps: list[Gap]) -> dict[Hashable, int]:
     """For each vertex, a bit for every gap that it reaches. One pass, however many gaps and cycles there are."""
-    import networkx
-
-    graph = networkx.DiGraph()
-    graph.add_edges_from((user, need) for user, needs in linker.needs.items() for need in needs)
     bits: dict[Hashable, int] = {gap: 1 << at for at, gap in enumerate(gaps)}
     masks: dict[Hashable, int] = {}
-    condensed = networkx.condensation(graph)
-    for component in reversed(list(networkx.topological_sort(condensed))):
-        members, mask = condensed.nodes[component]["members"], 0
+    for members in components(linker.needs):
+        mask = 0
         for member in members:
             mask |= bits.get(member, 0)
             for need in linker.needs.get(member, ()):
@@ -100,6 +100,13 @@ def _rule_sets(library: Library, blocked: dict[Attribute, int]) -> Iterator[dict
     stopped = Counter(each.owner.ruleset for each in blocked)
     for name, ruleset in sorted(library.sets.items()):
         if not ruleset.stand_in:
-            count = sum(len(cls.attributes) for cls in ruleset.classes.values())
-            row = {"rule_set": name, "file": ruleset.file, "classes": len(ruleset.classes), "attributes": count}
-            yield row | {"can_run": count - stopped[name], "blocked": stopped[name]}
+            own = [cls for cls in ruleset.classes.values() if not cls.stand_in]
+            attributes = [each for cls in own for each in cls.attributes.values()]
+            count = sum(map(_is_calculated, attributes))
+            row = {"rule_set": name, "file": ruleset.file, "classes": len(own), "attributes": len(attributes)}
+            yield row | {"calculated": count, "can_run": count - stopped[name], "blocked": stopped[name]}
+
+
+def _is_calculated(attribute: Attribute) -> bool:
+    """One whose rule could not be read counts too."""
+    return attribute.derivation is not None or attribute.fault is not None

@@ -1,6 +1,7 @@
 """Rule sets as they were read: classes, attributes, types and expression trees."""
 
-from collections.abc import Callable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -25,6 +26,11 @@ class Gap(NamedTuple):
     name: str
 
 
+def mending(fault: Finding) -> Gap:
+    """What stands for an error among the things that an attribute needs."""
+    return Gap(LOAD_ERROR, f"{fault.file}:{fault.line}")
+
+
 @dataclass(frozen=True, slots=True)
 class Type:
     name: str
@@ -43,6 +49,11 @@ class Type:
     def item(self) -> "Type":
         """What a list, a timeline or an interval holds."""
         return self.arguments[0] if self.arguments else UNKNOWN
+
+    @property
+    def innermost(self) -> "Type":
+        """What is held, through any lists and timelines."""
+        return self.item.innermost if self.arguments else self
 
     def __str__(self) -> str:
         inner = f"<{', '.join(map(str, self.arguments))}>" if self.arguments else ""
@@ -88,6 +99,10 @@ class Attribute:
     label: str = ""
     documentation: str = ""
     legislation: str = ""
+    displayed: bool = False
+    """It is marked `Display` or `DisplaySubscreen`."""
+    relation: str = ""
+    """`parent` or `child`, if it holds evidence to which its object is so related."""
     fault: Finding | None = None
 
     @property
@@ -121,6 +136,13 @@ class RuleClass:
     @property
     def qualified(self) -> str:
         return f"{self.ruleset}.{self.name}"
+
+    @property
+    def is_read(self) -> bool:
+        return any(each.read_all for each in self.lineage())
+
+    def descends_from(self, *names: str) -> bool:
+        return any(each.qualified in names for each in self.lineage())
 
     def lineage(self) -> Iterator["RuleClass"]:
         cls: RuleClass | None = self
@@ -174,7 +196,14 @@ class Library:
     """Those that release 0.1.0 let pass, and that a stored pack may therefore have."""
     codes: dict[str, set[str]] = field(default_factory=dict)
     """Of each code table that has a `.ctx` file."""
+    descriptions: dict[tuple[str, str], dict[str, str]] = field(default_factory=dict)
+    """Of a table's code, by locale in lower case."""
+    lost_classes: dict[str, list[Finding]] = field(default_factory=lambda: defaultdict(list))
+    """By rule set, the errors through which it may lack classes."""
+    lost_codes: dict[str, list[Finding]] = field(default_factory=lambda: defaultdict(list))
+    """By code table, the errors through which it may lack codes. Under the empty name are those that may be any's."""
     _concrete: dict[RuleClass, list[RuleClass]] = field(default_factory=dict)
+    _descendants: dict[RuleClass, list[RuleClass]] = field(default_factory=dict)
 
     def error(self, file: str, line: int, code: str, message: str) -> Finding:
         self.errors.append(Finding(file, line, code, message))
@@ -182,6 +211,11 @@ class Library:
 
     def warn(self, file: str, line: int, code: str, message: str) -> None:
         self.warnings.append(Finding(file, line, code, message))
+
+    def describe(self, table: str, code: str, locales: Iterable[str]) -> str:
+        """In the first of the locales that has a description, or else the code itself."""
+        texts = self.descriptions.get((table, code), {})
+        return next((texts[each] for each in locales if each in texts), code)
 
     def classes(self) -> Iterator[RuleClass]:
         return (cls for ruleset in self.sets.values() for cls in ruleset.classes.values())
@@ -193,6 +227,19 @@ class Library:
     def expressions(self, tag: str) -> Iterator[tuple[Attribute, Node]]:
         derived = ((each, each.derivation) for each in self.attributes() if each.derivation)
         return ((each, node) for each, derivation in derived for node in derivation.walk() if node.tag == tag)
+
+    def descendants(self, cls: RuleClass) -> list[RuleClass]:
+        """Those that can have objects, the class itself among them."""
+        if not self._descendants:
+            for each in self.classes():
+                for ancestor in () if each.abstract else each.lineage():
+                    self._descendants.setdefault(ancestor, []).append(each)
+        return self._descendants.get(cls, [])
+
+    def class_in(self, declared: Type) -> RuleClass | None:
+        """The class of an object, or of those in a list or a timeline."""
+        found = self.resolve(declared.innermost) if declared.innermost.kind == "ruleclass" else None
+        return found if isinstance(found, RuleClass) else None
 
     def concrete(self, cls: RuleClass) -> list[RuleClass]:
         """The class or, if it is abstract, its nearest descendants that are not."""
@@ -210,16 +257,25 @@ class Library:
             return ruleset.classes[ruleclass.name]
         return Gap(RULE_SET, ruleclass.ruleset) if ruleset is None or ruleset.partial else None
 
-    def named(self, name: str) -> list[RuleClass]:
-        """The classes that a person may mean by `Class` or `RuleSet.Class`."""
+    def namesakes(self, name: str) -> list[RuleClass]:
+        """Every class called `Class` or `RuleSet.Class`."""
         ruleset, _, short = name.rpartition(".")
         sets = [self.sets.get(ruleset)] if ruleset else list(self.sets.values())
-        found = [each.classes[short] for each in sets if each is not None and short in each.classes]
+        return [each.classes[short] for each in sets if each is not None and short in each.classes]
+
+    def named(self, name: str) -> list[RuleClass]:
+        """The classes that a person may mean by a name: the folder's own, if it has any."""
+        found = self.namesakes(name)
         return [cls for cls in found if not cls.stand_in] or found
+
+    def listed_as(self, name: str) -> list[RuleClass]:
+        """As `named`, for a list of objects: a stand-in that rules look for wins over own classes that they do not."""
+        read = [cls for cls in self.namesakes(name) if cls.is_read]
+        return read if read and all(cls.stand_in for cls in read) else self.named(name)
 
     def fact_name(self, cls: RuleClass, entry: RuleClass) -> str:
         """The key under which the facts list the objects of a class."""
-        return cls.name if self.named(cls.name) == [cls] and not entry.find(cls.name) else cls.qualified
+        return cls.name if self.listed_as(cls.name) == [cls] and not entry.find(cls.name) else cls.qualified
 
 
 Run = Callable[[Any], Any]

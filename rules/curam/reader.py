@@ -1,33 +1,33 @@
 """Reads a folder's XML into rule sets: which component's definition counts, its includes, its classes."""
 
 import posixpath
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from rules import xml
+from rules.curam.components import component_rank
 from rules.curam.model import Attribute, Library, RuleClass, RuleSet, Type
 from rules.curam.syntax import Fault, Parser, Parts, inside, line_of, only, optional, read_type, required
 from rules.identity import is_rule_file
 from rules.program import Files, Finding
 from rules.xml import Element
 
-_STAND_INS = Path(__file__).parent / "base"
+STAND_INS = Path(__file__).parent / "base"
+FIRST_STAND_INS = STAND_INS / "first_release"
+_NAME = re.compile(rb"""<RuleSet\s[^<>]{0,1000}?\bname\s*=\s*["']([^"']+)""")
 _POPULATIONS = ("SuccessionSetPopulation", "ActiveInEditSuccessionSetPopulation")
 
 
-def component_rank(path: str, components: Sequence[str]) -> int:
-    """The place in the order of the first component whose folder holds the file. Past the end if none does."""
-    folder = f"/{posixpath.dirname(path)}/"
-    return next((at for at, name in enumerate(components) if f"/{name.strip('/')}/" in folder), len(components))
-
-
-def read_library(files: Files, components: Sequence[str], library: Library) -> None:
-    _Reader(files, components, library).read()
+def read_library(files: Files, components: Sequence[str], library: Library, stand_ins: Path) -> None:
+    _Reader(files, components, library, stand_ins).read()
 
 
 class _Reader:
-    def __init__(self, files: Files, components: Sequence[str], library: Library) -> None:
+    def __init__(self, files: Files, components: Sequence[str], library: Library, stand_ins: Path) -> None:
+        self._stand_ins = stand_ins
+        self._from_class_path: list[tuple[RuleSet, Path]] = []
         self._library = library
         self._components = components
         self._roots: dict[str, Element | Finding] = {}
@@ -36,8 +36,10 @@ class _Reader:
         for path in sorted(files):
             if is_rule_file(path) and (start := xml.peek(files[path]))[0] in ("RuleSet", "Class", ""):
                 root = self._roots[path] = xml.parse(path, files[path])
-                if isinstance(root, Finding) and start[0] == "RuleSet":
-                    self._unreadable[start[1]].append(root)
+                if isinstance(root, Finding) and start[0] != "Class":
+                    name = start[1] or _likely_name(path, files[path])
+                    self._unreadable[name].append(root)
+                    library.lost_classes[name].append(root)
         folders = {f"{posixpath.dirname(path)}/" for path in files}
         self._absent = [name for name in components if all(component_rank(each, [name]) for each in folders)]
         self._folded = {path.casefold(): path for path in self._roots}
@@ -65,9 +67,9 @@ class _Reader:
 
         for path in sorted(roots.keys() - sets.keys() - included):
             library.warn(path, 1, "UNUSED_FILE", "No rule set includes this class, so it was not read.")
-        for file in sorted(_STAND_INS.glob("*.xml")):
-            if file.stem in wanted and file.stem not in library.sets:
-                self._read_stand_in(file)
+        for ruleset, file in self._from_class_path:
+            self._add_stand_in(ruleset, file)
+        self._read_stand_ins(wanted)
 
     @staticmethod
     def _reach(starts: list[str], includes: dict[str, set[str | None]]) -> set[str]:
@@ -104,13 +106,27 @@ class _Reader:
                 ruleset.fault = fault
         self._fill(ruleset, winner, sets[winner])
 
-    def _read_stand_in(self, file: Path) -> None:
+    def _read_stand_ins(self, wanted: set[str]) -> None:
+        """Those that the folder names, and those that they name in turn."""
+        sets = self._library.sets
+        unread = {file.stem: file for file in self._stand_ins.glob("*.xml")}
+        while name := min(wanted & unread.keys(), default=None):
+            if name not in sets:
+                sets[name] = RuleSet(name, f"(stand-in) {name}.xml", 1, stand_in=True)
+                sets[name].fault = next(iter(self._unreadable[name]), None)
+            wanted |= self._add_stand_in(sets[name], unread.pop(name))
+
+    def _add_stand_in(self, ruleset: RuleSet, file: Path) -> set[str]:
+        """The folder's own classes win. Gives the rule sets that the stand-in names."""
         path = f"(stand-in) {file.name}"
         root = xml.parse(path, file.read_bytes())
         assert not isinstance(root, Finding)
-        ruleset = self._library.sets[file.stem] = RuleSet(file.stem, path, line_of(root), partial=True, stand_in=True)
-        ruleset.fault = next(iter(self._unreadable[file.stem]), None)
-        self._fill(ruleset, path, root)
+        ruleset.partial = True
+        for element in root.iterfind("Class"):
+            if (name := required(element, "name")) not in ruleset.classes:
+                self._read_class(ruleset, path, element)
+                ruleset.classes[name].stand_in = True
+        return _mentions(root)
 
     def _fill(self, ruleset: RuleSet, path: str, root: Element) -> None:
         """Depth first through the includes. A file reached by two routes is read once."""
@@ -131,12 +147,16 @@ class _Reader:
                 elif target and target not in seen:
                     seen.add(target)
                     if isinstance(other := self._roots[target], Finding):
-                        ruleset.fault, ruleset.partial = other, True
+                        self._lose(ruleset, other)
                     else:
                         open_files[target] = iter([other] if other.tag == "Class" else inside(other))
             except Fault as fault:
-                ruleset.fault = self._library.error(file, fault.line, fault.code, fault.message)
-                ruleset.partial |= element.tag == "Include"
+                self._lose(ruleset, self._library.error(file, fault.line, fault.code, fault.message))
+
+    def _lose(self, ruleset: RuleSet, error: Finding) -> None:
+        """The classes that were read still run. The error stops only what needs a class that is not here."""
+        ruleset.partial = True
+        self._library.lost_classes[ruleset.name].append(error)
 
     def _include(self, ruleset: RuleSet, file: str, source: Element) -> str:
         if source.tag not in ("RelativePath", "Classpath"):
@@ -146,6 +166,10 @@ class _Reader:
             return target
         if source.tag == "Classpath":
             ruleset.partial = True
+            for stand_in in self._stand_ins.glob("classpath/*.xml"):
+                if stand_in.name == posixpath.basename(value.replace("\\", "/")):
+                    self._from_class_path.append((ruleset, stand_in))
+                    return ""
             message = f"{value} is on Java's class path, not in this folder. Copy it in, under that path."
             self._library.warn(file, line_of(source), "MISSING_INCLUDE", message)
             return ""
@@ -165,7 +189,7 @@ class _Reader:
         return path if path in self._roots else self._folded.get(path.casefold())
 
     def _read_class(self, ruleset: RuleSet, file: str, element: Element) -> None:
-        cls = RuleClass(ruleset.name, required(element, "name"), file, line_of(element), stand_in=ruleset.stand_in)
+        cls = RuleClass(ruleset.name, required(element, "name"), file, line_of(element))
         if first := ruleset.classes.get(cls.name):
             message = f"{cls.qualified} is already defined, at {first.file}:{first.line}."
             first.fault = self._library.error(file, cls.line, "DUPLICATE_CLASS", message)
@@ -191,7 +215,9 @@ class _Reader:
             raise Fault(element, f"<{element.tag}> stands where an <Attribute> should.", "INVALID_RULE_SET")
         attribute = Attribute(cls, required(element, "name"), line_of(element))
         if first := cls.attributes.get(attribute.name):
-            raise Fault(element, f"{first.qualified} is already defined, on line {first.line}.", "DUPLICATE_ATTRIBUTE")
+            message = f"{first.qualified} is already defined, on line {first.line}."
+            first.fault = self._library.error(cls.file, attribute.line, "DUPLICATE_ATTRIBUTE", message)
+            return
         cls.attributes[attribute.name] = attribute
         if argument:
             cls.initialization.append(attribute.name)
@@ -200,6 +226,9 @@ class _Reader:
             optional(notes[tag], name) if tag in notes else ""
             for tag, name in (("Label", "name"), ("Documentation", "text"), ("Legislation", "link"))
         )
+        attribute.displayed = "Display" in notes or "DisplaySubscreen" in notes
+        if "relatedSuccessionSet" in notes:
+            attribute.relation = optional(notes["relatedSuccessionSet"], "relationship").lower()
         try:
             parts = Parts(element, "type") if argument else Parts(element, "type", "derivation")
             attribute.type = read_type(only(parts.one("type")), cls.ruleset)
@@ -214,6 +243,12 @@ class _Reader:
         except Fault as fault:
             message = f"{attribute.qualified}: {fault.message}"
             attribute.fault = self._library.error(cls.file, fault.line, fault.code, message)
+
+
+def _likely_name(path: str, data: bytes) -> str:
+    """Of the rule set in a file whose first tag cannot be read."""
+    match = _NAME.search(data)
+    return match[1].decode(errors="replace") if match else posixpath.splitext(posixpath.basename(path))[0]
 
 
 def _includes(root: Element) -> Iterator[Element]:

@@ -8,12 +8,16 @@ attribute that starts again finds what it had asked for in the cache.
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
-from rules.curam.failures import Failure, Halt, Link, failure
-from rules.curam.model import JAVA_METHOD, RATE_TABLE, Attribute, Gap, RuleClass, Run
+from rules.curam.failures import Failure, Faulty, Halt, Link, failure
+from rules.curam.model import JAVA_METHOD, RATE_TABLE, Attribute, Gap, Library, RuleClass, Run
 from rules.curam.values import RuleObject, key, size
 
+if TYPE_CHECKING:
+    from rules.curam.folder import Folder
+
+ENGLISH = "en"
 MOST_STEPS = 5_000_000
 MOST_CHAIN = 20_000
 
@@ -60,26 +64,34 @@ def lacking(gap: Gap) -> Failure:
 
 def refuse_faulty(part: Attribute | RuleClass) -> None:
     if (fault := part.fault) is not None:
-        raise Halt(f"{part.qualified} cannot run: {fault.file}:{fault.line}: {fault.code}: {fault.message}")
+        raise Faulty(f"{part.qualified} cannot run: {fault.file}:{fault.line}: {fault.code}: {fault.message}")
 
 
 class Session:
     def __init__(
         self,
-        compiled: Callable[[Attribute], Run],
+        folder: "Folder",
         supplied: Sequence[RuleObject],
         now: datetime,
         check_given: Callable[[RuleClass], None],
         reading: int,
+        locale: str,
     ) -> None:
         """`check_given` raises `Failure` for a class of which the facts do not tell the objects."""
         self.now = now
         self.reading = reading
+        self.locale = locale
+        self.library: Library = folder.library
+        self.rates = folder.rates
+        self.currency = folder.manifest.currency
         self.computed: list[tuple[RuleObject, Attribute, Any]] = []
         """Each attribute in the order in which it finished, with its value or its `Failure`."""
         self.plug_ins: dict[tuple[RuleObject, Attribute], set[str]] = {}
         """The packages whose code each attribute called."""
-        self._compiled = compiled
+        self._compiled: Callable[[Attribute], Run] = folder.compiler
+        self._sought_by_case: set[RuleClass] = set()
+        self._listed: set[RuleClass] = set()
+        self._found: set[RuleObject] = set()
         self._supplied = supplied
         self._check_given = check_given
         self._steps = MOST_STEPS
@@ -108,7 +120,7 @@ class Session:
             except RecursionError:
                 raise Halt("A value nests too deeply to be compared or shown.", self._links()) from None
             except Halt as halt:
-                raise Halt(halt.message, self._links()) from None
+                raise type(halt)(halt.message, self._links()) from None
 
     def get(self, obj: RuleObject, name: str) -> Any:
         value = obj.values.get(name, _ABSENT)
@@ -126,6 +138,17 @@ class Session:
         if self._stack:
             self.plug_ins.setdefault(self._stack[-1], set()).add(package)
 
+    def note_found(self, cls: RuleClass, matched_on: str, objects: Sequence[RuleObject]) -> None:
+        """What a `readall` gave, and the attribute on which it matched."""
+        self._found.update(objects)
+        if matched_on == "caseID":
+            self._sought_by_case.add(cls)
+
+    def unfound(self) -> list[RuleObject]:
+        """The supplied objects that rules looked for by their case, and never under the case that these have."""
+        sought = self._sought_by_case
+        return [obj for obj in self._supplied if obj not in self._found and not sought.isdisjoint(obj.cls.lineage())]
+
     def spend(self, steps: int) -> None:
         self._steps -= steps
         if self._steps < 0:
@@ -140,17 +163,30 @@ class Session:
         return key(self.paid(value))
 
     def create(self, cls: RuleClass, values: dict[str, Any]) -> RuleObject:
-        identity = (cls, frozenset([(name, self.key(value)) for name, value in values.items()]))
+        identity = self._identity(cls, values)
         if identity not in self._pool:
             refuse_faulty(cls)
             self.spend(_ATTRIBUTE_STEPS)
             self._pool[identity] = RuleObject(cls, f"{cls.name}#{len(self._pool) + 1}", values, created=True)
         return self._pool[identity]
 
+    def adopt(self, obj: RuleObject, values: dict[str, Any]) -> None:
+        """From now on, creating its class with these values gives this object."""
+        self._pool.setdefault(self._identity(obj.cls, values), obj)
+
+    def _identity(self, cls: RuleClass, values: dict[str, Any]) -> Hashable:
+        return cls, frozenset([(name, self.key(value)) for name, value in values.items()])
+
     def instances(self, cls: RuleClass) -> tuple[RuleObject, ...]:
         if cls not in self._instances:
             self._check_given(cls)
             self._instances[cls] = tuple([obj for obj in self._supplied if cls in obj.cls.lineage()])
+        return self._instances[cls]
+
+    def every(self, cls: RuleClass) -> tuple[RuleObject, ...]:
+        if cls not in self._listed:
+            self._found.update(self.instances(cls))
+            self._listed.add(cls)
         return self._instances[cls]
 
     def index(self, cls: RuleClass, name: str, read: Callable[[], Sequence[Any]]) -> dict[Hashable, list[RuleObject]]:

@@ -7,10 +7,12 @@ from itertools import groupby
 from msgspec.structs import replace
 
 from rules.curam.compiler import parts_of_choose
+from rules.curam.evidence import is_evidence
 from rules.curam.folder import Folder
-from rules.curam.linker import Read
+from rules.curam.linker import Read, reach
 from rules.curam.model import LISTS, SCALARS, Attribute, Library, Node, RuleClass, Type
-from rules.curam.rates import COLUMNS, Rates
+from rules.curam.plugins import Method
+from rules.curam.rates import COLUMNS, Bracket, Rates
 from rules.curam.values import plain
 from rules.values.timeline import date_of
 from schemas.structure import Condition, RuleInfo, TableInfo
@@ -19,25 +21,20 @@ _MOST_RECORD_DEPTH = 3
 _OPEN = "9999-12-31"
 
 
-def reach(starts: Iterable[Hashable], edges: dict[Hashable, Collection[Hashable]]) -> list[Hashable]:
-    found = list(dict.fromkeys(starts))
-    seen = set(found)
-    for vertex in found:
-        fresh = [each for each in edges.get(vertex, ()) if each not in seen]
-        seen.update(fresh)
-        found += fresh
-    return found
-
-
 def tainted(folder: Folder, sources: Collection[Attribute]) -> set[Attribute]:
     """The sensitive attributes, and all that may be computed from them."""
     flows: dict[Hashable, set[Hashable]] = defaultdict(set)
     for user, needs in folder.linker.needs.items() if sources else ():
         for need in needs:
             flows[need].add(user)
+    plugged = (each for tag in ("call", "property") for each in folder.library.expressions(tag) if sources)
+    # A plug-in can list any object and read any attribute.
+    readers = [
+        each for each, node in plugged if folder.is_marked and isinstance(node.target, Method) and node.target.package
+    ]
     for creator, filled in folder.linker.fills.items():
         flows[creator].update(filled)
-    return {each for each in reach(sources, dict(flows)) if isinstance(each, Attribute)}
+    return {each for each in reach([*sources, *readers], dict(flows)) if isinstance(each, Attribute)}
 
 
 def rule_info(folder: Folder, attribute: Attribute, sensitive: bool) -> RuleInfo:
@@ -65,11 +62,24 @@ def rule_info(folder: Folder, attribute: Attribute, sensitive: bool) -> RuleInfo
 def tables(rates: Rates) -> Iterable[TableInfo]:
     for name, cells in groupby(sorted(rates.figures), lambda cell: cell[0]):
         rows = [
-            (*cell[1:], *(plain(date_of(day or 0)) or "" for day in figure[:2]), plain(figure.value), figure.citation)
+            (
+                *cell[1:],
+                *(plain(date_of(day or 0)) or "" for day in figure[:2]),
+                plain(figure.value) or "",
+                figure.citation,
+            )
             for cell in cells
             for figure in rates.figures[cell]
         ]
         yield TableInfo(name, COLUMNS[1:], tuple(rows))
+    for (name, row), versions in sorted(rates.brackets.items()):
+        rows = [
+            (*(plain(each) or "" for each in (start, bracket.least, bracket.most)), column, plain(figure) or "")
+            for start, brackets in zip(map(date_of, versions.days), versions.values, strict=True)
+            for bracket in (brackets if type(brackets) is tuple and brackets else [Bracket(None, None, (("", None),))])
+            for column, figure in bracket.cells
+        ]
+        yield TableInfo(f"{name}/{row}", ("from", "least", "most", "column", "value"), tuple(rows))
 
 
 class Conditions:
@@ -82,7 +92,7 @@ class Conditions:
         for cls in library.classes() if sensitive else ():
             holders[cls].add(cls.parent)
             for attribute in cls.visible().values():
-                if attribute.derivation is None and (held := self._class_in(attribute.type)):
+                if attribute.derivation is None and (held := self._library.class_in(attribute.type)):
                     holders[held].add(cls)
         direct = [cls for cls in library.classes() if sensitive and any(a in sensitive for a in cls.visible().values())]
         self._hiding = set(reach(direct, dict(holders)))
@@ -93,7 +103,8 @@ class Conditions:
         """A whole fact is sensitive if anything in it can be, as that is the unit in which views mask."""
         found = [
             replace(
-                self._field(each, ()), sensitive=each in self._sensitive or self._class_in(each.type) in self._hiding
+                self._field(each, ()),
+                sensitive=each in self._sensitive or self._library.class_in(each.type) in self._hiding,
             )
             for each in _asked_for(entry)
         ]
@@ -115,7 +126,7 @@ class Conditions:
             return Condition(name, "STRING", pattern="[0-9]{9}", example="100100100")
         if declared.kind != "ruleclass":
             return Condition(name, SCALARS.get(declared.java, "STRING"))
-        cls = self._class_in(declared)
+        cls = self._library.class_in(declared)
         if cls is None or cls in within or len(within) >= _MOST_RECORD_DEPTH:
             return Condition(name, "RECORD")
         return Condition(name, "RECORD", fields=tuple(self._field(each, (*within, cls)) for each in _asked_for(cls)))
@@ -133,16 +144,10 @@ class Conditions:
             condition, label = replace(condition, example=_OPEN), f"{label} Null or {_OPEN} if it has not ended."
         return replace(condition, description=f"{label} {timeline}".strip(), sensitive=attribute in self._sensitive)
 
-    def _class_in(self, declared: Type) -> RuleClass | None:
-        while declared.arguments:
-            declared = declared.item
-        found = self._library.resolve(declared) if declared.kind == "ruleclass" else None
-        return found if isinstance(found, RuleClass) else None
-
 
 def _asked_for(cls: RuleClass) -> list[Attribute]:
     """The attributes that have no rule, less an `exists` that follows from the dates."""
-    follows = cls.find("exists") if cls.lifetime and cls.dates() else None
+    follows = cls.find("exists") if is_evidence(cls) and cls.dates() else None
     return [a for a in cls.visible().values() if a.derivation is None and not a.abstract and a is not follows]
 
 

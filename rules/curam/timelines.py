@@ -21,6 +21,7 @@ from rules.curam.operands import gather, strict
 from rules.curam.session import Cursor, Scope, Session
 from rules.curam.values import Interval, Timeline, Uncovered, covered, expect, in_order
 from rules.values.timeline import LAST_DAY, START_OF_TIME
+from schemas.evaluation import FIRST_READING
 
 _NEVER = LAST_DAY + 1
 
@@ -57,6 +58,8 @@ def _existencetimeline(node: Node) -> Run:
     def run(scope: Scope) -> Timeline:
         def end(tag: str) -> Any:
             day = parts[tag].run(scope) if tag in parts else None
+            if day == date.min and scope.session.reading > FIRST_READING:  # the blank date is no bound
+                return None
             return None if day is None else expect(day, date, f"The <{tag}>")
 
         phases = existence(*gather(end, ("intervalfromdate", "intervaltodate")))

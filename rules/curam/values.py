@@ -28,6 +28,12 @@ class Code:
 @dataclass(frozen=True, slots=True)
 class Message:
     text: str
+    english: str | None = None
+    """Set if `text` is for another locale. Rules see only the English, so that a locale never changes an outcome."""
+
+    @property
+    def in_english(self) -> str:
+        return self.text if self.english is None else self.english
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,6 +62,8 @@ class RuleObject:
     values: dict[str, Any]
     """What was supplied, and what has been computed so far."""
     created: bool = False
+    parents: "tuple[RuleObject, ...] | None" = None
+    """For evidence, the records that it belongs to. None if the facts do not say."""
 
     def path_of(self, attribute: str) -> str:
         return f"{self.path}.{attribute}" if self.path else attribute
@@ -128,6 +136,8 @@ def key(value: Any) -> Hashable:
         return ("Timeline", *value.days, *[key(item) for item in value.values])
     if kind is Interval:
         return ("Interval", value.start, key(value.value))
+    if kind is Message:
+        return ("Message", value.in_english)
     same: Hashable = value
     return same
 

@@ -20,6 +20,7 @@ class Example(msgspec.Struct, frozen=True, omit_defaults=True, kw_only=True):
     id: str | int = ""
     as_of: str | None = None
     event: str | None = None
+    locale: str = "en"
     facts: dict[str, Any] = {}
     claims: dict[str, Any] = {}
     verdict: Verdict | None = None
@@ -48,7 +49,7 @@ def decide(program: Program, example: Example, now: datetime) -> Evaluation:
     case = program.validate(
         example.facts, now=now, as_of=example.as_of, event=example.event, claims=example.claims, assume=True
     )
-    result = program.evaluate(case, verdict=example.verdict)
+    result = program.evaluate(msgspec.structs.replace(case, locale=example.locale), verdict=example.verdict)
     if isinstance(result, Need):
         sources = ", ".join(call.source for call in result.calls)
         raise Refused(ReasonCode.SOURCE_UNAVAILABLE, f"The rules need {sources}, and a test asks no source.")

@@ -15,6 +15,7 @@ from schemas.errors import UsageError
 
 _THE_IMPORTS_OWN = ("IMPORT_NOT_PINNED", "NO_CITATION", "NO_RANGE")
 """Warnings that no importer causes or can mend. Checking the imported pack gives them."""
+_UNREACHED = "The program does not read this, so it does not stop the program."
 
 
 def check(folder: Path, today: date | None = None) -> Report:
@@ -24,6 +25,7 @@ def check(folder: Path, today: date | None = None) -> Report:
     except PackError as error:
         return Report(errors=list(error.errors))
     report = loader.check(files)
+    report.errors += [replace(each, message=f"{each.message} {_UNREACHED}") for each in report.unreached]
     if report.program is not None:
         structure = report.program.structure
         now = datetime.combine(today, time(12), ZoneInfo(structure.timezone)) if today else datetime.now(UTC)

@@ -4,9 +4,11 @@ from datetime import date
 from pathlib import Path
 from xml.sax.saxutils import quoteattr
 
+import decisis
 from rules.curam.folder import Folder
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "cer-household"
+MANIFEST = 'name = "it"\nversion = "1"\nentry = "T"\noutcome = "it"\n'
 TODAY = date(2026, 3, 10)
 
 
@@ -157,6 +159,34 @@ def encoded(files):
 
 def pack(*classes, **files):
     return encoded({"Main.xml": ruleset("Main", *classes), **files})
+
+
+def dmx(table, *rows, **flags):
+    """A table's file. A row is its columns, and any flag such as `_remove`."""
+
+    def row(values):
+        cells = (x("attribute", x("value", Xml(f"{v}\n\t\t")), name=k) for k, v in values.items() if k[0] != "_")
+        return Xml("\n" + x("row", *cells, **{k[1:]: v for k, v in values.items() if k[0] == "_"}))
+
+    return x("table", *map(row, rows), name=table, **flags)
+
+
+def ctx(table, code, language, description):
+    described = x("locale", x("description", Xml(description)), language=language)
+    return x("codetables", x("codetable", x("code", described, value=code), name=table))
+
+
+def written(folder, files):
+    for path, data in encoded(files).items():
+        (folder / path).parent.mkdir(parents=True, exist_ok=True)
+        (folder / path).write_bytes(data)
+    return folder
+
+
+def decided(folder, facts, as_of="2026-06-15", **fields):
+    """The decision or the rejection of the program `it`, as a user of the library gets it."""
+    request = {"request_id": "r", "program": "it", "as_of": as_of, "facts": facts, **fields}
+    return decisis.decide(request, rules=[folder])
 
 
 def evaluate(files, target="T.it", facts=None):

@@ -1,7 +1,11 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<!-- A stand-in written for Decisis: only the names that a determination needs. A folder's own definition replaces it. -->
+<!-- A stand-in written for Decisis: a case's eligibility, and what it is entitled to. -->
 <RuleSet name="ProductEligibilityEntitlementRuleSet">
   <Class name="AbstractCase" abstract="true">
+    <Attribute name="productDeliveryCase">
+      <type><ruleclass name="ProductDeliveryCase"/></type>
+      <derivation><specified/></derivation>
+    </Attribute>
     <Attribute name="isEligibleTimeline">
       <type><javaclass name="curam.creole.value.Timeline"><javaclass name="Boolean"/></javaclass></type>
       <derivation><abstract/></derivation>
@@ -9,6 +13,19 @@
     <Attribute name="objectiveTimelines">
       <type><javaclass name="List"><ruleclass name="AbstractObjectiveTimeline"/></javaclass></type>
       <derivation><abstract/></derivation>
+    </Attribute>
+  </Class>
+  <Class name="ProductDeliveryCase">
+    <Attribute name="caseID"><type><javaclass name="Number"/></type><derivation><specified/></derivation></Attribute>
+    <Attribute name="caseHeader">
+      <type><ruleclass name="CaseHeader" ruleset="CaseEntitiesRuleSet"/></type>
+      <derivation>
+        <singleitem onEmpty="returnNull" onMultiple="error">
+          <readall ruleclass="CaseHeader" ruleset="CaseEntitiesRuleSet">
+            <match retrievedattribute="caseID"><reference attribute="caseID"/></match>
+          </readall>
+        </singleitem>
+      </derivation>
     </Attribute>
   </Class>
   <Class name="AbstractObjectiveTimeline" abstract="true">
@@ -27,4 +44,7 @@
       <derivation><abstract/></derivation>
     </Attribute>
   </Class>
+  <Class name="AbstractObjectiveType" abstract="true"/>
+  <Class name="AbstractTagType" abstract="true"/>
+  <Class name="AbstractProduct" abstract="true"/>
 </RuleSet>

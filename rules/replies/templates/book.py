@@ -161,6 +161,9 @@ class Phrasebook:
         self._reasons.say(evaluation, as_of, clauses)
         if evaluation.outcome not in _SETTLED:
             return
+        if worded := [reason["text"] for reason in evaluation.reasons if "text" in reason]:
+            clauses += [("reason", text) for text in worded]
+            return
         self._comparisons.say(evaluation.reasons, clauses)
         if len(clauses) == before and (rules := [_rule(each) for each in evaluation.reasons if "subject" not in each]):
             listed = figures.listing([*dict.fromkeys(rules)][:MOST_LISTED], self.phrases)

@@ -3,10 +3,12 @@
 from datetime import datetime
 from functools import lru_cache
 
+from msgspec.structs import replace
+
 from rules.program import Program
 from schemas.decided import Validated
 from schemas.errors import Refused, Unavailable
-from schemas.evaluation import READING, Case
+from schemas.evaluation import FIRST_READING, READING, Case
 from schemas.jsonio import loads
 from schemas.parsed import Identity, Parsed
 from schemas.rollout import Sides, Trial
@@ -15,7 +17,7 @@ from stages.ports import Catalog
 
 
 def case_of(program: Program, parsed: Parsed, now: datetime, assume: bool = False, reading: int = READING) -> Case:
-    return program.validate(
+    case = program.validate(
         loads(parsed.facts),
         now=now,
         as_of=parsed.as_of,
@@ -24,6 +26,8 @@ def case_of(program: Program, parsed: Parsed, now: datetime, assume: bool = Fals
         assume=assume,
         reading=reading,
     )
+    is_worded = parsed.locale != case.locale and reading > FIRST_READING and program.structure.dialect == "cer"
+    return replace(case, locale=parsed.locale) if is_worded else case
 
 
 @lru_cache(maxsize=256)

@@ -3,7 +3,7 @@ from datetime import UTC, date, datetime
 
 import pytest
 
-from rules.curam import check, java
+from rules.curam import check, plugins
 from rules.curam.failures import Failure
 from schemas.jsonio import loads
 from tests.support import curam
@@ -37,10 +37,10 @@ def install(tmp_path, monkeypatch):
         (info / "METADATA").write_text("Metadata-Version: 2.1\nName: gov-rules\nVersion: 1\n")
         (info / "entry_points.txt").write_text("\n".join(["[decisis.cer]", "gov = gov_rules:METHODS", *entry_points]))
         monkeypatch.syspath_prepend(tmp_path)
-        java.plug_ins.cache_clear()
+        plugins.plug_ins.cache_clear()
 
     yield install
-    java.plug_ins.cache_clear()
+    plugins.plug_ins.cache_clear()
     sys.modules.pop("gov_rules", None)
 
 
@@ -124,7 +124,7 @@ def test_the_clock_of_any_class_is_as_of_but_no_other_method_is_guessed_from_its
         prop("size", "text"),
         prop("toString", None),
         prop("addDays", date.max, 1),
-        prop("addMonths", date.min, -1),
+        prop("addMonths", day("0001-01-02"), -1),
         prop("__class__", "text"),
         call("decisis.Dates.date", 2023, 2, 29),
         call("decisis.Dates.date", 10**30, 1, 1),

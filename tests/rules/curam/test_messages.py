@@ -1,7 +1,7 @@
 import pytest
 
 from rules.curam import check
-from rules.curam.messages import read_properties
+from rules.curam.bundles import read_properties
 from tests.support.curam import Xml, attribute, cls, day, num, pack, value, x
 
 BUNDLE = "components/core/CREOLE_Rule_Sets/Resource/a/b/C.properties"

@@ -58,7 +58,15 @@ def test_the_report_says_what_loads_and_what_can_run():
     report = check(FILES)
     assert report.program is None
     assert report.migration["rule_sets"] == [
-        {"rule_set": "Main", "file": "Main.xml", "classes": 1, "attributes": 8, "can_run": 2, "blocked": 6}
+        {
+            "rule_set": "Main",
+            "file": "Main.xml",
+            "classes": 1,
+            "attributes": 8,
+            "calculated": 8,
+            "can_run": 2,
+            "blocked": 6,
+        }
     ]
     both = {
         "attribute": "Main.T.both",

@@ -91,13 +91,13 @@ def test_an_include_cannot_leave_the_folder(path):
     assert codes({"a/Main.xml": ruleset("Main", include(path)), "x.xml": ONE, "a/x.xml": ONE}) == ["OUTSIDE_PACK"]
 
 
-def test_include_loops_and_missing_includes_are_errors_that_stop_the_rule_set():
+def test_include_loops_and_missing_includes_are_errors_that_stop_no_class_that_is_here():
     assert codes({"a.xml": ruleset("A", include("a.xml"))}) == ["INCLUDE_LOOP"]
     assert set(codes({"a.xml": ruleset("A", include("b.xml")), "b.xml": ruleset("B", include("a.xml"))})) == {
         "INCLUDE_LOOP"
     }
-    with pytest.raises(Halt, match="MISSING_INCLUDE"):
-        evaluate(pack(ONE, include("gone.xml")))
+    files = pack(ONE, include("gone.xml"), x("Rule"))
+    assert (codes(files), evaluate(files)) == (["INVALID_RULE_SET", "MISSING_INCLUDE"], "1")
 
 
 def test_a_class_path_include_that_is_not_here_and_a_class_that_nothing_includes_are_warnings():
@@ -203,7 +203,7 @@ def test_a_faulty_expression_is_an_error_on_its_line_and_stops_only_what_reaches
         ([cls("T", given("it", java("List", rule("Nope"))))], "UNKNOWN_CLASS"),
         ([cls("T", extends="A"), cls("A", attribute("it", ABSTRACT), abstract="true")], "ABSTRACT_ATTRIBUTE"),
         ([cls("T", given("it", x("type")))], "INVALID_TYPE"),
-        ([ONE, x("Rule")], "INVALID_RULE_SET"),
+        ([cls("T", attribute("it", 1), x("Rule"))], "INVALID_RULE_SET"),
     ],
 )
 def test_a_faulty_class_is_an_error_and_never_runs(classes, code):

@@ -54,7 +54,7 @@ RATES = {"rates/a.csv": HEADER + "Limits,One,Month,2024-03-01,2024-06-30,12\nLim
         (existence(None, JUN, ERROR, "b", "c"), steps("b", "2024-07-01", "c")),
         (existence(JAN, None, "a", "b", ERROR), steps("a", "2024-01-01", "b")),
         (existence(None, None, "a", "b", "c"), steps("b")),
-        (existence(date.min, date.max, "a", "b", "c"), steps("a", "0001-01-01", "b")),
+        (existence(date.min, date.max, "a", "b", "c"), steps("b")),
         (over_time(7), steps("7")),
         (over_time(compare(then(timeline(1, (JAN, 2), (MAR, 9))), "<", 5)), steps(True, "2024-03-01", False)),
         (
