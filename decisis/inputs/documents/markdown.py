@@ -13,6 +13,7 @@ _CLOSING = re.compile(r"</([\w:-]+)")
 _OFTEN_OPEN = frozenset(("br", "hr", "wbr", "p", "li", "dt", "dd", "tr", "td", "th", "thead", "tbody", "tfoot"))
 _NOTE = re.compile(r"(?m)^ {0,3}\[\^([\w-]{1,40})\]:[ \t]*")
 _REFERENCE = re.compile(r"\[\^([\w-]{1,40})\]")
+_UNDER_HEADER = re.compile(r"[\s>|:]*+-[\s|:-]*+")
 _LESS_THAN = "\ufdd2"
 
 
@@ -49,7 +50,21 @@ def with_placeholders(text: str, is_html: bool = False, sign: str = "&lt;") -> s
     return _TAG.sub(kept, text)
 
 
+def _missing_cells(text: str) -> int:
+    """The parser fills each short row of a table to the header's width, so two kilobytes can make 65,000 cells."""
+    missing = width = 0
+    for line in re.split(r"\r\n?|\n", text):
+        if not line.strip(" \t"):
+            width = 0
+        elif _UNDER_HEADER.fullmatch(line):
+            width = max(width, line.count("|"))
+        missing += max(width - line.count("|") + line.count("\\|"), 0)
+    return missing
+
+
 def to_html(text: str) -> str:
+    if _missing_cells(text) > 2000 + len(text) // 20:
+        raise ValueError("its tables have too many rows that are shorter than their header; write out the empty cells")
     numbers = {name: number for number, name in enumerate(dict.fromkeys(_NOTE.findall(text)), 1)}
     text = _NOTE.sub(lambda note: f'\n<span id="fn-{note[1]}"></span>', with_placeholders(text, sign=_LESS_THAN))
     link = '<a href="#fn-{}">[{}]</a>'.format

@@ -245,6 +245,7 @@ def test_dashes_that_open_no_front_matter_are_text(said):
         ("a.md", "---\ntennant: albany\n---\nOurs alone.", "tennant is not a field; write tenant"),
         ("a.jsonl", '{"text": "x", "end_dat": "2026-01-01"}', "end_dat is not a field; write end"),
         ("a.md", "Kept\n\n" + "> " * 20 + "Lost", "nested too deeply"),
+        ("a.md", "|a" * 250 + "|\n" + "|-" * 250 + "|\n" + "x\n" * 250, "shorter than their header"),
         ("a.html", "<div>" * 3000 + "Lost", "nested too deeply"),
         ("a.html", "<table><tr>" + "<td rowspan=0>x" * 3000 + "<tr>" * 3000, "its tables"),
         ("a.html", "<style>" + "[a]{display:none}" * 2000 + "</style>" + "<p>x" * 2000, "its style rules"),
