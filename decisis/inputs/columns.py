@@ -15,6 +15,7 @@ from schemas.metadata import read_metadata
 from schemas.parsed import CLAIM_PREFIX, LONGEST_NAME, REQUEST_FIELDS
 from schemas.strict_json import read_json
 from stages.common.unknown_fields import meant_field
+from stages.parse.damage import TOTAL
 
 Place = tuple[str, ...]
 """Where a column's cells go in the request, such as `("facts", "assets")`. Empty for a column that is left out."""
@@ -148,12 +149,13 @@ class Columns:
             raise Refused(ReasonCode.MALFORMED_INPUT, cause)
 
     def _is_total(self, cells: list[str]) -> bool:
-        """By the cell with its id or, if it has none, by its first text."""
+        """By the cell with its id or by its first text. A spreadsheet may put a count of the rows under the ids."""
         filled = [(place, cell) for place, cell in zip(self.places, cells, strict=False) if cell]
-        for place, cell in filled:
-            if place == ("request_id",):
-                return is_label(cell)
         place, text = next(((place, cell) for place, cell in filled if not cell.isdigit()), ((), ""))
+        for at, cell in filled:
+            if at == ("request_id",):
+                may_count = cell.isdigit() and place[:1] == ("metadata",) and "" in cells
+                return is_label(cell) or (may_count and re.fullmatch(f"{TOTAL}:?", text) is not None)
         labelled = is_label(text) and place not in (("question",), ("document",))
         if self._has_ids or len(cells) != len(self.places) or (labelled and place[:1] != ("facts",)):
             return labelled

@@ -295,6 +295,7 @@ def test_a_test_case_does_not_drop_a_misspelt_field_or_a_stray_fact_as_a_note(wr
         "request_id,size,income\na,3,5\nb,1,5\nAverage,2",
         ",request_id,size\n0,a,3\n1,b,1\n2,Grand Total,4",
         "subject_id,size\na,3\nb,1\nErie Total,4",
+        "metadata.name,request_id,size,region\nAnn,71,3,nyc\nTotal,72,1,nyc\nTotal,2,4,",
         ",size\n0,3\n1,1\nTotal,4",
         "metadata.name,size\na,3\nb,1\nAverage,2",
         "name,size\na,3\nb,1\nTotal,4",
