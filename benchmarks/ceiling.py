@@ -1,33 +1,36 @@
-"""The ceiling: one transactional hop that only passes bytes on. `python -m benchmarks.ceiling GROUP FROM TO`.
+"""The ceiling: one hop that only passes bytes on. `python -m benchmarks.ceiling GROUP FROM TO`.
 
-It has the workers' client settings and batch sizes, and none of their other work.
+It is the workers' own loop, with none of their other work.
 """
 
 import sys
+import threading
 
-from infra.kafka import client
+from infra.kafka.client import Output
+from infra.kafka.runner import Handled, Runner
+from infra.kafka.topics import Topics
 from infra.settings import Settings
+from infra.telemetry.health import WorkerHealth
+
+
+class PassOn:
+    def __init__(self, topic):
+        self._topic = topic
+
+    def handle(self, batch):
+        return Handled([Output(self._topic, message.key(), message.value()) for message in batch], len(batch))
+
+    def committed(self):
+        pass
+
+    def reset(self):
+        pass
 
 
 def main(group, source, target):
     settings = Settings.load()
-    source, target = (f"{settings.namespace}.{topic}" for topic in (source, target))
-    producer = client.producer(settings, {"transactional.id": client.group_id(settings, group)})
-    producer.init_transactions()
-    consumer = client.consumer(settings, group, {"auto.offset.reset": "earliest", "enable.partition.eof": False})
-    consumer.subscribe([source])
-    while True:
-        batch = consumer.consume(1, 0.2)
-        if not batch:
-            continue
-        batch += consumer.consume(settings.batch_size - 1, settings.batch_wait_ms / 1000)
-        producer.begin_transaction()
-        for message in batch:
-            producer.produce(target, message.value(), message.key())
-        producer.send_offsets_to_transaction(
-            consumer.position(consumer.assignment()), consumer.consumer_group_metadata()
-        )
-        producer.commit_transaction()
+    handler = PassOn(Topics(settings).name(target))
+    Runner(settings, group, [source], handler, instance="0", worker_health=WorkerHealth(group)).run(threading.Event())
 
 
 if __name__ == "__main__":
