@@ -1,4 +1,4 @@
-"""The server's two ends on Kafka: it produces requests, and follows `traces` for what the registrar made of them."""
+"""The server's two ends on Kafka: it produces requests, and follows what the registrar makes of them."""
 
 import asyncio
 import threading
@@ -12,7 +12,7 @@ from confluent_kafka import KafkaError, KafkaException, Message, TopicPartition
 from infra.kafka import client
 from infra.kafka.client import Headers
 from infra.kafka.reader import Reader
-from infra.kafka.topics import Topics
+from infra.kafka.topics import ANSWERS, Topics
 from infra.settings import Settings
 from schemas.errors import Unavailable, UsageError
 from schemas.trace import Record
@@ -70,7 +70,7 @@ class PipelineClient:
 
     @contextmanager
     def watching(self, trace_id: str) -> Iterator[asyncio.Queue[Record]]:
-        """Every record of a trace that is committed from now on. Enter it before sending."""
+        """Every record of a trace's HTTP requests that is committed from now on. Enter it before sending."""
         key, loop = trace_id.encode(), asyncio.get_running_loop()
         records: asyncio.Queue[Record] = asyncio.Queue()
 
@@ -135,7 +135,7 @@ class PipelineClient:
                         self._hand_over(message)
 
     def _hand_over(self, message: Message) -> None:
-        """Batch traffic passes here too, so a record that nobody waits for costs one look at its key."""
+        """Every server reads every answer, so one that nobody here waits for costs one look at its key."""
         if watchers := self._watchers.get(message.key() or b""):
             try:
                 record = _decode(message.value() or b"")
@@ -150,8 +150,8 @@ class PipelineClient:
             try:
                 with Reader(self._settings) as reader:
                     reader.topics.check()
-                    bounds = reader.bounds("traces")
-                return [TopicPartition(self._topics.name("traces"), part, end) for part, (_, end) in bounds.items()]
+                    bounds = reader.bounds(ANSWERS)
+                return [TopicPartition(self._topics.name(ANSWERS), part, end) for part, (_, end) in bounds.items()]
             except UsageError as error:
                 self._mistake = error
                 if self._tried.is_set():

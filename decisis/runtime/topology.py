@@ -13,6 +13,7 @@ CONSUMERS = (
     ("parse", "operators"),
     ("interactive", "interactive"),
     *((stage.name, stage.reads) for stage in STAGES[1:]),
+    (STAGES[-1].name, "guarded-interactive"),
     ("recorder", "traces"),
 )
 """Each consumer group with a topic that it reads, in the order of flow."""

@@ -11,24 +11,29 @@ from decisis.workers.draining import run_fused
 from decisis.workers.envelopes import EnvelopeReader, EnvelopeWriter
 from decisis.workers.handlers import IntakeHandler, IntakeParser, StageHandler
 from decisis.workers.interactive import Interactive
+from decisis.workers.past_results import StoredResults
 from decisis.workers.recorder import Recorder
 from decisis.workers.registrar_handler import RegistrarHandler, Watcher
 from decisis.workers.summaries import Summaries
+from infra.kafka import pace
+from infra.kafka.batch_consumer import BatchConsumer
 from infra.kafka.docket import Docket
 from infra.kafka.origins import OriginReader
+from infra.kafka.priority_consumer import PriorityConsumer
 from infra.kafka.reader import Reader
 from infra.kafka.registrar import Registrar
 from infra.kafka.runner import Handler, Runner
-from infra.kafka.topics import Topics
+from infra.kafka.topics import URGENT, Topics
 from infra.redis.tracker import Tracker
 from infra.settings import Settings
 from infra.telemetry.health import WorkerHealth
 from infra.worker_identity import WorkerIdentity
 from stages.order import STAGES, StageSpec
 
-_PACES = {"recorder": 0.5}
-"""Seconds. An insert costs ClickHouse about the same however few its rows, and no decision waits for the recorder."""
+_PACES = {"recorder": pace.every(0.5), "interactive": pace.every(0)}
+"""An insert costs ClickHouse about the same however few its rows, and no decision waits for it. A caller does wait."""
 
+_REGISTRAR = STAGES[-1]
 _BY_NAME = {stage.name: index for index, stage in enumerate(STAGES)}
 
 
@@ -72,15 +77,18 @@ def _consume(
     with ExitStack() as held:
         identity = held.enter_context(closing(WorkerIdentity(settings.home / "state" / settings.namespace, name)))
         handler = _handler(name, settings, ports, identity, held)
+        is_registrar = name == _REGISTRAR.name
         runner = Runner(
             settings,
             group_of(name),
-            topics_of(name),
+            [URGENT, _REGISTRAR.reads] if is_registrar else topics_of(name),
             handler,
-            instance=identity.id,
             worker_health=worker_health,
+            pace=_PACES.get(name) or pace.Adaptive(settings.batch_wait_ms / 1000),
+            consumer=PriorityConsumer if is_registrar else BatchConsumer,
+            transactional_id=f"{name}.{identity.id}" if is_registrar else None,
+            past=None if name == "recorder" else StoredResults(ports.archive, Topics(settings), topics_of(name)),
             accept_gap=accept_gap,
-            pace=_PACES.get(name, 0),
         )
         runner.run(stop)
 
@@ -97,7 +105,9 @@ def _handler(name: str, settings: Settings, ports: ServicePorts, identity: Worke
     origin_reader = OriginReader(topics, topics_of(name))
     if name in ("parse", "fused", "interactive"):
         after = 1 if name == "parse" else len(STAGES) - 1
-        writer = EnvelopeWriter(STAGES[after - 1].name, topics, STAGES[after].reads)
+        writer = EnvelopeWriter(
+            STAGES[after - 1].name, topics, URGENT if name == "interactive" else STAGES[after].reads
+        )
         parser = IntakeParser(origin_reader, chain(STAGES[0]), Tracker(settings))
         return (Interactive if name == "interactive" else IntakeHandler)(parser, chain(*STAGES[1:after]), writer)
     index = _BY_NAME[name]

@@ -1,10 +1,12 @@
 """The worker behind the HTTP API. A caller is waiting, so no request waits for another's source or model."""
 
+import time
 from dataclasses import dataclass
 
 from confluent_kafka import Message
 
 from decisis.runtime.pipeline import StageRunner, Waiting
+from decisis.workers import handlers
 from decisis.workers.envelopes import EnvelopeWriter
 from decisis.workers.handlers import IntakeParser
 from infra.kafka.runner import Handled
@@ -28,12 +30,17 @@ class Interactive:
         self._in_hand: list[_Request] = []
 
     def handle(self, batch: list[Message]) -> Handled:
+        deadline, taken = time.monotonic() + handlers.BATCH_SECONDS, 0
         for message, envelope in zip(batch, self._parser.receive(batch) if batch else (), strict=True):
             assert envelope.identity is not None
             self._in_hand.append(_Request(message, envelope.identity.trace_id, self._rest.advance(envelope)))
+            taken += 1
+            if time.monotonic() > deadline:
+                break
+        deadline = time.monotonic() + handlers.BATCH_SECONDS
         done, unfinished, unfinished_ids = [], [], set()
         for request in self._in_hand:
-            if isinstance(request.state, Waiting) and request.state.future.done():
+            if isinstance(request.state, Waiting) and request.state.future.done() and time.monotonic() <= deadline:
                 request.state = self._rest.resume(request.state)
             if isinstance(request.state, Envelope) and request.trace_id not in unfinished_ids:
                 done.append(request.state)
@@ -41,7 +48,7 @@ class Interactive:
                 unfinished.append(request)
                 unfinished_ids.add(request.trace_id)
         self._in_hand = unfinished
-        return Handled(self._writer.send(done).outputs, len(batch), [request.message for request in unfinished])
+        return Handled(self._writer.send(done).outputs, taken, [request.message for request in unfinished])
 
     def committed(self) -> None:
         pass

@@ -10,7 +10,17 @@ from confluent_kafka.cimpl import NewTopic
 from infra.kafka import replicas
 from infra.kafka.client import TIMEOUT, reaching_kafka
 from infra.kafka.reader import Reader
-from infra.kafka.topics import CHANGELOGS, NAMES, REQUIRED, SINGLE_PARTITION, Topics, most_message_bytes
+from infra.kafka.topics import (
+    ANSWERS,
+    CHANGELOGS,
+    KEYED_ALIKE,
+    NAMES,
+    REQUIRED,
+    SINGLE_PARTITION,
+    URGENT,
+    Topics,
+    most_message_bytes,
+)
 from infra.settings import Settings
 from schemas.errors import Unavailable, UsageError
 
@@ -28,8 +38,8 @@ def create_topics(settings: Settings, *, dry_run: bool = False, restoring: bool 
         }
         missing = [topic for topic in NAMES if topic not in existing]
         if missing and not dry_run:
-            if "guarded" in existing and "docket" in missing and not restoring:
-                _refuse_new_docket(reader)
+            if "docket" in missing and not restoring:
+                _refuse_new_docket(reader, [topic for topic in ("guarded", URGENT) if topic in existing])
             copies = settings.replication or replicas.default_replicas(topics.admin, cluster)
             new = [
                 NewTopic(
@@ -51,23 +61,22 @@ def create_topics(settings: Settings, *, dry_run: bool = False, restoring: bool 
 
 
 def _partitions(settings: Settings, topic: str, existing: Mapping[str, Any]) -> int:
-    twin = {"guarded": "docket", "docket": "guarded"}.get(topic, "")
-    if twin in existing:
-        return len(existing[twin].partitions)
+    if topic in KEYED_ALIKE and (twins := [existing[twin] for twin in KEYED_ALIKE if twin in existing]):
+        return len(twins[0].partitions)
     return 1 if topic in SINGLE_PARTITION else settings.partitions
 
 
 def _config(settings: Settings, topic: str, copies: int) -> dict[str, str]:
     return {
-        "retention.ms": str((1 if topic == "summaries" else settings.retention_days) * _DAY_MS),
+        "retention.ms": str((1 if topic in ("summaries", ANSWERS) else settings.retention_days) * _DAY_MS),
         "min.insync.replicas": str(replicas.min_in_sync(copies)),
         "unclean.leader.election.enable": "false",
         "max.message.bytes": str(most_message_bytes(topic)),
     } | (REQUIRED | CHANGELOGS).get(topic, {})
 
 
-def _refuse_new_docket(reader: Reader) -> None:
-    if any(end for _, end in reader.bounds("guarded").values()):
+def _refuse_new_docket(reader: Reader, read: list[str]) -> None:
+    if any(end for topic in read for _, end in reader.bounds(topic).values()):
         raise UsageError(
             f"{reader.topics.name('docket')} is gone, though requests have been decided. An empty one would let them "
             "be decided again: restore it from a backup (docs/runbook.md)."

@@ -1,7 +1,8 @@
-"""The docket: which requests are decided, and the head of each hash chain.
+"""The docket: which requests are decided, which entrance records ended otherwise, and the head of each hash chain.
 
-The compacted topic is the truth. Each of its partitions holds an entry for every `trace_id` decided there, and its
-head, which is the last record of every transaction. A worker keeps a copy on disk, of committed records only.
+The compacted topic is the truth. Each of its partitions holds an entry for every `trace_id` decided there, for every
+dead letter and duplicate, and for every action; and its head, which is the last record of every transaction. A worker
+keeps a copy on disk, of committed records only.
 """
 
 import sqlite3
@@ -33,6 +34,11 @@ class Head(msgspec.Struct, frozen=True, tag_field="format", tag="head/1"):
     recorded_ms: int
     partitions: int
     """How many partitions the docket had. With another count, a `trace_id` would be looked for in the wrong one."""
+
+
+def attempt_key(receipt: str, attempt: int) -> str:
+    """The key of the entry which says that this attempt at a record ended as a dead letter or a duplicate."""
+    return f"attempt:{receipt}:{attempt}"
 
 
 _decode = msgspec.json.Decoder(Entry | Head).decode

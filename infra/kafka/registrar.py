@@ -1,13 +1,14 @@
 """The registrar: the one place that says which result counts, and that chains every audit record.
 
-For a `trace_id`, in the order of its `guarded` partition:
+The stages may deliver a result more than once, and not always the same one. For a `trace_id`, in order of arrival:
 
-    docket has no entry       a decision enters the docket; a refusal is a dead letter, and claims nothing
-    the same receipt won      a re-drive of what is already decided: nothing is written
-    the same content won      a duplicate
-    other content won         the dead letter REQUEST_ID_CONFLICT
+    this entrance record has a result    a repeat: nothing is written
+    docket has no decision               a decision enters the docket; a refusal is a dead letter, and claims no id
+    the same receipt won                 a re-drive of what is already decided: nothing is written
+    the same content won                 a duplicate
+    other content won                    the dead letter REQUEST_ID_CONFLICT
 
-All that it writes is in the transaction that commits the `guarded` offsets, so it happens exactly once.
+All that it writes is in the transaction that commits its offsets, so it happens exactly once.
 """
 
 import time
@@ -19,12 +20,12 @@ from confluent_kafka import KafkaError, Message
 from msgspec.structs import replace
 
 from infra.kafka.client import Output
-from infra.kafka.docket import HEAD_KEY, Docket, Entry, Head
+from infra.kafka.docket import HEAD_KEY, Docket, Entry, Head, attempt_key
 from infra.kafka.origins import trace_headers
 from infra.kafka.reader import place
-from infra.kafka.topics import Topics
+from infra.kafka.topics import ANSWERS, Topics
 from schemas.codes import ReasonCode
-from schemas.envelope import Envelope, Refusal
+from schemas.envelope import Envelope, Origin, Refusal
 from schemas.jsonio import dumps
 from schemas.parsed import Identity
 from schemas.results import dead_letter, decision, letter_of, rejection, trace_of
@@ -69,7 +70,7 @@ class _Ruling(NamedTuple):
 
 
 def _rule(page: _Page, item: Envelope | Action, known: Mapping[str, Entry]) -> _Ruling | None:
-    """The table at the top of this file. What wins is entered on the page."""
+    """The table at the top of this file. Each result is entered on the page."""
     key = docket_key(item)
     first = known.get(key) or page.entries.get(key)
     if isinstance(item, Action):
@@ -80,23 +81,33 @@ def _rule(page: _Page, item: Envelope | Action, known: Mapping[str, Entry]) -> _
         return _Ruling(page, "action", actor, item.receipt, item, item)
     who, origin, refusal = item.identity, item.origin, item.refusal
     assert who is not None
-    if first is None:
-        if refusal is None:
-            page.entries[key] = Entry(who.request_hash, origin.receipt)
-            return _Ruling(page, "decision", who, origin.receipt, trace_of(item), item)
-    elif first.receipt == origin.receipt:
+    entrance = _entrance_keys(origin)
+    if any(each in known or each in page.entries for each in entrance) or (first and first.receipt == origin.receipt):
         return None
-    elif first.request_hash == who.request_hash:
+    entry = Entry(who.request_hash, origin.receipt)
+    if first is None and refusal is None:
+        page.entries[key] = entry
+        return _Ruling(page, "decision", who, origin.receipt, trace_of(item), item)
+    page.entries[entrance[0]] = entry
+    if first and first.request_hash == who.request_hash:
         return _Ruling(page, "duplicate", who, origin.receipt, Duplicate(origin.received_at, first.receipt), item)
-    elif refusal is None or refusal.stage != "parse":  # what could not even be parsed is told so: its first fault
+    if refusal is None or (first and refusal.stage != "parse"):  # what could not be parsed is told so: its first fault
         refusal = _CONFLICT
     return _Ruling(page, "dead_letter", who, origin.receipt, letter_of(origin, refusal), replace(item, refusal=refusal))
 
 
+def _entrance_keys(origin: Origin) -> list[str]:
+    """Its own key and, for a replay, the one that stands for it where only its receipt and attempt were kept."""
+    by_attempt = attempt_key(origin.receipt, origin.attempt)
+    return [attempt_key(origin.entrance, 0), by_attempt] if origin.entrance else [by_attempt]
+
+
 class Registrar:
     def __init__(self, topics: Topics, docket: Docket) -> None:
-        self._topic = {name: topics.name(name) for name in ("docket", "traces", "decisions", "rejections", "dlq")}
+        names = ("docket", "traces", ANSWERS, "decisions", "rejections", "dlq")
+        self._topic = {name: topics.name(name) for name in names}
         self._traces_partitions = len(topics.partitions("traces"))
+        self._answers_partitions = len(topics.partitions(ANSWERS))
         self._docket = docket
         self._pages: dict[int, _Page] = {}
         self._outputs: list[Output] = []
@@ -106,19 +117,20 @@ class Registrar:
         """A batch: any number of calls to `register`, then `outputs`."""
         self._pages, self._outputs, self._now_ms = {}, [], time.time_ns() // 1_000_000
 
-    def register(self, origin_reader: Sequence[tuple[int, Envelope | Action]]) -> Written:
-        """Each arrival comes with its partition of `guarded`. An envelope is either refused or segmented."""
-        for new in dict(origin_reader).keys() - self._pages.keys():
+    def register(self, arrivals: Sequence[tuple[int, Envelope | Action]]) -> Written:
+        """Each arrival comes with the number of its partition. An envelope is either refused or segmented."""
+        for new in dict(arrivals).keys() - self._pages.keys():
             self._pages[new] = _Page(new, new % self._traces_partitions, self._docket.head(new))
-        known = self._docket.entries({docket_key(item) for _, item in origin_reader})
+        entrances = (key for _, item in arrivals if isinstance(item, Envelope) for key in _entrance_keys(item.origin))
+        known = self._docket.entries({*(docket_key(item) for _, item in arrivals), *entrances})
         # Each step is taken for all arrivals before the next, which is much faster than all steps for each.
-        rulings = [
-            ruling for partition, item in origin_reader if (ruling := _rule(self._pages[partition], item, known))
-        ]
+        rulings = [ruling for partition, item in arrivals if (ruling := _rule(self._pages[partition], item, known))]
         bodies = [dumps(ruling.body).decode() for ruling in rulings]
         records = [self._chain(ruling, body) for ruling, body in zip(rulings, bodies, strict=True)]
-        self._outputs += map(self._to_auditors, rulings, records)
-        for ruling in rulings:
+        audited = list(map(self._to_auditors, rulings, records))
+        self._outputs += audited
+        for ruling, output in zip(rulings, audited, strict=True):
+            self._outputs += self._to_caller(ruling, output)
             self._outputs += self._to_upstream(ruling)
         return [(record, ruling.item) for ruling, record in zip(rulings, records, strict=True)]
 
@@ -161,6 +173,13 @@ class Registrar:
         """A chain stays in one partition, so ClickHouse always holds its first records, with no gaps."""
         headers = trace_headers(ruling.item.origin) if isinstance(ruling.item, Envelope) else None
         return Output(self._topic["traces"], record.trace_id, dumps(record), headers, ruling.page.traces_partition)
+
+    def _to_caller(self, ruling: _Ruling, audited: Output) -> list[Output]:
+        if isinstance(ruling.item, Action) or ruling.item.origin.channel != "interactive":
+            return []
+        return [
+            audited._replace(topic=self._topic[ANSWERS], partition=ruling.page.partition % self._answers_partitions)
+        ]
 
     def _to_upstream(self, ruling: _Ruling) -> list[Output]:
         _, _, who, receipt, body, item = ruling

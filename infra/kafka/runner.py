@@ -1,6 +1,7 @@
-"""The one loop that every consumer runs: take a batch, handle it, then produce and commit in one transaction.
+"""The one loop that every consumer runs: take a batch, handle it, write its outputs, and only then commit its offsets.
 
-Whatever goes wrong, the loop goes back to its committed offsets and tries again. It never skips a record.
+Whatever goes wrong, the loop goes back to the first record whose outputs Kafka has not accepted. It never skips one.
+So outputs may repeat, except those of the registrar, which writes them in the transaction that commits its offsets.
 """
 
 import threading
@@ -14,6 +15,8 @@ from confluent_kafka import KafkaException, Message
 
 from infra.kafka.batch_consumer import BatchConsumer
 from infra.kafka.client import Output
+from infra.kafka.deliveries import Deliveries
+from infra.kafka.pace import Pace
 from infra.kafka.topics import MissingTopic
 from infra.kafka.transactions import Aborted, Transactions
 from infra.settings import Settings
@@ -30,7 +33,7 @@ class Handled(NamedTuple):
     """Records taken, now or earlier, that the handler is still working on, oldest first.
 
     No offset is committed past one, and `handle` is called again soon, with or without records. After a `reset` they
-    come again, and those that had passed them do not.
+    come again.
     """
 
 
@@ -39,10 +42,19 @@ class Handler(Protocol):
         """May block, or raise `Unavailable`. The batch may come again, so effects outside Kafka must be idempotent."""
 
     def committed(self) -> None:
-        """The outputs of the last `handle` are now final. A crash can come between the commit and this call."""
+        """Kafka has the outputs of the last `handle`, for good. A crash can come between that and this call."""
 
     def reset(self) -> None:
-        """The last batch may or may not have committed, or other workers may have had these partitions since."""
+        """The last batch may or may not be written, or other workers may have had these partitions since."""
+
+
+class PastResults(Protocol):
+    """Asked about records that may have been handled long ago, perhaps by a release that kept no note of it."""
+
+    def has_result(self, message: Message) -> bool:
+        """May raise `Unavailable`."""
+
+    def forget(self) -> None: ...
 
 
 class Runner:
@@ -53,20 +65,20 @@ class Runner:
         topics: Sequence[str],
         handler: Handler,
         *,
-        instance: str,
         worker_health: WorkerHealth,
+        pace: Pace,
+        consumer: type[BatchConsumer] = BatchConsumer,
+        transactional_id: str | None = None,
+        past: PastResults | None = None,
         accept_gap: bool = False,
-        pace: float = 0,
     ) -> None:
-        """After a batch that was not full, the next begins no sooner than `pace` seconds after it did."""
         self._settings = settings
-        self._group = group
-        self._topics = topics
+        self._consumer = lambda: consumer(settings, group, topics, worker_health, accept_gap)
         self._handler = handler
-        self._instance = instance
         self._worker_health = worker_health
-        self._accept_gap = accept_gap
         self._pace = pace
+        self._transactional_id = transactional_id
+        self._past = past
         self._failures = 0
         self._log = structlog.get_logger(worker=group)
 
@@ -74,52 +86,74 @@ class Runner:
         """Until `stop` is set; the batch in hand is finished first. Raises `OffsetGap` rather than skip records."""
         while not stop.is_set():
             try:
-                with (
-                    closing(Transactions(self._settings, f"{self._group}.{self._instance}", stop)) as transactions,
-                    closing(
-                        BatchConsumer(self._settings, self._group, self._topics, self._worker_health, self._accept_gap)
-                    ) as batches,
-                ):
+                with closing(self._writer(stop)) as writer, closing(self._consumer()) as batches:
                     while not stop.is_set() or batches.unfinished:
-                        self._step(batches, transactions, stop)
-                    with suppress(Aborted):
-                        self._commit(batches, transactions, ())
+                        self._step(batches, writer, stop)
+                    with suppress(Unavailable):
+                        batches.commit()
             except (KafkaException, Unavailable, MissingTopic) as error:  # these clients are spent: make new ones
                 self._back_off(error, stop)
 
-    def _step(self, batches: BatchConsumer, transactions: Transactions, stop: threading.Event) -> None:
+    def _writer(self, stop: threading.Event) -> Transactions | Deliveries:
+        if self._transactional_id is None:
+            return Deliveries(self._settings, stop)
+        return Transactions(self._settings, self._transactional_id, stop)
+
+    def _step(self, batches: BatchConsumer, writer: Transactions | Deliveries, stop: threading.Event) -> None:
         batch = batches.take(0 if stop.is_set() else self._settings.batch_size - batches.unfinished)
         if batches.was_reassigned():
             self._handler.reset()
+            if self._past is not None:
+                self._past.forget()
             self._worker_health.waiting_for = None
-        has_work = batch or batches.unfinished
-        if not has_work and not batches.owes_commit():
-            return
+        started, has_work = time.monotonic(), batch or batches.unfinished or batches.owes_commit()
         try:
-            started = time.monotonic()
-            outputs, taken, unfinished = self._handler.handle(batch) if has_work else Handled((), 0)
-            batches.give_back(batch[taken:])
-            batches.hold(unfinished)
-            if batch or outputs or batches.owes_commit():
-                self._commit(batches, transactions, outputs)
-            if batch:
-                self._handler.committed()
-                metrics.RECORDS.labels(self._worker_health.name).inc(taken)
-                metrics.BATCH_SECONDS.labels(self._worker_health.name).observe(time.monotonic() - started)
+            writing = self._hand_over(self._still_open(batch, batches), batches, writer)
         except (Unavailable, Aborted) as error:
             self._handler.reset()
             batches.rewind()
+            with suppress(Unavailable):
+                batches.commit()
             self._back_off(error, stop)
-        else:
-            self._failures = 0
-            self._worker_health.waiting_for = None
-            if self._pace and 0 < len(batch) < self._settings.batch_size:
-                stop.wait(started + self._pace - time.monotonic())
+            return
+        if has_work:
+            self._failures, self._worker_health.waiting_for = 0, None
+        if batch:
+            metrics.BATCH_SECONDS.labels(self._worker_health.name).observe(time.monotonic() - started)
+            pause = started + self._pace(len(batch), writing) - time.monotonic()
+            if pause > 0 and not batches.hurried:
+                stop.wait(pause)
 
-    def _commit(self, batches: BatchConsumer, transactions: Transactions, outputs: Sequence[Output]) -> None:
-        if offsets := batches.uncommitted():
-            transactions.commit(outputs, offsets, batches.membership)
-            batches.mark_committed()
+    def _hand_over(self, batch: list[Message], batches: BatchConsumer, writer: Transactions | Deliveries) -> float:
+        """The order on which every promise rests. Returns the seconds that the writing took."""
+        outputs, taken, unfinished = self._handler.handle(batch) if batch or batches.unfinished else Handled((), 0)
+        batches.give_back(batch[taken:])
+        batches.hold(unfinished)
+
+        started = time.monotonic()
+        if not outputs:
+            batches.mark_done()
+        elif isinstance(writer, Deliveries):
+            writer.send(outputs)
+            batches.mark_done()
+        else:
+            batches.fix_order(batch[:taken])
+            writer.commit(outputs, batches.offsets_once_done(), batches.membership)
+            batches.mark_done(committed=True)
+        writing = time.monotonic() - started
+
+        if batch:
+            self._handler.committed()
+            metrics.RECORDS.labels(self._worker_health.name).inc(taken)
+        if batches.owes_commit():
+            batches.commit()
+        return writing
+
+    def _still_open(self, batch: list[Message], batches: BatchConsumer) -> list[Message]:
+        """Reading a record again after its offset was lost must not give it a second result."""
+        if (past := self._past) is None:
+            return batch
+        return [message for message in batch if not (batches.is_doubtful(message) and past.has_result(message))]
 
     def _back_off(self, error: Exception, stop: threading.Event) -> None:
         self._failures += 1

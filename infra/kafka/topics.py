@@ -16,6 +16,12 @@ from schemas.limits import MESSAGE_BYTES
 
 ENTRANCES = ("intake", "interactive", "operators")
 INNER = ("parsed", "validated", "evaluated", "enriched", "guarded")
+URGENT = "guarded-interactive"
+"""Takes the place of `guarded` for requests that a caller waits for."""
+ANSWERS = "traces-interactive"
+"""A copy of their audit records, which is all that `serve` has to read."""
+KEYED_ALIKE = ("guarded", URGENT, "docket")
+"""A `trace_id` has the same partition in each."""
 
 # The monitor's tables, under the names that Faust gives them. Left to make them, Faust may use one before it is there.
 CHANGELOGS = {
@@ -23,7 +29,7 @@ CHANGELOGS = {
     "monitor-canaries-changelog": {"cleanup.policy": "compact", "segment.ms": "3600000"},
 }
 SINGLE_PARTITION = ("control", "summaries", *CHANGELOGS)
-NAMES = (*ENTRANCES, *INNER, "docket", "decisions", "rejections", "dlq", "traces", *SINGLE_PARTITION)
+NAMES = (*ENTRANCES, *INNER, URGENT, "docket", "decisions", "rejections", "dlq", "traces", ANSWERS, *SINGLE_PARTITION)
 
 # What the guarantees rest on. Anything else about a topic is its operator's to change.
 REQUIRED = {
@@ -62,11 +68,12 @@ class Topics:
     def check(self) -> None:
         """Raise `UsageError` if a topic is missing, or is set up in a way that would break a guarantee."""
         counts = {topic: len(found.partitions) for topic, found in self._describe(NAMES).items()}
-        if counts["guarded"] != counts["docket"]:
-            raise UsageError(
-                f"{self.name('guarded')} has {counts['guarded']} partitions and {self.name('docket')} has "
-                f"{counts['docket']}. They must keep the count they were created with, or duplicates would be missed."
-            )
+        for topic in KEYED_ALIKE:
+            if counts[topic] != counts["docket"]:
+                raise UsageError(
+                    f"{self.name(topic)} has {counts[topic]} partitions and {self.name('docket')} has "
+                    f"{counts['docket']}. They must keep the count they were made with, or duplicates would be missed."
+                )
         if counts["control"] != 1:
             raise UsageError(f"{self.name('control')} must have one partition, so that its events have one order.")
         for topic, actual in self._configs(REQUIRED).items():

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from functools import partial
+from queue import SimpleQueue
 
 from confluent_kafka import KafkaError, KafkaException, TopicPartition
 
@@ -17,25 +18,34 @@ class Aborted(Exception):
     """Nothing of the batch took effect, and the producer can be used again."""
 
 
-def _bounded(call: Callable[[float], object], timeout: float) -> None:
+class _Bounded:
     """Gives up on a call that ignores its timeout, as sending offsets does when the group's coordinator has gone.
 
     See https://github.com/confluentinc/librdkafka/issues/5456 and 5511. The transaction that is left behind is never
-    committed, and the next producer of that name ends it.
+    committed, and the next producer of that name ends it. The thread is a daemon, so a stuck one holds up no exit.
     """
-    done: Future[object] = Future()
 
-    def run() -> None:
+    def __init__(self) -> None:
+        self._calls: SimpleQueue[tuple[Callable[[], object], Future[object]] | None] = SimpleQueue()
+        threading.Thread(target=self._serve, name="offsets", daemon=True).start()
+
+    def __call__(self, call: Callable[[float], object], timeout: float) -> None:
+        done: Future[object] = Future()
+        self._calls.put((partial(call, timeout), done))
         try:
-            done.set_result(call(timeout))
-        except Exception as error:
-            done.set_exception(error)
+            done.result(2 * timeout)
+        except TimeoutError:
+            raise KafkaException(KafkaError(KafkaError._TIMED_OUT, "No answer to the offsets.", fatal=True)) from None
 
-    threading.Thread(target=run, name="offsets", daemon=True).start()
-    try:
-        done.result(2 * timeout)
-    except TimeoutError:
-        raise KafkaException(KafkaError(KafkaError._TIMED_OUT, "No answer to the offsets.", fatal=True)) from None
+    def close(self) -> None:
+        self._calls.put(None)
+
+    def _serve(self) -> None:
+        for call, done in iter(self._calls.get, None):
+            try:
+                done.set_result(call())
+            except Exception as error:
+                done.set_exception(error)
 
 
 class Transactions:
@@ -50,12 +60,13 @@ class Transactions:
                 "transactional.id": f"{settings.namespace}.{name}",
                 "transaction.timeout.ms": settings.transaction_timeout_ms,
                 "message.timeout.ms": settings.transaction_timeout_ms,
-                # Bootstrapping again leaves it a dead coordinator (see `_bounded`). A spent one is replaced anyway.
+                # Bootstrapping again leaves it a dead coordinator (see `_Bounded`). A spent one is replaced anyway.
                 "metadata.recovery.strategy": "none",
             },
         )
         # This also ends any transaction that a crashed worker of the same name left open.
         self._retrying(self._producer.init_transactions)
+        self._bounded = _Bounded()
 
     def commit(self, outputs: Sequence[Output], offsets: list[TopicPartition], membership: object) -> None:
         """The broker refuses the offsets, and so the whole batch, if `membership` is of an earlier generation.
@@ -67,7 +78,7 @@ class Transactions:
         try:
             for output in outputs:
                 client.enqueue(producer, output)
-            self._retrying(partial(_bounded, partial(producer.send_offsets_to_transaction, offsets, membership)))
+            self._retrying(partial(self._bounded, partial(producer.send_offsets_to_transaction, offsets, membership)))
             self._retrying(producer.commit_transaction)
         except KafkaException as error:
             cause = error.args[0]
@@ -89,5 +100,6 @@ class Transactions:
                 return
 
     def close(self) -> None:
+        self._bounded.close()
         self._producer.purge(blocking=False)
         del self._producer

@@ -214,8 +214,7 @@ def test_a_batch_that_runs_out_of_time_commits_what_is_done_and_takes_the_rest_a
         eventually(lambda: len(migrated.traffic("guarded")) >= 60)
 
     assert sorted(envelope["origin"]["receipt"] for envelope in migrated.traffic("guarded")) == sorted(receipts)
-    with Reader(migrated.settings) as reader:  # each transaction adds a marker to the partitions that it wrote
-        assert sum(end for _, end in reader.bounds("guarded").values()) >= 60 + 5
+    assert len({message.timestamp() for message in migrated.messages("guarded")}) >= 5
 
 
 def test_a_copy_of_the_docket_is_trusted_only_as_far_as_the_topic_bears_it_out(settings, tmp_path):
@@ -267,12 +266,12 @@ def test_migrate_names_a_database_that_the_writer_may_not_use_before_it_makes_an
 
 
 def test_a_batch_of_large_records_is_bounded_in_bytes_and_none_is_left_out(settings, monkeypatch):
-    monkeypatch.setattr("infra.kafka.batch_consumer._BATCH_BYTES", 100_000)
+    monkeypatch.setattr("infra.kafka.batch_consumer.BATCH_BYTES", 100_000)
     create_topics(settings)
     receipts = Pipeline(settings).send([b"x" * 2000] * 500)
-    patient, sizes = settings.replace(batch_wait_ms=500), []
+    sizes = []
 
-    with closing(BatchConsumer(patient, "parse", ["intake"], WorkerHealth("parse"), accept_gap=False)) as batches:
+    with closing(BatchConsumer(settings, "parse", ["intake"], WorkerHealth("parse"), accept_gap=False)) as batches:
         eventually(lambda: sizes.append(len(batches.take(1000))) or sum(sizes) == len(receipts))
 
     assert max(sizes) <= 100

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from decisis.runtime.pipeline import InProcess
 from decisis.runtime.wiring import LocalPorts
-from infra.kafka.docket import Entry, Head
+from infra.kafka.docket import Entry, Head, attempt_key
 from infra.kafka.registrar import _Page, _rule, docket_key
 from schemas.codes import ReasonCode
 from schemas.envelope import Refusal
@@ -31,8 +31,12 @@ def page():
     return _Page(0, 0, Head("chain", 0, GENESIS, 0, 1))
 
 
-def arriving(envelope, receipt, refusal=None):
-    return replace(envelope, origin=replace(envelope.origin, receipt=receipt), refusal=refusal)
+def arriving(envelope, receipt, refusal=None, **origin):
+    return replace(envelope, origin=replace(envelope.origin, receipt=receipt, **origin), refusal=refusal)
+
+
+def noted(envelope, receipt, attempt=0):
+    return {attempt_key(receipt, attempt): Entry(envelope.identity.request_hash, receipt)}
 
 
 @pytest.mark.parametrize("won_in", ["the docket", "this batch"])
@@ -54,7 +58,7 @@ def test_a_later_arrival_never_displaces_the_first(decided, page, won_in, receip
     known, page.entries = (winner, {}) if won_in == "the docket" else ({}, dict(winner))
     before = dict(page.entries)
     ruling = _rule(page, arriving(decided, OURS, refusal), known)
-    assert (ruling and ruling.kind, page.entries) == (kind, before)
+    assert (ruling and ruling.kind, page.entries) == (kind, before | (noted(decided, OURS) if kind else {}))
     if kind == "duplicate":
         assert (ruling.receipt, ruling.body.first_receipt) == (OURS, EARLIER)
     if kind == "dead_letter":
@@ -68,10 +72,39 @@ def test_the_first_decision_enters_the_docket(decided, page):
 
 
 @pytest.mark.parametrize("refusal", [UNREAD, UNDECIDED])
-def test_a_refusal_claims_nothing_so_the_request_can_still_be_decided(decided, page, refusal):
+def test_a_refusal_claims_no_id_so_the_request_can_still_be_decided(decided, page, refusal):
     ruling = _rule(page, arriving(decided, EARLIER, refusal), {})
-    assert (ruling.kind, ruling.body.reason_code, page.entries) == ("dead_letter", refusal.reason_code, {})
+    assert (ruling.kind, ruling.body.reason_code, page.entries) == (
+        "dead_letter",
+        refusal.reason_code,
+        noted(decided, EARLIER),
+    )
     assert _rule(page, decided, {}).kind == "decision"
+
+
+@pytest.mark.parametrize("origin", [{}, {"attempt": 1}, {"attempt": 1, "entrance": "operators:0:3"}])
+@pytest.mark.parametrize("winner", [None, "the same content", "other content"])
+@pytest.mark.parametrize("first", [None, UNREAD, UNDECIDED])
+@pytest.mark.parametrize("repeat", [None, UNREAD, UNDECIDED])
+def test_the_first_result_for_an_entrance_record_is_final(decided, page, origin, winner, first, repeat):
+    if winner:
+        content = decided.identity.request_hash if winner == "the same content" else "sha256:other"
+        page.entries[docket_key(decided)] = Entry(content, EARLIER)
+    assert _rule(page, arriving(decided, OURS, first, **origin), {}) is not None
+    assert _rule(page, arriving(decided, OURS, repeat, **origin), {}) is None
+    assert _rule(_Page(0, 0, page.head), arriving(decided, OURS, repeat, **origin), page.entries) is None
+
+
+def test_each_replay_is_a_new_entrance_record_even_with_the_same_attempt(decided, page):
+    assert _rule(page, arriving(decided, OURS, UNDECIDED), {}).kind == "dead_letter"
+    assert _rule(page, arriving(decided, OURS, UNDECIDED, attempt=1, entrance="ops:0:3"), {}).kind == "dead_letter"
+    assert _rule(page, arriving(decided, OURS, attempt=1, entrance="ops:0:4"), {}).kind == "decision"
+
+
+def test_a_restored_docket_knows_a_replay_by_its_attempt(decided, page):
+    restored = noted(decided, OURS, 1)
+    assert _rule(page, arriving(decided, OURS, attempt=1, entrance="ops:0:3"), restored) is None
+    assert _rule(page, arriving(decided, OURS, attempt=2, entrance="ops:0:4"), restored).kind == "decision"
 
 
 def test_an_action_is_recorded_once_and_does_not_claim_the_request_that_it_is_about(decided, page):

@@ -1,0 +1,70 @@
+"""Whether ClickHouse has a result for a record that a worker may be reading again, long after its first time.
+
+The docket settles repeats, but only those that reach its partition for their `trace_id`, and the first release noted no
+refusal there. A receipt is the same however its record is read, so this holds for what any release made of it.
+"""
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+from confluent_kafka import Message
+
+from decisis.workers.envelopes import EnvelopeReader
+from infra.clickhouse.store import Store
+from infra.kafka.origins import OriginReader, locate, receipt
+from infra.kafka.topics import ENTRANCES, Topics
+from schemas.envelope import Origin
+from schemas.trace import Action
+
+_STRETCH = 100_000
+"""Offsets that one query asks about. It reads every receipt in the table, however few it finds."""
+
+_OFFSETS = """
+SELECT DISTINCT toUInt64OrZero(substring(receipt, length({prefix:String}) + 1)) AS at FROM trace_log
+WHERE kind != 'action' AND startsWith(receipt, {prefix:String}) AND at >= {start:UInt64} AND at < {end:UInt64}
+"""
+_LAST_ATTEMPT = """
+SELECT max(kind != 'dead_letter') AS resolved, max(JSONExtractUInt(body, 'attempt')) AS attempt FROM trace_log
+WHERE kind != 'action' AND receipt = {receipt:String}
+"""
+
+
+class StoredResults:
+    def __init__(self, store: Store, topics: Topics, names: Sequence[str]) -> None:
+        """`names` are the topics that the worker reads."""
+        self._store = store
+        self._entrances = {topics.name(name) for name in names if name in ENTRANCES}
+        self._origin_reader = OriginReader(topics, names)
+        self._envelopes = EnvelopeReader("", self._origin_reader, takes_actions=True)
+        self._stored = lru_cache(maxsize=256)(self._read_stretch)
+
+    def has_result(self, message: Message) -> bool:
+        if (origin := self._origin_of(message)) is None:
+            return False
+        topic_id, partition, offset = locate(origin.receipt)
+        stretch, place = divmod(offset, _STRETCH)
+        if not self._stored(topic_id, partition, stretch)[place]:
+            return False
+        return not origin.attempt or self._has_result_of_replay(origin)
+
+    def forget(self) -> None:
+        self._stored.cache_clear()
+        self._origin_reader.forget()
+
+    def _origin_of(self, message: Message) -> Origin | None:
+        if message.topic() in self._entrances:
+            return self._origin_reader.origins([message])[0]
+        item = self._envelopes.open(message)
+        return None if isinstance(item, Action) else item.origin
+
+    def _has_result_of_replay(self, origin: Origin) -> bool:
+        (row,) = self._store.rows(_LAST_ATTEMPT, {"receipt": origin.receipt})
+        return bool(row["resolved"] or row["attempt"] >= origin.attempt)
+
+    def _read_stretch(self, topic_id: str, partition: int, stretch: int) -> bytearray:
+        prefix, start = receipt(topic_id, partition, 0).removesuffix("0"), stretch * _STRETCH
+        stored = bytearray(_STRETCH)
+        with self._store.table(_OFFSETS, {"prefix": prefix, "start": start, "end": start + _STRETCH}) as (_, rows):
+            for (offset,) in rows:
+                stored[offset - start] = True
+        return stored

@@ -1,0 +1,28 @@
+"""How soon after one batch began a worker may begin the next. A worker that has records waiting never pauses."""
+
+from collections.abc import Callable
+
+Pace = Callable[[int, float], float]
+"""Seconds, from the number of records in the batch, and the seconds that Kafka took to accept its outputs."""
+
+_LONGEST_SECONDS = 0.03
+_MEMORY = 0.8
+
+
+def every(seconds: float) -> Pace:
+    return lambda _records, _writing: seconds
+
+
+class Adaptive:
+    """A batch costs the broker about the same however few its records, and writing slows down when CPU is short.
+
+    So the slower the writes, the longer a batch is left to fill. Requests that come one at a time are never held.
+    """
+
+    def __init__(self, least_seconds: float) -> None:
+        self._least = least_seconds
+        self._usual = 0.0
+
+    def __call__(self, records: int, writing: float) -> float:
+        self._usual = _MEMORY * self._usual + (1 - _MEMORY) * min(writing, _LONGEST_SECONDS)
+        return max(self._least, min(3 * self._usual, _LONGEST_SECONDS)) if records > 1 else 0
