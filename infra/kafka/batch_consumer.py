@@ -140,9 +140,10 @@ class BatchConsumer:
         if committed:
             self._mark_committed([at for at, _, _ in reached])
 
-    def owes_commit(self) -> bool:
+    def owes_commit(self, pause: float = 0) -> bool:
+        """`pause` is how long the worker means to wait before it takes more."""
         now = time.monotonic()
-        is_time = now - self._committed_at > COMMIT_SECONDS or now - self._busy_at > QUIET_SECONDS
+        is_time = now - self._committed_at > COMMIT_SECONDS or max(now - self._busy_at, pause) > QUIET_SECONDS
         return is_time and bool(self._uncommitted)
 
     def commit(self) -> None:

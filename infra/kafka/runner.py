@@ -108,7 +108,7 @@ class Runner:
             self._worker_health.waiting_for = None
         started, has_work = time.monotonic(), batch or batches.unfinished or batches.owes_commit()
         try:
-            writing = self._hand_over(self._still_open(batch, batches), batches, writer)
+            pause = self._hand_over(self._still_open(batch, batches), batches, writer)
         except (Unavailable, Aborted) as error:
             self._handler.reset()
             batches.rewind()
@@ -120,12 +120,11 @@ class Runner:
             self._failures, self._worker_health.waiting_for = 0, None
         if batch:
             metrics.BATCH_SECONDS.labels(self._worker_health.name).observe(time.monotonic() - started)
-            pause = started + self._pace(len(batch), writing) - time.monotonic()
-            if pause > 0 and not batches.hurried:
-                stop.wait(pause)
+            if (left := started + pause - time.monotonic()) > 0:
+                stop.wait(left)
 
     def _hand_over(self, batch: list[Message], batches: BatchConsumer, writer: Transactions | Deliveries) -> float:
-        """The order on which every promise rests. Returns the seconds that the writing took."""
+        """The order on which every promise rests. Returns the seconds from the start of this batch to the next."""
         outputs, taken, unfinished = self._handler.handle(batch) if batch or batches.unfinished else Handled((), 0)
         batches.give_back(batch[taken:])
         batches.hold(unfinished)
@@ -140,14 +139,14 @@ class Runner:
             batches.fix_order(batch[:taken])
             writer.commit(outputs, batches.offsets_once_done(), batches.membership)
             batches.mark_done(committed=True)
-        writing = time.monotonic() - started
+        pause = 0 if batches.hurried or not batch else self._pace(len(batch), time.monotonic() - started)
 
         if batch:
             self._handler.committed()
             metrics.RECORDS.labels(self._worker_health.name).inc(taken)
-        if batches.owes_commit():
+        if batches.owes_commit(pause):
             batches.commit()
-        return writing
+        return pause
 
     def _still_open(self, batch: list[Message], batches: BatchConsumer) -> list[Message]:
         """Reading a record again after its offset was lost must not give it a second result."""

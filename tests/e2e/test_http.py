@@ -233,8 +233,8 @@ def test_a_slow_source_holds_up_only_its_own_request_and_none_is_lost_or_repeate
         assert [settled(api, response).status_code for response in late] == [200, 409]
         assert settled(api, api.post(DECISIONS, json=application(ids[3]))).status_code == 200
         eventually(lambda: uncommitted() == 0)
-    sent_on = [envelope.get("identity", {}).get("request_id") for envelope in pipeline.read("guarded-interactive")]
-    assert ([each for each in sent_on if each in ids], faults) == ([ids[n] for n in (1, 2, 0, 0, 3)], [])
+    recorded = [record["request_id"] for record in pipeline.read("traces-interactive")]
+    assert ([each for each in recorded if each in ids], faults) == ([ids[n] for n in (1, 2, 0, 0, 3)], [])
 
 
 def test_a_case_that_waits_for_review_links_to_its_resolution(api, pipeline):
