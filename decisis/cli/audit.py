@@ -11,10 +11,11 @@ from typing import Annotated, TextIO, cast
 
 import typer
 
-from decisis.cli.options import STANDARD, JsonFlag, OnlyProgram, OnlyTenant, Since, Until, settings
+from decisis.cli.options import STANDARD, JsonFlag, OnlyProgram, OnlyTenant, Since, Until
 from decisis.cli.output import console, count, exact_stdout, note, plain, print_json, print_table, progress
 from decisis.operations.access import local_actor
 from infra.local.files import private_file
+from infra.settings import Settings
 from schemas.errors import UsageError
 
 app = typer.Typer(help="Query, read, verify and reproduce stored decisions.")
@@ -56,7 +57,7 @@ def sql(
     as_json = as_json or (not as_csv and output is not None and output.suffix == ".json")
     if output == STANDARD:
         output, as_csv = None, not as_json
-    with export.query(local_actor(), settings(), query, params) as (columns, rows):
+    with export.query(local_actor(), Settings.load(), query, params) as (columns, rows):
         write = export.write_json if as_json else export.write_csv
         if output is not None:
             with _private_file(output) as file:
@@ -84,7 +85,7 @@ def show(key: Id = None, subject: Subject = None, tenant: OnlyTenant = None, as_
     from decisis.operations.audit.selection import Selection
 
     _need_one(key, subject)
-    for each in explain.show(local_actor(), settings(), Selection(tenant, key=key, subject=subject)):
+    for each in explain.show(local_actor(), Settings.load(), Selection(tenant, key=key, subject=subject)):
         if as_json:
             chained = {name: getattr(each.record, name) for name in ("receipt", "chain", "seq", "record_hash")}
             print_json(each.decision | chained | {"calculations": each.calculations, "stored": each.trace})
@@ -104,7 +105,7 @@ def verify(
     from decisis.operations.audit.verify import verify_trail
 
     lag = timedelta(minutes=max_lag)
-    result = verify_trail(local_actor(), settings(), public_key, checkpoint or (), lag, strict, progress)
+    result = verify_trail(local_actor(), Settings.load(), public_key, checkpoint or (), lag, strict, progress)
     if as_json:
         print_json(result)
         raise typer.Exit(not result.ok)
@@ -153,7 +154,7 @@ def reproduce(
     from decisis.operations.audit.selection import Selection
 
     selection = Selection(tenant, program, since, until, key, subject, outcome, ruleset)
-    result = work.reproduce(local_actor(), settings(), selection, limit, every, progress)
+    result = work.reproduce(local_actor(), Settings.load(), selection, limit, every, progress)
     if as_json:
         print_json(result)
         raise typer.Exit(not result.ok)
@@ -192,7 +193,7 @@ def report(
 
     _need_one(key, subject)
     selection = Selection(tenant, program, since, until, key, subject)
-    page, parts = work.report(local_actor(), settings(), selection, public_key, checkpoint or ())
+    page, parts = work.report(local_actor(), Settings.load(), selection, public_key, checkpoint or ())
     if output == STANDARD:
         sys.stdout.buffer.write(page.encode())
     else:
@@ -215,7 +216,7 @@ def checkpoint(
     """Export a checkpoint, to keep elsewhere. Signs a new one where the key is kept; else exports the latest."""
     from decisis.operations.audit import checkpoints
 
-    found, statement, checked = checkpoints.export(local_actor(), settings(), public_key)
+    found, statement, checked = checkpoints.export(local_actor(), Settings.load(), public_key)
     if statement is None:
         note("The latest stored checkpoint is not signed by a key that you hold. Run `decisis audit verify`.")
         raise typer.Exit(1)
@@ -237,7 +238,7 @@ def key(
     """Print the public keys that check checkpoints, to give to auditors."""
     from decisis.operations.audit.keys import export_keys
 
-    sys.stdout.buffer.write(export_keys(local_actor(), settings(), rotate, note))
+    sys.stdout.buffer.write(export_keys(local_actor(), Settings.load(), rotate, note))
 
 
 @app.command()
@@ -249,9 +250,9 @@ def login(
     from decisis.operations.audit.logins import add_login, remove_login
 
     if remove:
-        remove_login(local_actor(), settings(), tenant)
+        remove_login(local_actor(), Settings.load(), tenant)
     else:
-        print(f"DECISIS_CLICKHOUSE_AUDITOR_URL={add_login(local_actor(), settings(), tenant)}")
+        print(f"DECISIS_CLICKHOUSE_AUDITOR_URL={add_login(local_actor(), Settings.load(), tenant)}")
 
 
 def _need_one(key: str | None, subject: str | None) -> None:

@@ -5,9 +5,10 @@ from typing import Annotated
 
 import typer
 
-from decisis.cli.options import JsonFlag, settings
+from decisis.cli.options import JsonFlag
 from decisis.cli.output import note, plain, print_json, print_table, progress
 from decisis.operations.access import local_actor
+from infra.settings import Settings
 
 
 def backup(
@@ -19,7 +20,7 @@ def backup(
     from decisis.operations.backup.take import take
 
     with progress("Backing up") as advance:
-        manifest = take(local_actor(), settings(), folder, timeout, advance)
+        manifest = take(local_actor(), Settings.load(), folder, timeout, advance)
     if as_json:
         print_json(manifest)
     else:
@@ -35,7 +36,7 @@ def restore(
     from decisis.operations.backup import restore as work
 
     with progress("Restoring") as advance:
-        done = work.restore(local_actor(), settings(), folder, advance, note)
+        done = work.restore(local_actor(), Settings.load(), folder, advance, note)
     if as_json:
         print_json(done)
     else:

@@ -23,11 +23,11 @@ from decisis.cli.options import (
     Reason,
     Since,
     Until,
-    settings,
 )
 from decisis.cli.output import json_bytes, note, print_json, print_table, progress
 from decisis.operations.access import local_actor
 from infra.local.files import private_file
+from infra.settings import Settings
 from schemas.codes import ReasonCode
 from schemas.errors import UsageError
 from schemas.jsonio import dumps
@@ -50,7 +50,7 @@ Timeout = Annotated[float, typer.Option(min=0, help="Stop waiting once nothing h
 
 
 @app.command("list")
-def list_(
+def list_waiting(
     stage: Stage = None,
     reason_code: Code = None,
     tenant: OnlyTenant = None,
@@ -72,19 +72,19 @@ def list_(
 
     statuses = STATUSES if status == "all" else _words([status])
     selection = Selection(tenant, program, since, until, (), stage, reason_code, statuses, limit)
-    actor, servers, by = local_actor(), settings(), _words(group_by or ["stage,reason"])
+    actor, settings, by = local_actor(), Settings.load(), _words(group_by or ["stage,reason"])
     if as_json:
         _print_array(
-            count_letters(actor, servers, selection, by) if group_by else list_letters(actor, servers, selection)
+            count_letters(actor, settings, selection, by) if group_by else list_letters(actor, settings, selection)
         )
         return
-    groups = count_letters(actor, servers, selection if group_by else replace(selection, limit=None), by)
+    groups = count_letters(actor, settings, selection if group_by else replace(selection, limit=None), by)
     if not groups:
         print(f"No dead letters match (status: {status}).")
         return
     print_table(list(groups[0]), ([_cell(value) for value in group.values()] for group in groups))
     if not group_by:
-        rows = list(list_letters(actor, servers, replace(selection, limit=limit or _ROWS)))
+        rows = list(list_letters(actor, settings, replace(selection, limit=limit or _ROWS)))
         columns = ("receipt", "status", "last_failed_at", "tenant", "program", "request_id", "reason_code", "attempts")
         _print_by_receipt(columns, ([row[name] for name in columns] for row in rows))
         if (total := sum(group["letters"] for group in groups)) > len(rows):
@@ -108,7 +108,7 @@ def show(
         raise UsageError("--last says what --output writes. Give both.")
     if as_json and output == STANDARD:
         raise UsageError("--json and --output - would both write to standard output. Choose one.")
-    found = show_letter(local_actor(), settings(), key, tenant)
+    found = show_letter(local_actor(), Settings.load(), key, tenant)
     original, tried = found.first.value_base64, found.last.value_base64
     if output is not None:
         _write_new(output, (tried if last else original) or b"")
@@ -160,7 +160,7 @@ def replay(
     correction = None if payload is None else Correction(_read(payload), allow_tenant_change)
     options = work.Options(_why(reason), correction, rate, dry_run, wait, timeout)
     selection = Selection(tenant, program, since, until, ids or (), stage, reason_code, limit=limit)
-    start, started = partial(work.replay, local_actor(operator), settings(), selection, options), datetime.now(UTC)
+    start, started = partial(work.replay, local_actor(operator), Settings.load(), selection, options), datetime.now(UTC)
     try:
         counts, sent = _report("Replaying", start, as_json)
     except KeyboardInterrupt:
@@ -200,7 +200,7 @@ def discard(
         raise UsageError("Name the letters to discard, by id or by filter, or say --all.")
     statuses, why = _words([status or "open,parked"]), _why(reason)
     selection = Selection(tenant, program, since, until, ids or (), stage, reason_code, statuses, limit)
-    start = partial(work.discard, local_actor(operator), settings(), selection, why, dry_run, timeout)
+    start = partial(work.discard, local_actor(operator), Settings.load(), selection, why, dry_run, timeout)
     _report("Discarding", start, as_json)
 
 

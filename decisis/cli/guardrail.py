@@ -6,11 +6,13 @@ from typing import Annotated
 
 import typer
 
-from decisis.cli.options import JsonFlag, OnlyProgram, OnlyTenant, Since, Until, settings
+from decisis.cli.options import JsonFlag, OnlyProgram, OnlyTenant, Since, Until
 from decisis.cli.output import note, plain, print_json, print_table, progress
 from decisis.operations import guardrail
 from decisis.operations.access import local_actor
+from decisis.operations.audit.selection import Selection
 from decisis.operations.guardrail import brief
+from infra.settings import Settings
 from schemas.errors import UsageError
 from schemas.identity import DEFAULT_TENANT
 from schemas.strict_json import encoding_of
@@ -58,12 +60,10 @@ def replay(
     as_json: JsonFlag = False,
 ) -> None:
     """Run stored drafts through today's rules, or a --tenants-file, and show what would change. Stores nothing."""
-    from decisis.operations.audit.selection import Selection
-
     selection = Selection(tenant, program, since, until)
     with progress("Replaying") as advance:
         options = guardrail.ReplayOptions(tenants, rule, every, show_text, limit)
-        counts, rows = guardrail.replay(local_actor(), settings(), selection, options, advance)
+        counts, rows = guardrail.replay(local_actor(), Settings.load(), selection, options, advance)
     if as_json:
         print_json({"replayed": sum(counts.values()), **counts, "replies": rows})
         return

@@ -8,9 +8,10 @@ from typing import Annotated
 import msgspec
 import typer
 
-from decisis.cli.options import DryRun, JsonFlag, OnlyProgram, Operator, Reason, RulesOption, settings
+from decisis.cli.options import DryRun, JsonFlag, OnlyProgram, Operator, Reason, RulesOption
 from decisis.cli.output import note, plain, print_json, print_table, progress
 from decisis.operations.access import local_actor
+from infra.settings import Settings
 from schemas.errors import UsageError
 from schemas.identity import DEFAULT_TENANT
 
@@ -52,12 +53,12 @@ def add(
     given = {key: value for key, value in options.items() if value is not None}
     if blank := [key for key, value in given.items() if not value.strip()]:
         raise UsageError(f"--{blank[0]} is blank. Give it a value, or leave it out.")
-    actor, servers = local_actor(operator), settings()
+    actor, settings = local_actor(operator), Settings.load()
     documents = knowledge.read(paths, name, given, progress, note)
-    _print(knowledge.add(actor, servers, documents, reason, dry_run, note), as_json)
+    _print(knowledge.add(actor, settings, documents, reason, dry_run, note), as_json)
     if dry_run:
         note("Nothing was stored.")
-    elif servers.kafka is None:
+    elif settings.kafka is None:
         note("No services are configured, so only commands on this machine see it. Add it again after `decisis up`.")
 
 
@@ -78,7 +79,7 @@ def search(
 
     day = as_of.date().isoformat() if as_of else None
     asked = knowledge.Search(" ".join(text), tenant, program, language, day, limit, threshold)
-    hits, ended, language, threshold = knowledge.search(local_actor(), settings(), asked, rules or ())
+    hits, ended, language, threshold = knowledge.search(local_actor(), Settings.load(), asked, rules or ())
     if as_json:
         print_json([{"score": hit.score} | msgspec.structs.asdict(hit.passage) for hit in hits])
     elif hits:
@@ -100,7 +101,7 @@ def list_documents(
     """List the documents that were added. The packs' own passages are not among them."""
     from decisis.operations import knowledge
 
-    _print(knowledge.list_documents(local_actor(), settings(), tenant), as_json)
+    _print(knowledge.list_documents(local_actor(), Settings.load(), tenant), as_json)
 
 
 @app.command()
@@ -114,7 +115,7 @@ def remove(
     """Take a document out of the knowledge base."""
     from decisis.operations import knowledge
 
-    _print([knowledge.remove(local_actor(operator), settings(), name, tenant, reason)], as_json)
+    _print([knowledge.remove(local_actor(operator), Settings.load(), name, tenant, reason)], as_json)
 
 
 def _print(rows: list[dict[str, object]], as_json: bool) -> None:

@@ -28,7 +28,7 @@ COMMANDS = {
     "submit": "submit",
     "status": "status",
     "reconcile": "reconcile",
-    "monitor": "monitor",
+    "monitor": "run",
     "dlq": "dlq",
     "audit": "audit",
     "rules": "rules",

@@ -1,22 +1,12 @@
 """The options that several commands share, so that each has one name, one meaning and one wording."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-if TYPE_CHECKING:
-    from infra.settings import Settings
-
 STANDARD = Path("-")
 """As a file's name: standard input or output."""
-
-
-def settings() -> "Settings":
-    """Imported late, so that help and the commands that use no server start at once."""
-    from infra.settings import Settings
-
-    return Settings.load()
 
 
 def _storable(argument: str | None) -> str | None:

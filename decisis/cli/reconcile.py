@@ -5,9 +5,10 @@ from typing import Annotated
 
 import typer
 
-from decisis.cli.options import JsonFlag, Since, settings
+from decisis.cli.options import JsonFlag, Since
 from decisis.cli.output import print_json, print_table, progress
 from decisis.operations.access import local_actor
+from infra.settings import Settings
 
 _MEANINGS = {
     "lost": "came in, and is neither stored nor on its way",
@@ -28,7 +29,7 @@ def reconcile(
     from decisis.operations.completeness import reconcile as work
 
     with progress("Accounting") as advance:
-        account = work.reconcile(local_actor(), settings(), since, recover, advance)
+        account = work.reconcile(local_actor(), Settings.load(), since, recover, advance)
     if as_json:
         print_json({"ok": not account.exceptions} | asdict(account))
     else:

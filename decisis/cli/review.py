@@ -5,10 +5,11 @@ from typing import Annotated, Any
 
 import typer
 
-from decisis.cli.options import DryRun, JsonFlag, OnlyProgram, OnlyTenant, settings
+from decisis.cli.options import DryRun, JsonFlag, OnlyProgram, OnlyTenant
 from decisis.cli.output import note, plain, print_json, print_table, progress
 from decisis.cli.results import print_results
 from decisis.operations.access import local_actor
+from infra.settings import Settings
 from schemas.errors import Refused, UsageError
 from schemas.evaluation import Evaluation
 from schemas.identity import DEFAULT_TENANT
@@ -40,7 +41,9 @@ def list_cases(
     """List the cases that wait, the longest first."""
     from decisis.operations import review
 
-    rows = review.cases(local_actor(), settings(), tenant=tenant, program=program, resolved=resolved, limit=limit + 1)
+    rows = review.cases(
+        local_actor(), Settings.load(), tenant=tenant, program=program, resolved=resolved, limit=limit + 1
+    )
     if as_json:
         print_json(rows[:limit])
     elif rows:
@@ -60,7 +63,7 @@ def show(
     """Show why a case waits: its facts, what its sources said, and any facts read from a document."""
     from decisis.operations import review
 
-    shown = review.show(local_actor(), settings(), tenant, request_id, trace)
+    shown = review.show(local_actor(), Settings.load(), tenant, request_id, trace)
     if as_json:
         print_json(shown)
         return
@@ -106,11 +109,11 @@ def resolve(
     ruling = review.Ruling(verdict.value, remark, _corrections(fact or [], facts))
     actor = local_actor(reviewer)
     if dry_run:
-        _print_preview(review.preview(actor, settings(), tenant, request_id, trace, ruling), as_json)
+        _print_preview(review.preview(actor, Settings.load(), tenant, request_id, trace, ruling), as_json)
         note("A dry run: nothing was sent.")
         return
     with progress("Waiting for the decision"):
-        result = review.resolve(actor, settings(), tenant, request_id, trace, ruling, timeout)
+        result = review.resolve(actor, Settings.load(), tenant, request_id, trace, ruling, timeout)
     print_results([result], as_json)
     if result["outcome"] == "needs_review":
         note(f"The rules ask for another review. Resolve that one with --trace {result['trace_id']}.")

@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from decisis.cli.options import JsonFlag, Operator, Reason, settings
+from decisis.cli.options import JsonFlag, Operator, Reason
 from decisis.cli.output import note, plain, print_json, print_table
 from decisis.operations.access import local_actor
+from infra.settings import Settings
 from schemas.errors import UsageError
 from schemas.identity import DEFAULT_TENANT
 from schemas.rollout import WHOLE, Legacy
@@ -52,24 +53,14 @@ def start(
     """Put a published version in shadow: the baseline answers, and the candidate is only compared."""
     from decisis.operations.rollout import steps
 
-    scope, limit = _scope(tenant, all_tenants), _percent(threshold, "--threshold")
-    rollout, state = steps.start(
-        local_actor(operator),
-        settings(),
-        scope,
-        program,
-        version,
-        legacy=Legacy(legacy_source, legacy_budget_ms) if legacy or legacy_source else None,
-        expected=names_in(expect),
-        threshold=limit,
-        min_sample=min_sample,
-        wait_ms=wait_ms,
-        reason=reason,
-    )
+    actor, scope, limit = local_actor(operator), _scope(tenant, all_tenants), _percent(threshold, "--threshold")
+    baseline = Legacy(legacy_source, legacy_budget_ms) if legacy or legacy_source else None
+    terms = steps.Terms(baseline, names_in(expect), limit, min_sample, wait_ms)
+    rollout, state = steps.start(actor, Settings.load(), scope, program, version, terms, reason)
     _announce(rollout, state, json)
     if any(r.phase == "rolled_back" and r.terms.candidate == rollout.terms.candidate for r in state.rollouts.values()):
         note(f"This version was rolled back before. See `decisis rollout history {program}`.")
-    if legacy or legacy_source:
+    if baseline:
         note("From now on, a request for which the legacy system gives no result is a dead letter.")
 
 
@@ -96,9 +87,8 @@ def promote(
     if share is not None and (not share or share % 1):
         raise UsageError("--percent goes from 0.01 to 100, in steps of 0.01. To stop a canary, roll it back.")
     actor, scope, chosen = local_actor(operator), _scope(tenant, all_tenants), int(share) if share else None
-    _announce(
-        *steps.promote(actor, settings(), scope, program, share=chosen, full=full, force=force, reason=reason), json
-    )
+    done = steps.promote(actor, Settings.load(), scope, program, chosen, full, force, reason)
+    _announce(*done, json)
 
 
 @app.command()
@@ -118,7 +108,7 @@ def rollback(
     from decisis.operations.rollout import steps
 
     actor, scope = local_actor(operator), _scope(tenant, all_tenants)
-    _announce(*steps.rollback(actor, settings(), scope, program, version, to_rules=to_rules, reason=reason), json)
+    _announce(*steps.rollback(actor, Settings.load(), scope, program, version, to_rules, reason), json)
 
 
 @app.command()
@@ -132,7 +122,7 @@ def status(
     from decisis.operations.rollout.service import whom
     from decisis.runtime.rollout_state import EVERY_TENANT
 
-    state, shown, figures = steps.status(local_actor(), settings(), program, tenant, note)
+    state, shown, figures = steps.status(local_actor(), Settings.load(), program, tenant, note)
     programs = [
         {"program": name, "tenant": scope, "answers": _answering(state, scope, name), "published": list(versions)}
         for name, versions in sorted(state.published.items())
@@ -174,7 +164,7 @@ def history(
     """List each publish and each rollout step, with who and when."""
     from decisis.operations.rollout import steps
 
-    actions = steps.history(local_actor(), settings(), program)
+    actions = steps.history(local_actor(), Settings.load(), program)
     if json:
         print_json(actions)
         return

@@ -20,7 +20,6 @@ from decisis.cli.options import (
     RulesOption,
     Since,
     Until,
-    settings,
 )
 from decisis.cli.output import count, note, plain, print_json, print_table, progress
 from decisis.cli.rollout import Expect, names_in
@@ -28,6 +27,7 @@ from decisis.cli.rules_eval import evaluate
 from decisis.inputs import read_values
 from decisis.operations import packs
 from decisis.operations.access import local_actor
+from infra.settings import Settings
 from rules.program import PackError, Report
 from rules.tools import doc as documenting
 from rules.tools import graph as drawing
@@ -152,7 +152,7 @@ def publish(
 
     files = packs.read(pack)
     try:
-        passed, new, first = steps.publish(local_actor(operator), settings(), files, reason, dry_run, progress)
+        passed, new, first = steps.publish(local_actor(operator), Settings.load(), files, reason, dry_run, progress)
     except PackError as error:
         note(f"{error}\nNothing was published.")
         raise typer.Exit(1) from None
@@ -218,7 +218,7 @@ def backtest(
     past = Selection(tenant, name, since, until) if file is None else read_values(file, name, metadata or ())
     options = run.Options(old, assume, benefit, tuple(names_in(expect)), limit, examples, processes)
     with listing(changes) as write:
-        found = run.backtest(actor, settings(), candidate, past, options, progress, write)
+        found = run.backtest(actor, Settings.load(), candidate, past, options, progress, write)
     show(found, output, json)
     raise typer.Exit(1 if strict and (found.changed > found.expected or found.skipped) else 0)
 

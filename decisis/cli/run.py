@@ -1,4 +1,4 @@
-"""`decisis run`."""
+"""`decisis run` and `decisis monitor`."""
 
 import signal
 from typing import Annotated
@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from decisis.runtime.topology import FUSED_NAMES, NAMES
+from infra.settings import MonitorSettings, Settings, required
 from schemas.errors import UsageError
 
 
@@ -18,17 +19,28 @@ def run(
 ) -> None:
     """Run workers in the foreground; with no name, all of them. SIGTERM or Ctrl-C finishes the batch in hand."""
     from decisis.workers.host import Host
-    from infra.settings import Settings, required
-    from infra.telemetry import logs
 
     if unknown := [name for name in names or () if name not in (*NAMES, *FUSED_NAMES)]:
         raise UsageError(f"There is no worker {unknown[0]!r}. The workers are {', '.join(NAMES)} and fused.")
     if fused and names:
         raise UsageError("--fused runs the whole pipeline, so it takes no names. For its first hop alone, run `fused`.")
-    settings = Settings.load()
-    required(settings.kafka, "DECISIS_KAFKA")
-    logs.configure(settings.log_level)
-    host = Host(settings, list(dict.fromkeys(names or (FUSED_NAMES if fused else NAMES))), accept_gap=accept_gap)
+    host = Host(_set_up(), list(dict.fromkeys(names or (FUSED_NAMES if fused else NAMES))), accept_gap=accept_gap)
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: host.stop.set())
     host.wait()
+
+
+def monitor() -> None:
+    """Export windowed rates, and roll back a canary that passes its threshold. Runs until SIGTERM or Ctrl-C."""
+    from decisis.workers.monitor.service import Monitor
+
+    Monitor(_set_up(), MonitorSettings.load()).run()
+
+
+def _set_up() -> Settings:
+    from infra.telemetry import logs
+
+    settings = Settings.load()
+    required(settings.kafka, "DECISIS_KAFKA")
+    logs.configure(settings.log_level)
+    return settings

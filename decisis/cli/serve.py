@@ -9,6 +9,7 @@ import typer
 from decisis.cli.options import JsonFlag
 from decisis.cli.output import note, print_json
 from decisis.operations.access import local_actor
+from infra.settings import HttpSettings, Settings
 
 
 def serve(
@@ -27,7 +28,6 @@ def serve(
 
     from decisis.http.server import opened
     from decisis.runtime.tenants import load_tenants
-    from infra.settings import HttpSettings, Settings
     from infra.telemetry import logs
 
     settings = Settings.load()

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from decisis.cli.options import JsonFlag, settings
+from decisis.cli.options import JsonFlag
 from decisis.cli.output import console, note, plain, print_json, print_table, table
 from decisis.operations.access import local_actor
+from infra.settings import Settings
 from schemas.identity import DEFAULT_TENANT, trace_id
 
 if TYPE_CHECKING:
@@ -30,12 +31,12 @@ def status(
     """Health and lag for each stage, or where one request is now. Exit 1 if unhealthy, or if it is not found."""
     from decisis.operations.completeness.status import watch_request, watch_system
 
-    actor, servers = local_actor(), settings()
+    actor, settings = local_actor(), Settings.load()
     if request_id:
         tenant, name = (plain(each).encode(errors="replace").decode() for each in (tenant, request_id))
-        looks = (_request(rows, tenant, name, as_json) for rows in watch_request(actor, servers, tenant, name))
+        looks = (_request(rows, tenant, name, as_json) for rows in watch_request(actor, settings, tenant, name))
     else:
-        looks = (_system(found, as_json, watch) for found in watch_system(actor, servers))
+        looks = (_system(found, as_json, watch) for found in watch_system(actor, settings))
     with closing(looks):
         for fine in looks:
             if not watch:

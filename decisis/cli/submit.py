@@ -5,10 +5,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from decisis.cli.options import DefaultProgram, JsonFlag, OwnColumns, settings
+from decisis.cli.options import DefaultProgram, JsonFlag, OwnColumns
 from decisis.cli.output import count, note, print_json, progress
 from decisis.cli.results import print_results
 from decisis.operations.access import local_actor
+from infra.settings import Settings
 from schemas.errors import UsageError
 
 if TYPE_CHECKING:
@@ -33,7 +34,7 @@ def submit(
     from decisis.inputs import read_values
     from decisis.operations.submit import Submission
 
-    run = Submission(local_actor(), settings(), "operators" if operators else "intake", keep_places=wait)
+    run = Submission(local_actor(), Settings.load(), "operators" if operators else "intake", keep_places=wait)
     try:
         with progress("Sending") as advance:
             run.send(read_values(file, program, metadata or ()) if file else (), advance)

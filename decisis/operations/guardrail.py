@@ -3,10 +3,12 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from decisis.operations.access import Actor, authorize
+from decisis.operations.audit.selection import Selection
 from decisis.runtime.tenants import load_tenants
+from infra.clickhouse.store import Store, decode_trace
 from infra.settings import Settings
 from schemas.enriched import Enriched
 from schemas.envelope import Envelope, Origin
@@ -17,9 +19,6 @@ from schemas.jsonio import loads
 from schemas.parsed import Identity, Parsed
 from schemas.trace import Record, Trace
 from stages.guardrail import Guardrail
-
-if TYPE_CHECKING:
-    from decisis.operations.audit.selection import Selection
 
 _EVENTS = "JSONExtractArrayRaw(body, 'guarded', 'events')"
 
@@ -55,11 +54,9 @@ def check(
 
 
 def replay(
-    actor: Actor, settings: Settings, selection: "Selection", options: ReplayOptions, advance: Callable[[int], None]
+    actor: Actor, settings: Settings, selection: Selection, options: ReplayOptions, advance: Callable[[int], None]
 ) -> tuple[dict[str, int], list[dict[str, Any]]]:
     """How many stored replies would change in each way, and the first of those that trigger a rule."""
-    from infra.clickhouse.store import Store, decode_trace
-
     authorize(actor, selection.tenant)
     guardrail = Guardrail(load_tenants(options.tenants_file))
     where, params = selection.condition()

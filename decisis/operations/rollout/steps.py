@@ -5,6 +5,7 @@ That state is of every tenant, so an actor who is bound to one may ask for none 
 
 import uuid
 from collections.abc import Callable, Collection
+from dataclasses import dataclass
 from decimal import Decimal
 from typing import Literal
 
@@ -24,6 +25,15 @@ from schemas.trace import Action
 FIRST_SHARE = WHOLE // 20
 
 
+@dataclass(frozen=True)
+class Terms:
+    legacy: Legacy | None
+    expected: Collection[str]
+    threshold: Decimal
+    min_sample: int
+    wait_ms: int
+
+
 def publish(
     actor: Actor, settings: Settings, files: Files, reason: str, dry_run: bool, progress: Progress
 ) -> tuple[gate.Passed, bool, bool]:
@@ -39,18 +49,7 @@ def publish(
 
 
 def start(
-    actor: Actor,
-    settings: Settings,
-    tenant: str,
-    program: str,
-    version: str | None,
-    *,
-    legacy: Legacy | None,
-    expected: Collection[str],
-    threshold: Decimal,
-    min_sample: int,
-    wait_ms: int,
-    reason: str,
+    actor: Actor, settings: Settings, tenant: str, program: str, version: str | None, terms: Terms, reason: str
 ) -> tuple[Rollout, State]:
     """Put a version, or else the latest, in shadow. A legacy system that answers stays the baseline."""
     authorize(actor)
@@ -61,18 +60,17 @@ def start(
         if candidate is None:
             raise UsageError(f"{program} {version} is not published. Its versions are {', '.join(versions)}.")
         baseline, current = state.live(tenant, program), state.in_force(tenant, program)
-        legacy = legacy or (current.legacy if current else None)
+        legacy = terms.legacy or (current.legacy if current else None)
         if legacy is None and candidate == baseline:
             raise UsageError(
                 f"{program} {candidate['version']} is already live. Publish a new version, or compare this one with "
                 "the legacy system by --legacy."
             )
-        if expected:
-            check_expected(
-                expected, *(service.ports.catalog.pinned(r["hash"]).structure for r in (baseline, candidate))
-            )
+        pinned = service.ports.catalog.pinned
+        if terms.expected:
+            check_expected(terms.expected, *(pinned(ref["hash"]).structure for ref in (baseline, candidate)))
         if not state.publications[candidate["hash"]].tested:
-            gate.admit(service.ports.catalog.pinned(candidate["hash"]).files)
+            gate.admit(pinned(candidate["hash"]).files)
         step = Start(
             rollout_id=uuid.uuid4().hex[:12],
             tenant=tenant,
@@ -80,25 +78,17 @@ def start(
             baseline=baseline,
             candidate=candidate,
             legacy=legacy,
-            expected=tuple(expected),
-            threshold=format(threshold, "f"),
-            min_sample=min_sample,
-            wait_ms=wait_ms,
+            expected=tuple(terms.expected),
+            threshold=format(terms.threshold, "f"),
+            min_sample=terms.min_sample,
+            wait_ms=terms.wait_ms,
             **service.signed(reason),
         )
         return service.take(step).rollouts[step.rollout_id], service.state
 
 
 def promote(
-    actor: Actor,
-    settings: Settings,
-    tenant: str,
-    program: str,
-    *,
-    share: int | None,
-    full: bool,
-    force: bool,
-    reason: str,
+    actor: Actor, settings: Settings, tenant: str, program: str, share: int | None, full: bool, force: bool, reason: str
 ) -> tuple[Rollout, State]:
     """To a canary of that share; to full; or, with neither, one phase on. Only its figures can widen it."""
     authorize(actor)
@@ -122,13 +112,12 @@ def promote(
 
 
 def rollback(
-    actor: Actor, settings: Settings, tenant: str, program: str, version: str | None, *, to_rules: bool, reason: str
+    actor: Actor, settings: Settings, tenant: str, program: str, version: str | None, to_rules: bool, reason: str
 ) -> tuple[Rollout, State]:
     authorize(actor)
     with RolloutService(actor, settings) as service:
-        return service.rollback(
-            service.current(tenant, program, version), reason=reason, to_rules=to_rules
-        ), service.state
+        rollout = service.current(tenant, program, version)
+        return service.rollback(rollout, reason=reason, to_rules=to_rules), service.state
 
 
 def status(
