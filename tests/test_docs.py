@@ -153,6 +153,7 @@ def test_every_option_has_help():
     assert not [(name, param.name) for name, param in params if not param.help]
 
 
-def test_every_page_is_linked_from_another():
-    linked = {to for page in PAGES for to, _ in links(page) if to != page}
+def test_every_page_is_in_the_index():
+    index = ROOT / "docs/index.md"
+    linked = {index, *(to for to, _ in links(index))}
     assert not [page.name for page in PAGES if page.parent != ROOT and page not in linked]
