@@ -3,7 +3,6 @@
 No message here repeats a value, since any of them may be sensitive.
 """
 
-import codecs
 import json
 import re
 from contextlib import suppress
@@ -21,35 +20,19 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 _MEMBER = re.compile(r'\s*([{,])\s*("(?:[^"\\]++|\\.)*+")\s*:\s*')
 _DIGITS_AS_ZERO = bytes.maketrans(b"123456789", b"000000000")
 _LONG_NUMBER = b"0" * (NUMBER_DIGITS + 1)
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 
-
-def encoding_of(start: bytes) -> str:
-    """The Unicode encoding of text that begins with these bytes, from its byte-order mark or its zero bytes."""
-    for mark, encoding in _MARKS:
-        if start.startswith(mark):
-            return encoding
-    zeros = tuple(byte == 0 for byte in start[:4])
-    if zeros == (False, True, False, True):
-        return "utf-16-le"
-    return "utf-16-be" if zeros == (True, False, True, False) else "utf-8"
+encoding_of = json.detect_encoding
 
 
 def text_of(value: bytes) -> str:
     """A request as text, whatever its encoding. What is not text becomes U+FFFD."""
-    return value.decode(encoding_of(value), errors="replace")
+    return value.decode(json.detect_encoding(value), errors="replace")
 
 
 def read_json(value: bytes) -> Any:
     """Any JSON value, with fractions as Decimals. Raises `Refused`, naming the cause and the place."""
     try:
-        text = value.decode(encoding_of(value))
+        text = value.decode(json.detect_encoding(value))
     except UnicodeDecodeError as error:
         raise _malformed(f"The text is not valid {error.encoding.upper()} at byte {error.start}. Send UTF-8.") from None
     _check_depth(text)
@@ -82,7 +65,7 @@ def read_canonical(value: bytes) -> tuple[Any, bytes]:
             if canonical.count(b'"') == value.count(b'"'):  # a repeated key is dropped, and its quotes with it
                 return tree, canonical
     read_json(value)
-    tree = _decode(value.decode(encoding_of(value)))
+    tree = _decode(value.decode(json.detect_encoding(value)))
     return tree, _encode_sorted(tree)
 
 

@@ -13,11 +13,14 @@ from rules.values.names import loose
 from schemas.codes import ReasonCode
 from schemas.errors import Refused, UsageError
 from schemas.limits import REQUEST_BYTES
+from schemas.text import encoding_of
 
 _DELIMITERS = ",;\t|"
 _LINES_ABOVE_HEADER = 50
 _LINES_IN_A_ROW = 1000
 _VALUE = re.compile(r"[\s$.,:/+-]*+\d[\d\s$.,:/+TZ-]*+")
+_SIGNS_OF_BINARY = re.compile(rb"^|[\0-\x1f]")
+"""For chardet, a control code marks binary data, and so does a start such as `ID3`, which may be a row's id."""
 _TEXT_FORMULA = re.compile(r'="([^"]*)"')
 
 
@@ -32,7 +35,7 @@ def read_table(lines: Lines, filling: Filling) -> Iterator[bytes | BadRow]:
         raise UsageError(f"{lines.name} is not JSON, and has no request_id or program column. Add one, or --program.")
     for piece in lines:
         line = lines.number
-        text, cells = _legible(piece), []
+        text, cells = _decoded(piece), []
         try:
             cells = _record(text, lines, delimiter, len(header))
             if any(cells) and cells != header:  # joined files repeat their header
@@ -42,14 +45,12 @@ def read_table(lines: Lines, filling: Filling) -> Iterator[bytes | BadRow]:
             yield bad_row(line, text.rstrip("\n"), names, refused.code, refused.message)
 
 
-def _legible(piece: str) -> str:
-    """A line that is not UTF-8 is taken for Windows-1252, which is how Excel saves CSV."""
-    if not piece.isascii():
-        try:
-            piece.encode()
-        except UnicodeEncodeError:
-            return as_bytes(piece).decode("cp1252", errors="replace")
-    return piece
+def _decoded(piece: str) -> str:
+    """Each line is decoded by itself, since a stream's first accent may come late, and joined files may differ."""
+    if piece.isascii():
+        return piece
+    data = as_bytes(piece)
+    return data.decode(encoding_of(_SIGNS_OF_BINARY.sub(b" ", data)), errors="replace")
 
 
 def _cleaned(cells: list[str]) -> list[str]:
@@ -73,7 +74,7 @@ def _find_header(lines: Lines) -> tuple[list[str], str] | None:
     widest = below = 0
     for piece in _from_first_text(lines):
         seen.append(piece)
-        text = _legible(piece)
+        text = _decoded(piece)
         if "\0" in text or not text.endswith("\n"):
             break
         cells, delimiter = max(((_split(text, d), d) for d in _DELIMITERS), key=lambda split: len(split[0]))
@@ -104,7 +105,7 @@ def _record(first: str, lines: Lines, delimiter: str, width: int) -> list[str]:
             more.append(piece)
             if (size := size + len(piece)) > REQUEST_BYTES:
                 return
-            yield _legible(piece)
+            yield _decoded(piece)
 
     with suppress(csv.Error):
         cells = next(csv.reader(feed(), delimiter=delimiter, skipinitialspace=True, strict=True))

@@ -1,13 +1,13 @@
 """A byte stream as lines of text, whatever its encoding and line ends, in bounded memory."""
 
 import io
+import json
 import re
 from collections.abc import Sequence
 from typing import Any, BinaryIO, Self
 
 from schemas.errors import UsageError
 from schemas.limits import REQUEST_BYTES
-from schemas.strict_json import encoding_of
 
 LONGEST_PIECE = REQUEST_BYTES + 2
 
@@ -51,7 +51,7 @@ class Lines:
         for magic, what in _BINARY.items():
             if start.startswith(magic):
                 raise UsageError(f"{name} is {what}")
-        encoding = encoding_of(start)
+        encoding = json.detect_encoding(start)
         errors = "surrogateescape" if encoding.startswith("utf-8") else "replace"
         text = io.TextIOWrapper(io.BufferedReader(_Rejoined(start, stream)), encoding, errors)
         self._readline = text.readline

@@ -1,6 +1,7 @@
 """A dated reference table: a CSV file whose rows are each in force from one day to another."""
 
 import csv
+import io
 from collections import defaultdict
 from collections.abc import Mapping
 from datetime import date, datetime
@@ -12,6 +13,7 @@ from infra.gateway.config import TableSource
 from infra.gateway.transport import Deadline, Prepared, Reply, Unsendable, too_large
 from schemas.errors import UsageError
 from schemas.jsonio import dumps
+from schemas.text import decode
 
 
 class _Row(NamedTuple):
@@ -61,7 +63,7 @@ def _json(value: Any) -> str:
 
 def _read(source: TableSource) -> dict[tuple[str, ...], list[_Row]]:
     rows: defaultdict[tuple[str, ...], list[_Row]] = defaultdict(list)
-    with source.file.open(encoding="utf-8-sig", newline="") as file:
+    with io.StringIO(decode(source.file.read_bytes()), newline="") as file:
         reader = csv.reader(file, strict=True)
         header = [name.strip() for name in next(reader, [])]
         for column in ("effective", "end", *source.keys, *header):

@@ -2,7 +2,6 @@
 
 import csv
 import io
-import json
 import re
 from collections.abc import Iterator, Sequence
 from datetime import date
@@ -20,6 +19,7 @@ from rules.values.names import clipped, loose
 from schemas.codes import ReasonCode
 from schemas.errors import Refused
 from schemas.structure import Condition
+from schemas.text import decode
 from schemas.unicode import normalize
 
 ANY = "any"
@@ -167,7 +167,7 @@ class RowReader:
     def file(self, path: str, data: bytes, span: Span) -> Iterator[Row]:
         """The rows of a CSV file. One with no `from` or `to` takes that of `span`."""
         try:
-            text = normalize("NFC", data.decode(json.detect_encoding(data)))
+            text = normalize("NFC", decode(data))
             lines, heading = self._below_heading(path, text)
             for line, record in lines:
                 place = Place(path, line)
@@ -183,7 +183,7 @@ class RowReader:
                     yield row
         except UnicodeDecodeError as error:
             place = Place(path, data.count(b"\n", 0, error.start) + 1)
-            self._findings.error(place, "UNREADABLE_FILE", "The file is not UTF-8. Save it as CSV UTF-8.")
+            self._findings.error(place, "UNREADABLE_FILE", "The file is not readable text. Save it as CSV UTF-8.")
         except csv.Error as error:
             self._findings.error(Place(path, 1), "UNREADABLE_FILE", f"The file is not CSV: {error}.")
 

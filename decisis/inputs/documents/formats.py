@@ -12,7 +12,7 @@ from typing import Any
 from decisis.inputs.documents import markdown
 from decisis.inputs.documents.pages import read_page
 from decisis.inputs.documents.sections import Paragraph, Section, ended, printable
-from schemas.strict_json import encoding_of
+from schemas.text import decode
 
 FILE_BYTES = 32 * 1024 * 1024
 
@@ -33,6 +33,7 @@ _SPELLINGS = {
 }
 _LIMITING = ("tenant", "program", "effective", "end")
 """Without these a passage reaches more people, or stays longer, so a near miss is not ignored."""
+_OTHER_CHARSET = re.compile(rb"""(?:charset|encoding)=["']?+(?!utf-?8|iso-8859-1\b)""", re.IGNORECASE)
 _ITEM = re.compile(r"[-*\u2022] |\(?\w{1,3}[.)] ")
 _STEP = re.compile(r"\d{1,3}[.)] ")
 _CELL_BREAK = re.compile(r"\t|\| | \||(?<![.:!? ]) {3}")
@@ -47,7 +48,11 @@ def read_sections(path: Path) -> list[Section]:
         data = file.read(FILE_BYTES + 1)
     if len(data) > FILE_BYTES:
         raise ValueError(f"the file is over {FILE_BYTES >> 20} MiB; add it in parts")
-    text = _decode(data, html=reader is _html).replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a")
+    try:
+        text = decode(data, declared=reader is _html and _OTHER_CHARSET.search(data[:2048]) is not None)
+    except UnicodeDecodeError:
+        raise ValueError("cannot tell the file's encoding; save it as UTF-8") from None
+    text = text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a")
     if "\0" in text:
         raise ValueError("this is not text; save it as UTF-8")
     return [section for section in reader(printable(text), path) if section.paragraphs]
@@ -55,26 +60,6 @@ def read_sections(path: Path) -> list[Section]:
 
 def _name(path: Path) -> str:
     return re.sub(r"[-_]+", " ", path.stem)
-
-
-def _decode(data: bytes, *, html: bool) -> str:
-    """UTF-8 or UTF-16, else the encoding that a page declares, else that of Windows in English and Spanish."""
-    declared = re.search(rb"""(?:charset|encoding)=["']?([\w-]+)""", data[:2048], re.IGNORECASE) if html else None
-    if not (wide := encoding_of(data[:4])).startswith("utf-8"):
-        encodings = [wide]
-    elif declared and declared[1].lower() not in (b"iso-8859-1", b"utf-8"):
-        encodings = ["utf-8-sig", declared[1].decode()]
-    else:
-        encodings = ["utf-8-sig", "cp1252"]
-    for encoding in encodings:
-        try:
-            text = data.decode(encoding)
-        except (UnicodeError, LookupError):
-            continue
-        # Long runs of accents and signs are another encoding, or UTF-8 with a damaged byte, read as this one.
-        if encoding != "cp1252" or not re.search("[^\0-\x7f]{4}|\xc3[\xa0-\xbf]|\xe2\u20ac", text):
-            return text
-    raise ValueError("cannot tell the file's encoding; save it as UTF-8")
 
 
 def _fields(record: dict[str, Any]) -> tuple[dict[str, Any], set[str]]:

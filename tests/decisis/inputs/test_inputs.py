@@ -82,6 +82,25 @@ def test_an_untidy_table_gives_the_clean_files_requests(write, variant):
     assert list(read_requests(write(VARIANTS[variant], "untidy.csv"))) == list(read_requests(write(CSV)))
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16", "utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize(("request_id", "name"), [("1", "O\u2019Brien"), ("ID3", "José"), ("2", "Pe\x01ña")])
+def test_an_accent_is_read_in_a_short_row(write, encoding, request_id, name):
+    (row,) = requests(write(f"request_id,name\n{request_id},{name}".encode(encoding)))
+    assert row == {"request_id": request_id, "facts": {"name": name}}
+
+
+def test_a_first_accent_may_come_late_and_joined_files_may_differ_in_encoding(write):
+    start = b"request_id,name\n" + b"a,%s\n" % (b"x" * 1000) * 300
+    *_, first, second = requests(write(start + "b,José\n".encode("cp1252") + "c,José\n".encode()))
+    assert first["facts"] == second["facts"] == {"name": "José"}
+
+
+@pytest.mark.parametrize("layout", [b"%s\n%s\n", b"[%s, %s]"])
+def test_a_json_request_with_damaged_utf_8_is_refused_alone(write, layout):
+    damaged, whole = parsed(write(layout % (A.encode().replace(b"note", b"n\xf3te"), B.encode())))
+    assert ("not valid UTF-8" in damaged.refusal.message, whole.refusal) == (True, None)
+
+
 def test_columns_reach_claims_records_and_the_legacy_result(write):
     header = "id,Expected Cabin,facts.home.Zip,legacy_result.outcome,claims,expected.benefit,humanize_config.enabled"
     assert requests(write(f'{header}\n7,economy,10001,eligible,"{{""a"": 1}}",5,FALSE\n'), "p") == [

@@ -7,8 +7,8 @@ from schemas.outside import Need, SourceCall
 
 @pytest.fixture
 def table(source, tmp_path):
-    def configure(text):
-        (tmp_path / "rates.csv").write_text(text)
+    def configure(text, encoding="utf-8"):
+        (tmp_path / "rates.csv").write_text(text, encoding)
         return source('kind = "table"', 'file = "rates.csv"', 'keys = ["size"]')
 
     return configure
@@ -31,6 +31,12 @@ def test_the_poverty_guidelines_answer_only_for_the_years_and_areas_that_they_co
     (answer,) = from_file(None).fetch(Need("Check", [call], 1))
     assert (answer.fields.get("first_person"), answer.fields.get("each_further_person")) == figures
     assert answer.status == ("ok" if figures[0] else "not_found")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_a_table_is_read_however_it_was_saved(table, encoding):
+    ask = table("effective,end,size,county\n2026-01-01,,3,Doña Ana\n", encoding)
+    assert ask(as_of="2026-03-10", size=3).fields["county"] == "Doña Ana"
 
 
 def test_an_empty_end_is_open_and_an_empty_cell_is_missing_not_zero(table):

@@ -39,6 +39,7 @@ def test_no_limit_is_said_in_words():
 HEADER, *ROWS = CSV.splitlines()
 SAVED = {
     "bom and crlf": b"\xef\xbb\xbf" + CSV.replace("\n", "\r\n").encode(),
+    "windows-1252": ("Límites\n" + CSV).encode("cp1252"),
     "utf-16": CSV.replace(",", "\t").encode("utf-16"),
     "semicolons": CSV.replace(",", ";"),
     "title and blank rows": f"Asset limits,,,\n\n{CSV},,,,,,,\n",
@@ -68,7 +69,7 @@ def test_a_changed_cell_changes_the_hash():
         (CSV.replace("5000", "5,000"), 4, "under no heading"),
         (CSV.replace("3100", "2900"), 3, "must lie from the least to the most"),
         (CSV.replace("This year's limit is not yet published.", ""), 3, "must say why"),
-        (CSV.replace("plan", "plän").encode("cp1252"), 4, "Save it as CSV UTF-8"),
+        (CSV.replace("plan", "plän").encode() + b"\xe9\n", 4, "Save it as CSV UTF-8"),
     ],
 )
 def test_a_fault_in_a_file_has_its_line(csv, line, message):

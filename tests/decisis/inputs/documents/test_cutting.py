@@ -49,6 +49,21 @@ def test_html_keeps_its_text_and_drops_scripts_and_navigation(read):
     assert [(p.title, p.text, p.language) for p in passages] == [("Guía", "Uno & dos.", "es"), ("Más", "- Tres", "es")]
 
 
+@pytest.mark.parametrize(
+    ("declared", "encoding", "text"),
+    [
+        ("gb2312", "gbk", "办公室九点开门。"),
+        ("windows-1251", "cp1251", "Офис открыт."),
+        ("windows-1252", "cp1252", "It\u2019s año 2."),
+        ("windows-1252", "utf-8", "El año."),
+        ("utf-8", "cp1252", "El año."),
+    ],
+)
+def test_a_page_is_read_in_the_encoding_that_it_declares_unless_that_is_wrong(read, declared, encoding, text):
+    (passage,) = read("page.html", f'<meta charset="{declared}"><p>{text}</p>'.encode(encoding))
+    assert passage.text == text
+
+
 def test_text_takes_its_title_from_a_short_first_line_or_from_its_name(read):
     (titled,) = read("a.txt", "Hours\n\nWe open\nat\xa0\x1b[32mnine\x1b[0m.")
     (plain,) = read("office_hours.txt", "We open at nine.")
