@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterator
 from datetime import date
+from functools import lru_cache
 
 import msgspec
 from msgspec.structs import replace
@@ -17,6 +18,8 @@ FOLDER = "passages/"
 VERSION = 1
 
 _FILE_NAME = re.compile(r"passages/(?:.*[./])?([a-z]{2,3})\.toml")
+_parsed = lru_cache(maxsize=16)(parse_toml)
+"""A pack's files are checked as it loads, and read again for its first reply."""
 
 
 class _Entry(msgspec.Struct, forbid_unknown_fields=True):
@@ -123,7 +126,7 @@ def _entries(path: str, source: bytes, findings: list[Finding]) -> Iterator[tupl
         findings.append(Finding(path, line, "BAD_PASSAGE", message))
 
     try:
-        document = parse_toml(source)
+        document = _parsed(source)
     except NotToml as error:
         return fault(error.line, f"The file is {error}.")
     text = source.decode("utf-8-sig")

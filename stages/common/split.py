@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from functools import cache, lru_cache
 from itertools import accumulate, pairwise
 
-_DIGITS = bytes.maketrans(b"123456789", b"000000000")
-_REMEMBERED_CHARS = 4000
+from stages.common.shapes import REMEMBERED_CHARS, shape_of
+
 _WINDOW = 2000
 
 _ITEM = r"(?m:^)[ \t]{0,8}(?:[-*+\u2022]|\(\w{1,4}\)|\d{1,2}[.)]|[a-z]\))(?= )"
@@ -39,7 +39,7 @@ _GOES_ON = (
     r"\b(?:Dept|Depto|Gov|Sen|Rep|Prof|Lic|Av|Avda|Mt|Ft|Attn|Ud|vs?|e\.g|i\.e|cf)\. \S",
 )
 """A full stop that ends no sentence, though a long one may be cut after it."""
-_UNSPACED = re.compile("[\u3041-\u9fff]{2,}")
+_UNSPACED = "[\u3041-\u9fff]{2,}"
 
 
 @cache
@@ -61,9 +61,8 @@ def split(text: str, language: str, shortest: int, longest: int, strategy: str) 
 def cuts(text: str, language: str, shortest: int, longest: int, strategy: str) -> tuple[int, ...]:
     """Where the pieces of `split` start, then where the last ends."""
     # Cuts do not depend on which digits a text holds, so replies from one template share them.
-    shape = text.encode(errors="surrogatepass").translate(_DIGITS)
-    find = _cuts if len(text) <= _REMEMBERED_CHARS else _cuts.__wrapped__
-    return find(shape, language, shortest, longest, strategy)
+    find = _cuts if len(text) <= REMEMBERED_CHARS else _cuts.__wrapped__
+    return find(shape_of(text), language, shortest, longest, strategy)
 
 
 def sentences(text: str, language: str) -> list[str]:
@@ -146,7 +145,7 @@ def _wrap(text: str, start: int, end: int, longest: int, kept_whole: set[int]) -
 def _inside_unspaced_words(text: str, start: int, end: int, longest: int) -> set[int]:
     """The words are those of the Chinese dictionary of jieba, which is loaded only when one may have to be cut."""
     inside: set[int] = set()
-    for run in _UNSPACED.finditer(text, start, end):
+    for run in re.compile(_UNSPACED).finditer(text, start, end) if not text.isascii() else ():
         import rjieba
 
         for left, right in pairwise(accumulate(map(len, rjieba.cut(run[0])), initial=run.start())):

@@ -2,6 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Collection, Iterable, Sequence
+from functools import cached_property
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -52,9 +53,7 @@ class OutputRules:
             for number, rule in enumerate(self._rules)
             for finder in ([FINDERS[rule.identifier]] if rule.identifier else finders_of(rule))
         ]
-        written = (*replies, *settings.blocked_reply.values(), *(rule.replacement or "" for rule in own))
-        self._allowed_contacts = contacts_in("\n\n".join(settings.allow), every=True)
-        self._written_contacts = contacts_in("\n\n".join(written), every=True)
+        self._written = (*replies, *settings.blocked_reply.values(), *(rule.replacement or "" for rule in own))
         self._set = re2.Set.SearchSet(OPTIONS)
         try:
             for _, finder in self._finders:
@@ -64,6 +63,14 @@ class OutputRules:
             self._set.Compile()
         except re2.error:
             raise ValueError("the rules are too large to compile together; shorten the longest") from None
+
+    @cached_property
+    def _allowed_contacts(self) -> frozenset[str]:
+        return contacts_in("\n\n".join(self.settings.allow), every=True)
+
+    @cached_property
+    def _written_contacts(self) -> frozenset[str]:
+        return contacts_in("\n\n".join(self._written), every=True)
 
     def fixed_reply(self, language: str) -> str:
         replies = self.settings.blocked_reply

@@ -1,7 +1,7 @@
 """Finds the value of a sensitive fact in a reply, in the ways in which people write such a value."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from schemas.decided import Evaluated, Validated
@@ -92,20 +92,28 @@ def secrets_of(validated: Validated | None, evaluated: Evaluated | None, *, auth
     if validated is None or not validated.sensitive or validated.case is None:
         return ()
     evaluation = evaluated.evaluation if evaluated else Evaluation("undetermined")
+    if authored:
+        texts = _texts([evaluation.outputs, *[period["outputs"] for period in evaluation.periods]])
+        if not texts:
+            return ()
     tables = [validated.case.facts, validated.case.claims, evaluation.fetched]
     secrets = list(dict.fromkeys(secret for table in tables for secret in _walk(table, "", validated.sensitive, False)))
     if not (authored and secrets):
         return secrets
-    texts = normalise("\n\n".join(_texts([evaluation.outputs, *(period["outputs"] for period in evaluation.periods)])))
-    return [secret for secret in secrets if texts and secret.spans(texts)]
+    copy = normalise("\n\n".join(texts))
+    return [secret for secret in secrets if copy and secret.spans(copy)]
 
 
-def _texts(value: Any) -> Iterator[str]:
-    if isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _texts(item)
-    elif isinstance(value, str) and not _FIGURE(value):
-        yield value
+def _texts(values: Iterable[Any]) -> list[str]:
+    """At any depth, those that are not figures."""
+    texts = []
+    for value in values:
+        if isinstance(value, str):
+            if not (value.isdecimal() or _FIGURE(value)):
+                texts.append(value)
+        elif isinstance(value, (dict, list)):
+            texts += _texts(value.values() if isinstance(value, dict) else value)
+    return texts
 
 
 def _walk(value: Any, path: str, sensitive: Collection[str], inside: bool) -> Iterator[Secret]:

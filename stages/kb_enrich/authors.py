@@ -8,16 +8,15 @@ from msgspec.structs import replace
 from rules.program import Program
 from schemas.enriched import Enriched
 from schemas.knowledge import Passage
-from stages.common.finding.contacts import contacts_in
+from stages.common.finding.contacts import contacts_in, may_hold_contacts
 
 
 def credited(reply: Enriched, programs: Iterable[Program], passages: Iterable[Passage]) -> Enriched:
     """`reply` must have been made from these packs and passages, and from no fact."""
-    own = [contacts for contacts in (*map(_of_pack, programs), *map(_of_passage, passages)) if contacts]
-    if not own:
-        return replace(reply, authored=True)
-    said = contacts_in(f"{reply.text}\n\n{reply.template or ''}", every=True)
-    return replace(reply, authored=True, contacts=sorted(said & frozenset().union(*own)))
+    text = f"{reply.text}\n\n{reply.template}" if reply.template else reply.text
+    if may_hold_contacts(text) and (own := frozenset().union(*map(_of_pack, programs), *map(_of_passage, passages))):
+        return replace(reply, authored=True, contacts=sorted(contacts_in(text, every=True) & own))
+    return replace(reply, authored=True)
 
 
 @lru_cache(maxsize=256)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from datetime import date
 from functools import lru_cache
+from operator import attrgetter, itemgetter
 
 from msgspec.structs import replace
 
@@ -21,6 +22,8 @@ from stages.kb_enrich.work import Fallback, Work, await_index
 from stages.ports import Knowledge, Later
 
 _AFTER_PASSAGE = ("missing", "question", "warning", "notice")
+_PASSAGE = attrgetter("passage")
+_HOLDS = itemgetter("holds")
 
 
 class Explainer:
@@ -40,18 +43,26 @@ class Explainer:
         rule_ids = () if denied else _weightiest_first(evaluation)
         on = date.fromisoformat(case.as_of[:10])
         query = Query("", identity.tenant, book.language, on, ruleset["name"], rule_ids, ruleset["hash"])
-        model = self._model if settings.reword else None
         try:
             hits = None if parsed.question else self._knowledge.cached(query)
         except Exception:  # the search will meet the same fault, and record it
             hits = None
 
-        def drafted(found: Sequence[Hit]) -> tuple[Enriched, list[Clause]]:
-            reply, said = _draft(envelope, settings, book, clauses, found)
-            return credited(reply, [self._library.catalog.pinned(ruleset["hash"])], [h.passage for h in found]), said
+        if hits is not None and (self._model is None or not settings.reword):
+            return replace(envelope, enriched=self._drafted(envelope, settings, book, clauses, hits)[0])
+        return self._later(envelope, settings, book, clauses, query, hits)
 
-        if hits is not None and model is None:
-            return replace(envelope, enriched=drafted(hits)[0])
+    def _later(
+        self,
+        envelope: Envelope,
+        settings: DialogueSettings,
+        book: Phrasebook,
+        clauses: list[Clause],
+        query: Query,
+        hits: Sequence[Hit] | None,
+    ) -> Later:
+        parsed, evaluated, model = envelope.parsed, envelope.evaluated, self._model if settings.reword else None
+        assert parsed and evaluated
 
         def later() -> Envelope:
             if parsed.question:
@@ -66,30 +77,47 @@ class Explainer:
                     work.forget_tool_calls()
             except Fallback as fallback:
                 failure = fallback.reason
-            reply, said = drafted(found or ())
+            reply, said = self._drafted(envelope, settings, book, clauses, found or ())
             if failure is not None:
                 reply = replace(reply, fallback_reason_code=failure, kb_tool_called=False)
             if model is not None:
-                reply = _reworded(reply, said, evaluation.outcome, book.language, model, work)
+                reply = _reworded(reply, said, evaluated.evaluation.outcome, book.language, model, work)
             return replace(envelope, enriched=work.recorded(reply))
 
         return later
+
+    def _drafted(
+        self,
+        envelope: Envelope,
+        settings: DialogueSettings,
+        book: Phrasebook,
+        clauses: list[Clause],
+        hits: Sequence[Hit],
+    ) -> tuple[Enriched, list[Clause]]:
+        assert envelope.validated and envelope.validated.ruleset
+        reply, said = _draft(envelope, settings, book, clauses, hits)
+        program = self._library.catalog.pinned(envelope.validated.ruleset["hash"])
+        return credited(reply, (program,), map(_PASSAGE, hits)), said
 
 
 def _weightiest_first(evaluation: Evaluation) -> tuple[str, ...]:
     """An approval turns on the last test that was passed, and a denial on the first that was failed."""
     if evaluation.outcome == "needs_review":  # its reasons are for the reviewer: no rule has decided yet
         return ()
-    reasons = [reason for reason in evaluation.reasons if "subject" not in reason]
     is_eligible = evaluation.outcome == "eligible"
-    # Then come the rules for each person: first those that went the same way as the case.
-    personal = [reason for reason in evaluation.reasons if "subject" in reason]
-    personal.sort(key=lambda reason: reason.get("eligible") is not is_eligible)
-    if is_eligible:
-        reasons.reverse()
-    else:
-        reasons.sort(key=lambda reason: all(test["holds"] for test in reason.get("comparisons", ())))
-    return tuple(dict.fromkeys([reason["rule_id"] for reason in reasons + personal]))
+    # The rules for each person come after those of the case: first those that went the same way as the case.
+    first: list[str] = []
+    passed: list[str] = []
+    alike: list[str] = []
+    unlike: list[str] = []
+    for reason in evaluation.reasons:
+        if "subject" in reason:
+            (alike if reason.get("eligible") is is_eligible else unlike).append(reason["rule_id"])
+        elif is_eligible or not all(map(_HOLDS, reason.get("comparisons", ()))):
+            first.append(reason["rule_id"])
+        else:
+            passed.append(reason["rule_id"])
+    return tuple(dict.fromkeys([*(first[::-1] if is_eligible else first), *passed, *alike, *unlike]))
 
 
 def _draft(

@@ -1,6 +1,7 @@
 """The comparisons that decided, as sentences. "Over" and "under" come from the sign of the margin, not from a text."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 
 from rules.replies.templates import figures
 from rules.replies.templates.lines import Clause, same
@@ -18,6 +19,8 @@ class Comparisons:
     def __init__(self, source: Source, words: Vocabulary, structure: Structure) -> None:
         self._words, self._phrases = words, words.phrases
         self.own = {key: Template(text) for key, text in source.comparisons.items()}
+        self._by_value = any("=" in key for key in self.own)
+        self._template = lru_cache(maxsize=1024)(self._find_template)
         lines = (*source.results, *source.reasons)
         self._worded = {name for line in lines for name in (line.rule, line.function) if name}
         self._worded |= {key.removesuffix(".*") for key in self.own if key.endswith("*")}
@@ -29,12 +32,12 @@ class Comparisons:
         self._of_the_case -= {fact.name for fact in structure.conditions if fact.key}
 
     def say(self, reasons: list[Reason], clauses: list[Clause]) -> None:
-        said: dict[str, None] = {}
+        said: dict[Clause, None] = {}
         for text in self._sentences(reasons):
             if len(said) == MOST_LISTED:
                 break
-            said[text] = None
-        clauses += [("reason", text) for text in said]
+            said["reason", text] = None
+        clauses += said
 
     def _sentences(self, reasons: list[Reason]) -> Iterator[str]:
         """Built-in words explain the case, and a person who failed a rule for which the pack has no words."""
@@ -55,24 +58,23 @@ class Comparisons:
                     person = owner
                 if test["limit"] == _NO_LIMIT:  # a test that nobody can fail explains nothing
                     continue
-                template = self._template(test, reason, person)
+                value = test["value"] if self._by_value else ""
+                template = self._template(reason["rule_id"], reason.get("function"), test["name"], value, bool(person))
                 if template and not template.slots:
-                    yield from [template.head] if template.head else []
+                    if template.head:
+                        yield template.head
                 elif template or is_unexplained or not owner:
                     yield self._sentence(test, reason, template, person)
 
-    def _template(self, test: Comparison, reason: Reason, person: str) -> Template | None:
+    def _find_template(self, rule: str, function: str | None, name: str, value: str, person: bool) -> Template | None:
         """The pack's words for the value, or for the rule, or for the name, if they are about the right person."""
-        if not self.own:
-            return None
-        name = test["name"]
-        for key in _keys(reason["rule_id"], reason.get("function"), name, test["value"]):
+        for key in _keys(rule, function, name, value):
             if (template := self.own.get(key)) is None:
                 continue
             is_silent = not (template.head or template.slots)
             # Under a bare name, a text with no person is the applicant's: "Your age is…".
             may_be_anyones = is_silent or ("." in name and not key.endswith("*"))
-            if bool(person) if "person" in template.names else (may_be_anyones or not person):
+            if person if "person" in template.names else (may_be_anyones or not person):
                 return template
         return None
 

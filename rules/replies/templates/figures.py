@@ -27,7 +27,7 @@ def money(amount: str, currency: str) -> str:
 
 def to_the_cent(amount: str, currency: str, phrases: Mapping[str, Template]) -> str:
     """For a result. Nobody is paid a fraction of a cent, so $114.8145 is "about $114.81"."""
-    if len(amount.partition(".")[2].rstrip("0")) <= 2 or currency not in _SYMBOLS:
+    if "." not in amount[:-3] or len(amount.partition(".")[2].rstrip("0")) <= 2 or currency not in _SYMBOLS:
         return money(amount, currency)
     cents = Decimal(amount).quantize(Decimal("0.01"), ROUND_HALF_UP, Context(prec=MAX_PREC))
     return phrases["about"].fill({"amount": money(f"{cents or abs(cents):f}", currency)})

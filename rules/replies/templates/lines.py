@@ -17,6 +17,8 @@ Clause = tuple[Kind, str]
 
 _Place = tuple[int, ...]
 """An item's position in each list round it."""
+_OWN = frozenset(("title", "as_of"))
+"""Placeholders that are not outputs."""
 
 
 class Values(dict[str, str]):
@@ -50,8 +52,11 @@ class _Statement:
         self.scope = paths.in_scope(outputs, self.lists)
         self.names_person = "person" in self.template.names and "person" not in self.scope
         self.is_of_items = bool(self.lists) or self.names_person or line.passed is not None
-        self._is_fixed = not (self.template.slots or line.rule or line.function or line.assumed)
         names = (*self.template.names, *(self.plural.names if self.plural else ()))
+        self._output_slots = None
+        """For a line that needs no reason and names only outputs: each of them, with the text that follows it."""
+        if not (line.rule or line.function or line.assumed or self.plural) and self.scope.keys() - _OWN >= {*names}:
+            self._output_slots = [(self.scope[name], literal) for name, literal in self.template.slots]
         self._names = [name for name in dict.fromkeys(names) if not (self.names_person and name == "person")]
         self._tests = [
             (self.scope[name], wanted if isinstance(wanted, list) else [wanted], must_match)
@@ -64,8 +69,13 @@ class _Statement:
         records = (evaluation.outputs,)
         if self._tests and not self._holds(records):
             return None
-        if self._is_fixed:
-            return self.template.head
+        if self._output_slots is not None:
+            text = self.template.head
+            for (_, parts, path, condition), literal in self._output_slots:
+                if (word := words.word(path, condition, paths.value_at(evaluation.outputs, parts))) is None:
+                    return None
+                text = f"{text}{word}{literal}"
+            return text
         for _, reason in self._grounds(words, evaluation):
             if (values := self._values(words, as_of, records, reason)) is not None:
                 return self.template.fill(values)

@@ -10,7 +10,7 @@ import html
 import re
 from bisect import bisect_right
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 
 from stages.common.finding.normal import converter, normalise, offsets
 
@@ -19,14 +19,14 @@ Span = tuple[int, int]
 UNSPACED = "\u3040-\u30fa\u30fc\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"
 """The characters of Chinese and Japanese, as the inside of a character class."""
 
-_MARKUP = re.compile(
+_MARKUP = (
     r"<(?P<tag>/?[A-Za-z][A-Za-z0-9:-]*+)(?:[\s/][^<>]*+)?>|<!--[^<>]*+>|(?P<entity>&(?:amp;)?#?\w{1,32}+;)"
     r"|\[/?[bius]\]|\[|\](?:\([^\s()\[\]]*+\))?|\\(?=[!-/:-@\[-`])|\*[*_~`]*|_[*_~`]*|`[*_~`]*|~~[*_~`]*|\uff0a+"
 )
 _APART = frozenset(("td", "th", "tr", "li", "dt", "dd", "p", "div", "hr", "h1", "h2", "h3", "h4", "h5", "h6"))
 _BLANK = " \t\r\xa0\xad\u2000-\u200f\u202f\u2060\u3000\ufeff"
 _DIVIDERS = f"{_BLANK}./|+~\xb7\u2010-\u2015\u2022\u30fb\uff0d-\uff0f\uff5e-"
-_INSIDE_WORD = re.compile(  # it takes its first character before it looks back, since that scans much faster
+_INSIDE_WORD = (  # it takes its first character before it looks back, since that scans much faster
     rf"[\n{_DIVIDERS}](?:(?<=[{UNSPACED}][{_DIVIDERS}])[{_DIVIDERS}]*+(?=[{UNSPACED}])"
     rf"|(?:(?<=[{UNSPACED}][{_BLANK}])[{_BLANK}]*+\n?|(?<=[{UNSPACED}]\n))[{_BLANK}]*+(?=\w)"
     rf"|(?<=\w[{_BLANK}])[{_BLANK}]*+(?=[{UNSPACED}]))"
@@ -34,19 +34,22 @@ _INSIDE_WORD = re.compile(  # it takes its first character before it looks back,
 _CLUES = bytes(byte in b"<&[]\\*_`~\xe3\xe4\xe5\xe6\xe7\xe8\xe9\xf0" for byte in range(256))
 """A copy with none of these bytes has no markup, Chinese or Japanese."""
 
+_compiled = cache(re.compile)
+"""When first needed: a class of Chinese characters takes milliseconds to compile."""
+
 
 class _Rewrite:
     """A text with each match of a pattern replaced, and the way back."""
 
-    def __init__(self, source: str, pattern: re.Pattern[str], replace: Callable[[re.Match[str]], str] | str) -> None:
+    def __init__(self, source: str, pattern: str, replace: Callable[[re.Match[str]], str] | str) -> None:
         self._source, self._pattern, self._replace = source, pattern, replace
-        self.text = pattern.sub(replace, source)
+        self.text = _compiled(pattern).sub(replace, source)
 
     @cached_property
     def _changes(self) -> list[tuple[int, int, int, int]]:
         """For each: where it starts and ends in the new text, then in the source."""
         changes, shift = [(0, 0, 0, 0)], 0
-        for match in self._pattern.finditer(self._source):
+        for match in _compiled(self._pattern).finditer(self._source):
             start, end = match.span()
             length = len(self._replace if isinstance(self._replace, str) else self._replace(match))
             changes.append((start + shift, start + shift + length, start, end))
@@ -115,9 +118,9 @@ def forms_of(word: str) -> set[str]:
 
     The copy is simplified a character at a time. That leaves a few words apart, such as 了解 and 瞭解.
     """
-    if not re.search(f"[{UNSPACED}]", word):
+    if word.isascii() or not re.search(f"[{UNSPACED}]", word):
         return {word}
-    joined = _INSIDE_WORD.sub("", word)
+    joined = _compiled(_INSIDE_WORD).sub("", word)
     simplified = converter("tw2s").convert(joined)
     return {
         word,

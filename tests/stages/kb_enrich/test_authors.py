@@ -3,6 +3,7 @@
 import pytest
 
 from schemas.knowledge import Hit, Passage
+from stages.common.finding.contacts import contacts_in, may_hold_contacts
 from tests.support.replies import Desk, question
 
 RULES = """<ruleSet name="heating" version="1.0.0">
@@ -75,3 +76,28 @@ class OnePassage:
 )
 def test_a_passages_contacts_stay_unless_it_calls_them_a_persons(text, said):
     assert Desk(knowledge=OnePassage(text)).reply(question("Where is the office?")).text.startswith(said)
+
+
+@pytest.mark.parametrize(
+    "contact",
+    [
+        "555-0147",
+        "212, 555, 0147",
+        "(518) 555 . 0100",
+        "+44 20 7946 0958",
+        "\uff12\uff11\uff12-555-\u0660\u0661\u0664\u0667",
+        "212-<b>555</b>-0147",
+        "555&#45;0147",
+        "help&#64;agency.example",
+        "help%40agency.example",
+        "help\uff20agency.example",
+        "help [AT] agency.example",
+        "help at agency (dot) example",
+        "help at agency dot example",
+    ],
+)
+def test_the_quick_look_for_contacts_misses_no_spelling(contact):
+    text = f"Call {contact} today."
+    assert contacts_in(text, every=True)
+    assert may_hold_contacts(text)
+    assert not may_hold_contacts("Your benefit is $1,183 (7 CFR 273.10(e)(2)).")
