@@ -7,20 +7,16 @@ from pathlib import Path
 
 from decisis.inputs.columns import field_headed
 from decisis.inputs.json_rows import split_json
-from decisis.inputs.rows import BadRow, Filling, RowIds, filled
+from decisis.inputs.rows import Filling, RowIds, filled
 from decisis.inputs.table import read_table
 from decisis.inputs.text import Lines
 from schemas.errors import UsageError
-
-__all__ = ["BadRow", "read_json_values", "read_requests", "read_values"]
 
 JSON_LINES = (".jsonl", ".ndjson")
 _LINES_TO_SNIFF = 50
 
 
-def read_requests(
-    source: str | Path, program: str | None = None, metadata: Sequence[str] = ()
-) -> Iterator[bytes | BadRow]:
+def read_values(source: str | Path, program: str | None = None, metadata: Sequence[str] = ()) -> Iterator[bytes]:
     """Each request in a file, or in standard input for `-`, as the bytes of a JSON object.
 
     `metadata` names the columns, or the fields, that are the caller's own data. A faulty row comes too, for the parse
@@ -36,11 +32,6 @@ def read_requests(
             yield from (filled(value, filling) for _, value in split_json(lines, by_line=suffix in JSON_LINES))
         else:
             yield from read_table(lines, filling)
-
-
-def read_values(source: str | Path, program: str | None = None, metadata: Sequence[str] = ()) -> Iterator[bytes]:
-    """`read_requests`, with each bad row as a message that the parse stage refuses for the same cause."""
-    return (row.raw if isinstance(row, BadRow) else row for row in read_requests(source, program, metadata))
 
 
 def read_json_values(source: str | Path) -> Iterator[tuple[int, bytes]]:

@@ -105,7 +105,7 @@ class _Scanner:
             yield self._take("")
         elif self._in_array:
             cause = "The array has no closing bracket, so the file may have been cut short. Export it again."
-            yield line, bad_row(line, "", {}, ReasonCode.MALFORMED_INPUT, cause).raw
+            yield line, bad_row(line, "", {}, ReasonCode.MALFORMED_INPUT, cause)
 
     def _begins_another(self, piece: str) -> bool:
         return piece.lstrip().startswith("{") and (self._last not in ":,[" or _REQUEST_KEY.search(piece) is not None)

@@ -28,22 +28,13 @@ _KEPT_OF_A_BAD_ROW = 32 * 1024
 """Characters. Escaped, at six bytes each, they still fit in a request."""
 
 
-class BadRow(NamedTuple):
-    """A row whose fault only the file's reader can know."""
+def bad_row(line: int, text: str, names: dict[str, Any], code: ReasonCode, cause: str) -> bytes:
+    """A message that the parse stage refuses with this code and cause, which only the file's reader can know.
 
-    line: int
-    raw: bytes
-    """A message that holds the row, and that the parse stage refuses with this same code and message."""
-    request_id: str
-    code: ReasonCode
-    message: str
-
-
-def bad_row(line: int, text: str, names: dict[str, Any], code: ReasonCode, cause: str) -> BadRow:
-    """`names` holds whichever of `request_id`, `tenant`, `program` and `metadata` can be trusted."""
-    message = f"Line {line}: {cause}"
-    raw = dumps({**names, UNREADABLE_ROW: {"code": code, "message": message, "text": text[:_KEPT_OF_A_BAD_ROW]}})
-    return BadRow(line, raw, names.get("request_id", ""), code, message)
+    `names` holds whichever of `request_id`, `tenant`, `program` and `metadata` can be trusted.
+    """
+    fault = {"code": code, "message": f"Line {line}: {cause}", "text": text[:_KEPT_OF_A_BAD_ROW]}
+    return dumps({**names, UNREADABLE_ROW: fault})
 
 
 class RowIds:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from itertools import dropwhile, islice
 
 from decisis.inputs.columns import NAMES, TOO_LONG, Columns
-from decisis.inputs.rows import BadRow, Filling, bad_row
+from decisis.inputs.rows import Filling, bad_row
 from decisis.inputs.text import LONGEST_PIECE, Lines, as_bytes
 from rules.values.names import loose
 from schemas.codes import ReasonCode
@@ -24,7 +24,7 @@ _SIGNS_OF_BINARY = re.compile(rb"^|[\0-\x1f]")
 _TEXT_FORMULA = re.compile(r'="([^"]*)"')
 
 
-def read_table(lines: Lines, filling: Filling) -> Iterator[bytes | BadRow]:
+def read_table(lines: Lines, filling: Filling) -> Iterator[bytes]:
     csv.field_size_limit(max(csv.field_size_limit(), 2 * LONGEST_PIECE))
     found = _find_header(lines)
     if found is None:

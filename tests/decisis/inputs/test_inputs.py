@@ -8,7 +8,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from decisis.inputs import BadRow, read_requests, read_values
+from decisis.inputs import read_values
 from schemas.envelope import Envelope, Origin
 from schemas.errors import UsageError
 from schemas.limits import REQUEST_BYTES
@@ -39,7 +39,7 @@ def fates(path, program=None):
 
 
 def requests(path, program=None):
-    return [json.loads(value) for value in read_requests(path, program)]
+    return [json.loads(value) for value in read_values(path, program)]
 
 
 def test_a_table_gives_a_request_a_row_and_leaves_blank_cells_out(write):
@@ -79,7 +79,7 @@ VARIANTS = {
 
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_an_untidy_table_gives_the_clean_files_requests(write, variant):
-    assert list(read_requests(write(VARIANTS[variant], "untidy.csv"))) == list(read_requests(write(CSV)))
+    assert list(read_values(write(VARIANTS[variant], "untidy.csv"))) == list(read_values(write(CSV)))
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16", "utf-16-le", "utf-16-be"])
@@ -138,12 +138,10 @@ def test_a_quoted_cell_may_hold_line_breaks_and_delimiters(write):
 )
 def test_a_bad_row_stops_no_other_and_parse_refuses_it_for_the_same_cause(write, row, code, cause):
     path = write(f'request_id,income,rent\na,1,2\n{row}\nb,"3",4\nc,5,6\n')
-    bad = list(read_requests(path, "p"))[1]
-    assert isinstance(bad, BadRow)
-    assert (bad.line, bad.request_id, bad.code, cause in bad.message) == (3, "x", code, True)
     assert fates(path, "p") == ["a", code, "b", "c"]
     envelope = parsed(path, "p")[1]
-    assert (envelope.refusal.message, envelope.identity.request_id) == (bad.message, "x")
+    message = envelope.refusal.message
+    assert (message.startswith("Line 3: "), cause in message, envelope.identity.request_id) == (True, True, "x")
 
 
 def test_a_row_whose_tenant_is_uncertain_is_not_filed_under_the_default_one(write):
@@ -182,7 +180,7 @@ def test_every_layout_of_json_gives_the_same_requests(write, text, name):
 
 def test_a_line_that_needs_nothing_passes_byte_for_byte(write):
     lines = [b'{ "program":"p",  "request_id" : "a", "facts": {"x": 1.50} }', b'{"request_id": "\xff"', b"[1]", b"oops"]
-    assert list(read_requests(write(b"\n".join(lines)), "other")) == lines
+    assert list(read_values(write(b"\n".join(lines)), "other")) == lines
 
 
 @pytest.mark.parametrize("cut", range(1, len(A)))
@@ -210,7 +208,7 @@ def test_an_oversized_request_is_refused_and_still_fits_in_a_message(write, layo
 
 def test_a_test_case_is_a_request_once_the_program_is_given(write):
     line = '{"id": "c-1", "as_of": "2026-01-01", "note": "n", "facts": {"x": 1.10}, "expected": {"a": 1}}'
-    assert list(read_requests(write(line), "p")) == [
+    assert list(read_values(write(line), "p")) == [
         b'{"request_id":"c-1","as_of":"2026-01-01","facts":{"x": 1.10},"program":"p"}'
     ]
 
@@ -225,12 +223,12 @@ def test_filling_in_the_program_does_not_hide_a_repeated_key(write):
 )
 def test_a_file_that_holds_no_requests_is_a_usage_error(write, content, cause):
     with pytest.raises(UsageError, match=cause):
-        list(read_requests(write(content)))
+        list(read_values(write(content)))
 
 
 def test_a_missing_file_is_a_usage_error(tmp_path):
     with pytest.raises(UsageError, match=r"Cannot read .*No such file"):
-        list(read_requests(tmp_path / "absent.csv"))
+        list(read_values(tmp_path / "absent.csv"))
 
 
 @pytest.mark.timeout(20)
@@ -240,7 +238,7 @@ def test_a_request_on_a_pipe_is_given_before_the_pipe_closes(monkeypatch, text):
     with open(readable, "rb") as source, open(writable, "wb", buffering=0) as sink:
         monkeypatch.setattr(sys, "stdin", SimpleNamespace(buffer=source))
         sink.write(text.encode())
-        assert json.loads(next(read_requests("-")))["request_id"] == "a"
+        assert json.loads(next(read_values("-")))["request_id"] == "a"
 
 
 @pytest.mark.timeout(60)
@@ -299,7 +297,7 @@ def test_extra_fields_of_json_are_named_as_metadata_and_no_id_changes(write):
 @pytest.mark.parametrize(("name", "cause"), [("Notez", 'The nearest is "Notes"'), ("As Of Date", "request's as_of")])
 def test_metadata_must_name_a_column_that_is_no_request_field(write, name, cause):
     with pytest.raises(UsageError, match=cause):
-        list(read_requests(write("request_id,Notes,As Of Date\n"), "p", [name]))
+        list(read_values(write("request_id,Notes,As Of Date\n"), "p", [name]))
 
 
 @pytest.mark.parametrize("field", ['"asOf": "today"', '"effective": "2026-01-01"', '"tips": 9000', '"veteran": true'])
