@@ -16,7 +16,7 @@ class PublishedCatalog:
         self._control = control
         self._store = store
         self._programs: dict[str, Program] = {}
-        self._view = _View(self, ())
+        self._snapshot = _Snapshot(self, ())
 
     def state(self) -> State:
         return self._current().state
@@ -41,14 +41,14 @@ class PublishedCatalog:
             self._programs[ruleset_hash] = program
         return program
 
-    def _current(self) -> "_View":
-        events, view = self._control.poll(), self._view
-        if events is not view.events:
-            view = self._view = _View(self, events)
-        return view
+    def _current(self) -> "_Snapshot":
+        events, snapshot = self._control.poll(), self._snapshot
+        if events is not snapshot.events:
+            snapshot = self._snapshot = _Snapshot(self, events)
+        return snapshot
 
 
-class _View:
+class _Snapshot:
     """All that a request looks up, worked out once for each change of the control log."""
 
     def __init__(self, catalog: PublishedCatalog, events: tuple[ControlEvent, ...]) -> None:
@@ -56,12 +56,12 @@ class _View:
         self.state = state = State.of(events)
         self.trials = {scope: standing[-1].trial() for scope, standing in state.standing.items() if standing}
         self.live = {
-            tenant: _Live(catalog, {name: state.live(tenant, name)["hash"] for name in state.published})
+            tenant: _LivePrograms(catalog, {name: state.live(tenant, name)["hash"] for name in state.published})
             for tenant in {EVERY_TENANT, *(tenant for tenant, _ in self.trials)}
         }
 
 
-class _Live(Mapping[str, Program]):
+class _LivePrograms(Mapping[str, Program]):
     def __init__(self, catalog: PublishedCatalog, hashes: dict[str, str]) -> None:
         self._catalog = catalog
         self._hashes = hashes

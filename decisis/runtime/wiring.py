@@ -13,7 +13,7 @@ from stages.ports import Archive, Catalog, Gateway, Knowledge
 
 if TYPE_CHECKING:
     from decisis.runtime.catalog import PublishedCatalog
-    from decisis.runtime.knowledge import Added
+    from decisis.runtime.knowledge import StoredDocuments
     from decisis.runtime.tenants import Tenants
     from infra.clickhouse.store import Store
     from infra.kafka.control import ControlLog
@@ -23,14 +23,11 @@ if TYPE_CHECKING:
 
 class _Ports:
     assume = False
+    control: "ControlLog | None" = None
 
     @property
     def catalog(self) -> Catalog:
         raise NotImplementedError
-
-    @property
-    def control(self) -> "ControlLog | None":
-        return None
 
     @cached_property
     def tenants(self) -> "Tenants":
@@ -42,7 +39,7 @@ class _Ports:
         self.tenants.check(tenant, self._tenants_in_use)
 
     def _tenants_in_use(self) -> ChainMap[str, str]:
-        return ChainMap(self._added.owners(), self._key_holders)
+        return ChainMap(self._documents.owners(), self._key_holders)
 
     @cached_property
     def _key_holders(self) -> dict[str, str]:
@@ -57,10 +54,10 @@ class _Ports:
             return {}
 
     @cached_property
-    def _added(self) -> "Added":
-        from decisis.runtime.knowledge import Added
+    def _documents(self) -> "StoredDocuments":
+        from decisis.runtime.knowledge import StoredDocuments
 
-        return Added(self.control)
+        return StoredDocuments(self.control)
 
     @cached_property
     def gateway(self) -> Gateway:
@@ -89,14 +86,11 @@ class LocalPorts(_Ports):
 
         self._packs = Packs(rules)
         self.assume = assume
+        self.archive: Archive = _NoArchive()
 
     @property
     def catalog(self) -> Catalog:
         return self._packs
-
-    @property
-    def archive(self) -> Archive:
-        return _NoArchive()
 
 
 class _NoArchive:
@@ -105,15 +99,13 @@ class _NoArchive:
 
 
 class ServicePorts(_Ports):
+    control: "ControlLog"
+
     def __init__(self, settings: Settings) -> None:
         from infra.kafka.control import ControlLog
 
         self._settings = settings
-        self._control = ControlLog(settings)
-
-    @property
-    def control(self) -> "ControlLog":
-        return self._control
+        self.control = ControlLog(settings)
 
     @cached_property
     def archive(self) -> "Store":
@@ -132,4 +124,4 @@ class ServicePorts(_Ports):
         return super()._tenants_in_use().new_child(rolling)
 
     def close(self) -> None:
-        self._control.close()
+        self.control.close()

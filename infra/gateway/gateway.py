@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from infra.breaker import Breaker
 from infra.gateway.config import AnySource, HttpSource, SqlSource
-from infra.gateway.mapping import Rubbish, fields_of, strike
+from infra.gateway.mapping import InvalidResponse, fields_of, strike
 from infra.gateway.threads import Threads
 from infra.gateway.transport import Deadline, Prepared, Reply, Transport, Unsendable
 from schemas.errors import UsageError
@@ -27,10 +27,10 @@ class Gateway:
 
     def __init__(self, sources: Mapping[str, AnySource]) -> None:
         self._threads = Threads()
-        self._lines: dict[str, _Line] = {}
+        self._sources: dict[str, _GuardedSource] = {}
         for name, source in sources.items():
             try:
-                self._lines[name] = _Line(source, _transport(source), self._threads)
+                self._sources[name] = _GuardedSource(source, _transport(source), self._threads)
             except UsageError as error:
                 raise UsageError(f"The source {name!r} cannot be used: {error}.") from None
 
@@ -41,17 +41,17 @@ class Gateway:
 
     def close(self) -> None:
         """Drop idle connections."""
-        for line in self._lines.values():
-            line.transport.close()
+        for each in self._sources.values():
+            each.transport.close()
 
     def _answer(self, call: SourceCall, need: Need) -> Answer:
-        if (line := self._lines.get(call.source)) is None:
+        if (source := self._sources.get(call.source)) is None:
             detail = f"no source named {call.source!r} is configured; add it to DECISIS_SOURCES_FILE"
             return _unsent(call, Reply("unavailable", detail=detail))
-        return line.answer(call, need)
+        return source.answer(call, need)
 
 
-class _Line:
+class _GuardedSource:
     """One source, with all that protects us from it and it from us."""
 
     def __init__(self, source: AnySource, transport: Transport, threads: Threads) -> None:
@@ -87,7 +87,7 @@ class _Line:
         if reply.status == "ok":
             try:
                 fields = fields_of(reply.body, self.source, secrets)
-            except Rubbish as error:
+            except InvalidResponse as error:
                 reply = Reply("invalid", reply.body, str(error))
         response = strike(secrets, reply.body.decode(errors="replace"))
         answer = Answer(

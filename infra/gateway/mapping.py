@@ -8,7 +8,7 @@ from schemas.errors import Refused
 from schemas.strict_json import read_json
 
 
-class Rubbish(Exception):
+class InvalidResponse(Exception):
     """The response is not what the source is said to give. The message holds no value of the response."""
 
 
@@ -16,17 +16,17 @@ def fields_of(body: bytes, source: Source, secrets: list[str]) -> dict[str, Any]
     try:
         document = read_json(body)
     except Refused as error:
-        raise Rubbish(f"the response cannot be read: {error}") from None
+        raise InvalidResponse(f"the response cannot be read: {error}") from None
     if not source.fields:
         if not isinstance(document, dict):
-            raise Rubbish("the response is not a JSON object")
+            raise InvalidResponse("the response is not a JSON object")
         return {name: _plain(value, secrets) for name, value in document.items()}
     fields = {}
     for name, path in source.fields.items():
         if (value := _at(document, path)) is not None:
             fields[name] = _plain(value, secrets)
         elif name not in source.optional:
-            raise Rubbish(f"the response has no value at {path!r}")
+            raise InvalidResponse(f"the response has no value at {path!r}")
     return fields
 
 

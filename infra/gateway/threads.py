@@ -5,35 +5,14 @@ In an executor, work would wait while its budget ran, and a hung call would keep
 
 import threading
 from collections.abc import Callable
+from concurrent.futures import Future
 from queue import Empty, SimpleQueue
-from typing import Any, Generic, TypeVar
+from typing import Any, TypeVar
 
 T = TypeVar("T")
+_Job = tuple[Callable[[], Any], Future[Any]]
 
 _IDLE_SECONDS = 30
-
-
-class Job(Generic[T]):
-    def __init__(self, work: Callable[[], T]) -> None:
-        self._work = work
-        self._error: Exception | None = None
-        self._running = threading.Lock()
-        self._running.acquire()
-
-    def run(self) -> None:
-        try:
-            self._value = self._work()
-        except Exception as error:
-            self._error = error
-        self._running.release()
-
-    def result(self, timeout: float = -1) -> T:
-        """Raises `TimeoutError` if the time runs out. Ask once."""
-        if not self._running.acquire(timeout=timeout):
-            raise TimeoutError
-        if self._error is not None:
-            raise self._error
-        return self._value
 
 
 class Threads:
@@ -42,15 +21,15 @@ class Threads:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._idle = 0
-        self._jobs: SimpleQueue[Job[Any]] = SimpleQueue()
+        self._jobs: SimpleQueue[_Job] = SimpleQueue()
 
-    def start(self, work: Callable[[], T]) -> Job[T]:
-        job = Job(work)
+    def start(self, work: Callable[[], T]) -> Future[T]:
+        future: Future[T] = Future()
         if self._take_idle():
-            self._jobs.put(job)
+            self._jobs.put((work, future))
         else:
-            threading.Thread(target=self._serve, args=(job,), name="gateway-call", daemon=True).start()
-        return job
+            threading.Thread(target=self._serve, args=(work, future), name="gateway-call", daemon=True).start()
+        return future
 
     def _take_idle(self) -> bool:
         with self._lock:
@@ -58,14 +37,17 @@ class Threads:
             self._idle -= found
         return found
 
-    def _serve(self, job: Job[Any]) -> None:
+    def _serve(self, work: Callable[[], T], future: Future[T]) -> None:
         while True:
-            job.run()
+            try:
+                future.set_result(work())
+            except Exception as error:
+                future.set_exception(error)
             with self._lock:
                 self._idle += 1
             try:
-                job = self._jobs.get(timeout=_IDLE_SECONDS)
+                work, future = self._jobs.get(timeout=_IDLE_SECONDS)
             except Empty:
                 if self._take_idle():
                     return
-                job = self._jobs.get()  # This thread was counted on just as it gave up.
+                work, future = self._jobs.get()  # This thread was counted on just as it gave up.

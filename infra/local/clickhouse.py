@@ -1,14 +1,12 @@
 """A local ClickHouse server, with the same logins and grants as the compose file."""
 
-import http.client
 from collections.abc import Mapping
-from contextlib import closing
 from pathlib import Path
 
 from infra.clickhouse import access
 from infra.local import software
 from infra.local.files import write_private
-from infra.local.processes import python_module
+from infra.local.processes import answers_http, python_module
 from infra.local.service import Service
 from infra.local.state import HOST
 
@@ -46,12 +44,7 @@ class ClickHouse(Service):
 
     def answers(self) -> bool:
         login = {"X-ClickHouse-User": access.ADMIN, "X-ClickHouse-Key": self._password(access.ADMIN)}
-        try:
-            with closing(http.client.HTTPConnection(HOST, self.port, timeout=5)) as connection:
-                connection.request("GET", "/?query=SELECT+1", headers=login)
-                return connection.getresponse().read() == b"1\n"
-        except (OSError, http.client.HTTPException):
-            return False
+        return answers_http(f"{HOST}:{self.port}", "/?query=SELECT+1", login)
 
     def _password(self, login: str) -> str:
         return self.state.password(f"clickhouse-{login}")

@@ -1,12 +1,13 @@
 """Background processes that outlive the command that started them, and can be found again safely."""
 
+import http.client
 import os
 import signal
 import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 
 import psutil
@@ -29,6 +30,16 @@ def wait_until(condition: Callable[[], bool], seconds: float) -> bool:
             return False
         time.sleep(0.05)
     return True
+
+
+def answers_http(address: str, path: str, headers: Mapping[str, str] | None = None) -> bool:
+    """Whether a GET of `host:port` succeeds. `urllib` would send it through a proxy of the environment."""
+    try:
+        with closing(http.client.HTTPConnection(address, timeout=5)) as connection:
+            connection.request("GET", path, headers=headers or {})
+            return connection.getresponse().status == 200
+    except (OSError, http.client.HTTPException):
+        return False
 
 
 def _birth(pid: int) -> str | None:

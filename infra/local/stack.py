@@ -96,7 +96,7 @@ class LocalStack:
             list(pool.map(Service.launch, services))
 
 
-def stop_services(home: Path, grace: float = STOP_SECONDS) -> int:
+def stop_services(home: Path) -> int:
     """Stops a home's servers, even if its state file is damaged. Returns how many were running."""
     if not service_records(home).is_dir():
         return 0
@@ -104,7 +104,7 @@ def stop_services(home: Path, grace: float = STOP_SECONDS) -> int:
         daemons = _daemons(home)
         running = sum(1 for daemon in daemons if daemon.pid)
         (home / STACK_FILE).unlink(missing_ok=True)
-        stop_all(daemons, grace)
+        stop_all(daemons, STOP_SECONDS)
     return running
 
 

@@ -27,46 +27,44 @@ def _log(message: str) -> None:
     print(datetime.now(UTC).isoformat(timespec="milliseconds"), message, flush=True)
 
 
-class _Watch:
-    def __init__(self, slot: SupervisedWorker) -> None:
-        self._slot = slot
-        self._started: float | None = time.monotonic() if slot.daemon.pid else None
+class _Restarter:
+    def __init__(self, worker: SupervisedWorker) -> None:
+        self._worker = worker
+        self._started: float | None = time.monotonic() if worker.daemon.pid else None
         self._due = 0.0
         self._streak = 0
 
     def check(self, now: float) -> None:
-        slot = self._slot
-        if slot.daemon.pid:
+        worker = self._worker
+        if worker.daemon.pid:
             return
         if self._started is not None:
             self._streak = 1 if now - self._started > STEADY_SECONDS else self._streak + 1
             self._started = None
             self._due = now + delay_after(self._streak)
-            _log(f"{slot.name} exited; starting it again in {delay_after(self._streak):g} s")
-            slot.count_exit()
+            _log(f"{worker.name} exited; starting it again in {delay_after(self._streak):g} s")
+            worker.count_exit()
         elif now >= self._due:
             self._started = now
-            slot.spawn()
-            _log(f"{slot.name} started as process {slot.daemon.pid}")
+            worker.spawn()
+            _log(f"{worker.name} started as process {worker.daemon.pid}")
 
 
 def supervise(home: Path) -> None:
     signals: list[int] = []
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda received, _: signals.append(received))
-    workers = Workers(home)
-    slots = workers.slots()
-    watches = [_Watch(slot) for slot in slots]
+    restarters = {worker: _Restarter(worker) for worker in Workers(home).slots()}
     while not signals:
-        for slot, watch in zip(slots, watches, strict=True):
+        for worker, restarter in restarters.items():
             try:
-                watch.check(time.monotonic())
-                rotate(slot.log)
+                restarter.check(time.monotonic())
+                rotate(worker.log)
             except OSError as error:  # A full disk must not end the supervision of the others.
-                print(f"{slot.name}: {error}", file=sys.stderr)
+                print(f"{worker.name}: {error}", file=sys.stderr)
         time.sleep(0.25)
     _log("draining the workers")
-    stop_all((slot.daemon for slot in slots), DRAIN_SECONDS)
+    stop_all((worker.daemon for worker in restarters), DRAIN_SECONDS)
 
 
 if __name__ == "__main__":

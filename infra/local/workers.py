@@ -1,10 +1,8 @@
 """Starts, inspects and stops a home's supervised workers."""
 
 import hashlib
-import http.client
 import json
 from collections.abc import Mapping, Sequence
-from contextlib import closing
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -12,7 +10,7 @@ import msgspec
 
 from infra.local.errors import StartFailed
 from infra.local.files import log_tail, write_private
-from infra.local.processes import Daemon, python_module, stop_all, wait_until
+from infra.local.processes import Daemon, answers_http, python_module, stop_all, wait_until
 
 DRAIN_SECONDS = 30
 READY_SECONDS = 180
@@ -88,7 +86,7 @@ class Workers:
         if plan != self._stored_plan():
             self.stop()
             write_private(self._plan_file, msgspec.json.encode(plan))
-        exits_before = {slot.name: slot.exits for slot in self.slots()}
+        exits_before = {each.name: each.exits for each in self.slots()}
         supervised, from_nothing = bool(self.supervisor.pid), not self.running()
         try:
             if not supervised:
@@ -118,14 +116,14 @@ class Workers:
         def all_ready() -> bool:
             if not self.supervisor.pid:
                 raise StartFailed(f"The supervisor exited. {log_tail(self._log)}")
-            for slot in waiting:
-                if slot.exits >= exits_before[slot.name] + 2:
-                    raise StartFailed(f"The worker {slot.name} keeps exiting. {log_tail(slot.log)}")
-            waiting[:] = [slot for slot in waiting if not slot.is_ready()]
+            for each in waiting:
+                if each.exits >= exits_before[each.name] + 2:
+                    raise StartFailed(f"The worker {each.name} keeps exiting. {log_tail(each.log)}")
+            waiting[:] = [each for each in waiting if not each.is_ready()]
             return not waiting
 
         if not wait_until(all_ready, READY_SECONDS):
-            names = ", ".join(slot.name for slot in waiting)
+            names = ", ".join(each.name for each in waiting)
             raise StartFailed(f"Not ready after {READY_SECONDS} s: {names}. {log_tail(waiting[0].log)}")
 
     def _daemons(self) -> list[Daemon]:
@@ -146,9 +144,6 @@ def _forget_address(run: Path, pid: int | None) -> None:
 
 def _answers_ready(address: Path) -> bool:
     try:
-        url = urlsplit(json.loads(address.read_bytes())["url"])
-        with closing(http.client.HTTPConnection(url.netloc, timeout=5)) as connection:
-            connection.request("GET", "/ready")
-            return connection.getresponse().status == 200
-    except (OSError, ValueError, http.client.HTTPException):
+        return answers_http(urlsplit(json.loads(address.read_bytes())["url"]).netloc, "/ready")
+    except (OSError, ValueError):
         return False

@@ -64,12 +64,12 @@ class WorkerHealth:
 class HealthServer(ThreadingHTTPServer):
     """Serves /live, /ready and /metrics from a thread of its own."""
 
-    def __init__(self, host: str, port: int, pulses: Sequence[WorkerHealth]) -> None:
+    def __init__(self, host: str, port: int, workers: Sequence[WorkerHealth]) -> None:
         try:
             super().__init__((host, port), _Requests)
         except OSError as error:
             raise UsageError(f"Cannot serve health on {host}:{port} (DECISIS_HEALTH_PORT): {error.strerror}") from None
-        self.pulses = pulses
+        self.workers = workers
         self.url = f"http://{'127.0.0.1' if host == '0.0.0.0' else host}:{self.server_port}"
         threading.Thread(target=self.serve_forever, name="health", daemon=True).start()
 
@@ -86,9 +86,7 @@ class _Requests(BaseHTTPRequestHandler):
         path = self.path.partition("?")[0]
         check = {"/live": WorkerHealth.why_not_live, "/ready": WorkerHealth.why_not_ready}.get(path)
         if check is not None:
-            faults = {
-                worker_health.name: fault for worker_health in self.server.pulses if (fault := check(worker_health))
-            }
+            faults = {worker.name: fault for worker in self.server.workers if (fault := check(worker))}
             self._send(
                 503 if faults else 200, "application/json", json.dumps({"ok": not faults, "faults": faults}).encode()
             )

@@ -33,14 +33,14 @@ _RECHECK_SECONDS = 0.5
 def knowledge_base(
     catalog: Catalog, tenants: Callable[[str], TenantSettings], control: "ControlLog | None" = None
 ) -> KnowledgeBase:
-    return KnowledgeBase(catalog, tenants, Added(control).passages, MiniLM())
+    return KnowledgeBase(catalog, tenants, StoredDocuments(control).passages, MiniLM())
 
 
-class Added:
+class StoredDocuments:
     """What `kb add` has stored, followed as it changes."""
 
     def __init__(self, control: "ControlLog | None") -> None:
-        self._source = _Home() if control is None else _Topic(control)
+        self._source = _FolderReader() if control is None else _TopicReader(control)
         self._known: tuple[list[Document], tuple[Passage, ...], dict[str, str]] = ([], (), {})
 
     def passages(self) -> Sequence[Passage]:
@@ -59,7 +59,7 @@ class Added:
 
 
 def documents(control: "ControlLog | None") -> list[Document]:
-    return (_Home() if control is None else _Topic(control)).documents()
+    return (_FolderReader() if control is None else _TopicReader(control)).documents()
 
 
 def store(new: Sequence[Document], control: "ControlLog | None", record: Callable[[], None] | None = None) -> None:
@@ -93,7 +93,7 @@ def _latest(history: Iterable[Document]) -> list[Document]:
     return [document for _, document in sorted(by_name.items()) if document.passages]
 
 
-class _Home:
+class _FolderReader:
     def __init__(self) -> None:
         self._folder = _folder()
         self._due = 0.0
@@ -120,7 +120,7 @@ class _Home:
             raise UsageError(f"{path} is not a stored document ({error}). Delete it, and `kb add` again.") from None
 
 
-class _Topic:
+class _TopicReader:
     def __init__(self, control: "ControlLog") -> None:
         self._control = control
         self._known: tuple[object, int, list[Document]] = (None, 0, [])

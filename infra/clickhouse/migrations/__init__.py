@@ -14,15 +14,12 @@ from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 from string import Template
-from typing import TYPE_CHECKING
 
 from infra.clickhouse.access import restricted_database
 from infra.clickhouse.client import Client, QueryError
+from infra.settings import Settings, required
 from schemas.errors import UsageError
 from schemas.jsonio import dumps
-
-if TYPE_CHECKING:
-    from infra.settings import Settings
 
 FOLDER = Path(__file__).parent
 
@@ -120,10 +117,8 @@ def altered_views(client: Client, *, restricted: bool = False) -> list[str]:
     return sorted(altered or (view for view in wanted if not keeps_its_columns(view)))
 
 
-def migrate(settings: "Settings", dry_run: bool = False) -> list[str]:
+def migrate(settings: Settings, dry_run: bool = False) -> list[str]:
     """Bring the database up to date, as the administrator. Returns the names of the files applied, or due."""
-    from infra.settings import required
-
     url = required(settings.clickhouse_admin_url, "DECISIS_CLICKHOUSE_ADMIN_URL").get_secret_value()
     admin = Client(url, settings.clickhouse_ca_file, select_database=False)
     due = _due(admin)

@@ -25,7 +25,7 @@ def texts(added):
 
 
 def test_a_running_reader_follows_the_home_and_keeps_its_object_between_changes():
-    added = knowledge.Added(None).passages
+    added = knowledge.StoredDocuments(None).passages
     assert added() == ()
     knowledge.store([document("../a", "old", "older"), document("../a", "own", tenant="t")], None)
     eventually(lambda: texts(added) == ["old", "older", "own"], 5)
@@ -52,7 +52,7 @@ def test_a_reader_of_the_control_topic_takes_the_largest_document_and_passes_ove
     from infra.kafka.control import ControlLog
 
     writer, reader = ControlLog(migrated.settings), ControlLog(migrated.settings)
-    added = knowledge.Added(reader).passages
+    added = knowledge.StoredDocuments(reader).passages
     large = "x" * (knowledge.DOCUMENT_BYTES - 200)
     knowledge.store([document("a", large)], writer)
     eventually(lambda: texts(added) == [large])
