@@ -120,7 +120,7 @@ class Checker:
         if kind in ("number", "date", "text", "true", "false"):
             return _constant(kind, syntax.text)
         if kind in ("name", "field", "index"):
-            return comparisons.flag(self._reference(syntax, scope), syntax, scope)
+            return comparisons.flag(self, self._reference(syntax, scope), syntax, scope)
         if kind == "otherwise":
             return self._otherwise(syntax, scope)
         if kind in LOOPS:

@@ -27,12 +27,16 @@ def is_in(item: Any, items: Any) -> bool:
     return item in items
 
 
-def flag(node: Node, syntax: Syntax, scope: Scope) -> Node:
+def flag(checker: "Checker", node: Node, syntax: Syntax, scope: Scope) -> Node:
     """A boolean fact is a reason in itself."""
     inner = node.body if isinstance(node, tree.UnlessNone) else node
     if not isinstance(inner, tree.Field | tree.Fact) or node.type.kind != "BOOLEAN" or node.type.optional:
         return node
-    return _comparison(scope, syntax, "==", operator.eq, BOOLEAN, node, TRUE)
+    return _comparison(scope, syntax, "==", operator.eq, BOOLEAN, node, TRUE, _is_cell(checker, inner))
+
+
+def _is_cell(checker: "Checker", node: Node) -> bool:
+    return isinstance(node, tree.Field) and node.origin in checker.pack.tables
 
 
 def compare(checker: "Checker", syntax: Syntax, left: Node, right: Node, scope: Scope) -> Node:
@@ -53,7 +57,7 @@ def compare(checker: "Checker", syntax: Syntax, left: Node, right: Node, scope: 
         left, type_ = operations.apply(Type("STRING", optional=True), operations.some_or_none, left), Type("STRING")
     check_values(checker, left.type, right.type, isinstance(right, Const))
     right = operations.widen(right, type_) if isinstance(right, Const) else right
-    return _comparison(scope, measured, mark, _TESTS[mark], type_, left, right)
+    return _comparison(scope, measured, mark, _TESTS[mark], type_, left, right, with_none and _is_cell(checker, left))
 
 
 def member(checker: "Checker", syntax: Syntax, item: Node, items: Node, scope: Scope) -> Node:
@@ -131,12 +135,19 @@ def whose(node: Node) -> str:
 
 
 def _comparison(
-    scope: Scope, measured: Syntax, mark: str, test: Callable[[Any, Any], bool], type_: Type, left: Node, right: Node
+    scope: Scope,
+    measured: Syntax,
+    mark: str,
+    test: Callable[[Any, Any], bool],
+    type_: Type,
+    left: Node,
+    right: Node,
+    policy: bool = False,
 ) -> Node:
     secret = left.secret or right.secret
     name, first_name = names(left, measured)
     cited = scope.ground.first_reading or scope.ground
     first = replace(cited, group=cited.key, name=first_name, operator=mark, type=type_, secret=secret)
     ground = replace(first, reason=scope.ground.reason, group=scope.ground.group, name=name, first_reading=first)
-    ground = replace(ground, restricted=scope.restricted)
+    ground = replace(ground, restricted=scope.restricted, policy=policy)
     return tree.Compare(BOOLEAN, secret, ground, test, left, right, scope.subject, whose(left))

@@ -55,7 +55,7 @@ def _add(why: Why, found: dict[tuple[str, str], Any], private: Private) -> None:
             reason = found[ground.group, person] = ground.reason.copy()
             if person:
                 reason["subject"] = person
-        if type_ is None:
+        if type_ is None or (ground.policy and _has_better(why, ground.group, subject)):
             continue
         if (type_.optional or type_.unlimited) and not {NONE, NO_LIMIT}.isdisjoint((measured, limit)):
             comparison = _in_words(ground, type_, measured, limit, holds)
@@ -73,6 +73,11 @@ def _add(why: Why, found: dict[tuple[str, str], Any], private: Private) -> None:
             reason["comparisons"] = [comparison]
         elif comparison not in reason["comparisons"]:
             reason["comparisons"].append(comparison)
+
+
+def _has_better(why: Why, group: str, subject: str) -> bool:
+    """Whether the reason has a comparison that is about the case."""
+    return any(each[0].group == group and each[4] == subject and each[0].name and not each[0].policy for each in why)
 
 
 def step(key: str, results: dict[str, Any], status: str, subject: str) -> StepRow:

@@ -35,6 +35,8 @@ class Ground(Struct, frozen=True, eq=False):
     secret: bool = False
     restricted: bool = False
     """The caller sees it and restricted auditors do not: even which plain test decided can tell of a secret."""
+    policy: bool = False
+    """It asks a table whether a test applies, and so says nothing about the case."""
     first_reading: "Ground | None" = None
     """How the first release cited and named it, which its stored decisions keep."""
 

@@ -209,3 +209,16 @@ def test_a_misspelt_key_does_not_quietly_take_the_row_for_the_rest(table, key, r
         'TYPE_ERROR: The row at r.xml:3 has "Tx", but this value is spelt "TX".'
     ]
     assert errors(pack(state, table.replace("Tx", "TX"), rule("a < t(state)"))) == []
+
+
+@pytest.mark.parametrize(
+    ("offered", "names", "first_names"),
+    [("true", ["a"], ["t.offered", "a"]), ("false", ["t.offered"], ["t.offered"])],
+)
+def test_a_boolean_cell_is_a_reason_only_if_it_decided_alone(offered, names, first_names):
+    columns = '<column name="offered" type="BOOLEAN"/><column name="most" type="AMOUNT"/>'
+    table = f'<table name="t"><key name="k" type="INTEGER"/>{columns}<row>1 | {offered} | 5</row></table>'
+    files = pack(table, rule("eligible = t(1).offered and a <= t(1).most"))
+    for expected, options in ((names, {}), (first_names, {"reading": FIRST_READING})):
+        (reason,) = decide(files, {"a": 3}, **options).reasons
+        assert [each["name"] for each in reason["comparisons"]] == expected
