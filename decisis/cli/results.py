@@ -16,8 +16,11 @@ if TYPE_CHECKING:
 
 _COLOURS = {"eligible": "green", "ineligible": "yellow", "rejected": "red"}
 _MOST_LISTED = 8
+_FRAME, _GAP, _WIDEST_CELL = 4, 2, 24
 
-_Records = list[dict[str, Any]]
+_Columns = dict[str, list[str]]
+_Row = tuple[str, str | list[str] | _Columns]
+"""A label, and its text, entries or table."""
 
 
 def print_results(results: Iterable[Result], as_json: bool) -> None:
@@ -40,48 +43,78 @@ def panel(result: Result) -> "RenderableType":
     from rich.table import Table
     from rich.text import Text
 
-    grid = Table.grid(padding=(0, 2))
+    rows = [(plain(label), content) for label, content in _rows(result) if content]
+    width = min(console().width, 110)
+    room = width - _FRAME - max(len(label) for label, _ in rows) - _GAP
+    grid = Table.grid(padding=(0, _GAP))
     grid.add_column(style="dim", no_wrap=True)
     grid.add_column(overflow="fold")
-    for label, content in _rows(result):
-        if content:
-            grid.add_row(plain(label), Text(plain(content)) if isinstance(content, str) else _table(content))
+    for label, content in rows:
+        if isinstance(content, dict):
+            for at, table in enumerate(_tables(content, room)):
+                grid.add_row("" if at else label, table)
+        else:
+            grid.add_row(label, Text(plain(content if isinstance(content, str) else _filled(content, room))))
     colour = _COLOURS.get(result["outcome"], "cyan")
     title = Text.assemble(plain(result["request_id"] or "(no request_id)"), ": ", (result["outcome"], f"bold {colour}"))
-    return Panel(grid, title=title, title_align="left", border_style=colour, width=min(console().width, 110))
+    return Panel(grid, title=title, title_align="left", border_style=colour, width=width)
 
 
-def _table(records: _Records) -> "RenderableType":
+def _filled(entries: list[str], room: int) -> str:
+    """Lines that break between entries."""
+    lines = entries[:1]
+    for entry in entries[1:]:
+        if len(f"{lines[-1]}, {entry},") <= room:
+            lines[-1] += f", {entry}"
+        else:
+            lines.append(entry)
+    return ",\n".join(lines)
+
+
+def _tables(columns: _Columns, room: int) -> Iterator["RenderableType"]:
+    """Columns that do not fit go into another table, beside the first column again."""
+    from rich.cells import cell_len
     from rich.table import Column, Table
     from rich.text import Text
 
-    names = [*dict.fromkeys(name for record in records for name in record)]
-    columns = (Column(Text(plain(name.replace("_", " "))), overflow="fold") for name in names)
-    table = Table(*columns, box=None, pad_edge=False, header_style="underline")
-    for record in records:
-        table.add_row(*(Text(plain(_short(record[name])) if name in record else "?") for name in names))
-    return table
+    widths = {}
+    for name, cells in columns.items():
+        texts = [plain(text) for text in (name, *cells)]
+        longest_word = max(cell_len(word) for text in texts for word in text.split(" "))
+        widths[name] = min(max(longest_word, min(max(map(cell_len, texts)), _WIDEST_CELL)), max(room // 2 - 1, 1))
+    first, *others = columns
+    parts = [[first]]
+    for name in others:
+        if parts[-1][1:] and sum(widths[each] + _GAP for each in parts[-1]) + widths[name] > room:
+            parts.append([first])
+        parts[-1].append(name)
+    for names in parts:
+        heads = (Column(Text(plain(name.replace("_", " "))), width=widths[name], overflow="fold") for name in names)
+        table = Table(*heads, box=None, padding=(0, _GAP, 0, 0), pad_edge=False, header_style="underline")
+        for row in zip(*(columns[name] for name in names), strict=True):
+            table.add_row(*(Text(plain(cell)) for cell in row))
+        yield table
 
 
-def _rows(result: Result) -> list[tuple[str, str | _Records]]:
-    metadata = "metadata", ", ".join(f"{name} = {value}" for name, value in result["metadata"].items())
+def _rows(result: Result) -> list[_Row]:
+    metadata = "metadata", [f"{name} = {value}" for name, value in result["metadata"].items()]
     if result["outcome"] == "rejected":
         return [("code", f"{result['reason_code']} at {result['stage']}"), ("cause", result["message"]), metadata]
     ruleset = result["ruleset"]
     return [
         ("rules", f"{ruleset['name']} {ruleset['version']}, as of {result['as_of']}" if ruleset else ""),
-        *_outputs("outputs", result["outputs"]),
+        *_outputs("outputs", result["outputs"], []),
         (
             "periods",
             "\n".join(f"{p['from'] or '...'} to {p['to'] or '...'}: {p['outcome']}" for p in result["periods"]),
         ),
-        ("missing", ", ".join(result["missing"])),
-        ("assumed", _assumed(result.get("assumed", []))),
+        ("missing", result["missing"]),
         ("review", result["review_reason"] or ""),
         ("denied", result["denial_reason"] or ""),
         ("reasons", "\n".join(_reasons(result["reasons"]))),
         ("warnings", "\n".join(f"{w['code']}: {w['message']}" for w in result["warnings"])),
         ("reply", "".join(segment["text"] for segment in result["segments"])),
+        ("assumed", _assumed(result.get("assumed", []))),
         metadata,
         ("trace", result["trace_id"]),
     ]
@@ -91,17 +124,39 @@ def _is_records(value: Any) -> bool:
     return isinstance(value, list) and bool(value) and all(isinstance(item, dict) for item in value)
 
 
-def _outputs(label: str, outputs: dict[str, Any]) -> Iterator[tuple[str, str | _Records]]:
+def _outputs(label: str, outputs: dict[str, Any], shown: list[_Columns]) -> Iterator[_Row]:
     """Single values on one row, and a table for each list of records. A called program's result has rows of its own."""
-    yield label, ", ".join(f"{name} = {_short(value)}" for name, value in outputs.items() if not _is_records(value))
+    single = {name: value for name, value in outputs.items() if value != [] and not _is_records(value)}
+    yield label, [f"{name} = {_short(value)}" for name, value in single.items()]
     for name, value in outputs.items():
         if _is_records(value) and all({"program", "outcome"} <= item.keys() for item in value):
             for item in value:
-                needs = f", missing {_short(item['missing'])}" if item.get("missing") else ""
-                yield str(item["program"]), f"{item['outcome']}{needs}"
-                yield from _outputs("", item.get("outputs") or {})
+                yield (
+                    str(item["program"]),
+                    [item["outcome"], *(f"missing {fact}" for fact in _first(item.get("missing", [])))],
+                )
+                its_own: list[_Columns] = []
+                yield from _outputs("", item.get("outputs") or {}, its_own)
+                shown += its_own
         elif _is_records(value):
-            yield name if label else f"  {name}", value
+            shown.append(_news(value, shown))
+            yield name if label else f"  {name}", shown[-1]
+
+
+def _news(records: list[dict[str, Any]], shown: list[_Columns]) -> _Columns:
+    """A further table about the same people leaves out each column that is blank, or that an earlier one has."""
+    names = dict.fromkeys(name for record in records for name in record)
+    columns = {name: [_short(each[name]) if name in each else "?" for each in records] for name in names}
+    if "id" not in columns:
+        return columns
+    earlier = [table for table in shown if table.get("id") == columns["id"]]
+    kept = {"id": columns.pop("id")}
+    for name, cells in columns.items():
+        alike = (each for table in earlier for each, its in table.items() if its == cells)
+        is_blank = bool(earlier) and set(cells) <= {"[]", "none", "false"}
+        if not is_blank and not any(f"_{each}".endswith(f"_{name}") for each in alike):
+            kept[name] = cells
+    return kept if len(kept) > 1 or not earlier else {}
 
 
 def _short(value: Any) -> str:
@@ -109,7 +164,7 @@ def _short(value: Any) -> str:
     return " ".join(value) if is_words and not any(" " in item for item in value) else as_text(value)
 
 
-def _assumed(assumed: list[Assumption]) -> str:
+def _assumed(assumed: list[Assumption]) -> list[str]:
     """Each fact and value once, with all the people of whom it was assumed."""
     people: dict[tuple[str, str, str], list[str]] = {}
     for each in assumed:
@@ -119,7 +174,12 @@ def _assumed(assumed: list[Assumption]) -> str:
     said = [
         f"{head}{f'[{_some(ids)}]' if ids else ''}{field} = {value}" for (head, field, value), ids in people.items()
     ]
-    return _some(said)
+    return _first(said)
+
+
+def _first(entries: list[str]) -> list[str]:
+    more = len(entries) - _MOST_LISTED
+    return entries[:_MOST_LISTED] + [f"and {more} more"] * (more > 0)
 
 
 def _some(items: list[str]) -> str:

@@ -11,6 +11,7 @@ import decisis
 from decisis.cli.results import _reasons, panel
 from schemas.errors import UsageError
 from tests.rules.tools.test_rule_commands import run, run_json
+from tests.support.native import ROOT
 
 MEALS = """<ruleSet name="meals" version="1.0.0">
   <condition name="head" type="STRING" refersTo="members" optional="true" absent="none"/>
@@ -206,3 +207,14 @@ def test_the_panel_does_not_call_a_reason_that_only_informs_a_failure():
     assert [*_reasons([said | {"subject": "p1"}, said | {"subject": "p2"}])] == [
         "p1, p2: HOME 1  Act 1\n  members = p1 p2"
     ]
+
+
+@pytest.mark.parametrize("width", [70, 100])
+def test_the_panel_of_the_example_breaks_no_word_and_repeats_no_table(monkeypatch, width):
+    screen = Console(width=width)
+    monkeypatch.setattr("decisis.cli.results.console", lambda: screen)
+    with screen.capture() as capture:
+        screen.print(panel(decisis.decide(json.loads((ROOT / "examples/family.json").read_text()))))
+    words = capture.get().split()
+    assert [words.count(word) for word in ("over_limit", "within_limit", "dependant", "category")] == [1, 2, 2, 1]
+    assert {"categories", "health"}.isdisjoint(words)
