@@ -10,7 +10,7 @@
     Amounts are monthly unless a table says otherwise.
   </description>
 
-  <import pack="poverty-guidelines" version="1.0.0"/>
+  <import pack="poverty-guidelines" version="1.0.0" hash="sha256:5e644f5681c260c3"/>
 
   <constant name="guideline_year" type="INTEGER" citation="7 CFR 273.9(a)(3)" effectiveDate="2023-10-01" endDate="2024-09-30">2023</constant>
   <constant name="guideline_year" type="INTEGER" citation="7 CFR 273.9(a)(3)" effectiveDate="2024-10-01" endDate="2025-09-30">2024</constant>

@@ -194,7 +194,10 @@
   <rule id="MAGI-LIMIT" name="Income limit" for="p in people" priority="80" citation="42 CFR 435.603(d)"
         appliesToEvent="ApplicationSubmitted" effectiveDate="2023-12-01" endDate="2027-12-31"
         restricted="true" discloses="eligible">
-    <description>The limit of the person's category or, for someone in none, the highest that was open to them.</description>
+    <description>
+      The limit of the person's category or, for someone in none, the highest that was open to them. Where that is CHIP's,
+      medicaid_limit is Medicaid's.
+    </description>
     <dependsOn rule="MAGI-INCOME"/>
     <dependsOn rule="MAGI-CHILD"/>
     <dependsOn rule="MAGI-ADULT"/>
@@ -214,15 +217,15 @@
         else with_disregard(max(
           own_standard, if p.is_chip_child then standard("chip") else 0, if p.is_chip_pregnant then standard("chip_pregnant") else 0
         ))
-      medicaid_limit = if medicaid_percent > 0 then monthly_limit(p, medicaid_percent) else none
+      medicaid_limit = if medicaid_percent > 0 and medicaid_percent != percent then monthly_limit(p, medicaid_percent) else none
       limit = if percent > 0 then monthly_limit(p, percent) else none
-      eligible = if percent > 0 then p.household_income &lt;= (limit otherwise 0) else p.covered
       finding =
         if p.covered then (if percent > 0 then "within_limit" else "no_income_test")
         else if p.may_be_adult and within(p, with_disregard(standard("adult")))
           then (if p.medicare then "has_medicare" else "work_not_met")
         else if percent > 0 then "over_limit"
         else "no_group"
+      eligible = if finding in ["within_limit", "over_limit"] then p.household_income &lt;= (limit otherwise 0) else p.covered
     </action>
   </rule>
 
@@ -246,6 +249,7 @@
       ]
       households = [
         {id: p, rule: p.household_rule, members: p.household, size: p.household_size, income: p.household_income,
+         expecting: p.household_size > count(p.household),
          left_out: p.left_out, finding: p.finding, percent: p.percent, limit: p.limit, medicaid_limit: p.medicaid_limit}
         for p in people
       ]

@@ -8,8 +8,8 @@
     lives in the state. Someone in no category may still be covered on other grounds, such as age or disability.
   </description>
 
-  <import pack="poverty-guidelines" version="1.0.0"/>
-  <import pack="medicaid-figures" version="1.0.0"/>
+  <import pack="poverty-guidelines" version="1.0.0" hash="sha256:5e644f5681c260c3"/>
+  <import pack="medicaid-figures" version="1.0.0" hash="sha256:60bb12e1c697bba9"/>
 
   <condition name="state" type="ENUM" ignoreCase="true" example="NY">
     <description>The postal code of the state where the family lives</description>

@@ -66,7 +66,8 @@
       parents_and_siblings =
         if count(p.parents) == 0 or not minor(p) then []
         else living_with(p, p.parents) + [q for q in living_with(p, unique([s for r in p.parents for s in r.children])) if minor(q)]
-      return unique(parents_and_siblings + [p] + p.spouse_at_home + children)
+      family = parents_and_siblings + [p] + p.spouse_at_home + children
+      return [q for q in people if q in family]
     </body>
   </function>
 

@@ -8,8 +8,8 @@
     Someone in none of these may still be covered on other grounds, such as age or disability.
   </description>
 
-  <import pack="poverty-guidelines" version="1.0.0"/>
-  <import pack="medicaid-figures" version="1.0.0"/>
+  <import pack="poverty-guidelines" version="1.0.0" hash="sha256:5e644f5681c260c3"/>
+  <import pack="medicaid-figures" version="1.0.0" hash="sha256:60bb12e1c697bba9"/>
 
   <condition id="C-201" name="age" type="INTEGER" minimum="0" maximum="130" example="34">
     <description>The person's age in completed years</description>

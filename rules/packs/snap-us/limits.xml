@@ -21,11 +21,11 @@
   </function>
 
   <function name="broad_based_test">
-    <param name="gross_percent" type="DECIMAL" optional="true"/>
+    <param name="passes_gross_test" type="BOOLEAN"/>
     <param name="net_test" type="BOOLEAN"/>
     <body>
       all([
-        gross_percent == none or tested_income &lt;= broad_based_limit(gross_percent otherwise 0),
+        passes_gross_test,
         not net_test or net_income &lt;= federal_limit(net_income_percent),
         assets &lt;= broad_based_rules(state).asset_limit])
     </body>
@@ -50,8 +50,11 @@
     <action>
       within_state_limits =
         if broad_based_type() == "elderly_or_disabled"
-        then broad_based_test(broad_based_rules(state).percent_elderly_disabled, broad_based_rules(state).net_test_elderly_disabled)
-        else broad_based_test(broad_based_percent(), broad_based_rules(state).net_test)
+        then broad_based_test(
+          broad_based_rules(state).percent_elderly_disabled == none
+            or tested_income &lt;= broad_based_limit(broad_based_rules(state).percent_elderly_disabled otherwise 0),
+          broad_based_rules(state).net_test_elderly_disabled)
+        else broad_based_test(tested_income &lt;= broad_based_limit(broad_based_percent()), broad_based_rules(state).net_test)
     </action>
   </rule>
 

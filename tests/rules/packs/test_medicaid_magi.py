@@ -159,3 +159,9 @@ def test_what_would_tell_of_a_pregnancy_is_restricted(magi):
     usual = seen_by_a_restricted_auditor()
     assert usual == seen_by_a_restricted_auditor(expected_children=1)
     assert usual == seen_by_a_restricted_auditor(former_foster_youth=True)
+
+
+def test_the_reply_explains_a_size_with_babies_and_why_a_child_has_chip():
+    text = reply("unmarried-parents")
+    assert "For p1 and p3, a pregnancy adds to the household's size" in text
+    assert "For p3 we used CHIP's limit, because the income is over Medicaid's limit of $4,964." in text

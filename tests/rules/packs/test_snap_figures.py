@@ -131,3 +131,19 @@ def test_an_estimate_is_called_one(locale, words):
 @pytest.mark.parametrize(("locale", "words"), [("en", "What income does p2 get"), ("es", "¿Qué ingresos recibe p2")])
 def test_a_missing_field_is_asked_of_its_person(locale, words):
     assert words in reply(WORKER, adult(income=...), locale=locale).text
+
+
+@pytest.mark.parametrize(
+    ("locale", "limit", "advice"),
+    [("en", "p2 has used up", "is true of p2 (7 CFR 273.24)"), ("es", "p2 agotó", "es el caso de p2 (7 CFR 273.24)")],
+)
+def test_a_person_is_told_only_the_first_test_that_they_fail(locale, limit, advice):
+    text = reply(adult(immigration_status="other", countable_months=3), adult(countable_months=3), locale=locale).text
+    assert text.count("p1") == 1 and f". {limit}" in text and advice in text
+
+
+@pytest.mark.parametrize(("state", "age"), [("TX", 35), ("NY", 70), ("GA", 70)])
+def test_reasons_do_not_list_which_tests_a_state_has(state, age):
+    result = decide(adult(age=age, income=income(wages=900)), state=state)
+    names = {each["name"] for reason in result.reasons for each in reason.get("comparisons", ())}
+    assert result.outcome == "eligible" and names <= {"tested_income", "net_income", "assets", "benefit"}
