@@ -1,12 +1,13 @@
 """The ceiling: one hop that only passes bytes on. `python -m benchmarks.ceiling GROUP FROM TO`.
 
-It is the workers' own loop, with none of their other work.
+It is the workers' own loop, with none of their other work. The last hop is transactional, as the registrar is.
 """
 
 import sys
 import threading
 
 from infra.kafka.client import Output
+from infra.kafka.pace import Adaptive
 from infra.kafka.runner import Handled, Runner
 from infra.kafka.topics import Topics
 from infra.settings import Settings
@@ -30,7 +31,16 @@ class PassOn:
 def main(group, source, target):
     settings = Settings.load()
     handler = PassOn(Topics(settings).name(target))
-    Runner(settings, group, [source], handler, instance="0", worker_health=WorkerHealth(group)).run(threading.Event())
+    runner = Runner(
+        settings,
+        group,
+        [source],
+        handler,
+        worker_health=WorkerHealth(group),
+        pace=Adaptive(settings.batch_wait_ms / 1000),
+        transactional_id=group if target == "decisions" else None,
+    )
+    runner.run(threading.Event())
 
 
 if __name__ == "__main__":

@@ -7,11 +7,11 @@ import time
 from datetime import UTC, datetime
 
 import faust
-import msgspec
 
 from decisis.runtime.wiring import LocalPorts
 from infra.settings import Settings
 from schemas.envelope import Envelope, Origin
+from schemas.envelope_bytes import opener, packed
 from schemas.jsonio import dumps
 from schemas.results import decision, trace_of
 from stages.order import STAGES
@@ -33,11 +33,10 @@ app = faust.App(
     producer_linger=settings.batch_wait_ms / 1000,
 )
 ports = LocalPorts()
-decode = msgspec.json.Decoder(Envelope).decode
 
 
 def add_agent(spec, onward):
-    stage = spec.build(ports)
+    stage, decode = spec.build(ports), opener(spec.unread)
     source, target = (app.topic(f"{settings.namespace}.{name}") for name in (spec.reads, onward))
 
     async def agent(values):
@@ -50,7 +49,7 @@ def add_agent(spec, onward):
             if spec is STAGES[-1]:
                 value = dumps(decision(envelope.identity, trace_of(envelope), time.time_ns() // 1_000_000))
             else:
-                value = dumps(envelope)
+                value = packed(envelope)
             await target.send(key=envelope.identity.trace_id.encode(), value=value)
 
     app.agent(source, name=spec.name)(agent)

@@ -100,10 +100,10 @@ class Rig:
 
     def settle(self):
         """Waits for what a process does once, at its start, such as the sweeper's loading of every pack."""
-        for _ in range(40):
+        for _ in range(20):
             before = self._cpu()
-            time.sleep(0.5)
-            if all(cpu < 0.03 for name, cpu in self._cpu(before).items() if name in self._processes):
+            time.sleep(1)
+            if all(cpu < 0.04 for name, cpu in self._cpu(before).items() if name in self._processes):
                 return
 
     def idle(self, seconds):

@@ -43,7 +43,7 @@ class Refusal(Struct, frozen=True):
     """The outside calls that were made before it."""
 
 
-class Envelope(Struct, frozen=True, omit_defaults=True, tag_field="format", tag="envelope/1"):
+class Envelope(Struct, frozen=True, omit_defaults=True, tag_field="format", tag="envelope/2"):
     origin: Origin
     identity: Identity | None = None
     parsed: Parsed | None = None
@@ -55,3 +55,7 @@ class Envelope(Struct, frozen=True, omit_defaults=True, tag_field="format", tag=
     refusal: Refusal | None = None
     timings: dict[str, int] = {}
     """Microseconds spent in each stage."""
+
+
+class FirstEnvelope(Envelope, frozen=True, tag="envelope/1"):
+    """As release 0.1.0 wrote it, with nothing left out. It is only read."""

@@ -71,7 +71,7 @@ class Resolution(Struct, frozen=True, omit_defaults=True):
 
 class Parsed(Struct, frozen=True, omit_defaults=True):
     facts: Raw = EMPTY_OBJECT
-    """As sent, not yet typed. Read with `jsonio.loads`."""
+    """As sent, not yet typed. Read with `jsonio.loads`. This and `claims` may be null once they are typed."""
     claims: Raw = EMPTY_OBJECT
     """`claims` and the request's `expected_<name>` fields, by name."""
     event: str | None = None

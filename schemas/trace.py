@@ -45,23 +45,13 @@ class Record(Struct):
 
     def digest(self) -> str:
         """SHA-256, in hex, of every field but `record_hash`, in order, each as `<length in bytes>:<UTF-8 text>`."""
-        fields = (
-            str(self.version),
-            self.chain,
-            str(self.seq),
-            self.prev_hash,
-            self.kind,
-            str(self.recorded_ms),
-            self.trace_id,
-            self.request_id,
-            self.request_hash,
-            self.tenant,
-            self.subject_id,
-            self.program,
-            self.receipt,
-            self.body,
-        )
-        return hashlib.sha256(b"".join([b"%d:%b" % (len(raw), raw) for raw in map(str.encode, fields)])).hexdigest()
+        place = (str(self.version), self.chain, str(self.seq), self.prev_hash, self.kind, str(self.recorded_ms))
+        whose = (self.trace_id, self.request_id, self.request_hash, self.tenant, self.subject_id, self.program)
+        fields, body = (*place, *whose, self.receipt), self.body.encode()
+        before = "".join([f"{len(text if text.isascii() else text.encode())}:{text}" for text in fields])
+        digest = hashlib.sha256(f"{before}{len(body)}:".encode())
+        digest.update(body)
+        return digest.hexdigest()
 
 
 class Trace(Struct, frozen=True, omit_defaults=True):

@@ -10,17 +10,29 @@ class StageSpec(NamedTuple):
     name: str
     reads: str
     """The topic that it consumes, without the namespace. It writes to the one that the next stage reads."""
+    unread: tuple[str, ...] = ()
+    """The bulky parts of an envelope that it never looks into. They reach it, and leave it, as raw bytes."""
 
     def build(self, ports: Ports) -> Stage:
         stage: Stage = importlib.import_module(f"stages.{self.name.replace('-', '_')}").build(ports)
         return stage
 
 
+_FACTS = "validated.case.facts"
+_CONVERSIONS = "validated.case.conversions"
+_OUTPUTS = "evaluated.evaluation.outputs"
+_REASONS = "evaluated.evaluation.reasons"
+_EVENTS = "evaluated.evaluation.events"
+_CITATIONS = "enriched.citations"
+
 STAGES = (
     StageSpec("parse", "intake"),
     StageSpec("condition-validate", "parsed"),
-    StageSpec("rule-evaluate", "validated"),
-    StageSpec("kb-enrich", "evaluated"),
-    StageSpec("guardrail", "enriched"),
-    StageSpec("segment", "guarded"),
+    StageSpec("rule-evaluate", "validated", (_CONVERSIONS,)),
+    StageSpec("kb-enrich", "evaluated", (_FACTS, _CONVERSIONS, _EVENTS)),
+    StageSpec("guardrail", "enriched", (_CONVERSIONS, _REASONS, _EVENTS, _CITATIONS)),
+    # The registrar runs with it, and copies these into the trace and the decision.
+    StageSpec(
+        "segment", "guarded", (_FACTS, _CONVERSIONS, _OUTPUTS, _REASONS, _EVENTS, _CITATIONS, "enriched.required")
+    ),
 )

@@ -12,12 +12,13 @@ from infra.kafka.runner import Handled
 from infra.kafka.topics import Topics
 from schemas.codes import ReasonCode
 from schemas.envelope import Envelope
+from schemas.envelope_bytes import opener, packed
 from schemas.errors import Unavailable
-from schemas.jsonio import dumps
 from schemas.limits import ENVELOPE_BYTES
 from schemas.trace import Action
+from stages.order import STAGES
 
-_decode = msgspec.json.Decoder(Envelope | Action).decode
+_KNOWN = ("envelope/1", "envelope/2", "action/1")
 
 
 class _Format(msgspec.Struct):
@@ -31,14 +32,15 @@ class EnvelopeReader:
         self._stage = stage
         self._origin_reader = origin_reader
         self._takes_actions = takes_actions
+        self._opened = opener([path for spec in STAGES if spec.name == stage for path in spec.unread])
 
     def open(self, message: Message) -> Envelope | Action:
         value = message.value() or b""
         try:
-            item: Envelope | Action = _decode(value)
+            item = self._opened(value)
             if self._takes_actions if isinstance(item, Action) else item.identity is not None:
                 return item
-        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+        except (ValueError, RecursionError):
             self._hold_if_newer(value)
         (origin,) = self._origin_reader.origins([message])
         cause = f"The record is not an envelope. Only Decisis may write to {message.topic()}; send requests to intake."
@@ -49,7 +51,7 @@ class EnvelopeReader:
             kind, _, version = msgspec.json.decode(value, type=_Format).format.partition("/")
         except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
             return
-        if kind in ("envelope", "action") and version.isdecimal() and version != "1":
+        if kind in ("envelope", "action") and version.isdecimal() and f"{kind}/{version}" not in _KNOWN:
             raise Unavailable(f"A later release wrote {kind}/{version[:9]}. Upgrade this worker.")
 
 
@@ -68,7 +70,7 @@ class EnvelopeWriter:
         if envelope.refusal is not None:
             envelope = Envelope(envelope.origin, envelope.identity, refusal=envelope.refusal, timings=envelope.timings)
         try:
-            value = dumps(envelope)
+            value = packed(envelope)
         except (TypeError, ValueError, OverflowError, RecursionError, msgspec.EncodeError) as error:
             cause = f"A fault in Decisis: the result cannot be written ({type(error).__name__}). Report it."
             return self._output(refuse(envelope, self._stage, ReasonCode.INTERNAL_ERROR, cause))

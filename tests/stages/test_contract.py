@@ -9,8 +9,8 @@ import pytest
 from decisis.runtime.pipeline import HANDFUL, StageRunner
 from decisis.runtime.wiring import LocalPorts
 from schemas.envelope import Envelope, Origin
+from schemas.envelope_bytes import opener, packed
 from schemas.errors import Unavailable
-from schemas.jsonio import dumps
 from stages.order import STAGES, StageSpec
 from tests.support.pipeline import application, encoded
 
@@ -26,12 +26,12 @@ def arriving(request):
     return Envelope(Origin(f"{0:032}:0:0", datetime.now(UTC), encoded(request)))
 
 
-def over_the_wire(envelope):
-    return msgspec.json.decode(dumps(envelope), type=Envelope)
+def over_the_wire(envelope, stage):
+    return opener(stage.unread)(packed(envelope))
 
 
 def sections(envelope):
-    return {name: value for name, value in msgspec.json.decode(dumps(envelope)).items() if name != "timings"}
+    return {name: value for name, value in msgspec.json.decode(packed(envelope)).items() if name != "timings"}
 
 
 @pytest.fixture(scope="module")
@@ -44,10 +44,13 @@ def ports():
 def test_a_stage_adds_its_section_and_rewrites_none(ports, index, name):
     (before,) = StageRunner(STAGES[:index], ports).run([arriving(REQUESTS[name])])
 
-    (after,) = StageRunner([STAGES[index]], ports).run([over_the_wire(before)])
+    (after,) = StageRunner([STAGES[index]], ports).run([over_the_wire(before, STAGES[index])])
 
     assert after.refusal is None
-    assert sections(before).items() < sections(after).items()
+    kept = sections(before)
+    if STAGES[index].name == "condition-validate":
+        kept["parsed"] |= {"facts": None, "claims": None}
+    assert kept.items() < sections(after).items()
     assert list(after.timings) == [stage.name for stage in STAGES[: index + 1]]
 
 
@@ -55,7 +58,7 @@ def test_a_stage_adds_its_section_and_rewrites_none(ports, index, name):
 def test_a_stage_gives_the_same_section_again_and_after_a_hop(ports, index):
     (before,) = StageRunner(STAGES[:index], ports).run([arriving(REQUESTS["eligible"])])
 
-    direct, hopped = StageRunner([STAGES[index]], ports).run([before, over_the_wire(before)])
+    direct, hopped = StageRunner([STAGES[index]], ports).run([before, over_the_wire(before, STAGES[index])])
 
     assert sections(direct) == sections(hopped)
 
