@@ -8,7 +8,7 @@ import socket
 import pytest
 
 from tests.support.manual import NEEDS_SERVERS, PAGES, ROOT, File, steps
-from tests.support.pipeline import running
+from tests.support.pipeline import eventually, running
 from tests.support.services import environment_of, fresh_settings
 from tests.support.terminal import terminal
 
@@ -40,7 +40,9 @@ def follow(text, tmp_path, environment):
 @pytest.fixture(scope="module")
 def system(services, tmp_path_factory):
     """One running system, which the pages share."""
-    with fresh_settings(services, tmp_path_factory.mktemp("home")) as settings, running(settings, sweeper=True):
+    home = tmp_path_factory.mktemp("home")
+    with fresh_settings(services, home) as settings, running(settings, sweeper=True) as pipeline:
+        eventually(lambda: pipeline.sql("SELECT 1 FROM checkpoint_log"))  # the first checkpoint makes the signing key
         yield environment_of(settings)
 
 
