@@ -1,4 +1,4 @@
-"""The stages, in order. To add one, write its module and name it here."""
+"""The stages, in order. `docs/architecture.md` has the recipe for adding one."""
 
 import importlib
 from typing import NamedTuple

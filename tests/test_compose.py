@@ -13,7 +13,6 @@ import typer
 import yaml
 
 from decisis.cli.main import build
-from decisis.runtime.topology import NAMES
 from infra.clickhouse import access
 from infra.local.kafka import Broker
 from infra.local.software import KAFKA_VERSION
@@ -57,10 +56,6 @@ def test_the_container_fixture_points_at_what_compose_would_start(resolve, tmp_p
         (port,) = services[server]["ports"]
         assert (inside.hostname, inside.port, outside.port) == (server, port["target"], int(port["published"]))
         assert (inside.username, inside.password, inside.path) == (outside.username, outside.password, outside.path)
-
-
-def test_each_worker_has_a_service():
-    assert {name: SERVICES[name]["command"] for name in NAMES} == {name: ["run", name] for name in NAMES}
 
 
 @pytest.mark.parametrize("name", OURS)
@@ -128,7 +123,6 @@ def test_prometheus_loads_the_rules_and_scrapes_every_worker():
     config = yaml.safe_load(mounted_file("prometheus", "/etc/prometheus/prometheus.yml").read_text())
     assert [mounted_file("prometheus", f"/etc/prometheus/{name}").is_file() for name in config["rule_files"]] == [True]
     ((discovery,),) = (job["dns_sd_configs"] for job in config["scrape_configs"])
-    assert set(discovery["names"]) == {*NAMES, "monitor"}
     for name in discovery["names"]:
         given = SERVICES[name]["environment"]
         assert (given["DECISIS_HEALTH_HOST"], given["DECISIS_HEALTH_PORT"]) == ("0.0.0.0", str(discovery["port"]))

@@ -10,6 +10,7 @@ from markdown_it import MarkdownIt
 from decisis.cli.main import COMMANDS, build
 from infra.settings import EnvironmentSettings, variable
 from infra.variables import KNOWN
+from stages.order import STAGES
 from tests.support.manual import PAGES, ROOT
 
 PACKAGES = ("decisis", "infra", "rules", "schemas", "stages")
@@ -146,6 +147,18 @@ def test_every_command_is_in_the_manual():
     assert not [
         name for name in leaves(cli()) if not re.search(rf"\b{name}\b" if " " in name else f"decisis {name}", text)
     ]
+
+
+def test_the_architecture_page_names_every_folder_and_only_code_that_exists():
+    page = (ROOT / "docs/architecture.md").read_text("utf-8")
+    folders = {f"{name}/{path.parent.name}/" for name in PACKAGES for path in (ROOT / name).glob("*/__init__.py")}
+    stages = {f"stages/{stage.name.replace('-', '_')}/" for stage in STAGES}
+    listed = set(re.findall(r"(?m)^\| `(\S+/)` \|", page))
+    assert folders - stages <= listed
+    assert [name for name in listed if not (ROOT / name).is_dir()] == []
+    places = re.findall(r"(?m)^\| An? .* \| `(\S+\.py)` \| `(\w+)` \|$", page)
+    assert places
+    assert [name for file, name in places if not re.search(rf"(def|class) {name}\b", (ROOT / file).read_text())] == []
 
 
 def test_every_option_has_help():

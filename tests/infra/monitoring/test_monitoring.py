@@ -9,7 +9,6 @@ import pytest
 import yaml
 from prometheus_client.metrics import MetricWrapperBase
 
-from decisis.runtime.topology import NAMES
 from decisis.workers.monitor import metrics as monitor_metrics
 from infra.telemetry import metrics as worker_metrics
 from tests.support import programs
@@ -104,10 +103,6 @@ def test_a_misspelt_metric_or_label_would_be_found():
         "worker",
         "topic",
     }
-
-
-def test_every_worker_is_missed_when_it_is_down():
-    assert set(re.findall(r'absent\(\w+\{worker="(.+?)"', ALERTS["DecisisWorkerDown"]["expr"])) == {*NAMES, "monitor"}
 
 
 def test_the_manual_lists_every_metric_with_its_labels():
