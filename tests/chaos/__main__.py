@@ -53,7 +53,8 @@ def summary(report: Report) -> str:
         return f"{counts.total():,}: " + ", ".join(f"{count:,} {kind}" for kind, count in counts.most_common())
 
     found = Counter(finding.kind for finding in report.findings)
-    lines = ["", f"Acknowledged {tally(report.sent)}", f"Stored {tally(report.stored)}", ""]
+    lines = ["", f"Acknowledged {tally(report.sent)}", f"Stored {tally(report.stored)}"]
+    lines += [f"Repeats that the registrar passed over: {report.repeats:,}", ""]
     for kind, meaning in KINDS.items():
         lines.append(f"{found[kind]:>7,} {kind:<16}{meaning}")
         lines += [f"{'':>10}{f.where}: {f.what}" for f in report.findings if f.kind == kind][:10]

@@ -1,17 +1,20 @@
 """Judges a run's evidence. It shares no code with Decisis, so a fault in `reconcile` cannot hide here too.
 
 Copies of one request race each other through different partitions, so any of them may win. The checker takes the
-winner from ClickHouse, and works out from that what must have become of every other record.
+winner from ClickHouse, and works out from that what must have become of every other record. So too for a request
+that either of two versions may rightly decide, or whose source failed: one result must stand, the same everywhere.
 """
 
 import json
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 from tests.chaos.evidence import Evidence, Result, Row
 
 CONFLICT = "REQUEST_ID_CONFLICT"
+UNSERVED = "SOURCE_UNAVAILABLE"
 
 KINDS = {
     "lost": "acknowledged or decided, but missing from ClickHouse or from a topic",
@@ -19,6 +22,7 @@ KINDS = {
     "invented": "there, but never sent or never stored",
     "different": "not what `decisis decide` gives",
     "misfiled": "stored as a decision or a duplicate, though it is not one",
+    "reordered": "recorded before an earlier request with its id, from its own intake partition",
     "needless_letter": "a dead letter for a request that is good",
     "left_open": "still open in Redis",
     "redriven": "taken for lost by the sweeper, and sent in again",
@@ -33,11 +37,11 @@ class Finding(NamedTuple):
 
 
 def check(evidence: Evidence) -> list[Finding]:
+    evidence = _with_what_stood(evidence)
     rows = [row for row in evidence.rows if row.kind != "action"]
     known = [row for row in rows if row.receipt in evidence.sent]
     winners = {row.trace_id: evidence.sent[row.receipt] for row in known if row.kind == "decision"}
-    # `migrate` records that it published the packs. No other action has an author in a chaos run but the sweeper.
-    remedies = [row for row in evidence.rows if row.kind == "action" and row.reason_code != "publish"]
+    remedies = [row for row in evidence.rows if row.kind == "action" and row.reason_code == "redrive"]
     letters = [row for row in known if row.kind == "dead_letter"]
     decided = (row.trace_id for row in known if row.kind == "decision")
     return [
@@ -53,9 +57,36 @@ def check(evidence: Evidence) -> list[Finding]:
             "rejections",
         ),
         *_refusals(evidence),
+        *_aborted(evidence),
+        *_order(known),
         *(Finding("left_open", "Redis", trace_id) for trace_id in evidence.open_traces),
         *(Finding("redriven", "trace_log", row.receipt) for row in remedies),
     ]
+
+
+def _with_what_stood(evidence: Evidence) -> Evidence:
+    published = {result.whole for result in evidence.decisions}
+    later = {value: result for value, result in evidence.expected_later.items() if result.whole in published}
+    failed = {evidence.sent.get(row.receipt) for row in evidence.rows if row.reason_code == UNSERVED}
+    refused = {value: Result(evidence.expected[value].trace_id, UNSERVED, True) for value in failed & evidence.unserved}
+    return replace(evidence, expected=evidence.expected | later | refused)
+
+
+def _aborted(evidence: Evidence) -> Iterator[Finding]:
+    """A consumer that reads aborted records sees a repeat at worst."""
+    committed = {(result.trace_id, result.gist) for result in evidence.decisions}
+    for result in evidence.uncommitted:
+        if (result.trace_id, result.gist) not in committed:
+            yield Finding("different", "aborted decisions", result.trace_id)
+
+
+def _order(rows: list[Row]) -> Iterator[Finding]:
+    latest: dict[tuple[str, str], int] = {}
+    for row in sorted(rows, key=lambda row: row.seq):
+        partition, _, offset = row.receipt.rpartition(":")
+        if int(offset) < latest.get((row.trace_id, partition), 0):
+            yield Finding("reordered", "trace_log", row.receipt)
+        latest[row.trace_id, partition] = int(offset)
 
 
 def _once_each(wanted: Iterable[str], found: Iterable[str], where: str) -> Iterator[Finding]:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+from tests.chaos.registry import Registry
 from tests.chaos.servers import DECISIS, Servers
 from tests.chaos.workload import NOT_TEXT, Request
 
@@ -33,6 +34,7 @@ class Row(NamedTuple):
     trace_id: str
     reason_code: str = ""
     """For an action, its name."""
+    seq: int = 0
 
 
 @dataclass
@@ -49,30 +51,43 @@ class Evidence:
     letters: list[tuple[str, Result]]
     """The `dlq` topic, with each letter's receipt."""
     open_traces: list[str]
+    uncommitted: list[Result]
+    """`decisions`, with what aborted transactions left there."""
+    expected_later: dict[bytes | None, Result]
+    """For a request to the program that gets a new version, what `decisis decide` makes of it under that one."""
+    unserved: set[bytes | None]
+    """The requests about which the source failed to answer."""
 
 
 _ROWS = """
 SELECT kind, receipt, trace_id, any(multiIf(
     kind = 'dead_letter', JSONExtractString(body, 'reason_code'), kind = 'action', JSONExtractString(body, 'action'), ''
-)) AS reason_code
+)) AS reason_code, toUInt32(any(seq)) AS seq
 FROM trace_log GROUP BY kind, receipt, trace_id, record_hash
 """
 _VIEWED = "SELECT trace_id, request_hash, outcome, outputs, segments FROM eligibility_traces"
 
 
-def gather(servers: Servers, acknowledged: Mapping[str, Request], folder: Path) -> Evidence:
+def gather(
+    servers: Servers, acknowledged: Mapping[str, Request], folder: Path, registry: Registry | None = None
+) -> Evidence:
     """`folder` receives the file that `decisis decide` reads."""
     sent = {receipt: request.value for receipt, request in acknowledged.items()}
+    sourced = [request.value for request in acknowledged.values() if request.kind == "sourced"]
+    file, rules = folder / "requests.jsonl", ["--rules", registry.first] if registry else []
     letters = (json.loads(message.value()) for message in servers.read("dlq"))
     return Evidence(
         sent=sent,
         letters=[(letter["receipt"], result(letter)) for letter in letters],
-        expected=_decided(sent.values(), folder / "requests.jsonl", servers.environment),
+        expected=_decided(sent.values(), file, rules, servers.environment),
         rows=[Row(**row) for row in servers.sql(_ROWS)],
         viewed=[Result(row["trace_id"], row["outcome"], gist=_gist(**row)) for row in servers.sql(_VIEWED)],
         decisions=[result(json.loads(message.value())) for message in servers.read("decisions")],
         rejections=[result(json.loads(message.value())) for message in servers.read("rejections")],
         open_traces=open_traces(servers),
+        uncommitted=[result(json.loads(message.value())) for message in servers.read("decisions", aborted=True)],
+        expected_later=_decided(sourced, file, ["--rules", registry.second], servers.environment) if registry else {},
+        unserved={value for value in sourced if registry and json.loads(value)["facts"]["person"] in registry.unserved},
     )
 
 
@@ -95,10 +110,12 @@ def open_traces(servers: Servers) -> list[str]:
     return sorted(lasting | {member.rpartition(" ")[2] for member in listed})
 
 
-def _decided(values: Iterable[bytes | None], file: Path, environment: Mapping) -> dict[bytes | None, Result]:
+def _decided(
+    values: Iterable[bytes | None], file: Path, rules: list, environment: Mapping
+) -> dict[bytes | None, Result]:
     lines = [value for value in dict.fromkeys(values) if value not in NOT_TEXT]
     file.write_bytes(b"".join(line + b"\n" for line in lines))
-    with subprocess.Popen([*DECISIS, "decide", file], stdout=subprocess.PIPE, env=environment) as process:
+    with subprocess.Popen([*DECISIS, "decide", file, *rules], stdout=subprocess.PIPE, env=environment) as process:
         decided = {line: result(json.loads(answer)) for line, answer in zip(lines, process.stdout, strict=True)}
     return decided | {value: Result("", code, refused=True) for value, code in NOT_TEXT.items()}
 

@@ -16,7 +16,8 @@ from tests.chaos.checker import Finding, check
 from tests.chaos.crew import Broken, Crew
 from tests.chaos.evidence import gather
 from tests.chaos.faults import SESSION_SECONDS, TRANSACTION_SECONDS, Hit, Saboteur
-from tests.chaos.schedule import WORKERS, Fault
+from tests.chaos.registry import Registry
+from tests.chaos.schedule import READS, WORKERS, Fault
 from tests.chaos.servers import DECISIS, Servers
 from tests.chaos.upstream import Upstream
 
@@ -39,6 +40,8 @@ class Report:
     """The fewest that any partition of a worker's topics has."""
     sent: Counter[str] = field(default_factory=Counter)
     stored: Counter[str] = field(default_factory=Counter)
+    repeats: int = 0
+    """Results that reached the registrar again."""
     hits: list[tuple[Fault, Hit]] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
     proofs: dict[str, dict] = field(default_factory=dict)
@@ -60,8 +63,11 @@ def run(
         afterwards.callback(stack.stop)
         stack.start(say)
         theirs = {name: value for name, value in os.environ.items() if not name.startswith("DECISIS_")}
-        environment = theirs | stack.environment() | _SETTINGS | {"DECISIS_HOME": str(home)}
-        subprocess.run([*DECISIS, "migrate"], env=environment, check=True, stdout=subprocess.DEVNULL)
+        registry = afterwards.enter_context(Registry(home))
+        places = {"DECISIS_HOME": str(home), "DECISIS_SOURCES_FILE": str(registry.sources_file)}
+        environment = theirs | stack.environment() | _SETTINGS | places
+        for command in (["migrate"], ["rules", "publish", registry.first]):
+            subprocess.run([*DECISIS, *command], env=environment, check=True, stdout=subprocess.DEVNULL)
         servers = afterwards.enter_context(closing(Servers(environment)))
         topics = {topic for pair in WORKERS.values() for topic in pair if topic}
         report.replicas = min(len(p.replicas) for topic in topics for p in servers.partitions(topic).values())
@@ -71,7 +77,7 @@ def run(
         crew.wait("the workers to start", lambda: all(worker.is_ready() for worker in crew.everyone()), every=0.3)
         window = max(100, min(4000, requests // 25))
         with Upstream(servers, workload.stream(seed), window) as upstream:
-            saboteur = Saboteur(stack, servers, crew, upstream, seed)
+            saboteur = Saboteur(stack, servers, crew, upstream, registry, seed)
             for fault in faults:
                 upstream.ceiling = fault.at + window
                 _await_stored(crew, upstream, fault.at)
@@ -88,8 +94,10 @@ def run(
         say("Checking")
         report.problems += [f"Kafka did not take a request: {failure}" for failure in upstream.failures]
         report.sent = Counter(request.kind for request in upstream.acknowledged.values())
-        evidence = gather(servers, upstream.acknowledged, home)
+        evidence = gather(servers, upstream.acknowledged, home, registry)
         report.stored = Counter(row.kind for row in evidence.rows if row.kind != "action")
+        arrived = (message for topic in ("guarded", "guarded-interactive") for message in servers.read(topic))
+        report.repeats = sum(not message.key().startswith(b"action:") for message in arrived) - report.sent.total()
         report.findings = check(evidence)
         if remedies := (home / "logs" / "sweeper.log").read_text().count('"lost trace"'):
             report.problems.append(f"The sweeper reported {remedies} lost traces.")
@@ -107,9 +115,8 @@ def _settle(crew: Crew, servers: Servers, upstream: Upstream) -> None:
     _await_stored(crew, upstream, upstream.ceiling)
     crew.wait("Kafka to acknowledge every request", lambda: upstream.finished)
     _await_stored(crew, upstream, len(upstream.acknowledged))
-    for name, (reads, _) in WORKERS.items():
-        if reads:
-            crew.wait(f"{name} to commit all", lambda name=name, reads=reads: not servers.backlog(name, reads))
+    for name, reads in READS:
+        crew.wait(f"{name} to commit all", lambda name=name, reads=reads: not servers.backlog(name, reads))
     (sweeper,) = crew.workers["sweeper"]
     for _ in range(2):  # The first checkpoint may have begun before the last record.
         now = time.time()

@@ -10,18 +10,23 @@ WORKERS = {
     "kb-enrich": ("evaluated", "enriched"),
     "guardrail": ("enriched", "guarded"),
     "segment": ("guarded", "docket"),
-    "interactive": ("interactive", "guarded"),
+    "interactive": ("interactive", "guarded-interactive"),
     "recorder": ("traces", None),
     "sweeper": (None, None),
 }
 """What each reads and writes. `segment` runs the registrar."""
 
+READS = [(name, reads) for name, (reads, _) in WORKERS.items() if reads] + [("segment", "guarded-interactive")]
+
 Moment = Literal["working", "writing"]
-"""`working`: records wait for the worker, and it has written nothing of them. `writing`: written, not committed."""
+"""`working`: a record waits for the worker, and is not written on. `writing`: written, and not committed.
+
+For the registrar, that is inside its transaction. For the others, it is the gap between the flush and the commit.
+"""
 
 
 class Fault(NamedTuple):
-    kind: Literal["kill", "freeze", "add", "remove", "crash", "wipe"]
+    kind: Literal["kill", "freeze", "add", "remove", "crash", "wipe", "forget", "fail", "publish"]
     target: str
     moment: Moment = "working"
     at: int = 0
@@ -41,6 +46,9 @@ def schedule(requests: int, seed: int, *, brokers: int = 1, short: bool = False)
         *(Fault("crash", f"kafka-{node}", "writing") for node in range(1, brokers + 1)),
         Fault("crash", "clickhouse"),
         Fault("wipe", "redis"),
+        Fault("forget", "parse"),
+        Fault("fail", "rule-evaluate", "writing"),
+        Fault("publish", "condition-validate", "writing"),
     ]
     if not short:
         faults += [
@@ -51,6 +59,8 @@ def schedule(requests: int, seed: int, *, brokers: int = 1, short: bool = False)
             Fault("crash", "kafka-1", "working"),
             Fault("crash", "clickhouse", "writing"),
             Fault("crash", "redis"),
+            Fault("forget", random.choice(consumers[1:6])),
+            Fault("fail", "interactive", "writing"),
         ]
     random.shuffle(faults)
     for added in [fault for fault in faults if fault.kind == "add"]:

@@ -88,23 +88,34 @@ class Servers:
         name = f"{self.namespace}.{topic}"
         return self._admin.list_topics(name, timeout=TIMEOUT).topics[name].partitions
 
-    def read(self, topic: str, starts: Mapping[int, int] | None = None) -> Iterator[Message]:
-        """Committed records, up to each partition's end or its first open transaction."""
+    def read(self, topic: str, starts: Mapping[int, int] | None = None, *, aborted: bool = False) -> Iterator[Message]:
+        """Committed records, up to each partition's end or its first open transaction. With `aborted`, all records."""
+        consumer = self._uncommitted if aborted else self._committed
         left = dict(starts or dict.fromkeys(self.partitions(topic), 0))
-        self._committed.assign([TopicPartition(f"{self.namespace}.{topic}", *start) for start in left.items()])
+        consumer.assign([TopicPartition(f"{self.namespace}.{topic}", *start) for start in left.items()])
         try:
             deadline = time.monotonic() + TIMEOUT
             while left:
                 if time.monotonic() > deadline:
                     raise TimeoutError(f"{topic} could not be read to its end")
-                for message in self._committed.consume(1000, 0.005):
+                for message in consumer.consume(1000, 0.005):
                     if message.error() is None and message.partition() in left:
                         yield message
                         deadline = time.monotonic() + TIMEOUT
                     elif message.error() is not None and message.error().code() == KafkaError._PARTITION_EOF:
                         left.pop(message.partition(), None)
         finally:
-            self._committed.unassign()
+            consumer.unassign()
+
+    def latest(self, topic: str, count: int) -> Iterator[Message]:
+        """The last `count` offsets of each partition."""
+        places = (TopicPartition(f"{self.namespace}.{topic}", partition) for partition in self.partitions(topic))
+        ends = {place.partition: self._committed.get_watermark_offsets(place, TIMEOUT)[1] for place in places}
+        return self.read(topic, {partition: max(0, end - count) for partition, end in ends.items()})
+
+    def delete_group(self, group: str) -> None:
+        (future,) = self._admin.delete_consumer_groups([f"{self.namespace}.{group}"]).values()
+        future.result()
 
     def positions(self, group: str, topic: str) -> dict[int, int]:
         places = [TopicPartition(f"{self.namespace}.{topic}", partition) for partition in self.partitions(topic)]

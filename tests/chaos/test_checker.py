@@ -13,7 +13,7 @@ from confluent_kafka import Producer
 
 from infra.clickhouse.client import Client
 from tests.chaos import workload
-from tests.chaos.checker import CONFLICT, KINDS, check
+from tests.chaos.checker import CONFLICT, KINDS, UNSERVED, check
 from tests.chaos.evidence import Row, gather
 from tests.chaos.servers import Servers
 from tests.chaos.upstream import Upstream
@@ -60,7 +60,27 @@ def change_letter(evidence):
     evidence.letters = [(r, said._replace(whole="x") if r == receipt else said) for r, said in evidence.letters]
 
 
+def swap_a_correction_with_its_original(evidence):
+    letters = {(row.trace_id, row.receipt.rpartition(":")[0]): row for row in evidence.rows if row.reason_code}
+    for row in evidence.rows:
+        if row.kind == "decision" and (letter := letters.get((row.trace_id, row.receipt.rpartition(":")[0]))):
+            change(evidence.rows, letter, seq=row.seq)
+            change(evidence.rows, row, seq=letter.seq)
+            break
+
+
 DAMAGE = {
+    "a correction passes its original": (swap_a_correction_with_its_original, "reordered", "trace_log"),
+    "an aborted result differs": (
+        lambda e: e.uncommitted.append(e.decisions[0]._replace(gist="x")),
+        "different",
+        "aborted decisions",
+    ),
+    "a source that answered is blamed": (
+        lambda e: change(e.rows, lone_decision(e), kind="dead_letter", reason_code=UNSERVED),
+        "needless_letter",
+        "trace_log",
+    ),
     "a decision is not stored": (lambda e: e.rows.remove(lone_decision(e)), "lost", "trace_log"),
     "a duplicate is not counted": (lambda e: e.rows.remove(first(e, "duplicate")), "lost", "trace_log"),
     "a letter is not stored": (lambda e: e.rows.remove(first(e, "dead_letter")), "lost", "trace_log"),

@@ -9,7 +9,7 @@ import pytest
 from decisis.runtime.topology import CONSUMERS, NAMES
 from tests.chaos import workload
 from tests.chaos.run import run
-from tests.chaos.schedule import WORKERS, Fault, schedule
+from tests.chaos.schedule import READS, Fault, schedule
 from tests.support.population import requests
 
 
@@ -21,6 +21,7 @@ def test_nothing_is_lost_or_repeated_under_every_kind_of_fault(local_software, t
     assert report.problems == []
     assert [fault for fault, hit in report.hits if hit.in_flight] == faults
     assert report.stored.total() == report.sent.total() >= 2000
+    assert report.repeats > 0
     assert report.stored.keys() == {"decision", "duplicate", "dead_letter"}
 
 
@@ -37,7 +38,7 @@ def test_a_schedule_has_every_kind_of_fault_and_kills_every_worker_before_the_wo
 
 
 def test_the_schedule_knows_what_each_worker_reads():
-    assert {(name, reads) for name, (reads, _) in WORKERS.items() if reads} == {*CONSUMERS} - {("parse", "operators")}
+    assert {*READS} == {*CONSUMERS} - {("parse", "operators")}
 
 
 @pytest.mark.parametrize(
@@ -54,5 +55,5 @@ def test_a_seed_fixes_the_faults_and_the_requests(make):
 
 def test_a_short_stream_has_every_kind_of_request():
     kinds = Counter(request.kind for request in islice(workload.stream(1), 2000))
-    assert kinds.keys() == {"new", "copy", "respelt", "conflict", "invalid", "corrected", "rubbish"}
+    assert kinds.keys() == {"new", "sourced", "copy", "respelt", "conflict", "invalid", "corrected", "rubbish"}
     assert min(kinds.values()) >= 10

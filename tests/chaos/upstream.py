@@ -8,7 +8,7 @@ from contextlib import suppress
 from functools import partial
 from itertools import islice
 
-from confluent_kafka import Producer
+from confluent_kafka import Message, Producer
 
 from tests.chaos.servers import Servers
 from tests.chaos.workload import Request
@@ -55,6 +55,10 @@ class Upstream:
             topic = f"{self._servers.namespace}.{request.topic}"
             self._producer.produce(topic, request.value, request.key, on_delivery=partial(self._delivered, request))
 
+    def receipt(self, message: Message) -> str:
+        """Of a record on an entrance."""
+        return f"{self._topic_ids[message.topic().rpartition('.')[2]]}:{message.partition()}:{message.offset()}"
+
     def flush(self) -> None:
         self._producer.flush()
 
@@ -69,6 +73,6 @@ class Upstream:
 
     def _delivered(self, request: Request, error, message) -> None:
         if error is None:
-            self.acknowledged[f"{self._topic_ids[request.topic]}:{message.partition()}:{message.offset()}"] = request
+            self.acknowledged[self.receipt(message)] = request
         else:
             self.failures.append(error.str())
