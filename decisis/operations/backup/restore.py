@@ -23,7 +23,7 @@ from infra.clickhouse.store import Store
 from infra.kafka import client, docket
 from infra.kafka.client import Output
 from infra.kafka.creation import create_topics
-from infra.kafka.docket import HEAD_KEY, Entry, Head
+from infra.kafka.docket import HEAD_KEY, Entry, Head, attempt_key
 from infra.kafka.groups import Groups
 from infra.kafka.reader import Reader
 from infra.local.software import Say, quiet
@@ -41,8 +41,9 @@ SELECT chain, max(seq) AS last, argMax(record_hash, seq) AS hash, argMax(recorde
 FROM trace_log FINAL GROUP BY chain
 """
 _ENTRIES = """
-SELECT kind = 'action' AS acted, if(acted, JSONExtractString(body, 'action_id'), trace_id), request_hash, receipt
-FROM trace_log FINAL WHERE chain = {chain:String} AND kind IN ('decision', 'action')
+SELECT toString(kind), trace_id, request_hash, receipt, if(kind = 'action', JSONExtractString(body, 'action_id'), ''),
+    if(kind = 'dead_letter', JSONExtractUInt(body, 'attempt'), 0)
+FROM trace_log FINAL WHERE chain = {chain:String}
 """
 _STEPS = """
 SELECT body FROM trace_log WHERE kind = 'action' AND JSONExtractString(body, 'action') IN {actions:Array(String)}
@@ -174,8 +175,10 @@ def _refuse_older_docket(reader: Reader, heads: dict[str, Head], stored: dict[st
 def _docket_entries(store: Store, head: Head, topic: str) -> Iterator[list[Output]]:
     with store.table(_ENTRIES, {"chain": head.chain}) as (_, rows):
         outputs = []
-        for acted, key, request_hash, receipt in rows:
-            key, entry = (f"action:{key}", Entry("", "")) if acted else (key, Entry(request_hash, receipt))
+        for kind, trace_id, request_hash, receipt, action_id, attempt in rows:
+            key, entry = trace_id if kind == "decision" else attempt_key(receipt, attempt), Entry(request_hash, receipt)
+            if kind == "action":
+                key, entry = f"action:{action_id}", Entry("", "")
             outputs.append(Output(topic, key, dumps(entry), partition=_partition(head.chain)))
             if len(outputs) == 10_000:
                 yield outputs

@@ -1,9 +1,11 @@
 """Which requests are on their way, read from Kafka itself.
 
-A worker commits an offset in the transaction that writes the record onward. So, looking at the topics in the order of
-flow, and at ClickHouse last, a request that is moving is always ahead of the eye or under it: it cannot be missed.
+A worker commits an offset only after it has written the record onward. So, looking at the topics in the order of flow,
+and at ClickHouse last, a request that is moving is always ahead of the eye or under it: it cannot be missed. For about
+a second it can also be seen where it no longer is.
 """
 
+import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
@@ -22,6 +24,7 @@ from stages.parse import parse
 
 class _Origin(msgspec.Struct):
     receipt: str
+    attempt: int = 0
 
 
 class _Carrier(msgspec.Struct):
@@ -43,11 +46,18 @@ def trace_id_of(origin: Origin) -> str:
 
 def receipt_in(message: Message) -> str | None:
     """The receipt of a message on an inner topic or on `traces`, unless it is an operator's action or unreadable."""
+    return _attempt_in(message)[0]
+
+
+def _attempt_in(message: Message) -> tuple[str | None, float]:
+    """With the number of the attempt. That of an audit record is not read, and may be any."""
     try:
         carrier = _decode(message.value() or b"")
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
-        return None
-    return carrier.origin.receipt if carrier.origin else carrier.receipt if carrier.kind != "action" else None
+        return None, 0
+    if carrier.origin:
+        return carrier.origin.receipt, carrier.origin.attempt
+    return carrier.receipt if carrier.kind != "action" else None, math.inf
 
 
 @dataclass(frozen=True)
@@ -58,6 +68,8 @@ class InFlightSnapshot:
     """By topic id and partition of an entrance: the first offset that has not been parsed, and who will parse it."""
     inside: Mapping[str, str]
     """The worker for which each other receipt is waiting."""
+    attempts: Mapping[str, float]
+    """The latest attempt that is on its way, for each of those that is past its first."""
 
     def waiting_for(self, receipt: str) -> str | None:
         topic_id, partition, offset = locate(receipt)
@@ -75,15 +87,23 @@ class InFlightScanner:
         ids = self.reader.topics.ids(ENTRANCES)
         unparsed: dict[tuple[str, int], tuple[int, str]] = {}
         inside: dict[str, str] = {}
+        attempts: dict[str, float] = {}
         for worker, topic in CONSUMERS:
             spans = self.groups.unread(worker, topic)
             if topic in ENTRANCES:
                 unparsed |= {(ids[topic], partition): (start, worker) for partition, (start, _) in spans.items()}
-            if topic == "operators":  # replays, which carry an earlier receipt
-                inside |= {origin.receipt: worker for _, origin in self.origin_reader(topic, spans)}
-            elif topic not in ENTRANCES:
-                inside |= {found: worker for m in self.reader.read(topic, spans) if (found := receipt_in(m))}
-        return InFlightSnapshot(unparsed, inside)
+            for found, attempt in self._carried(topic, spans):
+                if found:
+                    inside[found] = worker
+                    if attempt > attempts.get(found, 0):
+                        attempts[found] = attempt
+        return InFlightSnapshot(unparsed, inside, attempts)
+
+    def _carried(self, topic: str, spans: Mapping[int, tuple[int, int]]) -> Iterator[tuple[str | None, float]]:
+        if topic == "operators":  # replays, which carry an earlier receipt
+            yield from ((origin.receipt, origin.attempt) for _, origin in self.origin_reader(topic, spans))
+        elif topic not in ENTRANCES:
+            yield from map(_attempt_in, self.reader.read(topic, spans))
 
     def origin_reader(self, topic: str, spans: Mapping[int, tuple[int, int]]) -> Iterator[tuple[Message, Origin]]:
         self._origin_reader.forget()

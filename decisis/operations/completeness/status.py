@@ -31,7 +31,7 @@ from rules.program import PackError
 from schemas.errors import Unavailable
 from schemas.identity import trace_id
 from schemas.results import result_of
-from schemas.trace import Duplicate, Record
+from schemas.trace import Duplicate, Letter, Record
 
 _COUNT_UP_TO = 20_000
 """Past this much lag, a stage's open traces are not counted one by one, and the lag stands for them."""
@@ -123,20 +123,23 @@ class StatusReader:
     def request(self, trace_id: str) -> list[dict[str, Any]]:
         """One row for each time that it was sent, the earliest first."""
         rows: dict[str, dict[str, Any]] = {}
+        attempts: dict[str, float] = {}
         for worker, topic in CONSUMERS:
             if topic in ENTRANCES:
                 for _, origin in self._scanner.origin_reader(topic, self._scanner.groups.unread(worker, topic)):
                     if trace_id_of(origin) == trace_id:
                         rows[origin.receipt] = _row(origin.receipt, "in_flight", f"waiting for {worker}")
+                        attempts[origin.receipt] = origin.attempt
         if opened := [receipt for receipt, state in self._tracker.states(trace_id).items() if state == "open"]:
             unfinished = self._scanner.unfinished()
             for receipt in opened:
                 stage = unfinished.waiting_for(receipt)
                 where = ("in_flight", f"waiting for {stage}") if stage else ("lost", "open, but on no topic")
                 rows[receipt] = _row(receipt, *where)
+                attempts[receipt] = unfinished.attempts.get(receipt, 0)
         stored = standing(self._store.records("trace_id = {id:String}", {"id": trace_id}))
         for record in sorted(stored.values(), key=lambda record: record.seq):
-            if record.kind != "dead_letter" or rows.get(record.receipt, {}).get("state") != "in_flight":
+            if record.kind != "dead_letter" or attempts.get(record.receipt, 0) <= _attempt_of(record):
                 rows.pop(record.receipt, None)  # those of one batch have the same time, and keep the chain's order
                 rows[record.receipt] = _stored_row(record)
         return sorted(rows.values(), key=lambda row: row["at"] or datetime.now(UTC))
@@ -200,6 +203,11 @@ class StatusReader:
 
 def _row(receipt: str, state: str, detail: str, at: datetime | None = None) -> dict[str, Any]:
     return {"receipt": receipt, "state": state, "detail": detail, "at": at}
+
+
+def _attempt_of(letter: Record) -> int:
+    """A worker's offset trails its work, so only a later attempt than this one is still on its way."""
+    return msgspec.json.decode(letter.body, type=Letter).attempt
 
 
 def _stored_row(record: Record) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 A run keeps no progress of its own, so it can be killed at any point. Before it sends attempt n + 1 of a letter it asks,
 in this order:
 
-    Kafka         is the receipt on a topic?         then it is in flight, whoever sent it: follow it
+    Kafka         is a later attempt on a topic?     then it is in flight, whoever sent it: follow it
     Redis         has another run taken n + 1?       then that run is about to send it: follow it
     ClickHouse    has anything happened since n?     then report that
 
@@ -13,7 +13,7 @@ keeps the count of attempts true. That there is one decision rests on the regist
 
 import math
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -131,7 +131,7 @@ class _Run:
         self._leases = Leases(settings)
         self._producer = client.producer(settings)
         self._pending: dict[str, _Pending] = {}
-        self._flying: set[str] = set()
+        self._flying: Mapping[str, float] = {}
         self._looked_at = self._offered_at = self._send_at = -math.inf
 
     def work(self, batches: Iterator[list[Chosen]]) -> Iterator[Outcome]:
@@ -207,8 +207,9 @@ class _Run:
                 yield self._end(entry, "skipped", f"already {entry.letter.status}")
         time.sleep(max(0, self._send_at - time.monotonic()))
         if time.monotonic() - self._looked_at > flight_seconds:
-            self._flying, self._looked_at = set(self._scanner.unfinished().inside), time.monotonic()
-        free = [e.letter for e in entries if e.letter.receipt in self._pending and e.letter.receipt not in self._flying]
+            self._flying, self._looked_at = self._scanner.unfinished().attempts, time.monotonic()
+        waiting = [entry.letter for entry in entries if entry.letter.receipt in self._pending]
+        free = [letter for letter in waiting if self._flying.get(letter.receipt, 0) <= letter.last_attempt]
         attempts = [(letter.receipt, letter.last_attempt + 1) for letter in free]
         if not self._options.dry_run:
             attempts = self._leases.take(attempts)
