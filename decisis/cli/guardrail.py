@@ -1,5 +1,6 @@
 """`decisis guardrail`: try the output rules on a text, or on the replies that are stored."""
 
+import json
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -15,7 +16,6 @@ from decisis.operations.guardrail import brief
 from infra.settings import Settings
 from schemas.errors import UsageError
 from schemas.identity import DEFAULT_TENANT
-from schemas.strict_json import encoding_of
 
 app = typer.Typer(help="The rules that every reply must pass.")
 
@@ -83,6 +83,6 @@ def _typed_text() -> str:
         note("Type the text, then press Ctrl-D.")
     data = sys.stdin.buffer.read()
     try:
-        return data.decode(encoding_of(data[:4]))
+        return data.decode(json.detect_encoding(data[:4]))
     except UnicodeDecodeError as error:
         raise UsageError(f"Standard input is not UTF-8 text (byte {error.start}).") from None
