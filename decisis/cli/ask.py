@@ -1,5 +1,6 @@
 """`decisis ask`."""
 
+from json import detect_encoding
 from pathlib import Path
 from typing import Annotated
 
@@ -49,7 +50,8 @@ def ask(
 
 
 def _turns(path: Path) -> list[Turn]:
+    data = path.read_bytes()
     try:
-        return msgspec.json.decode(path.read_bytes().removeprefix(b"\xef\xbb\xbf"), type=list[Turn])
+        return msgspec.json.decode(data.decode(detect_encoding(data)), type=list[Turn])
     except (msgspec.DecodeError, UnicodeError) as error:
         raise UsageError(f'{path} is not a JSON list of {{"role", "content"}}: {error}') from None

@@ -42,7 +42,7 @@ def up(
     local = LocalStack(home())
     processes: list[tuple[object, ...]] = []
     processes += [(service.name, service.pid, service.port, str(service.log)) for service in local.services]
-    processes += [(slot.name, slot.daemon.pid, None, str(slot.log)) for slot in Workers(home()).slots()]
+    processes += [(each.name, each.daemon.pid, None, str(each.log)) for each in Workers(home()).planned()]
     columns = ("name", "pid", "port", "log")
     if as_json:
         print_json({"home": str(home()), "processes": [dict(zip(columns, row, strict=True)) for row in processes]})

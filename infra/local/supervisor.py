@@ -54,7 +54,7 @@ def supervise(home: Path) -> None:
     signals: list[int] = []
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda received, _: signals.append(received))
-    restarters = {worker: _Restarter(worker) for worker in Workers(home).slots()}
+    restarters = {worker: _Restarter(worker) for worker in Workers(home).planned()}
     while not signals:
         for worker, restarter in restarters.items():
             try:

@@ -69,7 +69,7 @@ class Workers:
         self._log = home / "logs" / "supervisor.log"
         self.supervisor = Daemon(home / "run" / "supervisor.pid")
 
-    def slots(self) -> list[SupervisedWorker]:
+    def planned(self) -> list[SupervisedWorker]:
         plan = self._stored_plan()
         return [SupervisedWorker(worker, self._home) for worker in plan.workers] if plan else []
 
@@ -86,7 +86,7 @@ class Workers:
         if plan != self._stored_plan():
             self.stop()
             write_private(self._plan_file, msgspec.json.encode(plan))
-        exits_before = {each.name: each.exits for each in self.slots()}
+        exits_before = {each.name: each.exits for each in self.planned()}
         supervised, from_nothing = bool(self.supervisor.pid), not self.running()
         try:
             if not supervised:
@@ -111,7 +111,7 @@ class Workers:
         return running
 
     def _wait(self, exits_before: Mapping[str, int]) -> None:
-        waiting = self.slots()
+        waiting = self.planned()
 
         def all_ready() -> bool:
             if not self.supervisor.pid:

@@ -41,13 +41,13 @@ def plan(tmp_path):
 
 
 def pids(workers):
-    return [slot.daemon.pid for slot in workers.slots()]
+    return [each.daemon.pid for each in workers.planned()]
 
 
 def test_workers_are_awaited_restarted_when_they_die_and_drained(workers, plan, tmp_path):
     workers.start(plan, os.environ)
-    first, second = workers.slots()
-    assert all("ready\n" in slot.log.read_text() for slot in (first, second))
+    first, second = workers.planned()
+    assert all("ready\n" in each.log.read_text() for each in (first, second))
     killed, spared = pids(workers)
 
     os.kill(killed, signal.SIGKILL)
@@ -58,7 +58,7 @@ def test_workers_are_awaited_restarted_when_they_die_and_drained(workers, plan, 
     running = [*pids(workers), workers.supervisor.pid]
     assert workers.stop() == 2
     assert not any(map(psutil.pid_exists, running))
-    assert all(slot.log.read_text().endswith("drained\n") for slot in (first, second))
+    assert all(each.log.read_text().endswith("drained\n") for each in (first, second))
     assert [path for path in (tmp_path / "run").rglob("*") if path.is_file()] == []
 
 
@@ -80,10 +80,10 @@ def test_starting_again_adopts_running_workers_unless_the_settings_differ(worker
 
 def test_workers_whose_supervisor_was_killed_are_still_drained(workers, plan):
     workers.start(plan, os.environ)
-    slots = workers.slots()
+    planned = workers.planned()
     os.kill(workers.supervisor.pid, signal.SIGKILL)
     assert workers.stop() == 2
-    assert all(slot.log.read_text().endswith("drained\n") for slot in slots)
+    assert all(each.log.read_text().endswith("drained\n") for each in planned)
 
 
 def test_a_worker_that_cannot_start_is_reported_with_its_log_and_nothing_stays(workers, plan):
