@@ -1,8 +1,12 @@
-"""Producing a batch's outputs at least once, and in order."""
+"""Producing a batch's outputs at least once, and in order.
+
+No message may land on a partition after an earlier one has failed, or two requests with one id would change places.
+An idempotent producer does not promise that between its writes, so each write is confirmed before the next begins.
+"""
 
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from confluent_kafka import KafkaError, KafkaException, Producer
 
@@ -10,15 +14,11 @@ from infra.kafka import client
 from infra.kafka.client import TIMEOUT, Output
 from infra.settings import Settings
 from schemas.errors import Unavailable
+from schemas.limits import MESSAGE_BYTES
 
-_IN_ORDER = {
-    # No message may land on a partition after an earlier one has failed, or two requests with one id would swap.
-    "enable.gapless.guarantee": True,
-    "message.timeout.ms": 0,  # that guarantee leaves out messages that time out, so we time the whole batch ourselves
-    "max.in.flight": 1,  # a broker takes any sequence number from a producer that it has not yet heard from
-}
-_HELD = {"linger.ms": 100}
-"""Until the flush, so that a batch is one write for each partition."""
+_ROUND_BYTES = 2 * 1024 * 1024
+_HELD = {"linger.ms": 900_000, "message.timeout.ms": 0, "batch.size": MESSAGE_BYTES, "batch.num.messages": 1_000_000}
+"""Nothing leaves before the flush. A partition's share is then one write, which the broker takes or refuses whole."""
 
 
 class Deliveries:
@@ -31,11 +31,11 @@ class Deliveries:
     def send(self, outputs: Sequence[Output]) -> None:
         """Returns once Kafka has them all. After `Unavailable`, each partition has some first part of its share."""
         try:
-            for output in outputs:
-                client.enqueue(self._producer, output)
-            self._flush()
-        except KafkaException as error:
-            self._failures.append(error.args[0].str())
+            for share in _rounds(outputs):
+                if not self._failures:
+                    self._write(share)
+        except (KafkaException, SystemError) as error:  # the second wraps a fatal error that came among the reports
+            self._failures.append(str(error.__cause__ or error))
         if self._failures:
             cause = self._failures[0]
             self.close()
@@ -46,7 +46,9 @@ class Deliveries:
         self._producer.purge(blocking=False)
         del self._producer
 
-    def _flush(self) -> None:
+    def _write(self, outputs: Sequence[Output]) -> None:
+        for output in outputs:
+            client.enqueue(self._producer, output)
         started = time.monotonic()
         while self._producer.flush(0.5) and not self._failures:
             patience = TIMEOUT / 2 if self._stop.is_set() else self._settings.transaction_timeout_ms / 1000
@@ -61,4 +63,13 @@ class Deliveries:
                 failures.append(error.str())
 
         reports = {"on_delivery": report, "delivery.report.only.error": True}
-        return client.producer(self._settings, _IN_ORDER | _HELD | reports)
+        return client.producer(self._settings, _HELD | reports)
+
+
+def _rounds(outputs: Sequence[Output]) -> Iterator[Sequence[Output]]:
+    start = weight = 0
+    for end, output in enumerate(outputs, 1):
+        weight += len(output.value or b"")
+        if weight >= _ROUND_BYTES or end == len(outputs):
+            yield outputs[start:end]
+            start, weight = end, 0
