@@ -16,6 +16,9 @@ Files = Mapping[str, bytes]
 
 Verdict = Literal["approve", "deny"]
 
+INCOMPLETE = "PROGRAM_INCOMPLETE"
+"""The code of the warning that a program may need something that is missing."""
+
 
 class Program(Protocol):
     """A checked, compiled rule set. Both methods are pure, and safe to call from several threads."""

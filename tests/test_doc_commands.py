@@ -7,12 +7,13 @@ import socket
 
 import pytest
 
-from tests.support.manual import NEEDS_SERVERS, PAGES, ROOT, File, steps
+from tests.support.manual import NEEDS_OWN_SERVERS, NEEDS_SERVERS, PAGES, ROOT, File, steps
 from tests.support.pipeline import eventually, running
 from tests.support.services import environment_of, fresh_settings
 from tests.support.terminal import terminal
 
 WITH_SERVERS = [page for page in PAGES if NEEDS_SERVERS in page.read_text("utf-8")]
+WITH_OWN_SERVERS = [page for page in PAGES if NEEDS_OWN_SERVERS in page.read_text("utf-8").splitlines()]
 HTTP_PORT = re.compile(r"(?<=localhost:)8000\b|(?<=--port )8000\b")
 
 
@@ -46,7 +47,9 @@ def system(services, tmp_path_factory):
         yield environment_of(settings)
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if page not in WITH_SERVERS], ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if page not in WITH_SERVERS + WITH_OWN_SERVERS], ids=lambda page: page.name
+)
 def test_a_page_that_needs_no_server(page, tmp_path):
     follow(page.read_text("utf-8"), tmp_path, os.environ | {"DECISIS_HOME": str(tmp_path / "home")})
 
@@ -54,6 +57,12 @@ def test_a_page_that_needs_no_server(page, tmp_path):
 @pytest.mark.parametrize("page", WITH_SERVERS, ids=lambda page: page.name)
 def test_a_page_that_needs_the_servers(page, system, tmp_path):
     follow(page.read_text("utf-8"), tmp_path, system)
+
+
+@pytest.mark.parametrize("page", WITH_OWN_SERVERS, ids=lambda page: page.name)
+def test_a_page_that_starts_workers_of_its_own(page, services, tmp_path):
+    with fresh_settings(services, tmp_path / "home") as settings:
+        follow(page.read_text("utf-8"), tmp_path, environment_of(settings))
 
 
 @pytest.mark.parametrize(

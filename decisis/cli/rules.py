@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Sequence
+from contextlib import closing, nullcontext
 from datetime import UTC, datetime
 from enum import StrEnum
 from pathlib import Path
@@ -24,11 +25,12 @@ from decisis.cli.options import (
 from decisis.cli.output import count, note, plain, print_json, print_table, progress
 from decisis.cli.rollout import Expect, names_in
 from decisis.cli.rules_eval import evaluate
+from decisis.cli.rules_import import import_curam
 from decisis.inputs import read_values
 from decisis.operations import packs
 from decisis.operations.access import local_actor
 from infra.settings import Settings
-from rules.program import PackError, Report
+from rules.program import INCOMPLETE, PackError, Report
 from rules.tools import doc as documenting
 from rules.tools import graph as drawing
 from rules.tools import testing
@@ -104,6 +106,7 @@ def test(
 
 
 app.command("eval")(evaluate)
+app.command("import-curam")(import_curam)
 
 
 @app.command()
@@ -166,6 +169,8 @@ def publish(
     program, cases = passed.program, passed.cases
     if not cases:
         note(gate.NO_CASES)
+    for gap in passed.gaps:
+        note(f"warning {gap.code}: {gap.message}")
     name, version = program.ref["name"], program.ref["version"]
     if json:
         summary = {"published": not dry_run, "new": new, "first_version": first, "cases": cases}
@@ -185,6 +190,9 @@ def backtest(
         Path | None, typer.Argument(help="Requests with their legacy_result. The default is the stored decisions.")
     ] = None,
     against: Annotated[str | None, typer.Option(metavar="PACK", help="Compare FILE with this pack's results.")] = None,
+    legacy: Annotated[
+        Path | None, typer.Option(metavar="TABLE", help="Compare FILE with this table of the legacy system's periods.")
+    ] = None,
     assume: Annotated[bool, typer.Option("--assume", help="Take sourced facts and the clock from FILE.")] = False,
     metadata: OwnColumns = None,
     tenant: Annotated[str | None, typer.Option(help="Only this tenant's stored decisions.")] = None,
@@ -202,22 +210,29 @@ def backtest(
 ) -> None:
     """Run a candidate over past requests, and report who gains, who loses and why. It changes nothing."""
     from decisis.cli.rules_backtest import listing, show
+    from decisis.inputs.legacy_periods import LegacyPeriods
     from decisis.operations.audit.selection import Selection
     from decisis.operations.backtest import run
 
-    if file is None and (against or assume):
-        raise UsageError("--against and --assume apply to a file of requests. Name one.")
+    if file is None and (against or legacy or assume):
+        raise UsageError("--against, --legacy and --assume apply to a file of requests. Name one.")
+    if against and legacy:
+        raise UsageError("--against and --legacy each name a baseline. Give one.")
     if file is not None and (tenant or since or until):
         raise UsageError("--tenant, --since and --until choose among stored decisions, so they take no file.")
+    inputs = [each.resolve() for each in (file, legacy) if each]
     for target in filter(None, (output, changes)):
-        if target.is_dir() or not target.parent.is_dir() or (file and target.resolve() == file.resolve()):
+        if target.is_dir() or not target.parent.is_dir() or target.resolve() in inputs:
             raise UsageError(f"Cannot write {target}. Name a file, other than the input, in a folder that exists.")
     actor = local_actor()
     candidate, old = packs.load(actor, pack), packs.load(actor, against) if against else None
     name = candidate.ref["name"]
     past = Selection(tenant, name, since, until) if file is None else read_values(file, name, metadata or ())
-    options = run.Options(old, assume, benefit, tuple(names_in(expect)), limit, examples, processes)
-    with listing(changes) as write:
+    with (
+        closing(LegacyPeriods(legacy, metadata or ())) if legacy else nullcontext() as periods,
+        listing(changes) as write,
+    ):
+        options = run.Options(old, assume, benefit, tuple(names_in(expect)), limit, examples, processes, periods)
         found = run.backtest(actor, Settings.load(), candidate, past, options, progress, write)
     show(found, output, json)
     raise typer.Exit(1 if strict and (found.changed > found.expected or found.skipped) else 0)
@@ -241,10 +256,12 @@ def _print_some(lines: Sequence[str]) -> None:
 
 def _print_report(folder: Path, report: Report) -> None:
     """A finding is a `file:line:` line, which editors and CI logs turn into a link."""
-    warnings = [f"{w.file}:{w.line}: warning {w.code}: {w.message}" for w in packs.under(folder, report.warnings)]
+    warnings = {w: f"{w.file}:{w.line}: warning {w.code}: {w.message}" for w in packs.under(folder, report.warnings)}
     for error in packs.under(folder, report.errors):
         print(plain(f"{error.file}:{error.line}: error {error.code}: {error.message}"))
-    _print_some(warnings)
+    _print_some([line for warning, line in warnings.items() if warning.code != INCOMPLETE])
+    for line in (line for warning, line in warnings.items() if warning.code == INCOMPLETE):
+        print(plain(line))
     for title, rows in (report.migration or {}).items():
         _print_rows(title.replace("_", " ").capitalize(), rows)
     ref = report.program.ref if report.program else None if report.errors else report.library

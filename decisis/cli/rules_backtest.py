@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 
 from decisis.cli.options import STANDARD
-from decisis.cli.output import note, print_json, print_table
+from decisis.cli.output import count, note, print_json, print_table
 from decisis.operations.backtest.batch import Change
 from decisis.operations.backtest.report import Report, money, page, share
 from schemas.jsonio import dumps
@@ -53,6 +53,8 @@ def _print_tables(report: Report) -> None:
     rows += (("Not compared", f"{s.count}, because {s.reason}. For example {s.example}") for s in report.skipped)
     if report.ignored_outputs:
         rows.append(("Unknown outputs, not compared", ", ".join(report.ignored_outputs)))
+    if unneeded := [f"{name}, in {count(number, 'request')}" for name, number in report.not_computed.items()]:
+        rows.append(("Not needed, so not compared", "; ".join(unneeded)))
     print_table((f"{report.candidate['name']} {report.candidate['version']}", f"against {report.baseline}"), rows)
     if not report.groups:
         return

@@ -1,7 +1,6 @@
 """`decisis rules eval`: one attribute of a Cúram rule class."""
 
 import sys
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -9,6 +8,7 @@ import typer
 
 from decisis.cli.options import STANDARD, JsonFlag
 from decisis.cli.output import count, note, plain, print_json, print_table
+from decisis.operations.access import local_actor
 from schemas.errors import Refused, UsageError
 from schemas.jsonio import as_text
 
@@ -28,39 +28,19 @@ def evaluate(
     json: JsonFlag = False,
 ) -> None:
     """Compute one attribute of a Cúram CER class. Exit 1, with the chain of attributes, if it has no value."""
-    from rules.curam.failures import EvaluationError
-    from rules.curam.folder import Folder
-    from rules.curam.manifest import MANIFEST
-    from rules.loader import read_pack
-    from rules.values import read_as_of
+    from decisis.operations.curam import compute
 
-    loaded = Folder(read_pack(folder))
-    errors = sorted({*loaded.library.errors, *loaded.library.new_errors})
-    if not (loaded.library.sets or errors):
-        raise UsageError(
-            f"{folder} has no Cúram <RuleSet>. To try a Condition/Event/Rule pack, use `decisis decide --rules`."
-        )
-    for error in errors[:_MOST_ERRORS_SHOWN]:
-        note(f"{error.file}:{error.line}: {error.code}: {error.message}")
-    if errors:
-        note(f"The folder has {count(len(errors), 'error')}. Each stops the rules that it touches. See `rules check`.")
     given, dated = _read(facts) if facts else ({}, None)
-    assumed: list[str] = []
-    try:
-        if any(error.file == MANIFEST for error in errors):
-            raise EvaluationError(f"{MANIFEST} has an error.")
-        day = read_as_of(as_of or dated, datetime.now(UTC), loaded.manifest.timezone)
-        value = loaded.evaluate(target, given, day, assumed)
-    except EvaluationError as error:
-        raise _failed(error, json) from None
-    except (Refused, UsageError) as error:
-        if isinstance(error, UsageError) and not errors:  # with errors, the class may be in a file that did not load
-            raise
-        raise _failed(EvaluationError(str(error)), json) from None
-    finally:
-        if assumed:
-            note(f"assumed: the facts leave out {', '.join(assumed)}, so these were taken to be none.")
-    _show(value, json)
+    found = compute(local_actor(), folder, target, given, as_of or dated)
+    for error in found.errors[:_MOST_ERRORS_SHOWN]:
+        note(f"{error.file}:{error.line}: {error.code}: {error.message}")
+    if number := len(found.errors):
+        note(f"The folder has {count(number, 'error')}. Each stops the rules that it touches. See `rules check`.")
+    if found.assumed:
+        note(f"assumed: the facts leave out {', '.join(found.assumed)}, so these were taken to be none.")
+    if found.failure:
+        raise _failed(found.failure, json)
+    _show(found.value, json)
 
 
 def _read(path: Path) -> tuple[dict[str, Any], str | None]:

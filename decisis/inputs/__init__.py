@@ -26,7 +26,7 @@ def read_values(source: str | Path, program: str | None = None, metadata: Sequen
         if field := field_headed(name):
             raise UsageError(f"--metadata {name!r} is the request's {field}. If it is your own, give it another name.")
     suffix = Path(source).suffix.lower()
-    with _lines(source) as lines, closing(RowIds()) as ids:
+    with open_lines(source) as lines, closing(RowIds()) as ids:
         filling = Filling(program, metadata, ids)
         if _is_json(lines, suffix):
             yield from (filled(value, filling) for _, value in split_json(lines, by_line=suffix in JSON_LINES))
@@ -36,12 +36,12 @@ def read_values(source: str | Path, program: str | None = None, metadata: Sequen
 
 def read_json_values(source: str | Path) -> Iterator[tuple[int, bytes]]:
     """Each value of a JSON or JSON Lines file, untouched, with its line. Raises `UsageError`."""
-    with _lines(source) as lines:
+    with open_lines(source) as lines:
         yield from split_json(lines, by_line=Path(source).suffix.lower() in JSON_LINES)
 
 
 @contextmanager
-def _lines(source: str | Path) -> Iterator[Lines]:
+def open_lines(source: str | Path) -> Iterator[Lines]:
     name = "standard input" if str(source) == "-" else str(source)
     try:
         with nullcontext(sys.stdin.buffer) if str(source) == "-" else open(source, "rb") as stream:

@@ -45,6 +45,21 @@ def read_table(lines: Lines, filling: Filling) -> Iterator[bytes]:
             yield bad_row(line, text.rstrip("\n"), names, refused.code, refused.message)
 
 
+def read_rows(lines: Lines) -> Iterator[list[str]]:
+    """The header of any table, and then its rows. Raises `UsageError` for one that cannot be read."""
+    if (found := _find_header(lines)) is None:
+        return
+    header, delimiter = found
+    yield header
+    for piece in lines:
+        try:
+            cells = _record(_decoded(piece), lines, delimiter, len(header))
+        except Refused as refused:
+            raise UsageError(f"{lines.name}, line {lines.number}: {refused.message}") from None
+        if any(cells) and cells != header:
+            yield cells
+
+
 def _decoded(piece: str) -> str:
     """Each line is decoded by itself, since a stream's first accent may come late, and joined files may differ."""
     if piece.isascii():

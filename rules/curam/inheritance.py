@@ -1,5 +1,7 @@
 """Joins each class to its parent, and checks what depends on the whole line of ancestors."""
 
+from itertools import takewhile
+
 from rules.curam.model import RULE_SET, Attribute, Gap, Library, Node, RuleClass, Type
 from rules.values import nearest
 
@@ -66,7 +68,8 @@ def _inherit(library: Library, cls: RuleClass, parent: RuleClass) -> None:
         )
         library.warn(cls.file, cls.line, "UNUSABLE_LIFETIME", message)
     unimplemented = [each for each in cls.visible().values() if each.abstract]
-    if own := [each.name for each in unimplemented if not each.owner.stand_in]:
+    seen = list(takewhile(lambda each: not each.stand_in, cls.lineage()))
+    if own := [each.name for each in unimplemented if each.owner in seen]:
         message = f'{cls.qualified} must implement {", ".join(own)}, or have abstract="true".'
         cls.fault = library.error(cls.file, cls.line, "ABSTRACT_ATTRIBUTE", message)
     elif unimplemented:  # the vendor's own class may well derive them

@@ -150,7 +150,7 @@ PROPERTIES = functions(
     *_DATE_METHODS,
 )
 
-DATES = functions(
+HELPERS = functions(
     ("getCurrentDate", (), lambda session: session.as_of),
     ("getCurrentDateTime", (), lambda session: session.now),
     *_DATE_METHODS,

@@ -69,6 +69,11 @@ def reach(starts: Iterable[Hashable], edges: dict[Hashable, Collection[Hashable]
     return found
 
 
+def _arguments(node: Node, types: list[Type]) -> list[tuple[str, Type]]:
+    sources = (child.children[0] if child.tag == "intervalvalue" else child for child in node.children)
+    return [(source.options.get("attribute", ""), each) for source, each in zip(sources, types, strict=True)]
+
+
 def _is_table(cls: RuleClass) -> bool:
     """Whether a stand-in has objects of its own, which the facts give."""
     return cls.ruleset in ("CaseEntitiesRuleSet", "ParticipantEntitiesRuleSet")
@@ -84,8 +89,8 @@ class Linker:
         """The classes of which an attribute creates objects, or may get them from Java."""
         self.cells: dict[Attribute, list[Cell]] = defaultdict(list)
         self.uses: dict[Gap, list[Use]] = defaultdict(list)
-        self.signatures: dict[str, tuple[tuple[Type, ...], Type]] = {}
-        """Of each Java method, the types of its arguments and its result where it is first used."""
+        self.signatures: dict[str, tuple[list[tuple[str, Type]], Type]] = {}
+        """Of each Java method at its first use: the name, if any, and type of each argument, and the result's type."""
         self._library = library
         self._registry = registry
         self._rates = rates
@@ -184,7 +189,7 @@ class Linker:
             case "call":
                 name = node.options["name"]
                 node.target = self._registry.call(name, len(types)) or self._lack(node, Gap(JAVA_METHOD, name))
-                self.signatures.setdefault(name, (tuple(types), node.type or UNKNOWN))
+                self.signatures.setdefault(name, (_arguments(node, types), node.type or UNKNOWN))
                 if made := self._library.class_in(node.type or UNKNOWN):
                     self.makes[self._attribute] += self._library.descendants(made)
             case "rate":
@@ -213,7 +218,7 @@ class Linker:
         if (read := Read(cls, name)) not in self.needs:
             self.needs[read] = dict.fromkeys([*([found] if found else []), *cls.overrides.get(name, ())])
         self._need(read)
-        if found is not None and found.abstract and found.owner.stand_in and not cls.abstract and cls.gap:
+        if found is not None and found.abstract and not (cls.abstract or cls.stand_in) and cls.gap:
             self._lack(node, cls.gap, f"a rule for {found.owner.name}.{name}")
         if found is None and cls.stand_in:
             types = {each.type for each in cls.overrides.get(name, ())}
@@ -280,7 +285,7 @@ class Linker:
         owner = "curam.creole.value.CodeTableItem" if receiver.kind == "codetableentry" else receiver.name
         method = self._registry.property(owner, name, len(node.children))
         node.target = method or self._lack(node, Gap(JAVA_METHOD, f"{owner}.{name}"))
-        self.signatures.setdefault(f"{owner}.{name}", (tuple(types), UNKNOWN))
+        self.signatures.setdefault(f"{owner}.{name}", (_arguments(node, types), UNKNOWN))
         if method is None or method.package:
             return UNKNOWN
         if name in ("get", "valueOn"):

@@ -9,7 +9,7 @@ from rules.curam.model import JAVA_METHOD, LOAD_ERROR, RATE_TABLE, RULE_SET, Att
 from rules.graph_order import components
 
 _CODES = {JAVA_METHOD: "MISSING_JAVA_METHOD", RATE_TABLE: "MISSING_RATE_TABLE", RULE_SET: "MISSING_RULE_SET"}
-_REMEDIES = {
+REMEDIES = {
     JAVA_METHOD: "Install a plug-in that provides it.",
     RATE_TABLE: "Add its .dmx files, or its figures to a CSV file in rates/.",
     RULE_SET: "Add its XML to the folder.",
@@ -93,7 +93,7 @@ def _describe(library: Library, gap: Gap, uses: list[Use], blocks: int) -> str:
     ruleset = library.sets.get(gap.name) if gap.kind == RULE_SET else None
     state = "is missing" if ruleset is None else "has only a stand-in" if ruleset.stand_in else "is incomplete"
     wanted = f" (wanted: {details})" if details else ""
-    return f"The {gap.kind} {gap.name} {state}{wanted}, which blocks {blocks} attribute(s). {_REMEDIES[gap.kind]}"
+    return f"The {gap.kind} {gap.name} {state}{wanted}, which blocks {blocks} attribute(s). {REMEDIES[gap.kind]}"
 
 
 def _rule_sets(library: Library, blocked: dict[Attribute, int]) -> Iterator[dict[str, Any]]:

@@ -9,6 +9,7 @@ from rules.curam.linker import Read
 from rules.curam.manifest import ProductPeriod, fault
 from rules.curam.model import LISTS, UNKNOWN, Attribute, Gap, RuleClass, Type
 from rules.curam.reached import Reached
+from rules.program import INCOMPLETE
 from rules.values.timeline import LAST_DAY, START_OF_TIME
 from schemas.errors import UsageError
 
@@ -49,7 +50,7 @@ class Plan:
         files, library = self._folder.files, self._folder.library
         for gap in self.reached.missing:
             message = f"The outcome or an output may need the {gap.kind} {gap.name}. A request that does is refused."
-            library.warnings.append(fault(files, "outcome", message, "PROGRAM_INCOMPLETE"))
+            library.warnings.append(fault(files, "outcome", message, INCOMPLETE))
         for gap in sorted(self.explaining.gaps - self.reached.gaps):
             message = f"The display rules may need the {gap.kind} {gap.name}. A line that does is left out."
             library.warnings.append(fault(files, "display", message, "DISPLAY_INCOMPLETE"))
@@ -124,6 +125,9 @@ class Plan:
                 return UNKNOWN
             self._reads.append(Read(cls, name))
             found = cls.find(name) or next(iter(cls.overrides.get(name, ())), None)
+            if found is None and cls.gap and cls.stand_in:
+                self._reads.append(cls.gap)
+                return UNKNOWN
             if found is None:
                 self._error(path, f"{cls.qualified} has no attribute {name}, which {path} reads.")
                 return UNKNOWN

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from rules.curam.context import Context, imported
 from rules.curam.failures import EvaluationError, Failure
-from rules.curam.java import DATES, PROPERTIES
+from rules.curam.java import HELPERS, PROPERTIES
 from rules.curam.model import LISTS
 from rules.curam.session import Session
 from rules.curam.statics import STATICS
@@ -19,7 +19,7 @@ from rules.curam.values import Code, Timeline
 
 ENTRY_POINTS = "decisis.cer"
 
-_DATE_CLASSES = ("decisis.Dates", "curam.util.type.Date", "curam.util.type.DateTime")
+_HELPER_CLASSES = ("decisis.Dates", "curam.util.type.Date", "curam.util.type.DateTime")
 _RECEIVERS: dict[str, type] = {
     **dict.fromkeys(("Number", "Long", "Integer", "Short", "Byte", "Double", "Float", "BigDecimal"), Decimal),
     **dict.fromkeys(LISTS, tuple),
@@ -94,7 +94,7 @@ class Registry:
             return plugged
         if name in self._statics:
             return Method(name, self._statics[name])
-        return Method(name, DATES[method]) if is_clock or (owner in _DATE_CLASSES and method in DATES) else None
+        return Method(name, HELPERS[method]) if is_clock or (owner in _HELPER_CLASSES and method in HELPERS) else None
 
     def property(self, owner: str, method: str, values: int) -> Method | None:
         """`values` counts the object, of the Java class `owner`, and the arguments."""

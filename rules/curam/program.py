@@ -83,7 +83,10 @@ class CerProgram:
             description=manifest.description,
             timezone=manifest.timezone,
             conditions=conditions.facts(plan.entry, listed, plan.none_if_absent),
-            outputs=tuple(conditions.of(name, declared) for name, declared in sorted(plan.outputs.items())),
+            outputs=tuple(
+                replace(conditions.of(name, declared), id=manifest.outputs[name])
+                for name, declared in sorted(plan.outputs.items())
+            ),
             rules={each.qualified: rule_info(folder, each, each in self._tainted) for each in derived},
             tables=tuple(tables(folder.rates)),
             last_day=None if plan.last_day == LAST_DAY else plain(date_of(plan.last_day)),

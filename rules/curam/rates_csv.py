@@ -9,10 +9,10 @@ from rules.curam.rates import COLUMNS, EVERY_CELL, Cell, Figure, Rates, read_num
 from rules.program import Files, Finding
 from rules.values.names import clipped
 from rules.values.timeline import START_OF_TIME
+from schemas.text import decode
 
 _OPTIONAL = ("to", "citation")
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]").search
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "cp1252")
 _NUMERIC = re.compile(r"[0-9.,$% -]+").fullmatch
 
 
@@ -27,7 +27,7 @@ def read_csv_rates(files: Files, rates: Rates) -> None:
 
 def _read(path: str, data: bytes, rates: Rates) -> None:
     try:
-        text = _text(data)
+        text = decode(data)
     except UnicodeDecodeError:
         rates.error(EVERY_CELL, path, 1, "The file is not UTF-8, UTF-16 or Windows-1252 text. Save it as UTF-8.")
         return
@@ -73,15 +73,6 @@ def _cell_of(header: list[str], row: list[str]) -> Cell:
     if len(row) != len(header) and not (header[3] == "from" and _NUMERIC(cells.get("from", "")) and "-" in row[3]):
         return EVERY_CELL
     return cells.get("table", ""), cells.get("row", ""), cells.get("column", "")
-
-
-def _text(data: bytes) -> str:
-    """chardet names no encoding for a file with control characters, which a stored pack may have."""
-    import chardet
-
-    return data.decode(
-        chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)["encoding"] or "utf-8"
-    )
 
 
 def _first_words(data: bytes) -> set[bytes]:

@@ -75,7 +75,7 @@ class Reached:
         if (attribute := cls.find(name)) is None:
             return
         self._pending.append(attribute)
-        if attribute.abstract and attribute.owner.stand_in and cls.gap and not cls.stand_in:
+        if attribute.abstract and cls.gap and not cls.stand_in:
             self._pending.append(cls.gap)
         if supplied and attribute.derivation is None and not attribute.abstract:
             self.inputs[cls][name] = attribute

@@ -129,7 +129,16 @@ class Conditions:
         cls = self._library.class_in(declared)
         if cls is None or cls in within or len(within) >= _MOST_RECORD_DEPTH:
             return Condition(name, "RECORD")
-        return Condition(name, "RECORD", fields=tuple(self._field(each, (*within, cls)) for each in _asked_for(cls)))
+        return Condition(name, "RECORD", fields=tuple(self._field(each, (*within, cls)) for each in self._fields(cls)))
+
+    def _fields(self, cls: RuleClass) -> list[Attribute]:
+        """A record's children are left out where each names it as its parent, since the one follows from the other."""
+
+        def follows(attribute: Attribute) -> bool:
+            child = self._library.class_in(attribute.type) if attribute.relation == "child" else None
+            return child is not None and child.is_read and any(a.relation == "parent" for a in child.visible().values())
+
+        return [each for each in _asked_for(cls) if not follows(each)]
 
     def _field(self, attribute: Attribute, within: tuple[RuleClass, ...]) -> Condition:
         timeline = 'One value, or a timeline: [{"from": null, "value": ...}, ...].' * (

@@ -139,7 +139,7 @@ def signature(kind, owner, name, function):
 def python():
     for name in decisis.__all__:
         yield from signature("python", "", f"decisis.{name}", getattr(decisis, name))
-    context, timeline = named("Context", "ENTRY_POINTS"), named("Timeline", "def intervals")
+    context, timeline = named("Context", "def as_of"), named("Timeline", "def intervals")
     yield "plug-in", "", named("ENTRY_POINTS"), "entry-point group"
     members = {("context", name): value for name, value in vars(context).items() if not name.startswith("_")}
     members |= {("timeline", name): getattr(timeline, name) for name in ("on", "intervals") if hasattr(timeline, name)}

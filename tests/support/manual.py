@@ -10,6 +10,7 @@ from markdown_it import MarkdownIt
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 NEEDS_SERVERS = "<!-- needs servers -->"
+NEEDS_OWN_SERVERS = "<!-- needs empty servers -->"
 
 _NOT_RUN = re.compile(r"<!-- not run: \S+ \S.*-->\s*", re.DOTALL)
 _UNSEEN = re.compile(r"<!-- run:\s(.*)-->\s*", re.DOTALL)

@@ -5,12 +5,13 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
 from decimal import Context, Decimal
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, Literal, NamedTuple
 
 import msgspec
 
 from decisis.operations.audit.explain import readable
+from decisis.operations.backtest.periods import OUTCOME, Column, Parting, Period, PeriodComparer, comparable, undecided
 from infra.clickhouse.store import decode_trace
 from rules import loader
 from rules.program import Program
@@ -60,7 +61,17 @@ class Stored(NamedTuple):
     """For a reviewer's resolution, the body of the decision that it resolves."""
 
 
-class Change(msgspec.Struct, frozen=True):
+class Determined(NamedTuple):
+    """A request, and its rows of a table of the legacy system's periods."""
+
+    request: bytes
+    rows: list[dict[str, str]]
+
+
+Item = Stored | Determined | bytes
+
+
+class Change(msgspec.Struct, frozen=True, omit_defaults=True):
     request_id: str
     tenant: str
     subject_id: str
@@ -74,6 +85,8 @@ class Change(msgspec.Struct, frozen=True):
     detail: str
     outputs: dict[str, tuple[Any, Any]]
     """Before and after, of those that differ, by a path such as `people[p2].category`."""
+    period: tuple[str, str] | None = None
+    """Against the legacy system's periods, the first and last of the days that differ in this way."""
 
 
 class Skip(msgspec.Struct):
@@ -88,6 +101,7 @@ class Batch(msgspec.Struct):
     changes: list[Change] = []
     skipped: dict[str, Skip] = {}
     ignored: Counter[str] = msgspec.field(default_factory=Counter)
+    not_computed: Counter[str] = msgspec.field(default_factory=Counter)
 
 
 class _Skipped(Exception):
@@ -101,11 +115,20 @@ class BatchBacktester:
         self._against = loader.load(plan.against) if plan.against else None
         self._comparers: dict[str, Comparer] = {}
 
-    def run(self, items: Iterable[Stored | bytes]) -> Batch:
+    @cached_property
+    def _periods(self) -> PeriodComparer:
+        return PeriodComparer(self._candidate.structure, self._plan.expected)
+
+    def run(self, items: Iterable[Item]) -> Batch:
         batch = Batch()
         for item in items:
             try:
-                self._stored(item, batch) if isinstance(item, Stored) else self._request(item, batch)
+                if isinstance(item, Stored):
+                    self._stored(item, batch)
+                elif isinstance(item, Determined):
+                    self._request(item.request, item.rows, batch)
+                else:
+                    self._request(item, None, batch)
             except _Skipped as skipped:
                 reason, example = skipped.args
                 batch.skipped.setdefault(reason, Skip(reason, example)).count += 1
@@ -131,7 +154,7 @@ class BatchBacktester:
         else:
             self._compare(item.who, stored, result, again, ref["hash"], structure, batch)
 
-    def _request(self, value: bytes, batch: Batch) -> None:
+    def _request(self, value: bytes, rows: Any, batch: Batch) -> None:
         envelope = parse(Envelope(Origin("0:0:0", self._plan.now, value)))
         who, parsed, name = envelope.identity, envelope.parsed, self._candidate.ref["name"]
         assert who is not None
@@ -143,6 +166,10 @@ class BatchBacktester:
             raise _Skipped(_NO_RULE, who.request_id)
         if who.program != name:
             raise _Skipped(f"its program is not {name}", who.request_id)
+        rows = (parsed.legacy_result or {}).get("periods") if rows is None and self._against is None else rows
+        if rows is not None:
+            self._by_period(who, parsed, rows, batch)
+            return
         baseline: Result
         if self._against is not None:
             baseline = self._decide(self._against, parsed, who)
@@ -159,6 +186,60 @@ class BatchBacktester:
             raise _Skipped(f"both packs refuse it ({result.code})", f"{who.request_id}: {result.message}")
         again = what_if(self._candidate, lambda: case_of(self._candidate, parsed, self._plan.now, self._plan.assume))
         self._compare(who, baseline, result, again, "", self._against.structure if self._against else None, batch)
+
+    def _by_period(self, who: Identity, parsed: Parsed, rows: Any, batch: Batch) -> None:
+        """Each of the legacy system's periods counts as one comparison."""
+        if not (isinstance(rows, list) and rows):
+            raise _Skipped("the legacy system has no period for it", who.request_id)
+        result = self._decide(self._candidate, parsed, who)
+        again = what_if(self._candidate, lambda: case_of(self._candidate, parsed, self._plan.now, self._plan.assume))
+        uncompared: set[str] = set()
+        try:
+            periods = self._periods.read(rows)
+            if isinstance(result, Failure) or result.outcome not in ("eligible", "ineligible"):
+                partings: list[Parting | None] = [undecided(period, result) for period in periods]
+            elif not result.periods:
+                raise _Skipped("the candidate gives no periods for it", who.request_id)
+            else:
+                partings = [self._periods.parting(period, result, again, uncompared) for period in periods]
+        except Refused as refused:
+            raise _Skipped("its legacy periods cannot be used", f"{who.request_id}: {refused.message}") from None
+        batch.not_computed.update(uncompared)
+        for period, parting in zip(periods, partings, strict=True):
+            self._count_period(who, period, parting, batch)
+
+    def _count_period(self, who: Identity, period: Period, parting: Parting | None, batch: Batch) -> None:
+        benefit = self._plan.benefit or ""
+        said = comparable(period.cells.get(Column(benefit)), 0)[0]
+        before = self._paid(period.outcome or "eligible", LegacyResult(None, {benefit: said}, []))
+        batch.compared += 1
+        batch.before = EXACT.add(batch.before, before or 0)
+        if parting is None:
+            return
+        after = self._paid(parting.outcome, LegacyResult(None, parting.outputs, []))
+        step = None if before is None or after is None else EXACT.subtract(after, before)
+        outcome_before, first = period.outcome or parting.outcome, parting.parts[0]
+        direction = (parting.outcome == "eligible") - (outcome_before == "eligible") or step or 0
+        rule = self._candidate.structure.rules.get(first.place)
+        values = " differs" if rule and rule.sensitive else f": {from_to(first.before, first.after)}"
+        outputs = (part for part in parting.parts if not part.column.rules and part.column.name != OUTCOME)
+        batch.changes.append(
+            Change(
+                who.request_id,
+                who.tenant,
+                who.subject_id,
+                "gains" if direction > 0 else "loses" if direction < 0 else "other",
+                outcome_before,
+                parting.outcome,
+                step,
+                first.place,
+                (),
+                parting.expected,
+                f"{parting.first} to {parting.last}, {first.column.name}{values}",
+                {part.column.name: (part.before, part.after) for part in outputs},
+                (parting.first, parting.last),
+            )
+        )
 
     def _decide(self, program: Program, parsed: Parsed, who: Identity) -> Evaluation | Failure:
         return _attempt(lambda: program.evaluate(case_of(program, parsed, self._plan.now, self._plan.assume)), who)

@@ -54,10 +54,13 @@ class Report(Effects, kw_only=True, tag_field="format", tag="backtest/1"):
     skipped: list[Skip] = []
     ignored_outputs: Counter[str] = field(default_factory=Counter)
     """Legacy outputs that the candidate does not have, and so were not compared."""
+    not_computed: Counter[str] = field(default_factory=Counter)
+    """For each attribute in a table of periods, the requests that the candidate decided without it."""
 
     def add(self, batch: Batch, examples: int) -> None:
         self.compared += batch.compared
         self.ignored_outputs.update(batch.ignored)
+        self.not_computed.update(batch.not_computed)
         groups = {(group.first_difference, group.expected): group for group in self.groups}
         for change in batch.changes:
             self.count(change)

@@ -10,10 +10,12 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from itertools import chain, islice
 
+from decisis.inputs.legacy_periods import LegacyPeriods
 from decisis.operations import Progress
 from decisis.operations.access import Actor, authorize
 from decisis.operations.audit.selection import Selection
-from decisis.operations.backtest.batch import Batch, BatchBacktester, Change, Plan, Stored
+from decisis.operations.backtest.batch import Batch, BatchBacktester, Change, Determined, Item, Plan, Skip, Stored
+from decisis.operations.backtest.periods import PeriodComparer
 from decisis.operations.backtest.report import Report
 from decisis.operations.rollout.service import check_expected
 from infra.clickhouse.store import Store, decode_trace
@@ -21,9 +23,11 @@ from infra.settings import Settings
 from rules import loader
 from rules.program import Program
 from rules.values import nearest
-from schemas.errors import UsageError
+from schemas.envelope import Envelope, Origin
+from schemas.errors import Refused, UsageError
 from schemas.parsed import Identity
 from schemas.structure import Structure
+from stages.parse import parse
 
 BATCH = 500
 _WORTH_PROCESSES = 8
@@ -42,6 +46,8 @@ class Options:
     limit: int | None
     examples: int
     processes: int | None
+    periods: LegacyPeriods | None = None
+    """For requests: the legacy system's periods, in place of each one's `legacy_result`."""
 
 
 def backtest(
@@ -58,7 +64,7 @@ def backtest(
     name, old, summed = candidate.ref["name"], options.against, benefit_of(candidate.structure, options.benefit)
     if old and old.ref["name"] != name:
         raise UsageError(f"--against is the program {old.ref['name']}. Name another version of {name}.")
-    items: Iterable[Stored | bytes]
+    items: Iterable[Item]
     if isinstance(past, Selection):
         store = Store.auditor(settings)
         if not (total := past.count(store)):
@@ -68,6 +74,8 @@ def backtest(
     else:
         items, structures = past, {old.ref["hash"]: old.structure} if old else {}
         baseline, total = f"{old.ref['name']} {old.ref['version']}" if old else "the legacy system", None
+        if options.periods is not None:
+            items, baseline = _determined(past, options.periods, candidate), "the legacy system's periods"
     check_expected(options.expected, candidate.structure, *structures.values())
     old_files = dict(old.files) if old else None
     plan = Plan(
@@ -79,10 +87,27 @@ def backtest(
             report.add(batch, options.examples)
             on_changes(batch.changes)
             advance(batch.compared + sum(skip.count for skip in batch.skipped.values()))
+    if options.periods is not None and options.limit is None:
+        untaken = options.periods.untaken()
+        if (first := next(untaken, None)) is not None:
+            report.skipped.append(Skip("no request has the period's request_id", first, 1 + sum(1 for _ in untaken)))
     if not report.compared:
         causes = [f"{skip.count} left out because {skip.reason} ({skip.example})" for skip in report.skipped]
         raise UsageError(f"Nothing was compared: {'; '.join(causes) or 'there is no request'}.")
     return report
+
+
+def _determined(requests: Iterable[bytes], periods: LegacyPeriods, candidate: Program) -> Iterator[Item]:
+    """A heading that the candidate does not know is refused before anything is decided."""
+    comparer = PeriodComparer(candidate.structure, ())
+    try:
+        for heading in (each for each in periods.columns if each not in ("from", "to")):
+            comparer.column(heading)
+    except Refused as refused:
+        raise UsageError(f"--legacy: the column {refused.message}") from None
+    for request in requests:
+        who = parse(Envelope(Origin("0:0:0", datetime.now(UTC), request))).identity
+        yield Determined(request, periods.take(who.request_id) if who else [])
 
 
 def cores() -> int:
@@ -117,7 +142,7 @@ def stored_decisions(store: Store, selection: Selection) -> Iterator[Stored]:
         yield Stored(who, record.body, resolved[0].body if resolved else None)
 
 
-def batches(plan: Plan, items: Iterable[Stored | bytes], processes: int) -> Iterator[Batch]:
+def batches(plan: Plan, items: Iterable[Item], processes: int) -> Iterator[Batch]:
     """In the order of the items."""
     source = iter(items)
     chunks = iter(lambda: list(islice(source, BATCH)), [])
@@ -143,5 +168,5 @@ def _begin(plan: Plan) -> None:
     _backtester = BatchBacktester(plan)
 
 
-def _run(items: list[Stored | bytes]) -> Batch:
+def _run(items: list[Item]) -> Batch:
     return _backtester.run(items)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from decisis.runtime.packs import Packs
 from rules import loader
-from rules.program import Files, Program
+from rules.program import INCOMPLETE, Files, Finding, Program
 from rules.tools import testing
 from schemas.errors import UsageError
 
@@ -23,6 +23,8 @@ class Passed:
     """How many of its own cases were run."""
     shipped: bool = False
     """It comes with Decisis, and the tests of the release have run its cases."""
+    gaps: tuple[Finding, ...] = ()
+    """What a Cúram program may need and this machine lacks."""
 
 
 class Failed(UsageError):
@@ -42,7 +44,8 @@ def admit(files: Files, on_case: Callable[[], None] = lambda: None) -> Passed:
     results = testing.run_tests(files, datetime.now(UTC), on_case=on_case)
     if not results.ok:
         raise Failed(program, results)
-    return Passed(program, results.cases)
+    warnings = loader.check(files).warnings if program.structure.dialect == "cer" else []
+    return Passed(program, results.cases, gaps=tuple(each for each in warnings if each.code == INCOMPLETE))
 
 
 def admit_with_shipped(folders: Iterable[Path | str]) -> list[Passed]:

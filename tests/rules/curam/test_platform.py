@@ -308,3 +308,13 @@ def test_a_decision_of_the_first_release_still_knows_nothing_of_the_later_stand_
     program = loader.load(encoded(pack(cls("T", either), **{"cer.toml": MANIFEST})))
     case = program.validate(PEOPLE, now=datetime(2026, 6, 15, tzinfo=UTC), reading=FIRST_READING)
     assert (case.facts, len(case.warnings), program.evaluate(case).outcome) == ({}, 2, "eligible")
+
+
+def test_what_the_vendors_default_class_may_derive_is_a_gap_even_under_the_agencys_own_base():
+    own = cls("AbstractCase", attribute("keyEvents", x("abstract")), abstract="true")
+    default = {"extends": "DefaultCase", "extendsRuleSet": "DefaultProductEligibilityEntitlementRuleSet"}
+    files = pack(cls("T", attribute("it", True, BOOLEAN), **default))
+    files |= encoded({"Own.xml": ruleset("ProductEligibilityEntitlementRuleSet", own)})
+    for outputs, gaps in (("", 0), ('[outputs]\nevents = "keyEvents"', 1)):
+        report = check(files | encoded({"cer.toml": MANIFEST + outputs}))
+        assert (report.errors, [each.code for each in report.warnings].count("PROGRAM_INCOMPLETE")) == ([], gaps)

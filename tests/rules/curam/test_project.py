@@ -169,7 +169,8 @@ def test_each_period_of_a_product_is_decided_by_its_own_class(tmp_path):
     def limit(amount):
         return given("income", NUMBER), attribute("it", compare(ref("income"), "<", amount), BOOLEAN)
 
-    periods = '[[periods]]\nfrom = 2025-01-01\nto = 2025-12-31\nentry = "Old"\n[[periods]]\nfrom = 2026-01-01\nto = 2026-12-31'
+    periods = '[[periods]]\nfrom = 2025-01-01\nto = 2025-12-31\nentry = "Old"\n'
+    periods += "[[periods]]\nfrom = 2026-01-01\nto = 2026-12-31"
     folder = project(tmp_path, *limit(200), settings=periods, classes=[cls("Old", *limit(100))])
     assert [(p["from"], p["to"], p["outcome"]) for p in decided(folder, {"income": 150})["periods"]] == [
         ("2025-01-01", "2025-12-31", "ineligible"),

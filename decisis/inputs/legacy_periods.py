@@ -1,0 +1,73 @@
+"""A legacy system's determinations as a table: a row for each period of each case.
+
+request_id,from,to,outcome,monthly_benefit,monthlyIncome
+case-1,2026-01-01,2026-03-31,eligible,120,1500
+case-1,2026-04-01,,ineligible,,2900
+"""
+
+import sqlite3
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from decisis.inputs import open_lines
+from decisis.inputs.table import read_rows
+from rules.values.names import loose
+from schemas.errors import UsageError
+from schemas.jsonio import dumps, loads
+
+_NULLS = ("NULL", "(null)", "\\N")
+"""As databases export an empty cell."""
+_HEADINGS = {
+    "request_id": ("requestid", "id", "caseid", "casereference"),
+    "from": ("from", "fromdate", "start", "startdate", "periodfrom", "periodstart"),
+    "to": ("to", "todate", "end", "enddate", "periodto", "periodend"),
+}
+
+
+class LegacyPeriods:
+    """The rows may come in any order, so they wait in a temporary database and not in memory. Raises `UsageError`."""
+
+    def __init__(self, path: Path, own_columns: Sequence[str] = ()) -> None:
+        self._rows = sqlite3.connect("")
+        self._rows.execute("CREATE TABLE periods (request_id TEXT, cells BLOB, is_taken INTEGER DEFAULT 0)")
+        with open_lines(path) as lines:
+            rows = read_rows(lines)
+            header = _named(next(rows, []), lines.name)
+            passed_over = {"", *map(loose, own_columns)}
+            self.columns = [name for name in header if name in _HEADINGS or loose(name) not in passed_over]
+            for cells in rows:
+                if any(cell for at, cell in enumerate(cells) if at >= len(header) or not header[at]) or len(
+                    cells
+                ) < len(header):
+                    raise UsageError(
+                        f"{lines.name}, line {lines.number}: the row does not have one cell for each heading."
+                    )
+                row = {name: cell for name, cell in zip(header, cells, strict=False) if name in self.columns}
+                row = {name: "" if cell in _NULLS else cell for name, cell in row.items()}
+                self._rows.execute("INSERT INTO periods VALUES (?, ?, 0)", (row.pop("request_id"), dumps(row)))
+        self.columns.remove("request_id")
+        self._rows.execute("CREATE INDEX by_request ON periods (request_id)")
+
+    def take(self, request_id: str) -> list[dict[str, str]]:
+        self._rows.execute("UPDATE periods SET is_taken = 1 WHERE request_id = ?", (request_id,))
+        found = self._rows.execute("SELECT cells FROM periods WHERE request_id = ?", (request_id,))
+        return [loads(cells) for (cells,) in found]
+
+    def untaken(self) -> Iterator[str]:
+        """The id in each row that no request has asked for."""
+        return (request_id for (request_id,) in self._rows.execute("SELECT request_id FROM periods WHERE NOT is_taken"))
+
+    def close(self) -> None:
+        self._rows.close()
+
+
+def _named(header: list[str], file: str) -> list[str]:
+    names = list(header)
+    spelt = [loose(name) for name in header]
+    if twice := next((name for name, each in zip(header, spelt, strict=True) if each and spelt.count(each) > 1), None):
+        raise UsageError(f"{file} has the column {twice} twice. Keep one.")
+    for name, headings in _HEADINGS.items():
+        if (heading := next((each for each in headings if each in spelt), None)) is None:
+            raise UsageError(f"{file} has no column {name}. A table of periods needs {', '.join(_HEADINGS)}.")
+        names[spelt.index(heading)] = name
+    return names

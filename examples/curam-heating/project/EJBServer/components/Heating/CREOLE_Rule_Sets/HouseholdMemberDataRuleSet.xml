@@ -1,0 +1,32 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<RuleSet name="HouseholdMemberDataRuleSet">
+  <Class name="HouseholdMember" extends="ActiveSuccessionSet" extendsRuleSet="PropagatorRuleSet">
+    <Annotations><SuccessionSetPopulation startDateAttribute="startDate" endDateAttribute="endDate"/></Annotations>
+    <Attribute name="startDate">
+      <type><javaclass name="curam.util.type.Date"/></type>
+      <derivation><specified/></derivation>
+    </Attribute>
+    <Attribute name="endDate">
+      <type><javaclass name="curam.util.type.Date"/></type>
+      <derivation><specified/></derivation>
+    </Attribute>
+    <Attribute name="member">
+      <type><javaclass name="Number"/></type>
+      <derivation><specified/></derivation>
+    </Attribute>
+    <Attribute name="related_member">
+      <type><ruleclass name="CaseParticipantRole" ruleset="CaseEntitiesRuleSet"/></type>
+      <derivation>
+        <reference attribute="caseParticipantRoleRecord">
+          <create ruleclass="CaseParticipantRoleCalculator" ruleset="DynamicEvidenceRuleSet">
+            <reference attribute="member"/>
+          </create>
+        </reference>
+      </derivation>
+    </Attribute>
+    <Attribute name="disabled">
+      <type><javaclass name="curam.creole.value.Timeline"><javaclass name="Boolean"/></javaclass></type>
+      <derivation><specified/></derivation>
+    </Attribute>
+  </Class>
+</RuleSet>

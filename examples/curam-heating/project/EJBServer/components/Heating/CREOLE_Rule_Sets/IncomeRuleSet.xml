@@ -1,0 +1,39 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<RuleSet name="IncomeRuleSet">
+  <Class name="Income" extends="DynamicEvidence" extendsRuleSet="DynamicEvidenceRuleSet">
+    <Attribute name="startDate">
+      <type><javaclass name="curam.util.type.Date"/></type>
+      <derivation><specified/></derivation>
+    </Attribute>
+    <Attribute name="endDate">
+      <type><javaclass name="curam.util.type.Date"/></type>
+      <derivation><specified/></derivation>
+    </Attribute>
+    <Attribute name="earner">
+      <type><javaclass name="Number"/></type>
+      <derivation><specified/></derivation>
+    </Attribute>
+    <Attribute name="related_earner">
+      <type><ruleclass name="CaseParticipantRole" ruleset="CaseEntitiesRuleSet"/></type>
+      <derivation>
+        <reference attribute="caseParticipantRoleRecord">
+          <create ruleclass="CaseParticipantRoleCalculator" ruleset="DynamicEvidenceRuleSet">
+            <reference attribute="earner"/>
+          </create>
+        </reference>
+      </derivation>
+    </Attribute>
+    <Attribute name="amount">
+      <type><javaclass name="Number"/></type>
+      <derivation><specified/></derivation>
+    </Attribute>
+    <Attribute name="frequency">
+      <type><codetableentry table="IncomeFrequency"/></type>
+      <derivation><specified/></derivation>
+    </Attribute>
+    <Attribute name="incomeType">
+      <type><codetableentry table="IncomeType"/></type>
+      <derivation><specified/></derivation>
+    </Attribute>
+  </Class>
+</RuleSet>

@@ -1,0 +1,31 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<RuleSet name="SanctionRuleSet">
+  <Class name="Sanction" extends="DynamicEvidence" extendsRuleSet="DynamicEvidenceRuleSet">
+    <Attribute name="startDate">
+      <type><javaclass name="curam.util.type.Date"/></type>
+      <derivation><specified/></derivation>
+    </Attribute>
+    <Attribute name="endDate">
+      <type><javaclass name="curam.util.type.Date"/></type>
+      <derivation><specified/></derivation>
+    </Attribute>
+    <Attribute name="sanctioned">
+      <type><javaclass name="Number"/></type>
+      <derivation><specified/></derivation>
+    </Attribute>
+    <Attribute name="related_sanctioned">
+      <type><ruleclass name="CaseParticipantRole" ruleset="CaseEntitiesRuleSet"/></type>
+      <derivation>
+        <reference attribute="caseParticipantRoleRecord">
+          <create ruleclass="CaseParticipantRoleCalculator" ruleset="DynamicEvidenceRuleSet">
+            <reference attribute="sanctioned"/>
+          </create>
+        </reference>
+      </derivation>
+    </Attribute>
+    <Attribute name="reason">
+      <type><javaclass name="String"/></type>
+      <derivation><specified/></derivation>
+    </Attribute>
+  </Class>
+</RuleSet>
