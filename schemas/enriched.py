@@ -57,9 +57,11 @@ class Enriched(Struct, frozen=True, omit_defaults=True):
 
     def report(self) -> dict[str, Any]:
         """This stage's fields of the public decision's `trace`. Arguments, prompts and times are left to the audit."""
-        calls = [{"tool": call.tool, "status": call.status} for call in self.tool_calls]
-        if self.kb_tool_called and not calls:  # a decision's lookup that went well is not stored, to keep traces small
-            calls = [{"tool": SEARCH, "status": "ok" if self.kb_hit else "no_hit"}]
+        if self.kb_tool_called and not self.tool_calls:  # a lookup that went well is not stored, to keep traces small
+            tools, calls = [SEARCH], [{"tool": SEARCH, "status": "ok" if self.kb_hit else "no_hit"}]
+        else:
+            tools = list(dict.fromkeys([call.tool for call in self.tool_calls]))
+            calls = [{"tool": call.tool, "status": call.status} for call in self.tool_calls]
         reason = self.fallback_reason_code
         return {
             "mode": self.mode,
@@ -68,12 +70,12 @@ class Enriched(Struct, frozen=True, omit_defaults=True):
             "kb_hit": self.kb_hit,
             "fallback_reason_code": reason,
             "interrupt_consumed": self.interrupt_consumed,
-            "react_iterations": sum([call.purpose == "answer" for call in self.model_calls]),
+            "react_iterations": sum([call.purpose == "answer" for call in self.model_calls]) if self.model_calls else 0,
             "timeout_profile": {
                 "tool_timeout_ms": self.tool_timeout_ms,
                 "turn_timeout_ms": self.turn_timeout_ms,
                 "timed_out": reason is not None and reason.endswith("_TIMEOUT"),
             },
-            "tools_used": list(dict.fromkeys([call["tool"] for call in calls])),
+            "tools_used": tools,
             "tool_calls": calls,
         }

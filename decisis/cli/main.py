@@ -61,7 +61,7 @@ def build(names: list[str]) -> typer.Typer:
 
 
 def main() -> None:
-    gc.set_threshold(50_000)  # imports, like batches, make many objects and almost no cycles
+    gc.set_threshold(200_000)  # imports, like batches, make many objects and almost no cycles
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # users' text, on a terminal that cannot show it
     guard_standard_streams()

@@ -42,6 +42,8 @@ class Tenants:
 
     def __call__(self, tenant: str) -> TenantSettings:
         """`check` refuses `Albany`, but a case that is already stored under it must not escape `albany`'s rules."""
+        if not self.named:
+            return self.defaults
         return self.named.get(tenant) or self.named.get(self._by_likeness.get(_likeness(tenant), ""), self.defaults)
 
     def check(self, tenant: str, elsewhere: Callable[[], Mapping[str, str]] = dict) -> None:

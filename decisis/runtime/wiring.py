@@ -1,7 +1,6 @@
 """What stands behind each port. Each is made, and its module imported, when a stage first asks for it."""
 
 import os
-from collections import ChainMap
 from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
@@ -38,8 +37,8 @@ class _Ports:
     def check_tenant(self, tenant: str) -> None:
         self.tenants.check(tenant, self._tenants_in_use)
 
-    def _tenants_in_use(self) -> ChainMap[str, str]:
-        return ChainMap(self._documents.owners(), self._key_holders)
+    def _tenants_in_use(self) -> dict[str, str]:
+        return self._key_holders | self._documents.owners()
 
     @cached_property
     def _key_holders(self) -> dict[str, str]:
@@ -119,9 +118,9 @@ class ServicePorts(_Ports):
 
         return PublishedCatalog(self.control, self.archive)
 
-    def _tenants_in_use(self) -> ChainMap[str, str]:
+    def _tenants_in_use(self) -> dict[str, str]:
         rolling = {tenant: "has a rollout" for (tenant, _), each in self.catalog.state().standing.items() if each}
-        return super()._tenants_in_use().new_child(rolling)
+        return super()._tenants_in_use() | rolling
 
     def close(self) -> None:
         self.control.close()

@@ -29,7 +29,7 @@ class _Version(msgspec.Struct):
     version: int
 
 
-_label = msgspec.json.Decoder(_Label).decode
+_decode_label = msgspec.json.Decoder(_Label).decode
 _UNREADABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
 
 
@@ -59,6 +59,12 @@ class Recorder:
         labels = [_label(line) for line in lines]
         self._store.insert_records(lines)
         return labels
+
+
+def _label(line: bytes) -> _Label:
+    """Only what stands before the body, which is most of a record. ClickHouse checks the rest."""
+    body_at = line.find(b',"body":"')
+    return _decode_label(line if body_at < 0 else line[:body_at] + b"}")
 
 
 def _genuine(message: Message) -> Record | None:

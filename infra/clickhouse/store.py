@@ -23,6 +23,9 @@ RECORD_COLUMNS = ", ".join(Record.__struct_fields__)
 _KEYS_PER_QUERY = 1000
 """The server takes 128 KiB in one parameter."""
 
+_ONE_THREAD = {"input_format_parallel_parsing": 0}
+"""A batch is too small to repay the copying between threads."""
+
 decode_trace = msgspec.json.Decoder(Trace).decode
 
 
@@ -52,7 +55,7 @@ class StoredRuleset(msgspec.Struct):
 class Store(Client):
     def __init__(self, url: str, ca_file: Path | None = None, *, replicated: bool = False) -> None:
         super().__init__(url, ca_file)
-        self._durable = {"insert_quorum": "auto"} if replicated else {}
+        self._durable: dict[str, object] = {"insert_quorum": "auto"} if replicated else {}
 
     @classmethod
     def writer(cls, settings: Settings) -> Self:
@@ -135,7 +138,7 @@ class Store(Client):
 
     def _append(self, table: str, lines: Sequence[bytes]) -> None:
         try:
-            self.insert(table, lines, self._durable)
+            self.insert(table, lines, _ONE_THREAD | self._durable)
         except QueryError as error:
             # The server's own message quotes the row, and so an applicant's facts.
             advice = {

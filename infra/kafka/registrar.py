@@ -12,11 +12,11 @@ All that it writes is in the transaction that commits its offsets, so it happens
 """
 
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 from confluent_kafka import KafkaError, Message
+from msgspec import Struct
 from msgspec.structs import replace
 
 from infra.kafka.client import Output
@@ -58,7 +58,7 @@ class _Page:
             self.next_offset = place(message)[2] + 1
 
 
-class _Ruling(NamedTuple):
+class _Ruling(Struct, frozen=True):
     """What is to be recorded of one arrival."""
 
     page: _Page
@@ -69,7 +69,7 @@ class _Ruling(NamedTuple):
     item: Envelope | Action
 
 
-def _rule(page: _Page, item: Envelope | Action, known: Mapping[str, Entry]) -> _Ruling | None:
+def _rule(page: _Page, item: Envelope | Action, known: dict[str, Entry]) -> _Ruling | None:
     """The table at the top of this file. Each result is entered on the page."""
     key = docket_key(item)
     first = known.get(key) or page.entries.get(key)
@@ -82,7 +82,8 @@ def _rule(page: _Page, item: Envelope | Action, known: Mapping[str, Entry]) -> _
     who, origin, refusal = item.identity, item.origin, item.refusal
     assert who is not None
     entrance = _entrance_keys(origin)
-    if any(each in known or each in page.entries for each in entrance) or (first and first.receipt == origin.receipt):
+    is_new = known.keys().isdisjoint(entrance) and page.entries.keys().isdisjoint(entrance)
+    if not is_new or (first and first.receipt == origin.receipt):
         return None
     entry = Entry(who.request_hash, origin.receipt)
     if first is None and refusal is None:
@@ -182,19 +183,16 @@ class Registrar:
         ]
 
     def _to_upstream(self, ruling: _Ruling) -> list[Output]:
-        _, _, who, receipt, body, item = ruling
-        if isinstance(body, Trace):
-            public = {"decisions": decision(who, body, self._now_ms)}
-        elif isinstance(body, Letter):
-            public = {
-                "rejections": rejection(who, body, self._now_ms),
-                "dlq": dead_letter(who, receipt, body, self._now_ms),
-            }
-        else:
+        who, body, item = ruling.who, ruling.body, ruling.item
+        if isinstance(item, Action) or not isinstance(body, (Trace, Letter)):
             return []
-        assert isinstance(item, Envelope)
-        headers = trace_headers(item.origin)
-        return [Output(self._topic[topic], who.trace_id, dumps(value), headers) for topic, value in public.items()]
+        key, headers, now = who.trace_id, trace_headers(item.origin), self._now_ms
+        if isinstance(body, Trace):
+            return [Output(self._topic["decisions"], key, dumps(decision(who, body, now)), headers)]
+        return [
+            Output(self._topic["rejections"], key, dumps(rejection(who, body, now)), headers),
+            Output(self._topic["dlq"], key, dumps(dead_letter(who, ruling.receipt, body, now)), headers),
+        ]
 
     def _docket_outputs(self, page: _Page) -> Iterable[Output]:
         topic = self._topic["docket"]

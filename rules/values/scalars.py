@@ -28,6 +28,7 @@ _BEYOND = 10**NUMBER_DIGITS
 _SHORT = Context(prec=NUMBER_DIGITS, traps=[Inexact, InvalidOperation])
 _WIDE = Context(prec=3 * NUMBER_DIGITS, traps=[Inexact, InvalidOperation])
 _CLEAN_AMOUNT = re.compile(r"[0-9]{1,18}(?:\.[0-9][0-9]?)?").fullmatch
+_PLAIN_CENTS = re.compile(r"(?:0|[1-9][0-9]{0,17})\.[0-9][0-9]").fullmatch
 _BOOLEANS = dict.fromkeys(("true", "t", "yes", "y", "1"), True) | dict.fromkeys(("false", "f", "no", "n", "0"), False)
 _MOST_VALUES_LISTED = 20
 
@@ -174,11 +175,18 @@ def plain_cents(condition: Condition, typed: Reader) -> Reader:
     allows_zero = (low is None or low <= 0) and (high is None or high >= 0)
     least = Decimal(-_BEYOND) if low is None else low
     wholes = range(max(math.ceil(least), -(10**18)), 10**18 if high is None else min(math.floor(high) + 1, 10**18))
+    takes_any_text, sensitive = allows_zero and high is None, condition.sensitive
 
     def read(value: Any, path: str, conversions: list[Conversion]) -> Any:
-        if type(value) is int and value in wholes:
+        if type(value) is str:
+            if _PLAIN_CENTS(value) and (
+                takes_any_text or least <= Decimal(value) <= (_BEYOND if high is None else high)
+            ):
+                conversions.append(Conversion(path, HIDDEN, HIDDEN) if sensitive else Conversion(path, value, value))
+                return value
+        elif type(value) is int and value in wholes:
             return f"{value}.00"
-        if type(value) is Decimal or type(value) is int:
+        elif type(value) is Decimal or type(value) is int:
             try:
                 if not value:
                     if allows_zero:

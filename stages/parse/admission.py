@@ -16,7 +16,7 @@ from schemas.parsed import UNREADABLE_ROW, Identity, Parsed
 from schemas.strict_json import leading_members
 from stages.common.fields import name, read_request
 from stages.common.unknown_fields import check_fields
-from stages.parse.damage import check_undamaged
+from stages.parse.damage import check_undamaged, is_plainly_undamaged
 
 _IDS = ("request_id", "tenant", "subject_id", "supersedes", "session_id")
 _ROW_FAULTS = (
@@ -34,7 +34,7 @@ def admit(request: dict[str, Any], request_hash: str, origin: Origin) -> tuple[I
         raise Refused(code, clipped(str(row.get("message") or "The row could not be read."), 400))
     check_fields(request)
     for field in _IDS:
-        if field in request:
+        if field in request and not is_plainly_undamaged(request[field]):
             sound_name(request, field, origin)
     identity, parsed = read_request(request, request_hash, origin.channel)
     if parsed.is_open_question and (claims := loads(parsed.claims)):

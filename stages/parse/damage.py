@@ -5,6 +5,7 @@ import re
 from rules.values.names import clipped
 from schemas.codes import ReasonCode
 from schemas.errors import Refused
+from schemas.parsed import LONGEST_NAME
 
 TOTAL = r"(?i:(?:grand[ _]?|sub[ -]?)?total(?:s|es|e|[ ]gen[eé]ral|[ ]général)?|gesamt(?:ergebnis)?|[合总總小][计計])"
 """The label of a row that sums the others."""
@@ -35,6 +36,11 @@ _KINDS = {
     "total": (f"{TOTAL}:?", "is the label of a row of totals, not of an application. Remove the row."),
 }
 _DAMAGE = re.compile("|".join(f"(?P<{kind}>{pattern})" for kind, (pattern, _) in _KINDS.items()))
+
+
+def is_plainly_undamaged(value: object) -> bool:
+    """Text that `check_undamaged` would pass."""
+    return type(value) is str and len(value) <= LONGEST_NAME and not _DAMAGE.fullmatch(value.strip())
 
 
 def check_undamaged(text: str, field: str) -> None:
