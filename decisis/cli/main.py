@@ -5,6 +5,7 @@ import importlib
 import io
 import os
 import sys
+from pathlib import Path
 
 import typer
 
@@ -60,14 +61,34 @@ def build(names: list[str]) -> typer.Typer:
     return app
 
 
+def _run(arguments: list[str]) -> None:
+    match arguments:
+        case ["decide", file, *flags] if flags in ([], ["--json"]) and file[:1] != "-" and os.access(file, os.R_OK):
+            _decide(Path(file), as_json=bool(flags))
+        case _:
+            build(arguments[:1] if arguments and arguments[0] in COMMANDS else list(COMMANDS))(prog_name="decisis")
+
+
+def _decide(file: Path, *, as_json: bool) -> None:
+    """The commonest call needs no parser. Typer's imports pydantic, which would be a quarter of its time."""
+    from decisis.cli.decide import decide
+
+    variables.refuse_unknown()
+    try:
+        decide(file, as_json=as_json)
+    except typer.Exit as ended:
+        sys.exit(ended.exit_code)
+    except KeyboardInterrupt:
+        sys.exit(130)
+
+
 def main() -> None:
     gc.set_threshold(200_000)  # imports, like batches, make many objects and almost no cycles
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # users' text, on a terminal that cannot show it
     guard_standard_streams()
-    asked = sys.argv[1:2]
     try:
-        build(asked if asked and asked[0] in COMMANDS else list(COMMANDS))(prog_name="decisis")
+        _run(sys.argv[1:])
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(141)

@@ -19,11 +19,13 @@ def run(
 ) -> None:
     """Run workers in the foreground; with no name, all of them. SIGTERM or Ctrl-C finishes the batch in hand."""
     from decisis.workers.host import Host
+    from infra.allocator import keep_freed_memory
 
     if unknown := [name for name in names or () if name not in (*NAMES, *FUSED_NAMES)]:
         raise UsageError(f"There is no worker {unknown[0]!r}. The workers are {', '.join(NAMES)} and fused.")
     if fused and names:
         raise UsageError("--fused runs the whole pipeline, so it takes no names. For its first hop alone, run `fused`.")
+    keep_freed_memory()
     host = Host(_set_up(), list(dict.fromkeys(names or (FUSED_NAMES if fused else NAMES))), accept_gap=accept_gap)
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: host.stop.set())

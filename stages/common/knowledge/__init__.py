@@ -25,7 +25,7 @@ T = TypeVar("T")
 RANK = {"statute": 1.0, "regulation": 0.96, "guidance": 0.92, "other": 0.88}
 """Weighs the order of hits, so that of two that match about as well the higher authority comes first."""
 
-_SHELVES = 64
+_CORPORA = 64
 _RULE_LISTS = 4096
 
 
@@ -45,7 +45,7 @@ class _Recent(Generic[T]):
         return value
 
 
-class _Shelf:
+class _Corpus:
     """The passages that one tenant may see in one language. No other tenant's words weigh on its scores."""
 
     def __init__(self, passages: list[Passage], language: str, settings: KnowledgeSettings, embed: "Embed | None"):
@@ -119,7 +119,7 @@ class KnowledgeBase:
     ) -> None:
         self._catalog, self._tenants, self._added, self._embed = catalog, tenants, added, embed
         self._programs = Programs(catalog, tenants)
-        self._packs: _Recent[list[Passage]] = _Recent(_SHELVES)
+        self._packs: _Recent[list[Passage]] = _Recent(_CORPORA)
         self._state = _State(())
         self._changing = Lock()
 
@@ -131,8 +131,8 @@ class KnowledgeBase:
             return found.hits if found else None
         state, key = self._current(), (query.tenant, query.language, query.program, query.ruleset_hash, query.rule_ids)
         if (known := state.explaining.get(key)) is None:
-            shelf = self._shelf(state, query, [])
-            known = state.explaining.keep(key, (shelf.explaining(query), shelf.settings.top_k))
+            corpus = self._corpus(state, query, [])
+            known = state.explaining.keep(key, (corpus.explaining(query), corpus.settings.top_k))
         hits, top_k = known
         return [hit for hit in hits if hit.passage.in_force(query.on)][:top_k]
 
@@ -144,11 +144,11 @@ class KnowledgeBase:
 
     def _found(self, query: Query) -> Found:
         state, answers, key, programs = self._place(query)
-        return answers.get(key) or answers.keep(key, self._shelf(state, query, programs).search(query))
+        return answers.get(key) or answers.keep(key, self._corpus(state, query, programs).search(query))
 
     def prepare(self, query: Query) -> None:
         state, _, _, programs = self._place(query)
-        self._shelf(state, query, programs).index()
+        self._corpus(state, query, programs).index()
 
     def _current(self) -> "_State":
         added, state = self._added(), self._state
@@ -166,12 +166,12 @@ class KnowledgeBase:
             answers = state.answers[id(settings)] = _Recent(settings.cache_size)
         if query.ruleset_hash is not None:
             return state, answers, query, []
-        # Naming a program leaves the others on the shelf, so that it does not change the scores.
+        # Naming a program leaves the others in the corpus, so that it does not change the scores.
         names = self._programs.answering(query.tenant, None) or self._programs.answering(query.tenant, query.program)
         programs = [self._programs.outline(query.tenant, name) for name in names]
         return state, answers, (query, *programs), programs
 
-    def _shelf(self, state: "_State", query: Query, live: list[Outline]) -> _Shelf:
+    def _corpus(self, state: "_State", query: Query, live: list[Outline]) -> _Corpus:
         packs: dict[Hashable, tuple[str, Files]] = {pack: (pack.name, pack.files) for pack in live}
         if query.ruleset_hash is not None:
             pinned = self._catalog.pinned(query.ruleset_hash)
@@ -181,13 +181,13 @@ class KnowledgeBase:
         heir = next((pack.name for pack in live if pack.name == query.program and pack.has_imports), None)
         key = (owner, language, id(tenant.knowledge), tenant.programs, heir, *packs)
         with self._changing:
-            if (shelf := state.shelves.get(key)) is None:
+            if (corpus := state.corpora.get(key)) is None:
                 passages = [passage for pack in packs for passage in self._of_pack(pack, *packs[pack], language)]
                 passages = pack_passages.each_once(passages, heir)
                 added = (p for p in state.added if p.language == language and p.tenant in (None, owner))
                 passages += [passage for passage in added if tenant.allows(passage.program)]
-                shelf = state.shelves.keep(key, _Shelf(passages, language, tenant.knowledge, self._embed))
-        return shelf
+                corpus = state.corpora.keep(key, _Corpus(passages, language, tenant.knowledge, self._embed))
+        return corpus
 
     def _of_pack(self, pack: Hashable, name: str, files: Files, language: str) -> list[Passage]:
         if (passages := self._packs.get((pack, language))) is None:
@@ -201,7 +201,7 @@ class _State:
     def __init__(self, added: Sequence[Passage]) -> None:
         self.added = added
         self.owners = {passage.tenant for passage in added}
-        self.shelves: _Recent[_Shelf] = _Recent(_SHELVES)
+        self.corpora: _Recent[_Corpus] = _Recent(_CORPORA)
         self.answers: dict[int, _Recent[Found]] = {}
         self.explaining: _Recent[tuple[list[Hit], int]] = _Recent(_RULE_LISTS)
         """With the tenant's `top_k`. The date is no part of the key, since a batch can hold hundreds of dates."""

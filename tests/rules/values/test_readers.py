@@ -162,6 +162,23 @@ def test_a_number_past_thirty_digits_names_the_limit(condition, value):
     assert (error.code, "30 digits" in error.message, len(error.message) < 200) == ("LIMIT_EXCEEDED", True, True)
 
 
+@pytest.mark.parametrize(
+    "text", ["0.00", "0.01", "9.99", "10.00", "010.00", "100.01", "-1.00", "1.5", "9" * 19 + ".00"]
+)
+@pytest.mark.parametrize(
+    "limits", [{}, {"minimum": "0"}, {"minimum": "10"}, {"maximum": "100"}, {"maximum": "-1"}, {"sensitive": True}]
+)
+def test_an_amount_in_text_is_read_alike_as_plain_and_as_typed(text, limits):
+    def outcome(read):
+        conversions = []
+        try:
+            return plain(read(text, "income", conversions)), conversions
+        except Refused as refused:
+            return refused.message
+
+    assert outcome(plain_reader(replace(AMOUNT, **limits))) == outcome(reader(replace(AMOUNT, **limits)))
+
+
 def test_one_instant_in_two_offsets_is_equal():
     assert read(DATETIME, "2024-01-01T16:23+01:00") == read(DATETIME, "2024-01-01T17:23+02:00")
 

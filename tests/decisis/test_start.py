@@ -1,0 +1,29 @@
+"""`decisis decide FILE` starts without the parser of options, and must behave as it does with it."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+
+from tests.support.pipeline import application
+
+
+def decide(*arguments):
+    command = [sys.executable, "-X", "importtime", "-m", "decisis", "decide", *map(str, arguments)]
+    done = subprocess.run(command, capture_output=True, text=True)
+    results = [json.loads(line) for line in done.stdout.splitlines()]
+    return done.returncode, [{k: v for k, v in each.items() if not k.endswith("_at")} for each in results], done.stderr
+
+
+@pytest.mark.parametrize(("facts", "code"), [({}, 0), ({"household_size": "many"}, 1)])
+def test_a_file_alone_is_decided_alike_and_without_pydantic(tmp_path, facts, code):
+    (file := tmp_path / "request.json").write_text(json.dumps(application("a", **facts)))
+
+    *direct, imported = decide(file, "--json")
+    *parsed, _ = decide("--json", file)
+
+    assert direct == parsed
+    assert (direct[0], len(direct[1])) == (code, 1)
+    assert "rules.loader" in imported
+    assert "pydantic" not in imported
