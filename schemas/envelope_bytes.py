@@ -78,5 +78,6 @@ def _leaving(layout: type[Struct], unread: Collection[str], **other_types: type[
             within = [path.removeprefix(f"{name}.") for path in unread if path.startswith(f"{name}.")]
             kind = _leaving(other_types.get(name, inner), within)
             kind = kind | None if or_none else kind
-        changed.append((name, kind, msgspec.field(default=field.default, default_factory=field.default_factory)))
+        default = field.default if field.default_factory is msgspec.NODEFAULT else field.default_factory()
+        changed.append((name, kind, default))
     return msgspec.defstruct(layout.__name__, changed, bases=(layout,), tag=layout.__struct_config__.tag)
