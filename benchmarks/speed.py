@@ -82,7 +82,7 @@ def main():
     if "households" in options.rows:
         found = households.measure()
         measure = f"The engine, a {found['households']} household in snap-us / a snap-ny request"
-        report(measure, found["ratio"], most=households.TARGET, figures={"profile_us": found["profile_us"]})
+        report(measure, found["ratio"], most=households.TARGET, figures=found["profile_us"])
     if not {"start", *ON_SERVICES}.intersection(options.rows):
         return
     with tempfile.TemporaryDirectory(prefix="decisis-bench-") as folder:
