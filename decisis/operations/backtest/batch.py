@@ -164,7 +164,7 @@ class BatchBacktester:
         assert parsed is not None
         if parsed.is_open_question or parsed.document is not None:
             raise _Skipped(_NO_RULE, who.request_id)
-        if who.program != name:
+        if who.program not in (name, (self._against or self._candidate).ref["name"]):
             raise _Skipped(f"its program is not {name}", who.request_id)
         rows = (parsed.legacy_result or {}).get("periods") if rows is None and self._against is None else rows
         if rows is not None:

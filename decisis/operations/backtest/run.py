@@ -62,8 +62,10 @@ def backtest(
     """Over stored decisions, or requests. To compare nothing is an error, since it must not read as "no change"."""
     authorize(actor, past.tenant if isinstance(past, Selection) else None)
     name, old, summed = candidate.ref["name"], options.against, benefit_of(candidate.structure, options.benefit)
-    if old and old.ref["name"] != name:
-        raise UsageError(f"--against is the program {old.ref['name']}. Name another version of {name}.")
+    imported = (each.name for each in candidate.structure.imports if not each.called_as)
+    if old and old.ref["name"] not in (name, *imported):
+        advice = f"Name another version of {name}, or a pack that it imports."
+        raise UsageError(f"--against is the program {old.ref['name']}. {advice}")
     items: Iterable[Item]
     if isinstance(past, Selection):
         store = Store.auditor(settings)

@@ -9,7 +9,9 @@ import pytest
 from decisis.operations.backtest import run
 from decisis.operations.backtest.batch import Plan, from_to
 from tests.support.grant import NARROWER, SOURCED, claim, write_grant
+from tests.support.native import example
 from tests.support.rollouts import decisis
+from tests.support.snap import adult, household, income
 
 
 @pytest.fixture(autouse=True)
@@ -151,3 +153,17 @@ def test_a_mistake_is_named(backtest, options, said):
     ran = backtest([claim("a", **paid(400))], *options)
 
     assert ran.code == 2 and said in ran.err
+
+
+def test_an_overlay_is_compared_with_the_pack_that_it_imports(folder):
+    (folder / "texas").mkdir()
+    (folder / "texas/rules.xml").write_text(example("snap-us.md"))
+    facts = household(adult(income=income(wages=1200)), expenses={"shelter": 300, "utilities": ["heating_cooling"]})
+    request = {"request_id": "a", "program": "snap-us", "as_of": "2026-11-02", "facts": facts}
+    (folder / "requests.jsonl").write_text(json.dumps(request))
+
+    ran = decisis("rules", "backtest", "texas", "requests.jsonl", "--against", "snap-us")
+    assert ran.code == 0 and "needs_review" in ran.out and "utility_standards" in ran.out
+    assert (
+        "or a pack that it imports" in decisis("rules", "backtest", "texas", "requests.jsonl", "--against", "live").err
+    )
