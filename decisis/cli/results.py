@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import typer
 
-from decisis.cli.output import console, plain, print_json
+from decisis.cli.output import console, count, plain, print_json
 from schemas.jsonio import as_text
 from schemas.parts import Assumption, Reason
 from schemas.results import Result
@@ -131,10 +131,8 @@ def _outputs(label: str, outputs: dict[str, Any], shown: list[_Columns]) -> Iter
     for name, value in outputs.items():
         if _is_records(value) and all({"program", "outcome"} <= item.keys() for item in value):
             for item in value:
-                yield (
-                    str(item["program"]),
-                    [item["outcome"], *(f"missing {fact}" for fact in _first(item.get("missing", [])))],
-                )
+                needs = f", missing {count(len(item['missing']), 'fact')}" if item.get("missing") else ""
+                yield str(item["program"]), f"{item['outcome']}{needs}"
                 its_own: list[_Columns] = []
                 yield from _outputs("", item.get("outputs") or {}, its_own)
                 shown += its_own
@@ -174,12 +172,8 @@ def _assumed(assumed: list[Assumption]) -> list[str]:
     said = [
         f"{head}{f'[{_some(ids)}]' if ids else ''}{field} = {value}" for (head, field, value), ids in people.items()
     ]
-    return _first(said)
-
-
-def _first(entries: list[str]) -> list[str]:
-    more = len(entries) - _MOST_LISTED
-    return entries[:_MOST_LISTED] + [f"and {more} more"] * (more > 0)
+    more = len(said) - _MOST_LISTED
+    return said[:_MOST_LISTED] + [f"and {more} more"] * (more > 0)
 
 
 def _some(items: list[str]) -> str:

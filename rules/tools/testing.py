@@ -1,5 +1,6 @@
 """Runs a pack's cases and generated ones, and measures how much of the pack the written cases reach."""
 
+import json
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import datetime
 from fnmatch import fnmatch
@@ -19,7 +20,6 @@ from schemas.codes import ReasonCode
 from schemas.errors import Refused, UsageError
 from schemas.evaluation import Evaluation
 from schemas.jsonio import loads
-from schemas.strict_json import encoding_of
 from schemas.structure import Condition
 
 _BAD_FACT = (ReasonCode.INVALID_FACT, ReasonCode.AMBIGUOUS_VALUE, ReasonCode.LIMIT_EXCEEDED)
@@ -72,7 +72,7 @@ class Results(msgspec.Struct):
 def own_cases(files: Files) -> Iterator[CaseLine]:
     for path in sorted(files):
         if fnmatch(path, "cases*.jsonl"):
-            encoding = encoding_of(files[path])
+            encoding = json.detect_encoding(files[path])
             data = files[path] if encoding == "utf-8" else files[path].decode(encoding, "replace").encode()
             yield from (CaseLine(path, n, text) for n, text in enumerate(data.splitlines(), 1) if text.strip())
 

@@ -82,9 +82,9 @@ class Vocabulary:
             said = [word for word in words if word is not None]
             if not 0 < len(said) == len(words):
                 return None
-            return (
-                self.listing(said, MOST_LISTED) if is_field else ", ".join(said) if len(said) <= MOST_LISTED else None
-            )
+            if is_field:
+                return self.listing(said, MOST_PEOPLE if item.item and item.item.type == "STRING" else MOST_LISTED)
+            return ", ".join(said) if len(said) <= MOST_LISTED else None
         if value is None or isinstance(value, dict):
             return None
         text = str(value)

@@ -165,3 +165,11 @@ def test_the_reply_explains_a_size_with_babies_and_why_a_child_has_chip():
     text = reply("unmarried-parents")
     assert "For p1 and p3, a pregnancy adds to the household's size" in text
     assert "For p3 we used CHIP's limit, because the income is over Medicaid's limit of $4,964." in text
+
+
+def test_the_reply_names_everyone_in_a_large_household():
+    facts = magi_family(random.Random(3), 12) | {"state": "NY"}
+    decision = decisis.decide({"request_id": "a", "program": "medicaid-magi", "as_of": "2026-03-10", "facts": facts})
+    *others, last = max((each["members"] for each in decision["outputs"]["households"]), key=len)
+    assert len(others) >= 8
+    assert f"is {', '.join(others)} and {last}, by" in "".join(each["text"] for each in decision["segments"])
