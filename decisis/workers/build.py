@@ -13,7 +13,7 @@ from decisis.workers.handlers import IntakeHandler, IntakeParser, StageHandler
 from decisis.workers.interactive import Interactive
 from decisis.workers.past_results import StoredResults
 from decisis.workers.recorder import Recorder
-from decisis.workers.registrar_handler import RegistrarHandler, Watcher
+from decisis.workers.registrar_handler import CommitListener, RegistrarHandler
 from decisis.workers.summaries import Summaries
 from infra.kafka import pace
 from infra.kafka.batch_consumer import BatchConsumer
@@ -118,7 +118,7 @@ def _handler(name: str, settings: Settings, ports: ServicePorts, identity: Worke
             EnvelopeWriter(name, topics, STAGES[index + 1].reads),
         )
     docket = held.enter_context(closing(Docket(settings, identity.folder)))
-    watchers: list[Watcher] = [
+    listeners: list[CommitListener] = [
         DecisionMetrics(ports.tenants, log_decisions=settings.log_level == "debug"),
         held.enter_context(closing(Summaries(settings))),
     ]
@@ -126,5 +126,5 @@ def _handler(name: str, settings: Settings, ports: ServicePorts, identity: Worke
         EnvelopeReader(name, origin_reader, takes_actions=True),
         chain(STAGES[index]),
         Registrar(topics, docket),
-        watchers,
+        listeners,
     )

@@ -54,7 +54,7 @@ class Housekeeping:
         due = dict.fromkeys(chores, 0.0)
         faults: dict[Callable[[], None], str] = {}
         worker_health.joined = True
-        while not stop.wait(0.1):
+        while not stop.wait(min(max(min(due.values()) - time.monotonic(), 0.1), 5)):
             worker_health.beat()
             chore, started = min(due, key=due.__getitem__), time.monotonic()
             if due[chore] > started:

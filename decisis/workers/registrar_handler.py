@@ -13,7 +13,7 @@ from schemas.envelope import Envelope
 from schemas.trace import Action
 
 
-class Watcher(Protocol):
+class CommitListener(Protocol):
     """Counts what the registrar writes. A crash between the commit and `publish` costs it that batch."""
 
     def note(self, written: Written) -> None: ...
@@ -26,31 +26,31 @@ class Watcher(Protocol):
 
 class RegistrarHandler:
     def __init__(
-        self, reader: EnvelopeReader, chain: StageRunner, registrar: Registrar, watchers: Sequence[Watcher]
+        self, reader: EnvelopeReader, chain: StageRunner, registrar: Registrar, listeners: Sequence[CommitListener]
     ) -> None:
         self._reader = reader
         self._chain = chain
         self._registrar = registrar
-        self._watchers = watchers
+        self._listeners = listeners
 
     def handle(self, batch: list[Message]) -> Handled:
         self._registrar.begin()
         for start in range(0, len(batch), HANDFUL):
             written = self._registrar.register(self._segmented(batch[start : start + HANDFUL]))
-            for watcher in self._watchers:
-                watcher.note(written)
+            for listener in self._listeners:
+                listener.note(written)
         return Handled(self._registrar.outputs(), len(batch))
 
     def committed(self) -> None:
         self._registrar.committed()
-        for watcher in self._watchers:
-            watcher.publish()
-            watcher.forget()
+        for listener in self._listeners:
+            listener.publish()
+            listener.forget()
 
     def reset(self) -> None:
         self._registrar.reset()
-        for watcher in self._watchers:
-            watcher.forget()
+        for listener in self._listeners:
+            listener.forget()
 
     def _segmented(self, messages: list[Message]) -> list[tuple[int, Envelope | Action]]:
         items = [self._reader.open(message) for message in messages]

@@ -71,7 +71,7 @@ class BatchConsumer:
             group,
             {
                 "session.timeout.ms": settings.session_timeout_ms,
-                "heartbeat.interval.ms": min(1000, settings.session_timeout_ms // 4),
+                "heartbeat.interval.ms": min(2000, settings.session_timeout_ms // 4),
                 "partition.assignment.strategy": self._ASSIGNORS,
                 "topic.metadata.refresh.interval.ms": 30_000,
             },

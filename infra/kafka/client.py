@@ -102,7 +102,7 @@ def consumer(settings: Settings, group: str = "reader", overrides: dict[str, Any
         "enable.partition.eof": True,
         "fetch.queue.backoff.ms": 10,
         "fetch.error.backoff.ms": 100,
-        "fetch.wait.max.ms": 250,
+        "fetch.wait.max.ms": 1000,  # a record ends the wait at once, but a seek does not
         "queued.max.messages.kbytes": 16_384,
     }
     return Consumer(connection(settings) | options | (overrides or {}))

@@ -40,7 +40,9 @@ class ControlLog:
 
     @cached_property
     def _consumer(self) -> Consumer:
-        consumer = client.consumer(self._settings, overrides={"auto.offset.reset": "earliest"})
+        consumer = client.consumer(
+            self._settings, overrides={"auto.offset.reset": "earliest", "fetch.wait.max.ms": 5000}
+        )
         consumer.assign([TopicPartition(self._topic, 0, 0)])
         return consumer
 

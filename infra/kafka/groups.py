@@ -65,9 +65,13 @@ class StallWatch:
         """Raises `Unavailable` if Kafka does not answer."""
         waiting = {}
         for worker_health in pulses:
-            stalled = []
-            for (topic, partition), position in worker_health.positions.items():
-                if position < self._reader.span(topic.removeprefix(self._prefix), partition)[1]:
+            stalled, positions = [], worker_health.positions
+            ends = {
+                topic: self._reader.ends(topic.removeprefix(self._prefix), [p for t, p in positions if t == topic])
+                for topic in {topic for topic, _ in positions}
+            }
+            for (topic, partition), position in positions.items():
+                if position < ends[topic][partition]:
                     key, now = (worker_health.name, topic, partition), time.monotonic()
                     last = self._waiting.get(key)
                     waiting[key] = last if last and last[0] == position else (position, now)

@@ -1,11 +1,11 @@
 """Reading a stretch of a topic, outside any consumer group."""
 
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, Self
 
-from confluent_kafka import Consumer, KafkaError, KafkaException, Message, TopicPartition
+from confluent_kafka import OFFSET_BEGINNING, OFFSET_END, Consumer, KafkaError, KafkaException, Message, TopicPartition
 
 from infra.kafka import client
 from infra.kafka.client import TIMEOUT, reaching_kafka
@@ -75,19 +75,32 @@ class Reader:
 
     def span(self, topic: str, partition: int) -> tuple[int, int]:
         """A partition's first offset and its end. The end counts transactions that are still open."""
-        asked, deadline = TopicPartition(self.topics.name(topic), partition), time.monotonic() + TIMEOUT
+        return self._spans(topic, [partition])[partition]
+
+    def _spans(self, topic: str, partitions: Sequence[int]) -> dict[int, tuple[int, int]]:
+        firsts, ends = (self._offsets(topic, partitions, which) for which in (OFFSET_BEGINNING, OFFSET_END))
+        return {partition: (firsts[partition], ends[partition]) for partition in partitions}
+
+    def ends(self, topic: str, partitions: Sequence[int]) -> dict[int, int]:
+        return self._offsets(topic, partitions, OFFSET_END)
+
+    def _offsets(self, topic: str, partitions: Sequence[int], which: int) -> dict[int, int]:
+        """One request to each broker. `which` is a time, or either end."""
+        asked = [TopicPartition(self.topics.name(topic), partition, which) for partition in partitions]
+        deadline = time.monotonic() + TIMEOUT
         with self._using("offsets", _UNCOMMITTED) as consumer:
             while True:
                 try:
-                    found = consumer.get_watermark_offsets(asked, TIMEOUT)
-                    break
-                except KafkaException as error:  # a new partition has a leader a moment before that broker knows it
-                    if error.args[0].code() not in _ELECTING or time.monotonic() > deadline:
+                    found = consumer.offsets_for_times(asked, TIMEOUT)
+                    if error := next((each.error for each in found if each.error is not None), None):
+                        raise KafkaException(error)
+                    if which >= 0 or all(each.offset >= 0 for each in found):
+                        return {each.partition: each.offset for each in found}
+                    raise KafkaException(KafkaError(KafkaError.LEADER_NOT_AVAILABLE))  # it did not ask about that one
+                except KafkaException as failure:  # a new partition has a leader a moment before that broker knows it
+                    if failure.args[0].code() not in _ELECTING or time.monotonic() > deadline:
                         raise
                     time.sleep(0.1)
-            if found is None:
-                raise Unavailable(f"Kafka did not give the offsets of {self.topics.name(topic)}.")
-        return found
 
     def committed(self, group: str, topic: str) -> dict[int, int]:
         """A group's offsets, by a consumer that never joins it. An admin client crashes if the coordinator moves."""
@@ -102,14 +115,12 @@ class Reader:
         return {p.partition: max(p.offset, 0) for p in found}
 
     def bounds(self, topic: str) -> dict[int, tuple[int, int]]:
-        return {partition: self.span(topic, partition) for partition in self.topics.partitions(topic)}
+        return self._spans(topic, self.topics.partitions(topic))
 
     def since(self, topic: str, epoch_ms: int) -> dict[int, tuple[int, int]]:
         """As `bounds`, from the first record at or after a time."""
         bounds = self.bounds(topic)
-        asked = [TopicPartition(self.topics.name(topic), partition, epoch_ms) for partition in bounds]
-        with self._using("offsets", _UNCOMMITTED) as consumer:
-            starts = {p.partition: p.offset for p in consumer.offsets_for_times(asked, TIMEOUT)}
+        starts = self._offsets(topic, list(bounds), epoch_ms)
         return {p: (min(starts[p], end) if starts[p] >= 0 else end, end) for p, (_, end) in bounds.items()}
 
     def read(self, topic: str, spans: Spans | None = None) -> Iterator[Message]:

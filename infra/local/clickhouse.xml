@@ -4,9 +4,11 @@
     <http_port from_env="DECISIS_CLICKHOUSE_PORT"/>
     <users_config>users.xml</users_config>
     <timezone>UTC</timezone>
+    <memory_worker_period_ms>1000</memory_worker_period_ms>
     <logger>
         <level>warning</level>
         <console>1</console>
+        <async>false</async>
     </logger>
     <background_pool_size>4</background_pool_size>
     <background_merges_mutations_concurrency_ratio>8</background_merges_mutations_concurrency_ratio>

@@ -69,8 +69,9 @@ class Broker(Service):
             "group.initial.rebalance.delay.ms": 0,
             "group.min.session.timeout.ms": 1000,
             "transaction.abort.timed.out.transaction.cleanup.interval.ms": 1000,
-            "broker.heartbeat.interval.ms": 500,
+            "broker.heartbeat.interval.ms": 1500,
             "broker.session.timeout.ms": 6000,
+            "metadata.max.idle.interval.ms": 0,  # an idle controller would write an empty record twice a second
             # Nodes that stop together lose their quorum, and would wait for it to approve their going.
             "controlled.shutdown.enable": str(self.nodes == 1).lower(),
             "log.cleaner.dedupe.buffer.size": 32 * 1024 * 1024,

@@ -34,6 +34,11 @@ class _Restarter:
         self._due = 0.0
         self._streak = 0
 
+    @property
+    def is_running(self) -> bool:
+        """When it was last checked."""
+        return self._started is not None
+
     def check(self, now: float) -> None:
         worker = self._worker
         if worker.daemon.pid:
@@ -62,7 +67,7 @@ def supervise(home: Path) -> None:
                 rotate(worker.log)
             except OSError as error:  # A full disk must not end the supervision of the others.
                 print(f"{worker.name}: {error}", file=sys.stderr)
-        time.sleep(0.25)
+        time.sleep(1 if all(each.is_running for each in restarters.values()) else FIRST_DELAY)
     _log("draining the workers")
     stop_all((worker.daemon for worker in restarters), DRAIN_SECONDS)
 
