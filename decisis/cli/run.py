@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from decisis.runtime.topology import FUSED_NAMES, NAMES
+from decisis.runtime.topology import FUSED_NAMES, IN_BULK, NAMES
+from infra.priority import give_way
 from infra.settings import MonitorSettings, Settings, required
 from schemas.errors import UsageError
 
@@ -26,6 +27,8 @@ def run(
     if fused and names:
         raise UsageError("--fused runs the whole pipeline, so it takes no names. For its first hop alone, run `fused`.")
     keep_freed_memory()
+    if names and IN_BULK.issuperset(names):
+        give_way()
     host = Host(_set_up(), list(dict.fromkeys(names or (FUSED_NAMES if fused else NAMES))), accept_gap=accept_gap)
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: host.stop.set())

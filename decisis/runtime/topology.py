@@ -8,6 +8,9 @@ NAMES = (*(stage.name for stage in STAGES), "interactive", "recorder", "sweeper"
 FUSED_NAMES = ("fused", *NAMES[len(STAGES) - 1 :])
 """`fused` takes the place of the five stages before `segment`."""
 
+IN_BULK = frozenset({*(stage.name for stage in STAGES[:-1]), "fused", "recorder"})
+"""The workers for which no HTTP caller waits."""
+
 CONSUMERS = (
     ("parse", "intake"),
     ("parse", "operators"),

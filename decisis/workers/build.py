@@ -30,9 +30,6 @@ from infra.telemetry.health import WorkerHealth
 from infra.worker_identity import WorkerIdentity
 from stages.order import STAGES, StageSpec
 
-_PACES = {"recorder": pace.every(0.5), "interactive": pace.every(0)}
-"""An insert costs ClickHouse about the same however few its rows, and no decision waits for it. A caller does wait."""
-
 _REGISTRAR = STAGES[-1]
 _BY_NAME = {stage.name: index for index, stage in enumerate(STAGES)}
 
@@ -84,13 +81,23 @@ def _consume(
             [URGENT, _REGISTRAR.reads] if is_registrar else topics_of(name),
             handler,
             worker_health=worker_health,
-            pace=_PACES.get(name) or pace.Adaptive(settings.batch_wait_ms / 1000),
+            pace=_pace(name, settings),
             consumer=PriorityConsumer if is_registrar else BatchConsumer,
             transactional_id=f"{name}.{identity.id}" if is_registrar else None,
             past=None if name == "recorder" else StoredResults(ports.archive, Topics(settings), topics_of(name)),
             accept_gap=accept_gap,
         )
         runner.run(stop)
+
+
+def _pace(name: str, settings: Settings) -> pace.Pace:
+    """Batches form at the entrance. A later stage gets one write for each partition and makes one, so it need not wait.
+
+    The registrar waits again, to share a transaction. So does the recorder, to share an insert, which delays nobody.
+    """
+    if name in ("parse", "fused", _REGISTRAR.name):
+        return pace.Adaptive(settings.batch_wait_ms / 1000)
+    return pace.every(0.5 if name == "recorder" else 0)
 
 
 def _handler(name: str, settings: Settings, ports: ServicePorts, identity: WorkerIdentity, held: ExitStack) -> Handler:

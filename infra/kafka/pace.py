@@ -5,7 +5,8 @@ from collections.abc import Callable
 Pace = Callable[[int, float], float]
 """Seconds, from the number of records in the batch, and the seconds that Kafka took to accept its outputs."""
 
-_LONGEST_SECONDS = 0.03
+_LONGEST_SECONDS = 0.04
+_WRITING_SHARE = 0.1
 _MEMORY = 0.8
 
 
@@ -25,4 +26,4 @@ class Adaptive:
 
     def __call__(self, records: int, writing: float) -> float:
         self._usual = _MEMORY * self._usual + (1 - _MEMORY) * min(writing, _LONGEST_SECONDS)
-        return max(self._least, min(3 * self._usual, _LONGEST_SECONDS)) if records > 1 else 0
+        return max(self._least, min(self._usual / _WRITING_SHARE, _LONGEST_SECONDS)) if records > 1 else 0

@@ -22,7 +22,7 @@ from infra.settings import Settings
 from infra.telemetry.health import WorkerHealth
 
 _MARK = re.compile(r"order/1:(\d+)", re.ASCII)
-_FEW = 32
+_FEW = 24
 """A batch takes this many of the backlog while callers keep coming, and as many more for each second since the last."""
 _CALLER_SECONDS = 1.0
 
