@@ -95,8 +95,10 @@ def _pace(name: str, settings: Settings) -> pace.Pace:
 
     The registrar waits again, to share a transaction. So does the recorder, to share an insert, which delays nobody.
     """
-    if name in ("parse", "fused", _REGISTRAR.name):
+    if name in ("parse", "fused"):
         return pace.Adaptive(settings.batch_wait_ms / 1000)
+    if name == _REGISTRAR.name:
+        return pace.Adaptive(settings.batch_wait_ms / 1000, share=0.5)
     return pace.every(0.5 if name == "recorder" else 0)
 
 

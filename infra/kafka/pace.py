@@ -5,8 +5,7 @@ from collections.abc import Callable
 Pace = Callable[[int, float], float]
 """Seconds, from the number of records in the batch, and the seconds that Kafka took to accept its outputs."""
 
-_LONGEST_SECONDS = 0.04
-_WRITING_SHARE = 0.1
+_LONGEST_SECONDS = 0.1
 _MEMORY = 0.8
 
 
@@ -20,10 +19,12 @@ class Adaptive:
     So the slower the writes, the longer a batch is left to fill. Requests that come one at a time are never held.
     """
 
-    def __init__(self, least_seconds: float) -> None:
+    def __init__(self, least_seconds: float, share: float = 0.125) -> None:
+        """`share` is how much of its time the worker may spend in writing."""
+        self._share = share
         self._least = least_seconds
         self._usual = 0.0
 
     def __call__(self, records: int, writing: float) -> float:
         self._usual = _MEMORY * self._usual + (1 - _MEMORY) * min(writing, _LONGEST_SECONDS)
-        return max(self._least, min(self._usual / _WRITING_SHARE, _LONGEST_SECONDS)) if records > 1 else 0
+        return max(self._least, min(self._usual / self._share, _LONGEST_SECONDS)) if records > 1 else 0
