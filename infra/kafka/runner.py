@@ -8,6 +8,7 @@ import threading
 import time
 from collections.abc import Sequence
 from contextlib import closing, suppress
+from functools import partial
 from typing import NamedTuple, Protocol
 
 import structlog
@@ -73,7 +74,7 @@ class Runner:
         accept_gap: bool = False,
     ) -> None:
         self._settings = settings
-        self._consumer = lambda: consumer(settings, group, topics, worker_health, accept_gap)
+        self._consumer = partial(consumer, settings, group, topics, worker_health, accept_gap)
         self._handler = handler
         self._worker_health = worker_health
         self._pace = pace
