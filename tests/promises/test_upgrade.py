@@ -138,7 +138,8 @@ def test_old_letters_reviews_and_rollouts_can_be_finished_and_nothing_is_decided
             each["subject_id"]: each["ruleset"] for each in stack.before.decisions if "canary" in each["request_id"]
         }
         assert {each["subject_id"]: each["ruleset"] for each in canaries} == sides
-        assert legacy["outputs"] == {"monthly_benefit": 490}
+        (earlier,) = (each for each in stack.before.decisions if each["request_id"] == "legacy")
+        assert legacy["outputs"] == earlier["outputs"] == {"monthly_benefit": "490"}
         today.run("rollout", "promote", "verified-income", "--tenant", "albany", "--full", "--force")
         repeat = scenario.one_of_each("first", today.folder)[0]
         again, raised, new = today.submit(
