@@ -41,8 +41,10 @@ def _unescaped(text: str) -> str:
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
-def bundle_of(resource: str) -> str:
-    return without_locale(resource.removesuffix(".properties").replace("/", "."))[0]
+def bundles_of(resource: str) -> set[str]:
+    """An ending such as `_msg` may be a locale, or a part of the name."""
+    name = resource.removesuffix(".properties").replace("/", ".")
+    return {name, without_locale(name)[0]}
 
 
 def without_locale(name: str) -> tuple[str, str]:
@@ -74,16 +76,19 @@ class Bundles:
             stem, locale = without_locale(name)
             of_folder = untranslated(path)[1].lower() if translated else ""
             for start in range(len(folders) + 1):
-                self._sources[".".join([*folders[start:], name])].append(_Source(path, "" if locale else of_folder))
+                whole = _Source(path, "" if locale.lower() == of_folder else of_folder)
+                self._sources[".".join([*folders[start:], name])].append(whole)
                 if locale == "en" or (locale and translated):
                     self._sources[".".join([*folders[start:], stem])].append(_Source(path, locale.lower()))
 
     def _declare(self, data: Data) -> set[str]:
         for row in data.rows("APPRESOURCE"):
             if path := data.file_of(row, "content"):
-                named = without_locale(posixpath.basename(path).removesuffix(".properties"))[1]
-                locale = (row["localeIdentifier"] or named or untranslated(path)[1]).lower().replace("-", "_")
-                self._sources[bundle_of(row["name"])].append(_Source(path, locale, declared=True))
+                stem = posixpath.basename(path).removesuffix(".properties")
+                for bundle in bundles_of(row["name"]):
+                    named = "" if stem == bundle.rpartition(".")[2] else without_locale(stem)[1]
+                    locale = (row["localeIdentifier"] or named or untranslated(path)[1]).lower().replace("-", "_")
+                    self._sources[bundle].append(_Source(path, locale, declared=True))
         return {source.path for sources in self._sources.values() for source in sources}
 
     def has(self, bundle: str) -> bool:

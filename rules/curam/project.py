@@ -12,7 +12,7 @@ from pathlib import Path
 
 from rules import xml
 from rules.curam import dmx
-from rules.curam.bundles import bundle_of, without_locale
+from rules.curam.bundles import bundles_of, without_locale
 
 MARK = ".reading"
 """Joins the files of a pack that is read from a folder. A stored pack without it is one of release 0.1.0, whose hash
@@ -103,6 +103,6 @@ class Layout:
             if path.endswith(".properties") and not last_names.isdisjoint((stem, without_locale(stem)[0]))
         ]
         data = dmx.Data(files, (), [*files, *others])
-        rows = [(row, "content") for row in data.rows("APPRESOURCE") if bundle_of(row["name"]) in bundles]
+        rows = [(row, "content") for row in data.rows("APPRESOURCE") if bundles_of(row["name"]) & bundles]
         rows += [(row, "xmlMetadata") for row in data.rows("EVIDENCETYPEVERSIONDEF")]
         return found + [path for row, column in rows if (path := data.file_of(row, column))]

@@ -134,12 +134,14 @@ class Rates:
     def _find_misspelt(self, wanted: set[Cell]) -> dict[Cell, list[Finding]]:
         """Real tables have many unread cells. One that starts a figure on the same day as its like is its sibling.
 
-        A `.dmx` table needs no such check: a version that lacks a cell ends that cell's older figure.
+        In a `.dmx` table only the table's name can do harm: a version that lacks a cell ends that cell's older figure.
+        A name that a code table lists is no slip.
         """
         tables, rows, columns = (Spellings(cell[at] for cell in wanted) for at in range(3))
         slips: dict[Cell, list[Finding]] = {cell: [] for cell in wanted}
         for cell in sorted(self.figures.keys() - self._read - wanted):
-            typed = [each for each in self.figures[cell] if each.file.lower().endswith(".csv")]
+            in_csv = [each for each in self.figures[cell] if each.file.lower().endswith(".csv")]
+            is_listed = cell[0] in self.library.codes.get("RateTableType", ())
             guesses = product(tables.meant(cell[0]), rows.meant(cell[1]), columns.meant(cell[2]))
             for meant in islice(guesses, _MOST_GUESSES):
                 starts = {each.first for each in self.figures.get(meant, ())}
@@ -148,6 +150,7 @@ class Rates:
                         f"No rule reads {_named(cell)}, but one reads {_named(meant)}, which lacks this figure. "
                         "Correct the name, or remove the row."
                     )
+                    typed = in_csv if is_listed or cell[0] == meant[0] else self.figures[cell]
                     slips[meant] += [Finding(each.file, each.line, "MISSPELT_RATE", message) for each in typed]
         return slips
 

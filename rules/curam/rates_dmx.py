@@ -72,8 +72,10 @@ class _Reader:
         try:
             if not header["rateStatus"]:
                 raise ValueError(f"it has no rateStatus. Write {_ACTIVE} if it is in force")
-            if header["rateStatus"] != _ACTIVE:
+            if header["rateStatus"].upper() != _ACTIVE:
                 return
+            if header["rateStatus"] != _ACTIVE:
+                raise ValueError(f"its rateStatus is not in capitals. Write {_ACTIVE} if it is in force")
             if (day := header.day("effectiveDate")) is None or not table:
                 raise ValueError("it needs a rateTableType and an effectiveDate")
         except ValueError as error:

@@ -117,15 +117,16 @@ class _Reader:
             wanted |= self._add_stand_in(sets[name], unread.pop(name))
 
     def _add_stand_in(self, ruleset: RuleSet, file: Path) -> set[str]:
-        """The folder's own classes win. Gives the rule sets that the stand-in names."""
+        """The folder's own classes win, even one that an error may have lost. Gives the rule sets that it names."""
         path = f"(stand-in) {file.name}"
         root = xml.parse(path, file.read_bytes())
         assert not isinstance(root, Finding)
         ruleset.partial = True
+        lost = next(iter(self._library.lost_classes.get(ruleset.name, ())), None)
         for element in root.iterfind("Class"):
             if (name := required(element, "name")) not in ruleset.classes:
                 self._read_class(ruleset, path, element)
-                ruleset.classes[name].stand_in = True
+                ruleset.classes[name].stand_in, ruleset.classes[name].fault = True, lost
         return _mentions(root)
 
     def _fill(self, ruleset: RuleSet, path: str, root: Element) -> None:

@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from rules.curam.failures import Failure, Faulty, Halt, Link, failure
 from rules.curam.model import JAVA_METHOD, RATE_TABLE, Attribute, Gap, Library, RuleClass, Run
-from rules.curam.values import RuleObject, key, size
+from rules.curam.values import Code, RuleObject, key, size
+from schemas.evaluation import FIRST_READING
 
 if TYPE_CHECKING:
     from rules.curam.folder import Folder
@@ -160,6 +161,9 @@ class Session:
         return value
 
     def key(self, value: Any) -> Hashable:
+        """Rules test for a code that was not chosen with the empty code, and the facts give it as null."""
+        if type(value) is Code and not value.code and self.reading > FIRST_READING:
+            return None
         return key(self.paid(value))
 
     def create(self, cls: RuleClass, values: dict[str, Any]) -> RuleObject:

@@ -115,6 +115,10 @@
       <type><codetableentry table="CaseRelationshipTypeCode"/></type>
       <derivation><specified/></derivation>
     </Attribute>
+    <Attribute name="statusCode">
+      <type><codetableentry table="RecordStatus"/></type>
+      <derivation><specified/></derivation>
+    </Attribute>
     <Attribute name="startDate">
       <type><javaclass name="curam.util.type.Date"/></type>
       <derivation><specified/></derivation>

@@ -10,6 +10,7 @@ from tests.support.curam import (
     call,
     cls,
     compare,
+    ctx,
     dmx,
     evaluate,
     over_time,
@@ -129,3 +130,19 @@ def test_a_plug_in_gets_no_figure_that_a_misspelt_row_should_have_ended(plug_in)
     rows = "table,row,column,from,value\nT,Limit,C,2025-01-01,1\nT,Limt,C,2026-01-01,2\n"
     with pytest.raises(EvaluationError, match=r"rates/r\.csv:3"):
         evaluate(reading(rule=call("gov.Java.cap"), **{"rates/r.csv": rows}), "T.figure")
+
+
+@pytest.mark.parametrize(
+    ("change", "listed", "errors"),
+    [
+        ((">T\n", ">t\n"), "T", ["MISSPELT_RATE"]),
+        ((">T\n", ">t\n"), "t", []),
+        (("RS1", "rs1"), "T", ["INVALID_RATE"]),
+    ],
+)
+def test_a_slip_in_a_header_does_not_leave_the_older_version_in_force(change, listed, errors):
+    newer = {path: text.replace(*change) for path, text in version(2, "2026-01-01", cell("A", 20)).items()}
+    codes = {"components/Agency/codetable/a.ctx": ctx("RateTableType", listed, "en", "Limits")}
+    files = reading(version(1, "2025-01-01", cell("A", 10)), newer, **codes)
+    report = check(files)
+    assert [each.code for each in (*report.errors, *report.new_errors)] == errors

@@ -9,8 +9,9 @@ from rules.curam import check
 from rules.curam.failures import Failure
 from rules.curam.folder import Folder
 from rules.curam.reader import STAND_INS
+from rules.program import PackError
 from schemas.errors import Refused
-from schemas.evaluation import FIRST_READING
+from schemas.evaluation import FIRST_READING, READING
 from tests.support.curam import (
     BOOLEAN,
     CURRENT,
@@ -318,3 +319,36 @@ def test_what_the_vendors_default_class_may_derive_is_a_gap_even_under_the_agenc
     for outputs, gaps in (("", 0), ('[outputs]\nevents = "keyEvents"', 1)):
         report = check(files | encoded({"cer.toml": MANIFEST + outputs}))
         assert (report.errors, [each.code for each in report.warnings].count("PROGRAM_INCOMPLETE")) == ([], gaps)
+
+
+@pytest.mark.parametrize("included", [{"Role.xml": '<Class name="CaseParticipantRole"><Attr'}, {}])
+def test_a_stand_in_does_not_replace_a_class_of_the_agencys_that_an_error_may_have_lost(included):
+    own = ruleset("CaseEntitiesRuleSet", x("Include", x("RelativePath", value="Role.xml")))
+    outcome = attribute("it", x("equals", ref("caseID", role(20)), 2), BOOLEAN)
+    with pytest.raises(PackError, match=r"Role\.xml"):
+        loader.load(pack(cls("T", outcome), **included, **{"Own.xml": own, "cer.toml": MANIFEST}))
+
+
+def test_a_verification_rule_reads_its_parameters_and_gives_a_result():
+    wanted = compare(ref("evidenceDescriptorID", ref("verificationDeterminatorParams")), ">", 5)
+    result = create("VerificationDeterminatorResult", ruleset="VerificationRuleSet", result=wanted, reason=None)
+    base = {"extends": "VerificationDeterminator", "extendsRuleSet": "VerificationRuleSet"}
+    files = pack(cls("T", attribute("it", ref("result", result)), **base))
+    assert evaluate(files, facts={"verificationDeterminatorParams": {"evidenceDescriptorID": 7}}) is True
+
+
+@pytest.mark.parametrize(
+    ("fuel", "reading", "outcome"),
+    [
+        ("", READING, "eligible"),
+        (None, READING, "eligible"),
+        ("FT1", READING, "ineligible"),
+        ("", FIRST_READING, "ineligible"),
+    ],
+)
+def test_a_code_that_was_not_chosen_equals_the_empty_code(fuel, reading, outcome):
+    unchosen = attribute("it", x("equals", ref("fuel"), x("Code", "", table="Fuel")), BOOLEAN)
+    files = pack(cls("T", unchosen, given("fuel", x("codetableentry", table="Fuel"))), **{"cer.toml": MANIFEST})
+    program = loader.load(files)
+    case = program.validate({"fuel": fuel}, now=datetime(2026, 1, 1, tzinfo=UTC), reading=reading)
+    assert program.evaluate(case).outcome == outcome

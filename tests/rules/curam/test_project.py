@@ -213,3 +213,12 @@ def test_display_rules_explain_the_decision_and_one_that_fails_does_not_stop_it(
         ["EXPLANATION_INCOMPLETE"],
     )
     assert "DISPLAY_INCOMPLETE" in [each.code for each in check(folder).warnings]
+
+
+@pytest.mark.parametrize("folder", ["data/initial/blob", "CREOLE_Rule_Sets/Resource/a"])
+def test_a_bundles_name_may_end_as_a_locale_does(folder, tmp_path):
+    files = {f"{AGENCY}/{folder}/Texts_msg.properties": "k=Yes", f"{AGENCY}_fr/{folder}/Texts_msg.properties": "k=Oui"}
+    rows = [{"name": "a.Texts_msg", "content": "./" + path.partition("components/")[2]} for path in files]
+    files |= {f"{AGENCY}/data/initial/a.dmx": dmx("APPRESOURCE", *rows)} if "blob" in folder else {}
+    project(tmp_path, TRUE, attribute("text", x("ResourceMessage", key="k", resourceBundle="a.Texts_msg")), **files)
+    assert [decided(tmp_path, {}, locale=each)["outputs"]["text"] for each in ("en", "fr")] == ["Yes", "Oui"]
