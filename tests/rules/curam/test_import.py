@@ -54,7 +54,7 @@ def test_the_pack_has_the_rule_files_unchanged_and_its_skeletons_lead_to_a_decis
     assert len(sources) > 50
     assert all((pack / path).read_bytes() == (PROJECT / path).read_bytes() for path in sources)
     assert [(row["frees"], row["needed_by_program"]) for row in report["missing"]] == [
-        (13, True),
+        (35, True),
         (1, False),
         (0, True),
     ]
@@ -79,12 +79,12 @@ def test_the_pack_has_the_rule_files_unchanged_and_its_skeletons_lead_to_a_decis
     monkeypatch.setattr(plugins, "plug_ins", lambda: (found, []))
     request = json.loads((pack / "request.json").read_text())
     assert decisis.decide(request, rules=[pack])["warnings"] == []
-    facts = request["facts"] | {"SanctionDataRuleSet.Sanction": []}
+    facts = request["facts"] | {f"{name}DataRuleSet.{name}": [] for name in ("Sanction", "Absence")}
     facts["HeatingBillDataRuleSet.HeatingBill"][0]["monthlyCost"] = 100
     facts["HeatingBillDataRuleSet.HeatingBill"][0]["dwelling"]["mainHome"] = True
     assert decisis.decide(request | {"facts": facts}, rules=[pack])["outputs"] == {
-        "entitled": [True],
-        "amounts": [["100"]],
+        "entitled": [True, False],
+        "amounts": [["100"], ["0"]],
     }
 
 

@@ -57,6 +57,92 @@
         </timelineoperation>
       </derivation>
     </Attribute>
+    <Attribute name="deductions">
+      <Annotations><Label name="Deductions"/><Display/></Annotations>
+      <type>
+        <javaclass name="curam.creole.value.Timeline"><javaclass name="curam.creole.value.Message"/></javaclass>
+      </type>
+      <derivation>
+        <timelineoperation>
+          <choose>
+            <type><javaclass name="curam.creole.value.Message"/></type>
+            <when>
+              <condition>
+                <compare comparison="&gt;">
+                  <intervalvalue>
+                    <reference attribute="deductions"><reference attribute="case"/></reference>
+                  </intervalvalue>
+                  <Number value="0"/>
+                </compare>
+              </condition>
+              <value>
+                <ResourceMessage key="deductions" resourceBundle="org.example.heating.Decision">
+                  <intervalvalue>
+                    <reference attribute="deductions"><reference attribute="case"/></reference>
+                  </intervalvalue>
+                </ResourceMessage>
+              </value>
+            </when>
+            <otherwise><value><null/></value></otherwise>
+          </choose>
+        </timelineoperation>
+      </derivation>
+    </Attribute>
+    <Attribute name="assets">
+      <Annotations><Label name="Asset test"/><Display/></Annotations>
+      <type>
+        <javaclass name="curam.creole.value.Timeline"><javaclass name="curam.creole.value.Message"/></javaclass>
+      </type>
+      <derivation>
+        <timelineoperation>
+          <choose>
+            <type><javaclass name="curam.creole.value.Message"/></type>
+            <when>
+              <condition>
+                <not>
+                  <intervalvalue>
+                    <reference attribute="isWithinAssetLimit"><reference attribute="case"/></reference>
+                  </intervalvalue>
+                </not>
+              </condition>
+              <value>
+                <ResourceMessage key="assets" resourceBundle="org.example.heating.Decision">
+                  <intervalvalue>
+                    <reference attribute="countableAssets"><reference attribute="case"/></reference>
+                  </intervalvalue>
+                  <intervalvalue>
+                    <reference attribute="assetLimit"><reference attribute="case"/></reference>
+                  </intervalvalue>
+                </ResourceMessage>
+              </value>
+            </when>
+            <otherwise><value><null/></value></otherwise>
+          </choose>
+        </timelineoperation>
+      </derivation>
+    </Attribute>
+    <Attribute name="passported">
+      <Annotations><Label name="Social assistance"/><Display/></Annotations>
+      <type>
+        <javaclass name="curam.creole.value.Timeline"><javaclass name="curam.creole.value.Message"/></javaclass>
+      </type>
+      <derivation>
+        <timelineoperation>
+          <choose>
+            <type><javaclass name="curam.creole.value.Message"/></type>
+            <when>
+              <condition>
+                <intervalvalue>
+                  <reference attribute="isPassported"><reference attribute="case"/></reference>
+                </intervalvalue>
+              </condition>
+              <value><ResourceMessage key="passported" resourceBundle="org.example.heating.Decision"/></value>
+            </when>
+            <otherwise><value><null/></value></otherwise>
+          </choose>
+        </timelineoperation>
+      </derivation>
+    </Attribute>
     <Attribute name="adult">
       <Annotations><Label name="Adult"/><Display/></Annotations>
       <type>
@@ -159,14 +245,81 @@
               </condition>
               <value>
                 <ResourceMessage key="award" resourceBundle="org.example.heating.Decision">
-                  <intervalvalue>
-                    <reference attribute="share"><reference attribute="case"/></reference>
-                  </intervalvalue>
+                  <intervalvalue><reference attribute="share"><reference attribute="case"/></reference></intervalvalue>
                   <intervalvalue>
                     <reference attribute="allowedCost"><reference attribute="case"/></reference>
                   </intervalvalue>
                   <intervalvalue>
                     <reference attribute="supplement"><reference attribute="case"/></reference>
+                  </intervalvalue>
+                </ResourceMessage>
+              </value>
+            </when>
+            <otherwise><value><null/></value></otherwise>
+          </choose>
+        </timelineoperation>
+      </derivation>
+    </Attribute>
+    <Attribute name="subsidy">
+      <Annotations><Label name="Fuel subsidy"/><Display/></Annotations>
+      <type>
+        <javaclass name="curam.creole.value.Timeline"><javaclass name="curam.creole.value.Message"/></javaclass>
+      </type>
+      <derivation>
+        <timelineoperation>
+          <choose>
+            <type><javaclass name="curam.creole.value.Message"/></type>
+            <when>
+              <condition>
+                <all>
+                  <fixedlist>
+                    <listof><javaclass name="Boolean"/></listof>
+                    <members>
+                      <intervalvalue>
+                        <reference attribute="isEligibleTimeline"><reference attribute="case"/></reference>
+                      </intervalvalue>
+                      <compare comparison="&gt;">
+                        <intervalvalue>
+                          <reference attribute="fuelSubsidy"><reference attribute="case"/></reference>
+                        </intervalvalue>
+                        <Number value="0"/>
+                      </compare>
+                    </members>
+                  </fixedlist>
+                </all>
+              </condition>
+              <value>
+                <ResourceMessage key="subsidy" resourceBundle="org.example.heating.Decision">
+                  <intervalvalue>
+                    <reference attribute="fuelSubsidy"><reference attribute="case"/></reference>
+                  </intervalvalue>
+                </ResourceMessage>
+              </value>
+            </when>
+            <otherwise><value><null/></value></otherwise>
+          </choose>
+        </timelineoperation>
+      </derivation>
+    </Attribute>
+    <Attribute name="crisis">
+      <Annotations><Label name="Crisis grant"/><Display/></Annotations>
+      <type>
+        <javaclass name="curam.creole.value.Timeline"><javaclass name="curam.creole.value.Message"/></javaclass>
+      </type>
+      <derivation>
+        <timelineoperation>
+          <choose>
+            <type><javaclass name="curam.creole.value.Message"/></type>
+            <when>
+              <condition>
+                <intervalvalue>
+                  <reference attribute="isInCrisis"><reference attribute="case"/></reference>
+                </intervalvalue>
+              </condition>
+              <value>
+                <ResourceMessage key="crisis" resourceBundle="org.example.heating.Decision">
+                  <intervalvalue>
+                    <reference attribute="crisisGrant"><reference attribute="case"/></reference>
                   </intervalvalue>
                 </ResourceMessage>
               </value>

@@ -49,6 +49,66 @@
       </dynamiclist>
     </derivation>
   </Attribute>
+  <Attribute name="assets">
+    <type><javaclass name="List"><ruleclass name="AssetCalculator"/></javaclass></type>
+    <derivation>
+      <dynamiclist>
+        <list>
+          <readall ruleclass="Asset" ruleset="AssetDataRuleSet">
+            <match retrievedattribute="caseID"><reference attribute="integratedCaseID"/></match>
+          </readall>
+        </list>
+        <listitemexpression>
+          <create ruleclass="AssetCalculator"><current/><reference attribute="members"/></create>
+        </listitemexpression>
+      </dynamiclist>
+    </derivation>
+  </Attribute>
+  <Attribute name="expenses">
+    <type><javaclass name="List"><ruleclass name="ExpenseCalculator"/></javaclass></type>
+    <derivation>
+      <dynamiclist>
+        <list>
+          <readall ruleclass="Expense" ruleset="ExpenseDataRuleSet">
+            <match retrievedattribute="caseID"><reference attribute="integratedCaseID"/></match>
+          </readall>
+        </list>
+        <listitemexpression>
+          <create ruleclass="ExpenseCalculator"><current/><reference attribute="members"/></create>
+        </listitemexpression>
+      </dynamiclist>
+    </derivation>
+  </Attribute>
+  <Attribute name="otherBenefits">
+    <type><javaclass name="List"><ruleclass name="BenefitCalculator"/></javaclass></type>
+    <derivation>
+      <dynamiclist>
+        <list>
+          <readall ruleclass="OtherBenefit" ruleset="OtherBenefitDataRuleSet">
+            <match retrievedattribute="caseID"><reference attribute="integratedCaseID"/></match>
+          </readall>
+        </list>
+        <listitemexpression>
+          <create ruleclass="BenefitCalculator"><current/><reference attribute="members"/></create>
+        </listitemexpression>
+      </dynamiclist>
+    </derivation>
+  </Attribute>
+  <Attribute name="arrears">
+    <type><javaclass name="List"><ruleclass name="ArrearsCalculator"/></javaclass></type>
+    <derivation>
+      <dynamiclist>
+        <list>
+          <readall ruleclass="Arrears" ruleset="ArrearsDataRuleSet">
+            <match retrievedattribute="caseID"><reference attribute="integratedCaseID"/></match>
+          </readall>
+        </list>
+        <listitemexpression>
+          <create ruleclass="ArrearsCalculator"><current/><reference attribute="members"/></create>
+        </listitemexpression>
+      </dynamiclist>
+    </derivation>
+  </Attribute>
   <Attribute name="householdSize">
     <Annotations><Label name="Household size"/><Legislation link="Heating Allowance Rules, rule 2"/></Annotations>
     <type><javaclass name="curam.creole.value.Timeline"><javaclass name="Number"/></javaclass></type>
@@ -67,19 +127,128 @@
       </timelineoperation>
     </derivation>
   </Attribute>
+  <Attribute name="hasVulnerableMember">
+    <Annotations>
+      <Label name="A member is under 6, 65 or over, or disabled"/>
+      <Legislation link="Heating Allowance Rules, rule 7"/>
+    </Annotations>
+    <type><javaclass name="curam.creole.value.Timeline"><javaclass name="Boolean"/></javaclass></type>
+    <derivation>
+      <timelineoperation>
+        <any>
+          <dynamiclist>
+            <list><reference attribute="members"/></list>
+            <listitemexpression>
+              <intervalvalue><reference attribute="isVulnerable"><current/></reference></intervalvalue>
+            </listitemexpression>
+          </dynamiclist>
+        </any>
+      </timelineoperation>
+    </derivation>
+  </Attribute>
+  <Attribute name="childCareDeduction">
+    <Annotations>
+      <Label name="Child care deduction"/>
+      <Legislation link="Heating Allowance Rules, rule 11"/>
+    </Annotations>
+    <type><javaclass name="curam.creole.value.Timeline"><javaclass name="Number"/></javaclass></type>
+    <derivation>
+      <timelineoperation>
+        <min>
+          <fixedlist>
+            <listof><javaclass name="Number"/></listof>
+            <members>
+              <sum>
+                <dynamiclist>
+                  <list><reference attribute="expenses"/></list>
+                  <listitemexpression>
+                    <intervalvalue><reference attribute="childCare"><current/></reference></intervalvalue>
+                  </listitemexpression>
+                </dynamiclist>
+              </sum>
+              <intervalvalue><rate table="HeatingMeans" row="ChildCareCap" column="Amount"/></intervalvalue>
+            </members>
+          </fixedlist>
+        </min>
+      </timelineoperation>
+    </derivation>
+  </Attribute>
+  <Attribute name="medicalDeduction">
+    <Annotations><Label name="Medical deduction"/><Legislation link="Heating Allowance Rules, rule 11"/></Annotations>
+    <type><javaclass name="curam.creole.value.Timeline"><javaclass name="Number"/></javaclass></type>
+    <derivation>
+      <timelineoperation>
+        <max>
+          <fixedlist>
+            <listof><javaclass name="Number"/></listof>
+            <members>
+              <Number value="0"/>
+              <arithmetic operation="-">
+                <sum>
+                  <dynamiclist>
+                    <list><reference attribute="expenses"/></list>
+                    <listitemexpression>
+                      <intervalvalue><reference attribute="medical"><current/></reference></intervalvalue>
+                    </listitemexpression>
+                  </dynamiclist>
+                </sum>
+                <intervalvalue><rate table="HeatingMeans" row="MedicalThreshold" column="Amount"/></intervalvalue>
+              </arithmetic>
+            </members>
+          </fixedlist>
+        </max>
+      </timelineoperation>
+    </derivation>
+  </Attribute>
+  <Attribute name="deductions">
+    <Annotations><Label name="Deductions"/><Legislation link="Heating Allowance Rules, rule 11"/></Annotations>
+    <type><javaclass name="curam.creole.value.Timeline"><javaclass name="Number"/></javaclass></type>
+    <derivation>
+      <timelineoperation>
+        <sum>
+          <fixedlist>
+            <listof><javaclass name="Number"/></listof>
+            <members>
+              <intervalvalue><reference attribute="childCareDeduction"/></intervalvalue>
+              <intervalvalue><reference attribute="medicalDeduction"/></intervalvalue>
+              <sum>
+                <dynamiclist>
+                  <list><reference attribute="expenses"/></list>
+                  <listitemexpression>
+                    <intervalvalue><reference attribute="support"><current/></reference></intervalvalue>
+                  </listitemexpression>
+                </dynamiclist>
+              </sum>
+            </members>
+          </fixedlist>
+        </sum>
+      </timelineoperation>
+    </derivation>
+  </Attribute>
   <Attribute name="monthlyIncome">
     <Annotations><Label name="Monthly income"/><Legislation link="Heating Allowance Rules, rule 3"/></Annotations>
     <type><javaclass name="curam.creole.value.Timeline"><javaclass name="Number"/></javaclass></type>
     <derivation>
       <timelineoperation>
-        <sum>
-          <dynamiclist>
-            <list><reference attribute="incomes"/></list>
-            <listitemexpression>
-              <intervalvalue><reference attribute="countableAmount"><current/></reference></intervalvalue>
-            </listitemexpression>
-          </dynamiclist>
-        </sum>
+        <max>
+          <fixedlist>
+            <listof><javaclass name="Number"/></listof>
+            <members>
+              <Number value="0"/>
+              <arithmetic operation="-">
+                <sum>
+                  <dynamiclist>
+                    <list><reference attribute="incomes"/></list>
+                    <listitemexpression>
+                      <intervalvalue><reference attribute="countableAmount"><current/></reference></intervalvalue>
+                    </listitemexpression>
+                  </dynamiclist>
+                </sum>
+                <intervalvalue><reference attribute="deductions"/></intervalvalue>
+              </arithmetic>
+            </members>
+          </fixedlist>
+        </max>
       </timelineoperation>
     </derivation>
   </Attribute>
@@ -186,6 +355,104 @@
       </timelineoperation>
     </derivation>
   </Attribute>
+  <Attribute name="countableAssets">
+    <Annotations><Label name="Assets that count"/><Legislation link="Heating Allowance Rules, rule 10"/></Annotations>
+    <type><javaclass name="curam.creole.value.Timeline"><javaclass name="Number"/></javaclass></type>
+    <derivation>
+      <timelineoperation>
+        <sum>
+          <dynamiclist>
+            <list><reference attribute="assets"/></list>
+            <listitemexpression>
+              <intervalvalue><reference attribute="countableValue"><current/></reference></intervalvalue>
+            </listitemexpression>
+          </dynamiclist>
+        </sum>
+      </timelineoperation>
+    </derivation>
+  </Attribute>
+  <Attribute name="assetLimit">
+    <Annotations><Label name="Asset limit"/><Legislation link="Heating Allowance Rules, rule 10"/></Annotations>
+    <type><javaclass name="curam.creole.value.Timeline"><javaclass name="Number"/></javaclass></type>
+    <derivation>
+      <timelineoperation>
+        <choose>
+          <type><javaclass name="Number"/></type>
+          <when>
+            <condition><intervalvalue><reference attribute="hasVulnerableMember"/></intervalvalue></condition>
+            <value>
+              <intervalvalue><rate table="HeatingMeans" row="VulnerableAssetLimit" column="Amount"/></intervalvalue>
+            </value>
+          </when>
+          <otherwise>
+            <value><intervalvalue><rate table="HeatingMeans" row="AssetLimit" column="Amount"/></intervalvalue></value>
+          </otherwise>
+        </choose>
+      </timelineoperation>
+    </derivation>
+  </Attribute>
+  <Attribute name="isWithinAssetLimit">
+    <Annotations>
+      <Label name="Assets are within the limit"/>
+      <Legislation link="Heating Allowance Rules, rule 10"/>
+    </Annotations>
+    <type><javaclass name="curam.creole.value.Timeline"><javaclass name="Boolean"/></javaclass></type>
+    <derivation>
+      <timelineoperation>
+        <compare comparison="&lt;=">
+          <intervalvalue><reference attribute="countableAssets"/></intervalvalue>
+          <intervalvalue><reference attribute="assetLimit"/></intervalvalue>
+        </compare>
+      </timelineoperation>
+    </derivation>
+  </Attribute>
+  <Attribute name="isPassported">
+    <Annotations>
+      <Label name="Receives social assistance"/>
+      <Legislation link="Heating Allowance Rules, rule 12"/>
+    </Annotations>
+    <type><javaclass name="curam.creole.value.Timeline"><javaclass name="Boolean"/></javaclass></type>
+    <derivation>
+      <timelineoperation>
+        <any>
+          <dynamiclist>
+            <list><reference attribute="otherBenefits"/></list>
+            <listitemexpression>
+              <intervalvalue><reference attribute="isPassport"><current/></reference></intervalvalue>
+            </listitemexpression>
+          </dynamiclist>
+        </any>
+      </timelineoperation>
+    </derivation>
+  </Attribute>
+  <Attribute name="passesMeansTest">
+    <Annotations>
+      <Label name="Passes the means test"/>
+      <Legislation link="Heating Allowance Rules, rule 12"/>
+    </Annotations>
+    <type><javaclass name="curam.creole.value.Timeline"><javaclass name="Boolean"/></javaclass></type>
+    <derivation>
+      <timelineoperation>
+        <any>
+          <fixedlist>
+            <listof><javaclass name="Boolean"/></listof>
+            <members>
+              <all>
+                <fixedlist>
+                  <listof><javaclass name="Boolean"/></listof>
+                  <members>
+                    <intervalvalue><reference attribute="isWithinLimit"/></intervalvalue>
+                    <intervalvalue><reference attribute="isWithinAssetLimit"/></intervalvalue>
+                  </members>
+                </fixedlist>
+              </all>
+              <intervalvalue><reference attribute="isPassported"/></intervalvalue>
+            </members>
+          </fixedlist>
+        </any>
+      </timelineoperation>
+    </derivation>
+  </Attribute>
   <Attribute name="isEligibleTimeline">
     <Annotations>
       <Label name="Eligible for the allowance"/>
@@ -199,7 +466,7 @@
             <listof><javaclass name="Boolean"/></listof>
             <members>
               <intervalvalue><reference attribute="hasAdult"/></intervalvalue>
-              <intervalvalue><reference attribute="isWithinLimit"/></intervalvalue>
+              <intervalvalue><reference attribute="passesMeansTest"/></intervalvalue>
               <intervalvalue><reference attribute="paysForHeating"/></intervalvalue>
               <not><intervalvalue><reference attribute="isSanctioned"/></intervalvalue></not>
             </members>
@@ -233,22 +500,30 @@
         <choose>
           <type><javaclass name="Number"/></type>
           <when>
-            <condition>
-              <any>
-                <dynamiclist>
-                  <list><reference attribute="members"/></list>
-                  <listitemexpression>
-                    <intervalvalue><reference attribute="isVulnerable"><current/></reference></intervalvalue>
-                  </listitemexpression>
-                </dynamiclist>
-              </any>
-            </condition>
-            <value>
-              <intervalvalue><rate table="HeatingAward" row="Supplement" column="Monthly"/></intervalvalue>
-            </value>
+            <condition><intervalvalue><reference attribute="hasVulnerableMember"/></intervalvalue></condition>
+            <value><intervalvalue><rate table="HeatingAward" row="Supplement" column="Monthly"/></intervalvalue></value>
           </when>
           <otherwise><value><Number value="0"/></value></otherwise>
         </choose>
+      </timelineoperation>
+    </derivation>
+  </Attribute>
+  <Attribute name="fuelSubsidy">
+    <Annotations>
+      <Label name="Fuel subsidy from others"/>
+      <Legislation link="Heating Allowance Rules, rule 12"/>
+    </Annotations>
+    <type><javaclass name="curam.creole.value.Timeline"><javaclass name="Number"/></javaclass></type>
+    <derivation>
+      <timelineoperation>
+        <sum>
+          <dynamiclist>
+            <list><reference attribute="otherBenefits"/></list>
+            <listitemexpression>
+              <intervalvalue><reference attribute="subsidy"><current/></reference></intervalvalue>
+            </listitemexpression>
+          </dynamiclist>
+        </sum>
       </timelineoperation>
     </derivation>
   </Attribute>
@@ -262,13 +537,115 @@
           <when>
             <condition><intervalvalue><reference attribute="isEligibleTimeline"/></intervalvalue></condition>
             <value>
-              <arithmetic operation="+">
-                <arithmetic operation="*" decimalPlaces="0" rounding="down">
-                  <intervalvalue><reference attribute="allowedCost"/></intervalvalue>
-                  <intervalvalue><reference attribute="share"/></intervalvalue>
-                </arithmetic>
-                <intervalvalue><reference attribute="supplement"/></intervalvalue>
-              </arithmetic>
+              <max>
+                <fixedlist>
+                  <listof><javaclass name="Number"/></listof>
+                  <members>
+                    <Number value="0"/>
+                    <arithmetic operation="-">
+                      <arithmetic operation="+">
+                        <arithmetic operation="*" decimalPlaces="0" rounding="down">
+                          <intervalvalue><reference attribute="allowedCost"/></intervalvalue>
+                          <intervalvalue><reference attribute="share"/></intervalvalue>
+                        </arithmetic>
+                        <intervalvalue><reference attribute="supplement"/></intervalvalue>
+                      </arithmetic>
+                      <intervalvalue><reference attribute="fuelSubsidy"/></intervalvalue>
+                    </arithmetic>
+                  </members>
+                </fixedlist>
+              </max>
+            </value>
+          </when>
+          <otherwise><value><Number value="0"/></value></otherwise>
+        </choose>
+      </timelineoperation>
+    </derivation>
+  </Attribute>
+  <Attribute name="urgentArrears">
+    <Annotations>
+      <Label name="Arrears that threaten the supply"/>
+      <Legislation link="Heating Allowance Rules, rule 13"/>
+    </Annotations>
+    <type><javaclass name="curam.creole.value.Timeline"><javaclass name="Number"/></javaclass></type>
+    <derivation>
+      <timelineoperation>
+        <sum>
+          <dynamiclist>
+            <list><reference attribute="arrears"/></list>
+            <listitemexpression>
+              <intervalvalue><reference attribute="urgentAmount"><current/></reference></intervalvalue>
+            </listitemexpression>
+          </dynamiclist>
+        </sum>
+      </timelineoperation>
+    </derivation>
+  </Attribute>
+  <Attribute name="isInCrisis">
+    <Annotations>
+      <Label name="Entitled to a crisis grant"/>
+      <Legislation link="Heating Allowance Rules, rule 13"/>
+    </Annotations>
+    <type><javaclass name="curam.creole.value.Timeline"><javaclass name="Boolean"/></javaclass></type>
+    <derivation>
+      <timelineoperation>
+        <all>
+          <fixedlist>
+            <listof><javaclass name="Boolean"/></listof>
+            <members>
+              <intervalvalue><reference attribute="isEligibleTimeline"/></intervalvalue>
+              <compare comparison="&gt;">
+                <intervalvalue><reference attribute="urgentArrears"/></intervalvalue>
+                <Number value="0"/>
+              </compare>
+            </members>
+          </fixedlist>
+        </all>
+      </timelineoperation>
+    </derivation>
+  </Attribute>
+  <Attribute name="crisisCap">
+    <Annotations>
+      <Label name="Most that a crisis grant pays"/>
+      <Legislation link="Heating Allowance Rules, rule 13"/>
+    </Annotations>
+    <type><javaclass name="curam.creole.value.Timeline"><javaclass name="Number"/></javaclass></type>
+    <derivation>
+      <timelineoperation>
+        <choose>
+          <type><javaclass name="Number"/></type>
+          <when>
+            <condition><intervalvalue><reference attribute="hasVulnerableMember"/></intervalvalue></condition>
+            <value>
+              <intervalvalue><rate table="HeatingMeans" row="VulnerableCrisisCap" column="Amount"/></intervalvalue>
+            </value>
+          </when>
+          <otherwise>
+            <value><intervalvalue><rate table="HeatingMeans" row="CrisisCap" column="Amount"/></intervalvalue></value>
+          </otherwise>
+        </choose>
+      </timelineoperation>
+    </derivation>
+  </Attribute>
+  <Attribute name="crisisGrant">
+    <Annotations><Label name="Crisis grant"/><Legislation link="Heating Allowance Rules, rule 13"/></Annotations>
+    <type><javaclass name="curam.creole.value.Timeline"><javaclass name="Number"/></javaclass></type>
+    <derivation>
+      <timelineoperation>
+        <choose>
+          <type><javaclass name="Number"/></type>
+          <when>
+            <condition><intervalvalue><reference attribute="isInCrisis"/></intervalvalue></condition>
+            <value>
+              <min>
+                <fixedlist>
+                  <listof><javaclass name="Number"/></listof>
+                  <members>
+                    <intervalvalue><reference attribute="urgentArrears"/></intervalvalue>
+                    <intervalvalue><reference attribute="crisisCap"/></intervalvalue>
+                  </members>
+                </fixedlist>
+              </min>
             </value>
           </when>
           <otherwise><value><Number value="0"/></value></otherwise>
@@ -285,7 +662,10 @@
     <derivation>
       <fixedlist>
         <listof><ruleclass name="AbstractObjectiveTimeline" ruleset="ProductEligibilityEntitlementRuleSet"/></listof>
-        <members><create ruleclass="AllowanceObjective"><this/></create></members>
+        <members>
+          <create ruleclass="AllowanceObjective"><this/></create>
+          <create ruleclass="CrisisObjective"><this/></create>
+        </members>
       </fixedlist>
     </derivation>
   </Attribute>

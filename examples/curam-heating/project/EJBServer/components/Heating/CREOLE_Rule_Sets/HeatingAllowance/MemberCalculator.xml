@@ -28,9 +28,84 @@
       </call>
     </derivation>
   </Attribute>
+  <Attribute name="absences">
+    <type><javaclass name="List"><ruleclass name="Absence" ruleset="AbsenceDataRuleSet"/></javaclass></type>
+    <derivation>
+      <filter>
+        <list>
+          <readall ruleclass="Absence" ruleset="AbsenceDataRuleSet">
+            <match retrievedattribute="caseID">
+              <reference attribute="caseID"><reference attribute="member"/></reference>
+            </match>
+          </readall>
+        </list>
+        <listitemexpression>
+          <equals>
+            <reference attribute="absentee"><current/></reference>
+            <reference attribute="member"><reference attribute="member"/></reference>
+          </equals>
+        </listitemexpression>
+      </filter>
+    </derivation>
+  </Attribute>
+  <Attribute name="isAway">
+    <Annotations>
+      <Label name="Away, other than in hospital or to study"/>
+      <Legislation link="Heating Allowance Rules, rule 9"/>
+    </Annotations>
+    <type><javaclass name="curam.creole.value.Timeline"><javaclass name="Boolean"/></javaclass></type>
+    <derivation>
+      <timelineoperation>
+        <any>
+          <dynamiclist>
+            <list><reference attribute="absences"/></list>
+            <listitemexpression>
+              <all>
+                <fixedlist>
+                  <listof><javaclass name="Boolean"/></listof>
+                  <members>
+                    <intervalvalue><reference attribute="exists"><current/></reference></intervalvalue>
+                    <not>
+                      <any>
+                        <fixedlist>
+                          <listof><javaclass name="Boolean"/></listof>
+                          <members>
+                            <equals>
+                              <reference attribute="reason"><current/></reference>
+                              <Code table="AbsenceReason"><String value="AR1"/></Code>
+                            </equals>
+                            <equals>
+                              <reference attribute="reason"><current/></reference>
+                              <Code table="AbsenceReason"><String value="AR2"/></Code>
+                            </equals>
+                          </members>
+                        </fixedlist>
+                      </any>
+                    </not>
+                  </members>
+                </fixedlist>
+              </all>
+            </listitemexpression>
+          </dynamiclist>
+        </any>
+      </timelineoperation>
+    </derivation>
+  </Attribute>
   <Attribute name="isInHousehold">
     <type><javaclass name="curam.creole.value.Timeline"><javaclass name="Boolean"/></javaclass></type>
-    <derivation><reference attribute="exists"><reference attribute="member"/></reference></derivation>
+    <derivation>
+      <timelineoperation>
+        <all>
+          <fixedlist>
+            <listof><javaclass name="Boolean"/></listof>
+            <members>
+              <intervalvalue><reference attribute="exists"><reference attribute="member"/></reference></intervalvalue>
+              <not><intervalvalue><reference attribute="isAway"/></intervalvalue></not>
+            </members>
+          </fixedlist>
+        </all>
+      </timelineoperation>
+    </derivation>
   </Attribute>
   <Attribute name="isAdult">
     <Annotations><Label name="Adult member"/><Legislation link="Heating Allowance Rules, rule 2"/></Annotations>
@@ -83,6 +158,26 @@
                   </members>
                 </fixedlist>
               </any>
+            </members>
+          </fixedlist>
+        </all>
+      </timelineoperation>
+    </derivation>
+  </Attribute>
+  <Attribute name="needsCare">
+    <Annotations><Label name="Child under 13"/><Legislation link="Heating Allowance Rules, rule 11"/></Annotations>
+    <type><javaclass name="curam.creole.value.Timeline"><javaclass name="Boolean"/></javaclass></type>
+    <derivation>
+      <timelineoperation>
+        <all>
+          <fixedlist>
+            <listof><javaclass name="Boolean"/></listof>
+            <members>
+              <intervalvalue><reference attribute="isInHousehold"/></intervalvalue>
+              <compare comparison="&lt;">
+                <intervalvalue><reference attribute="age"/></intervalvalue>
+                <Number value="13"/>
+              </compare>
             </members>
           </fixedlist>
         </all>

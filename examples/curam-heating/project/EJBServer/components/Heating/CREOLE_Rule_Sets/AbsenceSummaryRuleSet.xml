@@ -1,0 +1,22 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<RuleSet name="AbsenceSummaryRuleSet">
+  <Class name="SummaryInformation" extends="DefaultEvidenceSummary" extendsRuleSet="EvidenceSummaryRuleSet">
+    <Attribute name="evidence">
+      <type><ruleclass name="Absence" ruleset="AbsenceRuleSet"/></type>
+      <derivation><specified/></derivation>
+    </Attribute>
+    <Attribute name="summary">
+      <type><javaclass name="curam.creole.value.Message"/></type>
+      <derivation>
+        <ResourceMessage key="summary" resourceBundle="org.example.heating.Evidence">
+          <reference attribute="concernRoleName">
+            <reference attribute="participantRole">
+              <reference attribute="related_absentee"><reference attribute="evidence"/></reference>
+            </reference>
+          </reference>
+          <reference attribute="startDate"><reference attribute="evidence"/></reference>
+        </ResourceMessage>
+      </derivation>
+    </Attribute>
+  </Class>
+</RuleSet>

@@ -1,0 +1,22 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<RuleSet name="OtherBenefitSummaryRuleSet">
+  <Class name="SummaryInformation" extends="DefaultEvidenceSummary" extendsRuleSet="EvidenceSummaryRuleSet">
+    <Attribute name="evidence">
+      <type><ruleclass name="OtherBenefit" ruleset="OtherBenefitRuleSet"/></type>
+      <derivation><specified/></derivation>
+    </Attribute>
+    <Attribute name="summary">
+      <type><javaclass name="curam.creole.value.Message"/></type>
+      <derivation>
+        <ResourceMessage key="summary" resourceBundle="org.example.heating.Evidence">
+          <reference attribute="concernRoleName">
+            <reference attribute="participantRole">
+              <reference attribute="related_recipient"><reference attribute="evidence"/></reference>
+            </reference>
+          </reference>
+          <reference attribute="startDate"><reference attribute="evidence"/></reference>
+        </ResourceMessage>
+      </derivation>
+    </Attribute>
+  </Class>
+</RuleSet>
