@@ -84,7 +84,6 @@ def show(key: Id = None, subject: Subject = None, tenant: OnlyTenant = None, as_
     from decisis.operations.audit import explain
     from decisis.operations.audit.selection import Selection
 
-    _need_one(key, subject)
     for each in explain.show(local_actor(), Settings.load(), Selection(tenant, key=key, subject=subject)):
         if as_json:
             chained = {name: getattr(each.record, name) for name in ("receipt", "chain", "seq", "record_hash")}
@@ -191,7 +190,6 @@ def report(
     from decisis.operations.audit import report as work
     from decisis.operations.audit.selection import Selection
 
-    _need_one(key, subject)
     selection = Selection(tenant, program, since, until, key, subject)
     page, parts = work.report(local_actor(), Settings.load(), selection, public_key, checkpoint or ())
     if output == STANDARD:
@@ -253,11 +251,6 @@ def login(
         remove_login(local_actor(), Settings.load(), tenant)
     else:
         print(f"DECISIS_CLICKHOUSE_AUDITOR_URL={add_login(local_actor(), Settings.load(), tenant)}")
-
-
-def _need_one(key: str | None, subject: str | None) -> None:
-    if key is None and subject is None:
-        raise UsageError("Give a trace_id, a request_id or a request_hash, or else --subject.")
 
 
 @contextmanager

@@ -54,6 +54,8 @@ class Selection(Filters):
 
     def history(self, store: Store) -> list[Record]:
         """The decisions of one request or one person, the oldest first. Raises `UsageError` if there is none."""
+        if self.key is None and self.subject is None:
+            raise UsageError("Give a trace_id, a request_id or a request_hash, or else --subject.")
         found = sorted(self.records(store), key=lambda record: (record.recorded_ms, record.chain, record.seq))
         if not found:
             raise UsageError(self.why_none(store))
@@ -62,9 +64,11 @@ class Selection(Filters):
         return found
 
     def why_none(self, store: Store) -> str:
+        """Tenants may use the same id, so it tells nothing of another tenant's records."""
         if self.key is not None:
             where = f"kind IN ('dead_letter', 'decision') AND {_CONDITIONS['key']}"
-            records = list(store.records(where, {"key": self.key}))
+            found = store.records(where, {"key": self.key})
+            records = [record for record in found if self.tenant in (None, record.tenant)]
             if records and all(record.kind == "dead_letter" for record in records):
                 return f"{self.key!r} was refused, not decided. See `decisis dlq show {records[0].receipt}`."
         asked = ", ".join(
