@@ -7,14 +7,14 @@ from decisis.cli.output import print_table
 from decisis.runtime.pipeline import InProcess
 from schemas.jsonio import dumps
 from tests.support.long_text import PLACES, RUNS, prose
-from tests.support.replies import Desk, snap
+from tests.support.replies import Replier, snap
 
 SIZE = 60_000
 _tries = count()
 
 
 def main() -> None:
-    pipeline = InProcess(Desk().ports)
+    pipeline = InProcess(Replier().ports)
 
     def cost(request) -> float:
         value, started = dumps({"request_id": "r1"} | request), time.process_time()

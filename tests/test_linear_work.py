@@ -24,7 +24,7 @@ from stages.common.split import split
 from stages.guardrail.output_rules import OutputRules
 from stages.order import STAGES
 from tests.support.long_text import PLACES, RUNS, UNITS, prose
-from tests.support.replies import Desk
+from tests.support.replies import Replier
 
 SIZE = 1500
 PIECES = (*UNITS, "\u0301", "\u0316", "\u0f73", "\u200b", "Go. ", "“", "&amp;", "<b>", "rent ", "证 ", "a@b.org ")
@@ -76,7 +76,7 @@ def grows_in_step(run, make):
 
 @pytest.fixture(scope="module")
 def decide():
-    stages = [spec.build(Desk().ports) for spec in STAGES]
+    stages = [spec.build(Replier().ports) for spec in STAGES]
 
     def run(request):
         envelope = Envelope(Origin("t:0:0", datetime(2026, 3, 10, tzinfo=UTC), dumps({"request_id": "r"} | request)))

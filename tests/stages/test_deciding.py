@@ -26,7 +26,7 @@ NOW = datetime(2026, 3, 10, 15, tzinfo=UTC)
 LATER = NOW + timedelta(days=400)
 
 
-class Office(LocalPorts):
+class Decider(LocalPorts):
     """Decides requests, keeps their traces, and checks that each can be made again from them."""
 
     def __init__(self, folder, server):
@@ -35,8 +35,7 @@ class Office(LocalPorts):
         self.gateway = from_file(checks.write_sources(folder / "sources.toml", server))
         self.model = None
         self.traces = {}
-
-    archive = property(lambda self: self)
+        self.archive = self
 
     def trace(self, trace_id):
         return self.traces.get(trace_id)
@@ -69,9 +68,9 @@ class Reads:
 
 
 @pytest.fixture
-def office(tmp_path):
+def decider(tmp_path):
     with SourceServer(checks.behave) as server:
-        started = Office(tmp_path, server)
+        started = Decider(tmp_path, server)
         yield started
         started.gateway.close()
 
@@ -81,14 +80,14 @@ def verdict(envelope):
     return envelope.evaluated.evaluation.outcome, envelope.evaluated.evaluation.outputs.get("award")
 
 
-def test_an_unknown_program_is_refused_with_the_nearest_name(office):
-    refusal = office.decide({"request_id": "a", "program": "snap_ny"}).refusal
+def test_an_unknown_program_is_refused_with_the_nearest_name(decider):
+    refusal = decider.decide({"request_id": "a", "program": "snap_ny"}).refusal
     assert (refusal.stage, refusal.reason_code) == ("condition-validate", "UNKNOWN_PROGRAM")
     assert "Did you mean 'snap-ny'?" in refusal.message
 
 
-def test_an_open_question_pins_nothing_and_is_answered(office):
-    envelope = office.decide({"request_id": "a", "question": "What is SNAP?"})
+def test_an_open_question_pins_nothing_and_is_answered(decider):
+    envelope = decider.decide({"request_id": "a", "question": "What is SNAP?"})
     assert (envelope.validated.ruleset, verdict(envelope)) == (None, ("answered", None))
 
 
@@ -100,14 +99,14 @@ def test_a_request_that_needs_no_source_is_decided_at_once_and_makes_no_gateway(
     assert "gateway" not in vars(ports)
 
 
-def test_each_event_fetches_its_own_facts_and_only_if_it_is_reached(office):
-    through, stopped = office.decide(check("a", "Apply", "poor"), check("b", "Apply", "poor", size=6))
+def test_each_event_fetches_its_own_facts_and_only_if_it_is_reached(decider):
+    through, stopped = decider.decide(check("a", "Apply", "poor"), check("b", "Apply", "poor", size=6))
     assert verdict(through) == ("eligible", "200.50")
     calls = [[(a.call.source, a.call.rule_id) for a in each.evaluated.answers] for each in (through, stopped)]
     assert calls == [[("registry", "APPLY"), ("debts", "AWARD")], [("registry", "APPLY")]]
 
 
-def test_a_slow_call_does_not_hold_up_the_calls_of_the_rest_of_its_batch(office):
+def test_a_slow_call_does_not_hold_up_the_calls_of_the_rest_of_its_batch(decider):
     others_finished = threading.Semaphore(0)
 
     def behave(exchange):
@@ -117,28 +116,28 @@ def test_a_slow_call_does_not_hold_up_the_calls_of_the_rest_of_its_batch(office)
             others_finished.release()
         checks.behave(exchange)
 
-    office.server.behaviour = behave
-    slow, *rest = office.decide(check("slow", "Apply", "rich"), *(check(f"r{n}", "Apply", "poor") for n in range(5)))
+    decider.server.behaviour = behave
+    slow, *rest = decider.decide(check("slow", "Apply", "rich"), *(check(f"r{n}", "Apply", "poor") for n in range(5)))
     assert [verdict(each)[0] for each in (slow, *rest)] == ["ineligible"] + ["eligible"] * 5
 
 
-def test_redo_reads_the_input_and_the_answers_and_says_when_one_is_lacking(office):
-    trace = trace_of(office.decide(check("a", "Apply", "poor")))
-    assert office.redo(replace(trace, input=trace.input.replace('"size":2', '"size":3')))[1].outputs == {
+def test_redo_reads_the_input_and_the_answers_and_says_when_one_is_lacking(decider):
+    trace = trace_of(decider.decide(check("a", "Apply", "poor")))
+    assert decider.redo(replace(trace, input=trace.input.replace('"size":2', '"size":3')))[1].outputs == {
         "award": "300.50"
     }
     with pytest.raises(Refused, match="debts"):
-        office.redo(replace(trace, evaluated=replace(trace.evaluated, answers=trace.evaluated.answers[:1])))
+        decider.redo(replace(trace, evaluated=replace(trace.evaluated, answers=trace.evaluated.answers[:1])))
 
 
-def test_a_resolution_inherits_the_time_the_claims_and_the_answers_and_makes_only_the_later_calls(office):
-    first = office.decide(check("a", "Apply", "poor", size=6, subject_id="case-7", claims={"assets": "5"}))
+def test_a_resolution_inherits_the_time_the_claims_and_the_answers_and_makes_only_the_later_calls(decider):
+    first = decider.decide(check("a", "Apply", "poor", size=6, subject_id="case-7", claims={"assets": "5"}))
     assert first.evaluated.evaluation.review_reason == "A large household needs a visit."
-    second = office.decide(resolution("a"))
+    second = decider.decide(resolution("a"))
     assert verdict(second) == ("eligible", "600.50")
     assert second.validated.case == first.validated.case
     assert [mismatch.name for mismatch in second.evaluated.evaluation.mismatches] == ["assets"]
-    assert [sent.path for sent in office.server.received] == ["/registry/poor", "/debts/poor"]
+    assert [sent.path for sent in decider.server.received] == ["/registry/poor", "/debts/poor"]
     assert (second.identity.program, second.identity.subject_id) == ("checks", "case-7")
 
 
@@ -150,31 +149,31 @@ def test_a_resolution_inherits_the_time_the_claims_and_the_answers_and_makes_onl
         ({"facts": {"assets": "$2,000.01"}}, ("ineligible", "600.50")),
     ],
 )
-def test_a_verdict_and_corrected_facts_decide_the_resolution(office, review, expected):
-    office.decide(check("a", "Apply", "poor", size=6))
-    resolved = office.decide(resolution("a", **review))
+def test_a_verdict_and_corrected_facts_decide_the_resolution(decider, review, expected):
+    decider.decide(check("a", "Apply", "poor", size=6))
+    resolved = decider.decide(resolution("a", **review))
     assert verdict(resolved) == expected
     assert (resolved.validated.case.as_of, resolved.validated.case.assumed) == ("2026-03-10", False)
     assert resolved.evaluated.evaluation.warnings == []
 
 
-def test_a_resolution_keeps_the_rule_set_of_its_case_when_another_has_gone_live(office, tmp_path, monkeypatch):
-    first = office.decide(check("a", "Apply", "poor", size=6))
+def test_a_resolution_keeps_the_rule_set_of_its_case_when_another_has_gone_live(decider, tmp_path, monkeypatch):
+    first = decider.decide(check("a", "Apply", "poor", size=6))
     newer = LocalPorts([checks.write_pack(tmp_path / "newer", version="2.0.0", each=999)]).catalog
-    monkeypatch.setattr(office.catalog, "live", newer.live)
-    resolved = office.decide(resolution("a"))
+    monkeypatch.setattr(decider.catalog, "live", newer.live)
+    resolved = decider.decide(resolution("a"))
     assert (resolved.validated.ruleset, verdict(resolved)) == (first.validated.ruleset, ("eligible", "600.50"))
 
 
-def test_a_reviewer_can_withdraw_a_fact(office):
-    office.decide(check("a", "Review", "errs"))
-    resolved = office.decide(resolution("a", facts={"size": None, "assets": 5}))
+def test_a_reviewer_can_withdraw_a_fact(decider):
+    decider.decide(check("a", "Review", "errs"))
+    resolved = decider.decide(resolution("a", facts={"size": None, "assets": 5}))
     assert resolved.validated.case.facts == {"person": "errs", "assets": "5.00"}
 
 
-def test_a_resolution_comes_back_with_its_cases_metadata_and_its_own(office):
-    office.decide(check("a", "Apply", "poor", size=6, metadata={"batch": "7", "desk": "north"}))
-    resolved = office.decide(resolution("a") | {"metadata": {"desk": "south"}})
+def test_a_resolution_comes_back_with_its_cases_metadata_and_its_own(decider):
+    decider.decide(check("a", "Apply", "poor", size=6, metadata={"batch": "7", "desk": "north"}))
+    resolved = decider.decide(resolution("a") | {"metadata": {"desk": "south"}})
     assert trace_of(resolved).metadata == {"batch": "7", "desk": "south"}
 
 
@@ -186,18 +185,18 @@ def test_a_resolution_comes_back_with_its_cases_metadata_and_its_own(office):
         ({"Outcome": "eligible", "Award": 1, "outputs": {"eligible": True}}, None),
     ],
 )
-def test_a_legacy_result_may_give_only_the_programs_outputs(office, result, words):
-    refusal = office.decide(check("a", "Apply", "poor", legacy_result=result)).refusal
+def test_a_legacy_result_may_give_only_the_programs_outputs(decider, result, words):
+    refusal = decider.decide(check("a", "Apply", "poor", legacy_result=result)).refusal
     assert (
         refusal is None if words is None else (refusal.reason_code, words in refusal.message) == ("UNKNOWN_FIELD", True)
     )
 
 
-def test_approving_a_case_whose_source_failed_never_passes_it_without_the_fact(office):
-    assert verdict(office.decide(check("a", "Review", "errs")))[0] == "needs_review"
-    refusal = office.decide(resolution("a")).refusal
+def test_approving_a_case_whose_source_failed_never_passes_it_without_the_fact(decider):
+    assert verdict(decider.decide(check("a", "Review", "errs")))[0] == "needs_review"
+    refusal = decider.decide(resolution("a")).refusal
     assert (refusal.reason_code, "for want of assets" in refusal.message) == ("INCOMPLETE_REVIEW", True)
-    assert verdict(office.decide(resolution("a", facts={"assets": 5})))[0] == "eligible"
+    assert verdict(decider.decide(resolution("a", facts={"assets": 5})))[0] == "eligible"
 
 
 @pytest.mark.parametrize(
@@ -217,57 +216,57 @@ def test_approving_a_case_whose_source_failed_never_passes_it_without_the_fact(o
         (resolution("a", facts={"size": 1, "C-SIZE": 2}), "DUPLICATE_KEY", "twice"),
     ],
 )
-def test_a_faulty_resolution_is_refused_with_its_cause(office, request_, code, words):
-    office.decide(check("a", "Apply", "poor", size=6), check("settled", "Apply", "poor"))
-    refusal = office.decide(request_).refusal
+def test_a_faulty_resolution_is_refused_with_its_cause(decider, request_, code, words):
+    decider.decide(check("a", "Apply", "poor", size=6), check("settled", "Apply", "poor"))
+    refusal = decider.decide(request_).refusal
     assert refusal.reason_code == code
     assert words in refusal.message
 
 
-def test_another_tenants_trace_is_not_resolved_even_if_the_archive_hands_it_over(office):
-    theirs = trace_of(office.decide(check("a", "Apply", "poor", size=6, tenant="other")))
-    office.trace = lambda _: theirs
-    assert office.decide(resolution("a")).refusal.reason_code == "NOTHING_TO_REVIEW"
+def test_another_tenants_trace_is_not_resolved_even_if_the_archive_hands_it_over(decider):
+    theirs = trace_of(decider.decide(check("a", "Apply", "poor", size=6, tenant="other")))
+    decider.trace = lambda _: theirs
+    assert decider.decide(resolution("a")).refusal.reason_code == "NOTHING_TO_REVIEW"
 
 
-def test_a_resolution_waits_while_the_archive_is_down(office):
+def test_a_resolution_waits_while_the_archive_is_down(decider):
     def down(_):
         raise Unavailable("ClickHouse is down.")
 
-    office.trace = down
+    decider.trace = down
     with pytest.raises(Unavailable):
-        office.decide(resolution("a"))
+        decider.decide(resolution("a"))
 
 
-def test_with_no_model_a_document_goes_to_review_and_the_reviewer_enters_its_facts(office):
-    first = office.decide(check("a", "Apply", "poor", size=None, document="We are 3 at home."))
-    assert (verdict(first)[0], first.evaluated.extraction.facts, office.server.received) == ("needs_review", [], [])
-    assert office.decide(resolution("a", facts={"assets": 1})).refusal.reason_code == "INVALID_FACT"
-    assert verdict(office.decide(resolution("a", "deny", note="No deed"))) == ("ineligible", None)
-    assert verdict(office.decide(resolution("a", facts={"size": 3}))) == ("eligible", "300.50")
+def test_with_no_model_a_document_goes_to_review_and_the_reviewer_enters_its_facts(decider):
+    first = decider.decide(check("a", "Apply", "poor", size=None, document="We are 3 at home."))
+    assert (verdict(first)[0], first.evaluated.extraction.facts, decider.server.received) == ("needs_review", [], [])
+    assert decider.decide(resolution("a", facts={"assets": 1})).refusal.reason_code == "INVALID_FACT"
+    assert verdict(decider.decide(resolution("a", "deny", note="No deed"))) == ("ineligible", None)
+    assert verdict(decider.decide(resolution("a", facts={"size": 3}))) == ("eligible", "300.50")
 
 
-def test_proposed_facts_are_recorded_with_their_quotes_and_count_only_once_approved(office):
-    office.model = Reads(4)
-    first = office.decide(check("a", "Apply", "poor", size=None, document="We are 4 at home."))
+def test_proposed_facts_are_recorded_with_their_quotes_and_count_only_once_approved(decider):
+    decider.model = Reads(4)
+    first = decider.decide(check("a", "Apply", "poor", size=None, document="We are 4 at home."))
     (proposed,) = first.evaluated.extraction.facts
     assert (proposed.name, proposed.value, proposed.quote) == ("size", 4, "We are 4")
     assert (verdict(first), first.validated.case.facts) == (("needs_review", None), {"person": "poor"})
-    assert verdict(office.decide(resolution("a"))) == ("eligible", "400.50")
-    assert verdict(office.decide(resolution("a", facts={"size": 1}))) == ("eligible", "100.50")
+    assert verdict(decider.decide(resolution("a"))) == ("eligible", "400.50")
+    assert verdict(decider.decide(resolution("a", facts={"size": 1}))) == ("eligible", "100.50")
 
 
-def test_an_impossible_proposal_blocks_an_approval_until_it_is_corrected_but_not_a_denial(office):
-    office.model = Reads(99)
-    office.decide(check("a", "Apply", "poor", size=None, document="We are 99."))
-    assert office.decide(resolution("a")).refusal.reason_code == "INVALID_FACT"
-    assert verdict(office.decide(resolution("a", "deny", note="No deed")))[0] == "ineligible"
-    assert verdict(office.decide(resolution("a", facts={"C-SIZE": 2})))[0] == "eligible"
+def test_an_impossible_proposal_blocks_an_approval_until_it_is_corrected_but_not_a_denial(decider):
+    decider.model = Reads(99)
+    decider.decide(check("a", "Apply", "poor", size=None, document="We are 99."))
+    assert decider.decide(resolution("a")).refusal.reason_code == "INVALID_FACT"
+    assert verdict(decider.decide(resolution("a", "deny", note="No deed")))[0] == "ineligible"
+    assert verdict(decider.decide(resolution("a", facts={"C-SIZE": 2})))[0] == "eligible"
 
 
-def test_confirming_a_document_does_not_wave_the_case_past_a_review_that_the_rules_ask_for(office):
-    office.model = Reads(8)
-    office.decide(check("a", "Apply", "poor", size=None, document="We are 8.", subject_id="case-7"))
-    confirmed = office.decide(resolution("a"))
+def test_confirming_a_document_does_not_wave_the_case_past_a_review_that_the_rules_ask_for(decider):
+    decider.model = Reads(8)
+    decider.decide(check("a", "Apply", "poor", size=None, document="We are 8.", subject_id="case-7"))
+    confirmed = decider.decide(resolution("a"))
     assert confirmed.evaluated.evaluation.review_reason == "A large household needs a visit."
-    assert verdict(office.decide(resolution("a", resolves=confirmed.identity.trace_id))) == ("eligible", "800.50")
+    assert verdict(decider.decide(resolution("a", resolves=confirmed.identity.trace_id))) == ("eligible", "800.50")

@@ -61,7 +61,7 @@ class Reply:
         self.fallback = self.trace["fallback_reason_code"]
 
 
-class Desk:
+class Replier:
     def __init__(self, server=None, knowledge=None, rules=(), assume=False, **dialogue):
         self.ports = _Ports(rules, assume)
         settings = replace(TenantSettings(), dialogue=DialogueSettings(**dialogue))
@@ -69,9 +69,9 @@ class Desk:
         self.ports.model = ChatModel(server.url, "test") if server else None
         if knowledge is not None:
             self.ports.knowledge = knowledge
-        self._chain = StageRunner(STAGES, self.ports)
+        self._stages = StageRunner(STAGES, self.ports)
 
     def reply(self, request, channel="intake", age=0, **fields):
         value = dumps({"request_id": "r1", **request, **fields})
         origin = Origin("t:0:0", datetime.now(UTC) - timedelta(seconds=age), value, channel=channel)
-        return Reply(self._chain.run([Envelope(origin)])[0])
+        return Reply(self._stages.run([Envelope(origin)])[0])

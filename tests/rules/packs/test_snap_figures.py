@@ -7,7 +7,7 @@ import pytest
 
 from rules import loader
 from tests.support.native import ROOT
-from tests.support.replies import Desk
+from tests.support.replies import Replier
 from tests.support.snap import adult, child, decide, household, income
 
 FY2027 = "2026-11-02"
@@ -20,7 +20,9 @@ def example(language):
 
 
 def reply(*members, locale="en", as_of="2026-03-10", **facts):
-    return Desk().reply({"program": "snap-us", "as_of": as_of, "locale": locale, "facts": household(*members, **facts)})
+    return Replier().reply(
+        {"program": "snap-us", "as_of": as_of, "locale": locale, "facts": household(*members, **facts)}
+    )
 
 
 @pytest.mark.parametrize(
@@ -92,7 +94,7 @@ def test_an_overlay_replaces_a_constant_and_a_function(tmp_path):
 
 
 def test_the_pages_example_gets_the_reply_that_it_shows():
-    assert Desk().reply(json.loads(example("json"))).text.startswith(example("text"))
+    assert Replier().reply(json.loads(example("json"))).text.startswith(example("text"))
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ import pytest
 from decisis.operations.rollout.shipped import FIRST_RELEASE
 from rules import loader
 from schemas import jsonio
-from tests.support.replies import HOUSEHOLD, Desk, snap
+from tests.support.replies import HOUSEHOLD, Replier, snap
 from tests.support.snap import adult, child, decide, evaluate, income, shipped
 
 
@@ -43,7 +43,7 @@ def test_the_released_pack_loads_under_its_hash_and_the_new_one_keeps_its_result
 
 
 def test_a_denial_gives_every_limit_though_disability_is_sensitive():
-    text = Desk().reply(snap(elderly_or_disabled=True, medical_cost=135, unearned_income=9000, assets=4501)).text
+    text = Replier().reply(snap(elderly_or_disabled=True, medical_cost=135, unearned_income=9000, assets=4501)).text
     for words in ("over New York's limit of $4,442", "over the limit of $2,221", "$1 over the limit of $4,500"):
         assert words in text
 

@@ -6,7 +6,7 @@ from schemas.model import ExtractedFact
 from schemas.structure import Condition, Structure
 from stages.common.extraction import Proposal, extract, extractable, ground
 from tests.support.model import hang, model_server
-from tests.support.replies import Desk
+from tests.support.replies import Replier
 
 STRUCTURE = Structure(
     "p",
@@ -114,6 +114,6 @@ def test_a_document_that_may_not_be_sent_is_not(server, settings):
 
 def test_extracted_facts_go_to_review_and_never_to_an_outcome(server):
     server.says({"facts": [{"name": "earned_income", "quote": "I earn $99,000", "value": "99000"}]})
-    reply = Desk(server, reword=False).reply({"program": "snap-ny", "document": "I earn $99,000 a month."})
+    reply = Replier(server, reword=False).reply({"program": "snap-ny", "document": "I earn $99,000 a month."})
     assert reply.decision["outcome"] == "needs_review" and "99" not in reply.text
     assert reply.envelope.evaluated.extraction.facts[0].quote == "I earn $99,000"

@@ -1,12 +1,12 @@
 import pytest
 
 from tests.support.model import model_server
-from tests.support.replies import Desk
+from tests.support.replies import Replier
 
 
 @pytest.fixture(scope="session")
-def desk():
-    return Desk()
+def replier():
+    return Replier()
 
 
 @pytest.fixture

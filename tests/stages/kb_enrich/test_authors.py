@@ -4,7 +4,7 @@ import pytest
 
 from schemas.knowledge import Hit, Passage
 from stages.common.finding.contacts import contacts_in, may_hold_contacts
-from tests.support.replies import Desk, question
+from tests.support.replies import Replier, question
 
 RULES = """<ruleSet name="heating" version="1.0.0">
   <condition name="income" type="AMOUNT"/>
@@ -34,12 +34,12 @@ def heating(tmp_path_factory):
     (folder / "replies").mkdir()
     (folder / "rules.xml").write_text(RULES)
     (folder / "replies" / "en.toml").write_text(REPLIES)
-    return Desk(rules=[folder])
+    return Replier(rules=[folder])
 
 
-def applied(desk, **changes):
+def applied(replier, **changes):
     facts = {"income": "1700", "costs": "0", "contact": "212-555-0147"} | changes
-    return desk.reply({"program": "heating", "as_of": "2026-03-10", "facts": facts}).text
+    return replier.reply({"program": "heating", "as_of": "2026-03-10", "facts": facts}).text
 
 
 @pytest.mark.parametrize("contact", ["212-555-0147", "ann@agency.example"])
@@ -75,7 +75,7 @@ class OnePassage:
     ],
 )
 def test_a_passages_contacts_stay_unless_it_calls_them_a_persons(text, said):
-    assert Desk(knowledge=OnePassage(text)).reply(question("Where is the office?")).text.startswith(said)
+    assert Replier(knowledge=OnePassage(text)).reply(question("Where is the office?")).text.startswith(said)
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,7 @@ from schemas.results import trace_of
 from schemas.trace import Trace
 from stages import kb_enrich
 from tests.support.model import hang
-from tests.support.replies import BENEFIT, HEARING, VERDICT, Desk, question, snap
+from tests.support.replies import BENEFIT, HEARING, VERDICT, Replier, question, snap
 from tests.support.snap import adult, household, income
 
 ROOT = Path(__file__).parents[3]
@@ -44,8 +44,8 @@ def hanging(query):
     threading.Event().wait(30)
 
 
-def test_an_approval_gives_verdict_amount_margin_passage_and_notice(desk):
-    reply = desk.reply(snap())
+def test_an_approval_gives_verdict_amount_margin_passage_and_notice(replier):
+    reply = replier.reply(snap())
     assert reply.text.startswith(f"{VERDICT} {BENEFIT}") and HEARING in reply.text
     assert "is $2,400, which is $932 under New York's limit of $3,332 (7 CFR 273.2(j)(2)" in reply.text
     (cited,) = reply.decision["citations"]
@@ -53,31 +53,31 @@ def test_an_approval_gives_verdict_amount_margin_passage_and_notice(desk):
     assert {VERDICT, BENEFIT, HEARING} <= set(reply.enriched.required)
 
 
-def test_a_denial_says_by_how_much_even_a_cent(desk):
-    text = desk.reply(snap(earned_income="3332.01")).text
+def test_a_denial_says_by_how_much_even_a_cent(replier):
+    text = replier.reply(snap(earned_income="3332.01")).text
     assert text.startswith("Your household is not eligible for SNAP.") and HEARING in text
     assert "$3,332.01, which is $0.01 over New York's limit of $3,332" in text and "monthly benefit is" not in text
 
 
-def test_a_household_that_passes_but_computes_to_nothing_is_told_so(desk):
-    reply = desk.reply(snap(earned_income="4400", elderly_or_disabled=True, shelter_cost=0, utility_class="none"))
+def test_a_household_that_passes_but_computes_to_nothing_is_told_so(replier):
+    reply = replier.reply(snap(earned_income="4400", elderly_or_disabled=True, shelter_cost=0, utility_class="none"))
     assert reply.decision["outcome"] == "ineligible" and "its benefit works out to $0" in reply.text
 
 
-def test_a_provisional_figure_is_a_required_notice(desk):
+def test_a_provisional_figure_is_a_required_notice(replier):
     facts = household(adult(income=income(wages=1200)), state="IL")
-    reply = desk.reply({"program": "snap-us", "as_of": "2026-11-02", "facts": facts})
+    reply = replier.reply({"program": "snap-us", "as_of": "2026-11-02", "facts": facts})
     assert any("a figure for your state that we could not confirm" in line for line in reply.enriched.required)
 
 
-def test_spanish_gets_spanish_templates_and_passages(desk):
-    reply = desk.reply(snap(), locale="es-US")
+def test_spanish_gets_spanish_templates_and_passages(replier):
+    reply = replier.reply(snap(), locale="es-US")
     assert reply.text.startswith("Su hogar es elegible para SNAP. Su beneficio mensual es de $494.")
     assert "Fuente: " in reply.text and "audiencia imparcial" in reply.text and " the " not in reply.text
 
 
-def test_missing_facts_start_a_short_guided_flow(desk):
-    reply = desk.reply({"program": "snap-ny", "as_of": "2026-03-10", "facts": {"household_size": 3}})
+def test_missing_facts_start_a_short_guided_flow(replier):
+    reply = replier.reply({"program": "snap-ny", "as_of": "2026-03-10", "facts": {"household_size": 3}})
     assert (reply.decision["outcome"], reply.trace["mode"]) == ("undetermined", "micro_flow")
     assert reply.text.count("?") == 3 and "How many people" not in reply.text and "monthly earnings" in reply.text
     assert (reply.cited, reply.fallback) == ([], None)
@@ -87,14 +87,14 @@ def test_missing_facts_start_a_short_guided_flow(desk):
     ("age", "income", "words"),
     [(30, 2489, "which is exactly at the limit of $2,489 for adults"), (70, 100, "ages 19 through 64, and you are 70")],
 )
-def test_a_medicaid_reply_names_the_group_or_says_that_there_is_none(desk, age, income, words):
+def test_a_medicaid_reply_names_the_group_or_says_that_there_is_none(replier, age, income, words):
     facts = {"age": age, "pregnant": False, "parent": False, "lives_with_parent": False, "household_size": 2}
     request = {"program": "medicaid-ny", "as_of": "2026-03-10", "facts": facts | {"monthly_magi": income}}
-    assert words in desk.reply(request).text
+    assert words in replier.reply(request).text
 
 
 def test_an_airline_refusal_says_why_and_what_the_policy_allows():
-    text = Desk(assume=True).reply({"program": "airline", "as_of": "2026-03-10T09:00:00Z", "facts": TRIP}).text
+    text = Replier(assume=True).reply({"program": "airline", "as_of": "2026-03-10T09:00:00Z", "facts": TRIP}).text
     assert text.startswith("This reservation cannot be cancelled.")
     assert "1 second" in text and "no travel insurance" in text and "The policy allows cancelling" in text
     assert not re.search(r"\b(buy|purchase|add|change|upgrade)\b", text)
@@ -102,22 +102,22 @@ def test_an_airline_refusal_says_why_and_what_the_policy_allows():
 
 def test_a_pack_can_translate_its_citations():
     request = {"program": "airline", "as_of": "2026-03-10T09:00:00Z", "facts": TRIP}
-    text = Desk(assume=True).reply(request, locale="es").text
+    text = Replier(assume=True).reply(request, locale="es").text
     assert "(Política de cancelación, cláusula" in text and "Cancellation" not in text
 
 
-def test_a_decisions_reply_does_not_wait_even_on_a_date_that_the_worker_has_not_seen(desk):
-    envelope = desk.reply(snap(), as_of="2025-05-17").envelope
-    again = kb_enrich.build(Desk().ports)(envelope)
+def test_a_decisions_reply_does_not_wait_even_on_a_date_that_the_worker_has_not_seen(replier):
+    envelope = replier.reply(snap(), as_of="2025-05-17").envelope
+    again = kb_enrich.build(Replier().ports)(envelope)
     assert isinstance(again, Envelope) and again.enriched == envelope.enriched
 
 
 @pytest.mark.parametrize(
     ("search", "code"), [(lambda query: [], "KB_NO_HIT"), (broken, "KB_ERROR"), (hanging, "KB_TIMEOUT")]
 )
-def test_a_search_that_fails_changes_neither_the_decision_nor_the_notices(desk, search, code):
-    failing = Desk(knowledge=Failing(search), tool_timeout_ms=200)
-    reply, usual = failing.reply(snap()), desk.reply(snap())
+def test_a_search_that_fails_changes_neither_the_decision_nor_the_notices(replier, search, code):
+    failing = Replier(knowledge=Failing(search), tool_timeout_ms=200)
+    reply, usual = failing.reply(snap()), replier.reply(snap())
     assert (reply.fallback, reply.trace["kb_hit"], reply.cited) == (code, False, [])
     assert reply.envelope.evaluated == usual.envelope.evaluated and reply.enriched.required == usual.enriched.required
     assert reply.trace["timeout_profile"]["timed_out"] == (code == "KB_TIMEOUT")
@@ -126,9 +126,9 @@ def test_a_search_that_fails_changes_neither_the_decision_nor_the_notices(desk, 
 
 
 def test_an_interactive_turn_runs_from_its_arrival_and_a_backlog_changes_nothing():
-    assert Desk().reply(question("Do savings count?"), channel="interactive", age=9).fallback == "TURN_TIMEOUT"
-    assert Desk().reply(question("Do savings count?"), channel="intake", age=9000).fallback is None
-    late = Desk(knowledge=Failing(hanging)).reply(snap(), channel="interactive", age=7.4)
+    assert Replier().reply(question("Do savings count?"), channel="interactive", age=9).fallback == "TURN_TIMEOUT"
+    assert Replier().reply(question("Do savings count?"), channel="intake", age=9000).fallback is None
+    late = Replier(knowledge=Failing(hanging)).reply(snap(), channel="interactive", age=7.4)
     assert late.fallback == "TURN_TIMEOUT" and late.text.startswith(VERDICT)
 
 
@@ -147,8 +147,8 @@ def test_a_setting_past_its_limit_is_refused_by_name(setting):
         DialogueSettings(**setting)
 
 
-def test_the_trace_has_every_field_of_the_dialogue_route(desk):
-    assert desk.reply(snap()).enriched.report() == {
+def test_the_trace_has_every_field_of_the_dialogue_route(replier):
+    assert replier.reply(snap()).enriched.report() == {
         "mode": "fixed",
         "intent": "decision",
         "kb_tool_called": True,
@@ -164,7 +164,7 @@ def test_the_trace_has_every_field_of_the_dialogue_route(desk):
 
 def test_a_model_arranges_the_clauses_sees_no_fact_and_can_lose_none(server):
     server.says("Good news! {verdict1}. {result1} " + BENEFIT + " Here is why: {reason2}")
-    reply = Desk(server).reply(snap(assets="777"), subject_id="case-77")
+    reply = Replier(server).reply(snap(assets="777"), subject_id="case-77")
     assert reply.text.startswith(f"Good news! {VERDICT} {BENEFIT} Here is why: Your gross") and HEARING in reply.text
     assert (reply.trace["mode"], reply.fallback, reply.trace["guardrail_triggered"]) == ("agent", None, False)
     (call,) = msgspec.json.decode(msgspec.json.encode(trace_of(reply.envelope)), type=Trace).enriched.model_calls
@@ -182,22 +182,22 @@ def test_a_model_arranges_the_clauses_sees_no_fact_and_can_lose_none(server):
         ("{verdict1} Your income of $3,332 is less than $2,400.", "REPLY_DISAGREED"),
     ],
 )
-def test_cut_late_malformed_or_false_output_gives_way_to_the_template(desk, server, behaviour, code):
+def test_cut_late_malformed_or_false_output_gives_way_to_the_template(replier, server, behaviour, code):
     server.says(behaviour)
-    reply = Desk(server, model_timeout_ms=300 if behaviour is hang else 6000).reply(snap())
-    assert (reply.text, reply.fallback, reply.trace["mode"]) == (desk.reply(snap()).text, code, "fixed")
+    reply = Replier(server, model_timeout_ms=300 if behaviour is hang else 6000).reply(snap())
+    assert (reply.text, reply.fallback, reply.trace["mode"]) == (replier.reply(snap()).text, code, "fixed")
     assert len(reply.enriched.model_calls) == 1
 
 
 def test_a_tenant_can_keep_its_replies_from_the_model(server):
-    desk = Desk(server, reword=False, answer=False)
-    assert desk.reply(snap()).fallback is desk.reply(question("Do savings count?")).fallback is None
+    replier = Replier(server, reword=False, answer=False)
+    assert replier.reply(snap()).fallback is replier.reply(question("Do savings count?")).fallback is None
     assert not server.requests
 
 
 def test_a_cer_pack_with_no_templates_is_explained_period_by_period():
     pack = ROOT / "examples/cer-household"
-    reply = Desk(rules=[pack]).reply(json.loads((pack / "request.json").read_text()))
+    reply = Replier(rules=[pack]).reply(json.loads((pack / "request.json").read_text()))
     assert "the one given first is for" in reply.text and len(reply.decision["periods"]) > 1
     assert "From February 1, 2026 to March 31, 2026: not eligible." in reply.enriched.required
 

@@ -12,7 +12,7 @@ from schemas.knowledge import Hit, Passage
 from stages.common.knowledge import bm25
 from stages.kb_enrich.agent import Agent
 from stages.kb_enrich.quoting import excerpt
-from tests.support.replies import Desk, question
+from tests.support.replies import Replier, question
 
 SAVINGS = "Do my savings count for SNAP?"
 
@@ -21,26 +21,26 @@ def after(earlier, text):
     return question(text, history=[{"role": "user", "content": earlier}, {"role": "assistant", "content": "It is so."}])
 
 
-def test_a_question_is_answered_by_a_cited_passage_with_no_model(desk):
-    reply = desk.reply(question(SAVINGS))
+def test_a_question_is_answered_by_a_cited_passage_with_no_model(replier):
+    reply = replier.reply(question(SAVINGS))
     assert (reply.decision["outcome"], reply.cited, reply.fallback) == ("answered", ["snap-ny/assets"], None)
     assert reply.text.startswith("Most New York households") and "Source: 7 CFR 273.8" in reply.text
 
 
-def test_no_hit_offers_the_programs_or_gives_the_tenants_own_reply(desk):
-    reply = desk.reply(question("Who won the football?"))
+def test_no_hit_offers_the_programs_or_gives_the_tenants_own_reply(replier):
+    reply = replier.reply(question("Who won the football?"))
     assert (reply.fallback, reply.trace["mode"]) == ("KB_NO_HIT", "micro_flow") and "SNAP in New York" in reply.text
-    own = Desk(no_answer={"es": "Llámenos."}).reply(question("¿Quién pintó la Gioconda?", locale="es"))
+    own = Replier(no_answer={"es": "Llámenos."}).reply(question("¿Quién pintó la Gioconda?", locale="es"))
     assert (own.text, own.trace["mode"]) == ("Llámenos.", "fixed")
 
 
-def test_a_question_that_two_programs_answer_is_told_of_the_other(desk):
+def test_a_question_that_two_programs_answer_is_told_of_the_other(replier):
     asked = "What is the income limit for a family of 4?"
-    reply = desk.reply(question(asked))
+    reply = replier.reply(question(asked))
     assert "$4,019" in reply.text and "If you meant Medicaid in New York" in reply.text
     assert reply.trace["mode"] == "micro_flow"
     for plain in (question(asked, program="snap-ny"), question(f"{asked} For SNAP.")):
-        assert reply.text.startswith(desk.reply(plain).text + " If you meant")
+        assert reply.text.startswith(replier.reply(plain).text + " If you meant")
 
 
 @pytest.mark.parametrize(
@@ -57,13 +57,13 @@ def test_a_question_that_two_programs_answer_is_told_of_the_other(desk):
         (SAVINGS, "What about the football?", None),
     ],
 )
-def test_history_gives_a_follow_up_its_context(desk, earlier, text, passage):
-    assert desk.reply(after(earlier, text)).cited == ([passage] if passage else [])
+def test_history_gives_a_follow_up_its_context(replier, earlier, text, passage):
+    assert replier.reply(after(earlier, text)).cited == ([passage] if passage else [])
 
 
 @pytest.mark.parametrize(("text", "words"), [("Hello!", "Hello!"), ("thank you so much", "welcome"), ("OK", "right")])
-def test_small_talk_is_no_miss_of_the_knowledge_base(desk, text, words):
-    reply = desk.reply(question(text))
+def test_small_talk_is_no_miss_of_the_knowledge_base(replier, text, words):
+    reply = replier.reply(question(text))
     assert words in reply.text and (reply.trace["kb_tool_called"], reply.fallback) == (False, None)
 
 
@@ -75,11 +75,11 @@ def test_slow_indexing_is_done_once_and_fails_only_a_turn_that_someone_is_waitin
         return real(*arguments)
 
     monkeypatch.setattr(bm25, "Index", slow)
-    desk = Desk()
+    replier = Replier()
     with ThreadPoolExecutor(2) as pool:
-        assert desk.ports.knowledge
-        batch = [pool.submit(desk.reply, question(SAVINGS)) for _ in range(2)]
-        waited = desk.reply(question(SAVINGS), channel="interactive", age=7.2)
+        assert replier.ports.knowledge
+        batch = [pool.submit(replier.reply, question(SAVINGS)) for _ in range(2)]
+        waited = replier.reply(question(SAVINGS), channel="interactive", age=7.2)
         time.sleep(2)  # the longest that a search may take
         release.set()
     assert waited.fallback == "TURN_TIMEOUT" and built == [True]
@@ -101,7 +101,7 @@ def test_a_long_passage_is_quoted_in_whole_sentences_around_the_question():
 
 def test_the_model_may_search_again_and_answers_with_what_it_found(server):
     server.says({"action": "search_knowledge", "query": "refund"}, {"action": "answer", "reply": "Hi! {passage1}"})
-    reply = Desk(server).reply(question("Zorblax?"))
+    reply = Replier(server).reply(question("Zorblax?"))
     assert reply.text.startswith("Hi! When a reservation is cancelled") and reply.cited == ["airline/refund"]
     assert (reply.trace["mode"], reply.trace["react_iterations"], reply.fallback) == ("agent", 2, None)
     assert [call["status"] for call in reply.trace["tool_calls"]] == ["no_hit", "ok"] and reply.trace["kb_hit"]
@@ -115,7 +115,7 @@ def trial(**facts):
 def test_the_model_may_try_the_rules_and_the_result_is_called_an_estimate(server):
     step = trial(household_size=("2", "two of us"), earned_income=("9000", "earn $9,000"))
     server.says(step, {"action": "answer", "reply": "{estimate1}"})
-    reply = Desk(server).reply(question("There are two of us and we earn $9,000. Can we get SNAP?"))
+    reply = Replier(server).reply(question("There are two of us and we earn $9,000. Can we get SNAP?"))
     assert reply.text.startswith(
         "As an estimate only, from what you wrote (household size: 2; monthly earnings: $9,000)"
     )
@@ -124,7 +124,7 @@ def test_the_model_may_try_the_rules_and_the_result_is_called_an_estimate(server
 
 def test_the_rules_are_not_tried_on_a_fact_that_the_user_never_gave(server):
     server.says(trial(earned_income=("100", "I earn 100")), {"action": "answer", "reply": "{estimate1}"})
-    reply = Desk(server).reply(question("Can I get SNAP?"))
+    reply = Replier(server).reply(question("Can I get SNAP?"))
     assert reply.trace["tool_calls"][-1] == {"tool": "try_rules", "status": "refused"}
     assert reply.fallback == "MODEL_MALFORMED" and "estimate" not in reply.text
 
@@ -139,16 +139,16 @@ def test_the_rules_are_not_tried_on_a_fact_that_the_user_never_gave(server):
         ({"action": "give_up"}, None),
     ],
 )
-def test_an_answer_that_is_not_grounded_gives_way_to_the_best_passage(desk, server, output, code):
+def test_an_answer_that_is_not_grounded_gives_way_to_the_best_passage(replier, server, output, code):
     server.says(output)
-    reply, plain = Desk(server).reply(question(SAVINGS)), desk.reply(question(SAVINGS))
+    reply, plain = Replier(server).reply(question(SAVINGS)), replier.reply(question(SAVINGS))
     assert (reply.text, reply.cited, reply.fallback) == (plain.text, plain.cited, code)
 
 
 @pytest.mark.parametrize("rounds", [3, 5])
 def test_the_loop_ends_after_its_rounds(server, rounds):
     server.says({"action": "search_knowledge", "query": "more"})
-    reply = Desk(server, max_rounds=rounds).reply(question(SAVINGS))
+    reply = Replier(server, max_rounds=rounds).reply(question(SAVINGS))
     assert (reply.fallback, reply.trace["react_iterations"], len(server.requests)) == (
         "ROUNDS_EXHAUSTED",
         *[rounds] * 2,
@@ -166,7 +166,7 @@ def test_a_tool_of_the_loop_that_hangs_is_given_up(server, monkeypatch):
 
     monkeypatch.setattr(Agent, "_estimate", lambda *_: threading.Event().wait(30))
     server.says(trial())
-    reply = Desk(server, Instant(), tool_timeout_ms=200).reply(question(SAVINGS))
+    reply = Replier(server, Instant(), tool_timeout_ms=200).reply(question(SAVINGS))
     assert (reply.text, reply.fallback) == ("Apply online. Source: Title.", "TOOL_TIMEOUT")
     assert reply.trace["tool_calls"][-1] == {"tool": "try_rules", "status": "timeout"}
 
