@@ -21,8 +21,6 @@ _MEMBER = re.compile(r'\s*([{,])\s*("(?:[^"\\]++|\\.)*+")\s*:\s*')
 _DIGITS_AS_ZERO = bytes.maketrans(b"123456789", b"000000000")
 _LONG_NUMBER = b"0" * (NUMBER_DIGITS + 1)
 
-encoding_of = json.detect_encoding
-
 
 def text_of(value: bytes) -> str:
     """A request as text, whatever its encoding. What is not text becomes U+FFFD."""

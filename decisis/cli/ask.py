@@ -31,8 +31,6 @@ def ask(
     """Answer an open question from the knowledge base, here, with no services, and store nothing."""
     from decisis.operations import local
 
-    if not text.strip():
-        raise UsageError('the question is empty. Try: decisis ask "Do my savings count for SNAP?"')
     fields = {"program": program, "locale": locale, "as_of": as_of, "history": _turns(history) if history else None}
     result = local.ask(local_actor(), text, tenant, fields, rules or ())
     if as_json:

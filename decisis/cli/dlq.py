@@ -1,6 +1,5 @@
 """`decisis dlq`."""
 
-import math
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
@@ -155,8 +154,6 @@ def replay(
     from decisis.operations.dlq.correction import Correction
     from decisis.operations.dlq.selection import Selection
 
-    if rate is not None and not 0.001 <= rate < math.inf:
-        raise UsageError("--rate is in letters a second, from 0.001 up.")
     correction = None if payload is None else Correction(_read(payload), allow_tenant_change)
     options = work.Options(_why(reason), correction, rate, dry_run, wait, timeout)
     selection = Selection(tenant, program, since, until, ids or (), stage, reason_code, limit=limit)

@@ -12,7 +12,6 @@ from decisis.cli.options import DryRun, JsonFlag, OnlyProgram, Operator, Reason,
 from decisis.cli.output import note, plain, print_json, print_table, progress
 from decisis.operations.access import local_actor
 from infra.settings import Settings
-from schemas.errors import UsageError
 from schemas.identity import DEFAULT_TENANT
 
 app = typer.Typer(help="The knowledge base: the passages that replies cite.")
@@ -51,8 +50,6 @@ def add(
     options |= {"authority": authority and authority.value}
     options |= {key: day.date().isoformat() for key, day in (("effective", effective), ("end", end)) if day}
     given = {key: value for key, value in options.items() if value is not None}
-    if blank := [key for key, value in given.items() if not value.strip()]:
-        raise UsageError(f"--{blank[0]} is blank. Give it a value, or leave it out.")
     actor, settings = local_actor(operator), Settings.load()
     documents = knowledge.read(paths, name, given, progress, note)
     _print(knowledge.add(actor, settings, documents, reason, dry_run, note), as_json)

@@ -245,7 +245,6 @@ def _announce(rollout: "Rollout", state: "State", json: bool) -> None:
     else:
         name = f"{terms.program} {terms.candidate['version']}"
         print(plain(f"{name}, for {whom(terms.tenant)}: {_phase(rollout)}. Who answers: {answers}."))
-    apart = sorted(t for (t, p), own in state.standing.items() if p == terms.program and own and t != terms.tenant)
-    if terms.tenant == "*" and apart:
+    if terms.tenant == "*" and (apart := state.tenants(terms.program)):
         each = "; ".join(f"{tenant} has {_answering(state, tenant, terms.program)}" for tenant in apart)
         note(f"Tenants with rollouts of their own do not follow this one: {each}.")

@@ -25,8 +25,6 @@ def up(
     """Start Kafka, Redis, ClickHouse and the workers in the background, with data under DECISIS_HOME."""
     from decisis.operations import stack
     from infra.local.errors import MissingSoftware
-    from infra.local.stack import LocalStack
-    from infra.local.workers import Workers
 
     if fused and not workers:
         raise UsageError("--fused chooses how the workers run, so it cannot go with --no-workers.")
@@ -39,17 +37,13 @@ def up(
             f"The local stack cannot be started. {error}\n"
             "Without it, `decisis decide` and `decisis demo` still work, and so does `decisis run` on existing servers."
         ) from None
-    local = LocalStack(home())
-    processes: list[tuple[object, ...]] = []
-    processes += [(service.name, service.pid, service.port, str(service.log)) for service in local.services]
-    processes += [(each.name, each.daemon.pid, None, str(each.log)) for each in Workers(home()).planned()]
-    columns = ("name", "pid", "port", "log")
+    processes, columns = stack.processes(local_actor(), home()), ("name", "pid", "port", "log")
     if as_json:
         print_json({"home": str(home()), "processes": [dict(zip(columns, row, strict=True)) for row in processes]})
     else:
         print_table(columns[:3], (row[:3] for row in processes))
         note(f"Decisis is up. Data and logs are in {home()}. `decisis env` prints the addresses.")
-    _warn_if_overridden(local.environment())
+    _warn_if_overridden(stack.addresses(local_actor(), home()))
 
 
 def down(as_json: JsonFlag = False) -> None:

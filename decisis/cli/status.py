@@ -15,8 +15,6 @@ from infra.settings import Settings
 from schemas.identity import DEFAULT_TENANT, trace_id
 
 if TYPE_CHECKING:
-    from rich.console import RenderableType
-
     from decisis.operations.completeness.status import Status
 
 _WATCH_SECONDS = 2
@@ -48,30 +46,25 @@ def status(
 def _system(found: "Status", as_json: bool, watch: bool) -> bool:
     if as_json:
         print_json(found)
-    else:
-        screen = console()
+        return found.healthy
+    with console() as screen:  # written at once, so that --watch does not flicker
         if watch:
             screen.clear()
-        screen.print(_view(found))
+        if found.stages:
+            columns = ("stage", "workers", "lag", "rate/s", "open", "dead letters")
+            screen.print(table(columns, map(astuple, found.stages)))
+        if found.open_traces is not None:
+            oldest = f", the oldest for {found.oldest_open_seconds:.0f} s" if found.oldest_open_seconds else ""
+            screen.print(f"Open traces in Redis: {found.open_traces}{oldest}")
+        if found.spooled:
+            screen.print(f"Requests in the local spool: {found.spooled}")
+        for warning in found.warnings:
+            screen.print(plain(f"Warning: {warning}"), style="yellow")
+        for problem in found.problems:
+            screen.print(plain(problem), style="red")
+        if found.healthy:
+            screen.print("Healthy.", style="green")
     return found.healthy
-
-
-def _view(found: "Status") -> "RenderableType":
-    from rich.console import Group
-    from rich.text import Text
-
-    lines = []
-    if found.open_traces is not None:
-        oldest = f", the oldest for {found.oldest_open_seconds:.0f} s" if found.oldest_open_seconds else ""
-        lines.append(Text(f"Open traces in Redis: {found.open_traces}{oldest}"))
-    if found.spooled:
-        lines.append(Text(f"Requests in the local spool: {found.spooled}"))
-    lines.extend(Text(plain(f"Warning: {warning}"), "yellow") for warning in found.warnings)
-    lines.extend(Text(plain(problem), "red") for problem in found.problems)
-    if found.healthy:
-        lines.append(Text("Healthy.", "green"))
-    columns = ("stage", "workers", "lag", "rate/s", "open", "dead letters")
-    return Group(table(columns, map(astuple, found.stages)), *lines) if found.stages else Group(*lines)
 
 
 def _request(rows: list[dict[str, Any]], tenant: str, request_id: str, as_json: bool) -> bool:

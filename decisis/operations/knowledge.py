@@ -38,6 +38,8 @@ class Search:
 
 def read(paths: list[Path], name: str | None, given: Mapping[str, str], progress: Progress, say: Say) -> list[Document]:
     """What to `add`, from files and folders. `given` holds what is said of them all, such as their tenant."""
+    if blank := [key for key, value in given.items() if not value.strip()]:
+        raise UsageError(f"--{blank[0]} is blank. Give it a value, or leave it out.")
     files = _files(paths, name, say)
     found: list[Document] = []
     with progress("Reading", len(files)) as advance:

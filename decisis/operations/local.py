@@ -23,6 +23,8 @@ def ask(actor: Actor, text: str, tenant: str, fields: Mapping[str, Any], rules: 
     from decisis.inputs.documents.cutting import detected_language
 
     authorize(actor, tenant)
+    if not text.strip():
+        raise UsageError('the question is empty. Try: decisis ask "Do my savings count for SNAP?"')
     request = {name: given for name, given in fields.items() if given is not None}
     locale, program = request.get("locale") or detected_language(text, "en"), request.get("program")
     try:

@@ -8,7 +8,7 @@ from decisis.operations.access import Actor, authorize
 from decisis.operations.rollout import shipped
 from decisis.operations.rollout.gate import NO_CASES, Passed, admit_with_shipped
 from decisis.operations.rollout.service import Overtaken, RolloutService
-from decisis.runtime.rollout_state import EVERY_TENANT, State
+from decisis.runtime.rollout_state import State
 from infra.clickhouse import migrations
 from infra.clickhouse.client import Client, QueryError
 from infra.kafka.creation import create_topics
@@ -79,7 +79,7 @@ def _bring_in(service: RolloutService, state: State, passed: Passed, dry_run: bo
             except Overtaken:  # by an operator or another `migrate`, whose step stands
                 return
             say(f"{name} {version} now answers. To go back: `decisis rollout rollback {name} --all-tenants`.")
-        apart = sorted(t for (t, p), own in state.standing.items() if p == name and own and t != EVERY_TENANT)
+        apart = state.tenants(name)
         but = f", except for tenants with rollouts of their own: {', '.join(apart)}" if apart else ""
         yield f"upgrade {name} from {replaced['version']} to {version}{but}"
 

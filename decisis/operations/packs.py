@@ -1,4 +1,7 @@
-"""Checking, testing and loading a rule pack, which is named by its folder or its program. None uses a service."""
+"""Checking, testing and loading a rule pack, which is named by its folder or its program. None uses a service.
+
+Publishing does, and is in `rollout/steps.py`.
+"""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace

@@ -65,6 +65,13 @@ def down(actor: Actor, home: Path) -> tuple[int, int]:
     return workers, servers
 
 
+def processes(actor: Actor, home: Path) -> list[tuple[str, int | None, int | None, str]]:
+    """The name, pid, port and log of each server and worker."""
+    authorize(actor)
+    servers = ((each.name, each.pid, each.port, str(each.log)) for each in LocalStack(home).services)
+    return [*servers, *((each.name, each.daemon.pid, None, str(each.log)) for each in Workers(home).planned())]
+
+
 def addresses(actor: Actor, home: Path) -> dict[str, str]:
     """By variable, with their passwords: those of the local stack, or else those that the environment gives."""
     authorize(actor)

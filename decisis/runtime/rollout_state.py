@@ -155,6 +155,11 @@ class State:
     def in_force(self, tenant: str, program: str) -> Rollout | None:
         return self.own(tenant, program) or self.own(EVERY_TENANT, program)
 
+    def tenants(self, program: str | None = None) -> list[str]:
+        """Those with a rollout of their own, which therefore do not follow one for all tenants."""
+        own = {tenant for (tenant, name), standing in self.standing.items() if standing and program in (None, name)}
+        return sorted(own - {EVERY_TENANT})
+
     def live(self, tenant: str, program: str) -> RulesetRef:
         rollout = self.in_force(tenant, program)
         return rollout.live if rollout else next(iter(self.published[program].values()))

@@ -119,8 +119,7 @@ class ServicePorts(_Ports):
         return PublishedCatalog(self.control, self.archive)
 
     def _tenants_in_use(self) -> dict[str, str]:
-        rolling = {tenant: "has a rollout" for (tenant, _), each in self.catalog.state().standing.items() if each}
-        return super()._tenants_in_use() | rolling
+        return super()._tenants_in_use() | dict.fromkeys(self.catalog.state().tenants(), "has a rollout")
 
     def close(self) -> None:
         self.control.close()

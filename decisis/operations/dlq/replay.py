@@ -60,6 +60,10 @@ class Options:
     timeout: float = 60
     """Stop once nothing has moved for this many seconds."""
 
+    def __post_init__(self) -> None:
+        if self.rate is not None and not 0.001 <= self.rate < float("inf"):
+            raise UsageError("--rate is in letters a second, from 0.001 up.")
+
 
 @dataclass(frozen=True)
 class Outcome:

@@ -151,7 +151,7 @@ class RolloutService:
             return own[-1]
         if state.own(EVERY_TENANT, program):
             raise UsageError(f"The tenant {tenant!r} follows the rollout of {program} for all. Give --all-tenants.")
-        others = sorted(repr(t) for (t, p), standing in state.standing.items() if p == program and standing)
+        others = sorted(map(repr, state.tenants(program)))
         hint = f"These have one: {', '.join(others)}." if others else "Begin one with `decisis rollout start`."
         raise UsageError(f"There is no rollout of {program} for {whom(tenant)}. {hint}")
 

@@ -155,8 +155,7 @@ def history(actor: Actor, settings: Settings, program: str | None) -> list[Actio
 def _check_tenant(tenant: str, state: State) -> None:
     """A rollout for `Albany` would never see a request of `albany`."""
     if tenant != EVERY_TENANT:
-        others = {each: "has a rollout" for (each, _), standing in state.standing.items() if standing}
         try:
-            load_tenants().check(tenant, lambda: others)
+            load_tenants().check(tenant, lambda: dict.fromkeys(state.tenants(), "has a rollout"))
         except Refused as refused:
             raise UsageError(f"--{refused}") from None
