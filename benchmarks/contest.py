@@ -134,6 +134,7 @@ class Contest:
             report(title, ratio, most=3, figures=found[row])
         elif row == "guardrail":
             compare(f"p95 at {self._gentle_rate} a second", row, "p95_ms", "rules", "no rules", most=1.15)
+            report("The cores' idle share in that row, in percent", found[row]["rules"]["idle_percent"], least=30)
         else:
             compare(*per_cpu, "staged", "ceiling")
             compare(*per_cpu, "staged", "faust", least=4)
