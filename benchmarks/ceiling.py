@@ -6,8 +6,8 @@ It is the workers' own loop, with none of their other work. The last hop is tran
 import sys
 import threading
 
+from decisis.workers.build import pace_of
 from infra.kafka.client import Output
-from infra.kafka.pace import Adaptive
 from infra.kafka.runner import Handled, Runner
 from infra.kafka.topics import Topics
 from infra.settings import Settings
@@ -37,7 +37,7 @@ def main(group, source, target):
         [source],
         handler,
         worker_health=WorkerHealth(group),
-        pace=Adaptive(settings.batch_wait_ms / 1000),
+        pace=pace_of(group, settings),
         transactional_id=group if target == "decisions" else None,
     )
     runner.run(threading.Event())

@@ -48,7 +48,9 @@ def start(release, rounds):
         figures.add("release", timed(release, *decide))
         figures.add("import", timed(ROOT, "-c", "import pydantic, lxml.etree"))
     found = figures.medians()
-    report("`decide` on one request / the release's", found["decide"]["ms"] / found["release"]["ms"], most=1, figures=found)
+    report(
+        "`decide` on one request / the release's", found["decide"]["ms"] / found["release"]["ms"], most=1, figures=found
+    )
     report("The same / importing pydantic and lxml", found["decide"]["ms"] / found["import"]["ms"], most=4)
 
 

@@ -81,7 +81,7 @@ def _consume(
             [URGENT, _REGISTRAR.reads] if is_registrar else topics_of(name),
             handler,
             worker_health=worker_health,
-            pace=_pace(name, settings),
+            pace=pace_of(name, settings),
             consumer=PriorityConsumer if is_registrar else BatchConsumer,
             transactional_id=f"{name}.{identity.id}" if is_registrar else None,
             past=None if name == "recorder" else StoredResults(ports.archive, Topics(settings), topics_of(name)),
@@ -90,7 +90,7 @@ def _consume(
         runner.run(stop)
 
 
-def _pace(name: str, settings: Settings) -> pace.Pace:
+def pace_of(name: str, settings: Settings) -> pace.Pace:
     """Batches form at the entrance. A later stage gets one write for each partition and makes one, so it need not wait.
 
     The registrar waits again, to share a transaction. So does the recorder, to share an insert, which delays nobody.
