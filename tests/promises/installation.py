@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import signal
 import subprocess
 import sys
 import tarfile
@@ -80,6 +81,8 @@ class Installation:
                 yield process
             finally:
                 stop(process)
+                # Otherwise a worker that has died shows only as requests that stay in flight.
+                assert process.returncode in (0, -signal.SIGTERM), f"{arguments} exited {process.returncode}"
 
     @contextmanager
     def serving(self):

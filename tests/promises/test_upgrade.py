@@ -6,6 +6,10 @@ from types import SimpleNamespace
 
 import pytest
 
+from decisis.runtime.topology import CONSUMERS
+from infra.kafka import client
+from infra.kafka.groups import Groups
+from infra.kafka.reader import Reader
 from tests.promises import scenario, surface
 from tests.promises.comparing import keys_of, lost, lost_rows
 from tests.promises.installation import FIXTURES, ROOT, Installation, first_release
@@ -125,10 +129,38 @@ def test_requests_are_decided_while_the_workers_are_replaced_against_the_flow(st
     assert {each.get("reason_code") for each in results} <= {None, "INVALID_FACT", "UNKNOWN_FACT"}
 
 
+def test_an_old_registrar_and_a_new_one_share_the_work(stack):
+    old, today = stack.old, stack.today
+    with (
+        Reader(stack.settings) as reader,
+        old.background("run", "segment", *scenario.STAGES),
+        today.background("run", "segment", "recorder"),
+    ):
+        eventually(lambda: Groups(stack.settings, reader).members(["segment"]) == {"segment": 2}, timeout=180)
+        results = today.submit(application(f"shared-{n}") for n in range(24))
+    assert [each["outcome"] for each in results] == ["eligible"] * 24
+
+
+def test_lost_offsets_give_nothing_that_the_release_refused_a_second_result(stack):
+    """Once its program is published, `too-early` would be decided if it were taken as new."""
+    today, settings = stack.today, stack.settings
+
+    def results():
+        return {topic: len(published(settings, topic)) for topic in ("decisions", "rejections", "dlq")}
+
+    today.run("rules", "publish", "late")
+    before, admin = results(), client.admin(settings)
+    for deleted in admin.delete_consumer_groups([client.group_id(settings, name) for name in scenario.STAGES]).values():
+        deleted.result()
+    with today.background("run"), Reader(settings) as reader:
+        groups = Groups(settings, reader)
+        eventually(lambda: all(a == b for pair in CONSUMERS for a, b in groups.unread(*pair).values()), timeout=180)
+    assert results() == before
+
+
 def test_old_letters_reviews_and_rollouts_can_be_finished_and_nothing_is_decided_twice(stack):
     today = stack.today
     with today.background("run"):
-        today.run("rules", "publish", "late")
         assert today.json("dlq", "replay", "too-early")["counts"] == {"decided": 1}
         approve = ("review", "resolve", "--reviewer", "caseworker-2", "--verdict", "approve")
         assert today.json(*approve, "waiting")["outcome"] == "eligible"
