@@ -51,14 +51,14 @@ class IntakeHandler:
 
 
 class StageHandler:
-    def __init__(self, reader: EnvelopeReader, chain: StageRunner, writer: EnvelopeWriter) -> None:
+    def __init__(self, reader: EnvelopeReader, stages: StageRunner, writer: EnvelopeWriter) -> None:
         self._reader = reader
-        self._chain = chain
+        self._stages = stages
         self._writer = writer
 
     def handle(self, batch: list[Message]) -> Handled:
         envelopes = (item for item in map(self._reader.open, batch) if isinstance(item, Envelope))
-        return self._writer.send(self._chain.stream(envelopes, BATCH_SECONDS))
+        return self._writer.send(self._stages.stream(envelopes, BATCH_SECONDS))
 
     def committed(self) -> None:
         pass

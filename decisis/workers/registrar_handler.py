@@ -26,10 +26,10 @@ class CommitListener(Protocol):
 
 class RegistrarHandler:
     def __init__(
-        self, reader: EnvelopeReader, chain: StageRunner, registrar: Registrar, listeners: Sequence[CommitListener]
+        self, reader: EnvelopeReader, stages: StageRunner, registrar: Registrar, listeners: Sequence[CommitListener]
     ) -> None:
         self._reader = reader
-        self._chain = chain
+        self._stages = stages
         self._registrar = registrar
         self._listeners = listeners
 
@@ -54,7 +54,7 @@ class RegistrarHandler:
 
     def _segmented(self, messages: list[Message]) -> list[tuple[int, Envelope | Action]]:
         items = [self._reader.open(message) for message in messages]
-        finished = self._chain.stream(item for item in items if isinstance(item, Envelope))
+        finished = self._stages.stream(item for item in items if isinstance(item, Envelope))
         return [
             (message.partition() or 0, next(finished) if isinstance(item, Envelope) else item)
             for message, item in zip(messages, items, strict=True)

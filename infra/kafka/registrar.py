@@ -43,7 +43,7 @@ _CONFLICT = Refusal(
 
 
 @dataclass
-class _Page:
+class _PartitionChanges:
     """What one batch adds to one partition of the docket."""
 
     partition: int
@@ -61,7 +61,7 @@ class _Page:
 class _Ruling(Struct, frozen=True):
     """What is to be recorded of one arrival."""
 
-    page: _Page
+    changes: _PartitionChanges
     kind: Kind
     who: Identity
     receipt: str
@@ -69,32 +69,34 @@ class _Ruling(Struct, frozen=True):
     item: Envelope | Action
 
 
-def _rule(page: _Page, item: Envelope | Action, known: dict[str, Entry]) -> _Ruling | None:
-    """The table at the top of this file. Each result is entered on the page."""
+def _rule(changes: _PartitionChanges, item: Envelope | Action, known: dict[str, Entry]) -> _Ruling | None:
+    """The table at the top of this file. Each result is entered among the changes."""
     key = docket_key(item)
-    first = known.get(key) or page.entries.get(key)
+    first = known.get(key) or changes.entries.get(key)
     if isinstance(item, Action):
         if first is not None:
             return None
-        page.entries[key] = Entry("", "")
+        changes.entries[key] = Entry("", "")
         actor = Identity(item.trace_id or item.action_id, tenant=item.tenant, program=item.program)
-        return _Ruling(page, "action", actor, item.receipt, item, item)
+        return _Ruling(changes, "action", actor, item.receipt, item, item)
     who, origin, refusal = item.identity, item.origin, item.refusal
     assert who is not None
     entrance = _entrance_keys(origin)
-    is_new = known.keys().isdisjoint(entrance) and page.entries.keys().isdisjoint(entrance)
+    is_new = known.keys().isdisjoint(entrance) and changes.entries.keys().isdisjoint(entrance)
     if not is_new or (first and first.receipt == origin.receipt):
         return None
     entry = Entry(who.request_hash, origin.receipt)
     if first is None and refusal is None:
-        page.entries[key] = entry
-        return _Ruling(page, "decision", who, origin.receipt, trace_of(item), item)
-    page.entries[entrance[0]] = entry
+        changes.entries[key] = entry
+        return _Ruling(changes, "decision", who, origin.receipt, trace_of(item), item)
+    changes.entries[entrance[0]] = entry
     if first and first.request_hash == who.request_hash:
-        return _Ruling(page, "duplicate", who, origin.receipt, Duplicate(origin.received_at, first.receipt), item)
+        return _Ruling(changes, "duplicate", who, origin.receipt, Duplicate(origin.received_at, first.receipt), item)
     if refusal is None or (first and refusal.stage != "parse"):  # what could not be parsed is told so: its first fault
         refusal = _CONFLICT
-    return _Ruling(page, "dead_letter", who, origin.receipt, letter_of(origin, refusal), replace(item, refusal=refusal))
+    return _Ruling(
+        changes, "dead_letter", who, origin.receipt, letter_of(origin, refusal), replace(item, refusal=refusal)
+    )
 
 
 def _entrance_keys(origin: Origin) -> list[str]:
@@ -110,22 +112,22 @@ class Registrar:
         self._traces_partitions = len(topics.partitions("traces"))
         self._answers_partitions = len(topics.partitions(ANSWERS))
         self._docket = docket
-        self._pages: dict[int, _Page] = {}
+        self._changes: dict[int, _PartitionChanges] = {}
         self._outputs: list[Output] = []
         self._now_ms = 0
 
     def begin(self) -> None:
         """A batch: any number of calls to `register`, then `outputs`."""
-        self._pages, self._outputs, self._now_ms = {}, [], time.time_ns() // 1_000_000
+        self._changes, self._outputs, self._now_ms = {}, [], time.time_ns() // 1_000_000
 
     def register(self, arrivals: Sequence[tuple[int, Envelope | Action]]) -> Written:
         """Each arrival comes with the number of its partition. An envelope is either refused or segmented."""
-        for new in dict(arrivals).keys() - self._pages.keys():
-            self._pages[new] = _Page(new, new % self._traces_partitions, self._docket.head(new))
+        for new in dict(arrivals).keys() - self._changes.keys():
+            self._changes[new] = _PartitionChanges(new, new % self._traces_partitions, self._docket.head(new))
         entrances = (key for _, item in arrivals if isinstance(item, Envelope) for key in _entrance_keys(item.origin))
         known = self._docket.entries({*(docket_key(item) for _, item in arrivals), *entrances})
         # Each step is taken for all arrivals before the next, which is much faster than all steps for each.
-        rulings = [ruling for partition, item in arrivals if (ruling := _rule(self._pages[partition], item, known))]
+        rulings = [ruling for partition, item in arrivals if (ruling := _rule(self._changes[partition], item, known))]
         bodies = [dumps(ruling.body).decode() for ruling in rulings]
         records = [self._chain(ruling, body) for ruling, body in zip(rulings, bodies, strict=True)]
         audited = list(map(self._to_auditors, rulings, records))
@@ -136,19 +138,19 @@ class Registrar:
         return [(record, ruling.item) for ruling, record in zip(rulings, records, strict=True)]
 
     def outputs(self) -> list[Output]:
-        self._pages = {p: page for p, page in self._pages.items() if page.changed}
+        self._changes = {p: changes for p, changes in self._changes.items() if changes.changed}
         outputs, self._outputs = self._outputs, []
-        return outputs + [output for page in self._pages.values() for output in self._docket_outputs(page)]
+        return outputs + [output for changes in self._changes.values() for output in self._docket_outputs(changes)]
 
     def committed(self) -> None:
-        for page in self._pages.values():
-            self._docket.store(page.partition, page.entries.items(), page.head, page.next_offset)
+        for changes in self._changes.values():
+            self._docket.store(changes.partition, changes.entries.items(), changes.head, changes.next_offset)
 
     def reset(self) -> None:
         self._docket.forget()
 
     def _chain(self, ruling: _Ruling, body: str) -> Record:
-        page, who, head = ruling.page, ruling.who, ruling.page.head
+        changes, who, head = ruling.changes, ruling.who, ruling.changes.head
         record = Record(
             version=RECORD_VERSION,
             chain=head.chain,
@@ -166,20 +168,20 @@ class Registrar:
             body=body,
         )
         record.record_hash = record.digest()
-        page.head = Head(head.chain, record.seq, record.record_hash, self._now_ms, head.partitions)
-        page.changed = True
+        changes.head = Head(head.chain, record.seq, record.record_hash, self._now_ms, head.partitions)
+        changes.changed = True
         return record
 
     def _to_auditors(self, ruling: _Ruling, record: Record) -> Output:
         """A chain stays in one partition, so ClickHouse always holds its first records, with no gaps."""
         headers = trace_headers(ruling.item.origin) if isinstance(ruling.item, Envelope) else None
-        return Output(self._topic["traces"], record.trace_id, dumps(record), headers, ruling.page.traces_partition)
+        return Output(self._topic["traces"], record.trace_id, dumps(record), headers, ruling.changes.traces_partition)
 
     def _to_caller(self, ruling: _Ruling, audited: Output) -> list[Output]:
         if isinstance(ruling.item, Action) or ruling.item.origin.channel != "interactive":
             return []
         return [
-            audited._replace(topic=self._topic[ANSWERS], partition=ruling.page.partition % self._answers_partitions)
+            audited._replace(topic=self._topic[ANSWERS], partition=ruling.changes.partition % self._answers_partitions)
         ]
 
     def _to_upstream(self, ruling: _Ruling) -> list[Output]:
@@ -194,11 +196,11 @@ class Registrar:
             Output(self._topic["dlq"], key, dumps(dead_letter(who, ruling.receipt, body, now)), headers),
         ]
 
-    def _docket_outputs(self, page: _Page) -> Iterable[Output]:
+    def _docket_outputs(self, changes: _PartitionChanges) -> Iterable[Output]:
         topic = self._topic["docket"]
-        for key, entry in page.entries.items():
-            yield Output(topic, key, dumps(entry), None, page.partition)
-        yield Output(topic, HEAD_KEY, dumps(page.head), None, page.partition, page.head_delivered)
+        for key, entry in changes.entries.items():
+            yield Output(topic, key, dumps(entry), None, changes.partition)
+        yield Output(topic, HEAD_KEY, dumps(changes.head), None, changes.partition, changes.head_delivered)
 
 
 def docket_key(item: Envelope | Action) -> str:
