@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from datetime import timedelta
 from decimal import Decimal
+from json.encoder import encode_basestring
 from typing import Any
 
 from msgspec import Raw
@@ -91,13 +92,13 @@ def written(steps: str, private: Private) -> Raw:
     if not private:
         return Raw(("[" + steps[1:].replace("\n", ",") + "]").encode())
     lines = steps[1:].split("\n")
-    openings = tuple({f"[{as_json(key)}," for key, _ in private})
-    for at, line in enumerate(lines):
-        if line.startswith(openings):
-            row = jsonio.loads(line.encode())
-            if comparisons := private.get((row[0], row[4] if row[4:] else "")):
-                row[2:4] = row[2] if row[2:] else "applied", comparisons
-                lines[at] = as_json(row)
+    for (key, subject), comparisons in private.items():
+        opening, ending = f"[{encode_basestring(key)},", f"[],{encode_basestring(subject)}]" if subject else "]"
+        for at, line in enumerate(lines):
+            if line.startswith(opening) and line.endswith(ending):
+                before = line[: -len(ending)] + ("" if subject else ',"applied",' if line[-2] == "}" else ",")
+                lines[at] = f"{before}{as_json(comparisons)}{ending.removeprefix('[]')}"
+                break
     return Raw(f"[{','.join(lines)}]".encode())
 
 

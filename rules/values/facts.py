@@ -15,6 +15,7 @@ from rules.values.scalars import (
     Reader,
     bounds,
     check_length,
+    clean_values,
     conversion,
     is_blank,
     plain_cents,
@@ -140,7 +141,9 @@ def _list(condition: Condition, build: Callable[[Condition], Reader], collect: C
             empty = f"{path}[{typed.index(None)}]"
             raise Refused(ReasonCode.INVALID_FACT, f"{empty}: the item is empty. Fill it in or remove it.")
         if references:
-            check_ids(typed, key, path)
+            ids = [item.get(key) for item in typed]
+            if ids != labels or len(set(ids)) < len(ids):
+                check_ids(typed, key, path)
             references.check({condition.name: typed})
         if items is not value:
             conversions.append(conversion(value, typed, path, sensitive))
@@ -189,6 +192,7 @@ class FactsReader:
     def __init__(self, conditions: Iterable[Condition], build: Callable[[Condition], Reader] = reader) -> None:
         conditions = tuple(conditions)
         self._readers = {condition.name: build(condition) for condition in conditions}
+        self._clean = {condition.name: clean_values(condition) for condition in conditions}
         self.names = tuple(self._readers)
         self._known = frozenset(self.names)
         self._with_meaning = frozenset(condition.name for condition in conditions if condition.absent is not None)
@@ -229,6 +233,10 @@ class FactsReader:
         typed = {}
         faults: list[Refused] = []
         for name, value in facts.items():
+            kind, clean = self._clean[name]
+            if type(value) is kind and value in clean:
+                typed[name] = value
+                continue
             try:
                 if (read := readers[name](value, prefix + name, conversions)) is not None:
                     typed[name] = read

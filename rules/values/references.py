@@ -61,6 +61,8 @@ class References:
     def check(self, facts: Mapping[str, Any]) -> None:
         """`facts` are typed. A reference into a list that is not known cannot be checked yet."""
         for route in self._routes:
+            if _is_plainly_sound(route, facts):
+                continue
             found = _follow(route, facts.get(route[0].name), route[0].name, "")
             reference = route[-1]
             target = self._lists[reference.refers_to]
@@ -81,6 +83,15 @@ class References:
 
 _Found = list[tuple[str, str, str]]
 """Each reference's path, the id of the item that holds it, and the id that it names."""
+
+
+def _is_plainly_sound(route: tuple[Condition, ...], facts: Mapping[str, Any]) -> bool:
+    """The usual case, told without naming any path: each item's list names only items that name nobody."""
+    if len(route) != 4 or route[0].name != route[3].refers_to or route[2].item is None:
+        return False
+    key, field, items = route[0].key, route[2].name, facts.get(route[0].name) or ()
+    ends = {item[key] for item in items if not item.get(field)}
+    return all(ends.issuperset(item.get(field) or ()) for item in items)
 
 
 def _routes(condition: Condition) -> Iterator[tuple[Condition, ...]]:

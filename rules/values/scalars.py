@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from datetime import date, datetime, time
 from decimal import Context, Decimal, Inexact, InvalidOperation
 from typing import Any
@@ -200,10 +200,20 @@ def plain_cents(condition: Condition, typed: Reader) -> Reader:
     return read
 
 
+def clean_values(condition: Condition) -> tuple[type | None, Container[Any]]:
+    """The type and the values that its reader would give back as they are, so that it need not be called."""
+    if condition.type == "BOOLEAN":
+        return bool, (True, False)
+    if condition.type == "ENUM" and not condition.multiple:
+        return str, frozenset(condition.values)
+    if condition.type != "INTEGER":
+        return None, ()
+    low, high = bounds(condition, _bound)
+    return int, range(1 - _BEYOND if low is None else math.ceil(low), _BEYOND if high is None else math.floor(high) + 1)
+
+
 def _integer(condition: Condition) -> Reader:
     low, high = bounds(condition, _bound)
-    least = 1 - _BEYOND if low is None else low.__ceil__()
-    most = _BEYOND - 1 if high is None else high.__floor__()
 
     def convert(value: Any) -> Any:
         number = _number(value, 0, None)
@@ -211,12 +221,7 @@ def _integer(condition: Condition) -> Reader:
             raise Problem("is not a whole number. Send one with no fraction.")
         return _within(int(number), low, high)
 
-    careful = _careful(condition, convert, _is_text)
-
-    def read(value: Any, path: str, conversions: list[Conversion]) -> Any:
-        return value if type(value) is int and least <= value <= most else careful(value, path, conversions)
-
-    return read
+    return _careful(condition, convert, _is_text)
 
 
 def _boolean(condition: Condition) -> Reader:

@@ -1,4 +1,4 @@
-"""The example project's policy, worked by hand.
+"""The example project's policy. The expected results are model-labelled: worked out from its law, not from a run.
 
 The household is an adult (role 20) and a child of 11 (role 21). Its income is $1,860 a month, and its limit $2,200.
 The allowance is 40% of a heating cost of $190.
