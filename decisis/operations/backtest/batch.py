@@ -219,7 +219,6 @@ class BatchBacktester:
         after = self._paid(parting.outcome, LegacyResult(None, parting.outputs, []))
         step = None if before is None or after is None else EXACT.subtract(after, before)
         outcome_before, first = period.outcome or parting.outcome, parting.parts[0]
-        direction = (parting.outcome == "eligible") - (outcome_before == "eligible") or step or 0
         rule = self._candidate.structure.rules.get(first.place)
         values = " differs" if rule and rule.sensitive else f": {from_to(first.before, first.after)}"
         outputs = (part for part in parting.parts if not part.column.rules and part.column.name != OUTCOME)
@@ -228,7 +227,7 @@ class BatchBacktester:
                 who.request_id,
                 who.tenant,
                 who.subject_id,
-                "gains" if direction > 0 else "loses" if direction < 0 else "other",
+                _effect(outcome_before, parting.outcome, step),
                 outcome_before,
                 parting.outcome,
                 step,
@@ -267,14 +266,13 @@ class BatchBacktester:
         if (difference := comparer.difference(old, new, again)) is None:
             return
         step = None if before is None or after is None else EXACT.subtract(after, before)
-        direction = (new.outcome == "eligible") - (outcome_before == "eligible") or step or 0
         refusals = (side.message for side in (new, old) if isinstance(side, Failure))
         batch.changes.append(
             Change(
                 who.request_id,
                 who.tenant,
                 who.subject_id,
-                "gains" if direction > 0 else "loses" if direction < 0 else "other",
+                _effect(outcome_before, new.outcome, step),
                 outcome_before,
                 new.outcome,
                 step,
@@ -329,3 +327,9 @@ def from_to(before: Any, after: Any) -> str:
     if isinstance(before, list) and isinstance(after, list) and len(before) == len(after):
         return "; ".join(from_to(old, new) for old, new in zip(before, after, strict=True) if old != new)
     return " to ".join("nothing" if value is None else readable(value) for value in (before, after))
+
+
+def _effect(before: str, after: str, step: Decimal | None) -> Literal["gains", "loses", "other"]:
+    """A change of outcome counts before a change of amount."""
+    direction = (after == "eligible") - (before == "eligible") or step or 0
+    return "gains" if direction > 0 else "loses" if direction < 0 else "other"
