@@ -69,8 +69,12 @@ def repeated(seed):
 
 
 def grows_in_step(run, make):
-    """Four times the text is at most five times the work. A first run fills the caches that are not of this text."""
-    run(f"w {make(SIZE // 4)}")
+    """Four times the text is at most five times the work.
+
+    The first runs fill the caches that are not of this text. Some patterns are compiled only for a long text.
+    """
+    for size in (SIZE // 4, 5 * SIZE):
+        run(f"warm {make(size)}")
     return work(run, f"x {make(4 * SIZE)}") <= 5 * work(run, f"y {make(SIZE)}")
 
 
