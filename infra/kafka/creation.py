@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 from confluent_kafka import KafkaError
@@ -18,6 +19,7 @@ from infra.kafka.topics import (
     REQUIRED,
     SINGLE_PARTITION,
     URGENT,
+    MissingTopic,
     Topics,
     most_message_bytes,
 )
@@ -54,9 +56,7 @@ def create_topics(settings: Settings, *, dry_run: bool = False, restoring: bool 
                 error = created.exception()
                 if error is not None and error.args[0].code() != KafkaError.TOPIC_ALREADY_EXISTS:
                     raise UsageError(f"Cannot create the topic {name}: {error.args[0].str()}{_advice(error.args[0])}")
-            _await_leaders(topics)
-            for topic in missing:  # A partition has a leader a moment before that broker knows it. This waits that out.
-                reader.bounds(topic)
+            _await_leaders(reader, missing)
         return [topics.name(topic) for topic in missing]
 
 
@@ -83,14 +83,18 @@ def _refuse_new_docket(reader: Reader, read: list[str]) -> None:
         )
 
 
-def _await_leaders(topics: Topics) -> None:
-    deadline = time.monotonic() + 30
+def _await_leaders(reader: Reader, made: list[str]) -> None:
+    """Brokers learn of a new topic one by one, so it is ready only once each partition's leader has answered for it."""
+    topics, deadline = reader.topics, time.monotonic() + 30
     while time.monotonic() < deadline:
         with reaching_kafka():
             known = topics.admin.list_topics(timeout=TIMEOUT).topics
         found = [known.get(topics.name(topic)) for topic in NAMES]
         if all(t and t.partitions and all(p.leader >= 0 for p in t.partitions.values()) for t in found):
-            return
+            with suppress(Unavailable, MissingTopic):
+                for topic in made:
+                    reader.bounds(topic)
+                return
         time.sleep(0.05)
     raise Unavailable("Kafka has not elected leaders for the new topics.")
 
