@@ -160,8 +160,10 @@ def test_lost_offsets_give_nothing_that_the_release_refused_a_second_result(stac
 
 def test_old_letters_reviews_and_rollouts_can_be_finished_and_nothing_is_decided_twice(stack):
     today = stack.today
+    waiting = today.json("dlq", "replay", "too-early", "--timeout", "1", codes=(1,))  # so the workers find it waiting
+    assert waiting["counts"] == {"in_flight": 1}
     with today.background("run"):
-        assert today.json("dlq", "replay", "too-early")["counts"] == {"decided": 1}
+        eventually(lambda: any(each["request_id"] == "too-early" for each in published(stack.settings, "decisions")))
         approve = ("review", "resolve", "--reviewer", "caseworker-2", "--verdict", "approve")
         assert today.json(*approve, "waiting")["outcome"] == "eligible"
         today.run(*approve, "denied", codes=(1,))
