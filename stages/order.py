@@ -13,8 +13,12 @@ class StageSpec(NamedTuple):
     unread: tuple[str, ...] = ()
     """The bulky parts of an envelope that it never looks into. They reach it, and leave it, as raw bytes."""
 
+    @property
+    def module(self) -> str:
+        return f"stages.{self.name.replace('-', '_')}"
+
     def build(self, ports: Ports) -> Stage:
-        stage: Stage = importlib.import_module(f"stages.{self.name.replace('-', '_')}").build(ports)
+        stage: Stage = importlib.import_module(self.module).build(ports)
         return stage
 
 

@@ -27,9 +27,11 @@ def serve(
         return
 
     from decisis.http.server import opened
+    from decisis.runtime.preload import preload
     from decisis.runtime.tenants import load_tenants
     from infra.telemetry import logs
 
+    preload()
     settings = Settings.load()
     logs.configure(settings.log_level)
     with opened(settings, HttpSettings.load(), load_tenants(), host, port) as server:

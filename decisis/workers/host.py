@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 import structlog
 
+from decisis.runtime.preload import preload
 from decisis.runtime.wiring import ServicePorts
 from decisis.workers.build import work
 from infra.kafka.groups import StallWatch
@@ -21,6 +22,7 @@ class Host:
     """If one worker fails, all stop, and `wait` raises its error."""
 
     def __init__(self, settings: Settings, names: Sequence[str], *, accept_gap: bool = False) -> None:
+        preload()
         self._settings = settings
         self._accept_gap = accept_gap
         self._ports = ServicePorts(settings)

@@ -20,7 +20,6 @@ from infra.kafka.topics import (
     SINGLE_PARTITION,
     URGENT,
     MissingTopic,
-    Topics,
     most_message_bytes,
 )
 from infra.settings import Settings
