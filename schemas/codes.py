@@ -65,6 +65,8 @@ class WarningCode(Code):
     """Only on cases of release 0.1.0, which ignored a fact that the program does not have."""
     PROVISIONAL_FIGURE = auto()
     """The result depends on a figure not yet published: the case needs review, or a reviewer accepted the stand-in."""
+    FIGURES_PROJECTED = auto()
+    """Later months of a period are past the pack's last figures, and were worked out with those."""
     CLAIM_MISMATCH = auto()
     """What the caller said differs from the source of truth, which was used."""
     CHECK_SKIPPED = auto()

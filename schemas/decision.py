@@ -6,7 +6,18 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict
 
 from schemas.codes import ReasonCode
-from schemas.parts import Assumption, Citation, Notice, Outcome, Period, Reason, RulesetRef, Segment
+from schemas.parts import (
+    Adjustment,
+    Assumption,
+    Citation,
+    Notice,
+    Outcome,
+    Payment,
+    Period,
+    Reason,
+    RulesetRef,
+    Segment,
+)
 
 
 class _Message(BaseModel):
@@ -53,7 +64,17 @@ class Decision(_Message):
     outputs: dict[str, Any]
     """Amounts and decimals are strings. One that a missing fact left unknown is absent."""
     periods: list[Period]
-    """For rules that work on timelines, the stretches of days over which the result is constant."""
+    """For a request with a `period`, or rules that work on timelines, the days over which the result is constant."""
+    amends: str | None = None
+    """The `request_id` of the decision that this one amends."""
+    payments: list[Payment] = []
+    """With a `period`, what is right for each of its months. A program that pays nothing has none."""
+    adjustments: list[Adjustment] = []
+    """For an amendment, each month whose payment differs from that of the amended decision."""
+    overpaid: str | None = None
+    """For an amendment, what was paid too much before it takes effect, as far back as the law reaches."""
+    underpaid: str | None = None
+    """Likewise, what was paid too little. Neither total is set off against the other."""
     missing: list[str]
     """When `undetermined`, the facts that would settle it."""
     assumed: list[Assumption] = []

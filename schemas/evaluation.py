@@ -9,7 +9,8 @@ from typing import Any, Literal
 from msgspec import Raw, Struct
 
 from schemas.jsonio import EMPTY_LIST
-from schemas.parts import Assumption, Comparison, Notice, Outcome, Period, Reason
+from schemas.over_time import OverTime
+from schemas.parts import Adjustment, Assumption, Comparison, Notice, Outcome, Payment, Period, Reason
 
 FIRST_READING = 1
 """How release 0.1.0 read a request. Only a stored decision of that release is read so, to reproduce it."""
@@ -44,6 +45,8 @@ class Case(Struct, frozen=True, omit_defaults=True):
     """For a what-if: plain values that stand in for results, by `RULE-ID.result` or `RULE-ID.result[person]`."""
     locale: str = "en"
     """The request's, for a Cúram program, whose messages are among its results."""
+    over_time: OverTime | None = None
+    """With a period, changes or a decision to amend. `facts` are then those from before any change."""
 
 
 class Step(Struct, frozen=True, array_like=True, omit_defaults=True):
@@ -83,3 +86,9 @@ class Evaluation(Struct, frozen=True, omit_defaults=True):
     mismatches: list[ClaimMismatch] = []
     review_reason: str | None = None
     assumed: list[Assumption] = []
+    payments: list[Payment] = []
+    adjustments: list[Adjustment] = []
+    overpaid: str | None = None
+    underpaid: str | None = None
+    unsettled: dict[str, str] = {}
+    """By month, what was really issued where that was wrong, but too long ago to be claimed or restored."""

@@ -5,12 +5,14 @@ from typing import Any, Literal
 from msgspec import Raw, Struct
 
 from schemas.jsonio import EMPTY_OBJECT
+from schemas.over_time import Inherited, SentChange, Term
 from schemas.parts import Notice
 
 REQUEST_FIELDS = frozenset(
     {
         *("schema_version", "request_id", "program", "tenant", "subject_id", "event", "as_of", "locale"),
         *("facts", "claims", "document", "supersedes", "legacy_result", "review", "metadata"),
+        *("period", "amends", "changes"),
         *("question", "session_id", "history", "interrupted_segments", "humanize_config"),
     }
 )
@@ -91,5 +93,11 @@ class Parsed(Struct, frozen=True, omit_defaults=True):
     """`outcome` and `outputs`, with fractions as strings."""
     review: Resolution | None = None
     supersedes: str | None = None
+    period: Term | None = None
+    amends: str | None = None
+    """A `request_id` or a `trace_id`."""
+    changes: list[SentChange] = []
+    inherited: Inherited | None = None
+    """No part of the request. Whoever has read the decision that `amends` names sets it, before typing the facts."""
     warnings: list[Notice] = []
     metadata: dict[str, str] = {}

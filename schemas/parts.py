@@ -81,6 +81,22 @@ Period = TypedDict("Period", {"from": str | None, "to": str | None, "outcome": O
 """Days, both included, over which the result is constant. A null end is open."""
 
 
+class Payment(TypedDict):
+    """What is due for one month of a period."""
+
+    month: str
+    """Such as `2026-03`."""
+    amount: str
+
+
+class Adjustment(TypedDict):
+    """A month whose payment an amendment changes."""
+
+    month: str
+    was: str
+    now: str
+
+
 class Segment(TypedDict):
     """A piece of the reply, and the milliseconds to wait after showing it."""
 

@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from schemas.identity import DEFAULT_TENANT
 from schemas.metadata import MOST_ENTRIES
+from schemas.over_time import MOST_CHANGES, Cause
 from schemas.parsed import CLAIM_PREFIX, LOCALE_PATTERN, LONGEST_DELAY_MS, LONGEST_NAME
 
 Name = Annotated[str, Field(min_length=1, max_length=LONGEST_NAME, pattern=r"^[^\x00-\x1f\x7f-\x9f]*$")]
@@ -76,6 +77,31 @@ class Review(_Model):
     """The `trace_id` to resolve, if it is that of an earlier resolution of this request."""
 
 
+class RequestPeriod(_Model):
+    """The days to decide, both included. They may touch at most 72 months."""
+
+    first: str = Field(alias="from")
+    """The day of application."""
+    last: str = Field(alias="to")
+    issue_day: Annotated[int, Field(ge=1, le=31)] = 1
+    """The day of the month on which benefits go out."""
+
+
+class RequestChange(_Model):
+    """Facts that differ from some day on. The pack says when that takes effect."""
+
+    on: str
+    """The day from which the facts are true."""
+    facts: dict[str, Any]
+    """Each replaces the fact of that name, whole."""
+    reported: str | None = None
+    """The day on which the agency learned of it. The default is `on`."""
+    cause: Cause = "change"
+    """`change` was reported as it should be. The others say whose fault it is that the case was wrong."""
+    acted: str | None = None
+    """The day on which the agency mailed its notice, if that was before this request's `as_of`."""
+
+
 class Request(_Model):
     """One JSON object on `decisis.intake`. A field that is not listed is refused."""
 
@@ -110,6 +136,12 @@ class Request(_Model):
     """Free text, such as a scanned form, from which a model may propose facts for a person to review."""
     supersedes: Name | None = None
     """The `request_id` that this one follows up, say with the facts that were missing."""
+    period: RequestPeriod | None = None
+    """Decide every month of these days. An amendment inherits its period, and may only lengthen it."""
+    amends: Name | None = None
+    """The `request_id` or `trace_id` of the decision whose facts, period and changes this request takes over."""
+    changes: Annotated[list[RequestChange], Field(max_length=MOST_CHANGES)] = []
+    """What has changed. An amendment with none applies the live rules and figures to the case."""
     legacy_result: LegacyResult | None = None
     """The legacy system's decision on the same facts."""
     review: Review | None = None

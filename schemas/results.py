@@ -62,7 +62,7 @@ def letter_of(origin: Origin, refusal: Refusal) -> Letter:
 
 def decision(who: Identity | Record, trace: Trace, decided_ms: int) -> Result:
     evaluation, case = trace.evaluated.evaluation, trace.validated.case
-    return {
+    result: Result = {
         "schema_version": SCHEMA_VERSION,
         "request_id": who.request_id,
         "trace_id": who.trace_id,
@@ -88,6 +88,12 @@ def decision(who: Identity | Record, trace: Trace, decided_ms: int) -> Result:
         "segments": trace.segmented.segments,
         "trace": trace.enriched.report() | trace.guarded.report() | trace.segmented.report(),
     }
+    if case and case.over_time:
+        inherited = case.over_time.inherited
+        result["amends"] = inherited and inherited.request_id
+        result["payments"], result["adjustments"] = evaluation.payments, evaluation.adjustments
+        result["overpaid"], result["underpaid"] = evaluation.overpaid, evaluation.underpaid
+    return result
 
 
 def rejection(who: Identity | Record, why: Letter, rejected_ms: int) -> Result:

@@ -23,7 +23,7 @@ Place = tuple[str, ...]
 NAMES = ("request_id", "tenant", "program")
 TOO_LONG = f"The row is past the limit of {REQUEST_BYTES // 1024} KiB. Shorten it."
 
-_FIELDS = {loose(field): field for field in REQUEST_FIELDS - {"metadata"}}
+_FIELDS = {loose(field): field for field in REQUEST_FIELDS - {"metadata", "period", "amends", "changes"}}
 _OBJECTS = frozenset({"facts", "claims", "legacy_result", "humanize_config", "review"})
 _JSON_CELLS = _OBJECTS | {"history", "interrupted_segments", "metadata"}
 _AS_OF = frozenset({"asofdate", "asofday", "asoftime", "asofdatetime", "dateasof"})

@@ -9,6 +9,7 @@ from typing import Any
 
 import msgspec
 from msgspec import Raw
+from msgspec.structs import replace
 
 from rules.values import plain
 from rules.values.dates import as_of_moment
@@ -32,6 +33,7 @@ from schemas.parsed import (
     Turn,
 )
 from schemas.parts import Notice
+from stages.common.period_fields import read_changes, read_period
 
 NAMES = ("request_id", "tenant", "program", "subject_id")
 """The fields that say which request this is."""
@@ -84,11 +86,30 @@ def read_request(request: dict[str, Any], request_hash: str, channel: Channel) -
         supersedes=name(get("supersedes"), "supersedes") or None,
         warnings=warnings,
     )
+    if "period" in request or "amends" in request or "changes" in request:
+        parsed = _over_time(request, parsed, bool(program), has_facts=bool(facts))
     if parsed.supersedes == request_id:
         raise _invalid("supersedes names this request itself. Give the follow-up a new request_id.")
     if review is not None:
         trace = resolution_trace_id(review.resolves)
     return Identity(trace, request_hash, request_id, tenant, program, name(get("subject_id"), "subject_id")), parsed
+
+
+def _over_time(request: Mapping[str, Any], parsed: Parsed, has_program: bool, *, has_facts: bool) -> Parsed:
+    period, changes = read_period(request.get("period")), read_changes(request.get("changes"))
+    amends = name(request.get("amends"), "amends") or None
+    if not (period or amends or changes):
+        return parsed
+    if parsed.review is not None:
+        raise _invalid("A resolution inherits period, amends and changes. Leave them out.")
+    if not has_program:
+        raise _invalid("program is missing. Name the program, such as snap-ny.")
+    if amends == name(request["request_id"], "request_id"):
+        raise _invalid("amends names this request itself. Give the amendment a new request_id.")
+    if amends and (has_facts or parsed.document or parsed.event or parsed.supersedes):
+        message = "An amendment inherits its facts and event, and has no facts, document, event or supersedes. "
+        raise _invalid(message + 'Put what differs in changes, as [{"on": "2026-05-12", "facts": {"name": value}}].')
+    return replace(parsed, period=period, amends=amends, changes=changes, is_open_question=False)
 
 
 def name(value: Any, field: str) -> str:

@@ -17,15 +17,23 @@ from schemas.jsonio import loads
 from schemas.parsed import Identity, Parsed, Resolution
 from schemas.strict_json import read_canonical
 from schemas.trace import Trace
+from stages.common import period_fields
 from stages.common.fields import read_request
 
 
 def request_of(trace: Trace) -> tuple[Identity, Parsed]:
-    """The request of a stored decision, read as it was then: without the checks that only a new one must pass."""
+    """The request of a stored decision, read as it was then: without the checks that only a new one must pass.
+
+    An amendment comes with what it inherited.
+    """
     request, canonical = read_canonical(trace.input.encode())
     if type(request) is not dict:
         raise Refused(ReasonCode.MALFORMED_INPUT, "The stored request is not a JSON object.")
-    return read_request(request, hash_of(canonical), trace.channel)
+    over_time = trace.validated.case.over_time if trace.validated.case else None
+    if over_time is None:  # release 0.1.0 passed over fields that it did not know
+        request = {field: value for field, value in request.items() if field not in period_fields.FIELDS}
+    identity, parsed = read_request(request, hash_of(canonical), trace.channel)
+    return identity, replace(parsed, inherited=over_time.inherited) if over_time else parsed
 
 
 def check_settled(evaluation: Evaluation) -> None:

@@ -8,6 +8,7 @@ from rules.values.names import clipped, loose, nearest
 from schemas.codes import ReasonCode
 from schemas.errors import Refused
 from schemas.metadata import OWN_DATA
+from schemas.over_time import SentChange, Term
 from schemas.parsed import CLAIM_PREFIX, REQUEST_FIELDS, Humanize, Resolution, Turn
 
 _MOST_NAMED = 10
@@ -16,6 +17,8 @@ _MOST_NAMED = 10
 _MEMBERS: dict[str, Collection[str]] = {
     "humanize_config": Humanize.__struct_fields__,
     "review": Resolution.__struct_fields__,
+    "period": Term.__struct_encode_fields__,
+    "changes": SentChange.__struct_fields__,
     "history": Turn.__struct_fields__,
     "interrupted_segments": ("segment_id", "content", "text", "delay_after"),  # a segment may come back as it was sent
 }
