@@ -22,6 +22,14 @@ class ToolCall(Struct, frozen=True, omit_defaults=True):
     elapsed_ms: int = 0
 
 
+class Primary(Struct, frozen=True):
+    """The primary reason of a denial, as its pack ranks them."""
+
+    code: str
+    place: int
+    """Among the evaluation's `reasons`, from 0."""
+
+
 class Enriched(Struct, frozen=True, omit_defaults=True):
     text: str
     """The draft. It has not passed the guardrail."""
@@ -54,6 +62,8 @@ class Enriched(Struct, frozen=True, omit_defaults=True):
     turn_timeout_ms: int = TURN_TIMEOUT_MS
     as_of: str | None = None
     """For an open question, the day whose passages answered it."""
+    primary: Primary | None = None
+    """Where it is absent, a denial's first reason is the primary one."""
 
     def report(self) -> dict[str, Any]:
         """This stage's fields of the public decision's `trace`. Arguments, prompts and times are left to the audit."""

@@ -151,6 +151,7 @@ def _draft(
         withheld=withheld,
         tool_timeout_ms=settings.tool_timeout_ms,
         turn_timeout_ms=settings.turn_timeout_ms,
+        primary=book.primary(envelope.evaluated.evaluation),
     )
     return reply, clauses
 

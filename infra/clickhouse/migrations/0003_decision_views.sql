@@ -11,7 +11,10 @@ WITH
     arrayConcat(
         JSONExtractArrayRaw(t.body, 'warnings'),
         JSONExtractArrayRaw(validated, 'case', 'warnings'),
-        JSONExtractArrayRaw(evaluation, 'warnings')) AS notices
+        JSONExtractArrayRaw(evaluation, 'warnings'),
+        JSONExtractArrayRaw(t.body, 'enriched', 'warnings')) AS notices,
+    JSONExtractString(t.body, 'review', 'verdict') = 'deny' AS reviewer_denied,
+    if(outcome = 'ineligible', JSONExtractRaw(evaluation, 'reasons', JSONExtractInt(t.body, 'enriched', 'primary', 'place') + 1), '') AS main_reason
 SELECT
     t.trace_id AS trace_id, -- Derived from the tenant and the request_id. Every view joins on it
     t.request_id AS request_id, -- The id that the caller gave
@@ -65,7 +68,14 @@ SELECT
     CAST(JSONExtract(evaluation, 'assumed', 'Array(Tuple(fact String, value Nullable(String)))'), 'Map(String, Nullable(String))') AS assumed, -- The facts that the request left out, with the declared values on which the decision relied
     JSONExtractString(evaluation, 'review_reason') AS review_reason, -- Why it needs review, if it does
     JSONExtractString(t.body, 'guarded', 'denial_reason') AS denial_reason, -- For a denial by a reviewer, the reason that the applicant was given
-    JSONExtract(t.body, 'metadata', 'Map(String, String)') AS metadata -- The data that the caller attached
+    JSONExtract(t.body, 'metadata', 'Map(String, String)') AS metadata, -- The data that the caller attached
+    multiIf(
+        outcome != 'ineligible', '',
+        reviewer_denied, 'reviewer',
+        main_reason = '', 'unstated',
+        ifNull(JSONExtract(t.body, 'enriched', 'primary', 'code', 'Nullable(String)'), primary_rule)) AS primary_reason, -- For a denial, the code of its one primary reason
+    JSONExtractString(main_reason, 'rule_id') AS primary_rule, -- The rule of that reason
+    JSONExtractString(main_reason, 'citation') AS primary_citation -- Its citation
 FROM $db.trace_log AS t FINAL
 WHERE t.kind = 'decision'
 SETTINGS use_skip_indexes_if_final_exact_mode = 0;

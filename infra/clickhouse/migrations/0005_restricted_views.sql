@@ -18,7 +18,7 @@ SELECT
     v.outcome AS outcome, -- The outcome
     if(plain, v.missing, if(v.outcome = 'undetermined', ['[masked]'], [])) AS missing, -- Masked if the program has sensitive facts, since what is asked may depend on one
     arrayFilter(
-        code -> plain OR code IN ('UNKNOWN_FIELD', 'LEGACY_ANSWERED', 'FACTS_ASSUMED', 'INTERRUPTION_IGNORED'),
+        code -> plain OR code IN ('UNKNOWN_FIELD', 'LEGACY_ANSWERED', 'FACTS_ASSUMED', 'INTERRUPTION_IGNORED', 'LANGUAGE_UNAVAILABLE'),
         v.warnings) AS warnings, -- Warning codes. If the program has sensitive facts, only those that no fact can cause
     arrayFilter((id, show) -> show, v.deciding_rules, shown) AS deciding_rules, -- The rules that decided, but for those that may tell of a sensitive fact
     arrayFilter((text, show) -> show, v.citations, shown) AS citations, -- The citation of each
@@ -38,7 +38,8 @@ SELECT
     concat('{"facts":', toJSONString(masking(v.facts, m.shown_facts, m.masked_facts)), '}') AS input_data, -- In place of the request, only its typed facts, masked
     '[masked]' AS request_hash, -- Masked
     '[masked]' AS reply, -- Masked
-    mapFilter((k, x) -> plain, v.assumed) AS assumed -- Empty if the program has sensitive facts, since what is read may depend on one
+    mapFilter((k, x) -> plain, v.assumed) AS assumed, -- Empty if the program has sensitive facts, since what is read may depend on one
+    if(plain OR v.primary_reason = '', v.primary_reason, '[masked]') AS primary_reason -- Masked if the program has sensitive facts, of which it may tell
 FROM $db.eligibility_traces AS v
 LEFT JOIN $db.ruleset_masks AS m ON v.ruleset_hash = m.ruleset_hash AND v.outcome = m.outcome
 WHERE concat('auditor_', v.tenant) = authenticatedUser();

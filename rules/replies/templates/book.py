@@ -9,16 +9,17 @@ Only the evaluation is read, never the facts, so a sensitive fact has no way in.
 """
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from rules.program import Files
-from rules.replies.templates import figures, paths
+from rules.replies.templates import denials, figures, paths
 from rules.replies.templates.checking import checked
 from rules.replies.templates.comparing import Comparisons
 from rules.replies.templates.lines import Clause, Kind, Lines, Values
 from rules.replies.templates.reading import BUILT_IN, Source, Template, built_in, chosen, languages, layers
 from rules.replies.templates.vocabulary import MOST_LISTED, MOST_PEOPLE, OUTCOMES, Vocabulary
+from schemas.enriched import Primary
 from schemas.evaluation import Evaluation
 from schemas.parts import Notice, Period, Reason
 from schemas.structure import Condition, Structure
@@ -41,10 +42,11 @@ _FILLER_PHRASES = (
 class Phrasebook:
     """One pack's words in one language, compiled."""
 
-    def __init__(self, structure: Structure, language: str, own: Source) -> None:
+    def __init__(self, structure: Structure, language: str, own: Source, ranked: Sequence[denials.Denial] = ()) -> None:
         base, words, outputs = built_in(language), Vocabulary(structure, language, own), paths.sayable(structure)
         self.language, self.title, self.phrases = language, words.title, words.phrases
         self._structure, self._words, self._outputs = structure, words, outputs
+        self._ranked = ranked
         self._verdicts = _compiled({**base.verdicts, **own.verdicts})
         self._warnings = _compiled({**base.warnings, **own.warnings})
         self._questions = _compiled(own.questions)
@@ -90,6 +92,10 @@ class Phrasebook:
                 clauses.append(("warning", template.fill(values)))
         self._notices.say(evaluation, as_of, clauses)
         return list(dict.fromkeys(clauses))
+
+    def primary(self, evaluation: Evaluation) -> Primary | None:
+        """For a denial, the reason that the pack ranks first, if it ranks any of them."""
+        return denials.primary(self._ranked, evaluation.reasons) if evaluation.outcome == "ineligible" else None
 
     def facts(self, facts: Mapping[str, Any]) -> str:
         """Facts as `label: value`, the sensitive ones left out."""
@@ -229,8 +235,9 @@ def _rule(reason: Reason) -> str:
 def phrasebook(files: Files, structure: Structure, language: str) -> Phrasebook:
     """A pack that lacks the language answers in one that it has, so that its required notices are still given."""
     offered = [*languages(files, structure).values()]
+    ranked = denials.ranking(files, structure)
     if not offered:
-        return Phrasebook(structure, language if language in BUILT_IN else "en", Source("replies/1"))
+        return Phrasebook(structure, language if language in BUILT_IN else "en", Source("replies/1"), ranked)
     common = [code for code in offered[-1] if all(code in codes for codes in offered)]
     language = chosen(language, common or offered[-1])
-    return Phrasebook(structure, language, checked(layers(files, structure, language), structure))
+    return Phrasebook(structure, language, checked(layers(files, structure, language), structure), ranked)

@@ -5,7 +5,7 @@ from itertools import islice
 from typing import Any
 
 from rules.program import Files, Finding, PackError
-from rules.replies.templates import paths
+from rules.replies.templates import denials, paths
 from rules.replies.templates.reading import (
     FILE,
     LINES,
@@ -36,8 +36,12 @@ def check(files: Files, structure: Structure) -> list[Finding]:
     findings = {
         Finding(path, 1, "TEMPLATE_FORMAT", "name the file after its language, such as replies/es.toml")
         for path in files
-        if path.startswith("replies/") and path.endswith(".toml") and not FILE.fullmatch(path)
+        if path.startswith("replies/") and path.endswith(".toml") and not FILE.fullmatch(path) and path != denials.FILE
     }
+    try:
+        denials.ranking(files, structure)
+    except PackError as error:
+        findings.update(error.errors)
     notices: dict[str, int] = {}
     for language in next(reversed(languages(files, structure).values()), []):
         try:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeVar
 
 import msgspec
 from msgspec.structs import replace
@@ -22,6 +22,8 @@ FILE = re.compile(r"replies/([a-z]{2,3})\.toml")
 
 Decided = Literal["eligible", "ineligible", "undetermined", "needs_review"]
 Wanted = bool | int | str | list[bool | int | str]
+
+T = TypeVar("T")
 
 _TABLES = ("verdicts", "warnings", "comparisons", "questions", "labels", "citations", "phrases")
 _BRACES = re.compile(r"(\{\{|\}\}|\{[^{}]*\}|[{}])")
@@ -124,11 +126,15 @@ def _phrases(language: str) -> Mapping[str, Template]:
     return {name: Template(text) for name, text in _built_in(language).phrases.items()}
 
 
+def folders(structure: Structure) -> list[str]:
+    return [*(f"{IMPORTS}{each.name}/" for each in structure.imports if not each.called_as), ""]
+
+
 def languages(files: Files, structure: Structure) -> dict[str, list[str]]:
     """Of each pack that has replies, by its folder among `files`: the imports first, and the pack itself last."""
-    folders = (*(f"{IMPORTS}{each.name}/" for each in structure.imports if not each.called_as), "")
     found = {
-        at: sorted(m[1] for p in files if p.startswith(at) and (m := FILE.fullmatch(p, len(at)))) for at in folders
+        at: sorted(m[1] for p in files if p.startswith(at) and (m := FILE.fullmatch(p, len(at))))
+        for at in folders(structure)
     }
     return {folder: codes for folder, codes in found.items() if codes}
 
@@ -144,6 +150,12 @@ def layers(files: Files, structure: Structure, language: str) -> list[Layer]:
 
 
 def read(files: Files, path: str) -> Layer:
+    return Layer(path, *parsed(files, path, Source, FORMAT))
+
+
+def parsed(files: Files, path: str, shape: type[T], version: str) -> tuple[str, T]:
+    """A file's text and its contents. Raises `PackError`."""
+
     def fault(line: int, code: str, message: str) -> PackError:
         return PackError([Finding(path, line, code, message)])
 
@@ -154,10 +166,10 @@ def read(files: Files, path: str) -> Layer:
     except RecursionError:
         raise fault(1, "TEMPLATE_SYNTAX", "its tables are nested too deeply") from None
     text = files[path].decode("utf-8-sig")
-    if data.get("format") != FORMAT:
-        raise fault(line_of(text, "format"), "TEMPLATE_FORMAT", f'start with format = "{FORMAT}"')
+    if data.get("format") != version:
+        raise fault(line_of(text, "format"), "TEMPLATE_FORMAT", f'start with format = "{version}"')
     try:
-        return Layer(path, text, msgspec.convert(data, Source))
+        return text, msgspec.convert(data, shape)
     except msgspec.ValidationError as error:
         named = re.search(r"[`']([^`']+)[`']", str(error).partition(" - at ")[0])
         raise fault(line_of(text, named[1]) if named else 1, "TEMPLATE_FORMAT", str(error)) from None
