@@ -3,17 +3,20 @@
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, nullcontext
+from json import detect_encoding
 from pathlib import Path
 
 from decisis.inputs.columns import field_headed
 from decisis.inputs.json_rows import split_json
 from decisis.inputs.rows import Filling, RowIds, filled
 from decisis.inputs.table import read_table
-from decisis.inputs.text import Lines
+from decisis.inputs.text import Input, Lines
 from schemas.errors import UsageError
+from schemas.text import encoding_of
 
 JSON_LINES = (".jsonl", ".ndjson")
 _LINES_TO_SNIFF = 50
+_BYTES_TO_SNIFF = 1024 * 1024
 
 
 def read_values(source: str | Path, program: str | None = None, metadata: Sequence[str] = ()) -> Iterator[bytes]:
@@ -26,45 +29,51 @@ def read_values(source: str | Path, program: str | None = None, metadata: Sequen
         if field := field_headed(name):
             raise UsageError(f"--metadata {name!r} is the request's {field}. If it is your own, give it another name.")
     suffix = Path(source).suffix.lower()
-    with open_lines(source) as lines, closing(RowIds()) as ids:
+    with open_input(source) as file, closing(RowIds()) as ids:
         filling = Filling(program, metadata, ids)
-        if _is_json(lines, suffix):
+        if _is_json(file.start, suffix):
+            lines = file.lines(detect_encoding(file.start))
             yield from (filled(value, filling) for _, value in split_json(lines, by_line=suffix in JSON_LINES))
         else:
-            yield from read_table(lines, filling)
+            yield from read_table(table_lines(file), filling)
 
 
 def read_json_values(source: str | Path) -> Iterator[tuple[int, bytes]]:
     """Each value of a JSON or JSON Lines file, untouched, with its line. Raises `UsageError`."""
-    with open_lines(source) as lines:
-        yield from split_json(lines, by_line=Path(source).suffix.lower() in JSON_LINES)
+    with open_input(source) as file:
+        yield from split_json(
+            file.lines(detect_encoding(file.start)), by_line=Path(source).suffix.lower() in JSON_LINES
+        )
 
 
 @contextmanager
-def open_lines(source: str | Path) -> Iterator[Lines]:
+def open_input(source: str | Path) -> Iterator[Input]:
     name = "standard input" if str(source) == "-" else str(source)
     try:
         with nullcontext(sys.stdin.buffer) if str(source) == "-" else open(source, "rb") as stream:
-            yield Lines(stream, name)
+            yield Input(stream, name)
     except OSError as error:
         raise UsageError(f"Cannot read {name}: {error.strerror or error}.") from None
 
 
-def _is_json(lines: Lines, suffix: str) -> bool:
-    """The content counts for more than the name. It reads no further ahead than it must, so a pipe stays live."""
+def table_lines(file: Input) -> Lines:
+    try:
+        return file.lines(encoding_of(file.start))
+    except UnicodeError as error:
+        raise UsageError(f"{file.name} is not JSON, nor a table: {error}.") from None
+
+
+def _is_json(data: bytes, suffix: str) -> bool:
+    """The content counts for more than the name."""
     if suffix in (".json", *JSON_LINES):
         return True
-    seen: list[str] = []
-    try:
-        for line in lines:
-            seen.append(line)
-            start = "".join(line[:80].split())
-            if start.startswith(('{"', "[{")) or start in ("{", "[", "[]"):
-                return True
-            if start.startswith(("{", "[")) and suffix not in (".csv", ".tsv"):
-                return True
-            if "request_id" in line or len(seen) == _LINES_TO_SNIFF:
-                break
-        return False
-    finally:
-        lines.put_back(seen)
+    text = data[:_BYTES_TO_SNIFF].decode(detect_encoding(data), "replace")
+    for line in text.splitlines()[:_LINES_TO_SNIFF]:
+        start = "".join(line[:80].split())
+        if start.startswith(('{"', "[{")) or start in ("{", "[", "[]"):
+            return True
+        if start.startswith(("{", "[")) and suffix not in (".csv", ".tsv"):
+            return True
+        if "request_id" in line:
+            break
+    return False

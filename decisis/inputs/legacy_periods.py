@@ -9,7 +9,7 @@ import sqlite3
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from decisis.inputs import open_lines
+from decisis.inputs import open_input, table_lines
 from decisis.inputs.table import read_rows
 from rules.values.names import loose
 from schemas.errors import UsageError
@@ -30,7 +30,8 @@ class LegacyPeriods:
     def __init__(self, path: Path, own_columns: Sequence[str] = ()) -> None:
         self._rows = sqlite3.connect("")
         self._rows.execute("CREATE TABLE periods (request_id TEXT, cells BLOB, is_taken INTEGER DEFAULT 0)")
-        with open_lines(path) as lines:
+        with open_input(path) as file:
+            lines = table_lines(file)
             rows = read_rows(lines)
             header = _named(next(rows, []), lines.name)
             passed_over = {"", *map(loose, own_columns)}

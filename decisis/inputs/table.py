@@ -13,14 +13,12 @@ from rules.values.names import loose
 from schemas.codes import ReasonCode
 from schemas.errors import Refused, UsageError
 from schemas.limits import REQUEST_BYTES
-from schemas.text import encoding_of
 
 _DELIMITERS = ",;\t|"
 _LINES_ABOVE_HEADER = 50
 _LINES_IN_A_ROW = 1000
 _VALUE = re.compile(r"[\s$.,:/+-]*+\d[\d\s$.,:/+TZ-]*+")
-_SIGNS_OF_BINARY = re.compile(rb"^|[\0-\x1f]")
-"""For chardet, a control code marks binary data, and so does a start such as `ID3`, which may be a row's id."""
+_NO_CHARACTER = re.compile("[\udc80-\udcff]")
 _TEXT_FORMULA = re.compile(r'="([^"]*)"')
 
 
@@ -35,9 +33,9 @@ def read_table(lines: Lines, filling: Filling) -> Iterator[bytes]:
         raise UsageError(f"{lines.name} is not JSON, and has no request_id or program column. Add one, or --program.")
     for piece in lines:
         line = lines.number
-        text, cells = _decoded(piece), []
+        text, cells = as_bytes(piece).decode(errors="replace"), []
         try:
-            cells = _record(text, lines, delimiter, len(header))
+            cells = _record(piece, lines, delimiter, len(header))
             if any(cells) and cells != header:  # joined files repeat their header
                 yield columns.request(cells)
         except Refused as refused:
@@ -53,19 +51,11 @@ def read_rows(lines: Lines) -> Iterator[list[str]]:
     yield header
     for piece in lines:
         try:
-            cells = _record(_decoded(piece), lines, delimiter, len(header))
+            cells = _record(piece, lines, delimiter, len(header))
         except Refused as refused:
             raise UsageError(f"{lines.name}, line {lines.number}: {refused.message}") from None
         if any(cells) and cells != header:
             yield cells
-
-
-def _decoded(piece: str) -> str:
-    """Each line is decoded by itself, since a stream's first accent may come late, and joined files may differ."""
-    if piece.isascii():
-        return piece
-    data = as_bytes(piece)
-    return data.decode(encoding_of(_SIGNS_OF_BINARY.sub(b" ", data)), errors="replace")
 
 
 def _cleaned(cells: list[str]) -> list[str]:
@@ -87,9 +77,8 @@ def _find_header(lines: Lines) -> tuple[list[str], str] | None:
     seen: list[str] = []
     best: tuple[list[str], str] | None = None
     widest = below = 0
-    for piece in _from_first_text(lines):
-        seen.append(piece)
-        text = _decoded(piece)
+    for text in _from_first_text(lines):
+        seen.append(text)
         if "\0" in text or not text.endswith("\n"):
             break
         cells, delimiter = max(((_split(text, d), d) for d in _DELIMITERS), key=lambda split: len(split[0]))
@@ -109,6 +98,10 @@ def _record(first: str, lines: Lines, delimiter: str, width: int) -> list[str]:
     if not first.endswith("\n"):
         lines.skip_rest_of(first)
         raise Refused(ReasonCode.LIMIT_EXCEEDED, TOO_LONG)
+    if _NO_CHARACTER.search(first):
+        raise Refused(
+            ReasonCode.MALFORMED_INPUT, "The row is not in the encoding of the file's start. Save it as UTF-8."
+        )
     if '"' not in first:
         return [cell.strip() for cell in first.split(delimiter)]
     more: list[str] = []
@@ -120,7 +113,7 @@ def _record(first: str, lines: Lines, delimiter: str, width: int) -> list[str]:
             more.append(piece)
             if (size := size + len(piece)) > REQUEST_BYTES:
                 return
-            yield _decoded(piece)
+            yield piece
 
     with suppress(csv.Error):
         cells = next(csv.reader(feed(), delimiter=delimiter, skipinitialspace=True, strict=True))

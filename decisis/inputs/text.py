@@ -1,15 +1,15 @@
-"""A byte stream as lines of text, whatever its encoding and line ends, in bounded memory."""
+"""A byte stream as lines of text, whatever its line ends, in bounded memory."""
 
 import io
-import json
 import re
 from collections.abc import Sequence
-from typing import Any, BinaryIO, Self
+from typing import Any, BinaryIO, Self, TextIO
 
 from schemas.errors import UsageError
 from schemas.limits import REQUEST_BYTES
 
 LONGEST_PIECE = REQUEST_BYTES + 2
+START_BYTES = 16 * 1024 * 1024
 
 _FENCE = re.compile(r"```\w*\s*")
 """Around text that was copied from a chat or a wiki."""
@@ -24,36 +24,40 @@ _BINARY = {
 }
 
 
-class _Rejoined(io.RawIOBase):
-    """A stream with the bytes that were taken from its start. A read returns what has arrived so far."""
+class Input(io.RawIOBase):
+    """A stream whose `start` can be looked at before it is read. Of a pipe, that is what has arrived so far."""
 
-    def __init__(self, start: bytes, rest: BinaryIO) -> None:
-        self._start = start
-        self._read = getattr(rest, "read1", rest.read)
+    def __init__(self, stream: BinaryIO, name: str) -> None:
+        self.name = name
+        self._read = getattr(stream, "read1", stream.read)
+        self.start: bytes = self._read(START_BYTES)
+        for _ in range(500):  # up to the end of a character
+            if len(self.start) >= 4 and self.start[-1:].isascii():
+                break
+            self.start += stream.read(2)
+        self._unread = io.BytesIO(self.start)
+        for magic, what in _BINARY.items():
+            if self.start.startswith(magic):
+                raise UsageError(f"{name} is {what}")
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
-        data, self._start = self._start or self._read(len(buffer)), b""
+        data = self._unread.read(len(buffer)) or self._read(len(buffer))
         buffer[: len(data)] = data
         return len(data)
 
+    def lines(self, encoding: str) -> "Lines":
+        """A byte that is no character becomes a lone surrogate, so that `as_bytes` gives it back."""
+        errors = "replace" if encoding[4:6] in ("16", "32") else "surrogateescape"
+        return Lines(io.TextIOWrapper(io.BufferedReader(self), encoding, errors), self.name)
+
 
 class Lines:
-    """Each line, ending in a line feed. One longer than any request comes in pieces, and only the last has that end.
+    """Each line, ending in a line feed. One longer than any request comes in pieces, and only the last has that end."""
 
-    A byte that is not UTF-8 becomes a lone surrogate, so that `as_bytes` gives it back.
-    """
-
-    def __init__(self, stream: BinaryIO, name: str) -> None:
-        start = stream.read(4)
-        for magic, what in _BINARY.items():
-            if start.startswith(magic):
-                raise UsageError(f"{name} is {what}")
-        encoding = json.detect_encoding(start)
-        errors = "surrogateescape" if encoding.startswith("utf-8") else "replace"
-        text = io.TextIOWrapper(io.BufferedReader(_Rejoined(start, stream)), encoding, errors)
+    def __init__(self, text: TextIO, name: str) -> None:
         self._readline = text.readline
         self._ahead: list[str] = []
         self._ended = 0

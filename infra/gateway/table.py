@@ -31,7 +31,7 @@ class Table:
         self.secrets: list[str] = []
         try:
             self._rows = _read(source)
-        except (OSError, UnicodeDecodeError, csv.Error) as error:
+        except (OSError, UnicodeError, csv.Error) as error:
             raise UsageError(f"the table {source.file} cannot be read: {error}") from None
 
     def prepare(self, params: Mapping[str, Any]) -> Prepared:

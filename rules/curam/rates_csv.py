@@ -28,7 +28,7 @@ def read_csv_rates(files: Files, rates: Rates) -> None:
 def _read(path: str, data: bytes, rates: Rates) -> None:
     try:
         text = decode(data)
-    except UnicodeDecodeError:
+    except UnicodeError:
         rates.error(EVERY_CELL, path, 1, "The file is not UTF-8, UTF-16 or Windows-1252 text. Save it as UTF-8.")
         return
     rows = csv.reader(io.StringIO(text, newline=""))

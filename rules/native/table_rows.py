@@ -181,8 +181,8 @@ class RowReader:
                     {n: record[at] for n, at in heading.items() if at < len(record)}, span, place
                 ):
                     yield row
-        except UnicodeDecodeError as error:
-            place = Place(path, data.count(b"\n", 0, error.start) + 1)
+        except UnicodeError:
+            place = Place(path, 1)
             self._findings.error(place, "UNREADABLE_FILE", "The file is not readable text. Save it as CSV UTF-8.")
         except csv.Error as error:
             self._findings.error(Place(path, 1), "UNREADABLE_FILE", f"The file is not CSV: {error}.")

@@ -9,6 +9,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+from charset_normalizer.utils import any_specified_encoding
+
 from decisis.inputs.documents import markdown
 from decisis.inputs.documents.pages import read_page
 from decisis.inputs.documents.sections import Paragraph, Section, ended, printable
@@ -33,7 +35,6 @@ _SPELLINGS = {
 }
 _LIMITING = ("tenant", "program", "effective", "end")
 """Without these a passage reaches more people, or stays longer, so a near miss is not ignored."""
-_OTHER_CHARSET = re.compile(rb"""(?:charset|encoding)=["']?+(?!utf-?8|iso-8859-1\b)""", re.IGNORECASE)
 _ITEM = re.compile(r"[-*\u2022] |\(?\w{1,3}[.)] ")
 _STEP = re.compile(r"\d{1,3}[.)] ")
 _CELL_BREAK = re.compile(r"\t|\| | \||(?<![.:!? ]) {3}")
@@ -48,10 +49,8 @@ def read_sections(path: Path) -> list[Section]:
         data = file.read(FILE_BYTES + 1)
     if len(data) > FILE_BYTES:
         raise ValueError(f"the file is over {FILE_BYTES >> 20} MiB; add it in parts")
-    try:
-        text = decode(data, declared=reader is _html and _OTHER_CHARSET.search(data[:2048]) is not None)
-    except UnicodeDecodeError:
-        raise ValueError("cannot tell the file's encoding; save it as UTF-8") from None
+    declared = any_specified_encoding(data) if reader is _html else None
+    text = decode(data) if declared in (None, "utf_8", "latin_1", "ascii") else decode(data, str(declared))
     text = text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a")
     if "\0" in text:
         raise ValueError("this is not text; save it as UTF-8")

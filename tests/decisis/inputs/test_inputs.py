@@ -89,10 +89,17 @@ def test_an_accent_is_read_in_a_short_row(write, encoding, request_id, name):
     assert row == {"request_id": request_id, "facts": {"name": name}}
 
 
-def test_a_first_accent_may_come_late_and_joined_files_may_differ_in_encoding(write):
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_a_first_accent_may_come_late(write, encoding):
     start = b"request_id,name\n" + b"a,%s\n" % (b"x" * 1000) * 300
-    *_, first, second = requests(write(start + "b,José\n".encode("cp1252") + "c,José\n".encode()))
-    assert first["facts"] == second["facts"] == {"name": "José"}
+    assert requests(write(start + "b,José\n".encode(encoding)))[-1]["facts"] == {"name": "José"}
+
+
+def test_the_start_of_a_table_gives_its_encoding_and_a_later_row_in_another_is_refused_alone(write, monkeypatch):
+    for size in range(21, 27):  # some of these end inside a character
+        monkeypatch.setattr("decisis.inputs.text.START_BYTES", size)
+        data = "request_id,name\n办公室,1\nb,2\n".encode() + "c,José\nd,3\n".encode("cp1252")
+        assert fates(write(data), "p") == ["办公室", "b", "MALFORMED_INPUT", "d"]
 
 
 @pytest.mark.parametrize("layout", [b"%s\n%s\n", b"[%s, %s]"])

@@ -117,7 +117,7 @@ def test_a_regulations_paragraphs_keep_their_lettered_heading(read):
     [
         ("a.pdf", "%PDF", "cannot read this kind of file"),
         ("a.txt", b"PK\x03\x04\x14\x00\x00\x00", "not text"),
-        ("a.txt", "办公室九点开门".encode("gbk"), "save it as UTF-8"),
+        ("a.txt", b"No such letter: \x81", "save it as UTF-8"),
         ("a.md", "# Only a heading\n", "holds no text"),
         ("a.html", "", "holds no text"),
         ("a.jsonl", '{"text": "x"}\n{"text": ', "line 2: not JSON"),
