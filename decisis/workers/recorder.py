@@ -9,7 +9,7 @@ import msgspec
 import structlog
 from confluent_kafka import Message
 
-from infra.clickhouse.store import Store
+from infra.clickhouse.store import Store, before_body
 from infra.kafka.reader import place
 from infra.kafka.runner import Handled
 from infra.redis.tracker import Mark, Tracker
@@ -56,15 +56,9 @@ class Recorder:
         pass
 
     def _insert(self, lines: list[bytes]) -> list[_Label]:
-        labels = [_label(line) for line in lines]
+        labels = [_decode_label(before_body(line)) for line in lines]  # ClickHouse checks the rest
         self._store.insert_records(lines)
         return labels
-
-
-def _label(line: bytes) -> _Label:
-    """Only what stands before the body, which is most of a record. ClickHouse checks the rest."""
-    body_at = line.find(b',"body":"')
-    return _decode_label(line if body_at < 0 else line[:body_at] + b"}")
 
 
 def _genuine(message: Message) -> Record | None:

@@ -5,10 +5,12 @@ from collections.abc import Iterator
 from infra.clickhouse.client import Client
 from infra.clickhouse.migrations import altered_views
 from infra.clickhouse.store import StoredRuleset
+from schemas.erasure import Stub
 from schemas.trace import Record
 
 _COLUMNS = {
     "trace_log": Record.__struct_fields__,
+    "stub_log": Stub.__struct_fields__,
     "ruleset_log": StoredRuleset.__struct_fields__,
     "checkpoint_log": ("payload", "key_id", "signature"),
 }
@@ -16,6 +18,10 @@ _NUMBERS = {
     "trace_log.version": "UInt8",
     "trace_log.seq": "UInt64",
     "trace_log.recorded_ms": "Int64",
+    "stub_log.seq": "UInt64",
+    "stub_log.recorded_ms": "Int64",
+    "stub_log.attempt": "UInt32",
+    "stub_log.erased_ms": "Int64",
     "ruleset_log.stored_ms": "Int64",
 }
 """Every other column is text."""

@@ -1,16 +1,20 @@
-"""The audit store: records, rule sets and checkpoints."""
+"""The audit store: records, the stubs of erased ones, rule sets and checkpoints."""
 
 import base64
 import hashlib
 import time
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Self
+from typing import Annotated, Self
 
 import msgspec
 
 from infra.clickhouse.client import Client, Params, QueryError
+from infra.clickhouse.stubs import STUB_COLUMNS, not_erased
 from infra.settings import Secret, Settings, required
+from schemas.erasure import Stub
 from schemas.errors import UsageError
 from schemas.jsonio import dumps
 from schemas.parts import RulesetRef
@@ -27,6 +31,27 @@ _ONE_THREAD = {"input_format_parallel_parsing": 0}
 """A batch is too small to repay the copying between threads."""
 
 decode_trace = msgspec.json.Decoder(Trace).decode
+
+
+class _Place(msgspec.Struct):
+    chain: str = ""
+    seq: Annotated[int, msgspec.Meta(ge=0, le=2**63 - 1)] = 0
+    record_hash: str = ""
+
+
+_decode_place = msgspec.json.Decoder(_Place).decode
+
+
+def before_body(line: bytes) -> bytes:
+    """A record's JSON without its body, which is most of it, and without the hash that follows."""
+    body_at = line.find(b',"body":"')
+    return line if body_at < 0 else line[:body_at] + b"}"
+
+
+def in_batches(keys: Iterable[str]) -> Iterator[Params]:
+    """The parameter `keys`, for as many queries as the distinct ones need."""
+    distinct = list(dict.fromkeys(keys))
+    return ({"keys": distinct[start : start + _KEYS_PER_QUERY]} for start in range(0, len(distinct), _KEYS_PER_QUERY))
 
 
 class StoredRuleset(msgspec.Struct):
@@ -73,13 +98,30 @@ class Store(Client):
         return cls(required(url, variable).get_secret_value(), settings.clickhouse_ca_file, replicated=replicated)
 
     def insert_records(self, lines: Sequence[bytes]) -> None:
-        """Store `Record`s, as JSON, on disk. Repeats collapse. A batch with a wrong `record_hash` is refused whole."""
+        """Store `Record`s, as JSON, on disk. Repeats collapse, and erased ones are passed over.
+
+        A batch with a wrong `record_hash` is refused whole.
+        """
+        if erased := self._erased_around(lines):
+            lines = [line for line in lines if _decode_place(line).record_hash not in erased]
         if lines:
             self._append("trace_log", lines)
 
+    def insert_stubs(self, stubs: Sequence[Stub]) -> None:
+        self._append("stub_log", [dumps(stub) for stub in stubs])
+
+    def stubs(self, where: str, params: Params | None = None) -> Iterator[Stub]:
+        """Those that meet a condition on the columns of `stub_log`, in the order of their places, repeats and all."""
+        with self.table(f"SELECT {STUB_COLUMNS} FROM stub_log WHERE {where} ORDER BY chain, seq", params) as (_, rows):
+            for row in rows:
+                yield Stub(*row)
+
+    def stubs_by(self, column: str, keys: Iterable[str]) -> list[Stub]:
+        return [stub for some in in_batches(keys) for stub in self.stubs(f"{column} IN {{keys:Array(String)}}", some)]
+
     def records(self, where: str = "1", params: Params | None = None) -> Iterator[Record]:
         """Each record that meets a condition on the columns of `trace_log`, once, in no particular order."""
-        sql = f"""SELECT {RECORD_COLUMNS} FROM trace_log FINAL WHERE {where}
+        sql = f"""SELECT {RECORD_COLUMNS} FROM trace_log FINAL WHERE ({where}) AND {not_erased(self.database)}
             SETTINGS max_block_size = 1024, use_skip_indexes_if_final_exact_mode = 0"""  # as the views do
         with self.table(sql, params) as (_, rows):
             for row in rows:
@@ -128,17 +170,36 @@ class Store(Client):
         self._append("checkpoint_log", [line])
 
     def _lookup(self, where: str, keys: Iterable[str]) -> list[Record]:
-        distinct = list(dict.fromkeys(keys))
-        found = [
-            record
-            for start in range(0, len(distinct), _KEYS_PER_QUERY)
-            for record in self.records(where, {"keys": distinct[start : start + _KEYS_PER_QUERY]})
-        ]
+        found = [record for some in in_batches(keys) for record in self.records(where, some)]
         return sorted(found, key=lambda record: (record.recorded_ms, record.chain, record.seq))
 
+    def _erased_around(self, lines: Sequence[bytes]) -> set[str]:
+        """The hashes of the erased records in each stretch of a chain that these lines span."""
+        places = defaultdict(list)
+        for line in lines:
+            with suppress(msgspec.DecodeError, UnicodeDecodeError, RecursionError):  # the insert refuses it
+                place = _decode_place(before_body(line))
+                places[place.chain].append(place.seq)
+        if not places:
+            return set()
+        params = {f"chain{n}": chain for n, chain in enumerate(places)}
+        stretches = " OR ".join(
+            f"(chain = {{chain{n}:String}} AND seq BETWEEN {min(seqs):d} AND {max(seqs):d})"
+            for n, seqs in enumerate(places.values())
+        )
+        with self._inserting("trace_log"):
+            return {
+                row["record_hash"] for row in self.rows(f"SELECT record_hash FROM stub_log WHERE {stretches}", params)
+            }
+
     def _append(self, table: str, lines: Sequence[bytes]) -> None:
-        try:
+        with self._inserting(table):
             self.insert(table, lines, _ONE_THREAD | self._durable)
+
+    @contextmanager
+    def _inserting(self, table: str) -> Iterator[None]:
+        try:
+            yield
         except QueryError as error:
             # The server's own message quotes the row, and so an applicant's facts.
             advice = {

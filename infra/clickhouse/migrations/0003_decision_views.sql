@@ -77,7 +77,7 @@ SELECT
     JSONExtractString(main_reason, 'rule_id') AS primary_rule, -- The rule of that reason
     JSONExtractString(main_reason, 'citation') AS primary_citation -- Its citation
 FROM $db.trace_log AS t FINAL
-WHERE t.kind = 'decision'
+WHERE t.kind = 'decision' AND $not_erased
 SETTINGS use_skip_indexes_if_final_exact_mode = 0;
 
 CREATE OR REPLACE VIEW $db.gateway_calls $on_cluster AS
@@ -103,7 +103,7 @@ SELECT
     t.request_id AS request_id -- The id that the caller gave
 FROM $db.trace_log AS t FINAL
 ARRAY JOIN arrayConcat(JSONExtractArrayRaw(t.body, 'evaluated', 'answers'), JSONExtractArrayRaw(t.body, 'answers')) AS answer
-WHERE t.kind != 'action'
+WHERE t.kind != 'action' AND $not_erased
 SETTINGS use_skip_indexes_if_final_exact_mode = 0;
 
 CREATE OR REPLACE VIEW $db.claim_mismatches $on_cluster AS
@@ -121,7 +121,7 @@ SELECT
     JSONExtractString(t.body, 'validated', 'ruleset', 'hash') AS ruleset_hash -- The rule set
 FROM $db.trace_log AS t FINAL
 ARRAY JOIN JSONExtractArrayRaw(t.body, 'evaluated', 'evaluation', 'mismatches') AS mismatch
-WHERE t.kind = 'decision'
+WHERE t.kind = 'decision' AND $not_erased
 SETTINGS use_skip_indexes_if_final_exact_mode = 0;
 
 CREATE OR REPLACE VIEW $db.reviews $on_cluster AS
@@ -151,9 +151,9 @@ LEFT JOIN
         JSONExtractString(body, 'evaluated', 'evaluation', 'outcome') AS outcome,
         toNullable(fromUnixTimestamp64Milli(recorded_ms, 'UTC')) AS resolved_at
     FROM $db.trace_log FINAL
-    WHERE kind = 'decision' AND position(body, '"resolves"') > 0 AND resolves != ''
+    WHERE kind = 'decision' AND $not_erased AND position(body, '"resolves"') > 0 AND resolves != ''
 ) AS r ON t.trace_id = r.resolves
-WHERE t.kind = 'decision' AND position(t.body, '"needs_review"') > 0
+WHERE t.kind = 'decision' AND $not_erased AND position(t.body, '"needs_review"') > 0
     AND JSONExtractString(t.body, 'evaluated', 'evaluation', 'outcome') = 'needs_review'
 SETTINGS use_skip_indexes_if_final_exact_mode = 0;
 
@@ -172,7 +172,7 @@ SELECT
     JSONExtractString(hit, 'detail') AS detail -- More about it, but never the text that matched
 FROM $db.trace_log AS t FINAL
 ARRAY JOIN JSONExtractArrayRaw(t.body, 'guarded', 'events') AS hit
-WHERE t.kind = 'decision'
+WHERE t.kind = 'decision' AND $not_erased
 SETTINGS use_skip_indexes_if_final_exact_mode = 0;
 
 CREATE OR REPLACE VIEW $db.decision_comparisons $on_cluster AS
@@ -201,7 +201,7 @@ SELECT
     JSONExtractString(comparison, 'first_difference') AS first_difference, -- Where they first differ
     JSONExtract(comparison, 'differing', 'Array(String)') AS differing -- The outputs that differ, such as people[p2].category
 FROM $db.trace_log AS t FINAL
-WHERE t.kind = 'decision' AND position(t.body, '"rollout_id"') > 0 AND JSONHas(comparison, 'rollout_id')
+WHERE t.kind = 'decision' AND $not_erased AND position(t.body, '"rollout_id"') > 0 AND JSONHas(comparison, 'rollout_id')
 SETTINGS use_skip_indexes_if_final_exact_mode = 0;
 
 CREATE OR REPLACE VIEW $db.comparisons $on_cluster AS
@@ -243,7 +243,7 @@ FROM
                     JSONExtractArrayRaw(s, 4)),
                 JSONExtractArrayRaw(evaluation, 'steps')))) AS tests
     FROM $db.trace_log FINAL
-    WHERE kind = 'decision'
+    WHERE kind = 'decision' AND $not_erased
 ) AS t
 ARRAY JOIN t.tests AS test
 SETTINGS use_skip_indexes_if_final_exact_mode = 0;

@@ -11,10 +11,14 @@ SELECT
     JSONExtractString(l.latest.7, 'reason_code') AS reason_code, -- Why
     JSONExtractString(l.latest.7, 'message') AS message, -- The field, the cause and the fix
     multiIf(
-        l.settled, 'resolved',
+        l.settled OR l.receipt IN (
+            SELECT receipt FROM $db.stub_log WHERE cause = 'erase' AND kind IN ('decision', 'duplicate')
+        ), 'resolved',
         reason_code NOT IN ('REQUEST_ID_CONFLICT', 'REVIEW_NOT_ALLOWED') AND trace_id IN (
             SELECT trace_id FROM $db.trace_log
             WHERE kind = 'decision' AND trace_id IN (SELECT trace_id FROM $db.trace_log WHERE kind = 'dead_letter')
+            UNION ALL
+            SELECT trace_id FROM $db.stub_log WHERE cause = 'erase' AND kind = 'decision'
         ), 'superseded',
         l.discarded, 'discarded',
         l.parked, 'parked',
@@ -47,7 +51,7 @@ FROM
         max(action = 'discard') AS discarded,
         max(action = 'park') AS parked
     FROM $db.trace_log FINAL
-    WHERE receipt IN (SELECT receipt FROM $db.trace_log WHERE kind = 'dead_letter')
+    WHERE receipt IN (SELECT receipt FROM $db.trace_log WHERE kind = 'dead_letter') AND $not_erased
     GROUP BY receipt
     HAVING failures > 0
 ) AS l
@@ -67,7 +71,7 @@ SELECT
     min(parseDateTime64BestEffortOrZero(JSONExtractString(t.body, 'received_at'), 3, 'UTC')) AS received_at, -- When the broker took the repeat
     fromUnixTimestamp64Milli(min(t.recorded_ms), 'UTC') AS recorded_at -- When it was found to be one
 FROM $db.trace_log AS t
-WHERE t.kind = 'duplicate' AND JSONExtractString(t.body, 'first_receipt') != t.receipt
+WHERE t.kind = 'duplicate' AND JSONExtractString(t.body, 'first_receipt') != t.receipt AND $not_erased
 GROUP BY t.receipt, t.trace_id, t.request_id, t.request_hash, t.tenant, t.subject_id, t.program;
 
 CREATE OR REPLACE VIEW $db.operator_actions $on_cluster AS
@@ -84,5 +88,5 @@ SELECT
     JSONExtractRaw(t.body, 'details') AS details, -- The rest, as JSON
     fromUnixTimestamp64Milli(t.recorded_ms, 'UTC') AS recorded_at -- When it was registered
 FROM $db.trace_log AS t FINAL
-WHERE t.kind = 'action'
+WHERE t.kind = 'action' AND $not_erased
 SETTINGS use_skip_indexes_if_final_exact_mode = 0;

@@ -28,7 +28,7 @@ WITH
                 JSONExtractKeysAndValuesRaw(evaluation, 'fetched'),
                 JSONExtractKeysAndValuesRaw(body, 'validated', 'case', 'facts')) AS facts
         FROM $db.trace_log FINAL
-        WHERE kind = 'decision'),
+        WHERE kind = 'decision' AND $not_erased),
     with_rules AS (
         SELECT
             d.*,
@@ -163,7 +163,7 @@ WITH
                 arrayFlatten(arrayMap(r -> JSONExtract(r, 'missing', 'Array(String)'), arrayConcat(all_reasons, called))))) AS all_missing,
             JSONExtractArrayRaw(evaluation, 'assumed') AS all_assumed
         FROM $db.trace_log FINAL
-        WHERE kind = 'decision'),
+        WHERE kind = 'decision' AND $not_erased),
     -- Each note is an id, and a JSON list of the kind of note and what it says.
     with_notes AS (
         SELECT

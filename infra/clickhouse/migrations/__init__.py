@@ -2,7 +2,8 @@
 
 In a file, `$db` and `$restricted` are the two databases, `$on_cluster` is the `ON CLUSTER` clause if there is one,
 and `$engine` is the table engine. A statement ends with `;` at the end of a line, and must be safe to repeat, since
-a run can be cut short. In a view, `-- text` after `AS name` becomes that column's comment.
+a run can be cut short. In a view, `-- text` after `AS name` becomes that column's comment, and each reading of
+`trace_log` has the condition `$not_erased`.
 
 A file of tables never changes once it is released. Files named `*_views.sql` hold no data, so they may: all of them
 are applied again whenever anything is pending, or a view on the server is not as they define it.
@@ -17,6 +18,7 @@ from string import Template
 
 from infra.clickhouse.access import restricted_database
 from infra.clickhouse.client import Client, QueryError
+from infra.clickhouse.stubs import not_erased
 from infra.settings import Settings, required
 from schemas.errors import UsageError
 from schemas.jsonio import dumps
@@ -62,6 +64,7 @@ def statements(sql: str, database: str, cluster: str | None = None) -> list[str]
         db=database,
         restricted=restricted_database(database),
         on_cluster=on_cluster,
+        not_erased=not_erased(database),
         engine=replicated if cluster else "ReplacingMergeTree",
     )
     result = []

@@ -63,7 +63,7 @@ def test_a_bad_url_is_explained_without_its_password(url):
 
 def test_migrations_are_applied_once_and_a_changed_or_unknown_one_is_refused(settings, monkeypatch):
     shipped = migrations.migrations()
-    names = [migration.name for migration in shipped]
+    names = [migration.name for migration in sorted(shipped, key=lambda migration: migration.is_views)]
     assert migrate(settings, dry_run=True) == names
     with pytest.raises(UsageError, match="decisis migrate"):
         Store.writer(settings).insert_records([b"{}"])
