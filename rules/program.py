@@ -44,9 +44,11 @@ class Program(Protocol):
         claims: Mapping[str, Any] | None = None,
         assume: bool = False,
         reading: int = READING,
+        subject: str = "",
     ) -> Case:
         """Type and check facts as they were sent. `now` is the server clock. Raises `Refused`.
 
+        `subject` is the request's `subject_id`.
         `reading` is that of a stored case which is being made again. The case keeps it, and `evaluate` follows it.
         """
 

@@ -14,8 +14,10 @@ from schemas.parts import Adjustment, Assumption, Comparison, Notice, Outcome, P
 
 FIRST_READING = 1
 """How release 0.1.0 read a request. Only a stored decision of that release is read so, to reproduce it."""
-READING = 2
-"""How a new request is read: what is not understood is refused, and a provisional figure is tried at both ends."""
+SECOND_READING = 2
+"""That of release 0.2.0: what is not understood is refused, and a provisional figure is tried at both ends."""
+READING = 3
+"""How a new request is read. No sourced fact is `missing`, and a claim about a list may give it in any order."""
 
 
 class Conversion(Struct, frozen=True, array_like=True):
@@ -45,6 +47,8 @@ class Case(Struct, frozen=True, omit_defaults=True):
     """For a what-if: plain values that stand in for results, by `RULE-ID.result` or `RULE-ID.result[person]`."""
     locale: str = "en"
     """The request's, for a Cúram program, whose messages are among its results."""
+    subject: str = ""
+    """The request's `subject_id`, if the rules read it."""
     over_time: OverTime | None = None
     """With a period, changes or a decision to amend. `facts` are then those from before any change."""
 
@@ -86,6 +90,8 @@ class Evaluation(Struct, frozen=True, omit_defaults=True):
     mismatches: list[ClaimMismatch] = []
     review_reason: str | None = None
     assumed: list[Assumption] = []
+    access_denied: str | None = None
+    """Why an access rule did not pass. Only the audit may read this, or `steps`."""
     payments: list[Payment] = []
     adjustments: list[Adjustment] = []
     overpaid: str | None = None

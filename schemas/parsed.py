@@ -101,3 +101,5 @@ class Parsed(Struct, frozen=True, omit_defaults=True):
     """No part of the request. Whoever has read the decision that `amends` names sets it, before typing the facts."""
     warnings: list[Notice] = []
     metadata: dict[str, str] = {}
+    subject_id: str = ""
+    """As in `Identity`, for the rules that read it."""

@@ -6,6 +6,9 @@ from msgspec import Struct
 
 FactType = Literal["ENUM", "AMOUNT", "INTEGER", "DECIMAL", "BOOLEAN", "DATE", "DATETIME", "STRING", "RECORD", "LIST"]
 
+FIRST_IS_DEFAULT = ".first-event-is-default"
+"""Among the files of a stored rule set, says that it was published before a pack had to mark its default event."""
+
 
 class Condition(Struct, frozen=True, omit_defaults=True):
     """A fact that rules may read, or a field or item of one."""
@@ -44,6 +47,8 @@ class Condition(Struct, frozen=True, omit_defaults=True):
     """The value for which the fact stands when a request leaves it out, as the pack writes it."""
     restricted: bool = False
     """Of an output or a part of one: the caller gets it, but it rests on a sensitive fact."""
+    from_field: str = ""
+    """The field of the request that supplies it. It is never among the request's facts."""
 
 
 class RuleInfo(Struct, frozen=True, omit_defaults=True):
@@ -80,6 +85,8 @@ class RuleInfo(Struct, frozen=True, omit_defaults=True):
     """The citation of the imported rule that it replaces."""
     revealing: bool = False
     """That it ran, was excepted or was a reason may itself tell of a sensitive fact."""
+    access: bool = False
+    """It says whether the subject may see the record at all, and so runs before every other."""
 
 
 class EventInfo(Struct, frozen=True, omit_defaults=True):
@@ -136,3 +143,5 @@ class Structure(Struct, frozen=True, omit_defaults=True):
     """Each `<refuse>`, as text for people to read."""
     last_day: str | None = None
     """The last day for which there are rules and figures, if they end."""
+    needs_event: bool = False
+    """It has several entry events and no default. Otherwise the first of `events` is the default."""

@@ -47,6 +47,7 @@ def tree(explained: Explanation) -> Tree:
     _branch(root, "Missing", evaluation.missing)
     _branch(root, "Assumed", _pairs({each["fact"]: each["value"] for each in evaluation.assumed}))
     _branch(root, "Needs review", filter(None, [evaluation.review_reason]))
+    _branch(root, "Access denied", filter(None, [evaluation.access_denied]))
     if review := trace.review:
         lines = [f"{review.verdict}, by {review.reviewer}", f"resolves {review.resolves}", review.note]
         _branch(root, "Review", filter(None, lines))

@@ -18,7 +18,7 @@ from schemas.erasure import Stub
 from schemas.errors import UsageError
 from schemas.jsonio import dumps
 from schemas.parts import RulesetRef
-from schemas.structure import Structure
+from schemas.structure import FIRST_IS_DEFAULT, EventInfo, Structure
 from schemas.trace import Record, Trace
 from schemas.version import ENGINE_VERSION
 
@@ -54,6 +54,13 @@ def in_batches(keys: Iterable[str]) -> Iterator[Params]:
     return ({"keys": distinct[start : start + _KEYS_PER_QUERY]} for start in range(0, len(distinct), _KEYS_PER_QUERY))
 
 
+class _Entries(msgspec.Struct):
+    """The part of a `Structure` that says whether a request had to name its event."""
+
+    events: list[EventInfo] = []
+    needs_event: bool = False
+
+
 class StoredRuleset(msgspec.Struct):
     """A row of `ruleset_log`. Packs that differ only in layout share a hash, so a hash may have several."""
 
@@ -74,7 +81,10 @@ class StoredRuleset(msgspec.Struct):
         return hashlib.sha256(b"".join(b"%d:%b" % (len(raw), raw) for raw in fields)).hexdigest()
 
     def source(self) -> dict[str, bytes]:
-        return msgspec.json.decode(self.files, type=dict[str, bytes])
+        files = msgspec.json.decode(self.files, type=dict[str, bytes])
+        entries = msgspec.json.decode(self.structure, type=_Entries)
+        had_default = not entries.needs_event and sum(event.entry for event in entries.events) > 1
+        return files | {FIRST_IS_DEFAULT: b""} if had_default else files
 
 
 class Store(Client):

@@ -102,6 +102,7 @@ class CerProgram:
         claims: Mapping[str, Any] | None = None,
         assume: bool = False,
         reading: int = READING,
+        subject: str = "",
     ) -> Case:
         if event:
             message = f"event: {self._manifest.name} is a CER program, which has no events. Leave it out."

@@ -26,7 +26,8 @@ def check(files: Files, coverage: Coverage | None = None) -> Report:
     """Every fault at once, and the program if there is none."""
     findings = Findings()
     pack = Pack(files, findings)
-    program = _compile(pack, files, coverage, {})
+    called: dict[Pack, Engine | None] = {}
+    program = _compile(pack, files, coverage, called)
     unread = {
         (named or assigned).decode(errors="replace")
         for path in pack.unreadable
@@ -34,6 +35,9 @@ def check(files: Files, coverage: Coverage | None = None) -> Report:
     }
     errors = [error for error in findings.errors if not (unread and _follows_from(error, unread))]
     report = Report(sorted(errors), sorted(findings.warnings), program)
+    for other in (other for other, engine in called.items() if engine and engine.structure.needs_event):
+        message = f'{other.name} is called, and has several entry events. Mark one of them default="true".'
+        report.new_errors.append(Finding(*other.place, "MISSING_FIELD", message))
     if pack.is_library:
         report.library = RulesetRef(name=pack.name, version=pack.version, hash=pack.hash)
     return report

@@ -19,7 +19,7 @@ from rules.native.tree import MAX_GROUNDS, Why, of_rule
 from rules.values import plain
 from schemas.codes import ReasonCode, WarningCode
 from schemas.errors import Refused
-from schemas.evaluation import FIRST_READING, Case, Evaluation
+from schemas.evaluation import FIRST_READING, SECOND_READING, Case, Evaluation
 from schemas.outside import Answer, Need
 from schemas.parts import Notice, Outcome
 
@@ -89,10 +89,12 @@ class Attempt(Run):
         review_reason: str | None = None,
     ) -> Evaluation:
         warnings, fetch = self.warnings, self.fetch
-        mismatches = []
+        mismatches, is_earlier = [], self.case.reading <= SECOND_READING
         if self.case.claims:
             truths = fetch.fetched | fetch.stated if fetch else {}
-            mismatches = self.claims.mismatches(self.case.claims, truths, self.clock, warnings)
+            mismatches = self.claims.mismatches(self.case.claims, truths, self.clock, warnings, in_order=is_earlier)
+        if missing and not (is_earlier or self.approved):
+            missing = self.claims.askable(missing, assumed=self.case.assumed)
         if self.case.reading == FIRST_READING:
             why, warnings = explain.as_first_read(why), self.figure_warnings() + warnings
         if stated:

@@ -1,6 +1,7 @@
 """What a caller says of sourced facts and of the clock. It is compared with the truth, and never used."""
 
-from collections.abc import Iterator, Mapping
+from collections import Counter
+from collections.abc import Hashable, Iterator, Mapping
 from datetime import date, datetime, timedelta
 from decimal import Decimal
 from typing import Any
@@ -33,6 +34,7 @@ class Claims:
         self._zone = ZoneInfo(pack.timezone)
         self._server_clock = pack.server_clock
         self._sourced = {name: decl.condition for name, decl in pack.conditions.items() if decl.source}
+        self._of_subject = {name for name, decl in pack.conditions.items() if decl.condition.from_field}
         self.readers = {name: reader(condition) for name, condition in self._sourced.items()}
 
     def separate(
@@ -82,10 +84,17 @@ class Claims:
         if claim is not None and len(keys) < _MOST and all(claims[key] != claim for key in keys):
             claims[f"{name}{_AGAIN}{len(keys) + 1}" if keys else name] = claim
 
+    def askable(self, missing: list[str], *, assumed: bool) -> list[str]:
+        """The missing facts that a caller could supply. Of a sourced one, it could only make a claim."""
+        others = self._of_subject if assumed else self._of_subject | self._sourced.keys()
+        return [path for path in missing if path.partition("[")[0].partition(".")[0] not in others]
+
     def mismatches(
-        self, claims: dict[str, Any], truths: dict[str, Any], clock: date, warnings: list[Notice]
+        self, claims: dict[str, Any], truths: dict[str, Any], clock: date, warnings: list[Notice], *, in_order: bool
     ) -> list[ClaimMismatch]:
         found = list(self._differences(claims, truths, clock))
+        if not in_order:
+            found = [each for each in found if not self._is_reordered(each)]
         for name, source in dict.fromkeys((each.name, each.source) for each in found):
             message = f"The request's claim about {name} differs from the {_called(source)}, which was used."
             warnings.append({"code": WarningCode.CLAIM_MISMATCH, "message": message})
@@ -105,6 +114,12 @@ class Claims:
         except Refused:
             return False
 
+    def _is_reordered(self, mismatch: ClaimMismatch) -> bool:
+        if type(mismatch.claimed) not in (list, dict):
+            return False
+        read = self.readers[mismatch.name]
+        return bool(_unordered(read(mismatch.claimed, "", [])) == _unordered(read(mismatch.actual, "", [])))
+
     def _tells_the_time(self, claim: str, clock: date) -> bool:
         try:
             claimed = as_of_moment(claim)
@@ -114,6 +129,13 @@ class Claims:
         except (Refused, OverflowError):
             return False
         return abs(read - clock) <= CLOCK_TOLERANCE
+
+
+def _unordered(value: Any) -> Hashable:
+    """A typed value in which each list is only its items, and how many there are of each."""
+    if type(value) is dict:
+        return frozenset((name, _unordered(field)) for name, field in value.items())
+    return frozenset(Counter(map(_unordered, value)).items()) if type(value) in (tuple, list) else value
 
 
 def _called(source: str) -> str:

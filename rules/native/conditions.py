@@ -37,6 +37,10 @@ class ConditionDecl(Struct, frozen=True):
 def read_condition(tag: Tag) -> ConditionDecl:
     faults = len(tag.findings.errors)
     condition = replace(_shape(tag, tag.identifier(), 1), id=tag.text("id"))
+    if tag.text("from"):
+        condition = replace(condition, from_field=tag.choice("from", ("subject_id",)))
+        if condition.type != "STRING" or condition.absent is not None or condition.sensitive or condition.refers_to:
+            tag.fault("A fact with from is a STRING, and cannot be absent, sensitive or a reference.")
     read = None
     if len(tag.findings.errors) == faults:
         try:
@@ -61,6 +65,8 @@ def read_condition(tag: Tag) -> ConditionDecl:
             literal(origin, read, condition, stated, "notFound") if stated and read else None,
         )
         condition = replace(condition, source=source.name)
+        if condition.from_field:
+            tag.fault("A fact comes from the request's subject_id or from a source, not from both. Remove one.")
         if condition.absent is not None:
             tag.fault("A sourced fact cannot have absent. Say what stands for no record with <notFound>.")
     return ConditionDecl(tag.place, condition, source, read is not None)

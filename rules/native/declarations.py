@@ -78,6 +78,7 @@ class RuleDecl(Struct, frozen=True, eq=False):
     discloses: list[str] = []
     shows: list[str] = []
     restricted: bool = False
+    access: bool = False
     pack: str = ""
     """The imported pack that holds it."""
     overrides: str = ""
@@ -99,6 +100,7 @@ class EventDecl(Struct, frozen=True, eq=False):
     place: Place
     description: str = ""
     entry: bool = False
+    default: bool = False
     required: bool = False
     final: bool = False
     conditions: list[Ref] = []
@@ -196,11 +198,14 @@ def read_rule(tag: Tag, version: str, pack: str, replaced: list[RuleDecl]) -> Ru
         discloses=_names(tag, "discloses"),
         shows=_names(tag, "shows"),
         restricted=tag.flag("restricted"),
+        access=tag.flag("access") or base.access,
         pack=pack,
         overrides=base.citation,
     )
     if rule.each and triggers:
         tag.fault("A rule that runs for each person cannot trigger an event. Give the trigger a rule of its own.")
+    if rule.access and (rule.each or rule.depends or rule.when_skipped):
+        tag.fault("An access rule runs first and is never skipped, so it cannot have for, dependsOn or whenSkipped.")
     if rule.id and not re.fullmatch(r"[\w.:/()-]{1,128}", rule.id):
         tag.fault(f'"{clipped(rule.id)}" cannot be an id. Use at most 128 letters, digits and the marks - _ . : / ( ).')
     if rule.action and not rule.citation:
@@ -214,11 +219,14 @@ def read_event(tag: Tag, version: str) -> EventDecl:
     legacy, review = tag.one("legacy"), tag.one("review")
     if (policy == "legacy") != (legacy is not None):
         tag.fault('onFailure="legacy" and <legacy source="..."> go together.', "MISSING_FIELD")
+    if tag.flag("default") and not tag.flag("entry"):
+        tag.fault('Only an entry event can be the default. Add entry="true".')
     return EventDecl(
         name,
         tag.place,
         description=tag.text("description"),
         entry=tag.flag("entry"),
+        default=tag.flag("default"),
         required=tag.flag("required"),
         final=tag.flag("final"),
         conditions=_refs(tag, "conditionRef", "id"),

@@ -11,7 +11,7 @@ from rules.native.types import condition_of
 from schemas.structure import EventInfo, RuleInfo, Structure
 
 
-def describe(linked: Linked, graph: Graph) -> Structure:
+def describe(linked: Linked, graph: Graph, *, needs_event: bool) -> Structure:
     pack = linked.pack
     events = sorted(
         graph.order, key=lambda name: graph.entries.index(name) if name in graph.entries else len(graph.order)
@@ -34,6 +34,7 @@ def describe(linked: Linked, graph: Graph) -> Structure:
         imports=tuple(pack.imports),
         refusals=tuple(map(_refusal, pack.refusals)),
         last_day=None if last_day == date.max else str(last_day),
+        needs_event=needs_event,
     )
 
 
@@ -82,6 +83,7 @@ def _rule(rule: Rule) -> RuleInfo:
         pack=decl.pack,
         overrides=decl.overrides,
         revealing=any(node.secret and node.type.kind == "BOOLEAN" for node in nodes(rule.parts)),
+        access=decl.access,
     )
 
 

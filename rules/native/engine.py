@@ -12,6 +12,7 @@ from zoneinfo import ZoneInfo
 from msgspec.structs import replace
 
 from rules.native import ranges, tree
+from rules.native.access import Access, Subject, without_subject
 from rules.native.arithmetic import EXACT, cause
 from rules.native.attempt import Attempt
 from rules.native.claims import Claims
@@ -35,6 +36,7 @@ from schemas.evaluation import FIRST_READING, READING, Case, Conversion, Evaluat
 from schemas.limits import EVALUATION_STEPS
 from schemas.outside import Answer, Need
 from schemas.parts import Notice, RulesetRef
+from schemas.structure import FIRST_IS_DEFAULT
 
 _DAYS_KEPT = 2048
 _NO_CLOCK = datetime.min.replace(tzinfo=UTC)
@@ -50,7 +52,7 @@ class Engine:
     def __init__(self, files: Files, linked: Linked, graph: Graph) -> None:
         pack = linked.pack
         self.files = files
-        self.structure = describe(linked, graph)
+        self.structure = describe(linked, graph, needs_event=not (graph.has_default or FIRST_IS_DEFAULT in files))
         self.ref = RulesetRef(name=pack.name, version=pack.version, hash=pack.hash)
         self.linked = linked
         self._graph = graph
@@ -63,6 +65,8 @@ class Engine:
         self._references = References(conditions, across=True)
         self._keys = [(condition.name, condition.key) for condition in conditions if condition.key]
         self._claims = Claims(pack, self._facts)
+        subject = Subject(linked, self._facts)
+        self._subject = subject if subject.conditions else None
         self._sources = Sources(linked, self._claims.readers) if linked.sources else None
         given = [(o.decl.required, shape) for o, shape in zip(linked.outputs, self.structure.outputs, strict=True)]
         self._awarded = [shape for required, shape in given if required] or [shape for _, shape in given]
@@ -70,7 +74,7 @@ class Engine:
         spans += [refusal.rule.span for refusal in pack.refusals]
         figures = (day for table in pack.tables.values() for day in table.changes)
         self._changes = sorted({*graph.changes, *changes(spans), *figures})
-        self._eras: dict[tuple[str, int], tuple[Plan, Fast | None]] = {}
+        self._eras: dict[tuple[str, int, bool], tuple[Plan, Fast | None, Access | None]] = {}
         """Compiled when first needed. Two threads may both do so, to the same effect."""
         self._stated_start = lru_cache(_DAYS_KEPT)(partial(self._start, _NO_CLOCK))
         self._in_force = lru_cache(_DAYS_KEPT)(self._compiled)
@@ -89,11 +93,14 @@ class Engine:
         claims: Mapping[str, Any] | None = None,
         assume: bool = False,
         reading: int = READING,
+        subject: str = "",
     ) -> Case:
         warnings: list[Notice] = []
         conversions: list[Conversion] = []
         claimed: dict[str, Any] = {}
         assumed = assume and self._outside
+        if self._subject:
+            self._subject.check(subject, facts)
         if self._outside or claims:
             facts, claimed = self._claims.separate(
                 facts, claims or {}, assume, warnings if reading == FIRST_READING else None
@@ -107,11 +114,12 @@ class Engine:
         entry, moment = self._stated_start(event, as_of) if as_of else self._start(now, event, None)
         written = self._facts.read(facts, conversions, warnings if reading == FIRST_READING else None)
         self._references.check(written)
-        return Case(moment, entry, written, claimed, assumed, conversions, warnings, reading)
+        case = Case(moment, entry, written, claimed, assumed, conversions, warnings, reading)
+        return replace(case, subject=subject) if self._subject else case
 
     def _start(self, now: datetime, event: str | None, as_of: str | None) -> tuple[str, str]:
         """A case's `event` and `as_of`."""
-        entry = self._graph.entries[0] if event is None else self._entry(event)
+        entry = self._entry(event)
         day = moment = read_as_of(as_of, now, self._zone, timed=self._timed)
         if isinstance(moment, datetime):
             day, moment = moment.date(), moment.replace(microsecond=0)
@@ -134,7 +142,8 @@ class Engine:
 
     def decide_for(self, caller: Run, facts: Mapping[str, Any]) -> Evaluation:
         """For another program, on its day, within its steps, and with its reviewer's approval if it has one."""
-        case = self.validate(facts, now=_NO_CLOCK, as_of=(caller.clock if self._timed else caller.day).isoformat())
+        as_of = (caller.clock if self._timed else caller.day).isoformat()
+        case = self.validate(facts, now=_NO_CLOCK, as_of=as_of, event=self._graph.entries[0])
         result, caller.steps = self._decide(case, (), caller.approved, caller.steps)
         assert isinstance(result, Evaluation)
         return result
@@ -191,7 +200,15 @@ class Engine:
     def _attempt(
         self, case: Case, answers: Sequence[Answer], approved: bool, steps: int, ends: ranges.Ends
     ) -> tuple[Evaluation | Need, Run]:
-        plan, fast, day, clock = self._in_force(case.event, case.as_of)
+        plan, fast, access, day, clock = self._in_force(case.event, case.as_of, not case.subject)
+        if self._subject:
+            case = self._subject.bound(case)
+        if access:
+            run = Attempt(case, day, clock, steps, ends, approved, self._claims, self._sources, answers, self._keys)
+            if stopped := access.check(run):
+                run.figures = []  # or a review for a provisional figure would tell that the record exists
+                return stopped, run
+            steps = run.steps
         if fast and not case.fixed:
             run = Attempt(case, day, clock, steps, ends, approved, self._claims, self._sources, answers, self._keys)
             try:
@@ -218,18 +235,27 @@ class Engine:
         """The compiled function reads a fact or a field by subscript. Any other `KeyError` is a fault of ours."""
         return {*self.linked.pack.conditions, *(node.name for node in self._nodes() if isinstance(node, tree.Field))}
 
-    def _compiled(self, event: str, as_of: str) -> tuple[Plan, Fast | None, date, date]:
+    def _compiled(self, event: str, as_of: str, anonymous: bool) -> tuple[Plan, Fast | None, Access | None, date, date]:
         day = date.fromisoformat(as_of[:10])
-        era = (event, bisect_right(self._changes, day))
+        anonymous = anonymous and self._subject is not None
+        era = (event, bisect_right(self._changes, day), anonymous)
         if era not in self._eras:
             plan = self._graph.plan(self._entry(event), day)
             if not plan:
                 raise self._not_in_force(event, day)
-            self._eras[era] = plan, compile_plan(self.linked, plan, day)
+            plan = without_subject(plan, self._graph) if anonymous else plan
+            is_guarded = any(rule.decl.access for stop in plan for rule in stop.rules)
+            access = Access(self.linked, self._graph, plan) if is_guarded else None
+            self._eras[era] = plan, compile_plan(self.linked, plan, day), access
         return *self._eras[era], day, datetime.fromisoformat(as_of) if self._timed else day
 
-    def _entry(self, event: str) -> str:
+    def _entry(self, event: str | None) -> str:
         entries = self._graph.entries
+        if event is None:
+            if self.structure.needs_event:
+                message = f"event is missing, and {self.ref['name']} has no default. Use one of: {', '.join(entries)}."
+                raise Refused(ReasonCode.UNKNOWN_EVENT, message)
+            return entries[0]
         if event not in entries:
             close = nearest(event, entries)
             message = f'event: {self.ref["name"]} has no entry event "{clipped(event)}". '

@@ -51,6 +51,9 @@ class Graph:
         self._declared = {name: linked.bound(event.conditions) for name, event in self.events.items()}
         self.order = self._sort()
         self.entries = [name for name, event in self.events.items() if event.entry] or self._default_entry()
+        self.entries.sort(key=lambda name: not self.events[name].default)
+        self.has_default = len(self.entries) < 2 or self.events[self.entries[0]].default
+        """If so, it is the first of `entries`."""
         self.after: dict[str, set[str]] = {}
         """The events that can follow each."""
         for name in reversed(self.order):
@@ -63,6 +66,7 @@ class Graph:
         self._check_shape()
         self._check_priorities()
         self._check_order()
+        self._check_access()
         self._plans: dict[str, list[Plan]] = {}
         size = len(self.events) + sum(1 + len(rule.inputs) for rules in self.rules.values() for rule in rules)
         if len(self.entries) * len(self.changes) * size > MAX_WORK:
@@ -86,6 +90,18 @@ class Graph:
         names = [*self._declared[event], *(name for rule in rules for name in rule.inputs)]
         if event in self._linked.legacy:
             names += self._linked.legacy[event].inputs
+        return self._with_parameters(names)
+
+    def inputs(self, rules: Iterable[Rule]) -> list[str]:
+        """The facts that these rules alone need."""
+        return self._with_parameters([name for rule in rules for name in rule.inputs])
+
+    def is_waivable(self, rule: Rule) -> bool:
+        """Whether it is an access rule that does not apply to a request with no subject."""
+        conditions = (self._linked.pack.conditions[name].condition for name in self.inputs([rule]))
+        return rule.decl.access and {each.optional for each in conditions if each.from_field} == {True}
+
+    def _with_parameters(self, names: list[str]) -> list[str]:
         bound: dict[str, None] = {}
         pending = [(name, False) for name in reversed(names)]
         seen = set()
@@ -153,6 +169,8 @@ class Graph:
                         message = f"The edge from {name} to {target} jumps past the required event {passed}."
                         self._error(place, "REQUIRED_EVENT_BYPASSED", message)
                         self._required.pop(passed, None)
+        for name in [name for name in self.entries if self.events[name].default][1:]:
+            self._error(self.events[name].place, "DUPLICATE_ID", f"{self.entries[0]} is already the default event.")
         rules = self._linked.rules.values()
         if not any(rule.decides or (rule.decl.action and not rule.results) for rule in rules):
             self._error(self._linked.pack.place, "NO_DECISION", "No rule gives `eligible` for the case as a whole.")
@@ -184,6 +202,29 @@ class Graph:
                         message = f"{other.id} must run before {rule.decl.id}: at an earlier event, or at the same "
                         self._error(ref.place, "DEPENDENCY_ORDER", f"{message}one with a lower priority number.")
 
+    def _check_access(self) -> None:
+        linked = self._linked
+        rules = (*linked.rules.values(), *linked.reviews.values())
+        relied_on = {ref.name for rule in rules for ref in rule.decl.depends}
+        for rule in (rule for rule in rules if rule.decl.access):
+            decl = rule.decl
+            if not rule.decides and not (decl.action and not decl.action.statements):
+                self._error(decl.place, "NO_DECISION", f"{decl.id} is an access rule, so it must give `eligible`.")
+            if self.is_waivable(rule) and (decl.triggers or decl.id in relied_on):
+                message = f"{decl.id} does not run without a subject, so no event or rule can depend on it."
+                self._error(decl.place, "UNCERTAIN_RESULT", message)
+
+    def _check_access_is_certain(self, plan: Plan) -> None:
+        """Access rules run before those that lead to their event, so that must be sure to be reached."""
+        certain = {plan[0].event.name}
+        for stop in plan:
+            for rule in stop.rules:
+                if stop.event.name in certain:
+                    certain.update(() if rule.when else rule.decl.triggers)
+                elif rule.decl.access:
+                    message = f"{rule.decl.id} is an access rule, but {stop.event.name} may not be reached from "
+                    self._error(rule.decl.place, "UNCERTAIN_RESULT", f"{message}{plan[0].event.name}. Apply it there.")
+
     def _plan(self, entry: str, day: date) -> Plan:
         in_force = {name: [rule for rule in self.rules[name] if rule.decl.span.holds(day)] for name in self.order}
         reached = {entry}
@@ -204,6 +245,7 @@ class Graph:
                 message = f"{name} has rules in force{when}, but no rule in force leads to it."
                 self._error(in_force[name][0].decl.place, "DATE_GAP", message)
         self._check_certainty(plan, when)
+        self._check_access_is_certain(plan)
         return plan
 
     def _has_own_way(self, event: str, in_force: dict[str, list[Rule]]) -> bool:

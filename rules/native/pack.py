@@ -120,6 +120,8 @@ class Pack:
             self._give_up(tag, f"The pack there is no sound program named {name}.")
         elif pack.server_clock or any(decl.source for decl in pack.conditions.values()):
             self._give_up(tag, f"{name} reads a source or the server's clock, so it cannot be called. Import it.")
+        elif any(rule.access for rule in pack.rules) or any(c.condition.from_field for c in pack.conditions.values()):
+            self._give_up(tag, f"{name} checks who is asking, so it cannot be called. Import it.")
 
     def _wanted(self, tag: Tag, trail: tuple[str, ...]) -> str | None:
         """The name of the pack that an import or a call asks for, if that can be had."""

@@ -67,6 +67,10 @@ class Fetch:
         stated = sourced & case.facts.keys() if reviewed or case.assumed else set()
         self.stated = {name: sources.readers[name](case.facts[name], name, []) for name in stated}
         self.fetched: dict[str, Any] = {}
+        self.not_found: list[str] = []
+        """The sources that had no record, where the pack states nothing in its place."""
+        self.unanswered: list[str] = []
+        """The facts whose source failed, in a case that a reviewer has approved."""
         self.settled = set(sourced if case.assumed else stated)
         run.facts = {name: value for name, value in run.facts.items() if name in stated or name not in sourced}
 
@@ -77,8 +81,11 @@ class Fetch:
         if key := self._linked.pack.conditions[name].condition.key:
             self._run.index(name, key)
 
-    def bind(self, stop: Stop, denied: bool) -> Need | Halt | None:
-        """Facts whose parameters are other sourced facts wait for a later round, within the same budget."""
+    def bind(self, stop: Stop, denied: bool, for_access: bool = False) -> Need | Halt | None:
+        """Facts whose parameters are other sourced facts wait for a later round, within the same budget.
+
+        The facts of an access rule are never skipped, and no legacy system's outcome stands in for them.
+        """
         spent_ms = 0
         sources = self._linked.sources
         pending = [name for name in stop.conditions if name in sources and name not in self.settled]
@@ -96,8 +103,8 @@ class Fetch:
                 return need
             spent_ms += self._spent_on(calls.values())
             self.settled.update(ready)
-            failures = {name: why for name, call in calls.items() if (why := self._take(name, call))}
-            if failures and (halt := self._fall_back(stop, failures, calls, denied)):
+            failures = {name: why for name, call in calls.items() if (why := self._take(name, call, for_access))}
+            if failures and (halt := self._fall_back(stop, failures, calls, denied, for_access)):
                 return halt
         return None
 
@@ -140,13 +147,18 @@ class Fetch:
         if notice not in self._run.warnings:
             self._run.warnings.append(notice)
 
-    def _take(self, name: str, call: SourceCall) -> str | None:
+    def _take(self, name: str, call: SourceCall, for_access: bool) -> str | None:
         """Set the fact from its answer, or say how the source failed."""
         answer, decl = self._answer(call), self._linked.sources[name].decl
         assert answer is not None
         self._frame.doubts.pop(name, None)
+        is_null = answer.status == "ok" and answer.fields.get(decl.field, "") is None
+        if for_access and is_null:  # a record that is nobody's: a failure would tell that it exists
+            self.not_found.append(call.source)
+            return None
         if answer.status == "not_found":
             if decl.not_found is None:
+                self.not_found.append(call.source)
                 self._warn(WarningCode.SOURCE_NOT_FOUND, f"The source {call.source} has no such record.")
             else:
                 self._set(name, decl.not_found)
@@ -159,11 +171,11 @@ class Fetch:
         return None
 
     def _fall_back(
-        self, stop: Stop, failures: dict[str, str], calls: dict[str, SourceCall], denied: bool
+        self, stop: Stop, failures: dict[str, str], calls: dict[str, SourceCall], denied: bool, for_access: bool
     ) -> Need | Halt | None:
         event, policy = stop.event, stop.event.on_failure
         what = f"At {event.name}, the source {' and '.join(dict.fromkeys(failures.values()))}"
-        if policy == "skip":
+        if policy == "skip" and not for_access:
             self._frame.skipped.update(failures)
             self._warn(WarningCode.CHECK_SKIPPED, f"{what}, so the check of {', '.join(failures)} was skipped.")
             return None
@@ -179,15 +191,16 @@ class Fetch:
             if (answer := self._answer(call)) is None:
                 return self._need(stop, [call])
             result = self._legacy(answer, list(failures)) if answer.status == "ok" else False
-            if result:
+            if result is True or (result and not for_access):
                 self._warn(WarningCode.LEGACY_FALLBACK, f"{what}, so the legacy system {call.source} answered.")
                 return result if isinstance(result, Halt) and not denied else None
             policy = event.on_legacy_failure
             what += f", and the legacy system {call.source} {_FAILURES.get(answer.status, _FAILURES['invalid'])}"
-        if policy == "dead-letter":
+        if policy != "review":
             raise Refused(ReasonCode.SOURCE_UNAVAILABLE, f"{what}. Replay the request when the source is mended.")
         self._warn(WarningCode.SOURCE_FAILED, f"{what}, so the case went to review.")
         why = tuple(of_rule(rule.ground)[0] for rule in stop.rules if failures.keys() & rule.inputs)
+        self.unanswered += failures
         return None if self._reviewed else Halt("needs_review", review_reason=f"{what}.", why=why)
 
     def _legacy(self, answer: Answer, names: list[str]) -> Halt | bool:

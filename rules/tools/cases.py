@@ -20,6 +20,7 @@ class Example(msgspec.Struct, frozen=True, omit_defaults=True, kw_only=True):
     id: str | int = ""
     as_of: str | None = None
     event: str | None = None
+    subject_id: str = ""
     locale: str = "en"
     facts: dict[str, Any] = {}
     claims: dict[str, Any] = {}
@@ -47,7 +48,13 @@ def read_example(line: bytes) -> Example:
 def decide(program: Program, example: Example, now: datetime) -> Evaluation:
     """The decision, with sourced facts and the clock taken from the case. Raises `Refused`."""
     case = program.validate(
-        example.facts, now=now, as_of=example.as_of, event=example.event, claims=example.claims, assume=True
+        example.facts,
+        now=now,
+        as_of=example.as_of,
+        event=example.event,
+        claims=example.claims,
+        assume=True,
+        subject=example.subject_id,
     )
     result = program.evaluate(msgspec.structs.replace(case, locale=example.locale), verdict=example.verdict)
     if isinstance(result, Need):

@@ -175,7 +175,7 @@ class _Run:
             return
         base = replace(base, as_of=case.as_of, facts=case.facts, claims={})
         ids = ids_in(self._program.structure.conditions, case.facts)
-        for condition in self._program.structure.conditions:
+        for condition in (each for each in self._program.structure.conditions if not each.from_field):
             missing = Probe("valid", "missing", None, True)
             for probe in (missing, *probes(condition, case.facts.get(condition.name), case.as_of, ids)):
                 self.generated[probe.kind] += 1
@@ -212,10 +212,12 @@ class _Run:
         """With no case to start from: usual values, on the first likely day on which the rules decide."""
         structure = self._program.structure
         days = sorted({rule.effective for rule in structure.rules.values() if rule.effective}, reverse=True)
+        conditions = [each for each in structure.conditions if not each.from_field]
+        event = structure.events[0].name if structure.needs_event else None
         examples = []
         for day in (*days, self._now.date().isoformat(), *filter(None, [structure.last_day])):
-            facts: dict[str, Any] = {condition.name: typical(condition, day) for condition in structure.conditions}
-            examples.append(Example(as_of=day, facts=facts, expected={}))
+            facts: dict[str, Any] = {condition.name: typical(condition, day) for condition in conditions}
+            examples.append(Example(as_of=day, event=event, facts=facts, expected={}))
         return next((each for each in examples if not isinstance(self._decide(each), Refused)), examples[0])
 
 

@@ -98,7 +98,7 @@ def extractable(structure: Structure) -> dict[str, Condition]:
     return {
         fact.name: fact
         for fact in structure.conditions
-        if fact.source is None and fact.type not in ("RECORD", "LIST") and not fact.multiple
+        if not (fact.source or fact.from_field) and fact.type not in ("RECORD", "LIST") and not fact.multiple
     }
 
 

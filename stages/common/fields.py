@@ -85,6 +85,7 @@ def read_request(request: dict[str, Any], request_hash: str, channel: Channel) -
         review=review,
         supersedes=name(get("supersedes"), "supersedes") or None,
         warnings=warnings,
+        subject_id=name(get("subject_id"), "subject_id"),
     )
     if "period" in request or "amends" in request or "changes" in request:
         parsed = _over_time(request, parsed, bool(program), has_facts=bool(facts))
@@ -92,7 +93,7 @@ def read_request(request: dict[str, Any], request_hash: str, channel: Channel) -
         raise _invalid("supersedes names this request itself. Give the follow-up a new request_id.")
     if review is not None:
         trace = resolution_trace_id(review.resolves)
-    return Identity(trace, request_hash, request_id, tenant, program, name(get("subject_id"), "subject_id")), parsed
+    return Identity(trace, request_hash, request_id, tenant, program, parsed.subject_id), parsed
 
 
 def _over_time(request: Mapping[str, Any], parsed: Parsed, has_program: bool, *, has_facts: bool) -> Parsed:

@@ -40,6 +40,8 @@ class Explainer:
         clauses = book.explain(
             evaluation, case.as_of, warnings=case.warnings, denied=denied, max_questions=settings.max_questions
         )
+        if evaluation.access_denied:
+            return replace(envelope, enriched=_fixed(clauses[0][1], settings))
         rule_ids = () if denied else _weightiest_first(evaluation)
         on = date.fromisoformat(case.as_of[:10])
         query = Query("", identity.tenant, book.language, on, ruleset["name"], rule_ids, ruleset["hash"])
@@ -98,6 +100,12 @@ class Explainer:
         reply, said = _draft(envelope, settings, book, clauses, hits)
         program = self._library.catalog.pinned(envelope.validated.ruleset["hash"])
         return credited(reply, (program,), map(_PASSAGE, hits)), said
+
+
+def _fixed(text: str, settings: DialogueSettings) -> Enriched:
+    """A reply with no passage, which no model rewords."""
+    timeouts = {"tool_timeout_ms": settings.tool_timeout_ms, "turn_timeout_ms": settings.turn_timeout_ms}
+    return replace(Enriched(text, required=[text], kb_tool_called=False), **timeouts)
 
 
 def _weightiest_first(evaluation: Evaluation) -> tuple[str, ...]:

@@ -209,6 +209,8 @@ def _facts(trace: Trace, structure: Structure | None) -> list[Fact]:
         elif name in given:
             by_reviewer = name in corrected or (condition is not None and condition.id in corrected)
             facts.append(Fact(name, given[name], "reviewer" if by_reviewer else "request"))
+        elif condition and condition.from_field and trace.validated.case and trace.validated.case.subject:
+            facts.append(Fact(name, trace.validated.case.subject, condition.from_field))
         elif name in assumed:
             facts.append(Fact(name, assumed[name], "assumed"))
         else:

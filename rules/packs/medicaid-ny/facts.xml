@@ -1,6 +1,6 @@
 <?xml version="1.0" encoding="UTF-8"?>
 <!-- The results in cases.jsonl were computed by policyengine-us 2.145.7. Those in cases-edges.jsonl are model-labelled. -->
-<ruleSet name="medicaid-ny" version="2.0.0" title="New York MAGI Medicaid" timezone="America/New_York">
+<ruleSet name="medicaid-ny" version="2.1.0" title="New York MAGI Medicaid" timezone="America/New_York">
   <description>
     Decides whether a person in New York is within the income limit of a MAGI Medicaid category: infant (223% of the
     poverty guideline), child (154%), pregnant (223%), parent (138%), young adult living with a parent (155%) or adult

@@ -2,7 +2,7 @@
 <!-- The groups are functions of one rule, so that the list of rules that decided, which restricted auditors see, does not
      tell who is pregnant or has Medicare. -->
 <ruleSet>
-  <event name="ApplicationSubmitted" entry="true" description="A person applies."/>
+  <event name="ApplicationSubmitted" entry="true" default="true" description="A person applies."/>
   <event name="RenewalSubmitted" entry="true" description="A person renews, under the same tests."/>
   <event name="FinalEligibilityDecision" final="true" description="From 2027, a reviewer checks the adult group's work requirement.">
     <review id="MA-WORK-REVIEW" citation="42 U.S.C. 1396a(xx); 42 CFR 435.551 to 435.556" when="work_requirement" showOutputs="true">

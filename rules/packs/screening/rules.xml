@@ -1,7 +1,7 @@
 <?xml version="1.0" encoding="UTF-8"?>
 <!-- Puts one description of a family into each program's terms. The programs decide; nothing here repeats their rules. -->
 <ruleSet>
-  <program name="snap" pack="snap-us" version="1.0.0" hash="sha256:5e4dda83b5c897ff"/>
+  <program name="snap" pack="snap-us" version="1.1.0" hash="sha256:ce2026852d04c998"/>
   <program name="medicaid" pack="medicaid-magi" version="1.0.0" hash="sha256:509b02c4819c5836"/>
 
   <event name="ScreeningRequested" entry="true" description="A family asks what it may qualify for.">

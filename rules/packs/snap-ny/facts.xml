@@ -1,5 +1,5 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<ruleSet name="snap-ny" version="2.0.0" title="New York SNAP" timezone="America/New_York">
+<ruleSet name="snap-ny" version="2.1.0" title="New York SNAP" timezone="America/New_York">
   <description>
     Decides whether a New York household passes the financial tests for SNAP, and its monthly benefit. A household
     passes if its gross income is within the limit for its kind (130%, 150% or 200% of the poverty guideline), or if it

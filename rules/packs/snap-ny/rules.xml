@@ -1,6 +1,6 @@
 <?xml version="1.0" encoding="UTF-8"?>
 <ruleSet>
-  <event name="ApplicationSubmitted" entry="true" description="A household applies. Its income is worked out."/>
+  <event name="ApplicationSubmitted" entry="true" default="true" description="A household applies. Its income is worked out."/>
   <event name="RecertificationSubmitted" entry="true" description="A household renews, under the same tests."/>
   <event name="IncomeCalculated" required="true" description="Income and assets are held against the limits."/>
   <event name="FinalEligibilityDecision" final="true" description="The benefit is worked out."/>

@@ -1,5 +1,5 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<ruleSet name="snap-us" version="1.0.0" title="SNAP" timezone="America/New_York">
+<ruleSet name="snap-us" version="1.1.0" title="SNAP" timezone="America/New_York">
   <description>
     Decides SNAP for a household in the 50 states or DC, person by person: who counts as a member, whose income counts,
     the deductions, the financial tests and the monthly benefit. The request lists the people who live together and buy

@@ -1,7 +1,7 @@
 <?xml version="1.0" encoding="UTF-8"?>
 <!-- Who counts as a member. Each test applies only to those whom it concerns, who fail it unless an exception holds. -->
 <ruleSet>
-  <event name="ApplicationSubmitted" entry="true" description="A household applies. Each member is tested."/>
+  <event name="ApplicationSubmitted" entry="true" default="true" description="A household applies. Each member is tested."/>
   <event name="RecertificationSubmitted" entry="true" description="A household renews, under the same tests."/>
 
   <constant name="adult_age" type="INTEGER" citation="7 CFR 273.4(a)(6)(ii)(J), 273.5(b)(1), 273.9(c)(7), 273.24(c)(1)">18</constant>

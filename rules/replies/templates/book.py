@@ -73,6 +73,8 @@ class Phrasebook:
         max_questions: int = 3,
     ) -> list[Clause]:
         """The verdict first, the warnings and notices last. `denied` says that a reviewer decided, not the rules."""
+        if evaluation.access_denied:
+            return [("verdict", self.phrases["no_access"].head)]
         values = Values(self._words, as_of, {})
         clauses: list[Clause] = [("verdict", self._verdicts[evaluation.outcome].fill(values))]
         if denied:

@@ -28,6 +28,7 @@ def case_of(program: Program, parsed: Parsed, now: datetime, assume: bool = Fals
         claims=loads(parsed.claims),
         assume=assume,
         reading=reading,
+        subject=parsed.subject_id,
     )
     is_worded = parsed.locale != case.locale and reading > FIRST_READING and program.structure.dialect == "cer"
     return replace(case, locale=parsed.locale) if is_worded else case

@@ -7,6 +7,7 @@ import pytest
 from rules import loader, native
 from schemas import jsonio
 from schemas.errors import Refused
+from schemas.structure import FIRST_IS_DEFAULT
 from tests.support.native import NOW, ROOT, TABLE, pack, rule
 
 TRUE = rule("true")
@@ -138,6 +139,7 @@ def test_the_manual_explains_every_code():
 def test_a_mutated_pack_gives_findings_or_decisions_and_never_a_traceback(folder):
     given = jsonio.loads((loader.SHIPPED / (ROOT / folder).name / "cases.jsonl").read_bytes().splitlines()[0])
     files = {path: data for path, data in loader.read_pack(ROOT / folder).items() if path.endswith(".xml")}
+    files[FIRST_IS_DEFAULT] = b""
     words = re.split(rb'((?<==")[^"]*(?=")|(?<=[ >(])[\w%.-]+(?=[ \n()<]))', files["rules.xml"])
     junk = [b"", b"9" * 99, b"(", b"/ 0", b"[]", b"LIST", b"0001-01-01", b"9999-12-31", "²İ".encode()] * 10
     rng, ran = random.Random(1), 0

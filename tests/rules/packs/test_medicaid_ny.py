@@ -5,9 +5,11 @@ import pytest
 
 import decisis
 from decisis.operations.rollout.shipped import FIRST_RELEASE
+from rules import loader
 from rules.tools.testing import run_tests
 from schemas import jsonio
-from tests.support.families import evaluate, load, magi_family
+from schemas.structure import FIRST_IS_DEFAULT
+from tests.support.families import evaluate, magi_family
 from tests.support.native import NOW, comparisons
 from tests.support.snap import shipped
 
@@ -26,7 +28,7 @@ def test_every_written_case_passes():
 
 
 def test_the_released_pack_loads_under_its_hash_and_the_new_one_keeps_its_results():
-    released = load(Path(__file__).parent / "released/medicaid-ny")
+    released = loader.load(loader.read_pack(Path(__file__).parent / "released/medicaid-ny") | {FIRST_IS_DEFAULT: b""})
     assert released.ref["hash"] == FIRST_RELEASE["medicaid-ny"]
     assert evaluate(released, ADULT | {"pregnant": True, "monthly_magi": 3400}).outcome == "ineligible"
     for case in map(jsonio.loads, shipped("medicaid-ny").files["cases.jsonl"].splitlines()):

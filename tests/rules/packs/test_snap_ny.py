@@ -5,6 +5,7 @@ import pytest
 from decisis.operations.rollout.shipped import FIRST_RELEASE
 from rules import loader
 from schemas import jsonio
+from schemas.structure import FIRST_IS_DEFAULT
 from tests.support.replies import HOUSEHOLD, Replier, snap
 from tests.support.snap import adult, child, decide, evaluate, income, shipped
 
@@ -34,7 +35,7 @@ def test_both_packs_give_new_yorks_fy2027_allowances_as_firm_figures(region, hea
 
 
 def test_the_released_pack_loads_under_its_hash_and_the_new_one_keeps_its_results():
-    released = loader.load(loader.read_pack(Path(__file__).parent / "released/snap-ny"))
+    released = loader.load(loader.read_pack(Path(__file__).parent / "released/snap-ny") | {FIRST_IS_DEFAULT: b""})
     assert released.ref["hash"] == FIRST_RELEASE["snap-ny"]
     assert evaluate(released, HOUSEHOLD, "2026-10-01").outputs["utility_allowance"] == "1062"
     for case in map(jsonio.loads, shipped("snap-ny").files["cases.jsonl"].splitlines()):
