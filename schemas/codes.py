@@ -87,3 +87,5 @@ class WarningCode(Code):
     """A Cúram display rule had no value, so the explanation lacks its line. The decision stands."""
     INTERRUPTION_IGNORED = auto()
     """An entry of `interrupted_segments` was blank or malformed; the reply went on without it."""
+    LANGUAGE_UNAVAILABLE = auto()
+    """The reply, or part of it, is not in the language that was asked for. The message names the one used."""

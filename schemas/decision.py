@@ -14,6 +14,7 @@ from schemas.parts import (
     Outcome,
     Payment,
     Period,
+    PrimaryReason,
     Reason,
     RulesetRef,
     Segment,
@@ -86,6 +87,8 @@ class Decision(_Message):
     ruleset: RulesetRef | None
     """Null for an open question."""
     reasons: list[Reason]
+    primary_reason: PrimaryReason | None = None
+    """Null unless the outcome is `ineligible`."""
     citations: list[Citation]
     segments: list[Segment]
     """The reply. Joined with nothing between them, they give its text."""

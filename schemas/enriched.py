@@ -4,12 +4,15 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from schemas.codes import WarningCode
 from schemas.dialogue import TOOL_TIMEOUT_MS, TURN_TIMEOUT_MS
 from schemas.model import ModelCall
-from schemas.parts import Citation
+from schemas.parts import Citation, Notice
 
 SEARCH = "search_knowledge"
 TRY_RULES = "try_rules"
+
+_LANGUAGES = {"en": "English", "es": "Spanish", "zh": "Chinese"}
 
 
 class ToolCall(Struct, frozen=True, omit_defaults=True):
@@ -20,6 +23,18 @@ class ToolCall(Struct, frozen=True, omit_defaults=True):
     arguments: dict[str, Any] = {}
     result: str = ""
     elapsed_ms: int = 0
+
+
+def other_language(asked: str, used: str, *, in_part: bool = False) -> list[Notice]:
+    """The warning of a reply that is not in the language asked for, or none."""
+    if asked == used:
+        return []
+    name = f"{_LANGUAGES[used]} ({used})" if used in _LANGUAGES else used
+    if in_part:
+        message = f"The translation into {asked} is not complete, so part of the reply may be in {name}."
+    else:
+        message = f"There is no wording in the language {asked}, so the reply is in {name}."
+    return [{"code": WarningCode.LANGUAGE_UNAVAILABLE, "message": message}]
 
 
 class Primary(Struct, frozen=True):
@@ -64,6 +79,7 @@ class Enriched(Struct, frozen=True, omit_defaults=True):
     """For an open question, the day whose passages answered it."""
     primary: Primary | None = None
     """Where it is absent, a denial's first reason is the primary one."""
+    warnings: list[Notice] = []
 
     def report(self) -> dict[str, Any]:
         """This stage's fields of the public decision's `trace`. Arguments, prompts and times are left to the audit."""

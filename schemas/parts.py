@@ -69,6 +69,13 @@ class Reason(TypedDict):
     comparisons: NotRequired[list[Comparison]]
 
 
+class PrimaryReason(Reason):
+    """The one of a denial's reasons that mattered most. If no rule denied the case, it has only a `code`."""
+
+    code: str
+    """The pack's name for it, or else the rule's id; `reviewer` for a reviewer's denial; otherwise `unstated`."""
+
+
 class Assumption(TypedDict):
     """A fact that the request left out, and the value that the pack declares for its absence."""
 

@@ -9,7 +9,7 @@ import msgspec
 from schemas.envelope import Envelope, Origin, Refusal
 from schemas.metadata import metadata_in
 from schemas.parsed import Identity
-from schemas.parts import Citation
+from schemas.parts import Citation, PrimaryReason
 from schemas.strict_json import text_of
 from schemas.trace import Letter, Record, Trace
 from schemas.version import ENGINE_VERSION
@@ -81,9 +81,10 @@ def decision(who: Identity | Record, trace: Trace, decided_ms: int) -> Result:
         "assumed": evaluation.assumed,
         "review_reason": evaluation.review_reason,
         "denial_reason": trace.guarded.denial_reason,
-        "warnings": [*trace.warnings, *(case.warnings if case else ()), *evaluation.warnings],
+        "warnings": [*trace.warnings, *(case.warnings if case else ()), *evaluation.warnings, *trace.enriched.warnings],
         "ruleset": trace.validated.ruleset,
         "reasons": evaluation.reasons,
+        "primary_reason": _primary_reason(trace) if evaluation.outcome == "ineligible" else None,
         "citations": _citations(trace),
         "segments": trace.segmented.segments,
         "trace": trace.enriched.report() | trace.guarded.report() | trace.segmented.report(),
@@ -134,6 +135,16 @@ def result_of(record: Record) -> Result:
     if record.kind == "decision":
         return decision_of(record)
     return rejection(record, msgspec.json.decode(record.body, type=Letter), record.recorded_ms)
+
+
+def _primary_reason(trace: Trace) -> PrimaryReason:
+    """The view `eligibility_traces` works it out in the same way."""
+    reasons, primary = trace.evaluated.evaluation.reasons, trace.enriched.primary
+    by_reviewer = trace.review is not None and trace.review.verdict == "deny"
+    if by_reviewer or not reasons:
+        return {"code": "reviewer" if by_reviewer else "unstated", "rule_id": "", "version": "", "citation": ""}
+    reason = reasons[primary.place if primary else 0]
+    return {"code": primary.code if primary else reason["rule_id"], **reason}
 
 
 def _citations(trace: Trace) -> list[Citation]:

@@ -2,9 +2,10 @@
 
 import atexit
 import gc
+from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -12,6 +13,11 @@ from decisis.cli.options import STANDARD, DefaultProgram, JsonFlag, OwnColumns, 
 from decisis.cli.output import note
 from decisis.cli.results import print_results
 from decisis.operations.access import local_actor
+from schemas.errors import UsageError
+from schemas.results import Result
+
+if TYPE_CHECKING:
+    from decisis.operations.local import Decided
 
 
 def decide(
@@ -19,9 +25,13 @@ def decide(
     program: DefaultProgram = None,
     metadata: OwnColumns = None,
     rules: RulesOption = None,
-    assume: Annotated[
-        bool, typer.Option("--assume", help="A what-if: take sourced facts and the clock from the input.")
-    ] = False,
+    assume: Annotated[bool, typer.Option("--assume", help="Take sourced facts and the clock from the input.")] = False,
+    what_if: Annotated[
+        str | None,
+        typer.Option(
+            "--what-if", metavar="FACT", help="Find the nearest value of this fact at which the outcome changes."
+        ),
+    ] = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Decide requests here, with no services, and store nothing. Exit 1 if any was rejected."""
@@ -29,8 +39,25 @@ def decide(
     from decisis.operations import local
 
     atexit.register(gc.freeze)  # nothing is left open, so the last collections would only delay the exit
-    results = local.decide(local_actor(), read_values(file, program, metadata or ()), rules or (), assume)
+    actor, values = local_actor(), read_values(file, program, metadata or ())
+    if what_if is None:
+        results = local.decide(actor, values, rules or (), assume)
+    else:
+        results = _explored(local.decide_in_full(actor, values, rules or (), assume), what_if)
     if (first := next(results, None)) is None:
         note(f"{'Standard input' if file == STANDARD else file} holds no requests, so nothing was decided.")
     else:
         print_results(chain([first], results), as_json)
+
+
+def _explored(decided: Iterable["Decided"], fact: str) -> Iterator[Result]:
+    from decisis.operations.what_if import what_if
+
+    for each in decided:
+        if each.trace is None:
+            yield each.result
+            continue
+        try:
+            yield each.result | {"what_if": what_if(local_actor(), each, fact)}
+        except UsageError as error:
+            raise UsageError(f"--what-if, for the request {each.result['request_id']}: {error}") from None

@@ -8,7 +8,7 @@ import typer
 
 from decisis.cli.output import console, count, plain, print_json
 from schemas.jsonio import as_text
-from schemas.parts import Assumption, Reason
+from schemas.parts import Assumption, PrimaryReason, Reason
 from schemas.results import Result
 
 if TYPE_CHECKING:
@@ -31,6 +31,10 @@ def print_results(results: Iterable[Result], as_json: bool) -> None:
         rejected |= result["outcome"] == "rejected"
         if screen:
             screen.print(panel(result))
+            if "what_if" in result:
+                from decisis.cli.what_if import what_if_lines
+
+                screen.print("\n".join(what_if_lines(result["what_if"])), soft_wrap=True)
         else:
             print_json(result)
     sys.stdout.flush()
@@ -111,6 +115,7 @@ def _rows(result: Result) -> list[_Row]:
         ("missing", result["missing"]),
         ("review", result["review_reason"] or ""),
         ("denied", result["denial_reason"] or ""),
+        ("why not", _primary(result.get("primary_reason"))),
         ("reasons", "\n".join(_reasons(result["reasons"]))),
         ("warnings", "\n".join(f"{w['code']}: {w['message']}" for w in result["warnings"])),
         ("reply", "".join(segment["text"] for segment in result["segments"])),
@@ -118,6 +123,13 @@ def _rows(result: Result) -> list[_Row]:
         metadata,
         ("trace", result["trace_id"]),
     ]
+
+
+def _primary(reason: PrimaryReason | None) -> str:
+    if reason is None or not reason["rule_id"]:
+        return ""
+    whose = f" for {reason['subject']}" if "subject" in reason else ""
+    return reason["code"] + (f", by {reason['rule_id']}" if reason["code"] != reason["rule_id"] else "") + whose
 
 
 def _is_records(value: Any) -> bool:

@@ -1,8 +1,8 @@
 <?xml version="1.0" encoding="UTF-8"?>
 <!-- Puts one description of a family into each program's terms. The programs decide; nothing here repeats their rules. -->
 <ruleSet>
-  <program name="snap" pack="snap-us" version="1.1.0" hash="sha256:ce2026852d04c998"/>
-  <program name="medicaid" pack="medicaid-magi" version="1.0.0" hash="sha256:509b02c4819c5836"/>
+  <program name="snap" pack="snap-us" version="1.1.0" hash="sha256:4e948e9cee472648"/>
+  <program name="medicaid" pack="medicaid-magi" version="1.0.0" hash="sha256:3acb0e92236f2fce"/>
 
   <event name="ScreeningRequested" entry="true" description="A family asks what it may qualify for.">
     <review id="SCREEN-REVIEW" citation="7 CFR 273.2(f); 42 CFR 435.945" when="to_confirm" showOutputs="true">
