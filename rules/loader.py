@@ -12,6 +12,7 @@ from rules.program import Coverage, Files, Finding, PackError, Program, Report
 from rules.replies import passages, templates
 from schemas.errors import UsageError
 from schemas.limits import RULE_FILE_BYTES
+from schemas.tables import is_table_file
 from schemas.unicode import normalize
 
 __all__ = ["SHIPPED", "check", "find_packs", "load", "program_name", "read_pack"]
@@ -135,10 +136,11 @@ def _belongs(path: str) -> bool:
         is_rule_file(path)
         or path == _CER_MANIFEST
         or path.startswith(TEXT_FOLDERS)
-        or (path.startswith(TABLES) and name.lower().endswith(".csv"))
+        or (path.startswith(TABLES) and is_table_file(name))
         or name.endswith(".properties")
         or name.lower().endswith(".ctx")
         or (name.lower().endswith(".csv") and "rates" in PurePosixPath(path).parent.parts)
+        or (path.startswith("rates/") and is_table_file(name))
         or (path.startswith("cases") and path == name and name.endswith(".jsonl"))
     )
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from decisis.cli.options import STANDARD, DefaultProgram, JsonFlag, OwnColumns, RulesOption
+from decisis.cli.options import STANDARD, DateOrderOption, DefaultProgram, JsonFlag, OwnColumns, RulesOption
 from decisis.cli.output import note
 from decisis.cli.results import print_results
 from decisis.operations.access import local_actor
@@ -21,9 +21,10 @@ if TYPE_CHECKING:
 
 
 def decide(
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="JSON, JSON Lines or CSV; - for standard input.")],
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="JSON, JSON Lines, CSV or .xlsx; - for standard input.")],
     program: DefaultProgram = None,
     metadata: OwnColumns = None,
+    date_order: DateOrderOption = None,
     rules: RulesOption = None,
     assume: Annotated[bool, typer.Option("--assume", help="Take sourced facts and the clock from the input.")] = False,
     what_if: Annotated[
@@ -39,7 +40,7 @@ def decide(
     from decisis.operations import local
 
     atexit.register(gc.freeze)  # nothing is left open, so the last collections would only delay the exit
-    actor, values = local_actor(), read_values(file, program, metadata or ())
+    actor, values = local_actor(), read_values(file, program, metadata or (), date_order)
     if what_if is None:
         results = local.decide(actor, values, rules or (), assume)
     else:

@@ -5,6 +5,8 @@ from typing import Annotated
 
 import typer
 
+from schemas.dates import DateOrder
+
 STANDARD = Path("-")
 """As a file's name: standard input or output."""
 
@@ -23,6 +25,9 @@ DefaultProgram = Annotated[str | None, typer.Option("--program", help="The progr
 OwnColumns = Annotated[
     list[str] | None,
     typer.Option("--metadata", metavar="NAME", help="A column or field that is your own data, not a fact. Repeatable."),
+]
+DateOrderOption = Annotated[
+    DateOrder | None, typer.Option("--date-order", help="In a table, whether 3/4/2026 has the month or the day first.")
 ]
 
 Operator = Annotated[

@@ -13,6 +13,7 @@ import typer
 
 from decisis.cli.options import (
     STANDARD,
+    DateOrderOption,
     DryRun,
     JsonFlag,
     Operator,
@@ -195,6 +196,7 @@ def backtest(
     ] = None,
     assume: Annotated[bool, typer.Option("--assume", help="Take sourced facts and the clock from FILE.")] = False,
     metadata: OwnColumns = None,
+    date_order: DateOrderOption = None,
     tenant: Annotated[str | None, typer.Option(help="Only this tenant's stored decisions.")] = None,
     since: Since = None,
     until: Until = None,
@@ -227,9 +229,11 @@ def backtest(
     actor = local_actor()
     candidate, old = packs.load(actor, pack), packs.load(actor, against) if against else None
     name = candidate.ref["name"]
-    past = Selection(tenant, name, since, until) if file is None else read_values(file, name, metadata or ())
+    past = (
+        Selection(tenant, name, since, until) if file is None else read_values(file, name, metadata or (), date_order)
+    )
     with (
-        closing(LegacyPeriods(legacy, metadata or ())) if legacy else nullcontext() as periods,
+        closing(LegacyPeriods(legacy, metadata or (), date_order)) if legacy else nullcontext() as periods,
         listing(changes) as write,
     ):
         options = run.Options(old, assume, benefit, tuple(names_in(expect)), limit, examples, processes, periods)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from decisis.cli.options import DefaultProgram, JsonFlag, OwnColumns
+from decisis.cli.options import DateOrderOption, DefaultProgram, JsonFlag, OwnColumns
 from decisis.cli.output import count, note, print_json, progress
 from decisis.cli.results import print_results
 from decisis.operations.access import local_actor
@@ -19,10 +19,11 @@ if TYPE_CHECKING:
 def submit(
     file: Annotated[
         Path | None,
-        typer.Argument(help="JSON, JSON Lines or CSV; - for standard input. With none, send only the spool."),
+        typer.Argument(help="JSON, JSON Lines, CSV or .xlsx; - for standard input. With none, send only the spool."),
     ] = None,
     program: DefaultProgram = None,
     metadata: OwnColumns = None,
+    date_order: DateOrderOption = None,
     wait: Annotated[bool, typer.Option("--wait", help="Print each result once it is stored.")] = False,
     timeout: Annotated[float, typer.Option(min=0, help="With --wait: seconds to wait for the next result.")] = 120,
     operators: Annotated[
@@ -37,7 +38,7 @@ def submit(
     run = Submission(local_actor(), Settings.load(), "operators" if operators else "intake", keep_places=wait)
     try:
         with progress("Sending") as advance:
-            run.send(read_values(file, program, metadata or ()) if file else (), advance)
+            run.send(read_values(file, program, metadata or (), date_order) if file else (), advance)
     except UsageError:
         if run.sent:
             note(f"The first {run.sent} requests were sent. Sent again, they count as duplicates.")

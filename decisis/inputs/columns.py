@@ -13,7 +13,10 @@ from schemas.jsonio import dumps_numbers
 from schemas.limits import REQUEST_BYTES, REQUEST_DEPTH
 from schemas.metadata import read_metadata
 from schemas.parsed import CLAIM_PREFIX, LONGEST_NAME, REQUEST_FIELDS
+from schemas.problem import Problem
 from schemas.strict_json import read_json
+from schemas.tables.cells import plain
+from schemas.tables.delimited import TOO_LONG
 from stages.common.unknown_fields import meant_field
 from stages.parse.damage import TOTAL
 
@@ -21,11 +24,11 @@ Place = tuple[str, ...]
 """Where a column's cells go in the request, such as `("facts", "assets")`. Empty for a column that is left out."""
 
 NAMES = ("request_id", "tenant", "program")
-TOO_LONG = f"The row is past the limit of {REQUEST_BYTES // 1024} KiB. Shorten it."
 
 _FIELDS = {loose(field): field for field in REQUEST_FIELDS - {"metadata", "period", "amends", "changes"}}
 _OBJECTS = frozenset({"facts", "claims", "legacy_result", "humanize_config", "review"})
 _JSON_CELLS = _OBJECTS | {"history", "interrupted_segments", "metadata"}
+_AS_WRITTEN = frozenset({*NAMES, "subject_id", "supersedes", "session_id", "event", "metadata", "question", "document"})
 _AS_OF = frozenset({"asofdate", "asofday", "asoftime", "asofdatetime", "dateasof"})
 _WORD_BREAK = re.compile(r"[\W_]+|(?<=[a-z0-9])(?=[A-Z])")
 _CAMEL_CASE = re.compile(r"[a-z][A-Za-z0-9]*")
@@ -115,6 +118,7 @@ class Columns:
     def request(self, cells: list[str]) -> bytes:
         """Raises `Refused`."""
         self._check(cells)
+        cells = [self._plain(place, cell) if cell else "" for place, cell in zip(self.places, cells, strict=True)]
         request = self._request(self.places, cells)
         if not self._has_ids:
             row = request if self.places == self._id_places else self._request(self._id_places, cells)
@@ -123,6 +127,15 @@ class Columns:
         if len(value) > REQUEST_BYTES:
             raise Refused(ReasonCode.LIMIT_EXCEEDED, TOO_LONG)
         return value
+
+    def _plain(self, place: Place, cell: str) -> str:
+        """Ids and the caller's own data stay as they are. So does an `as_of` of `NULL`, lest it mean today."""
+        if not place or place[0] in _AS_WRITTEN:
+            return cell
+        try:
+            return plain(cell, self._filling.date_order) or (cell if place == ("as_of",) else "")
+        except Problem as problem:
+            raise Refused(problem.code, f"{clipped(place[-1])}: the value {problem.cause}") from None
 
     def _like_tenant(self) -> str | None:
         """A heading such as `Tenant ID`. In a housing program it is a fact, so it is read as neither."""

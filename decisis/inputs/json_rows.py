@@ -6,9 +6,10 @@ from collections.abc import Iterator
 import msgspec
 
 from decisis.inputs.rows import bad_row
-from decisis.inputs.text import Lines, as_bytes
+from decisis.inputs.text import as_bytes
 from schemas.codes import ReasonCode
 from schemas.limits import REQUEST_BYTES
+from schemas.lines import Lines
 
 _TOKEN = re.compile(r'"(?:[^"\\\n]++|\\.)*+(?P<closed>")?|[\[\]{},]|[^\s\[\]{},"]+')
 _REQUEST_KEY = re.compile(r'"(?:request_id|facts)"\s*:')

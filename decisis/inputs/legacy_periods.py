@@ -9,14 +9,15 @@ import sqlite3
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from decisis.inputs import open_input, table_lines
-from decisis.inputs.table import read_rows
-from rules.values.names import loose
+from decisis.inputs import open_input
+from decisis.inputs.table import open_table
+from rules.values.names import clipped, loose
+from schemas.dates import DateOrder
 from schemas.errors import UsageError
 from schemas.jsonio import dumps, loads
+from schemas.problem import Problem
+from schemas.tables.cells import plain
 
-_NULLS = ("NULL", "(null)", "\\N")
-"""As databases export an empty cell."""
 _HEADINGS = {
     "request_id": ("requestid", "id", "caseid", "casereference"),
     "from": ("from", "fromdate", "start", "startdate", "periodfrom", "periodstart"),
@@ -27,25 +28,25 @@ _HEADINGS = {
 class LegacyPeriods:
     """The rows may come in any order, so they wait in a temporary database and not in memory. Raises `UsageError`."""
 
-    def __init__(self, path: Path, own_columns: Sequence[str] = ()) -> None:
+    def __init__(self, path: Path, own_columns: Sequence[str] = (), date_order: DateOrder | None = None) -> None:
         self._rows = sqlite3.connect("")
         self._rows.execute("CREATE TABLE periods (request_id TEXT, cells BLOB, is_taken INTEGER DEFAULT 0)")
         with open_input(path) as file:
-            lines = table_lines(file)
-            rows = read_rows(lines)
-            header = _named(next(rows, []), lines.name)
+            table = open_table(file, lambda cells: all({*map(loose, cells)} & {*each} for each in _HEADINGS.values()))
+            header = _named(table.header, file.name)
             passed_over = {"", *map(loose, own_columns)}
             self.columns = [name for name in header if name in _HEADINGS or loose(name) not in passed_over]
-            for cells in rows:
-                if any(cell for at, cell in enumerate(cells) if at >= len(header) or not header[at]) or len(
-                    cells
-                ) < len(header):
-                    raise UsageError(
-                        f"{lines.name}, line {lines.number}: the row does not have one cell for each heading."
-                    )
-                row = {name: cell for name, cell in zip(header, cells, strict=False) if name in self.columns}
-                row = {name: "" if cell in _NULLS else cell for name, cell in row.items()}
-                self._rows.execute("INSERT INTO periods VALUES (?, ?, 0)", (row.pop("request_id"), dumps(row)))
+            for row in table.rows:
+                if fault := table.misfit(row):
+                    raise UsageError(f"{file.name}, line {row.line}: {fault}")
+                cells = {name: cell for name, cell in zip(header, row.cells, strict=False) if name in self.columns}
+                request_id = cells.pop("request_id")
+                for name, cell in cells.items():
+                    try:
+                        cells[name] = plain(cell, date_order)
+                    except Problem as problem:
+                        raise UsageError(f"{file.name}, line {row.line}: {clipped(name)} {problem.cause}") from None
+                self._rows.execute("INSERT INTO periods VALUES (?, ?, 0)", (request_id, dumps(cells)))
         self.columns.remove("request_id")
         self._rows.execute("CREATE INDEX by_request ON periods (request_id)")
 

@@ -10,6 +10,7 @@ from msgspec import Raw
 
 from rules.values.names import loose
 from schemas.codes import ReasonCode
+from schemas.dates import DateOrder
 from schemas.errors import Refused
 from schemas.identity import hash_of
 from schemas.jsonio import dumps, loads
@@ -68,6 +69,7 @@ class Filling(NamedTuple):
     metadata: Sequence[str]
     """The names of the columns, or of the fields, that are the caller's own data."""
     ids: RowIds
+    date_order: DateOrder | None
 
 
 def filled(value: bytes, filling: Filling) -> bytes:

@@ -1,22 +1,14 @@
-"""A byte stream as lines of text, whatever its line ends, in bounded memory."""
+"""A file or a pipe as lines of text."""
 
 import io
-import re
-from collections.abc import Sequence
-from typing import Any, BinaryIO, Self, TextIO
+from typing import Any, BinaryIO
 
 from schemas.errors import UsageError
-from schemas.limits import REQUEST_BYTES
+from schemas.lines import Lines
 
-LONGEST_PIECE = REQUEST_BYTES + 2
 START_BYTES = 16 * 1024 * 1024
 
-_FENCE = re.compile(r"```\w*\s*")
-"""Around text that was copied from a chat or a wiki."""
-_SAVE_AS_CSV = "Save the sheet as CSV."
 _BINARY = {
-    b"PK\x03\x04": f"a zip archive or an Excel workbook. {_SAVE_AS_CSV}",
-    b"\xd0\xcf\x11\xe0": f"an Excel workbook. {_SAVE_AS_CSV}",
     b"\x1f\x8b": "compressed. Pipe it through gunzip.",
     b"%PDF": "a PDF. Send JSON, JSON Lines or CSV.",
     b"\x89PNG": "an image. Send JSON, JSON Lines or CSV.",
@@ -48,50 +40,10 @@ class Input(io.RawIOBase):
         buffer[: len(data)] = data
         return len(data)
 
-    def lines(self, encoding: str) -> "Lines":
+    def lines(self, encoding: str) -> Lines:
         """A byte that is no character becomes a lone surrogate, so that `as_bytes` gives it back."""
         errors = "replace" if encoding[4:6] in ("16", "32") else "surrogateescape"
         return Lines(io.TextIOWrapper(io.BufferedReader(self), encoding, errors), self.name)
-
-
-class Lines:
-    """Each line, ending in a line feed. One longer than any request comes in pieces, and only the last has that end."""
-
-    def __init__(self, text: TextIO, name: str) -> None:
-        self._readline = text.readline
-        self._ahead: list[str] = []
-        self._ended = 0
-        self.name = name
-        self.number = 0
-        """The line of the piece last given, from 1."""
-
-    def __iter__(self) -> Self:
-        return self
-
-    def __next__(self) -> str:
-        piece = self._ahead.pop() if self._ahead else self._read()
-        self.number = self._ended + 1
-        self._ended += piece.endswith("\n")
-        return piece
-
-    def _read(self) -> str:
-        piece = self._readline(LONGEST_PIECE)
-        if not piece:
-            raise StopIteration
-        if len(piece) == LONGEST_PIECE:
-            return piece
-        if _FENCE.fullmatch(piece):
-            return "\n"
-        # Files that were joined end to end keep their byte-order marks, and DOS exports end in Ctrl-Z.
-        return piece.removeprefix("\ufeff") if piece.endswith("\n") else piece.lstrip("\ufeff").rstrip("\x1a") + "\n"
-
-    def put_back(self, pieces: Sequence[str]) -> None:
-        self._ahead.extend(reversed(pieces))
-        self._ended -= sum(piece.endswith("\n") for piece in pieces)
-
-    def skip_rest_of(self, piece: str) -> None:
-        while not piece.endswith("\n"):
-            piece = next(self, "\n")
 
 
 def as_bytes(text: str) -> bytes:

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta, Struct
 
+from schemas.dates import DateOrder
 from schemas.errors import UsageError
 from schemas.toml import NotToml, parse_toml
 
@@ -85,6 +86,7 @@ class TableSource(Source, frozen=True, kw_only=True, tag="table"):
     file: Path
     keys: tuple[str, ...] = ()
     date_param: str = "as_of"
+    date_order: DateOrder | None = None
 
 
 AnySource = HttpSource | SqlSource | TableSource

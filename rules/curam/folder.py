@@ -18,8 +18,8 @@ from rules.curam.model import Library, RuleClass
 from rules.curam.plugins import Registry
 from rules.curam.project import MARK
 from rules.curam.rates import Rates
-from rules.curam.rates_csv import read_csv_rates
 from rules.curam.rates_dmx import read_dmx_rates
+from rules.curam.rates_files import read_rate_files
 from rules.curam.reader import FIRST_STAND_INS, STAND_INS, read_library
 from rules.curam.session import ENGLISH, Session, refuse_faulty
 from rules.curam.values import plain
@@ -46,7 +46,7 @@ class Folder:
         read_codes(files, components, library)
         self.data = Data(files, components)
         self.rates = Rates(library)
-        read_csv_rates(files, self.rates)
+        read_rate_files(files, manifest.date_order, self.rates)
         read_dmx_rates(self.data, self.rates)
         self.rates.finish()
         bundles = Bundles(files, components, self.data, translated=self.is_marked)

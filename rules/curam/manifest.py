@@ -9,6 +9,7 @@ from zoneinfo import ZoneInfo
 import msgspec
 
 from rules.program import Files, Finding
+from schemas.dates import DateOrder
 from schemas.toml import NotToml, parse_toml
 
 MANIFEST = "cer.toml"
@@ -33,6 +34,8 @@ class Manifest(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_def
     java: dict[str, str] = {}
     """A Java method that rules call, and the registered function to use for it."""
     timezone: str = "UTC"
+    date_order: DateOrder | None = None
+    """Of dates such as 3/4/2026 in the files of rates."""
     name: str = ""
     version: str = ""
     title: str = ""

@@ -16,7 +16,8 @@ from rules.curam.bundles import bundles_of, without_locale
 
 MARK = ".reading"
 """Joins the files of a pack that is read from a folder. A stored pack without it is one of release 0.1.0, whose hash
-covers neither translations nor the links between evidence, so those are not read for it."""
+covers neither translations nor the links between evidence, so those are not read for it. It holds the
+number of the reading: before 3, a file of rates had to be in its cleanest form."""
 
 _SERVER = "EJBServer"
 _IN_COMPONENT = re.compile(rf"(?:{_SERVER}/)?components/[^/]+/(.*)", re.DOTALL)
@@ -62,7 +63,7 @@ class Layout:
             files[path] = read(path)
         for path in self._named(files, others):
             files[path] = read(path)
-        return dict(sorted(files.items())) | {MARK: b"2"}
+        return dict(sorted(files.items())) | {MARK: b"3"}
 
     def _within(self, path: str) -> str | None:
         """A path from its component's folder, if it is in one."""

@@ -15,6 +15,7 @@ from rules.slips import Spellings
 from rules.values.names import clipped
 from rules.values.timeline import LAST_DAY, START_OF_TIME, date_of
 from schemas.evaluation import FIRST_READING
+from schemas.tables import is_table_file
 
 COLUMNS = ("table", "row", "column", "from", "to", "value", "citation")
 _MOST_GUESSES = 100
@@ -140,7 +141,7 @@ class Rates:
         tables, rows, columns = (Spellings(cell[at] for cell in wanted) for at in range(3))
         slips: dict[Cell, list[Finding]] = {cell: [] for cell in wanted}
         for cell in sorted(self.figures.keys() - self._read - wanted):
-            in_csv = [each for each in self.figures[cell] if each.file.lower().endswith(".csv")]
+            in_files = [each for each in self.figures[cell] if is_table_file(each.file)]
             is_listed = cell[0] in self.library.codes.get("RateTableType", ())
             guesses = product(tables.meant(cell[0]), rows.meant(cell[1]), columns.meant(cell[2]))
             for meant in islice(guesses, _MOST_GUESSES):
@@ -150,7 +151,7 @@ class Rates:
                         f"No rule reads {_named(cell)}, but one reads {_named(meant)}, which lacks this figure. "
                         "Correct the name, or remove the row."
                     )
-                    typed = in_csv if is_listed or cell[0] == meant[0] else self.figures[cell]
+                    typed = in_files if is_listed or cell[0] == meant[0] else self.figures[cell]
                     slips[meant] += [Finding(each.file, each.line, "MISSPELT_RATE", message) for each in typed]
         return slips
 

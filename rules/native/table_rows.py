@@ -1,10 +1,7 @@
-"""Reads the rows of a table, from its XML or from a CSV file."""
+"""Reads the rows of a table, from its XML or from a CSV file or a workbook."""
 
-import csv
-import io
 import re
 from collections.abc import Iterator, Sequence
-from datetime import date
 from typing import Any, NamedTuple
 
 from msgspec import Struct
@@ -14,17 +11,22 @@ from rules.native.dates import Span
 from rules.native.spelling import NO_LIMIT, NO_LIMIT_TEXT, writer
 from rules.native.tags import Findings, Place
 from rules.native.types import Type
+from rules.program import Finding
 from rules.values import NONE, reader
 from rules.values.names import clipped, loose
 from schemas.codes import ReasonCode
+from schemas.dates import DateOrder
 from schemas.errors import Refused
+from schemas.problem import Problem
 from schemas.structure import Condition
-from schemas.text import decode
+from schemas.tables import Unreadable, read_table
+from schemas.tables.cells import day_of, in_one_order, plain
 from schemas.unicode import normalize
 
 ANY = "any"
 _EXTRA_HEADINGS = ("from", "to", "provisional", "note")
-_DAY = reader(Condition("day", "DATE"))
+_ORDER = "the table's dateOrder"
+_DIGITS = re.compile(r"-?[\d.]+").fullmatch
 _RANGE = re.compile(r"([^()]*)\(([^()]*)\)")
 
 
@@ -164,60 +166,65 @@ class RowReader:
         shown = text if text.endswith("%") else write(value) if write else value
         return _Cell(value, str(shown).lower() if type(shown) is bool else str(shown))
 
-    def file(self, path: str, data: bytes, span: Span) -> Iterator[Row]:
-        """The rows of a CSV file. One with no `from` or `to` takes that of `span`."""
-        try:
-            text = normalize("NFC", decode(data))
-            lines, heading = self._below_heading(path, text)
-            for line, record in lines:
-                place = Place(path, line)
-                if any(record[at] for at in range(len(record)) if at not in heading.values()):
-                    self._findings.error(
-                        place, "TABLE_ROW", "A cell is under no heading. Quote a cell that has a comma."
-                    )
-                elif len(record) <= max(heading[name] for name in self._names):
-                    self._findings.error(place, "TABLE_ROW", "The row has fewer cells than the header.")
-                elif row := self._from_file(
-                    {n: record[at] for n, at in heading.items() if at < len(record)}, span, place
-                ):
-                    yield row
-        except UnicodeError:
-            place = Place(path, 1)
-            self._findings.error(place, "UNREADABLE_FILE", "The file is not readable text. Save it as CSV UTF-8.")
-        except csv.Error as error:
-            self._findings.error(Place(path, 1), "UNREADABLE_FILE", f"The file is not CSV: {error}.")
-
-    def _below_heading(self, path: str, text: str) -> tuple[list[tuple[int, list[str]]], dict[str, int]]:
-        """The header is the first line that names every column, so a title may stand above it."""
+    def file(self, path: str, data: bytes, span: Span, order: DateOrder | None) -> Iterator[Row]:
+        """The rows of a file. One with no `from` or `to` takes that of `span`."""
         known = {loose(name): name for name in (*_EXTRA_HEADINGS, *self._names)}
-        for delimiter in ",;\t":
-            rows = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
-            lines = ((rows.line_num, [" ".join(cell.split()) for cell in row]) for row in rows)
-            for line, cells in lines:
-                heading = {known[loose(cell)]: at for at, cell in enumerate(cells) if loose(cell) in known}
-                if heading.keys() >= set(self._names):
-                    for cell in (cell for at, cell in enumerate(cells) if cell and at not in heading.values()):
-                        problem = "is given twice" if loose(cell) in known else f"is no column of {self._table}"
-                        hint = "" if loose(cell) in known else self._findings.hint(cell, list(known.values()))
-                        self._findings.error(Place(path, line), "TABLE_ROW", f'"{clipped(cell)}" {problem}.{hint}')
-                        return [], heading
-                    return [each for each in lines if any(each[1])], heading
-        self._findings.error(Place(path, 1), "TABLE_ROW", f"The file needs a header with {', '.join(self._names)}.")
-        return [], {}
-
-    def _from_file(self, cells: dict[str, str], span: Span, place: Place) -> Row | None:
-        extra = {name: cells.get(name, "") if name not in self._names else "" for name in _EXTRA_HEADINGS}
+        needed = {*map(loose, self._names)}
         try:
-            first: date = _DAY(extra["from"], "from", []) or span.first
-            last: date = _DAY(extra["to"], "to", []) or span.last
-        except Refused as error:
-            self._findings.error(place, "INVALID_DATE", error.message)
+            table = read_table(data, lambda cells: needed <= {loose(_spaced(cell)) for cell in cells}, verbatim=True)
+        except Unreadable as error:
+            self._findings.error(Place(path, 1), "UNREADABLE_FILE", f"The file cannot be read: {error}.")
+            return
+        header = [*map(_spaced, table.header)]
+        heading = {known[loose(cell)]: at for at, cell in enumerate(header) if loose(cell) in known}
+        if not heading.keys() >= {*self._names}:
+            self._findings.error(Place(path, 1), "TABLE_ROW", f"The file needs a header with {', '.join(self._names)}.")
+            return
+        for cell in (cell for at, cell in enumerate(header) if cell and at not in heading.values()):
+            problem = "is given twice" if loose(cell) in known else f"is no column of {self._table}"
+            hint = "" if loose(cell) in known else self._findings.hint(cell, list(known.values()))
+            self._findings.error(Place(path, table.line), "TABLE_ROW", f'"{clipped(cell)}" {problem}.{hint}')
+            return
+        least = 1 + max(heading[name] for name in self._names)
+        for read in table.rows:
+            place, cells = Place(path, read.line), read.cells
+            if read.fault:
+                self._findings.new_errors.add(Finding(*place, "TABLE_ROW", read.fault))
+            cells = cells + [""] * (len(header) - len(cells)) if len(cells) >= least else cells
+            if fault := table.misfit(read._replace(cells=cells, fault="")):
+                self._findings.error(place, "TABLE_ROW", fault)
+            elif row := self._from_file({n: _spaced(cells[at]) for n, at in heading.items()}, span, place, order):
+                yield row
+
+    def _from_file(self, cells: dict[str, str], span: Span, place: Place, order: DateOrder | None) -> Row | None:
+        extra = {name: cells.get(name, "") if name not in self._names else "" for name in _EXTRA_HEADINGS}
+        days, own = [], []
+        try:
+            for name, otherwise in (("from", span.first), ("to", span.last)):
+                days.append(day_of(extra[name], order, _ORDER) or otherwise)
+            for name, column in zip(self._names, self._columns, strict=True):
+                own.append(_clean(cells[name], column, order))
+        except Problem as problem:
+            code = "INVALID_DATE" if len(days) < 2 else "INVALID_VALUE"
+            self._findings.error(place, code, f'{name}: "{clipped(cells[name])}" {problem.cause}')
             return None
+        first, last = days
         if last < first:
             self._findings.error(place, "INVALID_DATE", f"to is {last}, which is before from, {first}.")
             return None
-        own = [cells[name] for name in self._names]
         return self.row(own, Span(first, last, place), extra["provisional"], extra["note"])
+
+
+def _spaced(cell: str) -> str:
+    return " ".join(normalize("NFC", cell).split())
+
+
+def _clean(cell: str, column: Column, order: DateOrder | None) -> str:
+    """A text stays as it is, since `NULL` or `$-` may be one of its values."""
+    if column.type.kind in ("DATE", "DATETIME"):
+        return in_one_order(cell, order, _ORDER)
+    may_be_exact = column.type.kind == "DECIMAL" and _DIGITS(cell)  # however much it looks like a float
+    return cell if column.type.is_text or may_be_exact else plain(cell)
 
 
 def _ends_of_key(text: str) -> tuple[str, str] | None:

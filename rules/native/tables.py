@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from datetime import date
 from functools import cached_property
 from itertools import product
-from typing import Any, cast
+from typing import Any, cast, get_args
 
 from msgspec.structs import replace
 
@@ -21,6 +21,7 @@ from rules.program import Files
 from rules.values import NONE
 from rules.values.names import clipped
 from schemas.codes import ReasonCode
+from schemas.dates import DateOrder
 from schemas.errors import Refused
 from schemas.limits import NUMBER_DIGITS
 from schemas.structure import Condition, FactType, TableInfo
@@ -117,11 +118,12 @@ class Table:
     def _read_file(self, tag: Tag, path: str, files: Files, folder: str) -> list[Row]:
         if folder + path not in files or not path.startswith(TABLES):
             known = [each.removeprefix(folder) for each in files if each.startswith(folder + TABLES)]
-            hint = tag.findings.hint(path, known) or f" Put it in the pack's folder {TABLES}, as a .csv file."
+            hint = tag.findings.hint(path, known) or f" Put it in the pack's folder {TABLES}, as a .csv or .xlsx file."
             tag.fault(f"The pack has no table file {clipped(path)}.{hint}", "UNKNOWN_REFERENCE")
             return []
         faults = len(tag.findings.errors)
-        rows = list(self._reader.file(folder + path, files[folder + path], Span(*tag.span(), tag.place)))
+        order: Any = tag.choice("dateOrder", get_args(DateOrder)) if tag.text("dateOrder") else None
+        rows = list(self._reader.file(folder + path, files[folder + path], Span(*tag.span(), tag.place), order))
         if not rows and len(tag.findings.errors) == faults:
             tag.fault(f"{clipped(path)} has no rows.", "MISSING_FIELD")
         meanings = [repr((*row.span.texts(), *row.texts, row.provisional, row.note)) for row in rows]

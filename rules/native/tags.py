@@ -40,6 +40,8 @@ class Code(NamedTuple):
 class Findings:
     def __init__(self) -> None:
         self.errors: set[Finding] = set()
+        self.new_errors: set[Finding] = set()
+        """They stop a pack from being published, but a stored one still loads."""
         self.warnings: set[Finding] = set()
         self._hints = 0
 

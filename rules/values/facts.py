@@ -8,7 +8,6 @@ from msgspec.structs import replace
 
 from rules.values.canonical import NONE, plain
 from rules.values.names import clipped, loose, nearest
-from rules.values.problem import Problem
 from rules.values.references import References, check_ids, item_labels
 from rules.values.scalars import (
     SCALARS,
@@ -27,6 +26,7 @@ from schemas.errors import Refused
 from schemas.evaluation import Conversion
 from schemas.metadata import OWN_DATA
 from schemas.parts import Notice
+from schemas.problem import Problem
 from schemas.strict_json import read_json
 from schemas.structure import Condition
 
@@ -81,7 +81,7 @@ def holds_sensitive(condition: Condition) -> bool:
 
 
 def _inherit(outer: Condition, inner: Condition) -> Condition:
-    return replace(inner, sensitive=True) if outer.sensitive else inner
+    return replace(inner, sensitive=inner.sensitive or outer.sensitive, source=outer.source)
 
 
 def _from_cell(value: Any, opening: str, path: str) -> Any:

@@ -3,9 +3,9 @@
 import re
 from decimal import Decimal
 
-from rules.values.problem import Problem
 from schemas.codes import ReasonCode
 from schemas.limits import NUMBER_DIGITS
+from schemas.problem import Problem
 from schemas.unicode import normalize
 
 SYMBOLS = {"USD": "$", "CAD": "$", "AUD": "$", "NZD": "$", "MXN": "$", "EUR": "€", "GBP": "£", "JPY": "¥", "INR": "₹"}

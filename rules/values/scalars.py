@@ -8,14 +8,14 @@ from decimal import Context, Decimal, Inexact, InvalidOperation
 from typing import Any
 
 from rules.values.canonical import plain
-from rules.values.dates import read_moment
 from rules.values.names import clipped, nearest
 from rules.values.numbers import read_number, too_long, trimmed
-from rules.values.problem import Problem
 from schemas.codes import ReasonCode
+from schemas.dates import read_moment
 from schemas.errors import Refused
 from schemas.evaluation import Conversion
 from schemas.limits import NUMBER_DIGITS, REQUEST_BYTES
+from schemas.problem import Problem
 from schemas.structure import Condition
 from schemas.unicode import normalize
 
@@ -30,6 +30,8 @@ _WIDE = Context(prec=3 * NUMBER_DIGITS, traps=[Inexact, InvalidOperation])
 _CLEAN_AMOUNT = re.compile(r"[0-9]{1,18}(?:\.[0-9][0-9]?)?").fullmatch
 _PLAIN_CENTS = re.compile(r"(?:0|[1-9][0-9]{0,17})\.[0-9][0-9]").fullmatch
 _BOOLEANS = dict.fromkeys(("true", "t", "yes", "y", "1"), True) | dict.fromkeys(("false", "f", "no", "n", "0"), False)
+_FLOAT_BOOLEANS = {"0.0": False, "0.00": False, "1.0": True, "1.00": True}
+"""As a data frame writes a column with gaps."""
 _MOST_VALUES_LISTED = 20
 
 
@@ -230,6 +232,8 @@ def _boolean(condition: Condition) -> Reader:
             return _BOOLEANS[word]
         if type(value) is int and value in (0, 1):
             return bool(value)
+        if not condition.source and str(value).strip() in _FLOAT_BOOLEANS:  # stored answers keep their reading
+            return _FLOAT_BOOLEANS[str(value).strip()]
         raise Problem("is not true or false. Send true, false, or null if it is not known.")
 
     careful = _careful(condition, convert, lambda value, typed: True)

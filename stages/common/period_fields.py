@@ -6,13 +6,13 @@ from typing import Any, get_args
 
 from msgspec import Raw
 
-from rules.values.dates import read_moment
 from rules.values.names import clipped
-from rules.values.problem import Problem
 from schemas.codes import ReasonCode
+from schemas.dates import read_moment
 from schemas.errors import Refused
 from schemas.jsonio import dumps
 from schemas.over_time import LONGEST_PERIOD_MONTHS, MOST_CHANGES, Cause, SentChange, Term
+from schemas.problem import Problem
 
 FIELDS = ("period", "amends", "changes")
 _YEARS = range(1900, 9000)

@@ -226,7 +226,11 @@ def test_filling_in_the_program_does_not_hide_a_repeated_key(write):
 
 @pytest.mark.parametrize(
     ("content", "cause"),
-    [(b"PK\x03\x04rest", "Save the sheet as CSV"), (b"\x01\x02\x00\x03\x04", "nor a table"), ("a,b\n1,2", "--program")],
+    [
+        (b"PK\x03\x04rest", "no sound Excel workbook"),
+        (b"\x01\x02\x00\x03\x04", "nor a table"),
+        ("a,b\n1,2", "--program"),
+    ],
 )
 def test_a_file_that_holds_no_requests_is_a_usage_error(write, content, cause):
     with pytest.raises(UsageError, match=cause):

@@ -49,8 +49,8 @@ def test_an_empty_end_is_open_and_an_empty_cell_is_missing_not_zero(table):
     ("text", "message"),
     [
         ("effective,end\n", ":1: the column 'size'"),
-        ("effective,end,size\n2026-01-01,\n", ":2: the row has 2 cells"),
-        ("effective,end,size\n03/04/2026,,1\n", ":2: `effective` and `end` must be dates"),
+        ("effective,end,size\n2026-01-01,\n", ":2: The header has 3 cells, but this row has 2"),
+        ("effective,end,size\n03/04/2026,,1\n", ":2: `effective` is ambiguous.*date_order"),
         ("effective,end,size\n2026-01-02,2026-01-01,1\n", ":2: the row ends before"),
         ("effective,end,size\n2025-01-01,2026-01-01,1\n2026-01-01,,1\n", ":3: the row overlaps that of line 2"),
     ],

@@ -69,7 +69,7 @@ def test_a_changed_cell_changes_the_hash():
         (CSV.replace("5000", "5,000"), 4, "under no heading"),
         (CSV.replace("3100", "2900"), 3, "must lie from the least to the most"),
         (CSV.replace("This year's limit is not yet published.", ""), 3, "must say why"),
-        (CSV.encode() + b"\x81\n", 1, "Save it as CSV UTF-8"),
+        (CSV.encode() + b"\x81\n", 1, "save it as UTF-8"),
     ],
 )
 def test_a_fault_in_a_file_has_its_line(csv, line, message):
