@@ -3,6 +3,7 @@
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 FactType = Literal["ENUM", "AMOUNT", "INTEGER", "DECIMAL", "BOOLEAN", "DATE", "DATETIME", "STRING", "RECORD", "LIST"]
 
@@ -120,6 +121,16 @@ class ImportInfo(Struct, frozen=True, omit_defaults=True):
     """The name by which rules call it, where it is a program of its own and not merged into this one."""
 
 
+class OverTimeInfo(Struct, frozen=True, omit_defaults=True):
+    """What a pack adds for a request with a period. Its rules and functions are listed with all the others."""
+
+    pays: str
+    """The output that is a month's amount."""
+    conditions: tuple[Condition, ...] = ()
+    outputs: tuple[Condition, ...] = ()
+    events: tuple[EventInfo, ...] = ()
+
+
 class Structure(Struct, frozen=True, omit_defaults=True):
     name: str
     version: str
@@ -145,3 +156,11 @@ class Structure(Struct, frozen=True, omit_defaults=True):
     """The last day for which there are rules and figures, if they end."""
     needs_event: bool = False
     """It has several entry events and no default. Otherwise the first of `events` is the default."""
+    over_time: OverTimeInfo | None = None
+
+    def with_over_time(self) -> "Structure":
+        """With the facts, outputs and events of a period among the others."""
+        if (more := self.over_time) is None:
+            return self
+        conditions, outputs = self.conditions + more.conditions, self.outputs + more.outputs
+        return replace(self, conditions=conditions, outputs=outputs, events=self.events + more.events)

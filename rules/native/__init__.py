@@ -2,14 +2,15 @@
 
 `pack` makes declarations of the XML, imports included. `linker` and `checker` resolve and type them, and `graph` orders
 them into plans. `engine` runs a plan: as one compiled function (`fast`) when every fact is there, or else by `walk`.
+`periods` runs it over many days, for a request with a period.
 """
 
 import re
 
-from rules.native.engine import Engine
 from rules.native.graph import Graph
 from rules.native.linker import Linked
 from rules.native.pack import Pack
+from rules.native.periods import PeriodEngine
 from rules.native.programs import CalledProgram
 from rules.native.tags import Findings
 from rules.program import Coverage, Files, Finding, Report
@@ -26,15 +27,17 @@ def check(files: Files, coverage: Coverage | None = None) -> Report:
     """Every fault at once, and the program if there is none."""
     findings = Findings()
     pack = Pack(files, findings)
-    called: dict[Pack, Engine | None] = {}
+    called: dict[Pack, PeriodEngine | None] = {}
     program = _compile(pack, files, coverage, called)
+    if program:
+        program.compile_policy(coverage)
     unread = {
         (named or assigned).decode(errors="replace")
         for path in pack.unreadable
         for named, assigned in _DECLARED.findall(files[path][:RULE_FILE_BYTES])
     }
     errors = [error for error in findings.errors if not (unread and _follows_from(error, unread))]
-    report = Report(sorted(errors), sorted(findings.warnings), program)
+    report = Report(sorted(errors), sorted(findings.warnings), None if findings.errors else program)
     for other in (other for other, engine in called.items() if engine and engine.structure.needs_event):
         message = f'{other.name} is called, and has several entry events. Mark one of them default="true".'
         report.new_errors.append(Finding(*other.place, "MISSING_FIELD", message))
@@ -43,7 +46,9 @@ def check(files: Files, coverage: Coverage | None = None) -> Report:
     return report
 
 
-def _compile(pack: Pack, files: Files, coverage: Coverage | None, called: dict[Pack, Engine | None]) -> Engine | None:
+def _compile(
+    pack: Pack, files: Files, coverage: Coverage | None, called: dict[Pack, PeriodEngine | None]
+) -> PeriodEngine | None:
     if not pack.checkable:
         return None
     programs = {}
@@ -55,7 +60,7 @@ def _compile(pack: Pack, files: Files, coverage: Coverage | None, called: dict[P
         programs[alias] = CalledProgram(alias, engine)
     linked = Linked(pack, programs, coverage)
     graph = None if pack.is_library else Graph(linked)
-    return Engine(files, linked, graph) if graph and not pack.findings.errors else None
+    return PeriodEngine(files, linked, graph) if graph and not pack.findings.errors else None
 
 
 def _follows_from(error: Finding, unread: set[str]) -> bool:

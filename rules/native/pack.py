@@ -10,6 +10,7 @@ from rules.native import declarations
 from rules.native.conditions import ConditionDecl, read_condition
 from rules.native.dates import check_succession
 from rules.native.declarations import EventDecl, FunctionDecl, OutputDecl, RefusalDecl, RuleDecl
+from rules.native.over_time import OverTimeDecl
 from rules.native.rule_files import RuleFiles
 from rules.native.tables import Table
 from rules.native.tags import Findings, Place, Tag
@@ -40,6 +41,7 @@ class Pack:
         self.refusals: list[RefusalDecl] = []
         self.programs: dict[str, Pack] = {}
         """By the name with which rules call each."""
+        self.over_time: OverTimeDecl | None = None
         self.imports: list[ImportInfo] = []
         self.unreadable: list[str] = []
         self.settings: dict[str, str] = {}
@@ -58,6 +60,8 @@ class Pack:
         self.server_clock = self.settings.get("clock") == "server"
         self.is_library = self.settings.get("library") == "true"
         self.checkable = not own.is_empty and self._is_whole and self._is_within_limits()
+        if self.over_time:
+            self.over_time.take_from(self)
 
     def _merge(self, own: RuleFiles, trail: tuple[str, ...], folder: str) -> str:
         """Add one pack, after those that it imports. Gives its hash."""
@@ -88,6 +92,9 @@ class Pack:
             version = f"{own.version}+{own.name}" if replaced else own.version
             self._add_rule(declarations.read_rule(tag, version, pack, replaced), {rule.pack for rule in replaced})
         self.refusals += map(declarations.read_refusal, own.tags["refuse"])
+        for tag in own.tags["overTime"]:
+            self.over_time = self.over_time or OverTimeDecl(tag.place)
+            self.over_time.note(tag)
 
         digest = own.close()
         self._merged[own.name] = ImportInfo(own.name, own.version, digest), imported

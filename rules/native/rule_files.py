@@ -5,11 +5,15 @@ from zoneinfo import ZoneInfo
 
 from rules import xml
 from rules.identity import files_of, is_rule_file, ruleset_hash
+from rules.native import over_time
 from rules.native.tags import Findings, Place, Tag
 from rules.program import Files, Finding
 from rules.values.names import clipped
 
-_SECTIONS = ("condition", "event", "function", "output", "rule", "table", "constant", "refuse", "import", "program")
+_SECTIONS = (
+    *("condition", "event", "function", "output", "rule", "table", "constant", "refuse", "import", "program"),
+    "overTime",
+)
 _SETTINGS = ("name", "version", "title", "description", "timezone", "clock", "library")
 _CHOICES = {"clock": ("server", "request"), "library": ("true", "false")}
 
@@ -27,6 +31,8 @@ class RuleFiles:
         self.settings = self._settings()
         self.name, self.version = self.settings.get("name", ""), self.settings.get("version", "")
         self.tags = {name: [tag for root in roots for tag in root.all(name)] for name in _SECTIONS}
+        for name in over_time.ELEMENTS:
+            self.tags[name] += [tag for section in self.tags["overTime"] for tag in section.all(name)]
 
     def close(self) -> str:
         """Once all is read: report what was not, and give the pack's hash."""

@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from rules.native import periods
+from rules.native.periods import over_time_engine
 from rules.program import Program
 from schemas.codes import ReasonCode
 from schemas.errors import Refused
@@ -48,7 +48,7 @@ def inherit(parent: Trace, trace_id: str, request_id: str) -> Inherited:
     )
 
 
-def case_over_time(program: Program, parsed: Parsed, now: datetime, assume: bool) -> Case:
+def case_over_time(program: Program, parsed: Parsed, now: datetime, assume: bool, reading: int) -> Case:
     """For an amendment, `parsed.inherited` must be set. Raises `Refused`."""
     facts: dict[str, Any] = loads(parsed.facts)
     inherited, period, event = parsed.inherited, parsed.period, parsed.event
@@ -57,23 +57,18 @@ def case_over_time(program: Program, parsed: Parsed, now: datetime, assume: bool
             raise _invalid(f"amends: the decision {parsed.amends!r} cannot be read here. Use decisis decide or submit.")
         check_count(len(inherited.changes) + len(parsed.changes))
         facts, period, event = inherited.facts, _lengthened(inherited.period, period), inherited.event
-    case = periods.validate(
-        program,
-        facts,
-        OverTime(period, inherited=inherited),
-        parsed.changes,
+    engine = over_time_engine(program)
+    case = engine.validate(
+        engine.own_facts(facts),
         now=now,
         as_of=parsed.as_of,
         event=event,
         claims=loads(parsed.claims),
         assume=assume,
+        reading=reading,
+        subject=parsed.subject_id,
     )
-    if inherited is None:
-        return case
-    if case.as_of < inherited.as_of:
-        message = f"as_of is {case.as_of}, but {inherited.request_id!r} was decided as of {inherited.as_of}."
-        raise _invalid(f"{message} Give the day on which the agency acts, and put the day of the change in its `on`.")
-    return replace(case, conversions=[each for each in case.conversions if each.path.startswith("changes[")])
+    return engine.over_time(case, facts, period, parsed.changes, inherited)
 
 
 def _lengthened(inherited: Term | None, given: Term | None) -> Term | None:

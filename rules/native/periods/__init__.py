@@ -1,26 +1,9 @@
-"""A case over time: a period decided month by month, across changes of facts, figures and rules."""
+"""A case over time, which `docs/periods.md` describes: a period decided across changes of facts, figures and rules.
 
-from collections.abc import Mapping, Sequence
-from datetime import datetime
-from typing import Any
+`policy` compiles a pack's `<overTime>` rules, and `questions` lists what the engine asks of them. `results` decides one
+day and remembers it. `months` follows a pack that pays by the month, and `days` any other.
+"""
 
-from rules.program import Program
-from schemas.codes import ReasonCode
-from schemas.errors import Refused
-from schemas.evaluation import Case
-from schemas.over_time import OverTime, SentChange
+from rules.native.periods.program import PeriodEngine, case_on, over_time_engine
 
-
-def validate(
-    program: Program,
-    facts: Mapping[str, Any],
-    over_time: OverTime,
-    changes: Sequence[SentChange],
-    *,
-    now: datetime,
-    as_of: str | None = None,
-    event: str | None = None,
-    claims: Mapping[str, Any] | None = None,
-    assume: bool = False,
-) -> Case:
-    raise Refused(ReasonCode.INVALID_REQUEST, f"{program.ref['name']} takes no period, amends or changes.")
+__all__ = ["PeriodEngine", "case_on", "over_time_engine"]

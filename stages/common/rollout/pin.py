@@ -19,7 +19,7 @@ from stages.ports import Catalog
 
 def case_of(program: Program, parsed: Parsed, now: datetime, assume: bool = False, reading: int = READING) -> Case:
     if parsed.period or parsed.amends or parsed.changes:
-        return case_over_time(program, parsed, now, assume)
+        return case_over_time(program, parsed, now, assume, reading)
     case = program.validate(
         loads(parsed.facts),
         now=now,
