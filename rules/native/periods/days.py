@@ -57,7 +57,7 @@ class Days:
             yield from self._between(start, end - DAY) if engine.reads_the_day else ()
 
     def _between(self, low: date, high: date) -> Iterator[date]:
-        """By halving, for rules that read `as_of`, as an age does. It misses a result that comes and goes in a month."""
+        """By halving, for rules that read `as_of`. It misses a result that comes and goes within one month."""
         if Outcomes.key(self._on(low).evaluation) == Outcomes.key(self._on(high).evaluation):
             return
         if high - low == DAY:

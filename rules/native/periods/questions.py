@@ -25,7 +25,7 @@ class Question(NamedTuple):
 def questions(month: Iterable[Condition], currency: str) -> dict[str, Question]:
     """`month` is what rules may read of any month: the pack's outputs and facts that are single values."""
 
-    def record(name: str, base: Iterable[Condition] = (), **kinds: Any) -> Condition:
+    def record(name: str, base: Iterable[Condition] = (), /, **kinds: Any) -> Condition:
         fields = {field.name: field for field in base}
         fields |= {each: Condition(each, kind, currency=currency) for each, kind in kinds.items()}
         return Condition(name, "RECORD", fields=tuple(fields.values()))

@@ -1,7 +1,7 @@
 <?xml version="1.0" encoding="UTF-8"?>
 <!-- Puts one description of a family into each program's terms. The programs decide; nothing here repeats their rules. -->
 <ruleSet>
-  <program name="snap" pack="snap-us" version="1.1.0" hash="sha256:4e948e9cee472648"/>
+  <program name="snap" pack="snap-us" version="1.1.0" hash="sha256:d16e6bd3f3eab531"/>
   <program name="medicaid" pack="medicaid-magi" version="1.0.0" hash="sha256:3acb0e92236f2fce"/>
 
   <event name="ScreeningRequested" entry="true" description="A family asks what it may qualify for.">

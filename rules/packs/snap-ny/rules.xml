@@ -137,9 +137,10 @@
     <dependsOn rule="SNAP-FINANCIAL"/>
     <action>
       max_allotment = maximum_allotment("contiguous", household_size)
+      share = contribution(net_income)
       monthly_benefit =
         if not passes_financial_tests then 0
-        else max(max_allotment - contribution(net_income), minimum_allotment("contiguous", household_size))
+        else max(max_allotment - share, minimum_allotment("contiguous", household_size))
     </action>
   </rule>
 

@@ -22,9 +22,10 @@
     <dependsOn rule="SNAP-FINANCIAL"/>
     <action>
       max_allotment = maximum_allotment(benefit_area(), household_size)
+      share = contribution(net_income)
       benefit =
         if not passes_financial_tests then 0
-        else max(max_allotment - contribution(net_income), minimum_allotment(benefit_area(), household_size))
+        else max(max_allotment - share, minimum_allotment(benefit_area(), household_size))
     </action>
   </rule>
 

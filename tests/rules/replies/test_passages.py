@@ -61,7 +61,7 @@ def test_faulty_passages_are_never_served_in_part():
 @pytest.mark.parametrize("pack", PACKS)
 def test_shipped_passages_are_cited_and_explain_every_rule(pack):
     files = loader.read_pack(loader.SHIPPED / pack)
-    rules = {rule.id for rule in loader.load(files).structure.rules.values()}
+    rules = {rule.id for rule in loader.load(files).structure.rules.values() if not rule.pack}
     assert passages.check(files, rules) == []
     assert {rule for passage in shipped(pack) for rule in passage.rule_ids} == rules
     assert all(passage.citation for passage in shipped(pack))
