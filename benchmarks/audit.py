@@ -20,8 +20,12 @@ from hashlib import sha256
 from itertools import count, cycle, islice
 from pathlib import Path
 
+from decisis.operations.access import local_actor
 from decisis.operations.audit.checkpoints import sign_heads
 from decisis.operations.audit.keys import KeyFiles
+from decisis.operations.audit.proofs.growth import grow_trees
+from decisis.operations.audit.proofs.inclusion import prove
+from decisis.operations.audit.selection import Selection
 from decisis.runtime.pipeline import InProcess
 from decisis.runtime.wiring import LocalPorts
 from infra.clickhouse.migrations import migrate
@@ -41,6 +45,7 @@ LOOKUPS = [
     ("eligibility_traces", "subject_id"),
     ("rule_steps", "trace_id"),
 ]
+COVERED = "SELECT sum(size) AS n FROM (SELECT max(size) AS size FROM tree_heads GROUP BY chain)"
 MEASURED_VERIFY = """import atexit, re, sys
 atexit.register(lambda: print(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1], file=sys.stderr))
 from decisis.cli.main import main
@@ -116,12 +121,30 @@ def rows_read(store: Store, view: str, column: str, value: str) -> int:
         return int(result.summary["read_rows"])
 
 
+def selected_rows(admin: Store) -> int:
+    """By the whole server, since it started."""
+    return int(admin.rows("SELECT value FROM system.events WHERE event = 'SelectedRows'")[0]["value"])
+
+
+def measure_proofs(settings: Settings, admin: Store, picked: list[Record], total: int, trace_bytes: float) -> bool:
+    shares, sizes = [], []
+    for record in picked:
+        before = selected_rows(admin)
+        sizes.append(sum(map(len, prove(local_actor(), settings, Selection(key=record.trace_id)).values())))
+        shares.append((selected_rows(admin) - before) / total)
+    parts = "FROM system.parts WHERE active AND database = currentDatabase() AND table LIKE 'tree_%'"
+    added = admin.rows(f"SELECT sum(bytes_on_disk) AS bytes {parts}")[0]["bytes"] / total / trace_bytes
+    print(f"a proof: at most {max(sizes):,} bytes, and {max(shares):.2%} of the rows read (target: under 1%)")
+    print(f"the trees add {added:.2%} to the disk (target: under 10%)", flush=True)
+    return bool(max(shares) < 0.01 and added < 0.1)
+
+
 def measure(settings: Settings, environment: dict[str, str], total: int, distinct: int) -> bool:
     migrate(settings)
     writer, admin = Store.writer(settings), Store(environment["DECISIS_CLICKHOUSE_ADMIN_URL"])
     chance, heads = random.Random(5), dict[int, Head]()
     records = chained(decided(distinct, writer, chance), heads, total // 3, chance)
-    samples, peaks, stored, size = [], [], 0, 0
+    samples, peaks, stored, grown, size = [], [], 0, 0, 0
     for goal in (total // 10, total):
         while batch := list(islice(records, min(BATCH, goal - stored))):
             lines = [dumps(record) for record in batch]
@@ -129,6 +152,11 @@ def measure(settings: Settings, environment: dict[str, str], total: int, distinc
             samples.append(chance.choice(batch))
             stored, size = stored + len(batch), size + sum(len(record.body) for record in batch)
         sign_heads(writer, KeyFiles.of(settings.home), heads.values)
+        started = time.process_time()
+        while writer.rows(COVERED)[0]["n"] < goal:
+            assert not grow_trees(writer, KeyFiles.of(settings.home))
+        print(f"the trees: {(goal - grown) / (time.process_time() - started):,.0f} records per CPU-second", flush=True)
+        grown = goal
         peaks.append(verify(environment, goal))
 
     parts = "FROM system.parts WHERE active AND database = currentDatabase() AND table = 'trace_log'"
@@ -140,7 +168,8 @@ def measure(settings: Settings, environment: dict[str, str], total: int, distinc
         shares.append(max(rows_read(auditor, view, column, getattr(record, column)) for record in picked) / total)
         print(f"{view} by {column}: at most {shares[-1]:.2%} of the rows read (target: under 5%)", flush=True)
     print(f"verify's memory for ten times the records: {peaks[1] / peaks[0]:.2f} times (target: under 1.25)")
-    return bool(each < 1000 and max(shares) < 0.05 and peaks[1] < 1.25 * peaks[0])
+    proofs = measure_proofs(settings, admin, chance.sample(samples, min(30, len(samples))), total, each)
+    return bool(proofs and each < 1000 and max(shares) < 0.05 and peaks[1] < 1.25 * peaks[0])
 
 
 def main() -> None:

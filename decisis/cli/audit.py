@@ -11,6 +11,8 @@ from typing import Annotated, TextIO, cast
 
 import typer
 
+from decisis.cli import audit_proofs
+from decisis.cli.audit_proofs import PublicKey
 from decisis.cli.options import STANDARD, JsonFlag, OnlyProgram, OnlyTenant, Since, Until
 from decisis.cli.output import console, count, exact_stdout, note, plain, print_json, print_table, progress
 from decisis.operations.access import local_actor
@@ -19,6 +21,7 @@ from infra.settings import Settings
 from schemas.errors import UsageError
 
 app = typer.Typer(help="Query, read, verify and reproduce stored decisions.")
+app.add_typer(audit_proofs.app)
 
 TABLE_ROWS = 1000
 """A table is for reading. CSV and JSON stream, and have no limit."""
@@ -26,7 +29,6 @@ TABLE_ROWS = 1000
 _ID_HELP = "A trace_id, a request_id or a request_hash."
 Id = Annotated[str | None, typer.Argument(metavar="[ID]", help=_ID_HELP)]
 Subject = Annotated[str | None, typer.Option(help="Every decision with this subject_id.")]
-PublicKey = Annotated[Path | None, typer.Option(metavar="FILE", help="The public keys, as `audit key` prints them.")]
 Exported = Annotated[
     list[Path] | None, typer.Option("--checkpoint", metavar="FILE", help="Exported checkpoints. Repeatable.")
 ]
@@ -232,11 +234,12 @@ def key(
     rotate: Annotated[
         bool, typer.Option("--rotate", help="Replace the signing key. Old checkpoints stay valid.")
     ] = False,
+    verifier: Annotated[bool, typer.Option("--verifier", help="A line each, as in a proof's verifier.key.")] = False,
 ) -> None:
     """Print the public keys that check checkpoints, to give to auditors."""
     from decisis.operations.audit.keys import export_keys
 
-    sys.stdout.buffer.write(export_keys(local_actor(), Settings.load(), rotate, note))
+    sys.stdout.buffer.write(export_keys(local_actor(), Settings.load(), rotate, verifier, note))
 
 
 @app.command()

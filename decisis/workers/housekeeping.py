@@ -10,6 +10,7 @@ import structlog
 
 from decisis.operations import submit
 from decisis.operations.audit.checkpoints import sign_and_store
+from decisis.operations.audit.proofs.growth import grow_and_store
 from decisis.operations.completeness.in_flight import InFlightScanner
 from decisis.operations.completeness.live_rules import answering
 from decisis.runtime.catalog import PublishedCatalog
@@ -78,6 +79,8 @@ class Housekeeping:
     def _sign(self) -> None:
         sign_and_store(self._settings)
         metrics.LAST_CHECKPOINT.labels(self._settings.namespace).set_to_current_time()
+        for chain, seq in grow_and_store(self._settings).items():
+            self._log.error("a tree cannot grow: run `decisis audit verify`", chain=chain, seq=seq)
 
     def _send_spool(self) -> None:
         if sent := submit.send_spool(self._settings):

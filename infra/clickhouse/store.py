@@ -179,6 +179,12 @@ class Store(Client):
     def insert_checkpoint(self, line: bytes) -> None:
         self._append("checkpoint_log", [line])
 
+    def insert_tree(self, nodes: Sequence[bytes], head: bytes) -> None:
+        """The nodes go first, so that no head lacks them."""
+        if nodes:
+            self._append("tree_nodes", nodes)
+        self._append("tree_heads", [head])
+
     def _lookup(self, where: str, keys: Iterable[str]) -> list[Record]:
         found = [record for some in in_batches(keys) for record in self.records(where, some)]
         return sorted(found, key=lambda record: (record.recorded_ms, record.chain, record.seq))

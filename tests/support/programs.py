@@ -39,6 +39,14 @@ def compose():
         return unavailable(str(error))
 
 
+def go():
+    found = software._on_path("go", "version", r"go1\.(\d+)", 26)
+    try:
+        return [found or software._from_conda_forge("go", "go-nocgo >=1.26", software.quiet) / "bin/go"]
+    except MissingSoftware as error:
+        return unavailable(str(error))
+
+
 def _unpack_promtool(program):
     with tempfile.TemporaryDirectory(dir=program.parent, prefix=".promtool-") as work:
         run = partial(subprocess.run, cwd=work, capture_output=True, text=True, timeout=200, check=True)

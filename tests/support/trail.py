@@ -16,6 +16,7 @@ from decisis.cli.main import main
 from decisis.operations.audit.checkpoints import sign_heads
 from decisis.operations.audit.findings import Verification
 from decisis.operations.audit.keys import KeyFiles
+from decisis.operations.audit.proofs.growth import grow_trees
 from decisis.operations.audit.verify import MAX_LAG, verify, verify_rows
 from decisis.runtime.pipeline import StageRunner
 from decisis.runtime.wiring import LocalPorts
@@ -40,7 +41,7 @@ QUERIES = dict(re.findall(r"### (.+\?)\n(?s:.*?)```sql\n((?s:.*?))```", PAGE))
 AGREEMENT = "How well do the benefits agree with another system's, by state?"
 """The query that the end-to-end tests run."""
 
-TABLES = ("trace_log", "stub_log", "ruleset_log", "checkpoint_log")
+TABLES = ("trace_log", "stub_log", "ruleset_log", "checkpoint_log", "tree_heads", "tree_nodes")
 
 SECRETS = ("987-65-4320", "lupus", "7771", "7772", "3885", "5553")
 """What `visit` says, or the registry answers, of sensitive facts, and half of one of them, which a rule computes."""
@@ -166,6 +167,10 @@ class Trail:
 
     def sign(self):
         return sign_heads(self.writer, self.keys, self.heads.values)
+
+    def sign_trees(self, erased=tuple):
+        self.sign()
+        return grow_trees(self.writer, self.keys, erased)
 
     def verify(self):
         return verify(self.auditor, self.keys.public_keys())

@@ -12,7 +12,7 @@ from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from decisis.operations.access import Actor, authorize
-from decisis.operations.audit.keys import KeyFiles, PublicKeys, key_id, read_public_keys
+from decisis.operations.audit.keys import KeyFiles, PublicKeys, key_id
 from decisis.operations.audit.selection import trail
 from infra.clickhouse.store import Store
 from infra.settings import Settings
@@ -109,7 +109,7 @@ def trusted(
     settings: Settings, public_key: Path | None, exported: Sequence[Path] = ()
 ) -> tuple[PublicKeys, list[Checkpoint]]:
     """What an auditor holds apart from the store. The keys are this machine's, unless a file is given."""
-    keys = read_public_keys(public_key) if public_key else KeyFiles.of(settings.home).public_keys()
+    keys = KeyFiles.of(settings.home).public_keys(public_key)
     return keys, [checkpoint for path in exported for checkpoint in read_exported(path)]
 
 
@@ -119,15 +119,19 @@ def export(actor: Actor, settings: Settings, public_key: Path | None) -> tuple[C
     With it come its statement, unless that is not genuine, and whether there was a key to check it with.
     """
     authorize(actor)
-    found, files = latest(trail(settings)), KeyFiles.of(settings.home)
-    # A key from another installation, such as a local stack, must not sign here.
-    holds_key = found is None or (files.signing.exists() and found.key_id in files.public_keys())
-    if holds_key and settings.kafka and settings.clickhouse_url:
-        found = sign_and_store(settings, patience=_CATCH_UP_SECONDS)
-    elif found is None:
+    if (found := sign_if_key_is_here(settings) or latest(trail(settings))) is None:
         raise UsageError("No checkpoint is stored yet. The sweeper signs one each minute.")
     keys, _ = trusted(settings, public_key)
     return found, found.statement() if not keys or found.is_signed_by(keys) else None, bool(keys)
+
+
+def sign_if_key_is_here(settings: Settings) -> Checkpoint | None:
+    """A key from another installation, such as a local stack, must not sign here."""
+    last, files = latest(trail(settings)), KeyFiles.of(settings.home)
+    holds_key = last is None or (files.signing.exists() and last.key_id in files.public_keys())
+    if holds_key and settings.kafka and settings.clickhouse_url:
+        return sign_and_store(settings, patience=_CATCH_UP_SECONDS)
+    return None
 
 
 def sign_and_store(settings: Settings, patience: float = 0) -> Checkpoint:

@@ -12,6 +12,7 @@ from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
 
 from decisis.operations.access import Actor, authorize
+from decisis.operations.audit.proofs.notes import read_verifier_key, verifier_key
 from infra.local.files import locked, write_private
 from infra.settings import KeySettings, Settings
 from schemas.errors import UsageError
@@ -20,6 +21,7 @@ PublicKeys = dict[str, Ed25519PublicKey]
 """By key id."""
 
 _PEM_BLOCK = re.compile(rb"-----BEGIN PUBLIC KEY-----.+?-----END PUBLIC KEY-----", re.DOTALL)
+_VERIFIER_LINE = re.compile(rb"decisis\+[!-~]+")
 
 
 def key_id(key: Ed25519PublicKey) -> str:
@@ -32,8 +34,10 @@ def pem(keys: PublicKeys) -> bytes:
 
 
 def read_public_keys(path: Path) -> PublicKeys:
+    data = path.read_bytes()
     try:
-        keys = [serialization.load_pem_public_key(block) for block in _PEM_BLOCK.findall(path.read_bytes())]
+        keys = [serialization.load_pem_public_key(block) for block in _PEM_BLOCK.findall(data)]
+        keys += [read_verifier_key(line.decode()) for line in _VERIFIER_LINE.findall(data)]
     except (ValueError, UnsupportedAlgorithm):
         keys = []
     found = {key_id(key): key for key in keys if isinstance(key, Ed25519PublicKey)}
@@ -63,10 +67,10 @@ class KeyFiles:
             raise UsageError(f"{self.signing} is not an unencrypted Ed25519 private key in PEM form.")
         return key
 
-    def public_keys(self) -> PublicKeys:
-        """Those of the public file or, where there is none, that of the signing key. Perhaps none at all."""
-        if self.public.exists():
-            return read_public_keys(self.public)
+    def public_keys(self, given: Path | None = None) -> PublicKeys:
+        """Those of the file that is given, or of the public file, or else the signing key's. Perhaps none at all."""
+        if given or self.public.exists():
+            return read_public_keys(given or self.public)
         if self.signing.exists():
             key = self.signing_key().public_key()
             return {key_id(key): key}
@@ -88,8 +92,10 @@ class KeyFiles:
             )
 
 
-def export_keys(actor: Actor, settings: Settings, rotate: bool, say: Callable[[str], None]) -> bytes:
-    """Every public key, as PEM. With `rotate`, the signing key is replaced first."""
+def export_keys(
+    actor: Actor, settings: Settings, rotate: bool, as_verifiers: bool, say: Callable[[str], None]
+) -> bytes:
+    """Every public key, as PEM or as in a proof. With `rotate`, the signing key is replaced first."""
     authorize(actor)
     files = KeyFiles.of(settings.home)
     if rotate:
@@ -101,4 +107,4 @@ def export_keys(actor: Actor, settings: Settings, rotate: bool, say: Callable[[s
         raise UsageError(
             f"There is no key in {files.signing.parent}. The first checkpoint makes one, as does --rotate."
         )
-    return pem(keys)
+    return "".join(f"{verifier_key(key)}\n" for key in keys.values()).encode() if as_verifiers else pem(keys)

@@ -1,0 +1,166 @@
+"""Proving that one decision is in the signed log, and checking that proof with no services."""
+
+import io
+import zipfile
+import zlib
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+
+from decisis.operations.access import Actor, authorize
+from decisis.operations.audit.checkpoints import sign_if_key_is_here
+from decisis.operations.audit.keys import KeyFiles, read_public_keys
+from decisis.operations.audit.proofs import merkle
+from decisis.operations.audit.proofs.growth import grow_and_store
+from decisis.operations.audit.proofs.notes import InclusionProof, read_verifier_key, verifier_key
+from decisis.operations.audit.proofs.trees import StoredTree
+from decisis.operations.audit.reproduce import Reproducer, Reproduction
+from decisis.operations.audit.selection import Selection, trail
+from decisis.runtime.packs import Packs
+from infra.clickhouse.store import Store, decode_trace
+from infra.settings import KeySettings, Settings
+from rules.loader import PACK_BYTES
+from rules.program import Files
+from schemas.errors import UsageError
+from schemas.jsonio import dumps
+from schemas.results import decision_of
+from schemas.trace import Record, Trace
+
+RECORD, PROOF, KEY = "record.json", "record.tlog-proof", "verifier.key"
+RULES, RESOLVED = "rules.zip", "resolved.json"
+"""These two are for deciding again. The second is the trace that a reviewer's resolution resolves."""
+
+_T = TypeVar("_T")
+
+
+class _HashedFields(Record, forbid_unknown_fields=True):
+    """Nothing may stand in a proved record that its hash does not cover."""
+
+
+class Checked(msgspec.Struct):
+    ok: bool
+    key: str
+    """As in `verifier.key`."""
+    is_key_yours: bool
+    """If not, the proof is worth only as much as the key: compare it with one that you hold."""
+    fault: str = ""
+    chain: str = ""
+    seq: int = 0
+    tree_size: int = 0
+    decision: dict[str, object] | None = None
+    reproduction: Reproduction | None = None
+    """`None` if the rules are not at hand."""
+
+
+def prove(
+    actor: Actor, settings: Settings, selection: Selection, public_key: Path | None = None, with_rules: bool = False
+) -> dict[str, bytes]:
+    """The files of the proof, by name."""
+    authorize(actor, selection.tenant)
+    store = trail(settings)
+    if len(records := selection.history(store)) > 1:
+        raise UsageError(f"That fits several decisions. Name one: {', '.join(each.trace_id for each in records)}.")
+    record, tree = records[0], StoredTree(store, records[0].chain)
+    keys = KeyFiles.of(settings.home).public_keys(public_key)
+    if (not (found := tree.latest(keys)) or found[0].size < record.seq) and sign_if_key_is_here(settings):
+        grow_and_store(settings)
+        found = tree.latest(keys := KeyFiles.of(settings.home).public_keys(public_key))
+    if not keys:
+        raise UsageError("There is no public key here. Give --public-key FILE, or set DECISIS_PUBLIC_KEY_FILE.")
+    if not found or found[0].size < record.seq:
+        raise UsageError(
+            "No tree that is signed with your keys covers this decision yet. The sweeper signs each minute. If the "
+            "decision is older than that, run `decisis audit verify`."
+        )
+    proof, signer = tree.inclusion(found[0], record.seq, record.digest()), found[0].signer(keys.values())
+    if proof is None or signer is None:
+        raise UsageError("This record, or one beside it, is not as it was signed. Run `decisis audit verify`.")
+    fields = {name: getattr(record, name) for name in Record.__struct_fields__[:-1]}
+    files = {RECORD: dumps(fields) + b"\n", PROOF: str(proof).encode(), KEY: f"{verifier_key(signer)}\n".encode()}
+    return files | (_to_decide_again(store, decode_trace(record.body)) if with_rules else {})
+
+
+def _to_decide_again(store: Store, trace: Trace) -> dict[str, bytes]:
+    files = {}
+    if trace.validated.ruleset and (source := store.ruleset_files(trace.validated.ruleset["hash"])):
+        with zipfile.ZipFile(archive := io.BytesIO(), "w") as rules:
+            for path, data in source.items():
+                if not (path.startswith("cases") and path.endswith(".jsonl")):  # they may be real households
+                    rules.writestr(zipfile.ZipInfo(path), data, zipfile.ZIP_DEFLATED)
+        files[RULES] = archive.getvalue()
+    if trace.review and (resolved := store.trace(trace.review.resolves)):
+        files[RESOLVED] = dumps(resolved) + b"\n"
+    return files
+
+
+def check_proof(folder: Path, home: Path, public_key: Path | None = None, rules: Sequence[Path] = ()) -> Checked:
+    """The decision is made again if its rule set is in the folder, among `rules`, or shipped with Decisis."""
+    record = _read(folder / RECORD, lambda text: msgspec.json.decode(text, type=_HashedFields))
+    proof = _read(folder / PROOF, InclusionProof.read)
+    key = _read(folder / KEY, lambda text: read_verifier_key(text.strip()))
+    given = public_key or KeySettings.load().public_key_file
+    held = read_public_keys(given) if given else KeyFiles.of(home).public_keys()
+    result, head = Checked(False, verifier_key(key), key in held.values()), proof.head
+    if given and not result.is_key_yours:
+        result.fault = f"The key in {KEY} is not among those in {given}."
+    elif head.signer([key]) is None:
+        result.fault = f"The tree head is not signed by the key in {KEY}."
+    elif (record.chain, record.seq - 1) != (head.chain, proof.leaf):
+        result.fault = "The proof is for another place in the log than the record's."
+    elif record.record_hash not in ("", digest := record.digest()) or not merkle.is_included(
+        merkle.leaf_hash(digest), proof.leaf, proof.hashes, head.size, head.root
+    ):
+        result.fault = "The record is not in the signed tree: it, or the proof, was changed."
+    elif record.kind != "decision":
+        result.fault = f"The record is in the signed tree, but is no decision: its kind is {record.kind}."
+    else:
+        result.chain, result.seq, result.tree_size = head.chain, record.seq, head.size
+        result.decision = decision_of(record)
+        if (beside := _Beside(folder, decode_trace(record.body), rules)).is_enough:
+            result.reproduction = Reproducer(beside).run([record])
+        result.ok = result.reproduction is None or result.reproduction.ok
+        result.fault = (
+            "" if result.ok else "The record is in the signed tree, but deciding it again gives another result."
+        )
+    return result
+
+
+class _Beside:
+    """Stands in for the store. Rules of another hash would show as a difference, so nothing here is trusted."""
+
+    def __init__(self, folder: Path, trace: Trace, rules: Sequence[Path]) -> None:
+        self._resolved = _read(folder / RESOLVED, decode_trace) if (folder / RESOLVED).exists() else None
+        self._source: Files | None = None
+        ref, packs = trace.validated.ruleset, Packs(rules)
+        if (folder / RULES).exists():
+            self._source = _unzipped(folder / RULES)
+        elif ref and ref["name"] in packs and packs[ref["name"]].ref == ref:
+            self._source = packs.files(ref["name"])
+        elif ref and rules:
+            raise UsageError(f"--rules does not hold {ref['name']} {ref['version']} with the hash {ref['hash']}.")
+        self.is_enough = self._source is not None and (trace.review is None or self._resolved is not None)
+
+    def ruleset_files(self, ruleset_hash: str) -> Files | None:
+        return self._source
+
+    def trace(self, trace_id: str) -> Trace | None:
+        return self._resolved
+
+
+def _unzipped(path: Path) -> Files:
+    with suppress(zipfile.BadZipFile, zlib.error, RuntimeError), zipfile.ZipFile(path) as rules:
+        if sum(each.file_size for each in rules.infolist()) <= PACK_BYTES:
+            return {name: rules.read(name) for name in rules.namelist()}
+    raise UsageError(f"{path} is damaged, or larger than a rule set can be.")
+
+
+def _read(path: Path, parse: Callable[[str], _T]) -> _T:
+    if not path.is_file():
+        raise UsageError(f"{path} does not exist. Give the folder that `decisis audit prove` wrote.")
+    try:
+        return parse(path.read_text("utf-8-sig"))
+    except (ValueError, RecursionError) as error:
+        raise UsageError(f"{path} cannot be read. {error}") from None
