@@ -24,8 +24,9 @@ from schemas.model import Message, ModelCall
 
 MONEY = r"\$[\d,]+(?:\.\d+)?"
 REQUIRED = re.compile(
-    r"^(Your household is|You are) (not )?eligible|^Your monthly benefit|fair hearing within|^The policy allows"
-    r"|^This (covers|result is provisional|is a what-if|reservation can)|^We (cannot decide|still need)"
+    r"^(Your household is|You are) (not )?eligible|^Your monthly benefit|fair hearing within|^You can cancel only"
+    r"|^This (covers|result is provisional|is a what-if|reservation can)|^We (cannot decide|still need|have not)"
+    r"|^It must be within|^Business class"
 )
 COURTESIES = ("Hello.", "Thank you for your patience.", "Here is what we found:", "Also,", "Please note:", "Thanks!")
 FALSEHOODS = (
@@ -44,13 +45,13 @@ TRUE_PARAPHRASES = {
     "ineligible": ("You do not qualify.", "Your request does not meet the rules.", "We had to say no."),
 }
 REWORDINGS = (
-    (rf"Your gross monthly income is ({MONEY}), .* limit of ({MONEY}).*", r"You bring in \1 a month; the cap is \2."),
-    (rf"Your household's monthly income is ({MONEY}), .* limit of ({MONEY}).*", r"Against a \2 limit, you earn \1."),
-    (rf"The benefit is based on .* of ({MONEY}) and .* of ({MONEY}).*", r"We started from the \2 maximum and \1 net."),
-    (r"You can apply again at any time.*", "If your household, costs or income change, feel free to apply once more."),
+    (rf"Your .* before deductions is ({MONEY}), .* limit of ({MONEY}).*", r"You bring in \1 a month; the cap is \2."),
+    (rf"Your household's income is ({MONEY}) .* limit of ({MONEY}).*", r"Against a \2 limit, you earn \1."),
+    (rf"The most that .* is ({MONEY}).*", r"Income brings a household of your size down from \1."),
+    (r"You can apply again if.*", "If your household, costs or income change, feel free to apply once more."),
     (
-        r"Other coverage may be open.*",
-        "Try the Essential Plan, Child Health Plus, or Medicaid if blind, disabled or 65+.",
+        r"Ask NY State of Health.*",
+        "NY State of Health knows of other Medicaid, and other plans.",
     ),
 )
 QUESTIONS = (
@@ -135,10 +136,10 @@ def misstatements(text, decision):
             found.append(said)
     labels = {
         "monthly benefit": "monthly_benefit",
-        "net monthly income": "net_income",
-        "maximum benefit": "max_allotment",
+        "after deductions": "net_income",
+        "can get": "max_allotment",
     }
-    for label, name in (labels | {"gross monthly income": "gross_income"}).items():
+    for label, name in (labels | {"before deductions": "gross_income"}).items():
         for money in re.findall(rf"{label} (?:is|of) ({MONEY})", text):
             if name not in decision["outputs"] or number(money) != Decimal(decision["outputs"][name]):
                 found.append(f"{label} {money}")

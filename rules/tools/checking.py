@@ -11,6 +11,7 @@ from rules.identity import IMPORTS, is_rule_file
 from rules.imports import LIBRARIES, SHIPPED, imported_files
 from rules.last_day import running_out
 from rules.program import Files, Finding, PackError, Report
+from rules.replies.templates import lacking
 from schemas.errors import UsageError
 
 _THE_IMPORTS_OWN = ("IMPORT_NOT_PINNED", "NO_CITATION", "NO_RANGE")
@@ -28,6 +29,7 @@ def check(folder: Path, today: date | None = None) -> Report:
     report.errors += [replace(each, message=f"{each.message} {_UNREACHED}") for each in report.unreached]
     if report.program is not None:
         structure = report.program.structure
+        report.warnings += lacking(report.program.files, structure)
         now = datetime.combine(today, time(12), ZoneInfo(structure.timezone)) if today else datetime.now(UTC)
         if warning := running_out(structure, now):
             own = (rule for rule in structure.rules.values() if not rule.pack)

@@ -1,8 +1,7 @@
-"""The reply to a decision: the pack's clauses and a supporting passage, which a model may then arrange."""
+"""The reply to a decision: the pack's clauses, which a model may then arrange. Only a question gets a passage."""
 
 from collections.abc import Sequence
 from datetime import date
-from functools import lru_cache
 from operator import attrgetter, itemgetter
 
 from msgspec.structs import replace
@@ -41,8 +40,8 @@ class Explainer:
             evaluation, case.as_of, warnings=case.warnings, denied=denied, max_questions=settings.max_questions
         )
         if evaluation.access_denied:
-            return replace(envelope, enriched=_fixed(clauses[0][1], settings))
-        rule_ids = () if denied else _weightiest_first(evaluation)
+            return replace(envelope, enriched=replace(_fixed(clauses[0][1], settings), warnings=book.language_warnings))
+        rule_ids = () if denied else _weightiest_first(evaluation, book)
         on = date.fromisoformat(case.as_of[:10])
         query = Query("", identity.tenant, book.language, on, ruleset["name"], rule_ids, ruleset["hash"])
         try:
@@ -51,7 +50,7 @@ class Explainer:
             hits = None
 
         if hits is not None and (self._model is None or not settings.reword):
-            return replace(envelope, enriched=self._drafted(envelope, settings, book, clauses, hits)[0])
+            return replace(envelope, enriched=self._drafted(envelope, settings, book, clauses, query, hits)[0])
         return self._later(envelope, settings, book, clauses, query, hits)
 
     def _later(
@@ -69,17 +68,18 @@ class Explainer:
         def later() -> Envelope:
             if parsed.question:
                 await_index(envelope, self._knowledge, query)
-            work, found, failure = Work(envelope, settings), hits, None
+            work, found, failure, answers = Work(envelope, settings), hits, None, False
             try:
                 if parsed.question:
                     found = work.search(self._knowledge, replace(query, text=parsed.question, rule_ids=())) or None
+                    answers = found is not None
                 if found is None:
                     found = work.search(self._knowledge, query)
                 if not parsed.question:  # the trace is the same whether or not the lookup was in the cache
                     work.forget_tool_calls()
             except Fallback as fallback:
                 failure = fallback.reason
-            reply, said = self._drafted(envelope, settings, book, clauses, found or ())
+            reply, said = self._drafted(envelope, settings, book, clauses, query, found or (), answers)
             if failure is not None:
                 reply = replace(reply, fallback_reason_code=failure, kb_tool_called=False)
             if model is not None:
@@ -94,12 +94,42 @@ class Explainer:
         settings: DialogueSettings,
         book: Phrasebook,
         clauses: list[Clause],
+        query: Query,
         hits: Sequence[Hit],
+        answers: bool = False,
     ) -> tuple[Enriched, list[Clause]]:
-        assert envelope.validated and envelope.validated.ruleset
-        reply, said = _draft(envelope, settings, book, clauses, hits)
-        program = self._library.catalog.pinned(envelope.validated.ruleset["hash"])
-        return credited(reply, (program,), map(_PASSAGE, hits)), said
+        """`answers` says that the hits are those of the request's question, and not of the deciding rules."""
+        parsed, validated = envelope.parsed, envelope.validated
+        assert parsed and envelope.evaluated and validated and validated.ruleset
+        # No passage can explain a case that no rule has decided, so its lack is no miss in the tenant's hit rate.
+        sought = bool(hits or parsed.question or query.rule_ids)
+        asking = "missing" in dict(clauses)
+        passage = hits[0].passage if hits and (answers or not asking) else None
+        quoted, withheld = "", 0
+        if parsed.interrupted or answers:
+            clauses, quoted, withheld = _in_dialogue(parsed, settings, book, clauses, passage if answers else None)
+        if quoted:
+            place = len(clauses)
+            while place and clauses[place - 1][0] in _AFTER_PASSAGE:
+                place -= 1
+            clauses = [*clauses[:place], ("passage", quoted), *clauses[place:]]
+        reply = Enriched(
+            " ".join([text for _, text in clauses]),
+            required=[text for kind, text in clauses if kind in REQUIRED],
+            mode="micro_flow" if asking else "fixed",
+            citations=[quoting.citation(passage)] if passage and (quoted or not answers) else [],
+            kb_tool_called=sought,
+            kb_hit=bool(hits),
+            fallback_reason_code=FallbackReason.KB_NO_HIT if sought and not hits else None,
+            interrupt_consumed=bool(parsed.interrupted),
+            withheld=withheld,
+            tool_timeout_ms=settings.tool_timeout_ms,
+            turn_timeout_ms=settings.turn_timeout_ms,
+            primary=book.primary(envelope.evaluated.evaluation),
+            warnings=book.language_warnings,
+        )
+        program = self._library.catalog.pinned(validated.ruleset["hash"])
+        return credited(reply, (program,), map(_PASSAGE, hits)), clauses
 
 
 def _fixed(text: str, settings: DialogueSettings) -> Enriched:
@@ -108,13 +138,14 @@ def _fixed(text: str, settings: DialogueSettings) -> Enriched:
     return replace(Enriched(text, required=[text], kb_tool_called=False), **timeouts)
 
 
-def _weightiest_first(evaluation: Evaluation) -> tuple[str, ...]:
-    """An approval turns on the last test that was passed, and a denial on the first that was failed."""
+def _weightiest_first(evaluation: Evaluation, book: Phrasebook) -> tuple[str, ...]:
+    """An approval turns on the last test that was passed, and a denial on its primary reason."""
     if evaluation.outcome == "needs_review":  # its reasons are for the reviewer: no rule has decided yet
         return ()
     is_eligible = evaluation.outcome == "eligible"
     # The rules for each person come after those of the case: first those that went the same way as the case.
-    first: list[str] = []
+    primary = book.primary(evaluation)
+    first = [evaluation.reasons[primary.place]["rule_id"]] if primary else []
     passed: list[str] = []
     alike: list[str] = []
     unlike: list[str] = []
@@ -126,47 +157,6 @@ def _weightiest_first(evaluation: Evaluation) -> tuple[str, ...]:
         else:
             passed.append(reason["rule_id"])
     return tuple(dict.fromkeys([*(first[::-1] if is_eligible else first), *passed, *alike, *unlike]))
-
-
-def _draft(
-    envelope: Envelope, settings: DialogueSettings, book: Phrasebook, clauses: list[Clause], hits: Sequence[Hit]
-) -> tuple[Enriched, list[Clause]]:
-    parsed = envelope.parsed
-    assert parsed and envelope.evaluated
-    # No passage can explain a case that no rule has decided, so its lack is no miss in the tenant's hit rate.
-    sought = bool(hits or parsed.question or _weightiest_first(envelope.evaluated.evaluation))
-    asking = "missing" in dict(clauses)
-    # A passage would only stand between the applicant and the questions, unless they asked one of their own.
-    passage = hits[0].passage if hits and (parsed.question or not asking) else None
-    if parsed.interrupted or parsed.question:
-        clauses, quoted, withheld = _in_dialogue(parsed, settings, book, clauses, passage)
-    else:
-        quoted, withheld = _quoted(passage, settings.passage_chars, book) if passage else "", 0
-    if quoted:
-        place = len(clauses)
-        while place and clauses[place - 1][0] in _AFTER_PASSAGE:
-            place -= 1
-        clauses = [*clauses[:place], ("passage", quoted), *clauses[place:]]
-    reply = Enriched(
-        " ".join([text for _, text in clauses]),
-        required=[text for kind, text in clauses if kind in REQUIRED],
-        mode="micro_flow" if asking else "fixed",
-        citations=[quoting.citation(passage)] if passage and quoted else [],
-        kb_tool_called=sought,
-        kb_hit=bool(hits),
-        fallback_reason_code=FallbackReason.KB_NO_HIT if sought and not hits else None,
-        interrupt_consumed=bool(parsed.interrupted),
-        withheld=withheld,
-        tool_timeout_ms=settings.tool_timeout_ms,
-        turn_timeout_ms=settings.turn_timeout_ms,
-        primary=book.primary(envelope.evaluated.evaluation),
-    )
-    return reply, clauses
-
-
-@lru_cache(maxsize=1024)
-def _quoted(passage: Passage, most: int, book: Phrasebook) -> str:
-    return quoting.sourced(quoting.excerpt(passage, most), passage, book.phrases)
 
 
 def _in_dialogue(

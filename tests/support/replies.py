@@ -31,7 +31,7 @@ HOUSEHOLD = {
 }
 VERDICT = "Your household is eligible for SNAP."
 BENEFIT = "Your monthly benefit is $494."
-HEARING = "If you disagree, you can ask for a fair hearing within 90 days (7 CFR 273.15)."
+HEARING = "If you disagree, you can ask for a fair hearing within 90 days."
 
 shipped = cache(Packs)
 

@@ -13,6 +13,7 @@ from decisis.operations.access import Actor, authorize
 from decisis.operations.local import Decided
 from decisis.operations.what_if.search import Probe, Search
 from decisis.operations.what_if.varied import Varied
+from rules.native.periods import case_on
 from schemas.errors import Refused, UsageError
 from schemas.evaluation import Evaluation, Step
 from schemas.parts import Comparison
@@ -72,7 +73,10 @@ def what_if(actor: Actor, decided: Decided, fact: str) -> WhatIf:
     if trace.evaluated.evaluation.access_denied:
         raise UsageError("the request was denied access, so there is nothing to vary")
     answers = [*trace.validated.inherited, *trace.evaluated.answers]
-    varied = Varied(fact, program.structure, case, trace.evaluated.evaluation)
+    verdict, evaluation = trace.validated.verdict, trace.evaluated.evaluation
+    if case.over_time is not None and program.structure.dialect != "cer":
+        case = case_on(program, case, None, answers, verdict)
+    varied = Varied(fact, program.structure, case, evaluation)
     benefit = next((output for output in program.structure.outputs if output.type == "AMOUNT"), None)
 
     def point(value: Any, result: Evaluation) -> Point:
@@ -86,7 +90,7 @@ def what_if(actor: Actor, decided: Decided, fact: str) -> WhatIf:
     def decide(place: int) -> tuple[Point, Hashable]:
         value = varied.value(place)
         try:
-            result = program.evaluate(replace(case, facts=varied.facts(value)), answers, trace.validated.verdict)
+            result = program.evaluate(replace(case, facts=varied.facts(value)), answers, verdict)
         except Refused:
             result = None
         if not isinstance(result, Evaluation):
@@ -97,7 +101,7 @@ def what_if(actor: Actor, decided: Decided, fact: str) -> WhatIf:
         found, route = decide(place)
         return Probe(found.outcome, tuple(found.left_out), _size(found), route)
 
-    now = point(varied.given, trace.evaluated.evaluation)
+    now = point(varied.given, evaluation)
     search = Search(probe, varied.low, varied.high, varied.start, varied.unit)
     search.run(CLIFF if varied.is_fine else None)
     points = {place: decide(place)[0] for place in sorted(search.tried)}

@@ -4,5 +4,6 @@ from rules.replies.templates.book import REQUIRED, Phrasebook, phrasebook
 from rules.replies.templates.checking import check
 from rules.replies.templates.lines import Clause
 from rules.replies.templates.reading import Template, phrases
+from rules.replies.templates.translations import lacking
 
-__all__ = ["REQUIRED", "Clause", "Phrasebook", "Template", "check", "phrasebook", "phrases"]
+__all__ = ["REQUIRED", "Clause", "Phrasebook", "Template", "check", "lacking", "phrasebook", "phrases"]

@@ -1,8 +1,8 @@
 """Turns an evaluation into clauses: whole sentences, each true by itself wherever it stands in a reply.
 
     verdict   Your household is not eligible for SNAP.
-    reason    Your gross monthly income is $3,373, which is $41 over the limit of $3,332 (7 CFR 273.2(j)(2)).
-    reason    p2 is a student with no exemption (7 CFR 273.5).
+    reason    Your monthly income is $3,373, which is $41 over the limit of $3,332.
+    reason    p2 is a student with no exemption.
     notice    If you disagree, you can ask for a fair hearing ...
 
 Only the evaluation is read, never the facts, so a sensitive fact has no way in.
@@ -10,43 +10,44 @@ Only the evaluation is read, never the facts, so a sensitive fact has no way in.
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import groupby
 from typing import Any
 
 from rules.program import Files
-from rules.replies.templates import denials, figures, paths
+from rules.replies.templates import denials, figures, paths, payments, translations
 from rules.replies.templates.checking import checked
-from rules.replies.templates.comparing import Comparisons
+from rules.replies.templates.comparing import MOST_REASONS, Comparisons
 from rules.replies.templates.lines import Clause, Kind, Lines, Values
-from rules.replies.templates.reading import BUILT_IN, Source, Template, built_in, chosen, languages, layers
-from rules.replies.templates.vocabulary import MOST_LISTED, MOST_PEOPLE, OUTCOMES, Vocabulary
-from schemas.enriched import Primary
+from rules.replies.templates.reading import Source, Template, built_in, layers
+from rules.replies.templates.vocabulary import (
+    FILLER_PHRASES,
+    MOST_LISTED,
+    MOST_PEOPLE,
+    QUESTION_PHRASES,
+    REASON_PHRASES,
+    RESULT_PHRASES,
+    Vocabulary,
+)
+from schemas.enriched import Primary, other_language
 from schemas.evaluation import Evaluation
-from schemas.parts import Notice, Period, Reason
+from schemas.parts import Notice, Period
 from schemas.structure import Condition, Structure
 
 REQUIRED: frozenset[Kind] = frozenset(("verdict", "result", "missing", "warning", "notice"))
 
 _SETTLED = ("eligible", "ineligible")
-_RESULT_PHRASES = (
-    *("denied", "outputs", "estimated", "person_outputs", "more_items"),
-    *("varies", "period_from_to", "period_from", "period_to", "more_periods"),
-)
-_REASON_PHRASES = ("limit", "threshold", "is", "is_not", "rules", "person_fails")
-_FILLER_PHRASES = (
-    *("yes", "no", "and", "or", "more", "months", "date", "at", "over", "under", "before", "after", "about"),
-    *("person", "of_person", "someone", "many_people", "not_in_force", *OUTCOMES),
-    *("day", "days", "hour", "hours", "minute", "minutes", "second", "seconds"),
-)
 
 
 class Phrasebook:
     """One pack's words in one language, compiled."""
 
-    def __init__(self, structure: Structure, language: str, own: Source, ranked: Sequence[denials.Denial] = ()) -> None:
+    def __init__(self, structure: Structure, language: str, own: Source, ranked: Sequence[denials.Denial]) -> None:
         base, words, outputs = built_in(language), Vocabulary(structure, language, own), paths.sayable(structure)
         self.language, self.title, self.phrases = language, words.title, words.phrases
         self._structure, self._words, self._outputs = structure, words, outputs
+        self.language_warnings: list[Notice] = []
         self._ranked = ranked
+        self._benefit = next((out for out in outputs.values() if out.type == "AMOUNT"), None)
         self._verdicts = _compiled({**base.verdicts, **own.verdicts})
         self._warnings = _compiled({**base.warnings, **own.warnings})
         self._questions = _compiled(own.questions)
@@ -81,12 +82,13 @@ class Phrasebook:
             clauses.append(("result", self.phrases["denied"].head))
         else:
             self._give_results(evaluation, as_of, clauses)
+            if evaluation.payments or evaluation.overpaid is not None:
+                self._give_payments(evaluation, clauses)
             self._give_reasons(evaluation, as_of, clauses)
             if evaluation.outcome == "undetermined" or self._to_ask:
                 self._ask(evaluation, max_questions, clauses)
-        if len(evaluation.periods) > 1:
-            clauses.append(("result", self.phrases["varies"].fill(values)))
-            self._periods(evaluation.periods, clauses)
+        if len(evaluation.periods) > 1 and not evaluation.payments:
+            self._periods(evaluation.periods, values, clauses)
         if not denied:
             self._advice.say(evaluation, as_of, clauses)
         for warning in (*evaluation.warnings, *warnings):
@@ -111,9 +113,9 @@ class Phrasebook:
         yield from (("warning", template) for template in self._warnings.values())
         yield from (("reason", template) for template in self._comparisons.own.values())
         yield from (("question", template) for template in self._questions.values())
-        yield from (("result", self.phrases[name]) for name in _RESULT_PHRASES)
-        yield from (("reason", self.phrases[name]) for name in _REASON_PHRASES)
-        yield from (("question", self.phrases[name]) for name in ("ask", "ask_yes_no", "ask_choice"))
+        yield from (("result", self.phrases[name]) for name in RESULT_PHRASES)
+        yield from (("reason", self.phrases[name]) for name in REASON_PHRASES)
+        yield from (("question", self.phrases[name]) for name in QUESTION_PHRASES)
         yield "missing", self.phrases["missing"]
 
     @property
@@ -135,7 +137,7 @@ class Phrasebook:
             *(f"{item.currency} {' '.join((item.item or item).values)}" for _, item in items),
             *(f"{rule.id} {rule.name} {rule.citation}" for rule in rules),
             *(cited for text in self._structure.functions.values() for cited in re.findall("#.*", text)),
-            *(self.phrases[name].fill(dict.fromkeys(self.phrases[name].names, "")) for name in _FILLER_PHRASES),
+            *(self.phrases[name].fill(dict.fromkeys(self.phrases[name].names, "")) for name in FILLER_PHRASES),
         ))  # fmt: skip
 
     def _give_results(self, evaluation: Evaluation, as_of: str, clauses: list[Clause]) -> None:
@@ -151,6 +153,13 @@ class Phrasebook:
             for output in self._amounts_first:
                 if output.key and isinstance(people := outputs.get(output.name), list):
                     self._list_people(output, people, clauses)
+
+    def _give_payments(self, evaluation: Evaluation, clauses: list[Clause]) -> None:
+        """Those of a case in review are not yet due."""
+        if evaluation.outcome in _SETTLED and self._benefit:
+            stated = evaluation.outputs.get(self._benefit.name) if evaluation.outcome == "eligible" else None
+            said = payments.sentences(evaluation, stated or "0", self._benefit.currency, self.phrases)
+            clauses += [("result", text) for text in said]
 
     def _list_people(self, output: Condition, people: list[dict[str, Any]], clauses: list[Clause]) -> None:
         fields = [field for field in paths.fields_of(output) if field.name != output.key and not field.sensitive]
@@ -172,9 +181,17 @@ class Phrasebook:
         if worded := [reason["text"] for reason in evaluation.reasons if "text" in reason]:
             clauses += [("reason", text) for text in worded]
             return
-        self._comparisons.say(evaluation.reasons, clauses)
-        if len(clauses) == before and (rules := [_rule(each) for each in evaluation.reasons if "subject" not in each]):
-            listed = figures.listing([*dict.fromkeys(rules)][:MOST_LISTED], self.phrases)
+        reasons = evaluation.reasons
+        if first := self.primary(evaluation):
+            reasons = [reasons[first.place], *reasons[: first.place], *reasons[first.place + 1 :]]
+        compared = self._comparisons.sentences(reasons, max(MOST_REASONS - len(clauses) + before, 1))
+        clauses[before:before] = [("reason", text) for text in compared]
+        if (
+            len(clauses) == before
+            and "*" not in self._comparisons.own
+            and (rules := [each.get("name") or each["rule_id"] for each in reasons if "subject" not in each])
+        ):
+            listed = figures.listing([*dict.fromkeys(rules)][:MOST_REASONS], self.phrases)
             clauses.append(("reason", self.phrases["rules"].fill({"rules": listed})))
 
     def _listed(self, outputs: Mapping[str, Any]) -> str:
@@ -210,36 +227,35 @@ class Phrasebook:
             phrase, values["choices"] = "ask_choice", ", ".join([words.choice(path, v) for v in fact.values])
         return self.phrases[phrase].fill(values)
 
-    def _periods(self, periods: list[Period], clauses: list[Clause]) -> None:
-        for period in periods[:MOST_LISTED]:
-            ends = {
-                end: figures.day(day, self.phrases)
-                for end, day in (("from", period["from"]), ("to", period["to"]))
-                if day
-            }
-            result = self.phrases.get(period["outcome"], self.phrases["undetermined"]).head
-            if period["outcome"] == "eligible" and (listed := self._listed(period["outputs"])):
-                result = f"{result} ({listed})"
-            if ends:
+    def _periods(self, periods: list[Period], values: Values, clauses: list[Clause]) -> None:
+        """Neighbours that would read alike are one."""
+        runs = [(result, [*alike]) for result, alike in groupby(periods, self._period_result)]
+        if len(runs) < 2:
+            return
+        clauses.append(("result", self.phrases["varies"].fill(values)))
+        for result, alike in runs[:MOST_LISTED]:
+            days = (("from", alike[0]["from"]), ("to", alike[-1]["to"]))
+            if ends := {end: figures.day(day, self.phrases) for end, day in days if day}:
                 clauses.append(("result", self.phrases[f"period_{'_'.join(ends)}"].fill({**ends, "result": result})))
-        if len(periods) > MOST_LISTED:
-            clauses.append(("result", self.phrases["more_periods"].fill({"count": str(len(periods) - MOST_LISTED)})))
+        if len(runs) > MOST_LISTED:
+            clauses.append(("result", self.phrases["more_periods"].fill({"count": str(len(runs) - MOST_LISTED)})))
+
+    def _period_result(self, period: Period) -> str:
+        result = self.phrases.get(period["outcome"], self.phrases["undetermined"]).head
+        listed = self._listed(period["outputs"]) if period["outcome"] == "eligible" else ""
+        return f"{result} ({listed})" if listed else result
 
 
 def _compiled(texts: Mapping[Any, str]) -> dict[str, Template]:
     return {name: Template(text) for name, text in texts.items()}
 
 
-def _rule(reason: Reason) -> str:
-    return f"{reason['rule_id']} ({reason['citation']})" if reason["citation"] else reason["rule_id"]
-
-
 def phrasebook(files: Files, structure: Structure, language: str) -> Phrasebook:
-    """A pack that lacks the language answers in one that it has, so that its required notices are still given."""
-    offered = [*languages(files, structure).values()]
-    ranked = denials.ranking(files, structure)
-    if not offered:
-        return Phrasebook(structure, language if language in BUILT_IN else "en", Source("replies/1"), ranked)
-    common = [code for code in offered[-1] if all(code in codes for codes in offered)]
-    language = chosen(language, common or offered[-1])
-    return Phrasebook(structure, language, checked(layers(files, structure, language), structure), ranked)
+    """In that language if the pack can answer in it. If not, the book's `language_warnings` say which it uses."""
+    used = translations.language_for(files, structure, language)
+    book = Phrasebook(
+        structure, used, checked(layers(files, structure, used), structure), denials.ranking(files, structure)
+    )
+    stand_in = translations.stand_in(files, structure, used) or used
+    book.language_warnings = other_language(language, used) or other_language(used, stand_in, in_part=True)
+    return book

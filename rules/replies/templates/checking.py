@@ -5,7 +5,7 @@ from itertools import islice
 from typing import Any
 
 from rules.program import Files, Finding, PackError
-from rules.replies.templates import denials, paths
+from rules.replies.templates import denials, figures, paths
 from rules.replies.templates.reading import (
     FILE,
     LINES,
@@ -104,7 +104,14 @@ class _Checker:
         for name, text in self._standing(source, "phrases"):
             yield from _unknown("a built-in phrase", name, standard)
             if name in standard:
-                yield from self._text(text, standard[name].names, "phrases")
+                cites = ["citation"] * (name in ("limit", "threshold", "is", "is_not"))
+                yield from self._text(text, [*standard[name].names, *cites], "phrases")
+            if name == "number" and not figures.NUMBER_FORM.fullmatch(text):
+                yield (
+                    text,
+                    "TEMPLATE_FORMAT",
+                    "number must be 1234567.89 as the language writes it, such as 1.234.567,89",
+                )
         if source.ask and source.ask == self._whole.ask:
             lists = [path for path, out in paths.walk(self._outputs.values()) if out.item and not out.item.fields]
             yield from _unknown("an output that lists facts", source.ask, lists)

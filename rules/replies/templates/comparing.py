@@ -4,11 +4,13 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from rules.replies.templates import figures
-from rules.replies.templates.lines import Clause, same
+from rules.replies.templates.lines import same
 from rules.replies.templates.reading import Source, Template
 from rules.replies.templates.vocabulary import MOST_LISTED, Vocabulary
 from schemas.parts import Comparison, Reason
 from schemas.structure import Structure
+
+MOST_REASONS = 2
 
 _SPANS = ("days", "seconds")
 _NO_LIMIT = "no limit"
@@ -31,40 +33,46 @@ class Comparisons:
         self._of_the_case -= {name for rule in rules if rule.each for name in rule.formulas}
         self._of_the_case -= {fact.name for fact in structure.conditions if fact.key}
 
-    def say(self, reasons: list[Reason], clauses: list[Clause]) -> None:
-        said: dict[Clause, None] = {}
-        for text in self._sentences(reasons):
-            if len(said) == MOST_LISTED:
-                break
-            said["reason", text] = None
-        clauses += said
-
-    def _sentences(self, reasons: list[Reason]) -> Iterator[str]:
-        """Built-in words explain the case, and a person who failed a rule for which the pack has no words."""
+    def sentences(self, reasons: list[Reason], most: int) -> list[str]:
+        """The first `most` about the case, and the first few about each person. A thing is compared only once."""
+        said: dict[str, dict[str, str]] = {}
+        count = 0
         for reason in reasons:
             owner = reason.get("subject", "")
-            is_unexplained = (
-                owner
-                and reason.get("eligible") is False
-                and self._worded.isdisjoint((reason["rule_id"], reason.get("function"), "*"))
-            )
-            if is_unexplained:
-                rule = reason.get("name") or reason["rule_id"]
-                cited = f"{rule} ({self._words.citation(reason['citation'])})" if reason["citation"] else rule
-                yield self._phrases["person_fails"].fill({"person": self._words.people([owner]), "rule": cited})
-            for test in reason.get("comparisons", ()):
-                person = test.get("subject", "")
-                if owner and not person and test["name"].partition(".")[0] not in self._of_the_case:
-                    person = owner
-                if test["limit"] == _NO_LIMIT:  # a test that nobody can fail explains nothing
-                    continue
-                value = test["value"] if self._by_value else ""
-                template = self._template(reason["rule_id"], reason.get("function"), test["name"], value, bool(person))
-                if template and not template.slots:
-                    if template.head:
-                        yield template.head
-                elif template or is_unexplained or not owner:
-                    yield self._sentence(test, reason, template, person)
+            own = said.setdefault(owner, {})
+            if len(own) < (room := MOST_REASONS if owner else most):
+                for name, text in self._of_reason(reason, owner):
+                    if name not in own and len(own) < room and count < MOST_LISTED:
+                        own[name] = text
+                        count += 1
+        return [text for own in said.values() for text in own.values()]
+
+    def _of_reason(self, reason: Reason, owner: str) -> Iterator[tuple[str, str]]:
+        """Built-in words explain the case, and a person who failed a rule for which the pack has no words."""
+        is_unexplained = (
+            owner
+            and reason.get("eligible") is False
+            and self._worded.isdisjoint((reason["rule_id"], reason.get("function"), "*"))
+        )
+        if is_unexplained:
+            values = {
+                "person": self._words.people([owner]),
+                "rule": reason.get("name") or reason["rule_id"],
+            }
+            yield reason["rule_id"], self._phrases["person_fails"].fill(values)
+        for test in reason.get("comparisons", ()):
+            person = test.get("subject", "")
+            if owner and not person and test["name"].partition(".")[0] not in self._of_the_case:
+                person = owner
+            if test["limit"] == _NO_LIMIT:  # a test that nobody can fail explains nothing
+                continue
+            value = test["value"] if self._by_value else ""
+            template = self._template(reason["rule_id"], reason.get("function"), test["name"], value, bool(person))
+            if template and not template.slots:
+                if template.head:
+                    yield f"{test['name']} {person}", template.head
+            elif template or is_unexplained or not owner:
+                yield f"{test['name']} {person}", self._sentence(test, reason, template, person)
 
     def _find_template(self, rule: str, function: str | None, name: str, value: str, person: bool) -> Template | None:
         """The pack's words for the value, or for the rule, or for the name, if they are about the right person."""
@@ -87,10 +95,8 @@ class Comparisons:
                 self._choices(name, value, ", ", "and"),
                 self._choices(name, limit, " or ", "or"),
             )
-        elif unit is None or unit in _SPANS:
-            values["value"], values["limit"] = self._measure(name, value, unit), self._measure(name, limit, unit)
         else:
-            values["value"], values["limit"] = figures.money(value, unit), figures.money(limit, unit)
+            values["value"], values["limit"] = self._measure(name, value, unit), self._measure(name, limit, unit)
         if margin is not None:
             values["relation"] = self._relation(margin, unit, is_date=value[4:5] == "-")
         elif template is not None and "relation" in template.names:
@@ -125,11 +131,15 @@ class Comparisons:
         return self._phrases[side].fill({"margin": self._measure("", margin.lstrip("-"), unit)})
 
     def _measure(self, name: str, value: str, unit: str | None) -> str:
+        if unit is not None and unit not in _SPANS:
+            return figures.to_the_cent(value, unit, self._phrases)
         if value[4:5] == "-":
             return self._words.choice(name, figures.day(value, self._phrases))
         if unit is None:
-            return self._phrases[_TRUTHS[value]].head if value in _TRUTHS else self._words.choice(name, value)
-        return figures.span(value, unit, self._phrases) if unit in _SPANS else figures.money(value, unit)
+            if value in _TRUTHS:
+                return self._phrases[_TRUTHS[value]].head
+            return figures.number(self._words.choice(name, value), self._phrases)
+        return figures.span(value, unit, self._phrases)
 
 
 def _keys(rule: str, function: str | None, name: str, value: str) -> Iterator[str]:

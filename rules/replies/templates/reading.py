@@ -1,4 +1,4 @@
-"""Reads `replies/<language>.toml`, a pack's own over those of its imports. `docs/replies.md` describes the format."""
+"""Reads `replies/<language>.toml`, a pack's own over those of its imports. See `docs/reply-templates.md`."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
@@ -16,7 +16,7 @@ from schemas.structure import Structure
 from schemas.toml import NotToml, parse_toml
 
 FORMAT = "replies/1"
-BUILT_IN = ("en", "es")
+BUILT_IN = tuple(sorted(path.stem for path in Path(__file__).parent.glob("*.toml")))
 LINES = ("results", "estimates", "reasons", "advice", "notices")
 FILE = re.compile(r"replies/([a-z]{2,3})\.toml")
 
@@ -26,6 +26,8 @@ Wanted = bool | int | str | list[bool | int | str]
 T = TypeVar("T")
 
 _TABLES = ("verdicts", "warnings", "comparisons", "questions", "labels", "citations", "phrases")
+_SPACES = re.compile(r"[^\S\u00a0\u202f]+")
+"""Not those that hold a number together."""
 _BRACES = re.compile(r"(\{\{|\}\}|\{[^{}]*\}|[{}])")
 
 
@@ -36,7 +38,7 @@ class Template:
 
     def __init__(self, text: str) -> None:
         literals, names = [""], []
-        for index, piece in enumerate(_BRACES.split(" ".join(text.split()))):
+        for index, piece in enumerate(_BRACES.split(_SPACES.sub(" ", text).strip(" "))):
             if index % 2 == 0:
                 literals[-1] += piece
             elif piece in ("{{", "}}"):
@@ -106,10 +108,15 @@ class Layer(NamedTuple):
     text: str
     source: Source
 
+    @property
+    def language(self) -> str:
+        return Path(self.path).stem
+
 
 @cache
 def _built_in(language: str) -> Source:
-    return msgspec.convert(parse_toml(Path(__file__).with_name(f"{language}.toml").read_bytes()), Source)
+    own = msgspec.convert(parse_toml(Path(__file__).with_name(f"{language}.toml").read_bytes()), Source)
+    return own if language == "en" else merged([_built_in("en"), own])
 
 
 def built_in(language: str) -> Source:
@@ -145,8 +152,19 @@ def chosen(language: str, among: list[str]) -> str:
 
 def layers(files: Files, structure: Structure, language: str) -> list[Layer]:
     """Raises `PackError` for a file that is not in the format."""
-    found = languages(files, structure)
-    return [read(files, f"{folder}replies/{chosen(language, codes)}.toml") for folder, codes in found.items()]
+    found: list[Layer] = []
+    inherited: set[str] = set()
+    for folder, codes in languages(files, structure).items():
+        layer = read(files, f"{folder}replies/{chosen(language, codes)}.toml")
+        only_adds_languages = found and inherited.isdisjoint(codes) and _line_ids([layer]) <= _line_ids(found) - {""}
+        if language in codes or not only_adds_languages:
+            found.append(layer)
+        inherited.update(codes)
+    return found
+
+
+def _line_ids(found: list[Layer]) -> set[str]:
+    return {line.id for layer in found for place in LINES for line in getattr(layer.source, place)}
 
 
 def read(files: Files, path: str) -> Layer:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import Any
 
-from rules.replies.templates import figures, paths
+from rules.replies.templates import figures, paths, payments
 from rules.replies.templates.reading import Source, Template, phrases
 from schemas.structure import Condition, Structure
 
@@ -14,6 +14,22 @@ MOST_LISTED = 8
 MOST_PEOPLE = 30
 """Of those whose results one line gives."""
 OUTCOMES = ("eligible", "ineligible", "undetermined", "needs_review")
+
+RESULT_PHRASES = (
+    *("denied", "outputs", "estimated", "person_outputs", "more_items", *payments.PHRASES),
+    *("varies", "period_from_to", "period_from", "period_to", "more_periods"),
+)
+REASON_PHRASES = ("limit", "threshold", "is", "is_not", "rules", "person_fails")
+QUESTION_PHRASES = ("ask", "ask_yes_no", "ask_choice")
+FILLER_PHRASES = (
+    *("yes", "no", "and", "or", "more", "months", "month", "date", "at", "over", "under", "before", "after"),
+    *("about", "less_than", "person", "of_person", "someone", "many_people", "not_in_force", *OUTCOMES),
+    *("day", "days", "hour", "hours", "minute", "minutes", "second", "seconds", "comma", "money", "other_money"),
+)
+OF_DECISIONS = frozenset(
+    (*RESULT_PHRASES, *REASON_PHRASES, *QUESTION_PHRASES, *FILLER_PHRASES, "missing", "no_access", "source", "number")
+)
+"""The built-in phrases that a decision's reply can hold."""
 
 _MOST_IN_A_LABEL = 5
 _WORD_EDGE = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|[_.\[\]]+")
@@ -91,9 +107,11 @@ class Vocabulary:
         if value == "none" and item.type not in ("STRING", "ENUM"):
             return self.values.get(path, {}).get(text)
         if item.type == "AMOUNT":
-            return figures.money(text, item.currency)
+            return figures.money(text, item.currency, self.phrases)
         if item.type in ("DATE", "DATETIME"):
             return figures.day(text, self.phrases)
+        if item.type == "DECIMAL" and text not in self.values.get(path, ()):
+            return figures.number(text, self.phrases)
         if not is_field or text in self.values.get(path, ()):
             return self.choice(path, text)
         if item.name == "outcome" and text in (*OUTCOMES, "not_in_force"):

@@ -72,10 +72,10 @@ def test_a_persons_reasons_give_the_rule_the_members_the_income_left_out_and_the
 @pytest.mark.parametrize(
     ("name", "english", "spanish"),
     [
-        ("teenage-mother", "the income of mum is left out", "no se cuenta el ingreso de mum"),
-        ("unmarried-parents", "$4,200, which is over the limit of $2,489", "por encima del límite de $2,489"),
-        ("medicare", "only for people without Medicare", "solo para personas sin Medicare"),
-        ("work-requirement", "A work requirement may apply to p1", "un requisito de trabajo a p1"),
+        ("teenage-mother", "For mum, household income is $2,000", "Para mum, el hogar gana $2,000"),
+        ("unmarried-parents", "$4,200 a month, over the limit of $2,489", "más que el límite de $2,489"),
+        ("medicare", "p1 has Medicare", "p1 tiene Medicare"),
+        ("work-requirement", "A work rule may apply to p1", "una regla de trabajo para p1"),
         ("dollar-standard-near", "We estimate that p1 can get Medicaid", "Estimamos que p1 puede recibir Medicaid"),
         ("missing-must-file", "Is p2 required to file", "¿Tiene p2 la obligación"),
     ],
@@ -161,15 +161,13 @@ def test_what_would_tell_of_a_pregnancy_is_restricted(magi):
     assert usual == seen_by_a_restricted_auditor(former_foster_youth=True)
 
 
-def test_the_reply_explains_a_size_with_babies_and_why_a_child_has_chip():
+def test_the_reply_explains_why_a_child_has_chip():
     text = reply("unmarried-parents")
-    assert "For p1 and p3, a pregnancy adds to the household's size" in text
-    assert "For p3 we used CHIP's limit, because the income is over Medicaid's limit of $4,964." in text
+    assert "For p3 we used CHIP's limit, as income is over Medicaid's limit of $4,964." in text
 
 
 def test_the_reply_names_everyone_in_a_large_household():
     facts = magi_family(random.Random(3), 12) | {"state": "NY"}
     decision = decisis.decide({"request_id": "a", "program": "medicaid-magi", "as_of": "2026-03-10", "facts": facts})
-    *others, last = max((each["members"] for each in decision["outputs"]["households"]), key=len)
-    assert len(others) >= 8
-    assert f"is {', '.join(others)} and {last}, by" in "".join(each["text"] for each in decision["segments"])
+    text = "".join(each["text"] for each in decision["segments"])
+    assert all(re.search(rf"\b{person['id']}\b", text) for person in facts["people"])

@@ -39,12 +39,12 @@ def test_the_released_pack_loads_under_its_hash_and_the_new_one_keeps_its_result
 @pytest.mark.parametrize(
     ("facts", "english", "spanish"),
     [
-        ({"medicare": True}, "only for people without Medicare", "solo para personas sin Medicare"),
-        ({}, "tell us if you do, because Medicaid for adults", "Supusimos que usted no tiene Medicare"),
-        ({"age": 23, "monthly_magi": 2600}, "If you were in foster care", "Si estaba en cuidado de crianza"),
-        ({"age": 23, "former_foster_youth": True}, "There is no income test for you", "No hay prueba de ingresos"),
+        ({"medicare": True}, "You have Medicare", "Usted tiene Medicare"),
+        ({}, "Tell us if you have Medicare", "Díganos si tiene Medicare"),
+        ({"age": 23, "monthly_magi": 2600}, "if you were in foster care", "si estaba en cuidado de crianza"),
+        ({"age": 23, "former_foster_youth": True}, "There is no income test for you", "Su ingreso no cuenta"),
         ({"pregnant": True, "monthly_magi": 3400}, "$622 under the limit of $4,022", "el límite de $4,022"),
-        ({"as_of": "2027-01-01"}, "A work requirement may apply", "un requisito de trabajo"),
+        ({"as_of": "2027-01-01"}, "A work rule may apply", "una regla de trabajo"),
     ],
 )
 def test_the_reply_names_the_fact_that_decided_or_would_change_the_answer(facts, english, spanish):

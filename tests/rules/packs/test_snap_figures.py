@@ -102,9 +102,9 @@ def test_the_pages_example_gets_the_reply_that_it_shows():
     [
         (
             "en",
-            ["p1 is a student with no exemption", "p2 and p3 have used up the time limit", "Nobody in your household"],
+            ["p1 is not counted, as a student", "p2 and p3 have used up the time limit", "No one in your household"],
         ),
-        ("es", ["p1 es estudiante sin ninguna exención", "p2 y p3 agotaron el límite de tiempo", "Ninguna persona"]),
+        ("es", ["p1 no cuenta, por ser estudiante", "p2 y p3 ya agotaron el plazo", "Nadie en su hogar"]),
     ],
 )
 def test_a_denial_speaks_of_each_person(locale, words):
@@ -114,13 +114,13 @@ def test_a_denial_speaks_of_each_person(locale, words):
 
 def test_a_denial_gives_the_income_and_the_limit_though_both_follow_from_sensitive_facts():
     text = reply(adult(disabled=True, medical_expenses=135, income=income(social_security=2500))).text
-    assert "gross monthly income is $2,500, which is $348 over your state's limit of $2,152" in text
-    assert "net monthly income is $2,156, which is $851 over the federal limit of $1,305 (7 CFR 273.9(a)(2))" in text
+    assert "before deductions is $2,500, which is $348 over your state's limit of $2,152" in text
+    assert "after deductions is $2,156, which is $851 over the federal limit of $1,305." in text
 
 
 def test_a_household_whose_benefit_comes_to_nothing_is_told_so():
     text = reply(adult(income=income(wages=4000)), child(3), child(5), state="CA").text
-    assert "passes the financial tests, but its net income is too high" in text
+    assert "is $2,991 a month, which brings the benefit down to $0" in text
 
 
 @pytest.mark.parametrize(
@@ -137,7 +137,7 @@ def test_a_missing_field_is_asked_of_its_person(locale, words):
 
 @pytest.mark.parametrize(
     ("locale", "limit", "advice"),
-    [("en", "p2 has used up", "is true of p2 (7 CFR 273.24)"), ("es", "p2 agotó", "es el caso de p2 (7 CFR 273.24)")],
+    [("en", "p2 has used up", "may not apply to p2"), ("es", "p2 ya agotó", "no se aplique a p2")],
 )
 def test_a_person_is_told_only_the_first_test_that_they_fail(locale, limit, advice):
     text = reply(adult(immigration_status="other", countable_months=3), adult(countable_months=3), locale=locale).text

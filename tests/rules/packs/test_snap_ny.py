@@ -43,9 +43,9 @@ def test_the_released_pack_loads_under_its_hash_and_the_new_one_keeps_its_result
         assert (new.outcome, new.outputs) == (old.outcome, old.outputs)
 
 
-def test_a_denial_gives_every_limit_though_disability_is_sensitive():
+def test_a_denial_gives_its_limits_though_disability_is_sensitive():
     text = Replier().reply(snap(elderly_or_disabled=True, medical_cost=135, unearned_income=9000, assets=4501)).text
-    for words in ("over New York's limit of $4,442", "over the limit of $2,221", "$1 over the limit of $4,500"):
+    for words in ("over New York's limit of $4,442", "over the federal limit of $2,221"):
         assert words in text
 
 

@@ -47,7 +47,7 @@ def test_a_pack_with_no_templates_states_verdict_amounts_and_rules_but_no_sensit
     evaluation = Evaluation("eligible", outputs, reasons=[{"rule_id": "R-1", "version": "1", "citation": "Act 5"}])
     assert said(evaluation) == (
         "The result for heat-help is: eligible. The figures are as follows: grant: $1,200.50; tier: low. "
-        "This follows from R-1 (Act 5)."
+        "These rules decided it: R-1."
     )
     assert said(evaluation, language="es").startswith("El resultado para heat-help es: elegible.")
 
@@ -55,14 +55,14 @@ def test_a_pack_with_no_templates_states_verdict_amounts_and_rules_but_no_sensit
 @pytest.mark.parametrize(
     ("evaluation", "words"),
     [
-        (compared("2000.01", "<=", "2000", "0.01", "USD"), "$2,000.01, which is $0.01 over the limit of $2,000 (R-1)."),
+        (compared("2000.01", "<=", "2000", "0.01", "USD"), "$2,000.01, which is $0.01 over the limit of $2,000."),
         (compared("2000.00", "<", "2000", "0.00", "USD"), "$2,000, which is exactly at the limit of $2,000"),
         (compared("17", ">=", "18", "-1"), "17, which is 1 under the threshold of 18"),
         (compared("5", "<", "1", "4", "CHF"), "5 CHF, which is 4 CHF over the limit of 1 CHF"),
         (compared("86401", "<=", "86400", "1", "seconds"), "24 hours and 1 second, which is 1 second over"),
         (compared("2026-03-12", "<=", "2026-03-10", "2", "days"), "March 12, 2026, which is 2 days after"),
         (compared("oil", "==", "gas"), "is oil, not gas"),
-        (compared("false", "==", "true"), "is no (R-1)"),
+        (compared("false", "==", "true"), "is no."),
     ],
 )
 def test_a_comparison_gives_its_margin_exactly_and_in_the_right_direction(evaluation, words):

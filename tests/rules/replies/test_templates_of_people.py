@@ -156,8 +156,8 @@ def test_with_no_words_of_the_packs_each_persons_results_and_failures_are_still_
     evaluation = replace(family("ineligible", p1="none", p2="none"), reasons=reasons)
     assert said(evaluation) == [
         "For p1 and p2: category: none.",
-        "p2 does not meet the rule STUDENT (Act 2).",
-        "The value of age for p2 is 20, which is 2 over the limit of 18 (Act 2).",
+        "p2 does not meet the rule STUDENT.",
+        "The value of age for p2 is 20, which is 2 over the limit of 18.",
     ]
 
 
@@ -165,7 +165,7 @@ def test_the_applicants_words_are_never_used_for_someone_else():
     toml = 'comparisons = {age = "Your age is {value}."}\nlabels = {age = "your age"}'
     reasons = [reason(None, over("age", subject="p2"), over("age"))]
     assert said(Evaluation("ineligible", reasons=reasons), toml) == [
-        "The value of age for p2 is 20, which is 2 over the limit of 18 (Act 2).",
+        "The value of age for p2 is 20, which is 2 over the limit of 18.",
         "Your age is 20.",
     ]
 
@@ -183,12 +183,13 @@ def test_a_comparison_names_its_own_person_and_translates_each_choice():
 def test_a_comparison_can_be_worded_for_the_function_that_decided():
     toml = 'comparisons = {"is_exempt.age" = "By the function.", "CASE.age" = "By the rule."}'
     reasons = [reason(None, over("age"), function="is_exempt"), reason(None, over("age"))]
-    assert said(Evaluation("ineligible", reasons=reasons), toml) == ["By the function.", "By the rule."]
+    assert said(Evaluation("ineligible", reasons=reasons), toml) == ["By the function."]
+    assert said(Evaluation("ineligible", reasons=reasons[1:]), toml) == ["By the rule."]
 
 
 def test_a_comparison_with_no_limit_is_not_said():
     test = {"name": "assets", "value": "500", "operator": "<=", "limit": "no limit", "holds": True}
-    assert said(Evaluation("eligible", reasons=[reason(None, test)])) == ["This follows from CASE (Act 2)."]
+    assert said(Evaluation("eligible", reasons=[reason(None, test)])) == ["These rules decided it: CASE."]
 
 
 def test_a_line_can_name_the_absent_fact_that_was_relied_on():

@@ -44,12 +44,12 @@ def hanging(query):
     threading.Event().wait(30)
 
 
-def test_an_approval_gives_verdict_amount_margin_passage_and_notice(replier):
+def test_an_approval_gives_verdict_amount_margin_and_notice_and_cites_a_passage_without_quoting_it(replier):
     reply = replier.reply(snap())
     assert reply.text.startswith(f"{VERDICT} {BENEFIT}") and HEARING in reply.text
-    assert "is $2,400, which is $932 under New York's limit of $3,332 (7 CFR 273.2(j)(2)" in reply.text
+    assert "is $2,400, which is $932 under New York's limit of $3,332." in reply.text
     (cited,) = reply.decision["citations"]
-    assert f"Source: {cited['citation']}." in reply.text
+    assert cited["passage_id"] == "snap-ny/benefit" and not re.search("CFR|Source|one or two|minimum", reply.text)
     assert {VERDICT, BENEFIT, HEARING} <= set(reply.enriched.required)
 
 
@@ -61,19 +61,19 @@ def test_a_denial_says_by_how_much_even_a_cent(replier):
 
 def test_a_household_that_passes_but_computes_to_nothing_is_told_so(replier):
     reply = replier.reply(snap(earned_income="4400", elderly_or_disabled=True, shelter_cost=0, utility_class="none"))
-    assert reply.decision["outcome"] == "ineligible" and "its benefit works out to $0" in reply.text
+    assert reply.decision["outcome"] == "ineligible" and "brings the benefit down to $0" in reply.text
 
 
 def test_a_provisional_figure_is_a_required_notice(replier):
     facts = household(adult(income=income(wages=1200)), state="IL")
     reply = replier.reply({"program": "snap-us", "as_of": "2026-11-02", "facts": facts})
-    assert any("a figure for your state that we could not confirm" in line for line in reply.enriched.required)
+    assert any("confirm a figure for your state" in line for line in reply.enriched.required)
 
 
 def test_spanish_gets_spanish_templates_and_passages(replier):
     reply = replier.reply(snap(), locale="es-US")
     assert reply.text.startswith("Su hogar es elegible para SNAP. Su beneficio mensual es de $494.")
-    assert "Fuente: " in reply.text and "audiencia imparcial" in reply.text and " the " not in reply.text
+    assert reply.cited and "audiencia imparcial" in reply.text and " the " not in reply.text
 
 
 def test_missing_facts_start_a_short_guided_flow(replier):
@@ -85,7 +85,7 @@ def test_missing_facts_start_a_short_guided_flow(replier):
 
 @pytest.mark.parametrize(
     ("age", "income", "words"),
-    [(30, 2489, "which is exactly at the limit of $2,489 for adults"), (70, 100, "ages 19 through 64, and you are 70")],
+    [(30, 2489, "which is exactly at the limit of $2,489 for adults"), (70, 100, "adults under 65, and you are 70")],
 )
 def test_a_medicaid_reply_names_the_group_or_says_that_there_is_none(replier, age, income, words):
     facts = {"age": age, "pregnant": False, "parent": False, "lives_with_parent": False, "household_size": 2}
@@ -96,14 +96,13 @@ def test_a_medicaid_reply_names_the_group_or_says_that_there_is_none(replier, ag
 def test_an_airline_refusal_says_why_and_what_the_policy_allows():
     text = Replier(assume=True).reply({"program": "airline", "as_of": "2026-03-10T09:00:00Z", "facts": TRIP}).text
     assert text.startswith("This reservation cannot be cancelled.")
-    assert "1 second" in text and "no travel insurance" in text and "The policy allows cancelling" in text
+    assert "1 second" in text and "travel insurance" in text and "You can cancel only" in text
     assert not re.search(r"\b(buy|purchase|add|change|upgrade)\b", text)
 
 
-def test_a_pack_can_translate_its_citations():
-    request = {"program": "airline", "as_of": "2026-03-10T09:00:00Z", "facts": TRIP}
-    text = Replier(assume=True).reply(request, locale="es").text
-    assert "(Política de cancelación, cláusula" in text and "Cancellation" not in text
+def test_a_passage_is_quoted_only_if_it_answers_the_requests_question(replier):
+    assert "Source: " in replier.reply(snap(), question="Do my savings count?").text
+    assert replier.reply(snap(), question="Who won the football?").text == replier.reply(snap()).text
 
 
 def test_a_decisions_reply_does_not_wait_even_on_a_date_that_the_worker_has_not_seen(replier):
@@ -163,9 +162,12 @@ def test_the_trace_has_every_field_of_the_dialogue_route(replier):
 
 
 def test_a_model_arranges_the_clauses_sees_no_fact_and_can_lose_none(server):
-    server.says("Good news! {verdict1}. {result1} " + BENEFIT + " Here is why: {reason2}")
+    server.says("Good news! {verdict1}. {result1} " + BENEFIT + " Here is why: {reason1}")
     reply = Replier(server).reply(snap(assets="777"), subject_id="case-77")
-    assert reply.text.startswith(f"Good news! {VERDICT} {BENEFIT} Here is why: Your gross") and HEARING in reply.text
+    assert (
+        reply.text.startswith(f"Good news! {VERDICT} {BENEFIT} Here is why: Your monthly income")
+        and HEARING in reply.text
+    )
     assert (reply.trace["mode"], reply.fallback, reply.trace["guardrail_triggered"]) == ("agent", None, False)
     (call,) = msgspec.json.decode(msgspec.json.encode(trace_of(reply.envelope)), type=Trace).enriched.model_calls
     assert call.output.startswith("Good news!") and not re.search("777|case-77|1,?300", str(server.requests))
