@@ -25,7 +25,8 @@ test: install
 	$(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder # much is waiting, so three suit two cores
 
 test-unit: install
-	$(BIN)/pytest --numprocesses auto --dist worksteal -m 'not slow and not server'
+	$(BIN)/pytest --numprocesses auto --dist worksteal -m 'not slow and not server' \
+		--ignore tests/e2e --ignore tests/test_doc_commands.py # those two run whole commands in a shell
 
 test-slow: install
 	$(BIN)/pytest -m slow --timeout 1800

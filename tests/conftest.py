@@ -1,5 +1,6 @@
 """Fixtures for every test. DECISIS_TEST_STACK picks the servers: `local` (default), `containers` or `external`."""
 
+import gc
 import os
 import shutil
 import tempfile
@@ -27,6 +28,12 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if {"services", "local_software"}.intersection(item.fixturenames):
             item.add_marker("server")
+
+
+def pytest_collection_finish():
+    """As in the CLI. Each full collection would otherwise walk every test and every imported module."""
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 @pytest.hookimpl(wrapper=True)
