@@ -28,6 +28,10 @@ class ReasonCode(Code):
     """The tenant is not one that may send requests, or differs from a known one only in its spelling."""
     REQUEST_ID_CONFLICT = auto()
     """This `request_id` was already decided, with other content."""
+    ALREADY_AMENDED = auto()
+    """Another request amended that decision first. Replay the letter, and it amends the case's latest decision."""
+    DECISION_NOT_FOUND = auto()
+    """No stored decision of this case has the id in `amends`."""
     UNKNOWN_PROGRAM = auto()
     """No live rule set has this name."""
     UNKNOWN_EVENT = auto()
@@ -85,6 +89,8 @@ class WarningCode(Code):
     """Cúram evidence did not count, because the rules look for its kind only under another `caseID`."""
     EXPLANATION_INCOMPLETE = auto()
     """A Cúram display rule had no value, so the explanation lacks its line. The decision stands."""
+    SUPERSEDES_UNMATCHED = auto()
+    """`supersedes` names no request of this tenant, or one of another subject, so it replaced nothing."""
     INTERRUPTION_IGNORED = auto()
     """An entry of `interrupted_segments` was blank or malformed; the reply went on without it."""
     LANGUAGE_UNAVAILABLE = auto()

@@ -7,8 +7,18 @@ from msgspec import Struct
 from schemas.evaluation import Case, Evaluation
 from schemas.model import Extraction
 from schemas.outside import Answer
-from schemas.parts import RulesetRef
+from schemas.parts import Notice, RulesetRef
 from schemas.rollout import SideBySide, Sides
+
+
+class Lineage(Struct, frozen=True):
+    """An amendment's place in its case."""
+
+    first_request_id: str
+    """That of the decision with which its line of amendments began."""
+    number: int
+    """From 1."""
+    subject_id: str
 
 
 class Validated(Struct, frozen=True, omit_defaults=True):
@@ -25,7 +35,10 @@ class Validated(Struct, frozen=True, omit_defaults=True):
     sides: Sides | None = None
     """In a rollout's shadow or canary phase. `ruleset` and `case` are those of the side that answers."""
     metadata: dict[str, str] = {}
-    """For a reviewer's resolution, that of the decision which it resolves."""
+    """For a reviewer's resolution, that of the decision which it resolves; for an amendment, which it amends."""
+    lineage: Lineage | None = None
+    warnings: list[Notice] = []
+    """About the decision that the request supersedes."""
 
 
 class Evaluated(Struct, frozen=True, omit_defaults=True):

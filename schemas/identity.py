@@ -1,10 +1,13 @@
 """How a request is named and fingerprinted. `docs/input.md` publishes these recipes, so they never change."""
 
+import re
 from hashlib import sha256
 
 from schemas.strict_json import read_canonical
 
 DEFAULT_TENANT = "default"
+
+is_trace_id = re.compile("[0-9a-f]{32}").fullmatch
 
 
 def _derive(*parts: str) -> str:
@@ -20,6 +23,11 @@ def trace_id(tenant: str, request_id: str) -> str:
 def resolution_trace_id(first_trace_id: str) -> str:
     """The trace of the one resolution that a decision of `needs_review` can have, whoever sends it."""
     return _derive("decisis-resolution/1", first_trace_id)
+
+
+def amendment_trace_id(amended_trace_id: str) -> str:
+    """The trace of the one amendment that a decision can have, whoever sends it."""
+    return _derive("decisis-amendment/1", amended_trace_id)
 
 
 def unreadable_trace_id(receipt: str) -> str:

@@ -3,6 +3,7 @@
 from typing import Any, Literal
 
 from msgspec import Raw, Struct
+from msgspec.structs import replace
 
 from schemas.jsonio import EMPTY_OBJECT
 from schemas.over_time import Inherited, SentChange, Term
@@ -35,6 +36,12 @@ class Identity(Struct, frozen=True, omit_defaults=True):
     tenant: str = ""
     program: str = ""
     subject_id: str = ""
+    own_trace_id: str = ""
+    """Once an amendment's `trace_id` derives from its parent's, this is the one that derives from its `request_id`."""
+
+    def as_sent(self) -> "Identity":
+        """As its sender can name it. So is a refusal named, since it claims nothing."""
+        return replace(self, trace_id=self.own_trace_id, own_trace_id="") if self.own_trace_id else self
 
 
 class Turn(Struct, frozen=True):

@@ -6,6 +6,7 @@ from typing import Any
 
 import msgspec
 
+from schemas.codes import ReasonCode
 from schemas.envelope import Envelope, Origin, Refusal
 from schemas.metadata import metadata_in
 from schemas.parsed import Identity
@@ -33,7 +34,7 @@ def trace_of(envelope: Envelope) -> Trace:
         guarded=envelope.guarded,
         segmented=envelope.segmented,
         timings=envelope.timings,
-        warnings=parsed.warnings,
+        warnings=parsed.warnings + envelope.validated.warnings,
         review=parsed.review,
         supersedes=parsed.supersedes,
         session_id=parsed.session_id,
@@ -58,6 +59,19 @@ def letter_of(origin: Origin, refusal: Refusal) -> Letter:
         answers=refusal.answers,
         metadata=metadata_in(origin.value),
     )
+
+
+def second_amendment(who: Identity, first_request_id: str) -> Refusal:
+    """For an amendment whose `trace_id` is already decided, with other content."""
+    if first_request_id == who.request_id:
+        message = "request_id: this id was already decided, with other content. Send it under a new request_id."
+        return Refusal("registrar", ReasonCode.REQUEST_ID_CONFLICT, message)
+    winner = f"{first_request_id!r} (trace {who.trace_id})" if first_request_id else f"the trace {who.trace_id}"
+    message = (
+        f"amends: that decision was already amended, by {winner}. Send this again with that in `amends`, or have an "
+        "operator replay it, which puts it on the case's latest decision."
+    )
+    return Refusal("registrar", ReasonCode.ALREADY_AMENDED, message)
 
 
 def decision(who: Identity | Record, trace: Trace, decided_ms: int) -> Result:

@@ -68,7 +68,7 @@ class Trace(Struct, frozen=True, omit_defaults=True):
     segmented: Segmented
     timings: dict[str, int]
     warnings: list[Notice] = []
-    """Those of the parse stage."""
+    """Those about the request, and not about its facts."""
     review: Resolution | None = None
     supersedes: str | None = None
     session_id: str | None = None
@@ -99,6 +99,8 @@ class Letter(Struct, frozen=True):
     cut: bool
     answers: list[Answer] = []
     metadata: dict[str, str] = {}
+    amendment_trace_id: str = ""
+    """For an amendment, the trace that it would have had. The record has that of its `request_id`."""
 
     def origin(self, receipt: str) -> Origin:
         """The record as it was last tried."""

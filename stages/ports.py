@@ -1,13 +1,14 @@
 """What a stage is, and all that it may ask of the world."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeVar
 
 from rules.program import Program
 from schemas.envelope import Envelope
 from schemas.knowledge import Hit, Passage, Query
 from schemas.outside import Answer, Need
 from schemas.rollout import Trial
+from schemas.search import Search
 from schemas.trace import Trace
 
 if TYPE_CHECKING:
@@ -17,7 +18,30 @@ if TYPE_CHECKING:
 Later = Callable[[], Envelope]
 """The rest of a stage's work, when that must wait for an outside call. Those of one batch run side by side."""
 
-Stage = Callable[[Envelope], Envelope | Later]
+_T_co = TypeVar("_T_co", covariant=True)
+
+
+class Finding(Protocol[_T_co]):
+    """As much of a `Future` as is needed."""
+
+    def done(self) -> bool: ...
+
+    def result(self) -> _T_co: ...
+
+    def cancel(self) -> bool: ...
+
+
+class Searching(NamedTuple):
+    """The rest of a stage's work, when that must wait for stored decisions. Other requests pass it meanwhile."""
+
+    finding: Finding[Any]
+    then: Callable[[Any], Envelope]
+    """Is given what was found."""
+    otherwise: Envelope | None = None
+    """For a search that the request can do without: the result if the store is slow or down."""
+
+
+Stage = Callable[[Envelope], Envelope | Later | Searching]
 """Adds its own section, without blocking. It, or its `Later`, may raise `Refused` or `Unavailable`."""
 
 
@@ -56,6 +80,18 @@ class Archive(Protocol):
         """The stored trace of a decision. Raises `Unavailable` if the store is down."""
 
 
+class Searcher(Protocol):
+    @property
+    def has_all(self) -> bool:
+        """It searches every decision that was made, and not only those of one file."""
+
+    def start(self, tenant: str, search: Search[_T_co]) -> Finding[_T_co]:
+        """Does not block."""
+
+    def has_received(self, trace_id: str) -> bool:
+        """Whether a request that is not stored may be on its way. Only a search may ask."""
+
+
 class Ports(Protocol):
     """Each stage module has `build(ports) -> Stage`. A port is made when first read, so read only those needed."""
 
@@ -74,6 +110,9 @@ class Ports(Protocol):
 
     @property
     def archive(self) -> Archive: ...
+
+    @property
+    def searcher(self) -> Searcher: ...
 
     @property
     def model(self) -> "Model | None": ...

@@ -20,7 +20,7 @@ from decisis.runtime.tenants import Tenants
 from rules.values.names import clipped
 from schemas.codes import ReasonCode
 from schemas.errors import Refused
-from schemas.identity import resolution_trace_id, unreadable_trace_id
+from schemas.identity import is_trace_id, resolution_trace_id, unreadable_trace_id
 from schemas.parsed import Identity
 from schemas.results import result_of
 from schemas.trace import Record
@@ -31,9 +31,13 @@ _MARGIN = 0.01
 """The share of a deadline that is kept back for writing the response."""
 
 _MOST_PARAMETERS = 20
-_STATUS = {ReasonCode.REQUEST_ID_CONFLICT: 409, ReasonCode.INTERNAL_ERROR: 500, ReasonCode.SOURCE_UNAVAILABLE: 502}
+_STATUS = {
+    ReasonCode.REQUEST_ID_CONFLICT: 409,
+    ReasonCode.ALREADY_AMENDED: 409,
+    ReasonCode.INTERNAL_ERROR: 500,
+    ReasonCode.SOURCE_UNAVAILABLE: 502,
+}
 _WAIT = re.compile(r"\bwait\s*=\s*\"?([0-9]{1,6})\b", re.IGNORECASE)
-_TRACE_ID = re.compile(r"[0-9a-f]{32}")
 
 
 class Routes:
@@ -71,14 +75,14 @@ class Routes:
         """A stored decision or, with a ticket, what has come of an accepted request."""
         actor = self._guard.admit(request)
         trace_id, text = request.path_params["trace_id"], request.query_params.get("ticket")
-        if _TRACE_ID.fullmatch(trace_id):
+        if is_trace_id(trace_id):
             request.state.trace_id = trace_id
             if text is None:
                 for stored in await self._decisions.look_up(actor, trace_id):
                     if stored.kind == "decision":
                         return _result(stored)
             elif ticket := Ticket.read(text, trace_id, actor.tenant):
-                record = ticket.settled_by(await self._decisions.look_up(actor, trace_id))
+                record = ticket.settled_by(await self._decisions.look_up(actor, trace_id, ticket))
                 return _result(record) if record else _pending(ticket, text)
         raise Problem(404, HttpCode.NOT_FOUND, "There is no such decision. After a 202, poll its whole Location.")
 

@@ -9,6 +9,7 @@ from msgspec import Raw
 
 from decisis.operations import submit
 from decisis.operations.access import Actor, authorize
+from infra.clickhouse.results import results
 from infra.clickhouse.store import Store, decode_trace
 from infra.settings import Settings
 from rules import loader
@@ -118,13 +119,15 @@ def resolve(
     authorize(actor, tenant)
     store = Store.auditor(settings)
     case = _pending(store, tenant, request_id, trace)
-    record = case.record
+    record, parsed = case.record, request_of(case.trace)[1]
     request = {
         "request_id": record.request_id,
         "tenant": record.tenant,
         "program": record.program,
         "subject_id": record.subject_id,
-        "locale": request_of(case.trace)[1].locale,
+        "locale": parsed.locale,
+        **({"amends": parsed.inherited.trace_id} if parsed.inherited else {}),
+        **({"supersedes": parsed.supersedes} if parsed.supersedes else {}),
         "review": {
             "reviewer": actor.name,
             "verdict": ruling.verdict,
@@ -148,7 +151,7 @@ def resolve(
 
 def _pending(store: Store, tenant: str, request_id: str, trace: str | None) -> _Pending:
     """The case, if it still waits. `trace` names a later round, which is never assumed: its question is another."""
-    wanted = trace or trace_id(tenant, request_id)
+    wanted = trace or _first_trace_id(store, tenant, request_id)
     found = [r for r in store.decisions([wanted]) if (r.tenant, r.request_id) == (tenant, request_id)]
     if not found:
         what = f"{request_id!r}" + (f" with the trace {trace!r}" if trace else "")
@@ -160,6 +163,13 @@ def _pending(store: Store, tenant: str, request_id: str, trace: str | None) -> _
     for resolution in store.decisions([resolution_trace_id(wanted)]):
         raise _already_resolved(resolution)
     return case
+
+
+def _first_trace_id(store: Store, tenant: str, request_id: str) -> str:
+    """An amendment's does not derive from its `request_id`."""
+    found = results(store, "request_id", [request_id], bodies=False)
+    decided = (record.trace_id for record in found if (record.tenant, record.kind) == (tenant, "decision"))
+    return next(decided, trace_id(tenant, request_id))
 
 
 def _already_resolved(resolution: Record) -> Refused:

@@ -17,10 +17,12 @@ from schemas.identity import unreadable_trace_id
 from schemas.parsed import Identity
 from schemas.results import Result, decision, letter_of, rejection, trace_of
 from stages.order import STAGES, StageSpec
-from stages.ports import Later, Ports
+from stages.ports import Later, Ports, Searching
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor, Future
+
+    from decisis.runtime.wiring import LocalPorts
 
 WAITING_THREADS = 128
 """How many requests of one batch can wait for outside calls at once."""
@@ -29,6 +31,7 @@ HANDFUL = 24
 """Requests that go through each step together, so that its code and their data both stay in the CPU's cache."""
 
 _QUICK_SECONDS = 0.1
+_OPTIONAL_SEARCH_SECONDS = 2.0
 _IN_PROCESS_BATCH = 128
 
 
@@ -40,8 +43,38 @@ def refuse(envelope: Envelope, stage: str, code: ReasonCode, message: str) -> En
 class Waiting(NamedTuple):
     """A request whose stage is waiting for an outside call."""
 
-    future: "Future[Envelope | Later]"
+    future: "Future[Envelope | Later | Searching]"
     next_stage: int
+
+    def is_ready(self) -> bool:
+        return self.future.done()
+
+    def cancel(self) -> None:
+        self.future.cancel()
+
+
+class SetAside(NamedTuple):
+    """A request whose stage is searching the stored decisions. It holds no thread, and need hold up no other."""
+
+    searching: Searching
+    envelope: Envelope
+    next_stage: int
+    since: float
+
+    def is_ready(self) -> bool:
+        finding, _, otherwise = self.searching
+        return finding.done() or (otherwise is not None and time.monotonic() - self.since > _OPTIONAL_SEARCH_SECONDS)
+
+    def cancel(self) -> None:
+        self.searching.finding.cancel()
+
+    def finish(self) -> Envelope:
+        """Unless it is ready, this blocks."""
+        finding, then, otherwise = self.searching
+        return otherwise if otherwise is not None and not finding.done() else then(finding.result())
+
+
+State = Envelope | Waiting | SetAside
 
 
 class StageRunner:
@@ -60,14 +93,28 @@ class StageRunner:
         return list(self.stream(envelopes))
 
     def stream(self, envelopes: Iterable[Envelope], seconds: float | None = None) -> Iterator[Envelope]:
-        """The results, in order. Until one has to wait, each handful is given before the next is read.
+        """As `states`, but it waits for each search in its turn."""
+        for state in self.states(envelopes, seconds):
+            yield state if isinstance(state, Envelope) else self.finish(state)
+
+    def finish(self, state: Envelope | SetAside) -> Envelope:
+        while isinstance(state, SetAside):
+            (state,) = self.states([state])
+        return state
+
+    def states(
+        self, envelopes: Iterable[Envelope | SetAside], seconds: float | None = None
+    ) -> Iterator[Envelope | SetAside]:
+        """The results, in order. Until one has to wait for a call, each handful is given before the next is read.
+
+        One that was set aside may be given again, and goes on from its stage.
 
         Given `seconds`, the clock is read after each request. One that has waited that long for its turn or for a
         thread is left out, with all that follow it. The first never is, and none is cut off in the middle of a stage,
         so the bound never changes an outcome.
         """
         unread, deadline = iter(envelopes), _deadline(seconds)
-        line: list[Envelope | Waiting] = []
+        line: list[State] = []
         while handful := list(islice(unread, HANDFUL)):
             for state in self._advance(handful, 0, deadline):
                 if line or isinstance(state, Waiting):
@@ -78,13 +125,15 @@ class StageRunner:
                 break
         while any(isinstance(state, Waiting) for state in line):
             line = list(self._resumed(_begun(line, seconds), _deadline(seconds)))
-        yield from (state for state in line if isinstance(state, Envelope))
+        yield from (state for state in line if not isinstance(state, Waiting))
 
-    def advance(self, envelope: Envelope, first_stage: int = 0) -> Envelope | Waiting:
+    def advance(self, envelope: Envelope | SetAside, first_stage: int = 0) -> State:
         """One request, as far as it can go without waiting."""
         return self._advance([envelope], first_stage)[0]
 
-    def resume(self, waiting: Waiting) -> Envelope | Waiting:
+    def resume(self, waiting: Waiting | SetAside) -> State:
+        if isinstance(waiting, SetAside):
+            return self.advance(waiting)
         finished = waiting.future.result()
         assert isinstance(finished, Envelope)
         return self.advance(finished, waiting.next_stage)
@@ -94,24 +143,30 @@ class StageRunner:
             self._threads.shutdown(wait=False, cancel_futures=True)
 
     def _advance(
-        self, envelopes: Sequence[Envelope], first_stage: int, deadline: float = math.inf
-    ) -> list[Envelope | Waiting]:
+        self, envelopes: Sequence[Envelope | SetAside], first_stage: int, deadline: float = math.inf
+    ) -> list[State]:
         """Past the deadline, a slow stage ends the handful. A quick one does not, which would waste what is done."""
-        states: list[Envelope | Waiting] = list(envelopes)
+        states: list[State] = list(envelopes)
         for next_stage, (name, stage) in enumerate(self._stages[first_stage:], first_stage + 1):
             limit = max(deadline, time.monotonic() + _QUICK_SECONDS)
             for index, state in enumerate(states):
                 if isinstance(state, Envelope) and state.refusal is None:
-                    result = _attempt(name, state, stage, state)
-                    if isinstance(result, Envelope):
-                        states[index] = result
-                    else:
-                        states[index] = Waiting(self._threads.submit(_attempt, name, state, result), next_stage)
-                    if time.monotonic() > limit:
-                        del states[index + 1 :]
+                    envelope, result = state, _attempt(name, state, stage, state)
+                elif isinstance(state, SetAside) and state.next_stage == next_stage:
+                    envelope, result = state.envelope, _attempt(name, state.envelope, state.finish)
+                else:
+                    continue
+                if isinstance(result, Envelope):
+                    states[index] = result
+                elif isinstance(result, Searching):
+                    states[index] = SetAside(result, envelope, next_stage, time.monotonic())
+                else:
+                    states[index] = Waiting(self._threads.submit(_attempt, name, envelope, result), next_stage)
+                if time.monotonic() > limit:
+                    del states[index + 1 :]
         return states
 
-    def _resumed(self, line: list[Envelope | Waiting], deadline: float) -> Iterator[Envelope | Waiting]:
+    def _resumed(self, line: list[State], deadline: float) -> Iterator[State]:
         """The time spent in waiting for a call is not held against those that follow it, whose calls are made."""
         for state in line:
             if isinstance(state, Waiting):
@@ -127,7 +182,7 @@ def _deadline(seconds: float | None) -> float:
     return math.inf if seconds is None else time.monotonic() + seconds
 
 
-def _begun(line: list[Envelope | Waiting], seconds: float | None) -> list[Envelope | Waiting]:
+def _begun(line: list[State], seconds: float | None) -> list[State]:
     """Waits for the line, then drops its tail from the first request that no thread has taken up."""
     from concurrent.futures import wait
 
@@ -141,7 +196,9 @@ def _begun(line: list[Envelope | Waiting], seconds: float | None) -> list[Envelo
     return line[:end]
 
 
-def _attempt(name: str, envelope: Envelope, work: Callable[..., Envelope | Later], *args: Any) -> Envelope | Later:
+def _attempt(
+    name: str, envelope: Envelope, work: Callable[..., Envelope | Later | Searching], *args: Any
+) -> Envelope | Later | Searching:
     started = time.perf_counter_ns()
     try:
         result = work(*args)
@@ -165,17 +222,28 @@ def _describe(error: Exception) -> str:
 
 
 class InProcess:
-    """All six stages, with no services and no memory: nothing is stored, and a repeated request is decided again."""
+    """All six stages, with no services. Nothing outlasts a run, and a repeated request is decided again."""
 
-    def __init__(self, ports: Ports) -> None:
+    def __init__(self, ports: "LocalPorts") -> None:
+        self._earlier = ports.searcher
         self._chain = StageRunner(STAGES, ports)
 
     def envelopes(self, values: Iterable[bytes]) -> Iterator[Envelope]:
-        """Each request, in order, either refused or segmented."""
+        """Each request, in order, either refused or segmented. One may amend an earlier one."""
+        last = None
+        try:
+            for state in self._states(values):
+                if last is not None:  # not sooner, so that threads which each decide one request share nothing
+                    self._earlier.remember(last)
+                yield (last := self._earlier.unless_second(self._chain.finish(state)))
+        finally:
+            self._earlier.forget()
+
+    def _states(self, values: Iterable[bytes]) -> Iterator[Envelope | SetAside]:
         numbered = enumerate(values)
         while batch := list(islice(numbered, _IN_PROCESS_BATCH)):
             now = datetime.now(UTC)
-            yield from self._chain.run([Envelope(Origin(f"{0:032}:0:{n}", now, value)) for n, value in batch])
+            yield from list(self._chain.states(Envelope(Origin(f"{0:032}:0:{n}", now, value)) for n, value in batch))
 
     def results(self, values: Iterable[bytes]) -> Iterator[Result]:
         """Each request's decision or rejection, as it would go out on Kafka."""
@@ -185,4 +253,4 @@ class InProcess:
             if envelope.refusal is None:
                 yield decision(envelope.identity, trace_of(envelope), now_ms)
             else:
-                yield rejection(envelope.identity, letter_of(envelope.origin, envelope.refusal), now_ms)
+                yield rejection(envelope.identity.as_sent(), letter_of(envelope.origin, envelope.refusal), now_ms)

@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from decisis.runtime.file_searcher import FileSearcher
 from infra.settings import HttpSettings, Settings
 from schemas.errors import UsageError
 from stages.ports import Archive, Catalog, Gateway, Knowledge
@@ -13,6 +14,7 @@ from stages.ports import Archive, Catalog, Gateway, Knowledge
 if TYPE_CHECKING:
     from decisis.runtime.catalog import PublishedCatalog
     from decisis.runtime.knowledge import StoredDocuments
+    from decisis.runtime.store_searcher import StoreSearcher
     from decisis.runtime.tenants import Tenants
     from infra.clickhouse.store import Store
     from infra.kafka.control import ControlLog
@@ -78,7 +80,7 @@ class _Ports:
 
 
 class LocalPorts(_Ports):
-    """With no services: packs come from disk, and there are no past decisions."""
+    """With no services: packs come from disk, and the only past decisions are those of the run."""
 
     def __init__(self, rules: Iterable[Path | str] = (), assume: bool = False) -> None:
         from decisis.runtime.packs import Packs
@@ -86,6 +88,7 @@ class LocalPorts(_Ports):
         self._packs = Packs(rules)
         self.assume = assume
         self.archive: Archive = _NoArchive()
+        self.searcher = FileSearcher()
 
     @property
     def catalog(self) -> Catalog:
@@ -113,6 +116,13 @@ class ServicePorts(_Ports):
         return Store.writer(self._settings)
 
     @cached_property
+    def searcher(self) -> "StoreSearcher":
+        from decisis.runtime.store_searcher import StoreSearcher
+        from infra.redis.tracker import Tracker
+
+        return StoreSearcher(self.archive, Tracker(self._settings))
+
+    @cached_property
     def catalog(self) -> "PublishedCatalog":
         from decisis.runtime.catalog import PublishedCatalog
 
@@ -123,3 +133,5 @@ class ServicePorts(_Ports):
 
     def close(self) -> None:
         self.control.close()
+        if "searcher" in self.__dict__:
+            self.searcher.close()

@@ -4,6 +4,7 @@ from confluent_kafka import Message
 
 from decisis.runtime.pipeline import StageRunner
 from decisis.workers.envelopes import EnvelopeReader, EnvelopeWriter
+from decisis.workers.onward import Onward
 from infra.kafka.origins import OriginReader
 from infra.kafka.runner import Handled
 from infra.redis.tracker import Mark, Tracker
@@ -37,31 +38,30 @@ class IntakeHandler:
 
     def __init__(self, parser: IntakeParser, rest: StageRunner, writer: EnvelopeWriter) -> None:
         self._parser = parser
-        self._rest = rest
-        self._writer = writer
+        self._onward = Onward(rest, writer)
 
     def handle(self, batch: list[Message]) -> Handled:
-        return self._writer.send(self._rest.stream(self._parser.receive(batch), BATCH_SECONDS))
+        return self._onward.send(batch, self._parser.receive(batch) if batch else (), BATCH_SECONDS)
 
     def committed(self) -> None:
         pass
 
     def reset(self) -> None:
+        self._onward.reset()
         self._parser.forget()
 
 
 class StageHandler:
     def __init__(self, reader: EnvelopeReader, stages: StageRunner, writer: EnvelopeWriter) -> None:
         self._reader = reader
-        self._stages = stages
-        self._writer = writer
+        self._onward = Onward(stages, writer)
 
     def handle(self, batch: list[Message]) -> Handled:
         envelopes = (item for item in map(self._reader.open, batch) if isinstance(item, Envelope))
-        return self._writer.send(self._stages.stream(envelopes, BATCH_SECONDS))
+        return self._onward.send(batch, envelopes, BATCH_SECONDS)
 
     def committed(self) -> None:
         pass
 
     def reset(self) -> None:
-        pass
+        self._onward.reset()

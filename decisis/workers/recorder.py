@@ -15,6 +15,7 @@ from infra.kafka.runner import Handled
 from infra.redis.tracker import Mark, Tracker
 from infra.telemetry import metrics
 from schemas.errors import Unavailable, UsageError
+from schemas.identity import trace_id
 from schemas.jsonio import dumps
 from schemas.trace import RECORD_VERSION, Record
 
@@ -23,6 +24,8 @@ class _Label(msgspec.Struct):
     kind: str
     trace_id: str
     receipt: str
+    tenant: str = ""
+    request_id: str = ""
 
 
 class _Version(msgspec.Struct):
@@ -43,8 +46,7 @@ class Recorder:
             labels = self._insert([message.value() or b"" for message in batch])
         except (*_UNREADABLE, UsageError):  # ClickHouse checks each hash, and refuses a batch whole
             labels = self._insert([dumps(record) for record in map(_genuine, batch) if record])
-        marks = [Mark(label.trace_id, label.receipt) for label in labels if label.kind != "action"]
-        if untracked := self._tracker.close(marks):
+        if untracked := self._close([label for label in labels if label.kind != "action"]):
             metrics.UNTRACKED.inc(len(untracked))
             structlog.get_logger().warning("Redis had no entry", traces=len(untracked), trace_id=untracked[0])
         return Handled((), len(batch))
@@ -54,6 +56,15 @@ class Recorder:
 
     def reset(self) -> None:
         pass
+
+    def _close(self, labels: list[_Label]) -> list[str]:
+        """Returns the traces that Redis did not have. An amendment was opened under the trace of its `request_id`."""
+        if not (unknown := set(self._tracker.close([Mark(label.trace_id, label.receipt) for label in labels]))):
+            return []
+        own = [(each, trace_id(each.tenant, each.request_id)) for each in labels if each.trace_id in unknown]
+        others = [(each, other) for each, other in own if other != each.trace_id and each.kind != "dead_letter"]
+        untracked = unknown - {each.trace_id for each, _ in others}
+        return [*untracked, *self._tracker.close([Mark(other, each.receipt) for each, other in others])]
 
     def _insert(self, lines: list[bytes]) -> list[_Label]:
         labels = [_decode_label(before_body(line)) for line in lines]  # ClickHouse checks the rest

@@ -25,6 +25,8 @@ QUIET_SECONDS = 0.1
 BATCH_BYTES = 32 * 1024 * 1024
 """A batch takes no more once it holds this much. A heavier one might never fit in memory, or in a transaction."""
 RECORDS_AT_ONCE = 50
+MOST_SET_ASIDE = 10_000
+"""With so many records waiting, or `BATCH_BYTES` of them, a worker takes no more until some have ended."""
 
 _POLL_SECONDS = 0.2
 _HOLDING_POLL_SECONDS = 0.01
@@ -62,7 +64,8 @@ class BatchConsumer:
         self._rebalanced = False
         self._reassigned = True
         self._fault: Exception | None = None
-        self.unfinished = 0
+        self.unfinished = self.set_aside = 0
+        self._is_full = False
         self.hurried = False
         """The next batch should be taken at once."""
         self.membership: object = None
@@ -113,9 +116,13 @@ class BatchConsumer:
         for at, offset in firsts.items():
             self._seek(at, offset)
 
-    def hold(self, unfinished: Sequence[Message]) -> None:
+    def room(self, batch_size: int) -> int:
+        return 0 if self._is_full else batch_size - (self.unfinished - self.set_aside)
+
+    def hold(self, unfinished: Sequence[Message], set_aside: int = 0) -> None:
         """Go on taking records, but commit nothing past these."""
-        self._held, self.unfinished = {}, len(unfinished)
+        self._held, self.unfinished, self.set_aside = {}, len(unfinished), set_aside
+        self._is_full = set_aside >= MOST_SET_ASIDE or (set_aside > 0 and sum(map(len, unfinished)) >= BATCH_BYTES)
         for topic, partition, offset in map(place, unfinished):
             self._held.setdefault((topic, partition), []).append(offset)
 

@@ -6,7 +6,7 @@ keeps a copy on disk, of committed records only.
 """
 
 import sqlite3
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from itertools import islice
 from pathlib import Path
 
@@ -22,9 +22,11 @@ from schemas.trace import GENESIS
 HEAD_KEY = "head"
 
 
-class Entry(msgspec.Struct, frozen=True, tag_field="format", tag="entry/1"):
+class Entry(msgspec.Struct, frozen=True, omit_defaults=True, tag_field="format", tag="entry/1"):
     request_hash: str
     receipt: str
+    request_id: str = ""
+    """Only for an amendment, so that a rival can be told which came first."""
 
 
 class Head(msgspec.Struct, frozen=True, tag_field="format", tag="head/1"):
@@ -49,6 +51,7 @@ PRAGMA synchronous = NORMAL;
 PRAGMA cache_size = -32768;
 PRAGMA wal_autocheckpoint = 16384;
 CREATE TABLE IF NOT EXISTS entries (key TEXT PRIMARY KEY, request_hash TEXT, receipt TEXT, part INTEGER) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS amendments (key TEXT PRIMARY KEY, request_id TEXT) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS heads (part INTEGER PRIMARY KEY, next_offset INTEGER, head BLOB, last_record BLOB);
 """
 
@@ -73,13 +76,14 @@ class Docket:
     def entries(self, keys: Collection[str]) -> dict[str, Entry]:
         """True only for partitions whose `head` has been asked for."""
         rows = self._db.execute(
-            "SELECT entries.key, request_hash, receipt "
-            "FROM json_each(?) AS asked CROSS JOIN entries ON entries.key = asked.value",
+            "SELECT entries.key, request_hash, receipt, ifnull(request_id, '') "
+            "FROM json_each(?) AS asked CROSS JOIN entries ON entries.key = asked.value "
+            "LEFT JOIN amendments ON amendments.key = entries.key",
             (msgspec.json.encode(list(keys)).decode(),),
         )
-        return {key: Entry(request_hash, receipt) for key, request_hash, receipt in rows}
+        return {key: Entry(*fields) for key, *fields in rows}
 
-    def store(self, partition: int, entries: Iterable[tuple[str, Entry]], head: Head, next_offset: int) -> None:
+    def store(self, partition: int, entries: Collection[tuple[str, Entry]], head: Head, next_offset: int) -> None:
         """Only for what has committed."""
         self._write(partition, entries, head, next_offset, dumps(head))
         self._heads[partition] = head
@@ -92,11 +96,13 @@ class Docket:
         self._reader.close()
 
     def _write(
-        self, partition: int, entries: Iterable[tuple[str, Entry]], head: Head, next_offset: int, last: bytes | None
+        self, partition: int, entries: Collection[tuple[str, Entry]], head: Head, next_offset: int, last: bytes | None
     ) -> None:
         with self._db:
             rows = [(key, entry.request_hash, entry.receipt, partition) for key, entry in entries]
             self._db.executemany("INSERT OR IGNORE INTO entries VALUES (?, ?, ?, ?)", rows)
+            if amendments := [(key, entry.request_id) for key, entry in entries if entry.request_id]:
+                self._db.executemany("INSERT OR IGNORE INTO amendments VALUES (?, ?)", amendments)
             self._db.execute("REPLACE INTO heads VALUES (?, ?, ?, ?)", (partition, next_offset, dumps(head), last))
 
     def _catch_up(self, partition: int) -> Head:

@@ -6,7 +6,9 @@ The stages may deliver a result more than once, and not always the same one. For
     docket has no decision               a decision enters the docket; a refusal is a dead letter, and claims no id
     the same receipt won                 a re-drive of what is already decided: nothing is written
     the same content won                 a duplicate
-    other content won                    the dead letter REQUEST_ID_CONFLICT
+    other content won                    the dead letter REQUEST_ID_CONFLICT or, under another id, ALREADY_AMENDED
+
+The amendments of one decision all have one `trace_id`, whatever their `request_id`s, so this table admits only one.
 
 All that it writes is in the transaction that commits its offsets, so it happens exactly once.
 """
@@ -28,7 +30,7 @@ from schemas.codes import ReasonCode
 from schemas.envelope import Envelope, Origin, Refusal
 from schemas.jsonio import dumps
 from schemas.parsed import Identity
-from schemas.results import dead_letter, decision, letter_of, rejection, trace_of
+from schemas.results import dead_letter, decision, letter_of, rejection, second_amendment, trace_of
 from schemas.trace import RECORD_VERSION, Action, Duplicate, Kind, Letter, Record, Trace
 
 Written = list[tuple[Record, Envelope | Action]]
@@ -87,16 +89,19 @@ def _rule(changes: _PartitionChanges, item: Envelope | Action, known: dict[str, 
         return None
     entry = Entry(who.request_hash, origin.receipt)
     if first is None and refusal is None:
-        changes.entries[key] = entry
+        changes.entries[key] = replace(entry, request_id=who.request_id) if who.own_trace_id else entry
         return _Ruling(changes, "decision", who, origin.receipt, trace_of(item), item)
     changes.entries[entrance[0]] = entry
     if first and first.request_hash == who.request_hash:
         return _Ruling(changes, "duplicate", who, origin.receipt, Duplicate(origin.received_at, first.receipt), item)
-    if refusal is None or (first and refusal.stage != "parse"):  # what could not be parsed is told so: its first fault
+    if first and who.own_trace_id and not (refusal and refusal.reason_code is ReasonCode.REQUEST_ID_CONFLICT):
+        refusal = second_amendment(who, first.request_id)
+    elif refusal is None or (first and refusal.stage != "parse"):  # what could not be parsed is told so first
         refusal = _CONFLICT
-    return _Ruling(
-        changes, "dead_letter", who, origin.receipt, letter_of(origin, refusal), replace(item, refusal=refusal)
-    )
+    letter = letter_of(origin, refusal)
+    if who.own_trace_id:
+        letter = replace(letter, amendment_trace_id=who.trace_id)
+    return _Ruling(changes, "dead_letter", who.as_sent(), origin.receipt, letter, replace(item, refusal=refusal))
 
 
 def _entrance_keys(origin: Origin) -> list[str]:
@@ -180,9 +185,8 @@ class Registrar:
     def _to_caller(self, ruling: _Ruling, audited: Output) -> list[Output]:
         if isinstance(ruling.item, Action) or ruling.item.origin.channel != "interactive":
             return []
-        return [
-            audited._replace(topic=self._topic[ANSWERS], partition=ruling.changes.partition % self._answers_partitions)
-        ]
+        partition = ruling.changes.partition % self._answers_partitions
+        return [audited._replace(topic=self._topic[ANSWERS], key=ruling.who.as_sent().trace_id, partition=partition)]
 
     def _to_upstream(self, ruling: _Ruling) -> list[Output]:
         who, body, item = ruling.who, ruling.body, ruling.item

@@ -36,6 +36,8 @@ class Handled(NamedTuple):
     No offset is committed past one, and `handle` is called again soon, with or without records. After a `reset` they
     come again.
     """
+    set_aside: int = 0
+    """How many of the unfinished may wait long. They take no room in a batch, and a worker stops without them."""
 
 
 class Handler(Protocol):
@@ -88,7 +90,7 @@ class Runner:
         while not stop.is_set():
             try:
                 with closing(self._writer(stop)) as writer, closing(self._consumer()) as batches:
-                    while not stop.is_set() or batches.unfinished:
+                    while not stop.is_set() or batches.unfinished > batches.set_aside:
                         self._step(batches, writer, stop)
                     with suppress(Unavailable):
                         batches.commit()
@@ -101,7 +103,7 @@ class Runner:
         return Transactions(self._settings, self._transactional_id, stop)
 
     def _step(self, batches: BatchConsumer, writer: Transactions | Deliveries, stop: threading.Event) -> None:
-        batch = batches.take(0 if stop.is_set() else self._settings.batch_size - batches.unfinished)
+        batch = batches.take(0 if stop.is_set() else batches.room(self._settings.batch_size))
         if batches.was_reassigned():
             self._handler.reset()
             if self._past is not None:
@@ -126,9 +128,10 @@ class Runner:
 
     def _hand_over(self, batch: list[Message], batches: BatchConsumer, writer: Transactions | Deliveries) -> float:
         """The order on which every promise rests. Returns the seconds from the start of this batch to the next."""
-        outputs, taken, unfinished = self._handler.handle(batch) if batch or batches.unfinished else Handled((), 0)
+        handled = self._handler.handle(batch) if batch or batches.unfinished else Handled((), 0)
+        outputs, taken, unfinished, set_aside = handled
         batches.give_back(batch[taken:])
-        batches.hold(unfinished)
+        batches.hold(unfinished, set_aside)
 
         started = time.monotonic()
         if not outputs:

@@ -17,7 +17,7 @@ from rules.values.names import clipped
 from schemas.codes import ReasonCode, WarningCode
 from schemas.envelope import Channel
 from schemas.errors import Refused
-from schemas.identity import DEFAULT_TENANT, resolution_trace_id, trace_id
+from schemas.identity import DEFAULT_TENANT, amendment_trace_id, resolution_trace_id, trace_id
 from schemas.jsonio import EMPTY_OBJECT, dumps, loads
 from schemas.parsed import (
     CLAIM_PREFIX,
@@ -60,7 +60,7 @@ def read_request(request: dict[str, Any], request_hash: str, channel: Channel) -
     program = name(get("program"), "program")
     trace = trace_id(tenant, request_id)
 
-    review = None if get("review") is None else _review(request["review"], trace, channel)
+    review = None if get("review") is None else _review(request["review"], _reviewed(request, trace), channel)
     facts = _object(get("facts"), "facts")
     question, document = _text(get("question"), "question"), _text(get("document"), "document")
     is_open_question = question is not None and review is None and not (program and (facts or document))
@@ -98,11 +98,11 @@ def read_request(request: dict[str, Any], request_hash: str, channel: Channel) -
 
 def _over_time(request: Mapping[str, Any], parsed: Parsed, has_program: bool, *, has_facts: bool) -> Parsed:
     period, changes = read_period(request.get("period")), read_changes(request.get("changes"))
-    amends = name(request.get("amends"), "amends") or None
+    amends = None if parsed.review else name(request.get("amends"), "amends") or None
     if not (period or amends or changes):
         return parsed
     if parsed.review is not None:
-        raise _invalid("A resolution inherits period, amends and changes. Leave them out.")
+        raise _invalid("A resolution inherits period and changes. Leave them out.")
     if not has_program:
         raise _invalid("program is missing. Name the program, such as snap-ny.")
     if amends == name(request["request_id"], "request_id"):
@@ -224,6 +224,11 @@ def _legacy_result(value: Any) -> dict[str, Any] | None:
     outputs = _object(members.get("outputs"), "legacy_result.outputs")
     result: dict[str, Any] = plain(loads(dumps({**members, "outputs": outputs})))
     return result
+
+
+def _reviewed(request: Mapping[str, Any], own: str) -> str:
+    """The request's first trace. The review of an amendment has in `amends` the `trace_id` from which that derives."""
+    return amendment_trace_id(amends) if (amends := name(request.get("amends"), "amends")) else own
 
 
 def _review(value: Any, first: str, channel: Channel) -> Resolution:

@@ -12,7 +12,7 @@ from schemas.codes import ReasonCode, WarningCode
 from schemas.decided import Validated
 from schemas.errors import Refused
 from schemas.evaluation import Evaluation
-from schemas.identity import hash_of
+from schemas.identity import amendment_trace_id, hash_of
 from schemas.jsonio import loads
 from schemas.parsed import Identity, Parsed, Resolution
 from schemas.strict_json import read_canonical
@@ -24,7 +24,7 @@ from stages.common.fields import read_request
 def request_of(trace: Trace) -> tuple[Identity, Parsed]:
     """The request of a stored decision, read as it was then: without the checks that only a new one must pass.
 
-    An amendment comes with what it inherited.
+    An amendment comes with what it inherited, and with the identity that it then got.
     """
     request, canonical = read_canonical(trace.input.encode())
     if type(request) is not dict:
@@ -33,6 +33,9 @@ def request_of(trace: Trace) -> tuple[Identity, Parsed]:
     if over_time is None:  # release 0.1.0 passed over fields that it did not know
         request = {field: value for field, value in request.items() if field not in period_fields.FIELDS}
     identity, parsed = read_request(request, hash_of(canonical), trace.channel)
+    if parsed.amends and over_time and over_time.inherited and (lineage := trace.validated.lineage):
+        derived = amendment_trace_id(over_time.inherited.trace_id)
+        identity = replace(identity, trace_id=derived, subject_id=lineage.subject_id)
     return identity, replace(parsed, inherited=over_time.inherited) if over_time else parsed
 
 
@@ -82,7 +85,13 @@ def resume(program: Program, first: Trace, review: Resolution, *, stored: bool =
     answers, comparison = first.evaluated.answers, first.evaluated.comparison
     inherited = first.validated.inherited + answers[: len(answers) - (comparison.extra_calls if comparison else 0)]
     return replace(
-        first.validated, case=case, inherited=inherited, verdict=verdict, sides=None, metadata=first.metadata
+        first.validated,
+        case=case,
+        inherited=inherited,
+        verdict=verdict,
+        sides=None,
+        metadata=first.metadata,
+        warnings=[],
     )
 
 

@@ -22,7 +22,6 @@ from infra.redis.client import connect
 from infra.redis.tracker import Mark, Tracker
 from infra.settings import Secret
 from infra.spool import Spool
-from schemas.identity import trace_id
 from schemas.jsonio import dumps
 from tests.support.pipeline import Pipeline, age_out, application, encoded, eventually, workers
 from tests.support.rollouts import decisis
@@ -110,9 +109,7 @@ def test_a_slow_trace_is_left_alone_and_a_lost_one_is_found_and_driven_again(mig
     failed = command(settings, "reconcile")
     assert (failed.code, lost in failed.out) == (1, True)
     status_reader = StatusReader(settings, scanner, ServicePorts(settings).catalog)
-    where = {
-        name: status_reader.request(trace_id("default", name))[0]["detail"] for name in ("lost", "slow", "unparsed")
-    }
+    where = {name: status_reader.request("default", name)[0]["detail"] for name in ("lost", "slow", "unparsed")}
     assert where == {"lost": "open, but on no topic", "slow": "waiting for segment", "unparsed": "waiting for parse"}
     status = status_reader.status()
     assert {stage.stage: stage.open for stage in status.stages if stage.open} == {"parse": 1, "segment": 3}

@@ -82,7 +82,8 @@ class Reproducer:
         try:
             trace = decode_trace(record.body)
             identity, parsed = request_of(trace)
-            for name, value in msgspec.structs.asdict(identity).items():
+            for name in ("trace_id", "request_hash", "request_id", "tenant", "program", "subject_id"):
+                value = getattr(identity, name)
                 inherited = trace.review is not None and name in ("program", "subject_id")
                 if value != getattr(record, name) and not inherited:
                     yield name, getattr(record, name), value

@@ -42,7 +42,8 @@ FROM trace_log FINAL GROUP BY chain
 """
 _ENTRIES = """
 SELECT toString(kind), trace_id, request_hash, receipt, if(kind = 'action', JSONExtractString(body, 'action_id'), ''),
-    if(kind = 'dead_letter', JSONExtractUInt(body, 'attempt'), 0)
+    if(kind = 'dead_letter', JSONExtractUInt(body, 'attempt'), 0),
+    if(kind = 'decision' AND position(body, '"lineage"') > 0 AND NOT JSONHas(body, 'review'), request_id, '')
 FROM trace_log FINAL WHERE chain = {chain:String}
 """
 _STEPS = """
@@ -175,8 +176,9 @@ def _refuse_older_docket(reader: Reader, heads: dict[str, Head], stored: dict[st
 def _docket_entries(store: Store, head: Head, topic: str) -> Iterator[list[Output]]:
     with store.table(_ENTRIES, {"chain": head.chain}) as (_, rows):
         outputs = []
-        for kind, trace_id, request_hash, receipt, action_id, attempt in rows:
-            key, entry = trace_id if kind == "decision" else attempt_key(receipt, attempt), Entry(request_hash, receipt)
+        for kind, trace_id, request_hash, receipt, action_id, attempt, amendment in rows:
+            key = trace_id if kind == "decision" else attempt_key(receipt, attempt)
+            entry = Entry(request_hash, receipt, amendment)
             if kind == "action":
                 key, entry = f"action:{action_id}", Entry("", "")
             outputs.append(Output(topic, key, dumps(entry), partition=_partition(head.chain)))

@@ -29,7 +29,7 @@ from infra.spool import Spool
 from rules.last_day import running_out
 from rules.program import PackError
 from schemas.errors import Unavailable
-from schemas.identity import trace_id
+from schemas.identity import resolution_trace_id, trace_id
 from schemas.results import result_of
 from schemas.trace import Duplicate, Letter, Record
 
@@ -77,7 +77,7 @@ def watch_request(actor: Actor, settings: Settings, tenant: str, request_id: str
     authorize(actor, tenant)
     with _status_reader(settings) as reader:
         while True:
-            yield reader.request(trace_id(tenant, request_id))
+            yield reader.request(tenant, request_id)
 
 
 @contextmanager
@@ -120,29 +120,37 @@ class StatusReader:
         status.healthy = not status.problems
         return status
 
-    def request(self, trace_id: str) -> list[dict[str, Any]]:
+    def request(self, tenant: str, request_id: str) -> list[dict[str, Any]]:
         """One row for each time that it was sent, the earliest first."""
+        own = trace_id(tenant, request_id)
         rows: dict[str, dict[str, Any]] = {}
         attempts: dict[str, float] = {}
         for worker, topic in CONSUMERS:
             if topic in ENTRANCES:
                 for _, origin in self._scanner.origin_reader(topic, self._scanner.groups.unread(worker, topic)):
-                    if trace_id_of(origin) == trace_id:
+                    if trace_id_of(origin) == own:
                         rows[origin.receipt] = _row(origin.receipt, "in_flight", f"waiting for {worker}")
                         attempts[origin.receipt] = origin.attempt
-        if opened := [receipt for receipt, state in self._tracker.states(trace_id).items() if state == "open"]:
+        if opened := [receipt for receipt, state in self._tracker.states(own).items() if state == "open"]:
             unfinished = self._scanner.unfinished()
             for receipt in opened:
                 stage = unfinished.waiting_for(receipt)
                 where = ("in_flight", f"waiting for {stage}") if stage else ("lost", "open, but on no topic")
                 rows[receipt] = _row(receipt, *where)
                 attempts[receipt] = unfinished.attempts.get(receipt, 0)
-        stored = standing(self._store.records("trace_id = {id:String}", {"id": trace_id}))
-        for record in sorted(stored.values(), key=lambda record: record.seq):
+        stored = standing(self._records(tenant, request_id, own))
+        for record in sorted(stored.values(), key=lambda record: (record.recorded_ms, record.seq)):
             if record.kind != "dead_letter" or attempts.get(record.receipt, 0) <= _attempt_of(record):
                 rows.pop(record.receipt, None)  # those of one batch have the same time, and keep the chain's order
-                rows[record.receipt] = _stored_row(record)
+                rows[record.receipt] = _stored_row(record, own)
         return sorted(rows.values(), key=lambda row: row["at"] or datetime.now(UTC))
+
+    def _records(self, tenant: str, request_id: str, own: str) -> list[Record]:
+        """With an amendment's decision and duplicates, which have another trace, but not with its reviews."""
+        where = "tenant = {tenant:String} AND request_id = {id:String}"
+        found = list(self._store.records(where, {"tenant": tenant, "id": request_id}))
+        reviews = {resolution_trace_id(record.trace_id) for record in found if record.kind == "decision"}
+        return [r for r in found if r.trace_id == own or (r.kind != "dead_letter" and r.trace_id not in reviews)]
 
     def _kafka(self, status: Status) -> None:
         if self._last is None:
@@ -210,7 +218,7 @@ def _attempt_of(letter: Record) -> int:
     return msgspec.json.decode(letter.body, type=Letter).attempt
 
 
-def _stored_row(record: Record) -> dict[str, Any]:
+def _stored_row(record: Record, own: str) -> dict[str, Any]:
     at = datetime.fromtimestamp(record.recorded_ms / 1000, UTC)
     if record.kind == "duplicate":
         return _row(
@@ -218,5 +226,6 @@ def _stored_row(record: Record) -> dict[str, Any]:
         )
     result = result_of(record)
     if record.kind == "decision":
-        return _row(record.receipt, "decided", result["outcome"], at)
+        other = "" if record.trace_id == own else f", as the amendment {record.trace_id}"
+        return _row(record.receipt, "decided", result["outcome"] + other, at)
     return _row(record.receipt, "dead_letter", f"{result['reason_code']} at {result['stage']}: {result['message']}", at)

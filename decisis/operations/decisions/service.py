@@ -80,11 +80,11 @@ class DecisionService:
                 return ticket, record
         return ticket, None
 
-    async def look_up(self, actor: Actor, trace_id: str) -> list[Record]:
+    async def look_up(self, actor: Actor, trace_id: str, ticket: Ticket | None = None) -> list[Record]:
         """A trace's decision and dead letters. Another tenant's are left out by the query, as if there were none."""
         authorize(actor, actor.tenant)
         try:
-            return await asyncio.wait_for(self._stored(trace_id, actor.tenant), _LOOKUP_SECONDS)
+            return await asyncio.wait_for(self._stored(trace_id, actor.tenant, ticket), _LOOKUP_SECONDS)
         except (Unavailable, UsageError, TimeoutError) as error:
             _log.warning("cannot look up", cause=str(error) or "ClickHouse is slow.")
             raise Unavailable("The store of decisions does not answer. Nothing is lost; ask again.") from None
@@ -122,7 +122,7 @@ class DecisionService:
             if ticket.settled_by([record]):
                 return record
             if record.kind == "duplicate" and record.request_hash == ticket.request_hash:
-                return await self._first_decision(ticket.trace_id, tenant)
+                return await self._first_decision(record.trace_id, tenant)
 
     async def _first_decision(self, trace_id: str, tenant: str) -> Record:
         pause = 0.05
@@ -135,9 +135,10 @@ class DecisionService:
             pause = min(pause * 2, 0.5)
         return self._recent[trace_id]
 
-    async def _stored(self, trace_id: str, tenant: str | None) -> list[Record]:
-        where = "trace_id = {trace_id:String} AND kind IN ('decision', 'dead_letter')"
-        params = {"trace_id": trace_id}
+    async def _stored(self, trace_id: str, tenant: str | None, ticket: Ticket | None = None) -> list[Record]:
+        """An amendment's decision has another `trace_id` than its ticket, so a ticket's are found by their content."""
+        column, key = ("request_hash", ticket.request_hash) if ticket else ("trace_id", trace_id)
+        where, params = f"{column} = {{key:String}} AND kind IN ('decision', 'dead_letter')", {"key": key}
         if tenant is not None:
             where, params = where + " AND tenant = {tenant:String}", params | {"tenant": tenant}
         loop = asyncio.get_running_loop()

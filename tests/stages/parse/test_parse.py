@@ -57,7 +57,7 @@ def with_facts(text):
 def test_every_field_reaches_the_next_stage():
     envelope = msgspec.json.decode(msgspec.json.encode(run(FULL)), type=Envelope)
     identity, parsed = envelope.identity, envelope.parsed
-    assert msgspec.structs.astuple(identity)[2:] == ("app-1", "erie", "snap-ny", "case-77")
+    assert msgspec.structs.astuple(identity)[2:6] == ("app-1", "erie", "snap-ny", "case-77")
     assert identity.trace_id == trace_id("erie", "app-1")
     assert loads(parsed.facts) == {"income": Decimal("2400.5")}
     assert loads(parsed.claims) == {"cabin": "business", "insurance": True}
