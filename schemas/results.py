@@ -8,6 +8,7 @@ import msgspec
 
 from schemas.codes import ReasonCode
 from schemas.envelope import Envelope, Origin, Refusal
+from schemas.jsonio import loads
 from schemas.metadata import metadata_in
 from schemas.parsed import Identity
 from schemas.parts import Citation, PrimaryReason
@@ -154,6 +155,8 @@ def result_of(record: Record) -> Result:
 def _primary_reason(trace: Trace) -> PrimaryReason:
     """The view `eligibility_traces` works it out in the same way."""
     reasons, primary = trace.evaluated.evaluation.reasons, trace.enriched.primary
+    if isinstance(reasons, msgspec.Raw):  # as they reach the registrar's worker
+        reasons = loads(reasons)
     by_reviewer = trace.review is not None and trace.review.verdict == "deny"
     if by_reviewer or not reasons:
         return {"code": "reviewer" if by_reviewer else "unstated", "rule_id": "", "version": "", "citation": ""}
