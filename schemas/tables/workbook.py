@@ -15,7 +15,7 @@ import openpyxl
 from openpyxl.utils import column_index_from_string
 from openpyxl.utils.escape import unescape
 
-from schemas.archives import open_archive
+from schemas.archives import TooLarge, open_archive
 from schemas.limits import WORKBOOK_CELLS
 from schemas.names import clipped
 from schemas.tables.cells import EXCEL_DIGITS, UNCALCULATED
@@ -66,7 +66,7 @@ class _Workbook:
     def __init__(self, data: bytes) -> None:
         try:
             self._archive = open_archive(data)
-        except ValueError as error:
+        except TooLarge as error:
             raise Unreadable(f"{error}; divide it, or save it as CSV") from None
         load = partial(openpyxl.load_workbook, read_only=True, keep_links=False)
         self._values = load(io.BytesIO(data), data_only=True)

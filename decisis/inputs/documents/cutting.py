@@ -114,7 +114,8 @@ def _outline(paragraphs: list[Paragraph]) -> Iterator[tuple[str, list[Paragraph]
     roman = _roman(markers)
     letter, heading, start = "a", "", 0
     for number, marker in enumerate(markers):
-        if marker == letter and not (marker == "i" and roman[number]):
+        is_substep = marker == "a" and paragraphs[number].joined
+        if marker == letter and not (is_substep or (marker == "i" and roman[number])):
             yield heading, paragraphs[start:number]
             run_in = _RUN_IN_HEADING.match(paragraphs[number].text)
             letter, heading, start = chr(ord(letter) + 1), run_in[1].strip() if run_in else "", number

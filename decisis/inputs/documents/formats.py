@@ -1,4 +1,4 @@
-"""Reads Markdown, text, HTML and JSON Lines as sections: paragraphs under a title, with what is known of them."""
+"""Reads Markdown, text, HTML, Word, PDF and JSON Lines as sections: titled paragraphs, and what is known of them."""
 
 import difflib
 import json
@@ -49,12 +49,15 @@ def read_sections(path: Path) -> list[Section]:
         data = file.read(FILE_BYTES + 1)
     if len(data) > FILE_BYTES:
         raise ValueError(f"the file is over {FILE_BYTES >> 20} MiB; add it in parts")
-    declared = any_specified_encoding(data) if reader is _html else None
+    return [section for section in reader(data, path) if section.paragraphs]
+
+
+def _decoded(data: bytes, declared: str | None = None) -> str:
     text = decode(data) if declared in (None, "utf_8", "latin_1", "ascii") else decode(data, str(declared))
     text = text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a")
     if "\0" in text:
         raise ValueError("this is not text; save it as UTF-8")
-    return [section for section in reader(printable(text), path) if section.paragraphs]
+    return printable(text)
 
 
 def _name(path: Path) -> str:
@@ -113,23 +116,36 @@ def _cells(line: str) -> str:
     return " | ".join(part.strip() or "\u2014" for part in parts)
 
 
-def _text(text: str, path: Path) -> Iterator[Section]:
+def _text(data: bytes, path: Path) -> Iterator[Section]:
     """A short first line that is not a sentence is the title."""
-    title, paragraphs = _name(path), _paragraphs(text, unwrap=True)
+    title, paragraphs = _name(path), _paragraphs(_decoded(data), unwrap=True)
     if len(paragraphs) > 1 and len(first := paragraphs[0].text) <= 100 and not first.endswith((".", ":", "\u3002")):
         title = paragraphs.pop(0).text
     yield Section(title, paragraphs)
 
 
-def _markdown(text: str, path: Path) -> Iterator[Section]:
-    record, text = markdown.front_matter(text, lambda key: bool(_fields({key: "x"})[0]))
+def _markdown(data: bytes, path: Path) -> Iterator[Section]:
+    record, text = markdown.front_matter(_decoded(data), lambda key: bool(_fields({key: "x"})[0]))
     fields, ignored = _fields(record)
     for section in read_page(markdown.to_html(text), str(fields.pop("title", _name(path))), path.parent):
         yield replace(section, fields=section.fields | fields, ignored=ignored)
 
 
-def _html(text: str, path: Path) -> Iterator[Section]:
+def _html(data: bytes, path: Path) -> Iterator[Section]:
+    text = _decoded(data, any_specified_encoding(data))
     return read_page(markdown.with_placeholders(text, is_html=True), _name(path), path.parent)
+
+
+def _word(data: bytes, path: Path) -> Iterator[Section]:
+    from decisis.inputs.documents import word
+
+    return read_page(word.to_html(data, FILE_BYTES), _name(path), path.parent)
+
+
+def _pdf(data: bytes, path: Path) -> Iterator[Section]:
+    from decisis.inputs.documents import pdf
+
+    return read_page(pdf.to_html(data), _name(path), path.parent)
 
 
 def _records(text: str) -> Iterator[tuple[int, Any]]:
@@ -154,8 +170,8 @@ def _no_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return record
 
 
-def _json_lines(text: str, path: Path) -> Iterator[Section]:
-    for line, record in _records(text):
+def _json_lines(data: bytes, path: Path) -> Iterator[Section]:
+    for line, record in _records(_decoded(data)):
         fields, ignored = _fields(record) if isinstance(record, dict) else ({}, set())
         body, title = fields.pop("text", None), fields.pop("title", _name(path))
         if not isinstance(body, str) or not isinstance(title, str):
@@ -165,12 +181,14 @@ def _json_lines(text: str, path: Path) -> Iterator[Section]:
         )
 
 
-READERS: dict[str, Callable[[str, Path], Iterator[Section]]] = {
+READERS: dict[str, Callable[[bytes, Path], Iterator[Section]]] = {
     ".md": _markdown,
     ".markdown": _markdown,
     ".txt": _text,
     ".html": _html,
     ".htm": _html,
+    ".docx": _word,
+    ".pdf": _pdf,
     ".jsonl": _json_lines,
     ".ndjson": _json_lines,
     ".json": _json_lines,

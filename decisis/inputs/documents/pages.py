@@ -28,6 +28,8 @@ _BLOCKS = frozenset(
 )
 _BACK = re.compile("[\u21a9\u2191\u21b5^][\ufe0e\ufe0f]?")
 _ROMAN = ("", "i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix")
+_LABEL = "data-decisis-label"
+_ITEM = re.compile("<p>\ufdd3([^<\ufdd4]*)\ufdd4((?:[^<]|<(?!/?p>))*+)</p>")
 _TOO_DEEP = "its elements are nested too deeply; close the tags that are left open"
 
 
@@ -51,6 +53,17 @@ class _List:
     prefix: str
     number: int
     label: str = ""
+
+
+def item(label: str) -> str:
+    """Put at the start of a paragraph, for a format whose lists have labels of their own, such as `(b)`."""
+    return f"\ufdd3{label}\ufdd4"
+
+
+def with_items(html: str) -> str:
+    """Makes lists of the paragraphs that start with an `item`. A heading keeps its label as text."""
+    listed = _ITEM.sub(rf'<ul><li {_LABEL}="\1">\2</li></ul>', html).replace("</ul><ul>", "")
+    return listed.replace("\ufdd3", "").replace("\ufdd4", " ")
 
 
 def read_page(text: str, name: str, folder: Path) -> Iterator[Section]:
@@ -234,15 +247,17 @@ class _Reader:
         first = len(element.findall("li")) if element.get("reversed") is not None else 1
         self._lists.append(_List(element, self._introduction(), outer[-20:], _number(element.get("start"), first)))
 
-    def _next_label(self, item: Element) -> str:
+    def _next_label(self, entry: Element) -> str:
         if not self._lists:
             return "-"
         own = self._lists[-1]
         own.label = "-"
-        if own.element.tag == "ol":
-            number = _number(item.get("value"), own.number)
+        if label := entry.get(_LABEL):
+            own.label = label
+        elif own.element.tag == "ol":
+            number = _number(entry.get("value"), own.number)
             own.number = number + (1 if own.element.get("reversed") is None else -1)
-            own.label = f"{own.prefix}{_numeral(number, item.get('type') or own.element.get('type', '1'))}."
+            own.label = f"{own.prefix}{numeral(number, entry.get('type') or own.element.get('type', '1'))}."
         return own.label
 
     def _table(self, table: Element) -> None:
@@ -281,7 +296,7 @@ def _number(text: str | None, otherwise: int) -> int:
     return int(text) if text and re.fullmatch(r" *-?[0-9]{1,9} *", text) else otherwise
 
 
-def _numeral(number: int, kind: str) -> str:
+def numeral(number: int, kind: str) -> str:
     if kind in ("a", "A") and 1 <= number <= 26:
         return chr(ord(kind) + number - 1)
     if kind in ("i", "I") and 1 <= number < 40:

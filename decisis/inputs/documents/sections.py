@@ -26,6 +26,10 @@ class Section:
     """Keys that mean nothing here."""
 
 
+class TooMuchWork(ValueError):
+    pass
+
+
 class Budget:
     """Merged cells, footnotes and style rules multiply, so the work on a page is held in step with its size."""
 
@@ -36,7 +40,7 @@ class Budget:
         """`characters` is how many were written, or could have been in the same time."""
         self._left -= characters
         if self._left < 0:
-            raise ValueError(f"{cause} would take too long to read for a file of this size; add it in parts")
+            raise TooMuchWork(f"{cause} would take too long to read for a file of this size; add it in parts")
 
 
 def printable(text: str) -> str:

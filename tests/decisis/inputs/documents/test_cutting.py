@@ -115,7 +115,7 @@ def test_a_regulations_paragraphs_keep_their_lettered_heading(read):
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        ("a.pdf", "%PDF", "cannot read this kind of file"),
+        ("a.odt", "PK", "cannot read this kind of file"),
         ("a.txt", b"PK\x03\x04\x14\x00\x00\x00", "not text"),
         ("a.txt", b"No such letter: \x81", "save it as UTF-8"),
         ("a.md", "# Only a heading\n", "holds no text"),
