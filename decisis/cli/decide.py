@@ -3,7 +3,7 @@
 import atexit
 import gc
 from collections.abc import Iterable, Iterator
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -33,6 +33,9 @@ def decide(
             "--what-if", metavar="FACT", help="Find the nearest value of this fact at which the outcome changes."
         ),
     ] = None,
+    report: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Also write a worksheet: an HTML page of every calculation.")
+    ] = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Decide requests here, with no services, and store nothing. Exit 1 if any was rejected."""
@@ -41,14 +44,34 @@ def decide(
 
     atexit.register(gc.freeze)  # nothing is left open, so the last collections would only delay the exit
     actor, values = local_actor(), read_values(file, program, metadata or (), date_order)
-    if what_if is None:
+    if what_if is None and report is None:
         results = local.decide(actor, values, rules or (), assume)
     else:
-        results = _explored(local.decide_in_full(actor, values, rules or (), assume), what_if)
+        decided = local.decide_in_full(actor, values, rules or (), assume)
+        if report is not None:
+            decided = _reported(decided, report)
+        results = (each.result for each in decided) if what_if is None else _explored(decided, what_if)
     if (first := next(results, None)) is None:
         note(f"{'Standard input' if file == STANDARD else file} holds no requests, so nothing was decided.")
     else:
         print_results(chain([first], results), as_json)
+
+
+def _reported(decided: Iterable["Decided"], report: Path) -> Iterator["Decided"]:
+    from decisis.operations.audit.worksheet import MOST_REQUESTS, worksheet
+    from infra.local.files import write_private
+
+    if report.suffix.lower() not in (".html", ".htm"):
+        raise UsageError(f"--report names the page to write, so it must end in .html, unlike {report}")
+    if not report.parent.is_dir():
+        raise UsageError(f"The folder {report.parent} does not exist.")
+    held = [*islice(decided, MOST_REQUESTS + 1)]
+    if (page := worksheet(local_actor(), held)) is None:
+        note("No request has a decision to show, so no worksheet was written.")
+    else:
+        write_private(report, page)
+        note(f"Wrote {report}.")
+    return iter(held)
 
 
 def _explored(decided: Iterable["Decided"], fact: str) -> Iterator[Result]:

@@ -72,6 +72,14 @@ class Replier:
         self._stages = StageRunner(STAGES, self.ports)
 
     def reply(self, request, channel="intake", age=0, **fields):
-        value = dumps({"request_id": "r1", **request, **fields})
+        return Reply(self._run(request | fields, channel, age))
+
+    def attempt(self, request):
+        """`None` for a request that is refused."""
+        envelope = self._run(request)
+        return None if envelope.refusal else Reply(envelope)
+
+    def _run(self, request, channel="intake", age=0):
+        value = dumps({"request_id": "r1", **request})
         origin = Origin("t:0:0", datetime.now(UTC) - timedelta(seconds=age), value, channel=channel)
-        return Reply(self._stages.run([Envelope(origin)])[0])
+        return self._stages.run([Envelope(origin)])[0]

@@ -108,14 +108,21 @@ def explain(store: Store, records: list[Record]) -> list[Explanation]:
         try:
             trace = decode_trace(record.body)
             structure = structure_of(ref["hash"]) if (ref := trace.validated.ruleset) else None
-            facts = _facts(trace, structure)
-            calculations = _calculations(trace, structure, facts)
+            explained.append(explanation(record, trace, structure))
         except msgspec.DecodeError as error:
             raise UsageError(
                 f"The decision {record.trace_id} cannot be read: {error}. Run `decisis audit verify`."
             ) from None
-        explained.append(Explanation(record, trace, structure, decision_of(record, trace), facts, calculations))
     return explained
+
+
+def explanation(record: Record, trace: Trace, structure: Structure | None) -> Explanation:
+    case = trace.validated.case
+    if structure and case and case.over_time:
+        structure = structure.with_over_time()
+    facts = _facts(trace, structure)
+    calculations = _calculations(trace, structure, facts)
+    return Explanation(record, trace, structure, decision_of(record, trace), facts, calculations)
 
 
 def shown(value: Any) -> str:

@@ -15,6 +15,7 @@ from decisis.operations.audit.reproduce import Reproducer, Reproduction
 from decisis.operations.audit.selection import Selection, trail
 from decisis.operations.audit.verify import MAX_LAG, check_ruleset, gather, verify_record
 from infra.settings import Settings
+from rules.replies.templates.payments import runs
 from rules.tools.graph import svg
 from rules.tools.html import render
 from schemas.version import ENGINE_VERSION
@@ -42,7 +43,21 @@ class Section:
     def tables(self) -> dict[str, list[tuple[object, ...]]]:
         trace = self.explained.trace
         evaluation, case = trace.evaluated.evaluation, trace.validated.case
+        over_time = case.over_time if case else None
+        earlier = over_time.inherited.changes if over_time and over_time.inherited else []
+        adjusted = runs((each["month"], each["was"], each["now"]) for each in evaluation.adjustments)
         return {
+            "payments": [
+                (first, last, f"{amount:f}")
+                for first, last, (amount,) in runs((each["month"], each["amount"]) for each in evaluation.payments)
+            ],
+            "adjustments": [
+                (first, last, f"{was:f}", f"{now:f}", f"{now - was:+f}") for first, last, (was, now) in adjusted
+            ],
+            "changes": [
+                (each.on, each.reported, each.acted, each.cause, each.facts)
+                for each in (*earlier, *(over_time.changes if over_time else ()))
+            ],
             "periods": [(p["from"] or "", p["to"] or "", p["outcome"], p["outputs"]) for p in evaluation.periods],
             "facts": [(fact.name, fact.value, fact.origin) for fact in self.explained.fact_rows()],
             "assumed": [(each["fact"], each["value"]) for each in evaluation.assumed],
@@ -77,6 +92,10 @@ def report(
             verification.add(finding)
         signed = record.seq <= evidence.chains[record.chain].head and not verification.pending
         sections.append(Section(explained, verification, reproducer.run([record]), signed))
+    return page(sections, selection.subject, list(keys)), sections
+
+
+def page(sections: list[Section], subject: str | None, key_ids: list[str], *, is_worksheet: bool = False) -> str:
     filters = {"shown": shown, "readable": readable, "comparison": comparison_text, "lines": reason_lines}
-    about = {"made": f"{datetime.now(UTC):%Y-%m-%d %H:%M UTC}", "version": ENGINE_VERSION, "key_ids": list(keys)}
-    return render(_TEMPLATE, filters, sections=sections, subject=selection.subject, **about), sections
+    about = {"made": f"{datetime.now(UTC):%Y-%m-%d %H:%M UTC}", "version": ENGINE_VERSION, "key_ids": key_ids}
+    return render(_TEMPLATE, filters, sections=sections, subject=subject, worksheet=is_worksheet, **about)

@@ -50,6 +50,7 @@ class Phrasebook:
         self._benefit = next((out for out in outputs.values() if out.type == "AMOUNT"), None)
         self._verdicts = _compiled({**base.verdicts, **own.verdicts})
         self._warnings = _compiled({**base.warnings, **own.warnings})
+        self._denials = _compiled(own.denials)
         self._questions = _compiled(own.questions)
         self._to_ask = own.ask.split(".") if own.ask else []
         self._comparisons = Comparisons(own, words, structure)
@@ -111,7 +112,7 @@ class Phrasebook:
             yield from lines.templates()
         yield from (("verdict", template) for template in self._verdicts.values())
         yield from (("warning", template) for template in self._warnings.values())
-        yield from (("reason", template) for template in self._comparisons.own.values())
+        yield from (("reason", template) for template in (*self._denials.values(), *self._comparisons.own.values()))
         yield from (("question", template) for template in self._questions.values())
         yield from (("result", self.phrases[name]) for name in RESULT_PHRASES)
         yield from (("reason", self.phrases[name]) for name in REASON_PHRASES)
@@ -183,6 +184,9 @@ class Phrasebook:
             return
         reasons = evaluation.reasons
         if first := self.primary(evaluation):
+            if template := self._denials.get(first.code):
+                clauses.insert(before, ("reason", template.fill(Values(self._words, as_of, {}))))
+                return
             reasons = [reasons[first.place], *reasons[: first.place], *reasons[first.place + 1 :]]
         compared = self._comparisons.sentences(reasons, max(MOST_REASONS - len(clauses) + before, 1))
         clauses[before:before] = [("reason", text) for text in compared]
@@ -252,6 +256,7 @@ def _compiled(texts: Mapping[Any, str]) -> dict[str, Template]:
 
 def phrasebook(files: Files, structure: Structure, language: str) -> Phrasebook:
     """In that language if the pack can answer in it. If not, the book's `language_warnings` say which it uses."""
+    structure = structure.with_over_time()
     used = translations.language_for(files, structure, language)
     book = Phrasebook(
         structure, used, checked(layers(files, structure, used), structure), denials.ranking(files, structure)

@@ -33,6 +33,7 @@ _Fault = tuple[str, str, str]
 
 def check(files: Files, structure: Structure) -> list[Finding]:
     """Every fault in a pack's templates. All are errors."""
+    structure = structure.with_over_time()
     findings = {
         Finding(path, 1, "TEMPLATE_FORMAT", "name the file after its language, such as replies/es.toml")
         for path in files
@@ -92,9 +93,9 @@ class _Checker:
         self._functions = {name.partition("(")[0] for name in structure.functions}
 
     def faults(self, source: Source, inherited: list[Source]) -> Iterator[_Fault]:
-        for place, names in (("verdicts", _ALWAYS_KNOWN), ("warnings", _ALWAYS_KNOWN)):
+        for place in ("verdicts", "denials", "warnings"):
             for _, text in self._standing(source, place):
-                yield from self._text(text, names, place)
+                yield from self._text(text, _ALWAYS_KNOWN, place)
         for key, text in self._standing(source, "comparisons"):
             yield from self._text(text, _COMPARISON_NAMES, "comparisons")
             yield from self._comparison_key(key)

@@ -25,15 +25,15 @@ def sentences(evaluation: Evaluation, stated: str, currency: str, phrases: Mappi
 
     said = []
     if evaluation.overpaid is None:
-        runs = _runs((each["month"], each["amount"]) for each in evaluation.payments)
-        usual = next((at for at, (_, _, (amount,)) in enumerate(runs[:2]) if amount == Decimal(stated)), None)
-        if usual == 1 and runs[0][0] != runs[0][1]:  # nothing else would say when the first amount ends
+        paid = runs((each["month"], each["amount"]) for each in evaluation.payments)
+        usual = next((at for at, (_, _, (amount,)) in enumerate(paid[:2]) if amount == Decimal(stated)), None)
+        if usual == 1 and paid[0][0] != paid[0][1]:  # nothing else would say when the first amount ends
             usual = None
-        for first, last, (amount,) in (run for at, run in enumerate(runs) if at != usual):
+        for first, last, (amount,) in (run for at, run in enumerate(paid) if at != usual):
             phrase = f"{'paid' if amount else 'unpaid'}_{'in' if first == last else 'from'}"
             said.append(say(phrase, first, amount=f"{amount:f}"))
     else:
-        for first, last, (was, now) in _runs((a["month"], a["was"], a["now"]) for a in evaluation.adjustments):
+        for first, last, (was, now) in runs((a["month"], a["was"], a["now"]) for a in evaluation.adjustments):
             phrase = "adjusted_in" if first == last else "adjusted_from_to"
             said.append(say(phrase, first, last, was=f"{was:f}", now=f"{now:f}"))
         said = said or [say("not_adjusted")]
@@ -45,7 +45,7 @@ def sentences(evaluation: Evaluation, stated: str, currency: str, phrases: Mappi
             yield say(phrase, amount=total)
 
 
-def _runs(months: Iterable[tuple[str, ...]]) -> list[tuple[str, str, tuple[Decimal, ...]]]:
+def runs(months: Iterable[tuple[str, ...]]) -> list[tuple[str, str, tuple[Decimal, ...]]]:
     """The first and last month of each unbroken stretch with the same amounts."""
 
     def alike(numbered: tuple[int, tuple[str, ...]]) -> tuple[int, tuple[Decimal, ...]]:

@@ -25,7 +25,7 @@ Wanted = bool | int | str | list[bool | int | str]
 
 T = TypeVar("T")
 
-_TABLES = ("verdicts", "warnings", "comparisons", "questions", "labels", "citations", "phrases")
+_TABLES = ("verdicts", "denials", "warnings", "comparisons", "questions", "labels", "citations", "phrases")
 _SPACES = re.compile(r"[^\S\u00a0\u202f]+")
 """Not those that hold a number together."""
 _BRACES = re.compile(r"(\{\{|\}\}|\{[^{}]*\}|[{}])")
@@ -87,6 +87,8 @@ class Source(msgspec.Struct, forbid_unknown_fields=True):
     ask: str = ""
     """An output that lists facts to ask for, though the case is decided."""
     verdicts: dict[Decided, str] = {}
+    denials: dict[str, str] = {}
+    """By the code of a primary reason that no comparison explains."""
     results: list[Line] = []
     estimates: list[Line] = []
     reasons: list[Line] = []

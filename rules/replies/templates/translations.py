@@ -7,7 +7,7 @@ from rules.replies.templates.reading import BUILT_IN, LINES, Source, built_in, c
 from rules.replies.templates.vocabulary import OF_DECISIONS
 from schemas.structure import Structure
 
-_TABLES = ("verdicts", "warnings", "comparisons", "questions", "labels", "phrases")
+_TABLES = ("verdicts", "denials", "warnings", "comparisons", "questions", "labels", "phrases")
 
 
 def language_for(files: Files, structure: Structure, asked: str) -> str:
@@ -20,11 +20,11 @@ def language_for(files: Files, structure: Structure, asked: str) -> str:
 
 
 def _speaks(files: Files, structure: Structure, language: str) -> bool:
-    """The last file that is used must be in it. An import that lacks it must have its verdicts translated."""
-    found = layers(files, structure, language)
-    translated = {name for layer in found if layer.language == language for name in layer.source.verdicts}
-    others = [layer.source for layer in found if layer.language != language]
-    return found[-1].language == language and all(translated and translated >= each.verdicts.keys() for each in others)
+    """The last file that is used must be in it. Over an import that lacks it, that file must have verdicts."""
+    *imported, own = layers(files, structure, language)
+    return own.language == language and (
+        bool(own.source.verdicts) or all(each.language == language for each in imported)
+    )
 
 
 def stand_in(files: Files, structure: Structure, language: str) -> str | None:
