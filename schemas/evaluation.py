@@ -50,7 +50,7 @@ class Case(Struct, frozen=True, omit_defaults=True):
     subject: str = ""
     """The request's `subject_id`, if the rules read it."""
     over_time: OverTime | None = None
-    """With a period, changes or a decision to amend. `facts` are then those from before any change."""
+    """With a period, changes or a decision to amend. An amendment's `facts` have all of the changes in them."""
 
 
 class Step(Struct, frozen=True, array_like=True, omit_defaults=True):
@@ -96,5 +96,7 @@ class Evaluation(Struct, frozen=True, omit_defaults=True):
     adjustments: list[Adjustment] = []
     overpaid: str | None = None
     underpaid: str | None = None
+    shown_day: str | None = None
+    """In a period, the day whose outcome, outputs, reasons and steps these are."""
     unsettled: dict[str, str] = {}
     """By month, what was really issued where that was wrong, but too long ago to be claimed or restored."""

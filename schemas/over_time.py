@@ -62,7 +62,7 @@ class Inherited(Struct, frozen=True, omit_defaults=True):
 class OverTime(Struct, frozen=True, omit_defaults=True):
     period: Term | None = None
     facts: dict[str, Any] = {}
-    """Those of the first request's facts that only the pack's `<overTime>` rules read."""
+    """Of a first request, the facts that only the pack's `<overTime>` rules read."""
     changes: list[Change] = []
     """This request's own. The earlier ones are in `inherited`."""
     inherited: Inherited | None = None

@@ -159,8 +159,8 @@ class Structure(Struct, frozen=True, omit_defaults=True):
     over_time: OverTimeInfo | None = None
 
     def with_over_time(self) -> "Structure":
-        """With the facts, outputs and events of a period among the others."""
-        if (more := self.over_time) is None:
+        """With the facts, outputs and events of a period among the others, once."""
+        if (more := self.over_time) is None or (more.events and more.events[0] in self.events):
             return self
         conditions, outputs = self.conditions + more.conditions, self.outputs + more.outputs
         return replace(self, conditions=conditions, outputs=outputs, events=self.events + more.events)

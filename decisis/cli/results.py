@@ -2,13 +2,15 @@
 
 import sys
 from collections.abc import Iterable, Iterator
+from itertools import groupby
+from operator import itemgetter
 from typing import TYPE_CHECKING, Any
 
 import typer
 
 from decisis.cli.output import console, count, plain, print_json
 from schemas.jsonio import as_text
-from schemas.parts import Assumption, PrimaryReason, Reason
+from schemas.parts import Assumption, Payment, PrimaryReason, Reason
 from schemas.results import Result
 
 if TYPE_CHECKING:
@@ -112,6 +114,9 @@ def _rows(result: Result) -> list[_Row]:
             "periods",
             "\n".join(f"{p['from'] or '...'} to {p['to'] or '...'}: {p['outcome']}" for p in result["periods"]),
         ),
+        ("payments", _payments(result.get("payments", []))),
+        ("adjusted", [f"{a['month']}: {a['was']} to {a['now']}" for a in result.get("adjustments", [])]),
+        *((name, result.get(name) or "") for name in ("overpaid", "underpaid")),
         ("missing", result["missing"]),
         ("review", result["review_reason"] or ""),
         ("denied", result["denial_reason"] or ""),
@@ -123,6 +128,12 @@ def _rows(result: Result) -> list[_Row]:
         metadata,
         ("trace", result["trace_id"]),
     ]
+
+
+def _payments(payments: list[Payment]) -> list[str]:
+    """Each run of months with one amount."""
+    runs = [(amount, [each["month"] for each in run]) for amount, run in groupby(payments, itemgetter("amount"))]
+    return [f"{' to '.join(dict.fromkeys((months[0], months[-1])))}: {amount}" for amount, months in runs]
 
 
 def _primary(reason: PrimaryReason | None) -> str:

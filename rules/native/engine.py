@@ -188,10 +188,13 @@ class Engine:
         return {node.table.name for node in lookups if node.secret}
 
     def _nodes(self) -> Iterator[tree.Node]:
+        return tree.nodes(self._parts())
+
+    def _parts(self) -> tuple[object, ...]:
         linked = self.linked
         rules = (*linked.rules.values(), *linked.reviews.values(), *(rule for _, rule in linked.refusals))
         params = (param for source in linked.sources.values() for param in source.params.values())
-        return tree.nodes((*(rule.parts for rule in rules), *params))
+        return *(rule.parts for rule in rules), *params
 
     @cached_property
     def _has_provisional_figures(self) -> bool:

@@ -1,16 +1,21 @@
 """Test cases: facts, and what the rules should make of them."""
 
+from collections.abc import Callable
 from datetime import datetime
+from functools import partial
 from typing import Any
 
 import msgspec
 
+from rules.native.periods import validate_over_time
 from rules.program import Program, Verdict
 from rules.values.names import clipped, nearest
+from rules.values.periods import read_changes, read_period
 from schemas.codes import ReasonCode
 from schemas.errors import Refused
-from schemas.evaluation import Evaluation
+from schemas.evaluation import Case, Evaluation
 from schemas.outside import Need
+from schemas.over_time import Inherited, SentChange, Term
 from schemas.strict_json import read_json
 
 
@@ -24,6 +29,10 @@ class Example(msgspec.Struct, frozen=True, omit_defaults=True, kw_only=True):
     locale: str = "en"
     facts: dict[str, Any] = {}
     claims: dict[str, Any] = {}
+    period: dict[str, Any] | None = None
+    amends: str | int = ""
+    """The `id` of an earlier case of the same file."""
+    changes: list[dict[str, Any]] = []
     verdict: Verdict | None = None
     expected: dict[str, Any]
     tolerance: dict[str, Any] = {}
@@ -40,14 +49,24 @@ def read_example(line: bytes) -> Example:
         if close := nearest(key, Example.__struct_fields__, cutoff=0.8):
             advice = f"Write {close} or, for a note, a name that is less like it."
             raise Refused(ReasonCode.UNKNOWN_FIELD, f"{clipped(key)} is not a field of a test case. {advice}")
+    members = [("period", example.period or {}, Term.__struct_encode_fields__)]
+    members += [("changes", change, SentChange.__struct_fields__) for change in example.changes]
+    for path, key in ((path, key) for path, member, known in members for key in member if key not in known):
+        raise Refused(ReasonCode.UNKNOWN_FIELD, f"{path}.{clipped(key)} is not a known field. Check its spelling.")
+    if example.amends and example.facts:
+        raise Refused(ReasonCode.INVALID_REQUEST, "A case that amends another has no facts. Put them in its changes.")
     if not example.expected:
         raise Refused(ReasonCode.INVALID_REQUEST, "expected is empty, so this case cannot fail. Name a result in it.")
     return example
 
 
-def decide(program: Program, example: Example, now: datetime) -> Evaluation:
-    """The decision, with sourced facts and the clock taken from the case. Raises `Refused`."""
-    case = program.validate(
+def case_of(program: Program, example: Example, now: datetime, inherited: Inherited | None = None) -> Case:
+    """With sourced facts and the clock taken from the example. Raises `Refused`."""
+    validate: Callable[..., Case] = program.validate
+    if example.period or example.changes or inherited:
+        period, changes = read_period(example.period), read_changes(example.changes)
+        validate = partial(validate_over_time, program, period=period, changes=changes, inherited=inherited)
+    case = validate(
         example.facts,
         now=now,
         as_of=example.as_of,
@@ -56,7 +75,13 @@ def decide(program: Program, example: Example, now: datetime) -> Evaluation:
         assume=True,
         subject=example.subject_id,
     )
-    result = program.evaluate(msgspec.structs.replace(case, locale=example.locale), verdict=example.verdict)
+    return msgspec.structs.replace(case, locale=example.locale)
+
+
+def decide(program: Program, example: Example, now: datetime, inherited: Inherited | None = None) -> Evaluation:
+    """Raises `Refused`."""
+    case = case_of(program, example, now, inherited)
+    result = program.evaluate(case, verdict=example.verdict)
     if isinstance(result, Need):
         sources = ", ".join(call.source for call in result.calls)
         raise Refused(ReasonCode.SOURCE_UNAVAILABLE, f"The rules need {sources}, and a test asks no source.")

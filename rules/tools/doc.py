@@ -18,7 +18,7 @@ _TEMPLATE = Path(__file__).with_name("doc.html")
 def page(program: Program) -> str:
     from markupsafe import Markup
 
-    structure = program.structure
+    structure = program.structure.with_over_time()
     groups: dict[str, list[RuleInfo]] = defaultdict(list, {event.name: [] for event in structure.events})
     for rule in in_order(structure):
         groups[rule.event or rule.id.rpartition(".")[0] or "Rules"].append(rule)

@@ -29,7 +29,7 @@ class Graph(NamedTuple):
 
 
 def graph_of(structure: Structure) -> Graph:
-    return _events(structure) if structure.events else _dependencies(structure)
+    return _events(structure.with_over_time()) if structure.events else _dependencies(structure)
 
 
 def _events(structure: Structure) -> Graph:

@@ -20,6 +20,7 @@ from schemas.structure import Condition, Structure
 
 _ABOUT_THE_DECISION = (
     *("outcome", "missing", "warnings", "reasons", "passed", "assumed", "review_reason", "reason_code", "message"),
+    *("payments", "overpaid", "underpaid"),
 )
 """What `expected` may name besides outputs. An output of the same name comes first."""
 _NUMBERS = ("AMOUNT", "DECIMAL", "INTEGER")
@@ -70,6 +71,14 @@ class Judge:
         assumed = {each["fact"]: each["value"] for each in result.assumed}
         if name == "passed":
             yield from self._passed(wanted, result)
+        elif name == "payments" and isinstance(wanted, dict) and wanted:
+            paid = {each["month"]: each["amount"] for each in result.payments}
+            for month, amount in wanted.items():
+                yield from self._compare(amount, paid.get(month), None, f"payments {clipped(month)}", "")
+        elif name == "payments":
+            yield 'payments names months and amounts, such as {"2026-03": 345}.'
+        elif name in ("overpaid", "underpaid"):
+            yield from self._compare(wanted, getattr(result, name), None, name, "")
         elif name == "assumed" and isinstance(wanted, dict) and wanted:
             for fact, value in wanted.items():
                 yield from self._compare(value, assumed.get(fact), None, f"assumed {fact}", "")

@@ -11,8 +11,9 @@ from msgspec.structs import replace
 
 from rules import loader
 from rules.identity import IMPORTS
+from rules.native.periods import inherited_from
 from rules.program import Branch, Coverage, Files, PackError, Program
-from rules.tools.cases import Example, decide, read_example
+from rules.tools.cases import Example, case_of, decide, read_example
 from rules.tools.generate import Probe, ids_in, probes, typical
 from rules.tools.judge import Judge
 from rules.values import FactsReader
@@ -20,6 +21,7 @@ from schemas.codes import ReasonCode
 from schemas.errors import Refused, UsageError
 from schemas.evaluation import Evaluation
 from schemas.jsonio import loads
+from schemas.over_time import Inherited
 from schemas.structure import Condition
 
 _BAD_FACT = (ReasonCode.INVALID_FACT, ReasonCode.AMBIGUOUS_VALUE, ReasonCode.LIMIT_EXCEEDED)
@@ -103,7 +105,7 @@ def run_tests(
     """Test a pack on `cases`, or on its own. `now` stands in for an `as_of` that is left out. Raises `UsageError`."""
     coverage = Coverage()
     program = runnable(files, coverage)
-    run = _Run(program, now, Judge(program.structure, exact=exact, tolerance=tolerance))
+    run = _Run(program, now, Judge(program.structure.with_over_time(), exact=exact, tolerance=tolerance))
     if faults := [*run.judge.tolerance_faults(tolerance)]:
         raise UsageError(" ".join(faults))
     for line in own_cases(files) if cases is None else cases:
@@ -142,12 +144,25 @@ class _Run:
         self.ran: set[str] = set()
         self._base: Example | None = None
         """The fullest case that was decided. Each generated case changes one of its facts."""
+        self._amendable: dict[tuple[str, str], tuple[Example, Inherited | None, Evaluation]] = {}
+        """The cases with a period or changes, by file and id."""
 
-    def _decide(self, example: Example) -> Evaluation | Refused:
+    def _decide(self, example: Example, file: str = "") -> Evaluation | Refused:
         try:
-            return decide(self._program, example, self._now)
+            inherited = self._inherited(file, str(example.amends)) if example.amends != "" else None
+            result = decide(self._program, example, self._now, inherited)
         except Refused as refused:
             return refused
+        if example.period or example.changes or inherited:
+            self._amendable[file, str(example.id)] = example, inherited, result
+        return result
+
+    def _inherited(self, file: str, name: str) -> Inherited:
+        if (file, name) not in self._amendable:
+            message = f"amends: no earlier case of this file has the id {name!r} and a period, and was decided."
+            raise Refused(ReasonCode.INVALID_REQUEST, message)
+        example, inherited, result = self._amendable[file, name]
+        return inherited_from(case_of(self._program, example, self._now, inherited), result, example.verdict, "", name)
 
     def written(self, line: CaseLine) -> None:
         self.cases += 1
@@ -156,13 +171,15 @@ class _Run:
         except Refused as refused:
             self.failures.append(Fault(line.file, line.line, "", refused.message))
             return
-        result = self._decide(example)
+        result = self._decide(example, line.file)
         faults = [Fault(*line[:2], str(example.id), text) for text in self.judge.differences(example, result)]
         self.failures += faults
         self.passed += not faults
         if isinstance(result, Refused):
             return
         self.ran.update(step[0] for step in loads(result.steps) if step[2:3] not in (["unknown"], ["skipped"]))
+        if (line.file, str(example.id)) in self._amendable:
+            return
         if self._base is None or _fullness(example.facts) > _fullness(self._base.facts):
             self._base = example
 

@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from rules.values import plain
 from rules.values.dates import as_of_moment
 from rules.values.names import clipped
+from rules.values.periods import read_changes, read_period
 from schemas.codes import ReasonCode, WarningCode
 from schemas.envelope import Channel
 from schemas.errors import Refused
@@ -33,7 +34,6 @@ from schemas.parsed import (
     Turn,
 )
 from schemas.parts import Notice
-from stages.common.period_fields import read_changes, read_period
 
 NAMES = ("request_id", "tenant", "program", "subject_id")
 """The fields that say which request this is."""

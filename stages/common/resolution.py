@@ -5,9 +5,11 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from rules.native.periods import corrected
 from rules.program import Program
 from rules.values import FactsReader, nearest
 from rules.values.names import clipped
+from rules.values.periods import PERIOD_FIELDS
 from schemas.codes import ReasonCode, WarningCode
 from schemas.decided import Validated
 from schemas.errors import Refused
@@ -17,7 +19,6 @@ from schemas.jsonio import loads
 from schemas.parsed import Identity, Parsed, Resolution
 from schemas.strict_json import read_canonical
 from schemas.trace import Trace
-from stages.common import period_fields
 from stages.common.fields import read_request
 
 
@@ -31,7 +32,7 @@ def request_of(trace: Trace) -> tuple[Identity, Parsed]:
         raise Refused(ReasonCode.MALFORMED_INPUT, "The stored request is not a JSON object.")
     over_time = trace.validated.case.over_time if trace.validated.case else None
     if over_time is None:  # release 0.1.0 passed over fields that it did not know
-        request = {field: value for field, value in request.items() if field not in period_fields.FIELDS}
+        request = {field: value for field, value in request.items() if field not in PERIOD_FIELDS}
     identity, parsed = read_request(request, hash_of(canonical), trace.channel)
     if parsed.amends and over_time and over_time.inherited and (lineage := trace.validated.lineage):
         derived = amendment_trace_id(over_time.inherited.trace_id)
@@ -78,9 +79,8 @@ def resume(program: Program, first: Trace, review: Resolution, *, stored: bool =
         if not stored and (unknown := [w["message"] for w in typed.warnings if w["code"] == WarningCode.UNKNOWN_FACT]):
             raise Refused(ReasonCode.UNKNOWN_FACT, "review.facts: " + unknown[0].replace(" and was ignored", ""))
         new = [w for w in typed.warnings if w["code"] != WarningCode.FACTS_ASSUMED and w not in case.warnings]
-        case = replace(
-            case, facts=typed.facts, conversions=case.conversions + typed.conversions, warnings=case.warnings + new
-        )
+        case = replace(case, conversions=case.conversions + typed.conversions, warnings=case.warnings + new)
+        case = corrected(case, typed.facts)
     verdict = None if extraction is not None and review.verdict == "approve" else review.verdict
     answers, comparison = first.evaluated.answers, first.evaluated.comparison
     inherited = first.validated.inherited + answers[: len(answers) - (comparison.extra_calls if comparison else 0)]

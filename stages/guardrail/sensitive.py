@@ -97,6 +97,10 @@ def secrets_of(validated: Validated | None, evaluated: Evaluated | None, *, auth
         if not texts:
             return ()
     tables = [validated.case.facts, validated.case.claims, evaluation.fetched]
+    if over_time := validated.case.over_time:
+        tables += [over_time.facts, *(change.facts for change in over_time.changes)]
+        if inherited := over_time.inherited:
+            tables += [inherited.facts, *(change.facts for change in inherited.changes)]
     secrets = list(dict.fromkeys(secret for table in tables for secret in _walk(table, "", validated.sensitive, False)))
     if not (authored and secrets):
         return secrets

@@ -44,7 +44,7 @@
 
     <event name="PaymentsStarted">
       <review id="SNAP-PRORATION-REVIEW" citation="7 CFR 273.10(a)(1)(ii)"
-              when='not closed and proration_practice(case_state()) == none and over_thirty_days != over_actual_days'>
+              when='not (closed otherwise false) and proration_practice(case_state()) == none and over_thirty_days != over_actual_days'>
         <dependsOn rule="SNAP-PRORATION"/>
         <dependsOn rule="SNAP-CLOSED"/>
         The first month's amount depends on whether this state prorates over 30 days or over the month's real length, which the rules do not say.
@@ -59,7 +59,7 @@
         month_length = day(end_of_month(this_month.first_day))
         over_thirty_days = issued_at_first(round_down(this_month.amount * (31 - min(day(this_month.first_day), 30)) / 30))
         over_actual_days = issued_at_first(round_down(this_month.amount * (month_length + 1 - day(this_month.first_day)) / month_length))
-        payment = if closed then 0 else if (proration_practice(case_state()) otherwise false) then over_actual_days else over_thirty_days
+        payment = if (closed otherwise false) then 0 else if (proration_practice(case_state()) otherwise false) then over_actual_days else over_thirty_days
       </action>
       <exception citation="7 CFR 273.10(a)(2)" description="A timely renewal has no initial month.">
         <when>this_month.number == 1 and is_timely_renewal()</when>
@@ -73,11 +73,12 @@
         One application serves its own month and the next. After that, new figures alone do not open a case again. A simplified
         reporter that stayed over its limit without saying so owes every later month in full, where the state has that practice.
       </description>
-      <action>
-        closed = this_month.number > 2 and (
+      <when>
+        this_month.number > 2 and (
           not (this_month.has_new_facts or this_month.is_corrected)
           or (this_month.unreported and simplified_reporting and simplified_practice(case_state()).owes_later_months))
-      </action>
+      </when>
+      <action>closed = true</action>
     </rule>
 
     <rule id="SNAP-EXPEDITED" name="Expedited service" priority="10" appliesToEvent="PeriodOpened">

@@ -99,7 +99,7 @@
       </review>
     </event>
 
-    <rule id="SNAP-CHANGE" name="The kind of change" priority="10" appliesToEvent="ChangeReported" discloses="is_error is_decrease">
+    <rule id="SNAP-CHANGE" name="The kind of change" priority="10" appliesToEvent="ChangeReported">
       <citation>7 CFR 273.12(c), (d)</citation>
       <description>A change that need not be reported is no error, so it never causes a claim.</description>
       <action>

@@ -24,7 +24,7 @@ class Days:
         self._shown = min(max(shown, self._first), self._last)
 
     def case_on(self, day: date | None) -> Case:
-        return self._on(day or self._shown).case
+        return self._results.dated(self._on(day := day or self._shown), day)
 
     def decide(self) -> Evaluation:
         results = self._results
@@ -32,11 +32,11 @@ class Days:
         if main.outcome == "undetermined":
             check_determined(results.case, main.missing)
         if self._period is None:
-            return results.concluded(main, (), self._last)
+            return results.concluded(main, (), self._shown, self._last)
         days = [(day, self._on(day)) for day in self._cuts()]
         each = [(day, results.checked(one, day) if day <= results.as_of else one.evaluation) for day, one in days]
         outcomes = Outcomes((day.toordinal() if at else START_OF_TIME, one) for at, (day, one) in enumerate(each))
-        concluded = results.concluded(main, (one for day, one in each if self._is_open(day)), self._last)
+        concluded = results.concluded(main, (one for day, one in each if self._is_open(day)), self._shown, self._last)
         return replace(concluded, periods=outcomes.periods(self._first, self._last))
 
     def _is_open(self, day: date) -> bool:

@@ -59,7 +59,8 @@ class Months:
             self._follow()
         except Undetermined:
             return self._results.on(self._first, ()).case
-        return self._months[self._place(day or self._shown())].result.case
+        month = self._months[self._place(day or self._shown())]
+        return self._results.dated(month.result, self._day(month.start))
 
     def decide(self) -> Evaluation:
         try:
@@ -80,7 +81,7 @@ class Months:
             for at, each in enumerate(months)
         )
         return replace(
-            results.concluded(asking.added_to(main), others, self._last),
+            results.concluded(asking.added_to(main), others, self._day(month.start), self._last),
             periods=outcomes.periods(self._first, self._last),
             payments=[{"month": each.name, "amount": each.payment} for each in months],
             **owed,
@@ -97,8 +98,9 @@ class Months:
                 yield month
 
     def _differs(self, name: str, payment: str) -> bool:
-        was = self._inherited.payments.get(name, "0") if self._inherited else None
-        return was is None or (was != payment and Decimal(was) != Decimal(payment))
+        """From the amended decision. One whose rules paid nothing by the month has no amounts to differ from."""
+        paid = self._inherited.payments if self._inherited else {}
+        return bool(paid) and (was := paid.get(name, "0")) != payment and Decimal(was) != Decimal(payment)
 
     def _day(self, start: date) -> date:
         """The day whose rules and figures decide a month."""
@@ -118,7 +120,7 @@ class Months:
             self._timings.append(self._timing(place, change))
         is_paid = False
         for start in self._starts:
-            applied = self._applied(start)
+            applied = self._applied(start) if self._timings else ()
             result = self._decide(start, applied)
             if result.evaluation.outcome == "undetermined":
                 raise Undetermined(result.evaluation)
@@ -249,7 +251,9 @@ class Months:
             "effective": effective.isoformat(),
             "in_period": in_period,
             "eligible": in_period and month.result.evaluation.outcome == "eligible",
-            "was": inherited.payments.get(month.name, "0") if in_period else "0",
+            "was": inherited.payments.get(month.name, "0" if inherited.payments else month.payment)
+            if in_period
+            else "0",
             "now": month.payment if in_period else "0",
             "month_before": asking.amount(self._months[max(place - in_period, 0)].result.evaluation),
         }

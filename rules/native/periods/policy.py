@@ -16,7 +16,7 @@ from rules.native.linker import Linked, Output
 from rules.native.over_time import OverTimeDecl
 from rules.native.periods.questions import AMENDED, OPENED, UNREPORTED, Question, questions
 from rules.native.tags import Code
-from rules.native.tree import ELIGIBLE
+from rules.native.tree import ELIGIBLE, Lookup, nodes
 from rules.native.types import FAULTY
 from rules.program import Coverage
 from schemas.structure import Condition, OverTimeInfo, RuleInfo, Structure
@@ -132,7 +132,24 @@ class Policy:
         for output in (output for output in linked.outputs if not _fits(output, read.get(output.decl.name))):
             kind = read[output.decl.name].replace("LIST", "a LIST of DATE")
             self._findings.error(place, "TYPE_ERROR", f"{output.decl.name} must be {kind}, but is {output.type}.")
-        return None if self._findings.errors else Engine(self._main.files, linked, graph)
+        if self._findings.errors:
+            return None
+        _prune(linked, decl)
+        return Engine(self._main.files, linked, graph)
+
+
+def _prune(linked: Linked, decl: OverTimeDecl) -> None:
+    """Drop the tables and facts that these rules do not read, since an engine takes time to prepare each."""
+    pack, rules = linked.pack, (*linked.rules.values(), *linked.reviews.values())
+    tables = {node.table for node in nodes(tuple(rule.parts for rule in rules)) if isinstance(node, Lookup)}
+    inputs = {name for rule in rules for name in rule.inputs}
+    pack.tables = {name: table for name, table in pack.tables.items() if table in tables}
+    pack.conditions = {name: each for name, each in pack.conditions.items() if name in inputs or each.condition.key}
+    pack.functions = {
+        name: versions
+        for name, versions in pack.functions.items()
+        if name in decl.functions or any(any(version.span.texts()) for version in versions)
+    }
 
 
 def _of_a_month(structure: Structure) -> Iterator[Condition]:

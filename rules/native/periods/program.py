@@ -1,7 +1,7 @@
 """A native pack as a `Program` that also takes a period, changes and a decision to amend."""
 
 from bisect import bisect_right
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from datetime import date
 from decimal import localcontext
 from functools import cached_property
@@ -9,16 +9,18 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from rules.native import tree
 from rules.native.arithmetic import EXACT, cause
 from rules.native.engine import Engine
+from rules.native.periods.amending import lengthened
 from rules.native.periods.calendar import month_starts
+from rules.native.periods.day_terms import DayTerms
 from rules.native.periods.days import Days
 from rules.native.periods.months import Months
 from rules.native.periods.policy import Policy
 from rules.native.periods.results import Results, Stopped
 from rules.program import Coverage, Program, Verdict
 from rules.values import FactsReader, plain_reader
+from rules.values.periods import check_count
 from schemas.codes import ReasonCode
 from schemas.errors import Refused
 from schemas.evaluation import Case, Conversion, Evaluation
@@ -38,6 +40,8 @@ class PeriodEngine(Engine):
 
     def own_facts(self, facts: Mapping[str, Any]) -> dict[str, Any]:
         """Without those that only `<overTime>` rules read."""
+        if self._fact_names.issuperset(facts) and self._for_policy.keys().isdisjoint(facts):
+            return dict(facts)
         return {key: value for key, value in facts.items() if self._reader.name_of(key) not in self._for_policy}
 
     def over_time(
@@ -62,9 +66,18 @@ class PeriodEngine(Engine):
             acted = sent.acted or (max(case.as_of, sent.reported) if inherited else sent.reported)
             changed = self._typed(loads(sent.facts), f"changes[{index}].facts.", conversions, case)
             own.append(Change(sent.on, sent.reported, acted, sent.cause, changed))
-        for change in inherited.changes if inherited else ():  # the live rules may be others than those that took it
-            self._typed(change.facts, f"amends: the change of {change.on}: ", [], case)
-        return replace(case, conversions=conversions, over_time=OverTime(period, typed, own, inherited))
+        if inherited is None:
+            return replace(case, conversions=conversions, over_time=OverTime(period, typed, own))
+        earlier = [  # typed again, since the live rules may not be those that took them
+            replace(change, facts=self._typed(change.facts, f"amends: the change of {change.on}: ", [], case))
+            for change in inherited.changes
+        ]
+        inherited = replace(inherited, facts=case.facts | typed, changes=earlier)
+        latest = case.facts
+        if earlier or own:
+            in_order = sorted([*earlier, *own], key=lambda change: change.on)
+            latest = self.own_facts(self.changed(latest, (change.facts for change in in_order)))
+        return replace(case, facts=latest, conversions=conversions, over_time=OverTime(period, {}, own, inherited))
 
     def _typed(self, sent: Mapping[str, Any], path: str, conversions: list[Conversion], case: Case) -> dict[str, Any]:
         typed = self._reader.read(sent, conversions, prefix=path)
@@ -136,9 +149,12 @@ class PeriodEngine(Engine):
         result, run = self._attempt(case, answers, approved, steps, {})
         return result, run.steps
 
-    def era(self, day: date) -> int:
-        """Equal for two days on which the same facts must have the same result."""
-        return day.toordinal() if self.reads_the_day else bisect_right(self._changes, day)
+    def era(self, day: date, facts: Mapping[str, Any]) -> Hashable:
+        """Equal for two days on which these facts must have the same result."""
+        if self.linked.pack.programs:
+            return day
+        era = bisect_right(self._changes, day)
+        return (era, self._day_terms.on(day, facts)) if self.reads_the_day else era
 
     @property
     def days_of_change(self) -> Sequence[date]:
@@ -146,8 +162,11 @@ class PeriodEngine(Engine):
 
     @cached_property
     def reads_the_day(self) -> bool:
-        reads = (node for node in self._nodes() if isinstance(node, tree.Read))
-        return bool(self.linked.pack.programs) or any(node.slot == tree.AS_OF for node in reads)
+        return bool(self.linked.pack.programs or self._day_terms)
+
+    @cached_property
+    def _day_terms(self) -> DayTerms:
+        return DayTerms(self._parts())
 
     @cached_property
     def last_day(self) -> date:
@@ -179,7 +198,23 @@ class PeriodEngine(Engine):
         return FactsReader(self._conditions.values(), plain_reader)
 
 
-def over_time_engine(program: Program) -> PeriodEngine:
+def validate_over_time(
+    program: Program,
+    facts: Mapping[str, Any],
+    period: Term | None,
+    changes: Sequence[SentChange],
+    inherited: Inherited | None,
+    **options: Any,
+) -> Case:
+    """As `Program.validate`, which takes the `options`. An amendment has the facts and the event that it inherits."""
+    engine = _engine_of(program)
+    if inherited:
+        check_count(len(inherited.changes) + len(changes))
+        facts, period, options["event"] = inherited.facts, lengthened(inherited.period, period), inherited.event
+    return engine.over_time(engine.validate(engine.own_facts(facts), **options), facts, period, changes, inherited)
+
+
+def _engine_of(program: Program) -> PeriodEngine:
     """Raises `Refused` for a program that decides no periods."""
     if not isinstance(program, PeriodEngine):
         why = "is a Cúram program, whose facts carry their own dates"
@@ -194,4 +229,4 @@ def case_on(
     program: Program, case: Case, day: date | None, answers: Sequence[Answer] = (), verdict: Verdict | None = None
 ) -> Case:
     """The case of one day, as it was decided within a period. With no `day`, the one that gave the `outputs`."""
-    return over_time_engine(program).case_on(case, day, answers, verdict) if case.over_time else case
+    return _engine_of(program).case_on(case, day, answers, verdict) if case.over_time else case

@@ -70,7 +70,9 @@ class Results:
         self.new = [place for place, (_, is_new) in enumerate(known) if is_new]
         self._answers = answers
         self._steps = EVALUATION_STEPS
-        self._facts: dict[Applied, dict[str, Any]] = {(): case.facts | case.over_time.facts}
+        self._facts: dict[Applied, dict[str, Any]] = {
+            (): inherited.facts if inherited else case.facts | case.over_time.facts
+        }
         self._decided: dict[object, Result] = {}
         self._checked: dict[object, Evaluation] = {}
 
@@ -83,7 +85,7 @@ class Results:
 
     def on(self, day: date, applied: Applied, fixed: Mapping[str, Any] = {}) -> Result:
         day = min(day, self.engine.last_day)
-        key = (applied, self.engine.era(day), *fixed.items())
+        key = (applied, self.engine.era(day, self.facts(applied)), *fixed.items())
         if (known := self._decided.get(key)) is None:
             facts = self.engine.own_facts(self.facts(applied))
             case = replace(
@@ -95,6 +97,10 @@ class Results:
                 raise Refused(refused.code, refused.message.replace("as_of: ", "period: ", 1)) from None
             known = self._decided[key] = Result(case, _settled(result), is_certain)
         return known
+
+    def dated(self, result: Result, day: date) -> Case:
+        """Its case, on that very day. One result may serve many."""
+        return replace(result.case, as_of=min(day, self.engine.last_day).isoformat())
 
     def checked(self, result: Result, day: date) -> Evaluation:
         """As that day alone would be decided, which may be for review. A later day's figures are only a projection."""
@@ -108,13 +114,14 @@ class Results:
             self._checked[key] = _settled(found)
         return self._checked[key]
 
-    def concluded(self, main: Evaluation, others: Iterable[Evaluation], last: date) -> Evaluation:
-        """`main`, with what the other evaluations warn of, assume, or want reviewed."""
+    def concluded(self, main: Evaluation, others: Iterable[Evaluation], day: date, last: date) -> Evaluation:
+        """`main`, which is that of `day`, with what the other evaluations warn of, assume, or want reviewed."""
         every = [main, *others]
         warnings = {(each["code"], each["message"]): each for one in every for each in one.warnings}
         assumed = {each["fact"]: each for one in every for each in one.assumed}
         main = replace(
             main,
+            shown_day=day.isoformat(),
             warnings=[*warnings.values(), *self._projected(last)],
             assumed=[assumed[fact] for fact in sorted(assumed)],
         )

@@ -197,7 +197,8 @@ def overlay(tmp_path, base, body):
 
 def test_a_mass_change_cuts_at_once_and_what_it_is_late_for_is_the_agencys_error(ny, tmp_path):
     body = (
-        '<constant name="contribution_percent" type="DECIMAL" overrides="true" citation="x" effectiveDate="2026-07-01">35%</constant>'
+        '<constant name="contribution_percent" type="DECIMAL" overrides="true" citation="x"'
+        ' effectiveDate="2026-07-01">35%</constant>'
     )
     case, later = ny.apply(A, "2026-03-10", "2026-09-30"), overlay(tmp_path, "snap-ny", body)
     timely, late = (case.amend(day, program=later) for day in ("2026-07-01", "2026-08-15"))

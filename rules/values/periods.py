@@ -1,4 +1,4 @@
-"""A request's `period`, `amends` and `changes`, checked as far as they can be before any pack is known."""
+"""The `period` and the `changes` of a request or a test case, checked before any pack is known."""
 
 from collections.abc import Mapping
 from datetime import date, datetime
@@ -14,7 +14,7 @@ from schemas.jsonio import dumps
 from schemas.over_time import LONGEST_PERIOD_MONTHS, MOST_CHANGES, Cause, SentChange, Term
 from schemas.problem import Problem
 
-FIELDS = ("period", "amends", "changes")
+PERIOD_FIELDS = ("period", "amends", "changes")
 _YEARS = range(1900, 9000)
 """Far enough from the calendar's ends for any deadline or look-back to be a date."""
 
@@ -64,7 +64,7 @@ def _change(item: Mapping[str, Any], path: str) -> SentChange:
     if type(facts := item.get("facts")) is not dict or not facts:
         raise _invalid(f'{path}.facts must name each fact that changed. Write it as {{"name": value}}.')
     return SentChange(
-        on.isoformat(), (reported or on).isoformat(), cause, acted and acted.isoformat(), Raw(dumps(facts))
+        on.isoformat(), (reported or on).isoformat(), cause, acted.isoformat() if acted else None, Raw(dumps(facts))
     )
 
 
