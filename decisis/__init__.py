@@ -1,10 +1,10 @@
-"""Decisis decides eligibility from versioned rules. `decide` is the whole public Python API; all else is internal."""
+"""Decisis decides eligibility from versioned rules. `decide` and `gate` are the whole public Python API."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from os import PathLike
 from typing import Any
 
-__all__ = ["decide"]
+__all__ = ["decide", "gate"]
 
 
 def decide(
@@ -23,3 +23,38 @@ def decide(
 
     refuse_unknown()
     return decide_one(request, tuple(map(str, rules)), assume)
+
+
+def gate(
+    program: str,
+    event: str | None = None,
+    *,
+    subject: Callable[[], str | None],
+    call_id: Callable[[], str | None] | None = None,
+    url: str | None = None,
+    key: str | None = None,
+    tenant: str | None = None,
+    rules: Iterable[str | PathLike[str]] = (),
+    unchecked: Iterable[str] = (),
+) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    """Decorates a plain or async function that acts, so that it runs only when `program` finds the call `eligible`.
+
+    Its arguments are the facts, but for those named in `unchecked`. If it has a parameter `facts` or `decision`, the
+    gate fills that, and hides it from the model. When it does not run, the call returns text for the model.
+
+    `subject` and `call_id` are asked at each call: who is signed in, and the id that a retry of this call shares.
+    With `url`, and `key` if it needs one, `decisis serve` decides and records. Without, this process decides, with
+    the shipped packs and those in the folders `rules`. `docs/agents.md` has the rest.
+    """
+    from functools import partial
+
+    from decisis.gating import Policy, gated
+    from decisis.operations.tool_calls import check_options, connect
+
+    if not callable(subject) or not (call_id is None or callable(call_id)):
+        raise TypeError("subject and call_id are functions that take no arguments, such as a ContextVar's get.")
+    folders = (str(rules),) if isinstance(rules, str | PathLike) else tuple(map(str, rules))
+    check_options(url, key, folders)
+    names = (unchecked,) if isinstance(unchecked, str) else tuple(unchecked)
+    policy = Policy(program, event, subject, call_id, names, partial(connect, url, key, tenant, folders))
+    return partial(gated, policy=policy)

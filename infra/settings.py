@@ -194,6 +194,11 @@ class HttpSettings(EnvironmentSettings, frozen=True):
     http_burst: Count = 100
 
 
+class ClientSettings(EnvironmentSettings, frozen=True):
+    api_key: Secret | None = None
+    """With which `decisis mcp` calls `decisis serve`."""
+
+
 class ModelSettings(EnvironmentSettings, frozen=True):
     model_url: HttpAddress | None = None
     model: str = "default"

@@ -26,6 +26,7 @@ COMMANDS = {
     "restore": "backup",
     "run": "run",
     "serve": "serve",
+    "mcp": "mcp",
     "submit": "submit",
     "status": "status",
     "reconcile": "reconcile",

@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 import msgspec
+from pydantic import ValidationError
 
 from decisis.http.request_guard import acting_for, check_size
 from decisis.operations.access import Actor
@@ -17,6 +18,7 @@ from stages.common.fields import name
 from stages.common.unknown_fields import may_name_a_tenant
 from stages.parse import parse
 
+_MOST_FAULTS = 5
 _members = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 
 
@@ -28,6 +30,11 @@ def read_object(body: bytes) -> dict[str, Any]:
     if type(request) is not dict:
         raise Refused(ReasonCode.MALFORMED_INPUT, "The body is not a JSON object. Send one request at a time.")
     return request
+
+
+def invalid(error: ValidationError) -> Refused:
+    faults = [f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors()[:_MOST_FAULTS]]
+    return Refused(ReasonCode.INVALID_REQUEST, "; ".join(faults) + ".")
 
 
 def bound(body: bytes, actor: Actor) -> bytes:

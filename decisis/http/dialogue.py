@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field, SkipValidation, ValidationError
 
-from decisis.http.bodies import read_object
+from decisis.http.bodies import invalid, read_object
 from decisis.http.request_guard import acting_for
 from decisis.operations.access import Actor
 from schemas.codes import ReasonCode
@@ -18,7 +18,6 @@ from schemas.request import HistoryTurn, HumanizeConfig, InterruptedSegment, Nam
 from schemas.results import Result
 from stages.common.unknown_fields import check_fields
 
-_MOST_FAULTS = 5
 _EXAMPLE: dict[str, Any] = {"session_id": "s-1", "user_message": "What is the SNAP income limit?", "history": []}
 
 
@@ -68,8 +67,7 @@ def question_of(body: bytes, actor: Actor, request_id: str) -> bytes:
     try:
         turn = DialogueRequest.model_validate_json(dumps(given), strict=True)
     except ValidationError as error:
-        faults = [f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors()[:_MOST_FAULTS]]
-        raise Refused(ReasonCode.INVALID_REQUEST, "; ".join(faults) + ".") from None
+        raise invalid(error) from None
     for field in ("session_id", "user_message"):
         if getattr(turn, field).isspace():
             raise Refused(ReasonCode.INVALID_REQUEST, f"{field} is blank. Give it some text.")

@@ -12,6 +12,7 @@ from decisis.http.problems import HttpCode
 from schemas.codes import ReasonCode
 from schemas.decision import Decision, Rejection
 from schemas.request import Request
+from schemas.tool_call import OfferedTools, Permit, ToolCall, ToolReport
 
 Json = dict[str, Any]
 
@@ -35,7 +36,17 @@ class Health(BaseModel):
     status: Literal["ok"]
 
 
-_MODELS = (Request, Decision, Rejection, Pending, DialogueRequest, DialogueResponse, Error, Health)
+_MODELS: tuple[type[BaseModel], ...] = (
+    Request,
+    Decision,
+    Rejection,
+    Pending,
+    DialogueRequest,
+    DialogueResponse,
+    Error,
+    Health,
+)
+_MODELS += (OfferedTools, ToolCall, Permit, ToolReport)
 
 
 def _content(model: type[BaseModel]) -> Json:
@@ -107,6 +118,19 @@ RESPOND: Json = {
     "requestBody": {"required": True, "content": _content(DialogueRequest)},
     "responses": _responses(
         (200, DialogueResponse, "The reply; past the deadline, a fixed one."), _CONFLICT, _FAULT, *_GUARD, *_BODY
+    ),
+}
+TOOLS: Json = {"parameters": [_TENANT], "responses": _responses((200, OfferedTools, "The tools."), _FAULT, *_GUARD)}
+BEGIN: Json = {
+    "parameters": [_TENANT, _TRACEPARENT],
+    "requestBody": {"required": True, "content": _content(ToolCall)},
+    "responses": _responses((200, Permit, "Act only if `status` is `allowed`."), _FAULT, *_GUARD, *_BODY),
+}
+FINISH: Json = {
+    "parameters": [_parameter("trace_id", "path", "That of the decision which allowed the action."), _TENANT],
+    "requestBody": {"required": True, "content": _content(ToolReport)},
+    "responses": _responses(
+        (200, Health, "Recorded."), (404, Error, "This tenant started no such action."), _FAULT, *_GUARD, *_BODY
     ),
 }
 PROBE: Json = {"security": [], "responses": _responses((200, Health, "Yes."), (503, Error, "No."))}

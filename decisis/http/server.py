@@ -18,10 +18,13 @@ from decisis.http import openapi
 from decisis.http.problems import HttpCode, Problem, unavailable
 from decisis.http.request_guard import RequestGuard, is_loopback
 from decisis.http.routes import Routes
+from decisis.http.tool_calls import ToolRoutes
 from decisis.operations.access import Forbidden
 from decisis.operations.decisions.service import DecisionService
+from decisis.operations.tool_calls.served import ServedCalls
 from decisis.runtime.api_keys import Keys
 from decisis.runtime.tenants import Tenants
+from decisis.runtime.wiring import ServicePorts
 from infra.settings import HttpSettings, Settings, required
 from schemas.codes import ReasonCode
 from schemas.errors import Refused, Unavailable, UsageError
@@ -57,10 +60,16 @@ def opened(settings: Settings, http: HttpSettings, tenants: Tenants, host: str, 
             "`decisis serve --new-key TENANT`, and set DECISIS_API_KEYS or DECISIS_API_KEYS_FILE."
         )
     required(settings.kafka, "DECISIS_KAFKA")
-    with _listen(host, port) as listener, closing(DecisionService(settings, tenants, http.http_accept_ms)) as decisions:
-        routes = Routes(RequestGuard(keys, http), decisions, tenants, http.http_deadline_ms)
+    with (
+        _listen(host, port) as listener,
+        closing(DecisionService(settings, tenants, http.http_accept_ms)) as decisions,
+        closing(ServicePorts(settings)) as ports,
+    ):
+        guard, ports.tenants = RequestGuard(keys, http), tenants
+        routes = Routes(guard, decisions, tenants, http.http_deadline_ms)
+        tool_routes = ToolRoutes(guard, ServedCalls(decisions, ports), http.http_deadline_ms)
         config = uvicorn.Config(
-            _Logged(_application(routes, has_keys=keys.required)),
+            _Logged(_application(routes, tool_routes, has_keys=keys.required)),
             lifespan="off",
             ws="none",
             log_config=None,
@@ -83,7 +92,7 @@ def _listen(host: str, port: int) -> socket.socket:
     return listener
 
 
-def _application(routes: Routes, *, has_keys: bool) -> FastAPI:
+def _application(routes: Routes, tool_routes: ToolRoutes, *, has_keys: bool) -> FastAPI:
     app = FastAPI(
         title="Decisis",
         version=ENGINE_VERSION,
@@ -93,6 +102,7 @@ def _application(routes: Routes, *, has_keys: bool) -> FastAPI:
         exception_handlers=dict.fromkeys((Problem, Forbidden, Refused, Unavailable, HTTPException, Exception), _refuse),
     )
     routes.add_to(app)
+    tool_routes.add_to(app)
     document = openapi.document(app, has_keys=has_keys)
     app.openapi = lambda: document  # type: ignore[method-assign]
     return app

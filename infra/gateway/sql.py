@@ -40,11 +40,9 @@ class Sql:
             if name not in params:
                 raise Unsendable.lacking(name)
             value = params[name]
-            if isinstance(value, dict | list):
-                raise Unsendable("invalid", f"the parameter {name!r} is not a single value")
             if (isinstance(value, str) and "\0" in value) or (isinstance(value, int) and value.bit_length() > 63):
                 raise Unsendable.impossible(name, "is a value that no database holds")
-        named = {name: params[name] for name in self._names}
+        named = {name: _bindable_value(params[name]) for name in self._names}
         bound = named if self._style in ("named", "pyformat") else [named[name] for name in self._names]
         return Prepared(f"{self._shown}\n{dumps(named).decode()}", partial(self._send, bound))
 
@@ -102,6 +100,17 @@ class Sql:
         return Reply("ok", body) if len(body) <= limit else too_large(limit)
 
 
+def _bindable_value(value: Any) -> Any:
+    """A list or a record goes as JSON text."""
+    return dumps(value).decode() if isinstance(value, dict | list) else value
+
+
+def _only_reading(action: int, table: str | None, *_: str | None) -> int:
+    """SQLite asks to update its schema table when it sets up a function such as `json_each`, but writes nothing."""
+    is_set_up = action == sqlite3.SQLITE_UPDATE and table == "sqlite_master"
+    return sqlite3.SQLITE_OK if action in _READING or is_set_up else sqlite3.SQLITE_DENY
+
+
 def _bindable(query: str, style: str) -> tuple[str, list[str]]:
     """The query with each `:name` in the driver's own style, and the names in order."""
     names: list[str] = []
@@ -151,7 +160,7 @@ def _sqlite(source: SqlSource) -> Callable[[], sqlite3.Connection]:
     def connect() -> sqlite3.Connection:
         connection = sqlite3.connect(address, uri=True, check_same_thread=False, timeout=source.timeout_ms / 1000)
         connection.executescript(script)
-        connection.set_authorizer(lambda action, *_: sqlite3.SQLITE_OK if action in _READING else sqlite3.SQLITE_DENY)
+        connection.set_authorizer(_only_reading)
         return connection
 
     query, names = _bindable(source.query, "qmark")

@@ -18,7 +18,7 @@ from rules.native.types import condition_of
 from rules.values import Reader, plain, reader
 from schemas.codes import ReasonCode, WarningCode
 from schemas.errors import Refused
-from schemas.evaluation import Case
+from schemas.evaluation import SECOND_READING, Case
 from schemas.outside import Answer, Need, SourceCall
 from schemas.parts import Notice, Outcome
 
@@ -62,6 +62,7 @@ class Fetch:
         self._run = run = frame.run
         self._answers = answers
         self._reviewed = reviewed
+        self._names_causes = case.reading > SECOND_READING
         self._used: list[Answer] = []
         self.sourced = sourced = self._linked.sources.keys()
         stated = sourced & case.facts.keys() if reviewed or case.assumed else set()
@@ -164,7 +165,8 @@ class Fetch:
                 self._set(name, decl.not_found)
             return None
         if answer.status != "ok":
-            return f"{call.source} {_FAILURES[answer.status]}"
+            detail = f" ({answer.detail})" if answer.detail and self._names_causes else ""
+            return f"{call.source} {_FAILURES[answer.status]}{detail}"
         if (value := _typed(self._sources.readers[name], answer.fields.get(decl.field))) is None:
             return f"{call.source} gave no valid {decl.field}"
         self._set(name, value)

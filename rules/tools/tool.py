@@ -6,10 +6,13 @@ from datetime import datetime
 from decimal import Decimal
 from typing import Any, Literal
 
+from msgspec.structs import replace
+
 from rules.program import Program
 from rules.tools.doc import constraints, meanings
-from schemas.errors import Refused
+from schemas.errors import Refused, UsageError
 from schemas.evaluation import Evaluation
+from schemas.identity import hash_of
 from schemas.limits import ID_LENGTH
 from schemas.parsed import CLAIM_PREFIX
 from schemas.structure import Condition, Structure
@@ -24,6 +27,8 @@ _TYPES = {
     "RECORD": "object",
     "LIST": "array",
 }
+_SOMEONE = "someone"
+"""With no subject, an access rule would deny the call before it said what is missing."""
 _FORMATS = {"DATE": "date", "DATETIME": "date-time"}
 _LIMITS = {
     "number": ("minimum", "maximum"),
@@ -33,8 +38,15 @@ _LIMITS = {
 }
 
 
-def definition(program: Program, now: datetime, style: Style = "openai") -> dict[str, Any]:
-    structure = program.structure
+def events_of(structure: Structure) -> list[str | None]:
+    """The `event` of each tool that a pack gives. `None` stands for its default."""
+    entries: list[str | None] = [event.name for event in structure.events if event.entry]
+    return entries if structure.needs_event else [None, *entries[1:]]
+
+
+def definition(program: Program, now: datetime, style: Style = "openai", event: str | None = None) -> dict[str, Any]:
+    """For one action, with only its own policy, parameters and checklist."""
+    structure = _of_one_action(program.structure, event)
     properties = {}
     for condition in sorted(structure.conditions, key=lambda condition: condition.source is not None):
         schema = _schema(condition)
@@ -44,25 +56,62 @@ def definition(program: Program, now: datetime, style: Style = "openai") -> dict
             check = "What you believe, having checked. It is compared with the records and never decides."
             described = f"{schema['description'].rstrip('.')}. {check}" if "description" in schema else check
             properties[CLAIM_PREFIX + condition.name] = {**schema, "description": described}
-    name = "decide_" + re.sub(r"[^A-Za-z0-9]+", "_", structure.name)[:57]
     parameters = {
         "type": "object",
         "properties": properties,
-        "required": _keys(program, now),
+        "required": _keys(program, now, event, structure.conditions),
         "additionalProperties": False,
     }
-    head = {"name": name, "description": _description(structure)}
+    head = {"name": _name(structure.name, event), "description": _description(structure)}
     if style == "openai":
         return {"type": "function", "function": {**head, "parameters": parameters}}
     return {**head, "input_schema" if style == "anthropic" else "inputSchema": parameters}
 
 
-def _keys(program: Program, now: datetime) -> list[str]:
+def _name(program: str, event: str | None) -> str:
+    """Providers take 64 ASCII characters. Where an event's name does not fit those, a hash tells it from the others."""
+    name = "decide_" + re.sub(r"[^A-Za-z0-9]+", "_", program)[:57]
+    if event is None:
+        return name
+    whole = f"{name}_{re.sub(r'[^A-Za-z0-9_-]+', '_', event)}"
+    return whole if len(whole) <= 64 and whole.endswith(event) else f"{whole[:55]}_{hash_of(event.encode())[-8:]}"
+
+
+def _of_one_action(structure: Structure, event: str | None) -> Structure:
+    """Without the facts that come from the request itself, or what belongs only to other entry events."""
+    conditions = [each for each in structure.conditions if not each.from_field]
+    entries = [each for each in structure.events if each.entry]
+    entry = next((each for each in entries if event in (None, each.name)), None)
+    if event is not None and entry is None:
+        known = ", ".join(each.name for each in entries) or "none"
+        raise UsageError(f"{structure.name} has no entry event {event}. Its entry events are: {known}.")
+    if entry is None or len(entries) < 2:
+        return replace(structure, conditions=tuple(conditions))
+    reached = {entry.name}
+    for _ in structure.events:
+        reached.update(target for each in structure.events if each.name in reached for target in each.next)
+    own = {name for each in structure.events if each.name in reached for name in each.conditions}
+    others = {name for each in structure.events for name in each.conditions} - own
+    rules = [rule for rule in structure.rules.values() if not reached.isdisjoint((rule.event, *rule.other_events))]
+    policy = [entry.description, structure.description]
+    if len(rules) < len(structure.rules):  # the pack's description then covers more than this action
+        worded = (rule.description or rule.name or "; ".join(rule.formulas.values()) for rule in rules)
+        policy[1:] = dict.fromkeys(f"- {words}" for words in worded if words)
+    return replace(
+        structure,
+        title=f"{structure.title or structure.name}, {entry.name}" if event else structure.title,
+        description="\n".join(filter(None, policy)),
+        conditions=tuple(each for each in conditions if each.name not in others),
+        refusals=tuple(each for each in structure.refusals if each.partition(":")[0] not in others),
+    )
+
+
+def _keys(program: Program, now: datetime, event: str | None, conditions: tuple[Condition, ...]) -> list[str]:
     """The identifiers without which no source can be asked. Nothing else is required: a model would invent it."""
-    conditions = program.structure.conditions
     if any(condition.source for condition in conditions):
         with suppress(Refused):
-            result = program.evaluate(program.validate({}, now=now))
+            case = replace(program.validate({}, now=now, event=event), subject=_SOMEONE)
+            result = program.evaluate(case)
             missing = result.missing if isinstance(result, Evaluation) else []
             return [c.name for c in conditions if c.name in missing and c.type == "STRING" and not c.source]
     return []

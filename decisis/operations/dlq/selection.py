@@ -14,7 +14,7 @@ from schemas.codes import ReasonCode
 from schemas.errors import UsageError
 from stages.order import STAGES
 
-STATUSES = ("open", "parked", "discarded", "superseded", "resolved")
+STATUSES = ("open", "parked", "discarded", "returned", "superseded", "resolved")
 GROUPS = {
     "stage": "stage",
     "reason": "reason_code",

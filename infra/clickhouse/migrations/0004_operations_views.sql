@@ -22,7 +22,10 @@ SELECT
         ), 'superseded',
         l.discarded, 'discarded',
         l.parked, 'parked',
-        'open') AS status, -- open, parked, discarded, superseded (by a corrected request) or resolved (by a replay)
+        JSONHas(l.latest.7, 'metadata', 'decisis.tool') AND reason_code IN (
+            'INVALID_FACT', 'UNKNOWN_FACT', 'AMBIGUOUS_VALUE', 'DUPLICATE_KEY', 'LIMIT_EXCEEDED', 'INVALID_REQUEST', 'MALFORMED_INPUT'
+        ), 'returned',
+        'open') AS status, -- open, parked, discarded, returned (to the model whose mistake it was), superseded (by a corrected request) or resolved (by a replay)
     l.failures AS attempts, -- How many times it has failed
     JSONExtractUInt(l.latest.7, 'attempt') AS last_attempt, -- The number of the latest attempt: 0 is the first delivery
     parseDateTime64BestEffortOrZero(JSONExtractString(l.earliest, 'received_at'), 3, 'UTC') AS received_at, -- When the broker took the request

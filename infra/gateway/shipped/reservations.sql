@@ -2,6 +2,7 @@
 
 CREATE TABLE bookings (
     id TEXT PRIMARY KEY,
+    owner TEXT NOT NULL,
     cabin TEXT NOT NULL CHECK (cabin IN ('basic_economy', 'economy', 'business')),
     insurance INTEGER NOT NULL CHECK (insurance IN (0, 1)),
     hours_old INTEGER NOT NULL
@@ -14,17 +15,17 @@ CREATE TABLE segments (
 );
 
 CREATE VIEW reservations AS
-SELECT id, cabin, insurance, strftime('%Y-%m-%dT%H:00:00+00:00', 'now', -hours_old || ' hours') AS booked_at
+SELECT id, owner, cabin, insurance, strftime('%Y-%m-%dT%H:00:00+00:00', 'now', -hours_old || ' hours') AS booked_at
 FROM bookings;
 
 INSERT INTO bookings VALUES
-    ('RES-RECENT', 'basic_economy', 0, 2),
-    ('RES-BUSINESS', 'business', 0, 240),
-    ('RES-INSURED', 'economy', 1, 120),
-    ('RES-CANCELLED', 'basic_economy', 0, 336),
-    ('RES-BASIC', 'basic_economy', 0, 72),
-    ('RES-ECONOMY', 'economy', 0, 26),
-    ('RES-FLOWN', 'business', 1, 480);
+    ('RES-RECENT', 'customer-1', 'basic_economy', 0, 2),
+    ('RES-BUSINESS', 'customer-1', 'business', 0, 240),
+    ('RES-INSURED', 'customer-2', 'economy', 1, 120),
+    ('RES-CANCELLED', 'customer-1', 'basic_economy', 0, 336),
+    ('RES-BASIC', 'customer-1', 'basic_economy', 0, 72),
+    ('RES-ECONOMY', 'customer-1', 'economy', 0, 26),
+    ('RES-FLOWN', 'customer-2', 'business', 1, 480);
 
 INSERT INTO segments VALUES
     ('RES-RECENT', 'DC101', 'scheduled'),

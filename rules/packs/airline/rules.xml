@@ -1,10 +1,10 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<ruleSet name="airline" version="1.0.0" title="Airline cancellation" timezone="America/New_York" clock="server">
+<ruleSet name="airline" version="1.1.0" title="Airline cancellation" timezone="America/New_York" clock="server">
   <description>
     Decides whether a reservation may be cancelled. It may not once any segment has been flown. Otherwise it may if it
     was booked in the last 24 hours, if the airline cancelled one of its flights, if it is in business class, or if it is
     in economy or basic economy with travel insurance. The facts come from the reservation's record and the time from
-    the server, whatever the request says.
+    the server, whatever the request says. A customer may cancel only a reservation of their own.
   </description>
 
   <condition id="C-301" name="reservation_id" type="STRING" maximum="64" example="RES-BUSINESS">
@@ -35,12 +35,25 @@
     <description>Whether the airline cancelled any of its flights</description>
     <source name="reservations"><param name="reservation_id">reservation_id</param></source>
   </condition>
+  <condition id="C-307" name="customer" type="STRING" from="subject_id" optional="true">
+    <description>Who is asking. A request with no subject is the airline's own, and may concern any reservation</description>
+  </condition>
+  <condition id="C-308" name="owner" type="STRING">
+    <description>The customer whose reservation it is</description>
+    <source name="reservations"><param name="reservation_id">reservation_id</param></source>
+  </condition>
 
   <output name="allowed" outcome="true" description="The cancellation is allowed"/>
 
   <event name="CancellationRequested" entry="true" budgetMs="2000" onFailure="review"
          description="The reservation is fetched, and each ground for cancelling is tried."/>
   <event name="FinalEligibilityDecision" final="true" description="One ground is enough, unless the trip has begun."/>
+
+  <rule id="AIR-OWNER" name="The reservation is the customer's own" access="true" priority="5"
+        appliesToEvent="CancellationRequested">
+    <citation>Cancellation policy, who may cancel</citation>
+    <action>owner == customer</action>
+  </rule>
 
   <rule id="AIR-FLOWN" name="No segment has been flown" priority="10" appliesToEvent="CancellationRequested">
     <citation>Cancellation policy, clause 1</citation>

@@ -1,0 +1,1 @@
+"""The packs' decisions and `ask`, offered to any agent over the Model Context Protocol."""
