@@ -195,8 +195,8 @@ class HttpSettings(EnvironmentSettings, frozen=True):
 
 
 class ClientSettings(EnvironmentSettings, frozen=True):
-    api_key: Secret | None = None
-    """With which `decisis mcp` calls `decisis serve`."""
+    mcp_key: Secret | None = None
+    """The API key with which `decisis mcp` calls `decisis serve`."""
 
 
 class ModelSettings(EnvironmentSettings, frozen=True):

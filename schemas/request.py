@@ -123,7 +123,7 @@ class Request(_Model):
     subject_id: Name | None = None
     """The case or person, by which auditors find all of their decisions."""
     event: Name | None = None
-    """The entry event, such as `ApplicationSubmitted`. The pack has a default."""
+    """The entry event, such as `ApplicationSubmitted`. It may be left out if the pack has a default."""
     as_of: str | None = None
     """The ISO date, or date and time, whose rules apply. The default is the time at which the broker received it."""
     locale: Annotated[str, Field(pattern=LOCALE_PATTERN)] = "en"

@@ -57,7 +57,8 @@ def list_waiting(
     since: Since = None,
     until: Until = None,
     status: Annotated[
-        str, typer.Option(help="Any of open, parked, discarded, returned, superseded and resolved, with commas; or all.")
+        str,
+        typer.Option(help="Any of open, parked, discarded, returned, superseded and resolved, with commas; or all."),
     ] = "open,parked",
     group_by: Annotated[
         list[str] | None, typer.Option(help="Count by any of stage, reason, tenant, program, status, day and hour.")

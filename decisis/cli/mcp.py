@@ -31,7 +31,7 @@ def mcp(
     from infra.settings import ClientSettings, revealed
     from stages.common.fields import name
 
-    key = revealed(ClientSettings.load().api_key)
+    key = revealed(ClientSettings.load().mcp_key)
     connection = connect(url, key, tenant, tuple(map(str, rules or ())))
     session = Session(connection, name(subject, "--subject") or None, programs or ())
     if url is None:

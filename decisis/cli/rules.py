@@ -35,7 +35,7 @@ from rules.program import INCOMPLETE, PackError, Report
 from rules.tools import doc as documenting
 from rules.tools import graph as drawing
 from rules.tools import testing
-from rules.tools.tool import Style, definition
+from rules.tools.tool import Style, definition, events_of
 from schemas.errors import UsageError
 from schemas.jsonio import dumps_numbers
 
@@ -134,12 +134,17 @@ def doc(pack: Pack, output: Output = None, rules: RulesOption = None) -> None:
 def tool(
     pack: Pack,
     style: Annotated[Style, typer.Option("--format", help="Whose function-calling format to print.")] = "openai",
+    event: Annotated[str | None, typer.Option("--event", help="Print only this entry event's tool.")] = None,
     output: Output = None,
     rules: RulesOption = None,
     json: Annotated[bool, typer.Option("--json", help="Print the JSON on one line.")] = False,
 ) -> None:
-    """Print a function-calling definition for an agent: the policy in plain words, and a checklist."""
-    text = dumps_numbers(definition(packs.load(local_actor(), pack, rules or ()), datetime.now(UTC), style))
+    """Print a function-calling definition for an agent, or a list with one for each action if none is the default."""
+    program, now = packs.load(local_actor(), pack, rules or ()), datetime.now(UTC)
+    if event is None and program.structure.needs_event:
+        text = dumps_numbers([definition(program, now, style, each) for each in events_of(program.structure)])
+    else:
+        text = dumps_numbers(definition(program, now, style, event))
     _write((text if json else msgspec.json.format(text)).decode() + "\n", output)
 
 

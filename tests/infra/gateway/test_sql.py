@@ -115,3 +115,11 @@ def test_the_sample_reservations_hold_a_booking_on_each_side_of_24_hours():
         for answer in from_file(None).fetch(Need("Check", calls, 5000))
     )
     assert timedelta(0) < recent < timedelta(hours=24) < older
+
+
+def test_a_list_is_bound_as_json_text_which_json_each_can_read(sql, database):
+    ask = sql("SELECT count(*) AS n FROM wages WHERE person IN (SELECT value FROM json_each(:people))")
+    assert [ask(people=people).fields for people in (["a", "b"], ["a') OR ('1"])] == [{"n": 3}, {"n": 0}]
+    with closing(sqlite3.connect(database)) as connection:
+        connection.execute("CREATE TABLE later (x)")
+    assert ask(people=["a"]).fields == {"n": 1}

@@ -162,3 +162,11 @@ def test_a_claim_may_give_a_list_in_any_order(claim, differs):
     facts = {"order": "own", "expected_lines": list(claim)}
     assert bool(settle(shop(), facts).mismatches) is differs
     assert settle(shop(), facts, reading=SECOND_READING).mismatches
+
+
+def test_a_sources_failure_names_its_cause():
+    program = loader.load(shop())
+    case = program.validate({"order": "own"}, now=NOW, subject="ann")
+    failed = Answer(program.evaluate(case).calls[0], "invalid", NOW, detail="the query gave more than one row")
+    with pytest.raises(Refused, match=r"cannot be read \(the query gave more than one row\)"):
+        program.evaluate(case, [failed])
