@@ -2,6 +2,7 @@
 
 import asyncio
 import inspect
+import json
 import logging
 import re
 import time
@@ -17,7 +18,6 @@ from decisis.operations.tool_calls import Connection, wording
 from rules.replies.templates.lines import same
 from rules.values.names import loose
 from schemas.errors import Refused, Unavailable
-from schemas.jsonio import dumps_numbers
 from schemas.tool_call import Permit, ToolCall, ToolReport
 
 _FROM_THE_GATE = ("facts", "decision")
@@ -113,8 +113,8 @@ class _Gate:
             bound = self.signature.bind(*args, **kwargs)
             bound.apply_defaults()
             given = {name: value for name in self._checked if (value := bound.arguments[name]) is not None}
-            facts = to_jsonable_python(given, inf_nan_mode="strings")
-            dumps_numbers(facts)
+            facts = to_jsonable_python(given)
+            json.dumps(facts, allow_nan=False, ensure_ascii=False).encode()  # NaN would be sent as null, for "unknown"
         except (TypeError, ValueError, RecursionError, PydanticSerializationError) as error:
             raise _Stopped(_NOT_DONE + wording.mistake(f"{error}.")) from None
         whose = {"subject_id": str(subject), "call_id": None if call_id is None else str(call_id)}

@@ -73,7 +73,7 @@ def test_the_scripted_agent_does_what_is_allowed_once_and_nothing_else(system):
     assert letters == [{"reason_code": "INVALID_FACT", "status": "returned"}]
 
     eventually(lambda: system.sql("SELECT 1 FROM checkpoint_log"))
-    for arguments in (("verify",), ("reproduce", "--all")):
+    for arguments in (("verify",), ("reproduce", "--program", "shop")):
         audited = command("audit", *arguments, settings=system.settings)
         assert audited.code == 0, audited
 

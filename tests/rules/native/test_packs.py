@@ -28,9 +28,10 @@ def test_cases_pass_alike_on_both_paths_and_when_fed_back(name, reference):
     walked = loader.check(program.files, Coverage()).program
     for line in (shared(f"cases/{name}.jsonl") if reference else program.files["cases.jsonl"]).splitlines():
         given = jsonio.loads(line)
-        case = program.validate(given["facts"], now=NOW, as_of=given["as_of"], assume=True)
+        options = {"now": NOW, "assume": True, "subject": given.get("subject_id", "")}
+        case = program.validate(given["facts"], as_of=given["as_of"], **options)
         result = program.evaluate(case)
-        assert result == walked.evaluate(program.validate(case.facts, now=NOW, as_of=case.as_of, assume=True))
+        assert result == walked.evaluate(program.validate(case.facts, as_of=case.as_of, **options))
         assert given["expected"].pop("outcome", result.outcome) == result.outcome
         for output, expected in given["expected"].items():
             slack = Decimal("0.01") if output in ("earned_income_deduction", "shelter_deduction") else 0
