@@ -133,7 +133,7 @@ def test_mcp_decides_and_answers_on_the_trail(system):
             ]
 
     denied, answered, mistyped = asyncio.run(main())
-    assert mistyped.is_error and "Did you mean order_id?" in mistyped.content[0].text
+    assert mistyped.is_error and mistyped.content[0].text.endswith("The nearest known name is order_id.")
     stored = "SELECT trace_id, outcome FROM eligibility_traces WHERE subject_id = {s:String} ORDER BY outcome DESC"
     given = [{name: each.structured_content[name] for name in ("trace_id", "outcome")} for each in (denied, answered)]
     eventually(lambda: system.sql(stored, {"s": subject}) == given)

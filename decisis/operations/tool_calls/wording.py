@@ -1,5 +1,6 @@
 """What a model is told. A decision's own words are its reply, which has passed the guardrail."""
 
+from schemas.metadata import OWN_DATA
 from schemas.results import Result
 from schemas.tool_call import MISTAKES
 
@@ -17,7 +18,8 @@ OF_A_RETRY = {
 
 
 def mistake(message: str) -> str:
-    return f"Correct the arguments and call again. {message}"
+    """Without the advice to use `metadata`, which a model cannot send."""
+    return f"Correct the arguments and call again. {message.replace(OWN_DATA, '')}".strip()
 
 
 def is_a_fault(result: Result) -> bool:
