@@ -75,7 +75,7 @@ def _reported(decided: Iterable["Decided"], report: Path) -> Iterator["Decided"]
 
 
 def _explored(decided: Iterable["Decided"], fact: str) -> Iterator[Result]:
-    from decisis.operations.what_if import what_if
+    from decisis.operations.what_if.run import what_if
 
     for each in decided:
         if each.trace is None:

@@ -6,7 +6,7 @@ from typing import Any
 
 from decisis.cli.chart import bars
 from decisis.cli.output import plain
-from decisis.operations.what_if import Change, Point, WhatIf
+from decisis.operations.what_if.run import Change, Point, WhatIf
 from rules.replies.templates.figures import money
 from schemas.jsonio import as_text
 

@@ -23,6 +23,11 @@ class Decided(NamedTuple):
     trace: Trace | None
     program: Program | None
 
+    @property
+    def tenant(self) -> str | None:
+        tenant: str | None = self.result["tenant"]
+        return tenant
+
 
 def decide(actor: Actor, values: Iterable[bytes], rules: Sequence[Path] = (), assume: bool = False) -> Iterator[Result]:
     authorize(actor)  # a request may name any tenant

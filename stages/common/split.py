@@ -18,6 +18,10 @@ _BEFORE_NUMBER = (
     "apt|apto|ste|rm|fl|bldg|dpto|ext|tel|n[uú]m|nos|vols?|pts?|subpt|ch|chap|subch|cap|tit|subd|subsec|secs|para|pp"
     "|p[aá]gs?|fig|app|approx|aprox"
 )
+_OF_LAW = (
+    "Admin|Ann|Cir|Civ|Comp|Fed|Gen|Proc|Regs?|Rev|Rul|Serv|Soc|Stat|Supp|Welf|seq|inc"
+    "|Ala|Ariz|Cal|Colo|Conn|Fla|Ind|Kan|Mass|Md|Mich|Minn|Neb|Nev|Okla|Pa|Tenn|Tex|Va|Wis"
+)
 _WEEKDAY = "Mon|Tues?|Wed|Thu(?:rs?)?|Fri|Sat|Sun"
 _ZONE = "(?:[ECMP][SD]?T|Eastern|Central|Mountain|Pacific)"
 _WHOLE = (
@@ -31,20 +35,21 @@ _WHOLE = (
     r"\[[^\[\]\n]{1,120}\]|https?://\S+",
     rf"\b(?i:{_BEFORE_NUMBER})\. (?:[\d$#§]|[A-Z]\d{{0,4}}\b|[IVX]{{2,6}}\b)",
     r"\b(?:[A-Z][A-Za-z']{0,6}\. ?(?:& )?){2,6}(?:Law|Code|Act|Regs\.|Ann\.|§)",
-)
-_GOES_ON = (
+    rf"\b(?:(?:{_OF_LAW})\. ){{1,6}}(?:[\d§a-z]|Code|Law|(?:{_OF_LAW})\.)",
+    r"\w\. §",
+    r"\b(?i:apt|apto|ste|bldg|dpto)\. \S",
     rf"\b(?:[ap]\. m|[A-Za-z]|{_WEEKDAY}|(?i:{_BEFORE_NUMBER}))\. [a-záéíóúñ]+\b(?!-?\d)",
     rf"\b(?:[AaPp]\. ?[Mm]|{_WEEKDAY})\. \(?(?:(?:{_WEEKDAY})(?:\b|[a-z]{{0,3}}day)|{_ZONE}\b|[\d-])",
     rf"\b(?:St|Ave|Rd|Blvd|Dr|Pl)\. (?:(?i:{_BEFORE_NUMBER})\.|Suite|Room|Floor|Unit|[NS][EW]\b|#)",
-    r"\b(?:Dept|Depto|Gov|Sen|Rep|Prof|Lic|Av|Avda|Mt|Ft|Attn|Ud|vs?|e\.g|i\.e|cf)\. \S",
+    r"\b(?:Dept|Depto|Gov|Sen|Rep|Prof|Lic|Av|Avda|Mt|Ft|Attn|Ud|vs?|e\.g|i\.e|cf|Col)\. \S",
 )
-"""A full stop that ends no sentence, though a long one may be cut after it."""
+"""No cut falls inside these: amounts, dates, citations, and each full stop that ends no sentence."""
 _UNSPACED = "[\u3041-\u9fff]{2,}"
 
 
 @cache
 def _compiled() -> list[re.Pattern[str]]:
-    return [re.compile(pattern) for pattern in (*_WHOLE, *_GOES_ON)]
+    return [re.compile(pattern) for pattern in _WHOLE]
 
 
 def _inside(patterns: list[re.Pattern[str]], text: str) -> set[int]:
@@ -75,12 +80,11 @@ def _cuts(shape: bytes, language: str, shortest: int, longest: int, strategy: st
     text = re.sub("[\ud800-\udfff]", "?", shape.decode(errors="surrogatepass"))
     if not text:
         return ()
-    kept_whole = _inside(_compiled()[: len(_WHOLE)], text)
+    kept_whole = _inside(_compiled(), text)
     ends = [0]
     if strategy == "semantic":
-        no_ends = kept_whole | _inside(_compiled()[len(_WHOLE) :], text)
         for end in _sentence_ends(text, language):
-            words = "" if end in no_ends else text[ends[-1] : end].rstrip()
+            words = "" if end in kept_whole else text[ends[-1] : end].rstrip()
             if words and (end - ends[-1] >= shortest or "\n" in text[ends[-1] + len(words) : end]):
                 ends.append(end)
     ends.append(len(text))

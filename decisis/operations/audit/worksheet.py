@@ -15,15 +15,16 @@ from schemas.trace import Record
 MOST_REQUESTS = 100
 
 
-def worksheet(actor: Actor, decided: Sequence[Decided]) -> str | None:
+def worksheet(actor: Actor, cases: Sequence[Decided]) -> str | None:
     """`None` if nothing can be shown. A rejection has no section, and nor has a request that was denied access."""
-    if len(decided) > MOST_REQUESTS:
+    for each in cases:
+        authorize(actor, each.tenant)
+    if len(cases) > MOST_REQUESTS:
         raise UsageError(f"a worksheet holds at most {MOST_REQUESTS} requests. Give it those of one case")
     sections = []
-    for result, trace, program in decided:
+    for result, trace, program in cases:
         if trace is None or trace.evaluated.evaluation.access_denied:
             continue
-        authorize(actor, result["tenant"])
         names = {
             name: result[name] or ""
             for name in ("trace_id", "request_id", "request_hash", "tenant", "subject_id", "program")

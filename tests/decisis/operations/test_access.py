@@ -38,6 +38,7 @@ def _operations():
 def test_every_operation_refuses_another_tenants_actor_before_it_touches_anything(operation):
     of_erie = SimpleNamespace(tenant="erie")
     about = {"actor": ALBANY, "tenant": "erie", "selection": of_erie, "asked": of_erie, "new": [of_erie], "rules": ()}
+    about |= {"decided": of_erie, "cases": [of_erie]}
     with pytest.raises(Forbidden):
         result = operation(**{name: about.get(name) for name in inspect.signature(operation).parameters})
         if isinstance(result, AbstractContextManager):

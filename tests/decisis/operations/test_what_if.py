@@ -8,7 +8,7 @@ import decisis
 from decisis.cli.what_if import what_if_lines
 from decisis.operations import local
 from decisis.operations.access import local_actor
-from decisis.operations.what_if import what_if
+from decisis.operations.what_if.run import what_if
 from schemas.errors import UsageError
 from schemas.jsonio import dumps
 from tests.support import native

@@ -136,11 +136,23 @@ def test_chinese_is_cut_between_words(longest):
         *(("en", f"12 Example St. {unit}") for unit in ("Apt. 4B", "Ste. 200", "Rm. B", "Bldg. C", "Suite 4")),
         *(("en", law) for law in ("N.Y. Soc. Serv. Law § 22(4)", "Cal. Welf. & Inst. Code § 18900", "Doe v. Roe")),
         *(("en", part) for part in ("7 C.F.R. pt. 273, subpt. D", "vol. 4", "ch. IV", "approx. $50", "Mon. 9 to 5")),
+        *(("en", law) for law in ("N.Y. Comp. Codes R. & Regs. tit. 18, § 387.12", "42 U.S.C. 1396a et seq.")),
+        *(("en", law) for law in ("45 F. Supp. 2d 100", "Ohio Admin. Code 5101", "106 Mass. Code Regs. 364")),
+        *(("en", words) for words in ("Rev. Proc. 2025-32", "Tex. Hum. Res. Code Ann. § 33.002", "Apt. No. 5")),
         *(("es", words) for words in ("9 a. m. a 5 p. m. todos los días", "Calle 8, Apto. 4B", "aprox. 30 días")),
     ],
 )
 def test_an_abbreviation_ends_no_sentence(language, middle):
     assert sentences(f"See {middle} for it. Keep a copy.", language) == [f"See {middle} for it. ", "Keep a copy."]
+
+
+@pytest.mark.parametrize("strategy", ["simple", "semantic"])
+def test_a_sentence_that_is_too_long_is_not_cut_at_an_abbreviation_either(strategy):
+    text = (
+        "Bring the form by 5 p.m. Monday to 12 Example St. Apt. 4B or to the Dept. of Health before 9 a.m. on any day"
+    )
+    for longest in range(20, 100):
+        assert not any(piece.endswith(". ") for piece in split(text, "en", 1, longest, strategy))
 
 
 def test_a_sentence_may_start_with_a_persons_id():
