@@ -23,16 +23,46 @@ _CER_ROOTS = ("RuleSet", "Class")
 
 
 def find_packs(folder: Path | str) -> list[Path]:
-    """`folder` if it is a pack; otherwise the programs directly inside it. Raises `UsageError` if there is none."""
+    """`folder` if it is a pack; otherwise the programs inside it. Raises `UsageError` if there is none."""
     folder = _existing(folder)
-    if any(name.lower().endswith(".xml") or name == _CER_MANIFEST for name in _visible(folder)) or _is_project(folder):
+    if _has_rules(folder):
         return [folder]
-    inside = (folder / name for name in _visible(folder))
-    packs = [child for child in inside if child.is_dir() and any(map(is_rule_file, _paths(child)))]
+    packs = [pack for child in _folders_with_xml(folder) for pack in _packs_within(child)]
+    if not packs and any(map(is_rule_file, _visible(folder))):
+        return [folder]  # whose check says what is wrong with those files
     packs = [pack for pack in packs if not _is_library(pack)]
     if not packs:
         raise UsageError(f"{folder} holds no rule pack. A pack is a folder of .xml rule files.")
     return packs
+
+
+def _has_rules(folder: Path) -> bool:
+    """Of its own. A file such as `pom.xml` is none, but one that is malformed may be."""
+    names = _visible(folder)
+    if _CER_MANIFEST in names or _is_project(folder):
+        return True
+    try:
+        roots = (xml.peek(_read(folder, name))[0] for name in names if is_rule_file(name))
+        return any(root.lower() in ("", "ruleset", "class") for root in roots)
+    except PackError:
+        return True
+
+
+def _folders_with_xml(folder: Path) -> list[Path]:
+    inside = (folder / name for name in _visible(folder))
+    return [child for child in inside if child.is_dir() and any(map(is_rule_file, _paths(child)))]
+
+
+def _packs_within(folder: Path) -> list[Path]:
+    """A pack may keep its rules in subfolders. They are packs themselves if each names a program of its own."""
+    if _has_rules(folder):
+        return [folder]
+    found = [pack for child in _folders_with_xml(folder) if not child.is_symlink() for pack in _packs_within(child)]
+    try:
+        names = {program_name(_own_files(pack)) for pack in found}
+    except PackError:
+        return [folder]
+    return found if not found or (len(names) == len(found) > 1 and None not in names) else [folder]
 
 
 def read_pack(folder: Path | str) -> Files:

@@ -1,5 +1,6 @@
 """The one reader of rule XML, for both dialects. It opens no file and no address, and expands no entity."""
 
+import re
 from typing import Any, cast
 
 from lxml import etree
@@ -17,6 +18,11 @@ _SAFE: dict[str, Any] = {
 }
 _DOCTYPE = "<!DOCTYPE"
 _CHUNK = 2048
+_SIGNS = {
+    rb"""<(?![/!?]|[A-Za-z_][\w:.-]*+\s*+(?:/?>|[\w:.-]++\s*+=\s*+["']|\Z))""": "< as &lt;",
+    rb"&(?!#?\w++;)": "& as &amp;",
+    rb"&nbsp;": "&nbsp; as a space",
+}
 
 
 def parse(path: str, data: bytes) -> Element | Finding:
@@ -28,7 +34,8 @@ def parse(path: str, data: bytes) -> Element | Finding:
     except etree.XMLSyntaxError as error:
         if _DOCTYPE.encode() in data:
             return _no_dtd(path, data)
-        return Finding(path, error.lineno or 1, "MALFORMED_XML", f"The file is not well-formed XML: {error.msg}.")
+        message = f"The file is not well-formed XML: {error.msg}.{_unescaped(data, error.lineno or 1)}"
+        return Finding(path, error.lineno or 1, "MALFORMED_XML", message)
     if root.getroottree().docinfo.doctype:  # type: ignore[union-attr]
         return _no_dtd(path, data)
     for comment in root.iter(etree.Comment):  # its line breaks join the next one, so that later text keeps its line
@@ -39,6 +46,12 @@ def parse(path: str, data: bytes) -> Element | Finding:
         if "}" in element.tag:
             element.tag = _local(element.tag)
     return root
+
+
+def _unescaped(data: bytes, line: int) -> str:
+    """The fix, if a sign on that line stands for itself. After `a <b`, the parser may fail only on the next."""
+    text = b"\n".join(data.split(b"\n", line)[max(line - 2, 0) : line])
+    return "".join(f" In a rule or a text, write {fix}." for sign, fix in _SIGNS.items() if re.search(sign, text))
 
 
 def peek(data: bytes) -> tuple[str, str]:

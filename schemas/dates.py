@@ -51,6 +51,8 @@ def _day(text: str) -> date:
         return day
     if (match := _DAY_MONTH.fullmatch(text) or _MONTH_DAY.fullmatch(text)) and match["month"].lower() in _MONTHS:
         return date(_year(match["year"]), _MONTHS[match["month"].lower()], int(match["day"]))
+    if re.fullmatch(r"[1-7]\d{4}(?:\.\d+)?", text):
+        raise Problem("is not a date, but may be a spreadsheet's count of days. Format the cell as a date.")
     raise _not_a_date()
 
 

@@ -7,6 +7,13 @@ from typing import Any
 _KEY_PARTS = 32
 _DEEP_KEY = rb"""(?m)(?:^|[\[{,])(?:[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+\.){%d}""" % _KEY_PARTS
 """The time and memory that `tomllib` takes grow with the square of a key's parts."""
+_SLIPS = {
+    "^```": "take out the lines of ``` around it",
+    "\r": "save it with LF or CRLF line ends",
+    "\xa0": "that line has a no-break space, so type it again",
+    "= *[\u2018\u201c]": "that line has curly quotes, so type straight ones",
+    r'"[A-Za-z]:\\': "write a Windows path in single quotes",
+}
 
 
 class NotToml(ValueError):
@@ -31,4 +38,7 @@ def parse_toml(source: bytes) -> dict[str, Any]:
     except (ValueError, RecursionError) as error:
         place = re.search(r"at line (\d+)", str(error))
         last = source.rstrip().count(b"\n") + 1 if "end of document" in str(error) else 1
-        raise NotToml(f"not TOML: {error}", int(place[1]) if place else last) from None
+        line = int(place[1]) if place else last
+        text = b"".join(source.split(b"\n")[line - 1 : line]).decode().removesuffix("\r")
+        hint = next((f"; {fix}" for signs, fix in _SLIPS.items() if re.search(signs, text)), "")
+        raise NotToml(f"not TOML: {error}{hint}", line) from None

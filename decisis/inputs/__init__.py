@@ -6,10 +6,8 @@ from contextlib import closing, contextmanager, nullcontext
 from json import detect_encoding
 from pathlib import Path
 
-from decisis.inputs.columns import field_headed
 from decisis.inputs.json_rows import split_json
 from decisis.inputs.rows import Filling, RowIds, filled
-from decisis.inputs.table import read_requests
 from decisis.inputs.text import Input
 from schemas.dates import DateOrder
 from schemas.errors import UsageError
@@ -29,6 +27,8 @@ def read_values(
     stage to refuse. Raises `UsageError` if the file as a whole cannot be read.
     """
     for name in metadata:
+        from decisis.inputs.columns import field_headed
+
         if field := field_headed(name):
             raise UsageError(f"--metadata {name!r} is the request's {field}. If it is your own, give it another name.")
     suffix = Path(source).suffix.lower()
@@ -38,6 +38,8 @@ def read_values(
             lines = file.lines(detect_encoding(file.start))
             yield from (filled(value, filling) for _, value in split_json(lines, by_line=suffix in JSON_LINES))
         else:
+            from decisis.inputs.table import read_requests  # a JSON request does not wait for these imports
+
             yield from read_requests(file, filling)
 
 

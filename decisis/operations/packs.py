@@ -84,7 +84,7 @@ def _folder(pack: str, rules: Sequence[Path]) -> Path:
 
 def _packs_in(folder: Path, found: list[Path]) -> list[Path]:
     """Subfolders are separate packs only if each names a program of its own; Cúram's components do not."""
-    if found == [folder]:
+    if any(each.parent != folder for each in found):
         return found
     try:
         names = {loader.program_name(loader.read_pack(each)) for each in found}

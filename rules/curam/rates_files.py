@@ -15,12 +15,11 @@ from schemas.codes import ReasonCode
 from schemas.dates import DateOrder
 from schemas.problem import Problem
 from schemas.tables import Row, Table, Unreadable, is_table_file, read_table
-from schemas.tables.cells import day_of, plain
+from schemas.tables.cells import control_in, day_of, plain
 
 _OPTIONAL = ("to", "citation")
 _ORDER = "date_order in cer.toml"
 _NO_NUMBER = "is not a decimal number, such as 1800, 0.3 or 138%"
-_CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]").search
 _NUMERIC = re.compile(r"[0-9.,$% -]+").fullmatch
 
 
@@ -60,11 +59,8 @@ class _File:
         header = [name.lower() for name in table.header]
         cells = dict(zip(header, row.cells, strict=False))
         cell = _cell_of(header, row.cells)
-        if control := _CONTROL("".join(row.cells)):
-            message = f"The row has the control character U+{ord(control[0]):04X}. Remove it."
-            rates.new_error(
-                EVERY_CELL if _CONTROL("".join(cell)) else cell, Finding(path, line, "INVALID_RATE", message)
-            )
+        if control := control_in(row.cells):
+            rates.new_error(EVERY_CELL if control_in(cell) else cell, Finding(path, line, "INVALID_RATE", control))
         try:
             if len(row.cells) != len(header):
                 raise ValueError(f"it has {len(row.cells)} cells, and the header {len(header)}")
@@ -103,7 +99,8 @@ class _File:
         currency = next((code for code, sign in numbers.SYMBOLS.items() if sign in text or code in text), None)
         try:
             digits = plain(text).removesuffix("%")
-            number = numbers.trimmed(numbers.read_number(digits, 2 if currency else None, currency))
+            number = numbers.read_number(digits, 2 if currency else None, currency)
+            number = number if numbers.trimmed(number) else Decimal(0)  # which refuses one that is too long
         except Problem as problem:
             is_ambiguous = problem.code is ReasonCode.AMBIGUOUS_VALUE
             cause = "is ambiguous: write it with no thousands separator" if is_ambiguous else _NO_NUMBER

@@ -38,6 +38,7 @@ def check(files: Files, coverage: Coverage | None = None) -> Report:
     }
     errors = [error for error in findings.errors if not (unread and _follows_from(error, unread))]
     report = Report(sorted(errors), sorted(findings.warnings), None if findings.errors else program)
+    report.new_errors += findings.new_errors
     for other in (other for other, engine in called.items() if engine and engine.structure.needs_event):
         message = f'{other.name} is called, and has several entry events. Mark one of them default="true".'
         report.new_errors.append(Finding(*other.place, "MISSING_FIELD", message))

@@ -1,7 +1,7 @@
 """Reads the rows of a table, from its XML or from a CSV file or a workbook."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from msgspec import Struct
@@ -20,7 +20,7 @@ from schemas.errors import Refused
 from schemas.problem import Problem
 from schemas.structure import Condition
 from schemas.tables import Unreadable, read_table
-from schemas.tables.cells import day_of, in_one_order, plain
+from schemas.tables.cells import control_in, day_of, in_one_order, plain
 from schemas.unicode import normalize
 
 ANY = "any"
@@ -84,6 +84,7 @@ class RowReader:
         self._findings = findings
         self._first = first
         self._readers = [None if each.type.kind == "ENUM" else reader(each.condition) for each in self._columns]
+        self._spellings: dict[tuple[int, str], str] = {}
         self._cells: dict[tuple[int, str, bool], _Cell] = {}
         """Figures repeat, and reading one is slow."""
 
@@ -188,13 +189,22 @@ class RowReader:
         least = 1 + max(heading[name] for name in self._names)
         for read in table.rows:
             place, cells = Place(path, read.line), read.cells
-            if read.fault:
-                self._findings.new_errors.add(Finding(*place, "TABLE_ROW", read.fault))
+            keys = (cells[at] for name in self._names[: self._width] if (at := heading[name]) < len(cells))
+            if fault := read.fault or control_in(cells) or self._respelt(keys):
+                self._findings.new_errors.add(Finding(*place, "TABLE_ROW", fault))
             cells = cells + [""] * (len(header) - len(cells)) if len(cells) >= least else cells
             if fault := table.misfit(read._replace(cells=cells, fault="")):
                 self._findings.error(place, "TABLE_ROW", fault)
             elif row := self._from_file({n: _spaced(cells[at]) for n, at in heading.items()}, span, place, order):
                 yield row
+
+    def _respelt(self, keys: Iterable[str]) -> str:
+        """A row under a key such as `Texas.` would never be found, and its households would get the fallback's."""
+        for at, key in enumerate(map(_spaced, keys)):
+            first = self._spellings.setdefault((at, normalize("NFKC", key).casefold().rstrip(".")), key)
+            if first != key and self._columns[at].type.is_text and key.lower() not in (ANY, NONE):
+                return f'{self._names[at]} is "{clipped(key)}" here, but "{clipped(first)}" above. Spell it one way.'
+        return ""
 
     def _from_file(self, cells: dict[str, str], span: Span, place: Place, order: DateOrder | None) -> Row | None:
         extra = {name: cells.get(name, "") if name not in self._names else "" for name in _EXTRA_HEADINGS}

@@ -1,6 +1,7 @@
 """What spreadsheets and exports write in a cell for nothing, for zero, for an error and for a date."""
 
 import re
+from collections.abc import Sequence
 from datetime import date, datetime, time
 from decimal import Decimal
 
@@ -17,7 +18,14 @@ _ZERO = re.compile(r"[$€£¥]\s*[-\u2013]|[-\u2013]\s*[$€£¥]")
 _ERROR = re.compile(r"#(?:N/[ADBV]|NV|GETTING_DATA|[¡¿]?[A-Z/0]{3,12}[!?]|#+)|Err:5\d\d")
 _LONG_FLOAT = re.compile(r"-?\d{1,12}\.\d*(?:0{6}|9{6})\d{1,3}")
 _TWO_ORDERS = re.compile(r"(\d\d?)([-/.])(\d\d?)\2(\d{4})(,? \d\d?:.{2,30})?", re.ASCII)
+_CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _MAY_DIFFER = frozenset("#$€£¥-\u2013E(<[N\\")
+
+
+def control_in(cells: Sequence[str]) -> str:
+    """The fault of a row that holds a code such as a terminal's colour, or nothing."""
+    found = _CONTROL.search("".join(cells))
+    return f"The row has the control character U+{ord(found[0]):04X}. Remove it." if found else ""
 
 
 def plain(cell: str, order: DateOrder | None = None) -> str:

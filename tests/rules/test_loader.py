@@ -22,3 +22,32 @@ def test_hidden_files_are_skipped_and_a_link_out_is_refused(tmp_path):
 def test_a_dtd_is_refused():
     with pytest.raises(PackError, match="DTD_FORBIDDEN"):
         loader.load({"a.xml": b'<!DOCTYPE a [<!ENTITY x "y">]><ruleSet name="&x;"/>'})
+
+
+def test_packs_are_found_in_folders_by_year_and_beside_other_xml(tmp_path):
+    files = {
+        "2026/heating/a.xml": "heating",
+        "2026/cooling/a.xml": "cooling",
+        "one/x/a.xml": "one",
+        "one/y/a.xml": "one",
+    }
+    for path, name in files.items():
+        (tmp_path / path).parent.mkdir(parents=True)
+        (tmp_path / path).write_text(f'<ruleSet name="{name}" version="1.0.0"/>')
+    (tmp_path / "target").mkdir()
+    for path in ("pom.xml", "2026/pom.xml", "target/report.xml"):
+        (tmp_path / path).write_text("<project/>")
+    assert [str(pack.relative_to(tmp_path)) for pack in loader.find_packs(tmp_path)] == [
+        "2026/cooling",
+        "2026/heating",
+        "one",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("text", "fix"),
+    [("a <= 1", "< as &lt;"), ("a < b", "< as &lt;"), ("a <b\n", "< as &lt;"), ("R & D", "& as &amp;"), ("<b>", None)],
+)
+def test_a_sign_that_xml_reserves_gets_its_fix(text, fix):
+    (error, *_) = loader.check({"a.xml": f"<ruleSet>\n<action>{text}</action></ruleSet>".encode()}).errors
+    assert error.message.partition(" write ")[2] == (f"{fix}." if fix else "")
