@@ -21,11 +21,11 @@ _TIMEOUT = httpx.Timeout(90, connect=5)
 class ApiClient:
     def __init__(self, url: str, key: str | None, tenant: str | None) -> None:
         given = {"X-API-Key": key, "X-Tenant-Id": tenant, "Content-Type": "application/json"}
-        headers = {name: value.encode() for name, value in given.items() if value}
+        headers = {name.encode(): value.encode() for name, value in given.items() if value}
         # It reads SSL_CERT_FILE, and no proxy variable. A connection that is kept could be closed just as it is used.
         transport = httpx.HTTPTransport(limits=httpx.Limits(max_keepalive_connections=0))
         self._client = httpx.Client(
-            base_url=url, headers=list(headers.items()), timeout=_TIMEOUT, transport=transport, trust_env=False
+            base_url=url, headers=headers, timeout=_TIMEOUT, transport=transport, trust_env=False
         )
 
     def tools(self) -> list[OfferedTool]:

@@ -51,7 +51,6 @@ def system(services, tmp_path_factory):
 
 
 def calls(system, subject):
-    """Once each that started has ended, or `started` where it never will."""
     query = "SELECT tool, status, error FROM tool_calls WHERE subject_id = {s:String} ORDER BY allowed_at"
     return [tuple(row.values()) for row in system.sql(query, {"s": subject})]
 
@@ -106,6 +105,11 @@ def test_tries_of_one_call_at_two_servers_act_once_and_a_crash_is_never_repeated
     assert system.keyed.post(path, json={"status": "done"}, headers=key("north")).status_code == 404
     assert system.keyed.post(path, json={"status": "failed", "error": "Crash"}).is_success
     eventually(lambda: tried("crash", url=system.url).startswith("Not done again."))
+
+
+def test_a_newly_published_pack_with_no_default_needs_its_event(system):
+    request = {"request_id": "no-event", "program": "shop", "subject_id": "eve", "facts": {"order_id": "W1"}}
+    assert "Use one of: Cancel, Return, Exchange" in system.keyed.post("/v1/decisions", json=request).json()["message"]
 
 
 def test_nothing_is_done_while_the_start_is_not_on_the_trail(system, monkeypatch):
