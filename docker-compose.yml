@@ -11,6 +11,7 @@ x-clickhouse-passwords: &clickhouse-passwords
   DECISIS_CLICKHOUSE_WRITER_PASSWORD: ${DECISIS_CLICKHOUSE_WRITER_PASSWORD:-}
   DECISIS_CLICKHOUSE_AUDITOR_PASSWORD: ${DECISIS_CLICKHOUSE_AUDITOR_PASSWORD:-}
   DECISIS_CLICKHOUSE_RESTRICTED_PASSWORD: ${DECISIS_CLICKHOUSE_RESTRICTED_PASSWORD:-}
+  DECISIS_CLICKHOUSE_ERASER_PASSWORD: ${DECISIS_CLICKHOUSE_ERASER_PASSWORD:-}
 
 x-long-running: &long-running
   restart: unless-stopped
@@ -125,12 +126,13 @@ services:
     ports: ["127.0.0.1:${DECISIS_CLICKHOUSE_PORT:-8123}:8123"]
     environment:
       <<: *clickhouse-passwords
-      CLICKHOUSE_SKIP_USER_SETUP: "1" # users.xml defines every login
+      CLICKHOUSE_SKIP_USER_SETUP: "1" # the two files below define every login
     ulimits:
       nofile: 262144
     volumes:
       - clickhouse:/var/lib/clickhouse
       - ./infra/clickhouse/users.xml:/etc/clickhouse-server/users.xml:ro
+      - ./infra/clickhouse/eraser.xml:/etc/clickhouse-server/users.d/eraser.xml:ro
     depends_on: *after-passwords
     healthcheck:
       <<: *probe
@@ -177,6 +179,7 @@ services:
     environment:
       <<: *servers
       DECISIS_CLICKHOUSE_AUDITOR_URL: http://auditor:${DECISIS_CLICKHOUSE_AUDITOR_PASSWORD:-}@clickhouse:8123/decisis
+      DECISIS_CLICKHOUSE_ERASER_URL: http://eraser:${DECISIS_CLICKHOUSE_ERASER_PASSWORD:-}@clickhouse:8123/decisis
 
   prometheus:
     <<: *long-running

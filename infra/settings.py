@@ -157,6 +157,7 @@ class Settings(EnvironmentSettings, frozen=True):
     clickhouse_url: Secret | None = None
     clickhouse_auditor_url: Secret | None = None
     clickhouse_admin_url: Secret | None = None
+    clickhouse_eraser_url: Secret | None = None
     clickhouse_ca_file: Path | None = None
     clickhouse_cluster: Annotated[str, Meta(pattern=r"^\w+$")] | None = None
 

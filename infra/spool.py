@@ -28,7 +28,10 @@ class Spool:
 
     def keep(self, topic: str, values: Sequence[bytes]) -> None:
         """Returns once they are on disk."""
-        name = f"{time.time_ns()}-{secrets.token_hex(4)}-{len(values)}.json"
+        self._write(f"{time.time_ns()}-{secrets.token_hex(4)}", topic, values)
+
+    def _write(self, stem: str, topic: str, values: Sequence[bytes]) -> None:
+        name = f"{stem}-{len(values)}.json"
         write_private(self.folder / name, msgspec.json.encode(SpooledBatch(topic, list(values))))
         for folder in (self.folder, *self.folder.parents[:2]):
             handle = os.open(folder, os.O_RDONLY)
@@ -49,14 +52,25 @@ class Spool:
             sent += len(batch.values)
         return sent
 
+    def count_if(self, matches: Callable[[bytes], bool]) -> int:
+        return sum(matches(value) for _, batch in self._claimed(wait=True) for value in batch.values)
+
+    def remove_if(self, matches: Callable[[bytes], bool]) -> None:
+        """The others keep their order. Cut short, it may leave them in two files."""
+        for path, batch in self._claimed(wait=True):
+            if len(kept := [value for value in batch.values if not matches(value)]) < len(batch.values):
+                if kept:
+                    self._write(path.stem.rpartition("-")[0], batch.topic, kept)
+                path.unlink()
+
     def _paths(self) -> list[Path]:
         return sorted(self.folder.glob("*-*-*[0-9].json"))
 
-    def _claimed(self) -> Iterator[tuple[Path, SpooledBatch]]:
+    def _claimed(self, *, wait: bool = False) -> Iterator[tuple[Path, SpooledBatch]]:
         for path in self._paths():
             try:
                 with path.open("rb") as file:
-                    fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                    fcntl.flock(file, fcntl.LOCK_EX if wait else fcntl.LOCK_EX | fcntl.LOCK_NB)
                     if path.exists():
                         yield path, msgspec.json.decode(file.read(), type=SpooledBatch)
             except (BlockingIOError, FileNotFoundError):

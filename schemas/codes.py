@@ -54,6 +54,8 @@ class ReasonCode(Code):
     """A `review` names a request that is not waiting for one."""
     INCOMPLETE_REVIEW = auto()
     """A denial has no reason, or an approval leaves a fact missing. The case still waits."""
+    ERASED = auto()
+    """The result of this request was erased. Only a caller who waits for it is told so."""
     NOT_GUARDED = auto()
     """A reply reached `segment` without having passed the guardrail."""
     UNREADABLE_ENVELOPE = auto()

@@ -2,9 +2,9 @@
 
 import hashlib
 from collections.abc import Iterable
-from typing import Literal, get_args
+from typing import Annotated, Literal, get_args
 
-from msgspec import Struct, structs
+from msgspec import Meta, Struct, structs
 
 Cause = Literal["erase", "expire"]
 CAUSES: tuple[Cause, ...] = get_args(Cause)
@@ -42,7 +42,9 @@ class Stub(Struct, frozen=True):
 class Erasure(Struct, frozen=True, tag_field="format", tag="erasure/1"):
     """A message on the topic `erasures`, under its `erasure_id`."""
 
-    stubs: list[Stub]
+    stubs: Annotated[list[Stub], Meta(min_length=1)]
+    checkpoint: dict[str, str] | None = None
+    """A row of `checkpoint_log` that covers its chained record. An older backup has none."""
 
 
 def stubs_hash(stubs: Iterable[Stub]) -> str:

@@ -118,6 +118,8 @@ class TenantSettings:
     """Those that may decide for it or answer it. `stages.common.programs` says what holds without the list."""
     timezone: str | None = None
     """For the dates of documents that belong to no program."""
+    retention_days: Annotated[int, Ge(0), Le(36_500)] = 0
+    """`decisis expire` erases records that are older. 0 keeps them for ever."""
 
     def __post_init__(self) -> None:
         try:

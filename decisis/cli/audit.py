@@ -128,6 +128,10 @@ def verify(
     cause = f"with {count(result.finding_count, 'finding')}" if result.finding_count else "under --strict"
     verdict = "Verified" if result.ok else f"FAILED, {cause}"
     print(f"{verdict}: {read}.")
+    if result.erased:
+        print(f"Erased: {count(result.erased, 'record')}, by {count(result.erasures, 'signed erasure')}.")
+    if result.erasing:
+        print(f"Erased, and not yet off the disk: {count(result.erasing, 'record')}.")
     if result.unsigned:
         print(f"Not yet in a checkpoint: {count(result.unsigned, 'record')}. The sweeper signs each minute.")
     if result.pending:
@@ -169,6 +173,8 @@ def reproduce(
     print(f"Reproduced {count(result.compared, 'decision')}: {verdict}.")
     if result.questions:
         print(f"That includes {count(result.questions, 'open question')}, where no rule ran.")
+    if result.erased:
+        print(f"Erased, and so not reproduced: {count(result.erased, 'decision')}.")
     if result.omitted:
         print(f"Not listed: {count(result.omitted, 'more difference')}. Use --all-differences.")
     raise typer.Exit(not result.ok)

@@ -51,5 +51,7 @@ def restore(
         note(f"Give these to `decisis rules publish` again: {', '.join(done.missing_rulesets)}.")
     if done.missing_steps:
         note(f"These steps could not be taken again: {'; '.join(done.missing_steps)}. Check `decisis rollout status`.")
-    if done.missing_records or done.missing_rulesets or done.missing_steps:
+    if done.unfinished_erasures:
+        note(f"Rows of {done.unfinished_erasures} erasures are still on disk. See docs/erasure.md.")
+    if done.missing_records or done.missing_rulesets or done.missing_steps or done.unfinished_erasures:
         raise typer.Exit(1)

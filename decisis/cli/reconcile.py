@@ -33,9 +33,10 @@ def reconcile(
     if as_json:
         print_json({"ok": not account.exceptions} | asdict(account))
     else:
+        erased = f" + erased {account.erased}" if account.erased else ""
         print(
             f"intake {account.intake} {'!=' if account.lost else '='} decisions {account.decisions} + duplicates "
-            f"{account.duplicates} + dead letters {account.dead_letters} + in flight {account.in_flight}"
+            f"{account.duplicates} + dead letters {account.dead_letters}{erased} + in flight {account.in_flight}"
         )
         if account.aged_out:
             print(f"Kafka has already deleted {account.aged_out} earlier offsets, of which this proves nothing.")

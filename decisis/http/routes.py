@@ -34,6 +34,7 @@ _MOST_PARAMETERS = 20
 _STATUS = {
     ReasonCode.REQUEST_ID_CONFLICT: 409,
     ReasonCode.ALREADY_AMENDED: 409,
+    ReasonCode.ERASED: 410,
     ReasonCode.INTERNAL_ERROR: 500,
     ReasonCode.SOURCE_UNAVAILABLE: 502,
 }

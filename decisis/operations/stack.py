@@ -19,9 +19,7 @@ from stages.order import STAGES
 FUSED = "fused"
 MOST_PROCESSES = 64
 
-_ADDRESSES = tuple(
-    map(variable, ("kafka", "redis_url", "clickhouse_url", "clickhouse_auditor_url", "clickhouse_admin_url"))
-)
+_ADDRESSES = tuple(variable(name) for name in Settings.__struct_fields__ if name == "kafka" or name.endswith("_url"))
 _ABOUT_SERVERS = tuple(map(variable, ("kafka", "redis_", "clickhouse_", "replication")))
 """The beginnings of the settings that describe servers. The local stack uses none of the user's."""
 

@@ -3,6 +3,7 @@
 import time
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from datetime import UTC, datetime
 from itertools import islice
 
 import msgspec
@@ -16,9 +17,12 @@ from infra.kafka.reader import place
 from infra.kafka.topics import Topics
 from infra.settings import Settings
 from infra.spool import Spool
+from schemas.codes import ReasonCode
+from schemas.erasure import Stub
 from schemas.errors import Unavailable
-from schemas.results import Result, decision_of, result_of
-from schemas.trace import Record
+from schemas.jsonio import dumps
+from schemas.results import Result, result_of
+from schemas.trace import RECORD_VERSION, Letter, Record
 
 _CHUNK = 1000
 _SEND_CHUNK = 10_000
@@ -146,10 +150,22 @@ def standing(records: Iterable[Record]) -> dict[str, Record]:
 def stored_results(store: Store, receipts: Iterable[str]) -> dict[str, Result]:
     """By receipt, for those that are stored by now."""
     found = standing(store.by_receipts(receipts))
-    repeated = (record.trace_id for record in found.values() if record.kind == "duplicate")
+    repeated = {record.trace_id for record in found.values() if record.kind == "duplicate"}
     firsts = {record.trace_id: record for record in store.decisions(repeated)}
+    gone = store.stubs_by("trace_id", repeated - firsts.keys())
+    firsts |= {stub.trace_id: erased_notice(stub) for stub in gone if stub.kind == "decision"}
     return {
-        key: decision_of(firsts[record.trace_id]) if record.kind == "duplicate" else result_of(record)
+        key: result_of(firsts[record.trace_id] if record.kind == "duplicate" else record)
         for key, record in found.items()
         if record.kind != "duplicate" or record.trace_id in firsts
     }
+
+
+def erased_notice(stub: Stub) -> Record:
+    """What a caller gets in place of an erased result. It has the form of a dead letter, and is never stored."""
+    message = "The result of this request was erased. A new application needs a new request_id."
+    # A decision answers every later copy of its request. A refusal answers only those before it.
+    at = datetime.now(UTC) if stub.kind == "decision" else datetime.fromtimestamp(stub.recorded_ms / 1000, UTC)
+    body = dumps(Letter("registrar", ReasonCode.ERASED, message, at, "intake", 0, None, None, cut=False)).decode()
+    who = (stub.trace_id, "", stub.request_hash, stub.tenant, "", stub.program, stub.receipt)
+    return Record(RECORD_VERSION, stub.chain, stub.seq, stub.prev_hash, "dead_letter", stub.erased_ms, *who, body)

@@ -27,8 +27,10 @@ _log = structlog.get_logger()
 class PipelineClient:
     """Its threads do all that blocks. `send` and `watching` are for the event loop, and never do."""
 
-    def __init__(self, settings: Settings, accept_ms: int) -> None:
+    def __init__(self, settings: Settings, accept_ms: int, on_erasure: Callable[[], object]) -> None:
+        """`on_erasure` is called in one of its threads."""
         self._settings = settings
+        self._on_erasure = on_erasure
         self._topics = Topics(settings)
         self._accept_seconds = accept_ms / 1000
         self._producer = client.producer(
@@ -136,7 +138,9 @@ class PipelineClient:
 
     def _hand_over(self, message: Message) -> None:
         """Every server reads every answer, so one that nobody here waits for costs one look at its key."""
-        if watchers := self._watchers.get(message.key() or b""):
+        if message.topic() == self._topics.name("erasures"):
+            self._on_erasure()
+        elif watchers := self._watchers.get(message.key() or b""):
             try:
                 record = _decode(message.value() or b"")
             except (msgspec.DecodeError, UnicodeDecodeError):
@@ -150,8 +154,11 @@ class PipelineClient:
             try:
                 with Reader(self._settings) as reader:
                     reader.topics.check()
-                    bounds = reader.bounds(ANSWERS)
-                return [TopicPartition(self._topics.name(ANSWERS), part, end) for part, (_, end) in bounds.items()]
+                    return [
+                        TopicPartition(self._topics.name(topic), partition, end)
+                        for topic in (ANSWERS, "erasures")
+                        for partition, (_, end) in reader.bounds(topic).items()
+                    ]
             except UsageError as error:
                 self._mistake = error
                 if self._tried.is_set():

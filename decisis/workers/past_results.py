@@ -2,6 +2,7 @@
 
 The docket settles repeats, but only those that reach its partition for their `trace_id`, and the first release noted no
 refusal there. A receipt is the same however its record is read, so this holds for what any release made of it.
+A result that was erased counts too, since its stub keeps the receipt.
 """
 
 from collections.abc import Sequence
@@ -11,6 +12,7 @@ from confluent_kafka import Message
 
 from decisis.workers.envelopes import EnvelopeReader
 from infra.clickhouse.store import Store
+from infra.clickhouse.stubs import PLACES
 from infra.kafka.origins import OriginReader, locate, receipt
 from infra.kafka.topics import ENTRANCES, Topics
 from schemas.envelope import Origin
@@ -19,13 +21,13 @@ from schemas.trace import Action
 _STRETCH = 100_000
 """Offsets that one query asks about. It reads every receipt in the table, however few it finds."""
 
-_OFFSETS = """
-SELECT DISTINCT toUInt64OrZero(substring(receipt, length({prefix:String}) + 1)) AS at FROM trace_log
-WHERE kind != 'action' AND startsWith(receipt, {prefix:String}) AND at >= {start:UInt64} AND at < {end:UInt64}
+_OFFSETS = f"""
+SELECT DISTINCT toUInt64OrZero(substring(receipt, length({{prefix:String}}) + 1)) AS at FROM {PLACES}
+WHERE kind != 'action' AND startsWith(receipt, {{prefix:String}}) AND at >= {{start:UInt64}} AND at < {{end:UInt64}}
 """
-_LAST_ATTEMPT = """
-SELECT max(kind != 'dead_letter') AS resolved, max(JSONExtractUInt(body, 'attempt')) AS attempt FROM trace_log
-WHERE kind != 'action' AND receipt = {receipt:String}
+_LAST_ATTEMPT = f"""
+SELECT max(kind != 'dead_letter' OR erased) AS resolved, max(attempt) AS last FROM {PLACES}
+WHERE kind != 'action' AND receipt = {{receipt:String}}
 """
 
 
@@ -59,7 +61,7 @@ class StoredResults:
 
     def _has_result_of_replay(self, origin: Origin) -> bool:
         (row,) = self._store.rows(_LAST_ATTEMPT, {"receipt": origin.receipt})
-        return bool(row["resolved"] or row["attempt"] >= origin.attempt)
+        return bool(row["resolved"] or row["last"] >= origin.attempt)
 
     def _read_stretch(self, topic_id: str, partition: int, stretch: int) -> bytearray:
         prefix, start = receipt(topic_id, partition, 0).removesuffix("0"), stretch * _STRETCH

@@ -1,7 +1,7 @@
 """The sweeper looks at each trace that has been open too long.
 
     a topic still holds it       slow: leave it
-    ClickHouse has it            only its closing was missed: close it
+    ClickHouse has it, or a stub only its closing was missed: close it
     `traces` has it              decided but not stored: copy it again
     otherwise                    lost: send it in again, a bounded number of times, then give up loudly
 
@@ -51,6 +51,8 @@ class Sweeper:
         resting = [entry for entry in overdue if not unfinished.waiting_for(entry.mark.receipt)]
         stored = standing(self._store.by_receipts(entry.mark.receipt for entry in resting))
         settled = {entry for entry in resting if _settles(stored.get(entry.mark.receipt), entry.mark)}
+        erased = {stub.receipt for stub in self._store.stubs_by("receipt", (entry.mark.receipt for entry in resting))}
+        settled |= {entry for entry in resting if entry.mark.receipt in erased}
         self._tracker.close([entry.mark for entry in settled])
         if lost := [entry for entry in resting if entry not in settled]:
             self._redrive(self._copy_again(lost), stored)

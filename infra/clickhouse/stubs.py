@@ -17,6 +17,11 @@ def not_erased(database: str) -> str:
     )
 
 
+def trace_id_sql(request_id: str) -> str:
+    """`schemas.identity.trace_id`, of the row's tenant and an expression."""
+    return f"lower(hex(substring(SHA256(concat('decisis-trace/1\\n', tenant, '\\n', {request_id})), 1, 16)))"
+
+
 PLACES = """(
     SELECT chain, seq, record_hash, kind, recorded_ms, trace_id, request_hash, receipt, false AS erased,
         if(kind = 'dead_letter', JSONExtractUInt(body, 'attempt'), 0) AS attempt,

@@ -28,13 +28,16 @@ CHANGELOGS = {
     "monitor-rates-changelog": {"cleanup.policy": "compact,delete", "retention.ms": "7200000", "segment.ms": "3600000"},
     "monitor-canaries-changelog": {"cleanup.policy": "compact", "segment.ms": "3600000"},
 }
-SINGLE_PARTITION = ("control", "summaries", *CHANGELOGS)
-NAMES = (*ENTRANCES, *INNER, URGENT, "docket", "decisions", "rejections", "dlq", "traces", ANSWERS, *SINGLE_PARTITION)
+SINGLE_PARTITION = ("control", "erasures", "summaries", *CHANGELOGS)
+PERSONAL = (*ENTRANCES, *INNER, URGENT, "decisions", "rejections", "dlq", "traces", ANSWERS)
+"""Those that hold applicants' facts."""
+NAMES = (*PERSONAL, "docket", *SINGLE_PARTITION)
 
 # What the guarantees rest on. Anything else about a topic is its operator's to change.
 REQUIRED = {
     **{name: {"message.timestamp.type": "LogAppendTime"} for name in ENTRANCES},
     "docket": {"cleanup.policy": "compact"},
+    "erasures": {"cleanup.policy": "compact"},
     "control": {"cleanup.policy": "delete", "retention.ms": "-1", "retention.bytes": "-1"},
 }
 
@@ -95,6 +98,15 @@ class Topics:
         configs = self._configs(NAMES).items()
         in_sync = {self.name(topic): int(config.get("min.insync.replicas", 0)) for topic, config in configs}
         return replicas.shortfalls(cluster, in_sync, self._settings.replication)
+
+    def longest_kept_ms(self, topics: Iterable[str]) -> dict[str, int | None]:
+        """How long each can keep a record, or `None` for ever. Kafka deletes a segment when its last record is due."""
+        return {
+            topic: int(config["retention.ms"]) + int(config["segment.ms"])
+            if int(config["retention.ms"]) >= 0 and "delete" in config["cleanup.policy"]
+            else None
+            for topic, config in self._configs(topics).items()
+        }
 
     def _configs(self, topics: Iterable[str]) -> dict[str, dict[str, str]]:
         resources = {ConfigResource(ResourceType.TOPIC, self.name(topic)): topic for topic in topics}

@@ -12,7 +12,11 @@ from infra.local.state import HOST
 
 DATABASE = "decisis"
 
-_CONFIGURATION = Path(__file__).with_name("clickhouse.xml")
+_FILES = {
+    "config.xml": Path(__file__).with_name("clickhouse.xml"),
+    "users.xml": access.USERS_XML,
+    "users.d/eraser.xml": access.ERASER_XML,
+}
 
 
 def addresses(port: int, passwords: Mapping[str, str]) -> dict[str, str]:
@@ -25,6 +29,7 @@ def addresses(port: int, passwords: Mapping[str, str]) -> dict[str, str]:
         "DECISIS_CLICKHOUSE_URL": url(access.WRITER),
         "DECISIS_CLICKHOUSE_AUDITOR_URL": url(access.AUDITOR),
         "DECISIS_CLICKHOUSE_ADMIN_URL": url(access.ADMIN),
+        "DECISIS_CLICKHOUSE_ERASER_URL": url(access.ERASER),
         "DECISIS_CLICKHOUSE_RESTRICTED_URL": url(access.RESTRICTED, access.restricted_database(DATABASE)),
     }
 
@@ -38,9 +43,14 @@ class ClickHouse(Service):
         return super().process_environment() | passwords | {"DECISIS_CLICKHOUSE_PORT": str(self.port)}
 
     def prepare(self) -> list[str]:
-        write_private(self.folder / "config.xml", _CONFIGURATION.read_bytes())
-        write_private(self.folder / "users.xml", access.USERS_XML.read_bytes())
+        for name, shipped in _FILES.items():
+            write_private(self.folder / name, shipped.read_bytes())
         return python_module("infra.local.clickhouse_server", str(software.clickhouse()))
+
+    def is_outdated(self) -> bool:
+        """It reads its files, and so its logins, only as it starts."""
+        given = ((self.folder / name, shipped) for name, shipped in _FILES.items())
+        return any(not path.exists() or path.read_bytes() != shipped.read_bytes() for path, shipped in given)
 
     def answers(self) -> bool:
         login = {"X-ClickHouse-User": access.ADMIN, "X-ClickHouse-Key": self._password(access.ADMIN)}

@@ -51,6 +51,10 @@ class LocalStack:
     def starting(self, say: software.Say = software.quiet) -> Iterator[None]:
         """Like `start`, and what it started is also stopped if the block fails."""
         with locked(private_folder(self.home) / "run" / "services.lock"):
+            if self.clickhouse.pid and self.clickhouse.is_outdated():
+                say("Restarting clickhouse, which another release started")
+                self.clickhouse.stop()
+                self._launch([self.clickhouse], software.quiet)
             stopped = [service for service in self.services if not service.pid]
             try:
                 self._launch(stopped, say)

@@ -135,6 +135,15 @@ class Tracker:
                 commands.zrem(self._open, _member(mark)).sadd(self._abandoned, _member(mark))
             commands.execute()
 
+    def forget(self, marks: Sequence[Mark]) -> None:
+        """Leaves no sign of these, and does not touch other receipts of their traces."""
+        with reaching_redis(), self._redis.pipeline() as commands:
+            for mark in marks:
+                commands.hdel(self._trace + mark.trace_id, mark.receipt)
+                commands.zrem(self._open, _member(mark)).srem(self._abandoned, _member(mark))
+                commands.hdel(self._attempts, mark.receipt).hdel(self._redrives, mark.receipt)
+            commands.execute()
+
     def begin_rebuild(self) -> str | None:
         """A token for `end_rebuild`, or `None` if the open set is whole."""
         with reaching_redis():

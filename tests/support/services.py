@@ -53,6 +53,9 @@ def fresh_settings(services, home, **overrides):
     values = {}
     for name in ("clickhouse_url", "clickhouse_auditor_url", "clickhouse_admin_url"):
         values[name] = _with_database(revealed(getattr(given, name)), namespace)
+    # Servers that are already up may have no erasing login. The test of that login skips on them.
+    eraser = given.clickhouse_eraser_url or given.clickhouse_admin_url
+    values["clickhouse_eraser_url"] = _with_database(revealed(eraser), namespace)
     Path(home).mkdir(parents=True, exist_ok=True)
     values |= {"home": home, "namespace": namespace, "partitions": 2}
     values |= {"session_timeout_ms": 6000, "transaction_timeout_ms": 15_000}

@@ -18,6 +18,7 @@ from typing import NamedTuple
 
 from decisis.operations.audit.checkpoints import SignedHead
 from decisis.operations.audit.findings import Finding, Kind, Verification
+from schemas.erasure import Stub
 from schemas.trace import GENESIS, Record
 
 _PINS = 2048
@@ -41,6 +42,11 @@ class Link(NamedTuple):
         intact = is_text and record.digest() == record.record_hash
         who = (record.trace_id, record.request_id)
         return cls(record.seq, record.prev_hash, record.record_hash, intact, *who, record.recorded_ms)
+
+    @classmethod
+    def of_stub(cls, stub: Stub) -> "Link":
+        """Taken at its word here. `vouching` says whether that word holds."""
+        return cls(stub.seq, stub.prev_hash, stub.record_hash, True, stub.trace_id, "", stub.recorded_ms)
 
 
 @dataclass
@@ -88,6 +94,11 @@ class ChainCheck:
         self._diverged = False
         self._named = 0
         self._neglected: tuple[int, int] | None = None
+
+    @property
+    def agreed(self) -> int:
+        """The last place whose record has the hash that was signed."""
+        return self._agreed
 
     def walk(self, links: Iterable[Link]) -> None:
         """`links` come in order of `seq`, repeats and all."""

@@ -15,6 +15,7 @@ from decisis.operations.access import Actor, authorize
 from decisis.operations.audit.keys import KeyFiles, PublicKeys, key_id
 from decisis.operations.audit.selection import trail
 from infra.clickhouse.store import Store
+from infra.clickhouse.stubs import PLACES
 from infra.settings import Settings
 from schemas.errors import UsageError
 from schemas.jsonio import dumps
@@ -179,5 +180,5 @@ def sign_heads(store: Store, files: KeyFiles, read_heads: Callable[[], Iterable[
 
 
 def last_stored(store: Store) -> dict[str, int]:
-    rows = store.rows("SELECT chain, max(seq) AS last FROM trace_log GROUP BY chain")
+    rows = store.rows(f"SELECT chain, max(seq) AS last FROM {PLACES} GROUP BY chain")
     return {row["chain"]: row["last"] for row in rows}

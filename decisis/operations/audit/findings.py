@@ -8,7 +8,18 @@ KEPT = 1000
 """How many findings are listed. The rest are only counted, so that memory stays flat."""
 
 Kind = Literal[
-    "edited", "deleted", "inserted", "rewritten", "cut", "not_stored", "not_signed", "checkpoint", "ruleset", "schema"
+    "edited",
+    "deleted",
+    "inserted",
+    "rewritten",
+    "cut",
+    "not_stored",
+    "not_signed",
+    "forged_erasure",
+    "not_erased",
+    "checkpoint",
+    "ruleset",
+    "schema",
 ]
 
 
@@ -33,6 +44,12 @@ class Verification(Struct):
     """Records newer than every checkpoint. They are consistent with their chain, but nothing vouches for them yet."""
     pending: int = 0
     """Records that a recent checkpoint covers, and that the recorder has yet to store."""
+    erased: int = 0
+    """Those of `records` of which only a stub is left."""
+    erasures: int = 0
+    """The signed records that vouch for the stubs."""
+    erasing: int = 0
+    """Rows that have a stub, and that a recent erasure has yet to delete."""
     finding_count: int = 0
     findings: list[Finding] = []
 

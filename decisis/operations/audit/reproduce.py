@@ -43,6 +43,8 @@ class Reproduction(msgspec.Struct):
     differences: list[Difference] = []
     omitted: int = 0
     """Differences beyond those listed."""
+    erased: int = 0
+    """Decisions of which only a stub is left. A choice by person or by rule set matches none."""
 
 
 def reproduce(
@@ -50,11 +52,13 @@ def reproduce(
 ) -> Reproduction:
     authorize(actor, selection.tenant)
     store = trail(settings)
-    total = selection.count(store)
-    if not total and selection != Selection():  # a mistyped filter must not pass for a clean result
+    total, erased = selection.count(store), selection.count_erased(store)
+    if not (total or erased) and selection != Selection():  # a mistyped filter must not pass for a clean result
         raise UsageError(selection.why_none(store))
     with progress("Reproducing", min(total, limit or total)) as advance:
-        return Reproducer(store).run(islice(selection.records(store), limit), advance, None if list_all else KEPT)
+        result = Reproducer(store).run(islice(selection.records(store), limit), advance, None if list_all else KEPT)
+    result.erased = erased
+    return result
 
 
 class Reproducer:

@@ -7,6 +7,7 @@ from typing import Any
 from decisis.operations.filters import Filters
 from infra.clickhouse.access import restricted_database
 from infra.clickhouse.store import Store
+from infra.clickhouse.stubs import not_erased, trace_id_sql
 from infra.settings import Settings
 from schemas.errors import UsageError
 from schemas.trace import Record
@@ -19,6 +20,13 @@ _CONDITIONS = {
         JSONExtractString(body, 'validated', 'ruleset', 'hash'),
         JSONExtractString(body, 'validated', 'ruleset', 'version'))""",
 }
+_OF_STUBS = {
+    "key": f"({{key:String}} IN (trace_id, request_hash) OR trace_id = {trace_id_sql('{key:String}')})",
+    "subject": "0",
+    "outcome": "outcome = {outcome:String}",
+    "ruleset": "0",
+}
+"""A stub does not say whose it was, or by which rules it was decided."""
 
 
 def trail(settings: Settings) -> Store:
@@ -50,7 +58,14 @@ class Selection(Filters):
 
     def count(self, store: Store) -> int:
         where, params = self.condition()
-        return int(store.rows(f"SELECT count() AS n FROM trace_log FINAL WHERE {where}", params)[0]["n"])
+        query = f"SELECT count() AS n FROM trace_log FINAL WHERE {where} AND {not_erased(store.database)}"
+        return int(store.rows(query, params)[0]["n"])
+
+    def count_erased(self, store: Store) -> int:
+        conditions, params = self._sql("recorded_ms", _OF_STUBS)
+        where = " AND ".join(["kind = 'decision'", *conditions])
+        query = f"SELECT count() AS n FROM (SELECT DISTINCT chain, seq FROM stub_log WHERE {where})"
+        return int(store.rows(query, params)[0]["n"])
 
     def history(self, store: Store) -> list[Record]:
         """The decisions of one request or one person, the oldest first. Raises `UsageError` if there is none."""
@@ -66,6 +81,8 @@ class Selection(Filters):
     def why_none(self, store: Store) -> str:
         """Tenants may use the same id, so it tells nothing of another tenant's records."""
         if self.key is not None:
+            if self.count_erased(store):
+                return f"The decision {self.key!r} was erased."
             where = f"kind IN ('dead_letter', 'decision') AND {_CONDITIONS['key']}"
             found = store.records(where, {"key": self.key})
             records = [record for record in found if self.tenant in (None, record.tenant)]

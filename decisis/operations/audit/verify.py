@@ -17,9 +17,11 @@ from decisis.operations.audit.checkpoints import Checkpoint, stored_checkpoints,
 from decisis.operations.audit.findings import Finding, Verification
 from decisis.operations.audit.keys import PublicKeys
 from decisis.operations.audit.selection import trail
+from decisis.operations.audit.vouching import Claims
 from infra.clickhouse.client import Params
 from infra.clickhouse.schema import alterations, damage
 from infra.clickhouse.store import RECORD_COLUMNS, Store, StoredRuleset
+from infra.clickhouse.stubs import PLACES
 from infra.settings import Settings
 from rules.loader import load
 from schemas.errors import UsageError
@@ -30,6 +32,7 @@ from schemas.version import ENGINE_VERSION
 MAX_LAG = timedelta(minutes=60)
 
 _SIZE = "SELECT sum(total_rows) AS n FROM system.tables WHERE database = currentDatabase() AND name = 'trace_log'"
+_STRETCH = 8192
 _TOGETHER_MS = 10 * 60_000
 """How far apart the clocks of two processes may be that store one rule set at once."""
 
@@ -56,7 +59,7 @@ def verify_trail(
     store, (keys, checkpoints) = trail(settings), trusted(settings, public_key, exported)
     with progress("Verifying", store.rows(_SIZE)[0]["n"] or 0) as advance:
         result = verify(store, keys, checkpoints, max_lag, advance)
-    result.ok = result.ok and not (strict and (result.unsigned or result.pending))
+    result.ok = result.ok and not (strict and (result.unsigned or result.pending or result.erasing))
     return result
 
 
@@ -88,15 +91,19 @@ def verify_rows(
     """Safe while workers run: checkpoints are read before records, so they can only be behind."""
     evidence = gather(store, keys, exported, max_lag, result)
 
-    unseen = set(evidence.chains)
-    for name, rows in groupby(_links(store, "1", None, advance), key=lambda row: row[0]):
-        unseen.discard(name)
+    claims, agreed = Claims(), dict[str, int]()
+    for name, rows in groupby(_links(store, "1", {}, claims, advance), key=lambda row: row[0]):
         check = ChainCheck(name, evidence.chains[name], result)
         check.walk(link for _, link in rows)
         check.finish()
         result.chains += 1
-    for name in sorted(unseen):
+        agreed[name] = check.agreed
+    for name in sorted(evidence.chains.keys() - agreed.keys()):
         ChainCheck(name, evidence.chains[name], result).finish()
+
+    if forged := claims.unproved(store, lambda record: record.seq <= agreed.get(record.chain, 0)):
+        forged -= genuine_erasures(store, keys, forged, exported)  # those that were made while this was reading
+    _report_erasures(claims, forged, max_lag, result)
 
     used = "SELECT DISTINCT JSONExtractString(body, 'validated', 'ruleset', 'hash') AS hash FROM trace_log"
     hashes = {row["hash"] for row in store.stream(f"{used} UNION ALL SELECT hash FROM ruleset_log")}
@@ -106,13 +113,70 @@ def verify_rows(
 
 def verify_record(store: Store, record: Record, evidence: Evidence) -> Verification:
     """Follow the chain from one record to the first signed hash at or after it, or else to its end."""
-    result, signed = Verification(chains=1), evidence.chains[record.chain]
+    result, claims = Verification(chains=1), Claims()
+    _follow(store, record, evidence, claims, result)
+    _report_erasures(claims, claims.keys() - _genuine(store, evidence, claims), MAX_LAG, result)
+    return result
+
+
+def genuine_erasures(
+    store: Store, keys: PublicKeys, erasure_ids: Iterable[str], exported: Sequence[Checkpoint] = ()
+) -> set[str]:
+    """Those of them that the checkpoints stored by now vouch for."""
+    return _genuine(store, gather(store, keys, exported, MAX_LAG, Verification()), erasure_ids)
+
+
+def _genuine(store: Store, evidence: Evidence, erasure_ids: Iterable[str]) -> set[str]:
+    """The way from an erasure's record to a signed hash may lead through other stubs, which must be genuine too.
+
+    That cannot go round in a circle, since each such record would have to hold its own hash.
+    """
+    rests_on: dict[str, set[str]] = {}
+    asked, forged = set(erasure_ids), set[str]()
+
+    def is_signed(record: Record) -> bool:
+        met, found = Claims(), Verification()
+        agreed = _follow(store, record, evidence, met, found)
+        rests_on[record.trace_id] |= met.keys()
+        return found.ok and agreed >= record.seq
+
+    while waiting := asked.union(*rests_on.values()) - rests_on.keys():
+        for erasure_id in waiting:
+            rests_on[erasure_id], claims = set(), Claims()
+            claims.see(store.stubs_by("erasure_id", [erasure_id]))
+            if not claims or claims.unproved(store, is_signed):
+                forged.add(erasure_id)
+    while tainted := {each for each, others in rests_on.items() if others & forged} - forged:
+        forged |= tainted
+    return asked - forged
+
+
+def _follow(store: Store, record: Record, evidence: Evidence, claims: Claims, result: Verification) -> int:
+    """Returns the place at which the chain met a signed hash, or else the one before the record."""
+    signed = evidence.chains[record.chain]
     end = min((seq for seq in signed.pins if seq >= record.seq), default=2**64 - 1)
     where = "chain = {chain:String} AND seq BETWEEN {start:UInt64} AND {end:UInt64}"
     check = ChainCheck(record.chain, signed, result, start=record.seq)
-    check.walk(link for _, link in _links(store, where, {"chain": record.chain, "start": record.seq, "end": end}))
+    links = _links(store, where, {"chain": record.chain, "start": record.seq, "end": end}, claims)
+    check.walk(link for _, link in links)
     check.finish(end)
-    return result
+    return check.agreed
+
+
+def _report_erasures(claims: Claims, forged: set[str], max_lag: timedelta, result: Verification) -> None:
+    result.erased, result.erasures = claims.places, len(claims) - len(forged)
+    due_ms = (time.time() - max_lag.total_seconds()) * 1000
+    for erasure_id, claim in claims.items():
+        first = claim.first
+        where = (first.chain, first.seq, first.seq, first.trace_id)
+        if erasure_id in forged:
+            message = f"No signed erasure vouches for the stubs of {erasure_id[:64]!r}, of which this is the first."
+            result.add(Finding("forged_erasure", message, *where))
+        elif claim.on_disk and first.erased_ms < due_ms:
+            message = f"Rows of the erasure {erasure_id} are still on disk: {claim.on_disk}."
+            result.add(Finding("not_erased", f"{message} Run `decisis {first.cause}` again.", *where))
+        else:
+            result.erasing += claim.on_disk
 
 
 def gather(
@@ -188,16 +252,27 @@ def _is_twin(shown: StoredRuleset, other: StoredRuleset) -> bool:
 
 
 def _links(
-    store: Store, where: str, params: Params | None, advance: Callable[[int], None] = lambda _: None
+    store: Store, where: str, params: Params, claims: Claims, advance: Callable[[int], None] = lambda _: None
 ) -> Iterator[tuple[str, Link]]:
+    """Every row and, where its row is gone, every stub, a stretch at a time. `claims` is shown all the stubs."""
+    stretches = f"SELECT DISTINCT hex(chain) AS name, intDiv(seq, {_STRETCH}) AS n FROM {PLACES} WHERE {where}"
+    within = f"({where}) AND chain = unhex({{name:String}}) AND seq BETWEEN {{first:UInt64}} AND {{last:UInt64}}"
+    for each in store.rows(f"{stretches} ORDER BY name, n", params):
+        bounds = {**params, "name": each["name"], "first": each["n"] * _STRETCH, "last": (each["n"] + 1) * _STRETCH - 1}
+        links = list(_stored_links(store, within, bounds))
+        advance(len(links))
+        stubs = list(store.stubs(within, bounds))  # second, since a stub is stored before its row goes
+        stored = {link.record_hash for _, link in links}
+        claims.see(stubs, stored)
+        links += [(stub.chain, Link.of_stub(stub)) for stub in stubs if stub.record_hash not in stored]
+        yield from sorted(links, key=lambda pair: pair[1].seq)
+
+
+def _stored_links(store: Store, where: str, params: Params) -> Iterator[tuple[str, Link]]:
     """Every physical row, without FINAL, which could hide one. The driver gives bytes that are not text as hex."""
     sql = f"""SELECT {RECORD_COLUMNS}, isValidUTF8(concatWithSeparator(' ', {RECORD_COLUMNS}))
         FROM trace_log WHERE {where} ORDER BY chain, seq SETTINGS max_block_size = 1024"""
     with store.table(sql, params) as (_, rows):
-        count = 0
-        for count, row in enumerate(rows, 1):
+        for row in rows:
             record = Record(*row[:-1])
             yield record.chain, Link.of(record, bool(row[-1]))
-            if count % 1024 == 0:
-                advance(1024)
-        advance(count % 1024)

@@ -12,6 +12,8 @@ from infra.local.files import private_file
 from schemas.errors import UsageError
 
 TABLES = ("checkpoint_log", "trace_log", "ruleset_log")
+STUBS = "stub_log"
+"""Backups of 0.1.0 and 0.2.0 have no such part."""
 CONTROL = "control"
 
 _MANIFEST = "manifest.json"
@@ -68,7 +70,7 @@ class Folder:
             raise UsageError(f"{self._path} is not a finished backup: it has no {_MANIFEST}.") from None
         except (msgspec.DecodeError, UnicodeDecodeError) as error:
             raise UsageError(f"{self._path / _MANIFEST} is damaged, or from a later release: {error}") from None
-        for name in (*TABLES, CONTROL):
+        for name in (*TABLES, CONTROL, *(manifest.parts.keys() & {STUBS})):
             part = manifest.parts.get(name)
             if part is None or not self._file(name).is_file() or self._digest(name) != part.sha256:
                 raise UsageError(f"{self._file(name)} is missing or damaged. Nothing was restored.")

@@ -1,6 +1,8 @@
 """Restoring whichever of ClickHouse and Kafka was lost. It only adds what is missing, so it is safe to repeat.
 
-ClickHouse    gets the backup's rows, then those that the topic `traces` still has
+ClickHouse    gets the stubs of the backup and of the topic `erasures`, then the backup's rows and those of the topic
+              `traces`, but for any that has a stub
+erasures      gets those that only ClickHouse has, if Kafka was lost
 control       gets the backup's events that it lacks, then the later rollout steps that ClickHouse has on record
 docket        is worked out from ClickHouse, with the head of each chain, so that the chains go on unbroken
 """
@@ -8,19 +10,24 @@ docket        is worked out from ClickHouse, with the head of each chain, so tha
 import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import msgspec
 
 from decisis.operations.access import Actor, authorize
-from decisis.operations.backup.folder import CONTROL, TABLES, ControlRecord, Folder
+from decisis.operations.audit.checkpoints import latest
+from decisis.operations.audit.erasure import removal
+from decisis.operations.backup.folder import CONTROL, STUBS, TABLES, ControlRecord, Folder
 from decisis.operations.backup.take import control_records
 from decisis.operations.rollout.service import RolloutService
 from decisis.runtime.rollout_state import RECORDED_AS, State
 from decisis.runtime.topology import CONSUMERS
 from infra.clickhouse import migrations
+from infra.clickhouse.eraser import Eraser
 from infra.clickhouse.store import Store
-from infra.kafka import client, docket
+from infra.clickhouse.stubs import PLACES
+from infra.kafka import client, docket, erasures
 from infra.kafka.client import Output
 from infra.kafka.creation import create_topics
 from infra.kafka.docket import HEAD_KEY, Entry, Head, attempt_key
@@ -30,21 +37,27 @@ from infra.local.software import Say, quiet
 from infra.local.stack import LocalStack
 from infra.redis.tracker import Tracker
 from infra.settings import Settings
+from schemas.erasure import Erasure
 from schemas.errors import Unavailable, UsageError
 from schemas.jsonio import dumps
 from schemas.trace import Action
 
 _BATCH_BYTES = 8 * 1024 * 1024
+_DELETION_SECONDS = 3600
 
-_CHAINS = """
-SELECT chain, max(seq) AS last, argMax(record_hash, seq) AS hash, argMax(recorded_ms, seq) AS ms, count() AS records
-FROM trace_log FINAL GROUP BY chain
+_CHAINS = f"""
+SELECT chain, max(seq) AS last, argMax(record_hash, seq) AS hash, argMax(recorded_ms, seq) AS ms,
+    groupBitmap(seq) AS records
+FROM {PLACES} GROUP BY chain
 """
 _ENTRIES = """
 SELECT toString(kind), trace_id, request_hash, receipt, if(kind = 'action', JSONExtractString(body, 'action_id'), ''),
     if(kind = 'dead_letter', JSONExtractUInt(body, 'attempt'), 0),
     if(kind = 'decision' AND position(body, '"lineage"') > 0 AND NOT JSONHas(body, 'review'), request_id, '')
 FROM trace_log FINAL WHERE chain = {chain:String}
+UNION ALL
+SELECT toString(kind), trace_id, request_hash, receipt, action_id, attempt, ''
+FROM stub_log FINAL WHERE chain = {chain:String}
 """
 _STEPS = """
 SELECT body FROM trace_log WHERE kind = 'action' AND JSONExtractString(body, 'action') IN {actions:Array(String)}
@@ -55,7 +68,7 @@ _START_AFRESH = "Delete this namespace's topics, and restore again (docs/runbook
 @dataclass(frozen=True)
 class Restored:
     records: int
-    """How many ClickHouse now holds."""
+    """How many ClickHouse now holds, with those that it holds a stub of."""
     control_events: int
     docket_entries: int
     """These two count what was written."""
@@ -65,6 +78,8 @@ class Restored:
     """Published since the backup. Only their packs can bring them back."""
     missing_steps: list[str]
     """Rollout steps that are on record, but do not fit the control log."""
+    unfinished_erasures: int
+    """Those of which ClickHouse already had a row, and still has it."""
 
 
 def restore(
@@ -83,7 +98,7 @@ def restore(
     with Reader(settings) as reader:
         _patiently(lambda: _refuse_running_workers(Groups(settings, reader)))
         create_topics(settings, restoring=True)
-        _patiently(lambda: [reader.bounds(topic) for topic in ("docket", "control", "traces")])
+        _patiently(lambda: [reader.bounds(topic) for topic in ("docket", "control", "traces", "erasures")])
         reader.topics.check()
         if (partitions := len(reader.topics.partitions("docket"))) != manifest.partitions:
             raise UsageError(f"The docket had {manifest.partitions} partitions, and has {partitions}. {_START_AFRESH}")
@@ -91,9 +106,13 @@ def restore(
         heads = {head.chain: head for head in docket.heads(settings)}
         migrations.migrate(settings)
         _refuse_mixture({*manifest.chains, *heads, *_stored_heads(store, partitions)[0]})
+        for batch in _batches(folder.read(STUBS) if STUBS in manifest.parts else ()):
+            store.insert(STUBS, batch)
+        announced = _apply_erasures(reader, store)
         for table in TABLES:
+            insert = store.insert_records if table == "trace_log" else partial(store.insert, table)
             for batch in _batches(folder.read(table)):
-                store.insert(table, batch)
+                insert(batch)
                 advance(len(batch))
         _refuse_older_docket(reader, heads, _stored_heads(store, partitions)[0])
         for batch in _batches(message.value() or b"" for message in reader.read("traces")):
@@ -109,6 +128,9 @@ def restore(
         later, misfits = state.catch_up(_recorded_steps(store))
         for step in later:
             client.deliver_all(producer, [Output(control, step.kind, dumps(step), partition=0)])
+        if stored.keys() - heads.keys():  # otherwise Kafka is the better witness
+            for erasure in _stored_erasures(store, announced):
+                client.deliver_all(producer, [erasures.message(reader.topics, erasure)])
         entries = 0
         for head in (head for head in stored.values() if head.chain not in heads):
             for outputs in _docket_entries(store, head, topic):
@@ -117,9 +139,32 @@ def restore(
             # Last, so that a partition with a head is whole.
             client.deliver_all(producer, [Output(topic, HEAD_KEY, dumps(head), partition=_partition(head.chain))])
     Tracker(settings).start_over()
+    if removal.unfinished(store, None) and settings.clickhouse_eraser_url:
+        removal.finish(settings, Eraser.of(settings), None, _DELETION_SECONDS)
+    unfinished = len(set[str]().union(*removal.unfinished(store, None).values()))
     missing = sum(head.seq for head in (stored | heads).values()) - records
     steps = [f"{each.action} of {each.program} by {each.operator} at {each.at:%F %T} UTC" for each in misfits]
-    return Restored(records, len(events) + len(later), entries, max(0, missing), _missing_rulesets(state, store), steps)
+    rulesets = _missing_rulesets(state, store)
+    return Restored(records, len(events) + len(later), entries, max(0, missing), rulesets, steps, unfinished)
+
+
+def _apply_erasures(reader: Reader, store: Store) -> set[str]:
+    """Returns the ids of those on the topic."""
+    announced = set()
+    for erasure in erasures.erasures(reader):
+        store.insert_stubs(erasure.stubs)
+        if erasure.checkpoint:
+            store.insert_checkpoint(dumps(erasure.checkpoint))
+        announced.add(erasure.stubs[0].erasure_id)
+    return announced
+
+
+def _stored_erasures(store: Store, besides: set[str]) -> Iterator[Erasure]:
+    checkpoint = latest(store)
+    for row in store.rows("SELECT DISTINCT erasure_id FROM stub_log"):
+        if row["erasure_id"] not in besides:
+            stubs = list(dict.fromkeys(store.stubs_by("erasure_id", [row["erasure_id"]])))
+            yield Erasure(stubs, msgspec.structs.asdict(checkpoint) if checkpoint else None)
 
 
 def _refuse_running_workers(groups: Groups) -> None:

@@ -7,13 +7,16 @@ from pathlib import Path
 
 from decisis.operations.access import Actor, authorize
 from decisis.operations.audit.checkpoints import last_stored
-from decisis.operations.backup.folder import CONTROL, ControlRecord, Folder, Manifest
+from decisis.operations.backup.folder import CONTROL, STUBS, ControlRecord, Folder, Manifest
 from infra.clickhouse.store import Store
+from infra.clickhouse.stubs import not_erased
 from infra.kafka import docket
 from infra.kafka.reader import Reader
 from infra.settings import Settings
 from schemas.errors import Unavailable
 from schemas.jsonio import dumps
+
+_ERASURES = "SELECT uniqExact(erasure_id) FROM stub_log"
 
 
 def take(
@@ -22,18 +25,23 @@ def take(
     authorize(actor)
     store, folder, started = Store.auditor(settings), Folder(path), datetime.now(UTC)
 
-    def rows(table: str) -> Iterator[bytes]:
-        for row in store.stream(f"SELECT * FROM {table} SETTINGS max_block_size = 256"):
+    def rows(table: str, where: str = "1") -> Iterator[bytes]:
+        for row in store.stream(f"SELECT * FROM {table} WHERE {where} SETTINGS max_block_size = 256"):
             advance(1)
             yield dumps(row)
 
     with Reader(settings) as reader:
         reader.topics.check()
         folder.create()
-        parts = {"checkpoint_log": folder.write("checkpoint_log", rows("checkpoint_log"))}
-        heads = docket.heads(settings)
-        _await_stored(store, heads, timeout)
-        parts["trace_log"] = folder.write("trace_log", rows("trace_log"))
+        while True:  # again, if an erasure took rows whose stubs came too late for it
+            erasures = store.rows(_ERASURES)
+            parts = {STUBS: folder.write(STUBS, rows(STUBS))}
+            parts["checkpoint_log"] = folder.write("checkpoint_log", rows("checkpoint_log"))
+            heads = docket.heads(settings)
+            _await_stored(store, heads, timeout)
+            parts["trace_log"] = folder.write("trace_log", rows("trace_log", not_erased(store.database)))
+            if store.rows(_ERASURES) == erasures:
+                break
         parts[CONTROL] = folder.write(CONTROL, map(dumps, control_records(reader)))
         parts["ruleset_log"] = folder.write("ruleset_log", rows("ruleset_log"))
         partitions = heads[0].partitions if heads else len(reader.topics.partitions("docket"))

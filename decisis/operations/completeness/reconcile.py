@@ -1,4 +1,4 @@
-"""The proof that intake = decisions + duplicates + dead letters + in flight, from Kafka and ClickHouse, not Redis."""
+"""Proof that intake = decisions + duplicates + dead letters + erased + in flight, from Kafka and ClickHouse."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -9,6 +9,7 @@ from decisis.operations.completeness.in_flight import InFlightScanner, InFlightS
 from decisis.operations.filters import epoch_ms
 from decisis.runtime.topology import CONSUMERS
 from infra.clickhouse.store import Store
+from infra.clickhouse.stubs import PLACES
 from infra.kafka.origins import locate, receipt
 from infra.kafka.reader import Reader, place
 from infra.kafka.topics import ENTRANCES
@@ -16,22 +17,23 @@ from infra.redis.tracker import Tracker
 from infra.settings import Settings
 from schemas.envelope import Origin
 
-_STANDINGS = """
+_STANDINGS = f"""
 SELECT
-    toUInt64(substring(receipt, length({prefix:String}) + 1)) AS at,
-    max(indexOf(['dead_letter', 'duplicate', 'decision'], toString(kind))) AS standing
-FROM trace_log
-WHERE kind != 'action' AND startsWith(receipt, {prefix:String})
-GROUP BY at HAVING at >= {start:UInt64} AND at < {end:UInt64}
+    toUInt64(substring(receipt, length({{prefix:String}}) + 1)) AS at,
+    max((indexOf(['dead_letter', 'duplicate', 'decision'], toString(kind)), erased)) AS best,
+    if(best.2, 0, best.1) AS standing
+FROM {PLACES}
+WHERE kind != 'action' AND startsWith(receipt, {{prefix:String}})
+GROUP BY at HAVING at >= {{start:UInt64}} AND at < {{end:UInt64}}
 ORDER BY at
 """
-_COLUMN = {1: "dead_letters", 2: "duplicates", 3: "decisions"}
+_COLUMN = {0: "erased", 1: "dead_letters", 2: "duplicates", 3: "decisions"}
 
-_MISMATCHED_TRACES = """
+_MISMATCHED_TRACES = f"""
 SELECT trace_id, uniqExactIf(record_hash, kind = 'decision') AS decisions
-FROM trace_log
+FROM {PLACES}
 WHERE kind IN ('decision', 'duplicate')
-GROUP BY trace_id HAVING decisions != 1 AND max(recorded_ms) >= {since:Int64}
+GROUP BY trace_id HAVING decisions != 1 AND max(recorded_ms) >= {{since:Int64}}
 ORDER BY trace_id
 """
 
@@ -50,6 +52,7 @@ class Account:
     decisions: int = 0
     duplicates: int = 0
     dead_letters: int = 0
+    erased: int = 0
     in_flight: int = 0
     lost: int = 0
     aged_out: int = 0

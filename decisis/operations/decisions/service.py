@@ -12,6 +12,7 @@ from cachetools import FIFOCache
 from decisis.operations import actions
 from decisis.operations.access import Actor, authorize
 from decisis.operations.decisions.tickets import Ticket
+from decisis.operations.submit import erased_notice
 from decisis.runtime.pipeline_client import PipelineClient
 from decisis.runtime.tenants import Tenants
 from infra.clickhouse.store import Store
@@ -19,6 +20,7 @@ from infra.kafka.client import Headers
 from infra.kafka.registrar import docket_key
 from infra.settings import Settings
 from schemas.dialogue import FallbackReason
+from schemas.erasure import Stub
 from schemas.errors import Unavailable, UsageError
 from schemas.jsonio import dumps
 from schemas.parsed import Identity, Parsed
@@ -44,10 +46,14 @@ class DecisionService:
         self._guardrail = Guardrail(tenants)
         self._store = Store.writer(settings)
         self._lookups = ThreadPoolExecutor(_LOOKUP_THREADS, thread_name_prefix="http_lookup")
-        self._recent: FIFOCache[str, Record] = FIFOCache(_RECENT_CHARACTERS, lambda record: len(record.body))
-        """Decisions just given, so that a quick repeat does not wait for the recorder. A decision never changes."""
-        self.pipeline = PipelineClient(settings, accept_ms)
+        self._forget_recent()
+        self.pipeline = PipelineClient(settings, accept_ms, on_erasure=self._forget_recent)
         self.pipeline.start()
+
+    def _forget_recent(self) -> None:
+        """Safe in any thread, since it only replaces the cache."""
+        self._recent: FIFOCache[str, Record] = FIFOCache(_RECENT_CHARACTERS, lambda record: len(record.body))
+        """Decisions just given, so that a quick repeat does not wait for the recorder."""
 
     def close(self) -> None:
         self._lookups.shutdown(wait=False, cancel_futures=True)
@@ -126,14 +132,16 @@ class DecisionService:
 
     async def _first_decision(self, trace_id: str, tenant: str) -> Record:
         pause = 0.05
-        while trace_id not in self._recent:
+        while (recent := self._recent.get(trace_id)) is None:
             with suppress(Unavailable, UsageError):
                 for record in await self._stored(trace_id, tenant):
                     if record.kind == "decision":
                         return record
+                for stub in await self._stubs("trace_id = {key:String} AND kind = 'decision'", {"key": trace_id}):
+                    return erased_notice(stub)
             await asyncio.sleep(pause)
             pause = min(pause * 2, 0.5)
-        return self._recent[trace_id]
+        return recent
 
     async def _stored(self, trace_id: str, tenant: str | None, ticket: Ticket | None = None) -> list[Record]:
         """An amendment's decision has another `trace_id` than its ticket, so a ticket's are found by their content."""
@@ -142,4 +150,9 @@ class DecisionService:
         if tenant is not None:
             where, params = where + " AND tenant = {tenant:String}", params | {"tenant": tenant}
         loop = asyncio.get_running_loop()
-        return await loop.run_in_executor(self._lookups, lambda: list(self._store.records(where, params)))
+        found = await loop.run_in_executor(self._lookups, lambda: list(self._store.records(where, params)))
+        return found if found or not ticket else list(map(erased_notice, await self._stubs(where, params)))
+
+    async def _stubs(self, where: str, params: dict[str, str]) -> list[Stub]:
+        loop = asyncio.get_running_loop()
+        return await loop.run_in_executor(self._lookups, lambda: list(self._store.stubs(where, params)))

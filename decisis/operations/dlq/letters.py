@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
@@ -12,6 +13,7 @@ from decisis.operations import actions
 from decisis.operations.access import Actor, authorize
 from decisis.operations.dlq.selection import COLUMNS, Chosen, Selection
 from infra.clickhouse.store import Store
+from infra.clickhouse.stubs import not_erased
 from infra.settings import Settings
 from schemas.jsonio import dumps
 from schemas.trace import Action, Duplicate, Letter, Record
@@ -37,12 +39,12 @@ SELECT
     uniqExactIf(attempt, failed AND attempt > 0),
     toBool(max(action = 'park')),
     toBool(max(action = 'discard'))
-FROM trace_log WHERE receipt IN {receipts:Array(String)} GROUP BY receipt
+FROM trace_log WHERE receipt IN {receipts:Array(String)}
 """
 
 _LATEST = """
 SELECT receipt, argMax(body, (JSONExtractUInt(body, 'attempt'), recorded_ms, seq))
-FROM trace_log WHERE kind = 'dead_letter' AND receipt IN {receipts:Array(String)} GROUP BY receipt
+FROM trace_log WHERE kind = 'dead_letter' AND receipt IN {receipts:Array(String)}
 """
 
 _decode_letter = msgspec.json.Decoder(Letter).decode
@@ -60,15 +62,21 @@ class State(NamedTuple):
 
 
 def states(store: Store, receipts: Collection[str]) -> dict[str, State]:
-    """Cheap enough to poll: unlike the view, it reads only these receipts."""
-    with store.table(_STATES, {"receipts": list(receipts)}) as (_, rows):
+    """Cheap enough to poll: unlike the view, it reads only these receipts. An erased one has no state."""
+    with _by_receipt(store, _STATES, receipts) as (_, rows):
         return {receipt: State(*rest) for receipt, *rest in rows}
 
 
 def latest(store: Store, receipts: Collection[str]) -> dict[str, Letter]:
     """Each as it was last tried."""
-    with store.table(_LATEST, {"receipts": list(receipts)}) as (_, rows):
+    with _by_receipt(store, _LATEST, receipts) as (_, rows):
         return {receipt: _decode_letter(body) for receipt, body in rows}
+
+
+def _by_receipt(
+    store: Store, query: str, receipts: Collection[str]
+) -> AbstractContextManager[tuple[list[str], Iterator[Sequence[Any]]]]:
+    return store.table(f"{query} AND {not_erased(store.database)} GROUP BY receipt", {"receipts": list(receipts)})
 
 
 def action_on(letter: Chosen, name: str, actor: Actor, reason: str, **details: Any) -> Action:

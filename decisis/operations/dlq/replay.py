@@ -179,8 +179,10 @@ class _Run:
     def _collect(self) -> Iterator[Outcome]:
         if not self._pending:
             return
-        to_park = []
-        for receipt, state in letters.states(self._store, self._pending).items():
+        to_park, states = [], letters.states(self._store, self._pending)
+        for receipt in self._pending.keys() - states.keys():
+            yield self._end(self._pending[receipt], "skipped", "erased meanwhile")
+        for receipt, state in states.items():
             entry = self._pending[receipt]
             if state.kind != "dead_letter":
                 yield self._end(
@@ -233,6 +235,9 @@ class _Run:
         ended, to_park, sending, recorded, replays = [], [], [], [], []
         for entry in entries:
             letter = entry.letter
+            if letter.receipt not in stored:
+                ended.append(self._end(entry, "skipped", "erased meanwhile"))
+                continue
             state, last = states[letter.receipt], stored[letter.receipt].origin(letter.receipt)
             if state.kind != "dead_letter" or state.last_attempt > letter.last_attempt:
                 continue  # another run has had its result

@@ -23,6 +23,7 @@ CREATE TABLE IF NOT EXISTS $db.stub_log $on_cluster
     erased_ms Int64 COMMENT 'The recorded_ms of that record' CODEC(Delta, ZSTD(1)),
 
     INDEX by_trace_id trace_id TYPE bloom_filter(0.001) GRANULARITY 1,
+    INDEX by_request_hash request_hash TYPE bloom_filter(0.001) GRANULARITY 1,
     INDEX by_receipt receipt TYPE bloom_filter(0.001) GRANULARITY 1,
     INDEX by_erasure_id erasure_id TYPE bloom_filter(0.001) GRANULARITY 1,
     INDEX by_time recorded_ms TYPE minmax GRANULARITY 1
