@@ -86,7 +86,7 @@
       <description>A change of figures or rules, with no change of facts, is a mass change. It is never an adverse action.</description>
       <action>
         action =
-          if count(changes) == 0 then "mass_change"
+          if amendment.is_mass_change then "mass_change"
           else if amendment.now > amendment.was then "increase"
           else if amendment.now == amendment.was then "none"
           else if amendment.eligible then "decrease" else "termination"

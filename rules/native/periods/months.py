@@ -128,6 +128,8 @@ class Months:
             month = Month(start, name, applied, result, payment)
             if result.evaluation.outcome == "eligible" and not is_paid and self._asking.answers(STARTED):
                 month = self._started(month)
+            if self._results.denied and self._inherited:
+                month = month._replace(payment=self._inherited.payments.get(name, "0"))
             is_paid = month.result.evaluation.outcome == "eligible"
             self._months.append(month)
 
@@ -249,6 +251,7 @@ class Months:
         amendment = {
             "acted": results.case.as_of,
             "effective": effective.isoformat(),
+            "is_mass_change": not (results.new or results.denied),
             "in_period": in_period,
             "eligible": in_period and month.result.evaluation.outcome == "eligible",
             "was": inherited.payments.get(month.name, "0" if inherited.payments else month.payment)

@@ -40,6 +40,7 @@ def questions(month: Iterable[Condition], currency: str) -> dict[str, Question]:
     before, after = record("before", result, unreported="BOOLEAN"), record("after", result)
     flags = dict.fromkeys(("has_new_facts", "is_corrected", "unreported"), "BOOLEAN")
     amounts = dict.fromkeys(("was", "now", "month_before"), "AMOUNT")
+    states = dict.fromkeys(("is_mass_change", "in_period", "eligible"), "BOOLEAN")
     return {
         OPENED: Question(
             "A first request has a period.",
@@ -62,7 +63,7 @@ def questions(month: Iterable[Condition], currency: str) -> dict[str, Question]:
             "An amendment's months are known, and the rules say what is owed.",
             (
                 period,
-                record("amendment", acted="DATE", effective="DATE", in_period="BOOLEAN", eligible="BOOLEAN", **amounts),
+                record("amendment", acted="DATE", effective="DATE", **amounts, **states),
                 many(record("changes", change.fields, unreported="BOOLEAN", **timing)),
                 many(record("months", first_day="DATE", was="AMOUNT", now="AMOUNT")),
             ),

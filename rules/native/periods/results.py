@@ -60,6 +60,7 @@ class Results:
         """A `denied` amendment leaves the case as it was, so its own changes are left out."""
         assert case.over_time
         self.engine, self.case, self.over_time, self.approved = engine, case, case.over_time, approved
+        self.denied = denied
         self.as_of = date.fromisoformat(case.as_of)
         inherited = case.over_time.inherited
         known = [(change, False) for change in (inherited.changes if inherited else ())]

@@ -1,7 +1,7 @@
 <?xml version="1.0" encoding="UTF-8"?>
 <!-- Puts one description of a family into each program's terms. The programs decide; nothing here repeats their rules. -->
 <ruleSet>
-  <program name="snap" pack="snap-us" version="1.1.0" hash="sha256:f260d4a698c5e5b4"/>
+  <program name="snap" pack="snap-us" version="1.1.0" hash="sha256:cee4193b73816a83"/>
   <program name="medicaid" pack="medicaid-magi" version="1.0.0" hash="sha256:94d271ad19942082"/>
 
   <event name="ScreeningRequested" entry="true" description="A family asks what it may qualify for.">

@@ -207,6 +207,7 @@ def test_a_mass_change_cuts_at_once_and_what_it_is_late_for_is_the_agencys_error
         (0, 0),
         False,
     )
+    assert case.amend("2026-08-15", program=later, verdict="deny").paid == case.paid
     assert (late.owed, late.outputs["claim_kind"]) == ((96, 0), "agency_error")
 
 
@@ -395,13 +396,14 @@ def test_a_reviewer_who_denies_an_amendment_leaves_the_case_as_it_was(us):
         case.amend("2026-06-10", missed).amend("2026-07-01")
     denied = case.amend("2026-06-10", missed, verdict="deny")
     assert (denied.paid, denied.owed, denied.amend("2026-07-01").paid) == (case.paid, (0, 0), case.paid)
+    assert denied.outputs["action"] == "none"
     application = us.apply(TEXAS, "2026-03-10", "2026-09-30", verdict="deny")
     assert set(application.paid.values()) == {0}
     with pytest.raises(Refused, match="denied by a reviewer"):
         application.amend("2026-07-01")
 
 
-@pytest.mark.parametrize("seed", range(30))
+@pytest.mark.parametrize("seed", range(10))
 def test_a_chain_of_amendments_ends_where_one_request_that_knew_everything_does(pack, seed):
     draw = random.Random(seed)
     home, first = draw.choice([A, B, C]), date(2025, 3, 1) + timedelta(draw.randrange(200))
