@@ -12,15 +12,14 @@ from schemas.evaluation import FIRST_READING, READING, Case
 from schemas.jsonio import loads
 from schemas.parsed import Identity, Parsed
 from schemas.rollout import Sides, Trial
-from stages.common.over_time import case_over_time
+from stages.common.over_time import validator
 from stages.common.rollout import legacy
 from stages.ports import Catalog
 
 
 def case_of(program: Program, parsed: Parsed, now: datetime, assume: bool = False, reading: int = READING) -> Case:
-    if parsed.period or parsed.amends or parsed.changes:
-        return case_over_time(program, parsed, now, assume, reading)
-    case = program.validate(
+    validate = validator(program, parsed) if parsed.period or parsed.amends or parsed.changes else program.validate
+    case = validate(
         loads(parsed.facts),
         now=now,
         as_of=parsed.as_of,
