@@ -5,12 +5,24 @@ is read.
 """
 
 from dataclasses import dataclass, field
-from typing import Annotated, ClassVar, Literal
+from functools import partial
+from typing import Annotated, Any, ClassVar, Literal
 from zoneinfo import ZoneInfo
 
-from annotated_types import Ge, Le, MaxLen, MinLen
-
 from schemas.dialogue import DialogueSettings
+
+
+class _Limit:
+    """A constraint for pydantic. Importing those of `annotated_types` would add 10 ms to every start."""
+
+    def __init__(self, key: str, value: int) -> None:
+        self._constraint = {key: value}
+
+    def __get_pydantic_core_schema__(self, source: Any, handler: Any) -> Any:
+        return handler(source) | self._constraint
+
+
+Ge, Le, MinLen, MaxLen = (partial(_Limit, key) for key in ("ge", "le", "min_length", "max_length"))
 
 Share = Annotated[float, Ge(0), Le(1)]
 Words = Annotated[str, MinLen(1), MaxLen(2000)]

@@ -29,7 +29,7 @@ class Authority(StrEnum):
 
 @app.command()
 def add(
-    paths: Annotated[list[Path], typer.Argument(help="Markdown, text, HTML or JSON Lines files, or folders of them.")],
+    paths: Annotated[list[Path], typer.Argument(help="Markdown, text, HTML, Word, PDF or JSON Lines; or folders.")],
     tenant: Owner = None,
     program: Annotated[str | None, typer.Option(help="The program that it is about.")] = None,
     language: Annotated[str | None, typer.Option(help="Such as en. English, Spanish and Chinese are detected.")] = None,

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from rules.native import closures
 from rules.native.arithmetic import cause
@@ -223,7 +223,8 @@ class Fetch:
             if output.decl.outcome:
                 outputs[name] = outcome == "eligible"
             elif not output.withheld and (name in given or (output.decl.required and outcome == "eligible")):
-                if (value := _typed(reader(condition_of(name, output.type)), given.get(name))) is None:
+                sourced = structs.replace(condition_of(name, output.type), source="fallback")
+                if (value := _typed(reader(sourced), given.get(name))) is None:
                     return False
                 outputs[name] = write(value) if (write := writer(output.type)) else value
         return Halt(outcome, outputs)

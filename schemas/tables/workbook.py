@@ -111,7 +111,7 @@ class _Workbook:
 
 def _all_rows(sheet: Any) -> Iterator[Any]:
     sheet.reset_dimensions()  # some writers state a size that is too small, and rows would be lost
-    return iter(sheet.rows)
+    yield from sheet.rows
 
 
 def _text(cell: Any) -> str:
