@@ -16,7 +16,7 @@ def credited(reply: Enriched, programs: Iterable[Program], passages: Iterable[Pa
     text = f"{reply.text}\n\n{reply.template}" if reply.template else reply.text
     if may_hold_contacts(text) and (own := frozenset().union(*map(_of_pack, programs), *map(_of_passage, passages))):
         return replace(reply, authored=True, contacts=sorted(contacts_in(text, every=True) & own))
-    return replace(reply, authored=True)
+    return reply if reply.authored else replace(reply, authored=True)
 
 
 @lru_cache(maxsize=256)

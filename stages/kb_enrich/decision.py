@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from rules.replies.templates import REQUIRED, Clause, Phrasebook
 from schemas.dialogue import DialogueSettings, FallbackReason
-from schemas.enriched import Enriched
+from schemas.enriched import Enriched, Primary
 from schemas.envelope import Envelope
 from schemas.evaluation import Evaluation
 from schemas.knowledge import Hit, Passage, Query, language_of
@@ -41,7 +41,8 @@ class Explainer:
         )
         if evaluation.access_denied:
             return replace(envelope, enriched=replace(_fixed(clauses[0][1], settings), warnings=book.language_warnings))
-        rule_ids = () if denied else _weightiest_first(evaluation, book)
+        primary = book.primary(evaluation)
+        rule_ids = () if denied else _weightiest_first(evaluation, primary)
         on = date.fromisoformat(case.as_of[:10])
         query = Query("", identity.tenant, book.language, on, ruleset["name"], rule_ids, ruleset["hash"])
         try:
@@ -50,8 +51,8 @@ class Explainer:
             hits = None
 
         if hits is not None and (self._model is None or not settings.reword):
-            return replace(envelope, enriched=self._drafted(envelope, settings, book, clauses, query, hits)[0])
-        return self._later(envelope, settings, book, clauses, query, hits)
+            return replace(envelope, enriched=self._drafted(envelope, settings, book, clauses, primary, query, hits)[0])
+        return self._later(envelope, settings, book, clauses, primary, query, hits)
 
     def _later(
         self,
@@ -59,6 +60,7 @@ class Explainer:
         settings: DialogueSettings,
         book: Phrasebook,
         clauses: list[Clause],
+        primary: Primary | None,
         query: Query,
         hits: Sequence[Hit] | None,
     ) -> Later:
@@ -79,7 +81,7 @@ class Explainer:
                     work.forget_tool_calls()
             except Fallback as fallback:
                 failure = fallback.reason
-            reply, said = self._drafted(envelope, settings, book, clauses, query, found or (), answers)
+            reply, said = self._drafted(envelope, settings, book, clauses, primary, query, found or (), answers)
             if failure is not None:
                 reply = replace(reply, fallback_reason_code=failure, kb_tool_called=False)
             if model is not None:
@@ -94,13 +96,14 @@ class Explainer:
         settings: DialogueSettings,
         book: Phrasebook,
         clauses: list[Clause],
+        primary: Primary | None,
         query: Query,
         hits: Sequence[Hit],
         answers: bool = False,
     ) -> tuple[Enriched, list[Clause]]:
         """`answers` says that the hits are those of the request's question, and not of the deciding rules."""
         parsed, validated = envelope.parsed, envelope.validated
-        assert parsed and envelope.evaluated and validated and validated.ruleset
+        assert parsed and validated and validated.ruleset
         # No passage can explain a case that no rule has decided, so its lack is no miss in the tenant's hit rate.
         sought = bool(hits or parsed.question or query.rule_ids)
         asking = "missing" in dict(clauses)
@@ -116,6 +119,7 @@ class Explainer:
         reply = Enriched(
             " ".join([text for _, text in clauses]),
             required=[text for kind, text in clauses if kind in REQUIRED],
+            authored=True,
             mode="micro_flow" if asking else "fixed",
             citations=[quoting.citation(passage)] if passage and (quoted or not answers) else [],
             kb_tool_called=sought,
@@ -125,7 +129,7 @@ class Explainer:
             withheld=withheld,
             tool_timeout_ms=settings.tool_timeout_ms,
             turn_timeout_ms=settings.turn_timeout_ms,
-            primary=book.primary(envelope.evaluated.evaluation),
+            primary=primary,
             warnings=book.language_warnings,
         )
         program = self._library.catalog.pinned(validated.ruleset["hash"])
@@ -138,13 +142,12 @@ def _fixed(text: str, settings: DialogueSettings) -> Enriched:
     return replace(Enriched(text, required=[text], kb_tool_called=False), **timeouts)
 
 
-def _weightiest_first(evaluation: Evaluation, book: Phrasebook) -> tuple[str, ...]:
+def _weightiest_first(evaluation: Evaluation, primary: Primary | None) -> tuple[str, ...]:
     """An approval turns on the last test that was passed, and a denial on its primary reason."""
     if evaluation.outcome == "needs_review":  # its reasons are for the reviewer: no rule has decided yet
         return ()
     is_eligible = evaluation.outcome == "eligible"
     # The rules for each person come after those of the case: first those that went the same way as the case.
-    primary = book.primary(evaluation)
     first = [evaluation.reasons[primary.place]["rule_id"]] if primary else []
     passed: list[str] = []
     alike: list[str] = []

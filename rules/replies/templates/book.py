@@ -77,8 +77,7 @@ class Phrasebook:
         """The verdict first, the warnings and notices last. `denied` says that a reviewer decided, not the rules."""
         if evaluation.access_denied:
             return [("verdict", self.phrases["no_access"].head)]
-        values = Values(self._words, as_of, {})
-        clauses: list[Clause] = [("verdict", self._verdicts[evaluation.outcome].fill(values))]
+        clauses: list[Clause] = [("verdict", self._dated(self._verdicts[evaluation.outcome], as_of))]
         if denied:
             clauses.append(("result", self.phrases["denied"].head))
         else:
@@ -89,12 +88,12 @@ class Phrasebook:
             if evaluation.outcome == "undetermined" or self._to_ask:
                 self._ask(evaluation, max_questions, clauses)
         if len(evaluation.periods) > 1 and not evaluation.payments:
-            self._periods(evaluation.periods, values, clauses)
+            self._periods(evaluation.periods, as_of, clauses)
         if not denied:
             self._advice.say(evaluation, as_of, clauses)
         for warning in (*evaluation.warnings, *warnings):
             if template := self._warnings.get(warning["code"]):
-                clauses.append(("warning", template.fill(values)))
+                clauses.append(("warning", self._dated(template, as_of)))
         self._notices.say(evaluation, as_of, clauses)
         return list(dict.fromkeys(clauses))
 
@@ -141,6 +140,9 @@ class Phrasebook:
             *(self.phrases[name].fill(dict.fromkeys(self.phrases[name].names, "")) for name in FILLER_PHRASES),
         ))  # fmt: skip
 
+    def _dated(self, template: Template, as_of: str) -> str:
+        return template.fill(Values(self._words, as_of, {})) if template.slots else template.head
+
     def _give_results(self, evaluation: Evaluation, as_of: str, clauses: list[Clause]) -> None:
         outcome, outputs = evaluation.outcome, evaluation.outputs
         self._results.say(evaluation, as_of, clauses)
@@ -185,7 +187,7 @@ class Phrasebook:
         reasons = evaluation.reasons
         if first := self.primary(evaluation):
             if template := self._denials.get(first.code):
-                clauses.insert(before, ("reason", template.fill(Values(self._words, as_of, {}))))
+                clauses.insert(before, ("reason", self._dated(template, as_of)))
                 return
             reasons = [reasons[first.place], *reasons[: first.place], *reasons[first.place + 1 :]]
         compared = self._comparisons.sentences(reasons, max(MOST_REASONS - len(clauses) + before, 1))
@@ -231,12 +233,12 @@ class Phrasebook:
             phrase, values["choices"] = "ask_choice", ", ".join([words.choice(path, v) for v in fact.values])
         return self.phrases[phrase].fill(values)
 
-    def _periods(self, periods: list[Period], values: Values, clauses: list[Clause]) -> None:
+    def _periods(self, periods: list[Period], as_of: str, clauses: list[Clause]) -> None:
         """Neighbours that would read alike are one."""
         runs = [(result, [*alike]) for result, alike in groupby(periods, self._period_result)]
         if len(runs) < 2:
             return
-        clauses.append(("result", self.phrases["varies"].fill(values)))
+        clauses.append(("result", self._dated(self.phrases["varies"], as_of)))
         for result, alike in runs[:MOST_LISTED]:
             days = (("from", alike[0]["from"]), ("to", alike[-1]["to"]))
             if ends := {end: figures.day(day, self.phrases) for end, day in days if day}:

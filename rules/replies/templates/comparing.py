@@ -13,6 +13,8 @@ from schemas.structure import Structure
 MOST_REASONS = 2
 
 _SPANS = ("days", "seconds")
+_OF_AMOUNTS = frozenset(("value", "limit", "relation"))
+"""A text that needs only these, as most do, takes a shorter way."""
 _NO_LIMIT = "no limit"
 _TRUTHS = {"true": "yes", "false": "no"}
 
@@ -35,44 +37,40 @@ class Comparisons:
 
     def sentences(self, reasons: list[Reason], most: int) -> list[str]:
         """The first `most` about the case, and the first few about each person. A thing is compared only once."""
-        said: dict[str, dict[str, str]] = {}
-        count = 0
+        said: dict[tuple[str, str, str], str] = {}
+        room = {"": most}
         for reason in reasons:
             owner = reason.get("subject", "")
-            own = said.setdefault(owner, {})
-            if len(own) < (room := MOST_REASONS if owner else most):
-                for name, text in self._of_reason(reason, owner):
-                    if name not in own and len(own) < room and count < MOST_LISTED:
-                        own[name] = text
-                        count += 1
-        return [text for own in said.values() for text in own.values()]
+            if left := room.get(owner, MOST_REASONS):
+                room[owner] = self._add(reason, owner, left, said)
+                if len(said) >= MOST_LISTED:
+                    break
+        return [*said.values()][:MOST_LISTED]
 
-    def _of_reason(self, reason: Reason, owner: str) -> Iterator[tuple[str, str]]:
+    def _add(self, reason: Reason, owner: str, room: int, said: dict[tuple[str, str, str], str]) -> int:
         """Built-in words explain the case, and a person who failed a rule for which the pack has no words."""
-        is_unexplained = (
-            owner
-            and reason.get("eligible") is False
-            and self._worded.isdisjoint((reason["rule_id"], reason.get("function"), "*"))
-        )
-        if is_unexplained:
-            values = {
-                "person": self._words.people([owner]),
-                "rule": reason.get("name") or reason["rule_id"],
-            }
-            yield reason["rule_id"], self._phrases["person_fails"].fill(values)
+        rule, function = reason["rule_id"], reason.get("function")
+        is_unexplained = owner and reason.get("eligible") is False and self._worded.isdisjoint((rule, function, "*"))
+        if is_unexplained and (owner, "", rule) not in said:
+            values = {"person": self._words.people([owner]), "rule": reason.get("name") or rule}
+            said[owner, "", rule] = self._phrases["person_fails"].fill(values)
+            room -= 1
         for test in reason.get("comparisons", ()):
-            person = test.get("subject", "")
-            if owner and not person and test["name"].partition(".")[0] not in self._of_the_case:
+            name, person = test["name"], test.get("subject", "")
+            if owner and not person and name.partition(".")[0] not in self._of_the_case:
                 person = owner
-            if test["limit"] == _NO_LIMIT:  # a test that nobody can fail explains nothing
+            # A test that nobody can fail explains nothing.
+            if not room or (key := (owner, person, name)) in said or test["limit"] == _NO_LIMIT:
                 continue
-            value = test["value"] if self._by_value else ""
-            template = self._template(reason["rule_id"], reason.get("function"), test["name"], value, bool(person))
+            template = self._template(rule, function, name, test["value"] if self._by_value else "", bool(person))
             if template and not template.slots:
-                if template.head:
-                    yield f"{test['name']} {person}", template.head
-            elif template or is_unexplained or not owner:
-                yield f"{test['name']} {person}", self._sentence(test, reason, template, person)
+                text = template.head
+            else:
+                text = self._sentence(test, reason, template, person) if template or is_unexplained or not owner else ""
+            if text:
+                said[key] = text
+                room -= 1
+        return room
 
     def _find_template(self, rule: str, function: str | None, name: str, value: str, person: bool) -> Template | None:
         """The pack's words for the value, or for the rule, or for the name, if they are about the right person."""
@@ -89,6 +87,19 @@ class Comparisons:
     def _sentence(self, test: Comparison, reason: Reason, template: Template | None, person: str) -> str:
         name, value, limit = test["name"], test["value"], test["limit"]
         margin, unit = test.get("margin"), test.get("unit")
+        if (
+            template
+            and margin
+            and unit
+            and not person
+            and unit not in _SPANS
+            and _OF_AMOUNTS.issuperset(template.names)
+        ):
+            write = self._words.amounts(unit)
+            side = self._phrases["at" if not margin.strip("-0.") else "under" if margin[0] == "-" else "over"]
+            relation = side.fill({"margin": write(margin.lstrip("-"))})
+            text = template.fill({"value": write(value), "limit": write(limit), "relation": relation})
+            return text if template.head else _capital(text)
         values = {"citation": self._words.citation(reason["citation"] or reason["rule_id"])}
         if person and margin is None:
             values["value"], values["limit"] = (
@@ -132,7 +143,7 @@ class Comparisons:
 
     def _measure(self, name: str, value: str, unit: str | None) -> str:
         if unit is not None and unit not in _SPANS:
-            return figures.to_the_cent(value, unit, self._phrases)
+            return self._words.amounts(unit)(value)
         if value[4:5] == "-":
             return self._words.choice(name, figures.day(value, self._phrases))
         if unit is None:

@@ -24,7 +24,11 @@ class Denial(msgspec.Struct, forbid_unknown_fields=True):
     """Another rule or function that must be among the reasons."""
 
     def fits(self, reason: Reason) -> bool:
-        if self.rule not in _names(reason) or reason.get("eligible") or "missing" in reason:
+        if (
+            self.rule not in (reason["rule_id"], reason.get("function"))
+            or reason.get("eligible")
+            or "missing" in reason
+        ):
             return False
         tests = reason.get("comparisons", ())
         return not self.compares or any(self.compares in (t["name"], f"{t['name']}={t['value']}") for t in tests)
@@ -58,14 +62,11 @@ def ranking(files: Files, structure: Structure) -> list[Denial]:
 
 def primary(ranked: Sequence[Denial], reasons: Sequence[Reason]) -> Primary | None:
     """The first entry that fits. If none does, the first reason is the primary one."""
-    given = {name for reason in reasons for name in _names(reason)}
+    given = {reason["rule_id"] for reason in reasons}
+    given.update([reason["function"] for reason in reasons if "function" in reason])
     for denial in ranked:
-        if denial.rule in given and (denial.also or denial.rule) in given:
+        if denial.rule in given and (not denial.also or denial.also in given):
             for index, reason in enumerate(reasons):
                 if denial.fits(reason):
                     return Primary(denial.code, index)
     return None
-
-
-def _names(reason: Reason) -> tuple[str, str | None]:
-    return reason["rule_id"], reason.get("function")

@@ -1,9 +1,9 @@
 """Amounts, dates and spans of time, in the forms that a language's phrases give."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from decimal import MAX_PREC, ROUND_HALF_UP, Context, Decimal
-from functools import lru_cache, reduce
+from functools import lru_cache, partial, reduce
 
 from rules.replies.templates.reading import Template
 from rules.replies.templates.reading import phrases as built_in_phrases
@@ -22,7 +22,6 @@ def money(amount: str, currency: str, phrases: Mapping[str, Template] | None = N
     return _money(amount, currency, phrases["number"], phrases["money" if currency in _SYMBOLS else "other_money"])
 
 
-@lru_cache(maxsize=8192)
 def _money(amount: str, currency: str, form: Template, layout: Template) -> str:
     whole, _, fraction = amount.partition(".")
     sign, digits = ("-", whole[1:]) if whole[:1] == "-" else ("", whole)
@@ -64,6 +63,26 @@ def to_the_cent(amount: str, currency: str, phrases: Mapping[str, Template]) -> 
         return phrases["less_than"].fill({"amount": money(f"{cent}", currency, phrases)})
     cents = Decimal(amount).quantize(cent, ROUND_HALF_UP, Context(prec=MAX_PREC))
     return phrases["about"].fill({"amount": money(f"{cents or abs(cents):f}", currency, phrases)})
+
+
+def cents_writer(currency: str, phrases: Mapping[str, Template]) -> Callable[[str], str]:
+    """`to_the_cent` for one currency, with its layout worked out once for the usual amounts."""
+    mark, last, other, point = _marks(phrases["number"])
+    head, *tails = to_the_cent("7", currency, phrases).split("7")
+    if (last, other, len(tails)) != (3, 3, 1):
+        return partial(to_the_cent, currency=currency, phrases=phrases)
+    (tail,) = tails
+
+    @lru_cache(maxsize=1024)
+    def write(amount: str) -> str:
+        whole, _, cents = amount.partition(".")
+        if not whole.isdecimal() or len(cents) not in (0, 2):
+            return to_the_cent(amount, currency, phrases)
+        if len(whole) > 3:
+            whole = f"{int(whole):,}".replace(",", mark)
+        return f"{head}{whole}{point}{cents}{tail}" if cents and cents != "00" else f"{head}{whole}{tail}"
+
+    return write
 
 
 def month(iso: str, phrases: Mapping[str, Template]) -> str:

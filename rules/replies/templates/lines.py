@@ -1,6 +1,6 @@
 """Which of a pack's lines are said of a decision, and of which items and people."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from decimal import Decimal, InvalidOperation
 from itertools import groupby
 from typing import Any, Literal
@@ -59,10 +59,15 @@ class _Statement:
             self._output_slots = [(self.scope[name], literal) for name, literal in self.template.slots]
         self._names = [name for name in dict.fromkeys(names) if not (self.names_person and name == "person")]
         self._tests = [
-            (self.scope[name], wanted if isinstance(wanted, list) else [wanted], must_match)
+            (self.scope[name], _matcher(wanted if isinstance(wanted, list) else [wanted]), must_match)
             for tests, must_match in ((line.when, True), (line.unless, False))
             for name, wanted in tests.items()
         ]
+        self.fixed = self.template.head if self._output_slots == [] and not (self._tests or self.is_of_items) else None
+        """Its text, if that is the same for every case of its outcomes."""
+        self.needs = {field.parts[0] for field, _, _ in self._tests if not field.depth}
+        """Outputs without which it is never said."""
+        self.needs.update(field.parts[0] for field, _ in self._output_slots or () if not field.depth)
 
     def once(self, words: Vocabulary, evaluation: Evaluation, as_of: str) -> str | None:
         """For a line about the case as a whole."""
@@ -114,10 +119,10 @@ class _Statement:
             yield from self._items((*records, item), (*place, number), person or owner)
 
     def _holds(self, records: Sequence[Any]) -> bool:
-        for field, wanted, must_match in self._tests:
-            value = paths.value_at(records[field.depth], field.parts)
-            values = value if isinstance(value, list) else (value,)
-            if value is None or any(same(one, other) for one in values for other in wanted) != must_match:
+        for field, matches, must_match in self._tests:
+            record, parts = records[field.depth], field.parts
+            value = record.get(parts[0]) if len(parts) == 1 and type(record) is dict else paths.value_at(record, parts)
+            if value is None or (any(map(matches, value)) if type(value) is list else matches(value)) != must_match:
                 return False
         return True
 
@@ -184,10 +189,11 @@ class Lines:
 
     def say(self, evaluation: Evaluation, as_of: str, clauses: list[Clause]) -> None:
         """Neighbouring lines about one list are said item by item, so that all that concerns a person is together."""
-        kind, words = self._kind, self._words
+        kind, words, known = self._kind, self._words, evaluation.outputs.keys()
         for run in self._runs[evaluation.outcome]:
-            if not run[0].is_of_items:
-                if text := run[0].once(words, evaluation, as_of):
+            first = run[0]
+            if not first.is_of_items:
+                if text := first.fixed or (known >= first.needs and first.once(words, evaluation, as_of)):
                     clauses.append((kind, text))
                 continue
             each_line = [statement.for_items(words, evaluation, as_of) for statement in run]
@@ -199,6 +205,26 @@ class Lines:
     def templates(self, outcome: str | None = None) -> Iterator[tuple[Kind, Template]]:
         for each in self._statements if outcome is None else (one for run in self._runs[outcome] for one in run):
             yield from ((self._kind, template) for template in (each.template, each.plural) if template)
+
+
+def _matcher(wanted: Sequence[bool | int | str]) -> Callable[[Any], bool]:
+    """Whether a value is the `same` as any of these."""
+    texts = {each for each in wanted if type(each) is str}
+    whole_numbers = {str(each) for each in wanted if type(each) is int}
+    is_simple = not any(character.isdigit() for text in texts for character in text)
+
+    def matches(value: Any) -> bool:
+        if type(value) is bool:
+            return value in wanted
+        if (
+            is_simple
+            and type(value) is str
+            and (value[:1].isalpha() or (value.isdecimal() and (value[0] != "0" or value == "0")))
+        ):
+            return value in texts or value in whole_numbers
+        return any(same(value, each) for each in wanted)
+
+    return matches
 
 
 def same(value: Any, wanted: Any) -> bool:

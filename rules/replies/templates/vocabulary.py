@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 from rules.replies.templates import figures, paths, payments
@@ -41,6 +41,8 @@ class Vocabulary:
     def __init__(self, structure: Structure, language: str, source: Source) -> None:
         self.title = source.title or structure.title or structure.name
         self.phrases = {**phrases(language), **{name: Template(text) for name, text in source.phrases.items()}}
+        self.amounts = lru_cache(64)(partial(figures.cents_writer, phrases=self.phrases))
+        """Given a currency, what puts its amounts into words."""
         self.facts = {fact.name: fact for fact in structure.conditions}
         self.labels, self.values, self.citations = source.labels, source.values, source.citations
 
@@ -87,7 +89,7 @@ class Vocabulary:
     def word(self, path: str, item: Condition, value: Any) -> str | None:
         """A fact's or an output's value in words; `None` for one that has no short form, such as a record."""
         if item.type == "AMOUNT" and type(value) is str and value != "none":
-            return figures.to_the_cent(value, item.currency, self.phrases)
+            return self.amounts(item.currency)(value)
         if isinstance(value, bool):
             return self.phrases["yes" if value else "no"].head
         is_field = path != item.name

@@ -103,7 +103,10 @@ def test_a_packs_own_translation_is_held_against_its_english(tmp_path):
     ],
 )
 def test_digits_are_grouped_as_the_sample_is(form, amount, written):
-    assert figures.money(amount, "EUR", {**phrases("en"), "number": Template(form)}) == written
+    words = {**phrases("en"), "number": Template(form)}
+    assert figures.money(amount, "EUR", words) == written
+    for each in (amount, "0", "5.00", "1234.50", "1234567.05", "12.345", "1000.5"):
+        assert figures.cents_writer("EUR", words)(each) == figures.to_the_cent(each, "EUR", words)
 
 
 @pytest.mark.parametrize(

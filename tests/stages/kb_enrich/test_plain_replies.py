@@ -32,7 +32,7 @@ def test_a_reply_is_easy_cites_nothing_and_says_nothing_twice(trial, pack):
             assert grade(reply.text) < 9 if locale == "en" else ease(reply.text) > 55, reply.text
             primary, is_denial = reply.decision["primary_reason"], reply.decision["outcome"] == "ineligible"
             assert (primary is not None) == is_denial
-            if is_denial:
+            if is_denial and not reply.envelope.evaluated.evaluation.access_denied:
                 assert primary.pop("code").islower() and primary in reply.decision["reasons"]
         assert sum(map(bool, replies)) >= 7
 
