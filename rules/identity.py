@@ -12,6 +12,15 @@ IMPORTS = ".imports/"
 """Holds a folder for each imported pack, direct or not. A pack's own hidden files are never read, so none is here."""
 
 
+def is_notice_file(path: str) -> bool:
+    """Only `.toml`, since a stored pack may keep rule files in a folder of this name."""
+    return path.startswith("notices/") and path.endswith(".toml")
+
+
+def is_text_file(path: str) -> bool:
+    return path.startswith(TEXT_FOLDERS) or is_notice_file(path)
+
+
 def is_rule_file(path: str) -> bool:
     return path.lower().endswith(".xml") and not path.startswith((*TEXT_FOLDERS, IMPORTS))
 
@@ -26,7 +35,7 @@ def ruleset_hash(meaning: Iterable[bytes], files: Files) -> str:
     texts = (
         part
         for path in sorted(files)
-        if path.startswith(TEXT_FOLDERS)
+        if is_text_file(path)
         for part in (path.encode(), files[path].removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n"))
     )
     digest = hashlib.sha256(b"decisis-ruleset/1")

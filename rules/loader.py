@@ -6,7 +6,7 @@ from importlib import import_module
 from pathlib import Path, PurePosixPath
 
 from rules import xml
-from rules.identity import IMPORTS, TABLES, TEXT_FOLDERS, is_rule_file
+from rules.identity import IMPORTS, TABLES, is_rule_file, is_text_file
 from rules.imports import SHIPPED, imported_files
 from rules.program import Coverage, Files, Finding, PackError, Program, Report
 from rules.replies import passages, templates
@@ -119,6 +119,8 @@ def check(files: Files, coverage: Coverage | None = None, *, stored: bool = Fals
     structure = report.program.structure if report.program else None
     report.errors += passages.check(files, {rule.id for rule in structure.rules.values()} if structure else None)
     report.errors += templates.check(files, structure) if structure else []
+    if structure and not stored and any("notices/" in path for path in files):  # no decision reads them
+        report.errors += import_module("rules.replies.notices.checking").check(files, structure)
     report.errors += [] if stored else report.new_errors
     report.errors = sorted(set(report.errors))
     report.warnings = sorted(set(report.warnings))
@@ -143,7 +145,7 @@ def _is_library(folder: Path) -> bool:
 
 
 def _is_text(path: str) -> bool:
-    return (path.split("/", 2)[2] if path.startswith(IMPORTS) else path).startswith(TEXT_FOLDERS)
+    return is_text_file(path.split("/", 2)[2] if path.startswith(IMPORTS) else path)
 
 
 def _composed(data: bytes) -> bytes:
@@ -165,7 +167,7 @@ def _belongs(path: str) -> bool:
     return (
         is_rule_file(path)
         or path == _CER_MANIFEST
-        or path.startswith(TEXT_FOLDERS)
+        or is_text_file(path)
         or (path.startswith(TABLES) and is_table_file(name))
         or name.endswith(".properties")
         or name.lower().endswith(".ctx")

@@ -26,6 +26,7 @@ JAVA_VERSION = 17
 REDIS_VERSION = 7
 CHDB = "chdb-core==26.11.1"
 RATTLER = "py-rattler==0.30.0"
+TYPST = "typst==0.15.2"
 FAUST = ("faust-streaming==0.15.3", "aiokafka==0.14.0")
 """These are too large for a plain install. The extras `offline` and `monitor` install them ahead."""
 
@@ -73,6 +74,12 @@ def add_faust(say: Say = quiet) -> None:
     """Makes `faust` importable, for the monitor."""
     if find_spec("faust") is None:
         sys.path.insert(0, str(_from_pip(FAUST, "Faust, for the monitor (40 MB on disk),", "monitor", say)))
+
+
+def add_typst(say: Say = quiet) -> None:
+    """Makes `typst` importable, for notices as PDF. Another version would give other bytes."""
+    if (folder := str(_wheel(TYPST, "Typst, which writes PDF (80 MB on disk),", say))) not in sys.path:
+        sys.path.insert(0, folder)
 
 
 def _once(result: Path, name: str, fetch: Callable[[], None]) -> None:

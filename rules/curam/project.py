@@ -23,7 +23,7 @@ _SERVER = "EJBServer"
 _IN_COMPONENT = re.compile(rf"(?:{_SERVER}/)?components/[^/]+/(.*)", re.DOTALL)
 _NOT_LIVE = re.compile(r"(?:rulesets|tests?|build|data/demo)/", re.IGNORECASE)
 _BUNDLES = re.compile(rb"""resourceBundle\s*=\s*["']\s*([^"'\s]+)""")
-_OWN_FOLDERS = ("rates/", "replies/", "passages/", "components/", f"{_SERVER}/components/")
+_OWN_FOLDERS = ("rates/", "replies/", "passages/", "notices/", "components/", f"{_SERVER}/components/")
 _HEAD_BYTES = 64 * 1024
 
 
