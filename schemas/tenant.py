@@ -10,6 +10,7 @@ from typing import Annotated, Any, ClassVar, Literal
 from zoneinfo import ZoneInfo
 
 from schemas.dialogue import DialogueSettings
+from schemas.notices import Letterhead
 
 
 class _Limit:
@@ -126,6 +127,7 @@ class TenantSettings:
     guardrail: GuardrailSettings = field(default_factory=GuardrailSettings)
     segments: SegmentSettings = field(default_factory=SegmentSettings)
     dialogue: DialogueSettings = field(default_factory=DialogueSettings)
+    letterhead: Letterhead = field(default_factory=Letterhead)
     programs: tuple[Words, ...] | None = None
     """Those that may decide for it or answer it. `stages.common.programs` says what holds without the list."""
     timezone: str | None = None

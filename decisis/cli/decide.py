@@ -36,6 +36,9 @@ def decide(
     report: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Also write a worksheet: an HTML page of every calculation.")
     ] = None,
+    notices: Annotated[
+        Path | None, typer.Option("--notices", metavar="DIR", help="Also write each decision's notices here.")
+    ] = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Decide requests here, with no services, and store nothing. Exit 1 if any was rejected."""
@@ -44,17 +47,26 @@ def decide(
 
     atexit.register(gc.freeze)  # nothing is left open, so the last collections would only delay the exit
     actor, values = local_actor(), read_values(file, program, metadata or (), date_order)
-    if what_if is None and report is None:
+    folder = None
+    if notices is not None:
+        from decisis.cli.notice import NoticeFolder
+
+        folder = NoticeFolder(notices)
+    if what_if is None and report is None and folder is None:
         results = local.decide(actor, values, rules or (), assume)
     else:
         decided = local.decide_in_full(actor, values, rules or (), assume)
         if report is not None:
             decided = _reported(decided, report)
+        if folder is not None:
+            decided = folder.saving(decided)
         results = (each.result for each in decided) if what_if is None else _explored(decided, what_if)
     if (first := next(results, None)) is None:
         note(f"{'Standard input' if file == STANDARD else file} holds no requests, so nothing was decided.")
     else:
         print_results(chain([first], results), as_json)
+    if folder and folder.refused:
+        raise typer.Exit(1)
 
 
 def _reported(decided: Iterable["Decided"], report: Path) -> Iterator["Decided"]:

@@ -116,4 +116,4 @@ def test_the_extras_install_what_would_be_fetched():
         "optional-dependencies"
     ]
     assert extras["monitor"] == list(software.FAUST)
-    assert extras["offline"] == ["decisis[monitor]", software.CHDB, software.RATTLER]
+    assert extras["offline"] == ["decisis[monitor]", software.CHDB, software.RATTLER, software.TYPST]
