@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 from itertools import islice, zip_longest
-from typing import Any
+from typing import Any, Protocol
 
 import msgspec
 
@@ -11,10 +11,10 @@ from decisis.operations import Progress
 from decisis.operations.access import Actor, authorize
 from decisis.operations.audit.findings import KEPT
 from decisis.operations.audit.selection import Selection, trail
-from infra.clickhouse.store import Store, decode_trace
+from infra.clickhouse.store import decode_trace
 from infra.settings import Settings
 from rules.loader import load
-from rules.program import Program
+from rules.program import Files, Program
 from schemas.errors import Refused, UsageError
 from schemas.jsonio import dumps, loads
 from schemas.trace import Record, Trace
@@ -61,8 +61,16 @@ def reproduce(
     return result
 
 
+class Inputs(Protocol):
+    """What a decision needs besides its own record."""
+
+    def ruleset_files(self, ruleset_hash: str) -> Files | None: ...
+
+    def trace(self, trace_id: str) -> Trace | None: ...
+
+
 class Reproducer:
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Inputs) -> None:
         self._store = store
         self._program = lru_cache(maxsize=32)(self._load)
 
@@ -119,11 +127,9 @@ class Reproducer:
 
     def _load(self, ruleset_hash: str) -> Program | str:
         """The rule set, or why it cannot be had."""
-        stored = self._store.ruleset(ruleset_hash)
-        if stored is None:
-            return f"The rule set {ruleset_hash} is not stored."
         try:
-            return load(stored.source())
+            source = self._store.ruleset_files(ruleset_hash)
+            return f"The rule set {ruleset_hash} is not stored." if source is None else load(source)
         except (UsageError, msgspec.DecodeError) as error:
             return f"The stored source of {ruleset_hash} does not load: {str(error).splitlines()[0]}"
 

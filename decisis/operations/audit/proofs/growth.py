@@ -7,7 +7,7 @@ one before it, so ClickHouse cannot have a leaf of its own signed. An erased rec
 import time
 from collections.abc import Callable, Generator, Iterable
 from contextlib import closing
-from functools import cache
+from functools import cache, partial
 from itertools import groupby
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
@@ -38,7 +38,9 @@ _Erased = Callable[[], Iterable[Stub]]
 
 
 def grow_and_store(settings: Settings) -> dict[str, int]:
-    return grow_trees(Store.writer(settings), KeyFiles.of(settings.home))
+    from infra.kafka.erasures import erased_stubs
+
+    return grow_trees(Store.writer(settings), KeyFiles.of(settings.home), partial(erased_stubs, settings))
 
 
 def grow_trees(store: Store, files: KeyFiles, erased: _Erased = tuple) -> dict[str, int]:

@@ -9,6 +9,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from decisis.operations.audit.proofs.notes import TreeHead, verifier_key
 from decisis.operations.audit.proofs.trees import TILE, StoredTree
+from schemas.erasure import Stub
 from schemas.jsonio import dumps
 from schemas.parsed import Identity
 from schemas.trace import Duplicate
@@ -231,3 +232,17 @@ def test_a_witness_neither_trusts_nor_overwrites_a_file_that_is_not_whole(record
         state.write_text(text)
         code, _, said = audit("witness", state)
         assert (code, cause in " ".join(said.split()), state.read_text()) == (2, True, text)
+
+
+def test_an_erased_record_keeps_its_leaf_only_on_kafkas_word(records, trail, audit, go_accepts, tmp_path):
+    gone = records[2]
+    place = (gone.chain, gone.seq, gone.prev_hash, gone.record_hash, gone.kind, gone.recorded_ms)
+    stub = Stub(*place, gone.trace_id, gone.request_hash, gone.receipt, 0, "", gone.tenant, "", "", "", "erase")
+    trail.admin.insert("stub_log", [dumps(stub)])
+    trail.tamper("ALTER TABLE trace_log DELETE WHERE chain = 'c:0' AND seq = 3")
+    assert (trail.sign_trees(), head_of(trail)) == ({"c:0": 1}, None)
+
+    assert trail.sign_trees(erased=lambda: [stub]) == {}
+    assert audit("prove", "v-4", "-o", tmp_path / "beside")[0] == 0
+    assert go_accepts("inclusion", tmp_path / "beside")
+    assert audit("prove", gone.trace_id, "-o", tmp_path / "erased")[0] == 2
