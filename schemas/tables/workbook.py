@@ -93,6 +93,8 @@ class _Workbook:
         above: list[tuple[int, int, str]] = []
         for number, (row, formulas) in enumerate(zip(_all_rows(sheet), written, strict=False), 1):
             self._spend(1 + len(row) + len(above))
+            if not row:
+                continue
             cells = ["" if cell.value is None else _text(cell) for cell in row]
             for at, (cell, formula) in enumerate(zip(row, formulas, strict=False)):
                 if formula.data_type == "f" and cell.value is None and cell.data_type == "n":
