@@ -15,6 +15,7 @@ from datetime import date
 from pathlib import Path
 
 import bm25s
+import msgspec
 import Stemmer
 
 from decisis.cli.output import print_table
@@ -113,7 +114,9 @@ def main() -> None:
             (question, lambda passage, ids=ids: passage.id.startswith(tuple(ids.split())))
             for question, ids in QUESTIONS["packs"][language].items()
         ]
-        rows += measure("packs", language, [p for p in shipped if p.in_force(DAY)], cases, embed, options.misses)
+        # No rules are loaded here, so the figures stay as placeholders.
+        current = [msgspec.structs.replace(p, figures=()) for p in shipped if p.in_force(DAY) and not p.refers]
+        rows += measure("packs", language, pack_passages.each_once(current, None), cases, embed, options.misses)
     if options.corpus.is_dir():
         lines = (options.corpus / "healthcare_gov_2013_questions.jsonl").read_text(encoding="utf-8").splitlines()
         for language in ("en", "es"):

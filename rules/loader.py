@@ -9,7 +9,7 @@ from rules import xml
 from rules.identity import IMPORTS, TABLES, is_rule_file, is_text_file
 from rules.imports import SHIPPED, imported_files
 from rules.program import Coverage, Files, Finding, PackError, Program, Report
-from rules.replies import passages, templates
+from rules.replies import passage_figures, passages, templates
 from schemas.errors import UsageError
 from schemas.limits import RULE_FILE_BYTES
 from schemas.tables import is_table_file
@@ -117,6 +117,7 @@ def check(files: Files, coverage: Coverage | None = None, *, stored: bool = Fals
     files = {path: _composed(data) if _is_text(path) else data for path, data in files.items()}
     report: Report = import_module("rules.curam" if _is_cer(files) else "rules.native").check(files, coverage)
     structure = report.program.structure if report.program else None
+    report.errors += passage_figures.check(files, structure)
     report.errors += passages.check(files, {rule.id for rule in structure.rules.values()} if structure else None)
     report.errors += templates.check(files, structure) if structure else []
     if structure and not stored and any("notices/" in path for path in files):  # no decision reads them

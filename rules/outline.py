@@ -23,6 +23,10 @@ class Outline:
     def has_imports(self) -> bool:
         return any(path.startswith(IMPORTS) for path in self.files)
 
+    def speaks(self, language: str) -> bool:
+        """Whether its title is in that language. One that no reply gives is taken to be in English."""
+        return language == "en" or any(f"{folder}replies/{language}.toml" in self.files for folder in self._roots)
+
     def title(self, language: str) -> str:
         """As the pack's replies in that language call it."""
         if language not in self._titles:

@@ -31,6 +31,8 @@ class ReplyTrace(_Message):
     mode: Literal["agent", "fixed", "micro_flow"]
     """Worded by a model, by templates, or as a guided flow that asks for something."""
     intent: str
+    handover: Literal["requested", "active"] | None = None
+    """The user has asked for a person; or a person has the conversation, and so the reply has no segments."""
     kb_tool_called: bool
     kb_hit: bool
     fallback_reason_code: str | None

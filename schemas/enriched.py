@@ -60,7 +60,7 @@ class Enriched(Struct, frozen=True, omit_defaults=True):
     """The telephone numbers and e-mail addresses in it that a pack or a passage gives, and so are the agency's own."""
     mode: Literal["agent", "fixed", "micro_flow"] = "fixed"
     intent: str = "decision"
-    """`decision`, `question`, `follow_up`, `resume` or `small_talk`."""
+    """`decision`, `question`, `follow_up`, `resume`, `small_talk` or `handover`."""
     citations: list[Citation] = []
     template_citations: list[Citation] | None = None
     """Those of `template`, where they differ."""
@@ -77,6 +77,9 @@ class Enriched(Struct, frozen=True, omit_defaults=True):
     turn_timeout_ms: int = TURN_TIMEOUT_MS
     as_of: str | None = None
     """For an open question, the day whose passages answered it."""
+    handover: Literal["requested", "active"] | None = None
+    locale: str | None = None
+    """That which was found for a request that stated none, unless it is English."""
     primary: Primary | None = None
     """Where it is absent, a denial's first reason is the primary one."""
     warnings: list[Notice] = []
@@ -92,6 +95,7 @@ class Enriched(Struct, frozen=True, omit_defaults=True):
         return {
             "mode": self.mode,
             "intent": self.intent,
+            "handover": self.handover,
             "kb_tool_called": self.kb_tool_called,
             "kb_hit": self.kb_hit,
             "fallback_reason_code": reason,

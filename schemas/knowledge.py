@@ -33,6 +33,12 @@ class Passage(Struct, frozen=True, omit_defaults=True, cache_hash=True):
     authority: Authority = "other"
     questions: tuple[str, ...] = ()
     """Other ways of asking what it answers. They are searched, and never shown."""
+    keywords: tuple[str, ...] = ()
+    """Words for what it covers, which its text may lack. They too are searched, and never shown."""
+    refers: bool = False
+    """It is no answer, but says where to ask about its subject."""
+    figures: tuple[str, ...] = ()
+    """The placeholders in its text that its program's rules fill in."""
 
     def in_force(self, on: date) -> bool:
         return (self.effective is None or self.effective <= on) and (self.end is None or on <= self.end)

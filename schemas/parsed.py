@@ -14,7 +14,7 @@ REQUEST_FIELDS = frozenset(
         *("schema_version", "request_id", "program", "tenant", "subject_id", "event", "as_of", "locale"),
         *("facts", "claims", "document", "supersedes", "legacy_result", "review", "metadata"),
         *("period", "amends", "changes"),
-        *("question", "session_id", "history", "interrupted_segments", "humanize_config"),
+        *("question", "session_id", "history", "interrupted_segments", "humanize_config", "resume"),
     }
 )
 CLAIM_PREFIX = "expected_"
@@ -87,6 +87,9 @@ class Parsed(Struct, frozen=True, omit_defaults=True):
     as_of: str | None = None
     """An ISO date, or an ISO date and time."""
     locale: str = "en"
+    """That of the reply."""
+    has_locale: bool = False
+    """The request stated it."""
     question: str | None = None
     is_open_question: bool = False
     """There is a question and nothing to decide, so the outcome is `answered`."""
@@ -96,6 +99,8 @@ class Parsed(Struct, frozen=True, omit_defaults=True):
     history: list[Turn] = []
     interrupted: list[Interrupted] = []
     humanize: Humanize | None = None
+    resume: bool = False
+    """The person who had the conversation gives it back."""
     legacy_result: dict[str, Any] | None = None
     """`outcome` and `outputs`, with fractions as strings."""
     review: Resolution | None = None

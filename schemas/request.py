@@ -126,8 +126,8 @@ class Request(_Model):
     """The entry event, such as `ApplicationSubmitted`. It may be left out if the pack has a default."""
     as_of: str | None = None
     """The ISO date, or date and time, whose rules apply. The default is the time at which the broker received it."""
-    locale: Annotated[str, Field(pattern=LOCALE_PATTERN)] = "en"
-    """The language of the reply."""
+    locale: Annotated[str, Field(pattern=LOCALE_PATTERN)] | None = None
+    """The language of the reply. The default is that of the user's words, or else the tenant's."""
     facts: dict[str, Any] = {}
     """By each condition's name or id. Decimals may be strings or numbers. Null means not known, never zero."""
     claims: dict[str, Any] = {}
@@ -158,6 +158,8 @@ class Request(_Model):
     """The segments that the user cut off. Malformed ones give a warning, not a refusal."""
     humanize_config: HumanizeConfig | None = None
     """How to split and pace this reply."""
+    resume: bool = False
+    """Reply, though the last reply in `history` is a `human`'s."""
     schema_version: Literal[1, "1"] | None = None
     """The version of this contract. A request of a later version is refused, not misread."""
 

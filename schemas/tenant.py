@@ -4,6 +4,7 @@ These are plain dataclasses, so the defaults cost nothing at start-up. pydantic 
 is read.
 """
 
+import re
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Annotated, Any, ClassVar, Literal
@@ -11,6 +12,7 @@ from zoneinfo import ZoneInfo
 
 from schemas.dialogue import DialogueSettings
 from schemas.notices import Letterhead
+from schemas.parsed import LOCALE_PATTERN
 
 
 class _Limit:
@@ -132,6 +134,8 @@ class TenantSettings:
     """Those that may decide for it or answer it. `stages.common.programs` says what holds without the list."""
     timezone: str | None = None
     """For the dates of documents that belong to no program."""
+    locale: str = "en"
+    """That of a reply, if the request states none and the user's words show none."""
     retention_days: Annotated[int, Ge(0), Le(36_500)] = 0
     """`decisis expire` erases records that are older. 0 keeps them for ever."""
 
@@ -141,6 +145,8 @@ class TenantSettings:
                 ZoneInfo(self.timezone)
         except (KeyError, ValueError, OSError):
             raise ValueError("`timezone` must name a time zone, such as America/New_York") from None
+        if not re.fullmatch(LOCALE_PATTERN, self.locale):
+            raise ValueError("`locale` must be a language tag, such as en, es or zh-TW")
 
     def allows(self, program: str | None) -> bool:
         return program is None or self.programs is None or program in self.programs

@@ -65,14 +65,14 @@ class Knowledge(Protocol):
     def search(self, query: Query) -> Sequence[Hit]:
         """The tenant's `top_k` best passages above its threshold, best first."""
 
-    def ended(self, query: Query) -> Passage | None:
-        """When `search` found nothing because the passage that answers has ended, that passage."""
+    def why_none(self, query: Query) -> Passage | None:
+        """When `search` found nothing because the best passage has ended or only `refers`, that passage."""
 
     def cached(self, query: Query) -> Sequence[Hit] | None:
         """What `search` would give, if that is known without any work."""
 
     def prepare(self, query: Query) -> None:
-        """Indexes the passages that the query will search, unless that is done. It can take seconds."""
+        """Indexes the passages that the query will search, and compiles packs for its figures. It can take seconds."""
 
 
 class Archive(Protocol):

@@ -25,6 +25,7 @@ def ask(
         Path | None,
         typer.Option("--history", metavar="FILE", help='Earlier turns: a JSON list of {"role", "content"}.'),
     ] = None,
+    resume: Annotated[bool, typer.Option("--resume", help="Reply, though a person gave the last reply.")] = False,
     rules: RulesOption = None,
     as_json: JsonFlag = False,
 ) -> None:
@@ -32,7 +33,7 @@ def ask(
     from decisis.operations import local
 
     fields = {"program": program, "locale": locale, "as_of": as_of, "history": _turns(history) if history else None}
-    result = local.ask(local_actor(), text, tenant, fields, rules or ())
+    result = local.ask(local_actor(), text, tenant, fields | {"resume": resume or None}, rules or ())
     if as_json:
         print_json(result)
     elif result["outcome"] == "rejected":
@@ -43,6 +44,10 @@ def ask(
             note(f"passage {cited['passage_id']}: {cited['title']}")
         if reason := result["trace"]["fallback_reason_code"]:
             note(f"fallback: {reason}")
+        if handover := result["trace"]["handover"]:
+            note(f"handover: {handover}")
+        for warning in result["warnings"]:
+            note(f"warning: {warning['code']}: {warning['message']}")
     if result["outcome"] == "rejected":
         raise typer.Exit(1)
 

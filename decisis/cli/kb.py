@@ -84,6 +84,8 @@ def search(
             [f"{h.score:.2f}", h.passage.id, h.passage.citation, f"{h.passage.title}\n{h.passage.text}"] for h in hits
         )
         print_table(("score", "id", "citation", "passage"), rows)
+    elif ended and ended.refers:
+        print(plain(f"The best passage, {ended.id}, only says where to ask."))
     elif ended:
         print(plain(f"The best passage, {ended.id}, ended on {ended.end}, and none in force replaces it."))
     else:

@@ -36,7 +36,9 @@ class DialogueRequest(BaseModel):
     """The segments that the user cut off. Malformed ones give a warning, and the reply goes on."""
     humanize_config: HumanizeConfig | None = None
     locale: Annotated[str, Field(pattern=LOCALE_PATTERN)] | None = None
-    """The language of the reply; `en` if left out."""
+    """The language of the reply. The default is that of the user's words, or else the tenant's."""
+    resume: bool | None = None
+    """Reply, though the last reply in `history` is a `human`'s."""
     program: Name | None = None
     """Search only this program's passages."""
     metadata: dict[str, str | None] | None = None

@@ -25,7 +25,7 @@ Place = tuple[str, ...]
 
 NAMES = ("request_id", "tenant", "program")
 
-_FIELDS = {loose(field): field for field in REQUEST_FIELDS - {"metadata", "period", "amends", "changes"}}
+_FIELDS = {loose(field): field for field in REQUEST_FIELDS - {"resume", "metadata", "period", "amends", "changes"}}
 _OBJECTS = frozenset({"facts", "claims", "legacy_result", "humanize_config", "review"})
 _JSON_CELLS = _OBJECTS | {"history", "interrupted_segments", "metadata"}
 _AS_WRITTEN = frozenset({*NAMES, "subject_id", "supersedes", "session_id", "event", "metadata", "question", "document"})

@@ -83,7 +83,7 @@ def _replayed(guardrail: Guardrail, record: Record, trace: Trace, show_text: boo
         Envelope(
             Origin(record.receipt, trace.received_at, None),
             Identity(record.trace_id, tenant=record.tenant),
-            Parsed(locale=_locale(trace.input)),
+            Parsed(locale=trace.enriched.locale or _locale(trace.input)),
             trace.validated,
             trace.evaluated,
             trace.enriched,

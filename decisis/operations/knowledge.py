@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
-from decisis.inputs.documents.cutting import detected_language, read_documents
+from decisis.inputs.documents.cutting import read_documents
 from decisis.inputs.documents.formats import READERS
 from decisis.operations import Progress
 from decisis.operations.access import Actor, authorize
@@ -18,7 +18,8 @@ from infra.settings import Settings
 from schemas.errors import Unavailable, UsageError
 from schemas.identity import DEFAULT_TENANT, hash_of
 from schemas.jsonio import dumps
-from schemas.knowledge import Document, Hit, Passage, Query
+from schemas.knowledge import Document, Hit, Passage, Query, language_of
+from stages.common.language import locale_of
 from stages.common.programs import Programs
 from stages.kb_enrich.day import days_of
 
@@ -71,18 +72,18 @@ def add(actor: Actor, settings: Settings, new: list[Document], reason: str, dry_
 def search(
     actor: Actor, settings: Settings, asked: Search, rules: Sequence[Path]
 ) -> tuple[Sequence[Hit], Passage | None, str, float]:
-    """The hits; the best passage, if it has ended; and the language and the threshold that were used."""
+    """The hits; the best passage, if it has ended or only refers; and the language and the threshold that were used."""
     authorize(actor, asked.tenant)
-    language = asked.language or detected_language(asked.text, "en")
     with _ports(settings, rules) as ports:
         ports.check_tenant(asked.tenant)
         own, programs = ports.tenants(asked.tenant), Programs(ports.catalog, ports.tenants)
+        language = asked.language or language_of(locale_of([asked.text], own.locale))
         threshold = own.knowledge.threshold if asked.threshold is None else asked.threshold
         tuned = replace(own.knowledge, top_k=asked.limit or own.knowledge.top_k, threshold=threshold)
         on, days = days_of(programs, asked.tenant, asked.program, own.timezone, asked.as_of, datetime.now(UTC))
         query = Query(asked.text, asked.tenant, language, on, asked.program, days=days)
         base = knowledge.knowledge_base(ports.catalog, Tenants(replace(own, knowledge=tuned)), ports.control)
-        return base.search(query), base.ended(query), language, threshold
+        return base.search(query), base.why_none(query), language, threshold
 
 
 def list_documents(actor: Actor, settings: Settings, tenant: str | None) -> list[Summary]:

@@ -52,15 +52,13 @@ def decide_in_full(
 
 def ask(actor: Actor, text: str, tenant: str, fields: Mapping[str, Any], rules: Sequence[Path] = ()) -> Result:
     """`fields` are those of a request, such as `program` and `locale`."""
-    from decisis.inputs.documents.cutting import detected_language
-
     authorize(actor, tenant)
     if not text.strip():
         raise UsageError('the question is empty. Try: decisis ask "Do my savings count for SNAP?"')
     request = {name: given for name, given in fields.items() if given is not None}
-    locale, program = request.get("locale") or detected_language(text, "en"), request.get("program")
+    program = request.get("program")
     try:
-        value = dumps(request | {"request_id": "ask", "question": text, "tenant": tenant, "locale": locale})
+        value = dumps(request | {"request_id": "ask", "question": text, "tenant": tenant})
     except UnicodeEncodeError:
         raise UsageError("the question is not valid text in this terminal's encoding") from None
     ports = LocalPorts(rules)

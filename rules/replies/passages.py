@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from rules import xml
 from rules.identity import IMPORTS, is_rule_file
 from rules.program import Files, Finding, PackError
+from rules.replies import passage_figures
 from schemas.knowledge import Authority, Passage
 from schemas.toml import NotToml, parse_toml
 
@@ -30,6 +31,8 @@ class _Entry(msgspec.Struct, forbid_unknown_fields=True):
     authority: Authority = "other"
     rule_ids: tuple[str, ...] = ()
     questions: tuple[str, ...] = ()
+    keywords: str = ""
+    refers: bool = False
     effective: date | None = None
     end: date | None = None
 
@@ -41,6 +44,7 @@ def read(files: Files, program: str, language: str) -> list[Passage]:
     """
     findings: list[Finding] = []
     found: dict[str, Passage] = {}
+    figures = passage_figures.names(files)
     for pack, folder, overridden in _packs(files, program, "", set()):
         for id_, passage in found.items() if overridden else ():
             found[id_] = replace(passage, rule_ids=tuple(rule for rule in passage.rule_ids if rule not in overridden))
@@ -50,6 +54,8 @@ def read(files: Files, program: str, language: str) -> list[Passage]:
                 Passage(**msgspec.structs.asdict(entry), language=language, program=program),
                 id=f"{pack}/{entry.id}",
                 text=_unwrapped(entry.text),
+                keywords=tuple(filter(None, map(str.strip, entry.keywords.split(",")))),
+                figures=tuple(sorted(figures.intersection(passage_figures.PLACEHOLDER.findall(entry.text)))),
             )
             for path, name in names
             if name and name[1] == language
@@ -95,8 +101,9 @@ def check(files: Files, rule_ids: Collection[str] | None = None) -> list[Finding
     """Every fault is an error. Given the pack's `rule_ids`, a passage may name no other."""
     findings: list[Finding] = []
     seen: set[tuple[str, str]] = set()
+    figures = passage_figures.names(files)
     for path in sorted(files):
-        if not path.startswith(FOLDER):
+        if not path.startswith(FOLDER) or path == passage_figures.FILE:
             continue
         if (name := _FILE_NAME.fullmatch(path)) is None:
             advice = "Name a file of passages for its language, such as passages/en.toml or passages/income.es.toml."
@@ -106,6 +113,7 @@ def check(files: Files, rule_ids: Collection[str] | None = None) -> list[Finding
             if (name[1], entry.id) in seen:
                 findings.append(Finding(path, line, "DUPLICATE_PASSAGE", f"The passage id {entry.id} is used twice."))
             seen.add((name[1], entry.id))
+            findings += [Finding(path, line, "BAD_PASSAGE", fault) for fault in _misuses(entry, figures)]
             findings += [
                 Finding(
                     path, line, "UNKNOWN_RULE", f"Passage {entry.id} explains {rule}, which the pack does not have."
@@ -114,6 +122,17 @@ def check(files: Files, rule_ids: Collection[str] | None = None) -> list[Finding
                 if rule_ids is not None and rule not in rule_ids
             ]
     return sorted(findings)
+
+
+def _misuses(entry: _Entry, figures: frozenset[str]) -> Iterator[str]:
+    """In a pack with no figures, braces are only text."""
+    named = passage_figures.PLACEHOLDER.findall(entry.text) if figures else []
+    for name in sorted(set(named).difference(figures, passage_figures.GIVEN)):
+        yield f"Passage {entry.id} names {{{name}}}, which {passage_figures.FILE} does not declare."
+    if named and set(named) <= set(passage_figures.GIVEN):
+        yield f"Passage {entry.id} names {{{named[0]}}}, which is filled in only beside a figure."
+    if entry.rule_ids and (named or entry.refers):
+        yield f"Passage {entry.id} has figures or `refers`, so it is only for questions. Remove its `rule_ids`."
 
 
 def _unwrapped(text: str) -> str:

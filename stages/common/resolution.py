@@ -34,6 +34,8 @@ def request_of(trace: Trace) -> tuple[Identity, Parsed]:
     if over_time is None:  # release 0.1.0 passed over fields that it did not know
         request = {field: value for field, value in request.items() if field not in PERIOD_FIELDS}
     identity, parsed = read_request(request, hash_of(canonical), trace.channel)
+    if trace.enriched.locale:  # the tenant's may have changed since
+        parsed = replace(parsed, locale=trace.enriched.locale)
     if parsed.amends and over_time and over_time.inherited and (lineage := trace.validated.lineage):
         derived = amendment_trace_id(over_time.inherited.trace_id)
         identity = replace(identity, trace_id=derived, subject_id=lineage.subject_id)

@@ -19,6 +19,8 @@ from rules.replies.templates import REQUIRED, Clause, Phrasebook, Template, phra
 from schemas.parsed import Parsed, Turn
 from stages.common.split import sentences
 from stages.kb_enrich import words
+from stages.kb_enrich.quoting import joined
+from stages.kb_enrich.wishes import wish
 
 MOST_SENTENCES = 200
 """Of the last reply that are looked for in other wordings."""
@@ -64,6 +66,12 @@ def last_reply(history: Sequence[Turn]) -> str:
     return _flat(reversed(said))
 
 
+def unsaid(text: str, history: Sequence[Turn], language: str) -> str:
+    """The sentences of `text` that the last reply lacks."""
+    said = last_reply(history)
+    return joined(each.strip() for each in sentences(text, language) if _flat([each]) not in said)
+
+
 class _Gist(NamedTuple):
     terms: frozenset[str]
     figures: frozenset[str]
@@ -101,7 +109,7 @@ class Interruption:
         self._delivered = _flat([self._delivered])
         self._heard, self._whole = _anchored(self._delivered), _anchored(f"{self._delivered} {self.cut}")
         self._again = words.asks_again(self._question)
-        self.resumes = words.wish(self._question) == "resume"
+        self.resumes = wish(self._question) == "resume"
         self.withheld = 0
 
     def plan(self, clauses: list[Clause]) -> list[Clause]:
@@ -133,7 +141,7 @@ class Interruption:
                 kept.append(sentence)
             else:
                 self.withheld += 1
-        return " ".join(kept)
+        return joined(kept)
 
     def owed(self, books: Iterable[Phrasebook], passages: Iterable[str] = ()) -> tuple[list[str], list[str]]:
         """Of our sentences that were cut off: all that should be said now, in order, and those that are required.

@@ -1,14 +1,20 @@
 """A passage as it stands in a reply: its own words, then where they come from."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from itertools import accumulate
 
 from rules.replies.templates import Template
 from schemas.knowledge import Passage
 from schemas.parts import Citation
+from stages.common.language import in_script, locale_of
 
+_LATIN = re.compile("[A-Za-z]{2}")
+_SPACE_IN_CHINESE = re.compile("(?<=[\u3002\uff01\uff1f]) ")
 _ITEM = re.compile(r"(?m)^[ \t]*[-*\u2022][ \t]+(\S)(.*)")
+
+SHORT = 450
+"""A passage of up to this many characters is an answer as it stands."""
 
 
 def running(passage: Passage) -> str:
@@ -26,14 +32,24 @@ def citation(passage: Passage) -> Citation:
 
 
 def sourced(text: str, passage: Passage, phrases: Mapping[str, Template]) -> str:
+    """A Chinese passage is cited only by a Chinese name, in its own script. `citations` has the file's."""
     source = (passage.citation or passage.title or passage.id).rstrip(".")
-    return f"{text} {phrases['source'].fill({'source': source})}"
+    if passage.language != "zh":
+        return f"{text} {phrases['source'].fill({'source': source})}"
+    names = (name.rstrip("\u3002") for name in (passage.citation, passage.title) if name and not _LATIN.search(name))
+    line = next((phrases["source"].fill({"source": name}) for name in names), "")
+    return joined([text, in_script(line, locale_of([passage.text], "zh"))])
+
+
+def joined(sentences: Iterable[str]) -> str:
+    """With a space between them, except after a Chinese one."""
+    return _SPACE_IN_CHINESE.sub("", " ".join(filter(None, sentences)))
 
 
 def excerpt(passage: Passage, most: int, question: str = "") -> str:
-    """All of a short passage. Of a long one, the run of sentences with most of the question's words, marked as cut."""
+    """All of a short passage. Of a long one, the sentences with most of the question's words, marked as cut."""
     text = running(passage)
-    if len(text) <= most:
+    if len(text) <= min(most, SHORT):
         return text
 
     from stages.common.split import split
@@ -48,4 +64,8 @@ def excerpt(passage: Passage, most: int, question: str = "") -> str:
         return slice(start, start + max(sum(length <= most for length in lengths), 1))
 
     best = max(map(run, range(len(pieces))), key=lambda part: len(frozenset().union(*found[part])))
+    beyond_title = [each - terms(passage.title, passage.language) for each in found]
+    whole = [place for place, each in enumerate(beyond_title) if each and each == frozenset().union(*beyond_title)]
+    if len(whole) == 1 and "\n" not in passage.text.replace("\n\n", "") and not passage.figures:  # nor a list's steps
+        best = slice(whole[0], min(run(whole[0]).stop, whole[0] + 2))  # the next may have its exception
     return f"{'[…] ' * (best.start > 0)}{''.join(pieces[best]).strip()}{' […]' * (best.stop < len(pieces))}"

@@ -15,6 +15,7 @@ from schemas.enriched import SEARCH, Enriched, ToolCall
 from schemas.envelope import Envelope
 from schemas.knowledge import Hit, Passage, Query, language_of
 from schemas.model import Message, Model, ModelCall, Purpose
+from stages.common.language import in_script
 from stages.ports import Knowledge
 
 T = TypeVar("T")
@@ -146,13 +147,18 @@ def _within(seconds: float, run: Callable[[], T]) -> T:
     return results[0]
 
 
+def phrase(name: str, locale: str, **values: str) -> str:
+    """A built-in one, in the language and the script of `locale`."""
+    return in_script(phrases(language_of(locale))[name].fill(values), locale)
+
+
 def fixed_reply(reason: FallbackReason, locale: str, settings: DialogueSettings) -> Enriched:
     """The reply to a question that could not be answered. Like any draft, it must still pass the guardrail."""
     language = language_of(locale)
     no_hit = reason == FallbackReason.KB_NO_HIT
     own = (settings.no_answer if no_hit else settings.try_later).get(language)
     return Enriched(
-        own or phrases(language)["no_answer" if no_hit else "try_later"].head,
+        own or phrase("no_answer" if no_hit else "try_later", locale),
         intent="question",
         kb_tool_called=False,
         fallback_reason_code=reason,

@@ -15,13 +15,23 @@ from schemas.limits import REQUEST_BYTES
 from schemas.parsed import Identity
 from schemas.strict_json import leading_members, read_canonical, text_of
 from stages.common.fields import NAMES, name
+from stages.common.language import localised
 from stages.common.unknown_fields import may_name_a_tenant
 from stages.parse.admission import admit, sound_name
 from stages.ports import Ports, Stage
 
 
 def build(ports: Ports) -> Stage:
-    return parse
+    tenants = ports.tenants
+
+    def stage(envelope: Envelope) -> Envelope:
+        envelope = parse(envelope)
+        if envelope.identity is None or envelope.parsed is None:
+            return envelope
+        parsed = localised(envelope.parsed, tenants(envelope.identity.tenant).locale)
+        return envelope if parsed is envelope.parsed else replace(envelope, parsed=parsed)
+
+    return stage
 
 
 def parse(envelope: Envelope) -> Envelope:

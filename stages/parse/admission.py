@@ -43,6 +43,8 @@ def admit(request: dict[str, Any], request_hash: str, origin: Origin) -> tuple[I
     if parsed.review is not None:
         check_undamaged(parsed.review.reviewer, "review.reviewer")
         check_reasoned(parsed.review.verdict, parsed.review.note)
+    if "resume" in request and type(request["resume"]) is not bool and request["resume"] not in (None, ""):
+        raise Refused(ReasonCode.INVALID_REQUEST, "resume must be true or false, with no quotes.")
     if "metadata" in request:
         parsed = replace(parsed, metadata=read_metadata(request["metadata"]))
     return identity, parsed

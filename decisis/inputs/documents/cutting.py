@@ -13,9 +13,8 @@ from decisis.inputs.documents.sections import Paragraph, Section
 from schemas.errors import UsageError
 from schemas.knowledge import Document, Passage, language_of
 from schemas.limits import DOCUMENT_BYTES
-from stages.common.finding.normal import normalise
 from stages.common.knowledge import RANK
-from stages.common.knowledge.vocabulary import STOPWORDS
+from stages.common.language import detected_language
 from stages.common.split import split
 
 PASSAGE_CHARS = 800
@@ -97,15 +96,6 @@ def _passages(section: Section, name: str, number: int, given: Mapping[str, Any]
             text=text,
             language=language,
         )
-
-
-def detected_language(sample: str, otherwise: str, lead: int = 1) -> str:
-    """English, Spanish or Chinese, if its common words are ahead by `lead`. Any other language must be stated."""
-    words = re.findall(r"[^\W\d\u3400-\u9fff]+", normalise(sample).decode().lower())
-    if len(re.findall("[\u3400-\u9fff]", sample)) > len(words):
-        return "zh"
-    ahead = sum((word in STOPWORDS["en"]) - (word in STOPWORDS["es"]) for word in words)
-    return "en" if ahead >= lead else "es" if ahead <= -lead else otherwise
 
 
 def _outline(paragraphs: list[Paragraph]) -> Iterator[tuple[str, list[Paragraph]]]:

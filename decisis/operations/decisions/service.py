@@ -19,15 +19,15 @@ from infra.clickhouse.store import Store
 from infra.kafka.client import Headers
 from infra.kafka.registrar import docket_key
 from infra.settings import Settings
-from schemas.dialogue import FallbackReason
 from schemas.erasure import Stub
 from schemas.errors import Unavailable, UsageError
 from schemas.jsonio import dumps
 from schemas.parsed import Identity, Parsed
 from schemas.results import Result
 from schemas.trace import Record
+from stages.common.language import localised
 from stages.guardrail import Guardrail
-from stages.kb_enrich import fixed_reply
+from stages.kb_enrich import late_reply
 from stages.segment import segment
 
 _RECENT_CHARACTERS = 32 * 1024 * 1024
@@ -98,7 +98,8 @@ class DecisionService:
     def late_reply(self, identity: Identity, parsed: Parsed) -> Result:
         """What a user is told when the pipeline has not answered in time."""
         settings = self._tenants(identity.tenant)
-        draft = fixed_reply(FallbackReason.TURN_TIMEOUT, parsed.locale, settings.dialogue)
+        parsed = localised(parsed, settings.locale)
+        draft = late_reply(parsed, settings.dialogue)
         guarded = self._guardrail.check_draft(draft, identity.tenant, parsed.locale)
         # The prefix keeps these segments' ids apart from those of the answer that will be stored.
         pieces = segment(guarded.text, f"late-{identity.trace_id}", parsed.locale, settings.segments, parsed.humanize)

@@ -29,6 +29,11 @@ _CORPORA = 64
 _RULE_LISTS = 4096
 
 
+def _order(hit: Hit) -> tuple[float, str]:
+    """A passage that only refers states no rule, so no authority outranks it."""
+    return -hit.score * (1 if hit.passage.refers else RANK[hit.passage.authority]), hit.passage.id
+
+
 class _Recent(Generic[T]):
     """Keeps the values that were stored last. Reading takes no lock."""
 
@@ -48,8 +53,16 @@ class _Recent(Generic[T]):
 class _Corpus:
     """The passages that one tenant may see in one language. No other tenant's words weigh on its scores."""
 
-    def __init__(self, passages: list[Passage], language: str, settings: KnowledgeSettings, embed: "Embed | None"):
-        self.passages, self.language, self.settings, self.embed = passages, language, settings, embed
+    def __init__(
+        self,
+        of_packs: list[Passage],
+        added: list[Passage],
+        language: str,
+        settings: KnowledgeSettings,
+        embed: "Embed | None",
+    ) -> None:
+        self.passages, self.added = of_packs + added, {passage.id for passage in added}
+        self.language, self.settings, self.embed = language, settings, embed
         self._indexed: tuple[Index, Vectors | None] | None = None
         self._indexing = Lock()
 
@@ -87,23 +100,26 @@ class _Corpus:
 
     def search(self, query: Query) -> Found:
         hits = {id(hit.passage): hit for hit in self.explaining(query) if query.admits(hit.passage)}
-        ended = None
+        why_none = None
         if len(hits) < self.settings.top_k and query.text.strip() and self.passages:
             found = [Hit(self.passages[number], round(score, 4)) for number, score in self._scores(query.text).items()]
-            ranked = sorted(found, key=lambda hit: (-hit.score * RANK[hit.passage.authority], hit.passage.id))
+            ranked = sorted(found, key=_order)
             visible = (passage for passage in self.passages if passage.is_of(query.program))
-            by_words, ended = current([hit for hit in ranked if hit.passage.is_of(query.program)], visible, query)
+            by_words, why_none = current([hit for hit in ranked if hit.passage.is_of(query.program)], visible, query)
+            if by_words and (best := by_words[0].passage).refers:  # unless the agency's own documents do answer
+                by_words, why_none = tuple(hit for hit in by_words if hit.passage.id in self.added), best
             for hit in by_words:
-                hits.setdefault(id(hit.passage), hit)
-        return Found(tuple(hits.values())[: self.settings.top_k], None if hits else ended)
+                if not hit.passage.refers:
+                    hits.setdefault(id(hit.passage), hit)
+        return Found(tuple(hits.values())[: self.settings.top_k], None if hits else why_none)
 
     def _scores(self, text: str) -> dict[int, float]:
         """Of the passages that are hits."""
         index, vectors = self.index()
         words = index.scores(text)
         if vectors is not None:
-            blended, elsewhere = vectors.blend(text, words, self.settings), index.of_other_programs(text)
-            return {number: score for number, score in blended.items() if number not in elsewhere}
+            blended, allowed = vectors.blend(text, words, self.settings), index.may_answer(text)
+            return {number: score for number, score in blended.items() if number in allowed}
         return {number: score for number, score in words.items() if score >= self.settings.threshold}
 
 
@@ -139,16 +155,38 @@ class KnowledgeBase:
     def search(self, query: Query) -> Sequence[Hit]:
         return self._found(query).hits
 
-    def ended(self, query: Query) -> Passage | None:
-        return self._found(query).ended
+    def why_none(self, query: Query) -> Passage | None:
+        return self._found(query).why_none
 
     def _found(self, query: Query) -> Found:
         state, answers, key, programs = self._place(query)
-        return answers.get(key) or answers.keep(key, self._corpus(state, query, programs).search(query))
+        if (found := answers.get(key)) is None:
+            found = answers.keep(key, self._with_figures(self._corpus(state, query, programs).search(query), query))
+        return found
+
+    def _with_figures(self, found: Found, query: Query) -> Found:
+        """If the best hit's figures cannot be had, no other takes its place."""
+        hits: list[Hit] = []
+        for hit in found.hits:
+            passage = self._filled(hit.passage, query) if hit.passage.figures else hit.passage
+            if passage and query.admits(passage):
+                hits.append(Hit(passage, hit.score))
+            elif not hits:
+                return Found((), passage)
+        return Found(tuple(hits), found.why_none)
+
+    def _filled(self, passage: Passage, query: Query) -> Passage | None:
+        from stages.common.knowledge.figures import filled
+
+        pinned, name = query.ruleset_hash, passage.program or ""
+        program = self._catalog.pinned(pinned) if pinned else self._catalog.live(query.tenant)[name]
+        return filled(passage, program, query.text, query.day_of(passage))
 
     def prepare(self, query: Query) -> None:
         state, _, _, programs = self._place(query)
-        self._corpus(state, query, programs).index()
+        corpus = self._corpus(state, query, programs)
+        corpus.index()
+        self._with_figures(corpus.search(query), query)  # which compiles the packs that give them
 
     def _current(self) -> "_State":
         added, state = self._added(), self._state
@@ -185,8 +223,8 @@ class KnowledgeBase:
                 passages = [passage for pack in packs for passage in self._of_pack(pack, *packs[pack], language)]
                 passages = pack_passages.each_once(passages, heir)
                 added = (p for p in state.added if p.language == language and p.tenant in (None, owner))
-                passages += [passage for passage in added if tenant.allows(passage.program)]
-                corpus = state.corpora.keep(key, _Corpus(passages, language, tenant.knowledge, self._embed))
+                allowed = [passage for passage in added if tenant.allows(passage.program)]
+                corpus = state.corpora.keep(key, _Corpus(passages, allowed, language, tenant.knowledge, self._embed))
         return corpus
 
     def _of_pack(self, pack: Hashable, name: str, files: Files, language: str) -> list[Passage]:

@@ -2,123 +2,137 @@
 
 Plain BM25 gives any question that shares a word with a passage a score, on no fixed scale. Here the score is divided
 by the most that the question could have scored, in which a word that no passage holds counts as a rare one. So a
-question about something else scores low, however well one of its words matches.
+question about something else scores low, however well one of its words matches. `evidence` then raises or cuts it.
 """
 
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from functools import cache
 
 from schemas.knowledge import Passage
-from stages.common.knowledge.terms import Analyser, Concept, straddles
+from stages.common.knowledge import asking
+from stages.common.knowledge.concept import PART, WEAK, Concept
+from stages.common.knowledge.evidence import DOUBT, Heading, Profile, Word, weighed
+from stages.common.knowledge.scope import Scope
+from stages.common.knowledge.terms import Analyser
 
 K1 = 0.9
 B = 0.75
-HEADING_WEIGHT = 2
-"""A word of the title, or of a listed question, counts as this many in the text."""
-SYNONYM_WEIGHT = 0.8
-SAME_HEADING_LIFT = 0.5
-"""How far towards 1 a score rises when the title, or a listed question, has the question's words and no other."""
-LONE_WORD_WEIGHT = 0.55
-"""For a passage that shares one word with a question that also has an unknown one: "Where can I rent a kayak?"."""
+HEADING_MATCH = 0.6
+"""How well a passage has a word that only its title, questions or keywords have. Once in its text is about 0.5."""
 PROGRAM_MATCH = 0.7
 """The least that a program's name matches each of its passages, which need not repeat it."""
+SYNONYM = 0.85
+TOLD = 0.5
+"""The weight of a word in a sentence that asks nothing."""
+TOLD_UNKNOWN = 0.2
+"""The same, if no passage has it: people tell much that guidance does not speak of."""
+OTHER_PLACE = 0.85
+"""If the best passage is another state's, the share of its score from which a general one answers in its place."""
+CANDIDATES = 20
+"""How many of the best passages are weighed as answers. The others are in doubt."""
+MOST_WORDS = 60
 
 
 class Index:
     def __init__(self, passages: Sequence[Passage], language: str, synonyms: Iterable[Sequence[str]] = ()) -> None:
-        self._analyser = Analyser(language, synonyms)
-        self._size = len(passages)
-        counts = [self._count(passage) for passage in passages]
+        self._analyser = analyser = Analyser(language, synonyms)
+        self._passages = passages
+        counts = [Counter(analyser.held(f"{passage.text} | {passage.citation}")) for passage in passages]
         average = sum(count.total() for count in counts) / max(len(counts), 1) or 1
         postings: defaultdict[str, dict[int, float]] = defaultdict(dict)
-        for number, count in enumerate(counts):
+        for number, (passage, count) in enumerate(zip(passages, counts, strict=True)):
             damping = K1 * (1 - B + B * count.total() / average)
             for term, times in count.items():
                 postings[term][number] = times / (times + damping)
-        self._postings = dict(postings)
-        self._programs: defaultdict[str, set[int]] = defaultdict(set)
-        for number, passage in enumerate(passages):
-            if passage.program:
-                self._programs[passage.program].add(number)
-        self._names = self._analyser.program_names(self._programs)
-        self._name_terms = frozenset().union(*self._names.values())
-        for program, name in self._names.items():
+            headings = " | ".join(map(analyser.rephrased, (passage.title, *passage.questions, *passage.keywords)))
+            for term in {*analyser.held(headings), *analyser.held(passage.title)}:
+                postings[term][number] = 1 - (1 - HEADING_MATCH) * (1 - postings[term].get(number, 0.0))
+        self._scope = Scope(passages, analyser, {term: set(holders) for term, holders in postings.items()})
+        for name, members in self._scope.members.items():
             for term in name:
-                holders = self._postings.setdefault(term, {})
-                holders |= {number: max(holders.get(number, 0.0), PROGRAM_MATCH) for number in self._programs[program]}
-        self._headings: defaultdict[frozenset[object], set[int]] = defaultdict(set)
-        for number, passage in enumerate(passages):
-            for heading in (passage.title, *passage.questions):
-                self._headings[_subject(self._analyser.question(heading))].add(number)
+                postings[term] |= dict.fromkeys(members, PROGRAM_MATCH)
+        self._postings = dict(postings)
+        self._name_terms = frozenset[str]().union(*self._scope.members)
+        self._profile = cache(self._profile_of)
 
-    def _count(self, passage: Passage) -> Counter[str]:
-        count: Counter[str] = Counter()
-        heading = self._analyser.question(" | ".join([passage.title, *passage.questions]))
-        body = self._analyser.concepts(f"{passage.text} {passage.citation}")
-        for concepts, weight in ((heading, HEADING_WEIGHT), (body, 1)):
-            for stems, group in concepts:
-                for term in (*stems, group) if group else stems:
-                    count[term] += weight
-        return count
-
-    def _rarity(self, holders: int) -> float:
-        return math.log(1 + (self._size + 1) / (max(holders, 1) + 0.5))
+    def may_answer(self, text: str) -> frozenset[int]:
+        """The positions of the passages that are about the question's program and place."""
+        question = asking.read(text, self._analyser)
+        return self._scope.of_the_subject(question) - self._scope.of_other_places(question)
 
     def scores(self, text: str) -> dict[int, float]:
-        """From 0 to 1, by position, for each passage that shares a term with the question."""
+        """From 0 to 1, by position, for each passage that may answer and that shares a term with the question."""
+        question = asking.read(text, self._analyser)
+        words = self._words(question, self._scope.of_the_subject(question))
+        possible = sum(word.weight for word in words)
         scores: defaultdict[int, float] = defaultdict(float)
-        shared: Counter[int] = Counter()
-        possible, strange = 0.0, False
-        concepts = self._analyser.question(text)
-        elsewhere = self.of_other_programs(text)
-        indexed = (s for stems, group in concepts for s in stems if s in self._postings or group in self._postings)
-        known = set("".join(indexed))
-        for stems, group in dict.fromkeys(concepts):
-            matches = self._matches(stems, group)
-            if elsewhere:
-                matches = {number: match for number, match in matches.items() if number not in elsewhere}
-            if not matches and stems and stems[0][0].isdigit():
-                continue  # the asker's own age or wage says nothing of the subject
-            if not matches and stems and straddles(stems[0], known):
+        for word in words:
+            for number, (nearness, match) in word.matches.items():
+                scores[number] += word.weight * nearness * match / possible
+        ranked = sorted(scores, key=scores.__getitem__, reverse=True)
+        cut = scores[ranked[CANDIDATES]] if ranked[CANDIDATES:] else 0  # a program's name alone ties all its passages
+        for rank, number in enumerate(ranked):
+            score = scores[number]
+            is_candidate = score >= cut and rank < 10 * CANDIDATES
+            scores[number] = weighed(score, number, self._profile(number), words) if is_candidate else DOUBT * score
+        elsewhere, best = self._scope.of_other_places(question), max(scores, key=scores.__getitem__, default=-1)
+        if any(
+            self._passages[n].figures and scores[n] >= OTHER_PLACE * scores[best] for n in elsewhere & scores.keys()
+        ):
+            return {}  # no general rule stands in for a state's figure
+        least = OTHER_PLACE * scores[best] if best in elsewhere else 0
+        return {number: score for number, score in scores.items() if score >= least and number not in elsewhere}
+
+    def _words(self, question: asking.Asking, allowed: frozenset[int]) -> list[Word]:
+        words: dict[object, Word] = {}
+        for concept, is_asked in (*((c, True) for c in question.asked), *((c, False) for c in question.told)):
+            if (key := concept.group or concept.stems) in words or len(words) == MOST_WORDS:
                 continue
-            rarity = self._rarity(len(matches))
-            possible, strange = possible + rarity, strange or not matches
-            if (group or stems[0]) not in self._name_terms:
-                shared.update(matches.keys())
-            for number, match in matches.items():
-                scores[number] += rarity * match
-        headed = self._headings.get(_subject(concepts), ())
-        for number, score in scores.items():
-            score *= (LONE_WORD_WEIGHT if strange and shared[number] <= 1 else 1) / possible
-            scores[number] = score + SAME_HEADING_LIFT * (1 - score) if number in headed else score
-        return dict(scores)
+            matches = self._matches(concept)
+            rarity = self._rarity(sum(nearness for nearness, _ in matches.values()))
+            matches = {number: match for number, match in matches.items() if number in allowed}
+            if matches or not concept.is_guess:
+                weight, share = self._weight(concept), 1 if is_asked else TOLD if matches else TOLD_UNKNOWN
+                words[key] = Word(concept, weight * share * rarity, rarity, matches, weight > WEAK)
+        return [*words.values()]
 
-    def of_other_programs(self, text: str) -> set[int]:
-        """If a question names programs, the passages of the others that do not speak of any of them.
+    def _weight(self, concept: Concept) -> float:
+        """A program's name chooses among programs, and says little of what is asked."""
+        return (
+            concept.weight if self._name_terms.isdisjoint([concept.group] if concept.group else concept.stems) else WEAK
+        )
 
-        "A car does not count" is true of one program and false of the next, however well its words match.
-        """
-        asked = self._analyser.terms(text) if self._names else frozenset()
-        named = [name for name in self._names.values() if name <= asked]
-        if not named:
-            return set()
-        speaking = (set.intersection(*(set(self._postings[term]) for term in name)) for name in named)
-        return set().union(*self._programs.values()).difference(*speaking)
+    def _rarity(self, holders: float) -> float:
+        size = len(self._passages) + 1
+        return math.log(1 + size / (max(holders, 1) + 0.5)) / math.log(1 + size / 1.5)
 
-    def _matches(self, stems: tuple[str, ...], group: str | None) -> dict[int, float]:
-        """How well each passage holds a word or a phrase: as it was asked, or else as a synonym."""
-        if group is None:
-            return self._postings.get(stems[0], {})
-        if group in self._name_terms:  # one name of a program is as good as another
-            return self._postings[group]
-        matches = {number: SYNONYM_WEIGHT * match for number, match in self._postings.get(group, {}).items()}
-        own = [self._postings.get(stem, {}) for stem in stems]
-        for number in own[0] if own else ():
+    def _matches(self, concept: Concept) -> dict[int, tuple[float, float]]:
+        """As it was asked, or else as a synonym, or else in parts."""
+        held = self._postings.get(concept.group or "", {})
+        if concept.group in self._name_terms:  # one name of a program is as good as another
+            return {number: (1, match) for number, match in held.items()}
+        parts: defaultdict[int, list[float]] = defaultdict(list)
+        for part in concept.parts:
+            for number, match in self._postings.get(part, {}).items():
+                parts[number].append(match)
+        shares = ((number, len(found) / len(concept.parts), max(found)) for number, found in parts.items())
+        matches = {number: (PART * share, match) for number, share, match in shares if share >= 0.5}
+        matches |= {number: (SYNONYM, match) for number, match in held.items()}
+        own = [self._postings.get(stem, {}) for stem in concept.stems]
+        for number in (held if concept.group else own[0]) if own else ():
             if match := min(postings.get(number, 0.0) for postings in own):
-                matches[number] = max(match, matches.get(number, 0.0))
+                matches[number] = (1, max(match, SYNONYM * held.get(number, 0.0)))
         return matches
 
+    def _profile_of(self, number: int) -> Profile:
+        passage, analyser = self._passages[number], self._analyser
 
-def _subject(concepts: list[Concept]) -> frozenset[object]:
-    return frozenset(group or stems for stems, group in concepts)
+        def heading(text: str, is_keyword: bool) -> Heading:
+            held = ((c, len(self._postings.get(c.group or c.stems[0], ()))) for c in analyser.heading(text))
+            return Heading([(c, self._weight(c) * self._rarity(holders)) for c, holders in held], is_keyword)
+
+        headings = [heading(text, False) for text in (passage.title, *passage.questions)]
+        terms = analyser.held(f"{passage.title} | {passage.text} | {passage.citation}")
+        return Profile(headings + [heading(text, True) for text in passage.keywords], frozenset(terms))

@@ -16,7 +16,7 @@ WORDS_SHARE = 0.2
 class Vectors:
     def __init__(self, passages: Sequence[Passage], embed: Embed) -> None:
         self._embed = embed
-        self._rows = embed([" ".join([p.title, *p.questions, p.text]).strip() for p in passages])
+        self._rows = embed([" ".join([p.title, *p.questions, *p.keywords, p.text]).strip() for p in passages])
 
     def blend(self, text: str, words: dict[int, float], settings: KnowledgeSettings) -> dict[int, float]:
         """The scores of the passages that are hits by their words or by their meaning."""

@@ -15,8 +15,8 @@ _YEARS = re.compile(r"(?<!\d)(?:19|20)\d\d(?:[-/\u2013]\d\d(?!\d))?(?!\d)|\W")
 
 class Found(NamedTuple):
     hits: tuple[Hit, ...]
-    ended: Passage | None = None
-    """The passage that would have answered, if nothing in force replaces it. There are then no hits."""
+    why_none: Passage | None = None
+    """The best match, if it has ended and nothing replaces it, or if it only `refers`. There are then no hits."""
 
 
 def current(ranked: Sequence[Hit], passages: Iterable[Passage], query: Query) -> Found:

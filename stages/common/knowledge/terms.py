@@ -1,32 +1,34 @@
-"""Text as search terms: stems, pairs of Chinese characters, and one shared term for each group of synonyms."""
+"""Text as search terms: stems, Chinese words, and one shared term for each group of synonyms."""
 
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import groupby
 from threading import Lock
 
 import Stemmer
 
 from schemas.unicode import normalize
-from stages.common.knowledge.vocabulary import STOPWORDS, SYNONYMS, UNSTEMMED, rephrased
+from stages.common.finding.normal import normalise
+from stages.common.knowledge.chinese import Chinese
+from stages.common.knowledge.concept import WEAK, Concept, pairs
+from stages.common.knowledge.phrasing import SIZED, rephrased
+from stages.common.vocabulary import Groups, vocabulary
 
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff"
-_TOKEN = re.compile(rf"([{_UNSPACED}]+)|(\d+(?:[.,]\d+)*|[^\W_{_UNSPACED}]+)")
-_PAIR = re.compile(f"[{_UNSPACED}]{{2}}")
-_IDLE_CHARACTERS = frozenset("".join(STOPWORDS["zh"]))
+_TOKEN = re.compile(rf"[{_UNSPACED}]+|\d+(?:[.,]\d+)*|[^\W_{_UNSPACED}]+")
+_RUN = re.compile(f"[{_UNSPACED}]+")
+_HAN = re.compile("[\u3400-\u9fff]+")
+_CLOCK = re.compile(r"\d[:\uff1a]\d\d|\d[点點]")
 _ACCENTS = re.compile("[\u0300-\u036f\u00ad\u200b-\u200d\ufeff]")
-
-Concept = tuple[tuple[str, ...], str | None]
-"""The stems of a word or a phrase, and the term of its synonyms if it has any."""
-
-
-def _plain(text: str) -> str:
-    plain = normalize("NFC", _ACCENTS.sub("", normalize("NFKD", text))).casefold()
-    return plain[: 2 * len(text) + 32]  # one ligature can stand for 18 letters
+_UNSTEMMED = frozenset(("medicaid", "medicare", "hearing", "housing", "apartment", "parto"))
+"""The stemmers take these for forms of "médico", "hear", "house", "apart" and "partir"."""
 
 
-def straddles(term: str, known: Collection[str]) -> bool:
-    """Whether it is only the pair that the end of one Chinese word makes with the start of the next."""
-    return _PAIR.fullmatch(term) is not None and all(each in _IDLE_CHARACTERS or each in known for each in term)
+def plain(text: str) -> str:
+    """In lower case, without accents, and in simplified characters."""
+    folded = normalize("NFC", _ACCENTS.sub("", normalize("NFKD", text))).casefold()
+    folded = folded[: 2 * len(text) + 32]  # one ligature can stand for 18 letters
+    return _HAN.sub(lambda run: normalise(run[0]).decode().replace("幺", "么"), folded)  # which it folds to 幺
 
 
 class Analyser:
@@ -35,63 +37,90 @@ class Analyser:
             self._stemmer = Stemmer.Stemmer(language)
         except (KeyError, UnicodeError):
             self._stemmer = None
-        self._language = language
+        self.language, words = language, vocabulary(language)
         self._lock = Lock()  # a stemmer keeps state
-        self._stopwords = STOPWORDS.get(language, frozenset())
+        self._stopwords, self._weak = words.stopwords, frozenset(self._stems([*words.weak, SIZED]))
+        self._marks = frozenset(self._stems([*words.marks, SIZED]))
         self._groups: dict[tuple[str, ...], str] = {}
-        for number, group in enumerate([*SYNONYMS.get(language, ()), *synonyms]):
-            phrases = [stems for phrase in group if (stems := tuple(self._stems(self._words(phrase))))]
-            # A tenant's group that shares a phrase with an earlier one joins it.
-            term = next((self._groups[phrase] for phrase in phrases if phrase in self._groups), f"={number}")
-            self._groups |= dict.fromkeys(phrases, term)
-        self._longest: dict[str, int] = {}
-        for stems in sorted(self._groups, key=len):
-            self._longest[stems[0]] = len(stems)
+        self.programs, self.incomes, self.places = map(self._add, (words.programs, words.incomes, words.places))
+        self._add([*words.synonyms, *map(list, synonyms)])
+        self._longest = {stems[0]: len(stems) for stems in sorted(self._groups, key=len)}
+        runs = {stems[0]: term for stems, term in self._groups.items() if _RUN.fullmatch(" ".join(stems))}
+        self._chinese = Chinese(runs) if language == "zh" else None
+
+    def _add(self, groups: Groups) -> frozenset[str]:
+        """Their terms. A group that shares a phrase with an earlier one joins it."""
+        terms = []
+        for group in groups:
+            phrases = [stems for phrase in group if (stems := tuple(self._stems(self._words(plain(phrase)))))]
+            terms.append(next((self._groups[each] for each in phrases if each in self._groups), f"={group[0]}"))
+            self._groups |= dict.fromkeys(phrases, terms[-1])
+        return frozenset(terms)
 
     def concepts(self, text: str) -> list[Concept]:
-        words = self._words(text)
-        stems = self._stems(words)
         found: list[Concept] = []
-        end = 0
-        for position, stem in enumerate(stems):
-            if position < end:
-                continue
-            length, group = self._longest.get(stem, 0), None
-            if not length:
-                if words[position] not in self._stopwords:
-                    found.append(((stem,), None))
-                continue
-            while length and (group := self._groups.get(tuple(stems[position : position + length]))) is None:
-                length -= 1
-            end = min(position + (length or 1), len(words))
-            if own := tuple(stems[i] for i in range(position, end) if words[i] not in self._stopwords):
-                found.append((own, group))
-            elif length > 1:
-                found.append(((), group))
+        for chinese, words in self._stretches(text):
+            found += (c for run in words for c in chinese.concepts(run)) if chinese else self._spaced(words)
         return found
 
-    def question(self, text: str) -> list[Concept]:
-        """Its concepts, once an applicant's turns of phrase are put as guidance puts them."""
-        return self.concepts(rephrased(_plain(text), self._language))
+    def held(self, text: str) -> list[str]:
+        """The terms under which a passage's text is found, each as often as it occurs."""
+        found: list[str] = []
+        for chinese, words in self._stretches(text):
+            each = map(chinese.held, words) if chinese else (concept.terms for concept in self._spaced(words))
+            found += (term for terms in each for term in terms)
+        if self._chinese and _CLOCK.search(text):  # so that 9:00 answers 几点
+            found += self._chinese.held("几点")
+        return found
+
+    def heading(self, text: str) -> list[Concept]:
+        """Of a title or a listed question, without what may be no word."""
+        return [c for c in self.concepts(self.rephrased(text)) if not c.is_guess or c.stems[0] in self._marks]
+
+    def rephrased(self, question: str) -> str:
+        return rephrased(plain(question), self.language)
 
     def terms(self, text: str) -> frozenset[str]:
         """Stems of the words that carry meaning, with one term for all the synonyms of a word."""
-        return frozenset(term for stems, group in self.concepts(text) for term in ((group,) if group else stems))
+        return frozenset(term for c in self.concepts(text) for term in ((c.group,) if c.group else c.stems))
+
+    def said(self, terms: Iterable[str]) -> str:
+        """Words that have these terms."""
+        return " ".join(sorted(term.removeprefix("=") for term in terms))
 
     def program_names(self, programs: Collection[str]) -> dict[str, frozenset[str]]:
         """The terms that name each: for `snap-ny`, `snap` or a synonym. A state's code or a year is not needed."""
         names = {name: self.terms(re.sub(r"(?<![^\W_])(\w\w?|\d+)(?![^\W_])", " ", name)) for name in programs}
-        return {program: terms for program, terms in names.items() if terms}
+        return {program: terms & self.programs or terms for program, terms in names.items() if terms}
+
+    def _stretches(self, text: str) -> Iterator[tuple[Chinese | None, list[str]]]:
+        for chinese, words in groupby(self._words(plain(text)), lambda w: self._chinese if _RUN.match(w) else None):
+            yield chinese, list(words)
+
+    def _spaced(self, words: list[str]) -> Iterator[Concept]:
+        stems, end = self._stems(words), 0
+        for position, stem in enumerate(stems):
+            if position < end:
+                continue
+            length, group = min(self._longest.get(stem, 0), len(stems) - position), None
+            while length and (group := self._groups.get(tuple(stems[position : position + length]))) is None:
+                length -= 1
+            end = position + (length or 1)
+            own = tuple(stems[i] for i in range(position, end) if words[i] not in self._stopwords)
+            if own or length > 1:
+                is_number = not group and stem[0].isdigit()  # the asker's own age or wage says nothing of the subject
+                is_weak = is_number or (group in self.places if group else stem in self._weak)
+                yield Concept(own, group, weight=WEAK if is_weak else 1.0, is_guess=is_number or stem in self._marks)
 
     def _words(self, text: str) -> list[str]:
-        words: list[str] = []
-        for run, word in _TOKEN.findall(_plain(text)):
-            words += [word.replace(",", "")] if word else [run[i : i + 2] for i in range(max(len(run) - 1, 1))]
-        return words
+        tokens = [token.replace(",", "") for token in _TOKEN.findall(text)]
+        if self.language == "zh" or text.isascii():
+            return tokens
+        return [word for token in tokens for word in (pairs(token) if _RUN.match(token) else (token,))]
 
     def _stems(self, words: list[str]) -> list[str]:
         if self._stemmer is None:
             return words
         with self._lock:
             stems: list[str] = self._stemmer.stemWords(words)
-        return [word if word in UNSTEMMED else stem for word, stem in zip(words, stems, strict=True)]
+        return [word if word in _UNSTEMMED else stem for word, stem in zip(words, stems, strict=True)]

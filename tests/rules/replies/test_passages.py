@@ -1,14 +1,10 @@
 import re
-from datetime import date, timedelta
-from itertools import pairwise
 
 import pytest
 
-import decisis
 from rules import loader
 from rules.program import PackError
 from rules.replies import passages
-from tests.support.pipeline import application
 
 GOOD = 'version = 1\n\n[[passage]]\nid = "a"\ntitle = "A"\ntext = """\nOne\ntwo:\n- three\n"""\nrule_ids = ["R-1"]\n'
 PACKS = ("snap-ny", "snap-us", "medicaid-ny", "medicaid-magi", "screening", "airline")
@@ -64,59 +60,18 @@ def test_shipped_passages_are_cited_and_explain_every_rule(pack):
     rules = {rule.id for rule in loader.load(files).structure.rules.values() if not rule.pack}
     assert passages.check(files, rules) == []
     assert {rule for passage in shipped(pack) for rule in passage.rule_ids} == rules
-    assert all(passage.citation for passage in shipped(pack))
+    assert all(passage.citation or passage.refers for passage in shipped(pack))
 
 
 @pytest.mark.parametrize("pack", PACKS)
 def test_spanish_passages_have_the_same_figures_rules_and_dates(pack):
     def facts(language):
         return [
-            (p.id, p.rule_ids, p.effective, p.end, sorted(re.findall(r"\d+", p.text))) for p in shipped(pack, language)
+            (p.id, p.rule_ids, p.figures, p.effective, p.end, sorted(re.findall(r"\d+", p.text)))
+            for p in shipped(pack, language)
         ]
 
     assert facts("es") == facts("en")
-
-
-def amounts(passage):
-    return [int(amount.replace(",", "")) for amount in re.findall(r"\$(\d+(?:,\d{3})*)", passage.text)]
-
-
-def dated(pack, prefix):
-    found = [passage for passage in shipped(pack) if passage.id.startswith(f"{pack}/{prefix}")]
-    assert len(found) == 4
-    assert all(a.end + timedelta(1) == b.effective for a, b in pairwise(found))
-    return [(passage, day) for passage in found for day in (passage.effective, passage.end)]
-
-
-def snap(day: date, **facts):
-    return decisis.decide(application("x", as_of=day.isoformat(), **{"utility_class": "none", **facts}))
-
-
-def test_the_maximum_benefits_in_the_passages_are_what_the_rules_pay():
-    for passage, day in dated("snap-ny", "maximum"):
-        paid = [snap(day, household_size=size, earned_income="0") for size in range(1, 7)]
-        paid.append(snap(day, household_size=1, earned_income="1800", shelter_cost="0"))
-        assert [int(decision["outputs"]["monthly_benefit"]) for decision in paid] == amounts(passage)
-
-
-def test_the_snap_limits_in_the_passages_are_where_the_rules_turn():
-    tiers = [("unearned_income", {"elderly_or_disabled": True}), ("earned_income", {}), ("unearned_income", {})]
-    for passage, day in dated("snap-ny", "limits"):
-        for number, limit in enumerate(amounts(passage)):
-            income, facts = tiers[number // 6]
-            base = {"household_size": number % 6 + 1, "earned_income": "0", **facts}
-            turns = [snap(day, **base | {income: str(limit + over)})["outputs"] for over in (0, 1)]
-            assert [outputs["categorically_eligible"] for outputs in turns] == [True, False]
-
-
-def test_the_medicaid_limits_in_the_passages_are_where_the_rules_turn():
-    for passage, day in dated("medicaid-ny", "limits"):
-        for number, limit in enumerate(amounts(passage)):
-            facts = {"age": (40, 10, 0)[number // 6], "household_size": number % 6 + 1}
-            facts |= {"pregnant": False, "parent": False, "lives_with_parent": False}
-            request = {"request_id": "x", "program": "medicaid-ny", "as_of": day.isoformat()}
-            turns = [decisis.decide(request | {"facts": facts | {"monthly_magi": limit + over}}) for over in (0, 1)]
-            assert [decision["outcome"] for decision in turns] == ["eligible", "ineligible"]
 
 
 def test_an_overlay_inherits_passages_which_the_knowledge_base_holds_once():

@@ -32,7 +32,7 @@ class Failing:
     def prepare(self, query):
         pass
 
-    def ended(self, query):
+    def why_none(self, query):
         return None
 
 
@@ -150,6 +150,7 @@ def test_the_trace_has_every_field_of_the_dialogue_route(replier):
     assert replier.reply(snap()).enriched.report() == {
         "mode": "fixed",
         "intent": "decision",
+        "handover": None,
         "kb_tool_called": True,
         "kb_hit": True,
         "fallback_reason_code": None,

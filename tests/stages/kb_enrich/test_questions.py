@@ -51,7 +51,7 @@ def test_a_question_that_two_programs_answer_is_told_of_the_other(replier):
         ("Can my kids get Medicaid?", "How do I apply for it?", "medicaid-ny/apply"),
         (SAVINGS, "What about Medicaid?", "medicaid-ny/no-asset-test"),
         ("Do my savings count?", "I meant Medicaid", "medicaid-ny/no-asset-test"),
-        ("What is the income limit for a family of 4?", "Medicaid", "medicaid-ny/limits-2026"),
+        ("What is the income limit for a family of 4?", "Medicaid", "medicaid-ny/limits"),
         (SAVINGS, "Why is that?", "snap-ny/assets"),
         (SAVINGS, "How long does a refund take?", "airline/refund"),
         (SAVINGS, "What about the football?", None),

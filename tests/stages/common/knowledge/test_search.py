@@ -61,7 +61,7 @@ class World:
         ("怎么申请食品券", "zh", "zh"),
     ],
 )
-def test_stems_synonyms_and_chinese_pairs_find_a_passage(question, language, expected):
+def test_stems_synonyms_and_chinese_words_find_a_passage(question, language, expected):
     assert World(*SHELF).ids(question, language=language)[:1] == [expected]
 
 
@@ -72,7 +72,7 @@ def test_a_question_about_something_else_or_nothing_has_no_hit(question):
     assert World(*SHELF).ids(question) == []
 
 
-def test_pairs_that_straddle_two_chinese_words_do_not_count_against_a_question():
+def test_chinese_function_words_do_not_count_against_a_question():
     world = World(Passage("zh", "申请", "您可以在网上申请粮食券。", language="zh", program="snap"))
     asked = ("请问我怎么申请食品券", "怎么申请护照和签证")
     assert [world.ids(text, language="zh") for text in asked] == [["zh"], []]
@@ -157,20 +157,20 @@ def shipped():
 @pytest.mark.parametrize(
     ("language", "question", "expected"),
     [
-        ("en", "How much can I make and get Medicaid?", "medicaid-ny/limits-2026"),
-        ("en", "What is the SNAP income limit for 6 people?", "snap-ny/limits-fy2026"),
-        ("en", "how much are food stamps for a family of 2", "snap-ny/maximum-fy2026"),
-        ("en", "I make $2,000 a month, do I qualify for food stamps?", "snap-ny/categorical"),
+        ("en", "How much can I make and get Medicaid?", "medicaid-ny/limits"),
+        ("en", "What is the SNAP income limit for 6 people?", "snap-ny/limits"),
+        ("en", "how much are food stamps for a family of 2", "snap-ny/maximum"),
+        ("en", "I make $2,000 a month, do I qualify for food stamps?", "snap-ny/limits"),
         ("en", "Can my 7 year old daughter get Medicaid?", "medicaid-ny/child"),
         ("en", "I am 70, can I get Medicaid?", "medicaid-ny/other-coverage"),
         ("en", "Does my car count for Medicaid?", "medicaid-ny/no-asset-test"),
-        ("en", "Does my car count for SNAP?", None),
+        ("en", "Does my car count for SNAP?", "snap-guidance/vehicles"),
         ("en", "Does Medicaid cover dental?", None),
         ("en", "Can I buy beer with food stamps?", None),
-        ("es", "¿Cuánto puedo ganar y tener Medicaid?", "medicaid-ny/limits-2026"),
+        ("es", "¿Cuánto puedo ganar y tener Medicaid?", "medicaid-ny/limits"),
         ("es", "Tengo 70 años, ¿puedo tener Medicaid?", "medicaid-ny/other-coverage"),
-        ("es", "No tengo papeles, ¿puedo recibir SNAP?", "snap-ny/other-rules"),
-        ("es", "Perdí mi trabajo, ¿puedo pedir estampillas?", "snap-ny/overview"),
+        ("es", "No tengo papeles, ¿puedo recibir SNAP?", "snap-ny/immigration"),
+        ("es", "Perdí mi trabajo, ¿puedo pedir estampillas?", "snap-guidance/job-loss"),
         ("es", "¿Qué hora es?", None),
         ("es", "¿Quién ganó el partido?", None),
     ],
@@ -190,12 +190,16 @@ def test_the_cache_keeps_to_its_size():
 
 @pytest.mark.parametrize("language", ["en", "es"])
 def test_each_shipped_passage_comes_first_for_its_own_title_and_questions(shipped, language):
+    def first(query):
+        hits = shipped.search(query)
+        return getattr(hits[0].passage if hits else shipped.why_none(query), "id", None)
+
     missed = [
-        text
+        (text, found)
         for name, program in packs().items()
         for passage in passages.read(program.files, name, language)
         for text in (passage.title, *passage.questions)
-        if shipped.search(Query(text, "default", language, passage.effective or DAY, name))[0].passage != passage
+        if (found := first(Query(text, "default", language, passage.effective or DAY, name))) != passage.id
     ]
     assert missed == []
 

@@ -1,0 +1,61 @@
+"""Chinese as search terms.
+
+A question is cut into words. A passage is held as its characters and their pairs, so that it has a word of the
+question however the segmenter would have cut the passage itself: 停车 is found in 停车场.
+"""
+
+import re
+from collections.abc import Iterator, Mapping
+
+from stages.common.knowledge.concept import VERB, WEAK, Concept, pairs
+from stages.common.vocabulary import vocabulary
+
+_SUFFIXES = "子儿们的了"
+_LONGEST_IN_PARTS = 3
+
+
+class Chinese:
+    def __init__(self, groups: Mapping[str, str]) -> None:
+        """`groups` gives the term that each phrase shares with its synonyms."""
+        words = vocabulary("zh")
+        self._groups, self._stopwords, self._weak = groups, words.stopwords, words.weak
+        self._weak_groups = {groups[word] for word in words.weak if word in groups}
+        self._phrases = re.compile("|".join(map(re.escape, sorted(groups, key=len, reverse=True))))
+        listed = (word for word in (*groups, *words.stopwords, *words.weak) if len(word) > 1)
+        self._listed = re.compile(f"({'|'.join(map(re.escape, sorted(listed, key=len, reverse=True)))})")
+
+    def held(self, run: str) -> list[str]:
+        """The terms under which a run of a passage's characters is found."""
+        return [*run, *(pairs(run) if run[1:] else ()), *(self._groups[each] for each in self._phrases.findall(run))]
+
+    def concepts(self, run: str) -> Iterator[Concept]:
+        before = ""
+        for word, tag in self._words(run):
+            if (
+                before and len(word) == 1 and word not in self._stopwords
+            ):  # a trade's own word, such as 年卡, is in no dictionary
+                yield Concept((before + word,), is_guess=True)
+            before = word if len(word) == 1 else ""
+            group = self._groups.get(word)
+            parts = tuple(character for character in word if character not in _SUFFIXES)
+            parts = parts if len(parts) <= _LONGEST_IN_PARTS else ()
+            if group in self._weak_groups or word in self._weak:
+                yield Concept(pairs(word), group, weight=WEAK)
+            elif group:
+                yield Concept(pairs(word), group, parts)
+            elif word not in self._stopwords and not self._stopwords.issuperset(word):
+                weight = 1 if tag.startswith(("n", "vn", "j", "l")) else VERB if tag[0] in "vaib" else WEAK
+                yield Concept(pairs(word), None, parts, weight if word[1:] else min(weight, VERB))
+
+    def _words(self, run: str) -> Iterator[tuple[str, str]]:
+        """With their parts of speech. A listed phrase is one word, though jieba would cut 多少钱."""
+        import rjieba
+
+        if len(run) == 2 and run[1] not in self._stopwords:  # a title such as 还书, whose 还 is no "also"
+            yield run, "n"
+            return
+        for number, piece in enumerate(self._listed.split(run)):
+            for word, tag in [(piece, "n")] if number % 2 else rjieba.tag(piece, False):
+                halves = [word[:2], word[2:]]
+                is_two = len(word) == 4 and not number % 2 and set(halves) <= set(rjieba.cut_for_search(word, False))
+                yield from (each for half in halves for each in rjieba.tag(half, False)) if is_two else [(word, tag)]

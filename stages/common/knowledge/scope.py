@@ -1,0 +1,58 @@
+"""Which passages are about the program and the place that a question is about.
+
+"A car does not count" is true of one program and false of the next, however well its words match.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from schemas.knowledge import Passage
+from stages.common.knowledge.asking import Asking
+from stages.common.knowledge.terms import Analyser
+
+
+class Scope:
+    def __init__(self, passages: Sequence[Passage], analyser: Analyser, holders: dict[str, set[int]]) -> None:
+        """`holders` are the positions of the passages that have each term."""
+        self._holders, self._all = holders, frozenset(range(len(passages)))
+        self._places = analyser.places
+        self.members: defaultdict[frozenset[str], set[int]] = defaultdict(set)
+        """The passages of each program, by the terms of its name. Packs of one program for two states share them."""
+        self._titled: defaultdict[str, set[int]] = defaultdict(set)
+        self._shared = {number for number, passage in enumerate(passages) if passage.program is None}
+        names = analyser.program_names({passage.program for passage in passages if passage.program})
+        for number, passage in enumerate(passages):
+            if passage.program in names:
+                self.members[names[passage.program]].add(number)
+            for term in analyser.terms(passage.title) if passage.program else ():
+                self._titled[term].add(number)
+        self._known = analyser.programs | analyser.incomes
+
+    def of_the_subject(self, asking: Asking) -> frozenset[int]:
+        terms = {term for concept in (*asking.asked, *asking.told) for term in concept.terms}
+        if any(term not in self._holders and term not in self._known for term in asking.acronyms):
+            named = any(name <= terms for name in self.members)
+            if not named:
+                return frozenset(self._shared)
+        names = [name for name in self.members if name <= (asking.subjects if name & self._known else terms)]
+        foreign = asking.subjects.difference(*self.members)
+        if foreign and not names:
+            about = (self._titled[term] | (self._shared & self._holding(term)) for term in foreign)
+            return frozenset[int]().union(*about)
+        allowed = self._all
+        if names:
+            speaking = (frozenset.intersection(*map(self._holding, name)) for name in names)
+            allowed = frozenset(self._shared).union(*(self.members[name] for name in names), *speaking)
+        asked = {term for concept in asking.asked for term in concept.terms}
+        return allowed.intersection(*map(self._holding, (foreign & asked) | asking.beside))
+
+    def of_other_places(self, asking: Asking) -> frozenset[int]:
+        """If a question names states, a program's passages that name only others."""
+        named = self._places.intersection(concept.group for concept in (*asking.asked, *asking.told))
+        if not named:
+            return frozenset()
+        bound = frozenset[int]().union(*map(self._holding, self._places))
+        return bound.difference(self._shared, *map(self._holding, named))
+
+    def _holding(self, term: str) -> frozenset[int]:
+        return frozenset(self._holders.get(term, ()))

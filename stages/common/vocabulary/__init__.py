@@ -1,0 +1,51 @@
+"""What a language's words mean to a search. Each language is one file here, and one with no file has no such words."""
+
+import tomllib
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+_FOLDER = Path(__file__).parent
+LANGUAGES = frozenset(path.stem for path in _FOLDER.glob("*.toml"))
+
+Groups = list[list[str]]
+
+
+class Vocabulary(NamedTuple):
+    """In lower case, without accents, and in simplified characters. A group's phrases mean the same."""
+
+    stopwords: frozenset[str]
+    """They say nothing of a question's subject."""
+    weak: frozenset[str]
+    """They help to choose among passages, but no passage needs to have them."""
+    marks: frozenset[str]
+    """Made-up words that idioms leave, so that a question is like a listed one with the same idiom."""
+    synonyms: Groups
+    programs: Groups
+    """Names of public programs, whether or not a pack decides them."""
+    incomes: Groups
+    """Programs that are also kinds of income or cover, and so are often named in a question about another."""
+    places: Groups
+    idioms: list[list[str]]
+    """Each is a pattern in an applicant's words, and what guidance would say for it."""
+
+
+@cache
+def vocabulary(language: str) -> Vocabulary:
+    source = (_FOLDER / f"{language}.toml").read_text(encoding="utf-8") if language in LANGUAGES else ""
+    lists = tomllib.loads(source)
+
+    def words(name: str) -> frozenset[str]:
+        return frozenset(lists.get(name, "").split())
+
+    def groups(name: str) -> Groups:
+        lines = lists.get(name, "").replace(";", "\n").strip().splitlines()
+        return [[phrase.strip() for phrase in line.split(",")] for line in lines if line.strip()]
+
+    return Vocabulary(
+        words("stopwords"),
+        words("weak"),
+        words("marks"),
+        *map(groups, ("synonyms", "programs", "incomes", "places")),
+        idioms=lists.get("idioms", []),
+    )

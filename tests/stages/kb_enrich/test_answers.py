@@ -1,0 +1,168 @@
+"""Applicants' questions: figures from the live rules, other programs, and the measured sets."""
+
+import json
+import re
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+from benchmarks.answers import judged
+from rules import loader
+from schemas.knowledge import Passage
+from stages.common.knowledge.phrasing import household_size
+from stages.common.knowledge.terms import Analyser, plain
+from stages.common.vocabulary import LANGUAGES, vocabulary
+from stages.kb_enrich.quoting import excerpt
+from tests.support.replies import Replier, question
+
+
+def amounts(reply):
+    return re.findall(r"\$([\d,]*\d)", reply.text)
+
+
+def test_no_ordinary_question_gets_a_wrong_answer_and_most_get_the_right_one(replier):
+    verdicts = Counter()
+    for line in Path(__file__).with_name("questions.jsonl").read_text(encoding="utf-8").splitlines():
+        case = json.loads(line)
+        text = replier.reply(question(case["question"])).text
+        holds = {
+            kind: [re.search(f["pattern"], text, re.I | re.S) for f in case[kind]] for kind in ("must", "must_not")
+        }
+        verdicts["wrong" if any(holds["must_not"]) else "right" if all(holds["must"]) else "unhelpful"] += 1
+    assert verdicts["wrong"] == 0 and verdicts["right"] >= 28
+
+
+@pytest.mark.parametrize("name", ["shop", "gym"])
+def test_a_chinese_faq_reaches_the_same_bar(name):
+    verdicts = Counter(verdict for _, verdict, _, _ in judged(name))
+    assert verdicts["wrong"] == 0 and verdicts["right"] >= 0.75 * verdicts.total()
+
+
+@pytest.mark.parametrize(
+    ("text", "day", "expected"),
+    [
+        ("What is the SNAP limit for four people?", "2026-09-30", ["4,019", "5,358", "3,483"]),
+        ("What is the SNAP limit for four people?", "2026-10-01", ["4,125", "5,500", "3,575"]),
+        ("¿Cuál es el límite de SNAP para 1 persona?", "2024-01-15", ["1,823", "2,430", "1,580"]),
+        ("What is the maximum SNAP benefit?", "2025-03-10", ["292", "536", "768", "975", "1,158", "1,390"]),
+        ("What is the maximum SNAP benefit for ten people?", "2026-03-10", ["2,225"]),
+        ("What is the minimum SNAP benefit?", "2026-11-01", ["25"]),
+        ("What is the SNAP asset limit?", "2026-03-10", ["4,500"]),
+        ("What is the maximum shelter deduction?", "2026-03-10", ["744"]),
+        ("What is the Medicaid limit for a family of 3?", "2025-06-01", ["3,065", "3,421", "4,953"]),
+        ("What is the Medicaid limit if I am pregnant?", "2026-03-10", ["4,022", "5,077", "6,133", "7,189"]),
+    ],
+)
+def test_a_figure_is_that_of_the_day_and_the_household(replier, text, day, expected):
+    reply = replier.reply(question(text, as_of=day))
+    assert amounts(reply) == expected and "provisional" not in reply.text
+
+
+def test_a_provisional_figure_says_so_and_none_is_given_past_the_rules(replier):
+    assert "provisional" in replier.reply(question("Medicaid limit for 2 people?", as_of="2027-02-01")).text
+    late = replier.reply(question("What is the SNAP limit for four people?", as_of="2027-10-01"))
+    assert (amounts(late), late.fallback) == ([], "KB_NO_HIT") and "September 30, 2027" in late.text
+
+
+def test_a_figure_follows_an_overlay_with_no_change_to_a_passage(tmp_path):
+    (tmp_path / "rules.xml").write_text("""<ruleSet name="snap-north" version="1.0.0">
+      <import pack="snap-ny" version="2.1.0"/>
+      <function name="double_income_limit" overrides="true" citation="North 1"><body>7000</body></function>
+    </ruleSet>""")
+    asked = question("What is the SNAP limit for four people?", program="snap-north")
+    assert amounts(Replier(rules=[tmp_path]).reply(asked)) == ["4,019", "7,000", "3,483"]
+
+
+@pytest.mark.parametrize(
+    ("path", "old", "new", "words"),
+    [
+        ("figures.toml", '"max_allotment"', '"most"', "output most"),
+        ("figures.toml", "assets = 0", "asset = 0", "fact asset"),
+        ("figures.toml", "highest =", "higest =", "higest"),
+        ("figures.en.toml", "{phone}", "{fone}", "{fone}"),
+        ("figures.en.toml", 'id = "limits"', 'id = "limits"\nrule_ids = ["SNAP-NET"]', "rule_ids"),
+    ],
+)
+def test_a_fault_in_a_figure_stops_the_pack(path, old, new, words):
+    files, path = dict(loader.read_pack(loader.SHIPPED / "snap-ny")), f"passages/{path}"
+    files[path] = files[path].replace(old.encode(), new.encode(), 1)
+    assert any(error.code == "BAD_PASSAGE" and words in error.message for error in loader.check(files).errors)
+
+
+@pytest.mark.parametrize(
+    ("text", "language", "size"),
+    [
+        ("a 5-person household", "en", 5),
+        ("There are three of us", "en", 3),
+        ("I'm a single dad with 4 kids", "en", 5),
+        ("my wife and I have a baby", "en", 3),
+        ("I live alone", "en", 1),
+        ("I have two kids", "en", None),
+        ("me and my kids", "en", None),
+        ("me and my husband and my mother", "en", None),
+        ("a single mom with two sons and a daughter", "en", None),
+        ("I am pregnant and live alone", "en", None),
+        ("I worked for 3 years and paid $2", "en", None),
+        ("Somos cinco", "es", 5),
+        ("madre soltera con un hijo", "es", 2),
+    ],
+)
+def test_a_households_size_is_read_only_where_it_is_sure(text, language, size):
+    assert household_size(plain(text), language) == size
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "What is the income limit for heating aid?",
+        "I get SNAP. What is the income limit for HEAP?",
+        "Can I get WIC if I get food stamps?",
+        "I applied for Section 8. Do my savings count?",
+        "Do my savings count for SSI?",
+        "What is the income limit for LIHWAP?",
+        "What is the SNAP limit for two people in Ohio?",
+        "¿Cuál es el límite de ingresos de WIC?",
+    ],
+)
+@pytest.mark.parametrize("program", [None, "snap-ny"])
+def test_another_program_or_state_never_gets_our_answer(replier, text, program):
+    reply = replier.reply(question(text, program=program))
+    assert (reply.cited, amounts(reply), reply.fallback) == ([], [], "KB_NO_HIT")
+
+
+@pytest.mark.parametrize(
+    ("texts", "expected"),
+    [
+        (["What is the SNAP limit for four people?", "And for five?"], "4,707"),
+        (["What is the SNAP limit for four people?", "What about Medicaid?", "And for 2 people?"], "2,489"),
+        (["What is the maximum SNAP benefit?", "We are a family of 3"], "785"),
+        (["What is the SNAP limit for four people?", "What about HEAP?"], None),
+        (["How do I apply for HEAP?", "What is the income limit?"], None),
+        (["What is the HEAP limit?", "And for four people?"], None),
+    ],
+)
+def test_a_follow_up_keeps_the_program_and_changes_the_figure(replier, texts, expected):
+    reply = replier.reply(question(texts[-1], history=[{"role": "user", "content": text} for text in texts[:-1]]))
+    assert amounts(reply)[:1] == ([expected] if expected else [])
+
+
+def test_what_we_cannot_answer_is_told_where_to_ask(replier):
+    reply = replier.reply(question("I lost my EBT card"))
+    assert (reply.cited, reply.fallback) == ([], "KB_NO_HIT") and "your SNAP office" in reply.text
+
+
+def test_a_long_passage_gives_the_sentence_that_answers_and_the_next():
+    filler = "The agency keeps records of each case. " * 7
+    passage = Passage("p", "Grants", f"{filler}Renters get $200. Lodgers do not. {filler}")
+    assert excerpt(passage, 900, "Is there a grant for renters?") == "[…] Renters get $200. Lodgers do not. […]"
+    assert excerpt(passage, 900, "Grants") == passage.text.strip()
+
+
+@pytest.mark.parametrize("language", sorted(LANGUAGES))
+def test_no_two_built_in_groups_share_a_stem(language):
+    """They would become one: "apartment" has the stem of "apart"."""
+    words, analyser = vocabulary(language), Analyser(language)
+    groups = [*words.programs, *words.incomes, *words.places, *words.synonyms]
+    found = {group[0]: {concept.group for each in group for concept in analyser.concepts(each)} for group in groups}
+    assert {first: terms for first, terms in found.items() if terms - {f"={first}"}} == {}
