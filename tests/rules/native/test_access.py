@@ -170,3 +170,11 @@ def test_a_sources_failure_names_its_cause():
     failed = Answer(program.evaluate(case).calls[0], "invalid", NOW, detail="the query gave more than one row")
     with pytest.raises(Refused, match=r"cannot be read \(the query gave more than one row\)"):
         program.evaluate(case, [failed])
+
+
+def test_a_called_program_needs_a_default_unless_its_caller_is_already_stored():
+    caller = pack('<program name="q" pack="q" version="1"/>', rule("q({a: a, b: b}).eligible"))
+    files = caller | {".imports/q/r.xml": actions()["r.xml"].replace(b'name="p"', b'name="q"')}
+    (error,) = errors(files)
+    assert 'Mark one of them default="true"' in error
+    assert decide(files, {"a": 1, "b": 1}).outcome == "eligible"
