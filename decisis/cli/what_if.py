@@ -53,7 +53,8 @@ def _value(found: WhatIf, value: Any) -> str:
 
 def _result(found: WhatIf, point: Point) -> str:
     parts = [point.outcome]
-    parts += [money(point.benefit, found.currency)] if point.benefit and Decimal(point.benefit) else []
+    if point.benefit and Decimal(point.benefit):
+        parts.append(money(point.benefit, found.benefit_currency) if found.benefit_currency else point.benefit)
     parts += [f"without {', '.join(point.left_out)}"] if point.left_out and point.outcome != "ineligible" else []
     parts += [f"missing {point.missing[0]}{' and more' * (len(point.missing) > 1)}"] if point.missing else []
     return ", ".join(parts)

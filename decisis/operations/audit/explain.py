@@ -78,7 +78,8 @@ class Explanation:
         evaluation = self.trace.evaluated.evaluation
         called = [item for value in evaluation.outputs.values() if _is_calls(value) for item in value]
         given = [(item["program"], reason) for item in called for reason in item["reasons"]]
-        return [*(("", reason) for reason in evaluation.reasons), *given]
+        own = {as_text(reason): reason for reason in evaluation.reasons}  # a period may give one for each month
+        return [*(("", reason) for reason in own.values()), *given]
 
     def by_event(self) -> dict[str, list[Calculation]]:
         """Every event that ran, in order, with its rules. Those of no event stand under ""."""

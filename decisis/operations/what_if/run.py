@@ -48,8 +48,10 @@ class WhatIf(msgspec.Struct, frozen=True):
     fact: str
     type: str
     currency: str
+    """Of the fact, if it is an amount."""
     benefit: str | None
-    """The output that each point's `benefit` gives: the pack's first amount."""
+    """The output that each point's `benefit` gives: the pack's first amount, or else its only decimal."""
+    benefit_currency: str | None
     now: Point
     nearest: Point | None
     """The closest value with another outcome. For a fact that has no value yet, the first that settles the case."""
@@ -76,8 +78,17 @@ def what_if(actor: Actor, decided: Decided, fact: str) -> WhatIf:
     verdict, evaluation = trace.validated.verdict, trace.evaluated.evaluation
     if case.over_time is not None and program.structure.dialect != "cer":
         case = case_on(program, case, None, answers, verdict)
+        if isinstance(month := program.evaluate(case, answers, verdict), Evaluation):
+            if (evaluation.outcome, month.outcome) == ("ineligible", "eligible"):
+                raise UsageError(
+                    "this month's facts already pass, but the case was closed. Try them as a new application"
+                )
+            evaluation = month
     varied = Varied(fact, program.structure, case, evaluation)
-    benefit = next((output for output in program.structure.outputs if output.type == "AMOUNT"), None)
+    amounts, decimals = (
+        [out for out in program.structure.outputs if out.type == kind] for kind in ("AMOUNT", "DECIMAL")
+    )
+    benefit = amounts[0] if amounts else decimals[0] if len(decimals) == 1 else None
 
     def point(value: Any, result: Evaluation) -> Point:
         amount = result.outputs.get(benefit.name) if benefit else None
@@ -116,8 +127,9 @@ def what_if(actor: Actor, decided: Decided, fact: str) -> WhatIf:
     return WhatIf(
         varied.name,
         varied.condition.type,
-        benefit.currency if benefit else varied.condition.currency,
+        varied.condition.currency,
         benefit.name if benefit else None,
+        benefit.currency if benefit and benefit.type == "AMOUNT" else None,
         now,
         None if nearest is None else points[nearest],
         [*changes.values()],

@@ -32,6 +32,8 @@ class Search:
         start = self._start
         strides = (side << power for power in range((self._high - self._low).bit_length() + 1) for side in (-1, 1))
         self._try([start, self._low, self._high, *(start + stride for stride in strides)])
+        reach = max(abs(start), 100 * self._unit)
+        self._cover(start - reach, start + reach)
         self._narrow()
         low, high = self._active()
         self._cover(low, high)

@@ -128,3 +128,11 @@ def test_a_missing_fact_is_charted_and_a_refused_value_is_never_the_answer(own):
 def test_a_fact_that_cannot_be_varied_is_refused_by_name(student, fact, message):
     with pytest.raises(UsageError, match=message):
         what_if(local_actor(), student, fact)
+
+
+def test_an_amendment_is_varied_from_the_facts_of_its_own_month():
+    first = snap() | {"subject_id": "c", "period": {"from": "2026-03-10", "to": "2026-09-30"}}
+    raise_ = {"request_id": "s", "program": "snap-ny", "subject_id": "c", "as_of": "2026-06-05", "amends": "r"}
+    _, amended = decided(first, raise_ | {"changes": [{"on": "2026-06-01", "facts": {"earned_income": 3400}}]})
+    found = what_if(local_actor(), amended, "earned_income")
+    assert (found.now.value, found.nearest.value, found.nearest.outcome) == ("3400.00", "3332.00", "eligible")

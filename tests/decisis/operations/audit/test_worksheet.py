@@ -39,8 +39,18 @@ def test_a_denial_is_worked_out_with_no_services_and_claims_no_proof(report, cap
     assert json.loads(capfd.readouterr().out)["outcome"] == "ineligible"
 
 
-def test_a_period_shows_its_payments(report):
-    text = words(report(snap() | YEAR))
+def test_a_case_over_time_shows_its_payments_changes_and_adjustments(report):
+    raise_ = {
+        "on": "2026-04-12",
+        "reported": "2026-07-20",
+        "cause": "household_error",
+        "facts": {"earned_income": 3400},
+    }
+    text = words(
+        report(snap() | YEAR, {"program": "snap-ny", "as_of": "2026-07-20", "amends": "r0", "changes": [raise_]})
+    )
+    assert "Amends r0" in text and "Overpaid 988" in text and "Difference 2026-06 2026-09 494 0 -494" in text
+    assert "2026-04-12 2026-07-20 2026-07-20 household_error earned_income = 3400.00" in text
     assert "Each month 2026-03 2026-03 345 2026-04 2026-09 494 2026-10 2027-02 527" in text
 
 
