@@ -150,7 +150,8 @@ def test_a_later_mark_masks_the_decisions_of_the_released_packs(trail, restricte
             for is_ in (False, True)
         ],
     }
-    for name, pair in requests.items():
+    for name, unnamed in requests.items():
+        pair = [request | {"event": "ApplicationSubmitted"} for request in unnamed]
         decide_as_first_release(trail, ROOT / "tests" / "rules" / "packs" / "released" / name, pair, monkeypatch)
     before = "SELECT outputs['category'] AS category FROM eligibility_traces WHERE request_id = 'ma-True'"
     assert restricted.rows(before) == [{"category": "pregnant"}]
