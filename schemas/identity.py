@@ -6,6 +6,7 @@ from hashlib import sha256
 from schemas.strict_json import read_canonical
 
 DEFAULT_TENANT = "default"
+REASSESSMENT_PREFIX = "reassess-"
 
 is_trace_id = re.compile("[0-9a-f]{32}").fullmatch
 
@@ -28,6 +29,11 @@ def resolution_trace_id(first_trace_id: str) -> str:
 def amendment_trace_id(amended_trace_id: str) -> str:
     """The trace of the one amendment that a decision can have, whoever sends it."""
     return _derive("decisis-amendment/1", amended_trace_id)
+
+
+def reassessment_request_id(tenant: str, first_request_id: str, as_of: str, ruleset_hash: str) -> str:
+    """Of one case's amendment in one mass change. A case is named by its first request, and not by its subject."""
+    return f"{REASSESSMENT_PREFIX}{as_of}-{_derive('decisis-reassess/1', tenant, first_request_id, ruleset_hash)[:20]}"
 
 
 def unreadable_trace_id(receipt: str) -> str:

@@ -38,6 +38,8 @@ COMMANDS = {
     "hold": "hold",
     "rules": "rules",
     "review": "review",
+    "case": "case",
+    "reassess": "reassess",
     "rollout": "rollout",
     "kb": "kb",
     "guardrail": "guardrail",

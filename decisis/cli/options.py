@@ -1,7 +1,8 @@
 """The options that several commands share, so that each has one name, one meaning and one wording."""
 
+from datetime import date
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -14,6 +15,17 @@ STANDARD = Path("-")
 def _storable(argument: str | None) -> str | None:
     """An argument may hold bytes that are not UTF-8, which JSON cannot."""
     return argument and argument.encode(errors="backslashreplace").decode()
+
+
+def _day(text: str) -> date:
+    try:
+        return date.fromisoformat(text)
+    except ValueError:
+        raise typer.BadParameter(f"{text!r} is not a date. Write it as 2026-10-01.") from None
+
+
+def day_option(name: str, meaning: str) -> Any:
+    return typer.Option(name, parser=_day, metavar="DATE", help=meaning)
 
 
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON.")]

@@ -1,14 +1,14 @@
 """Which dead letters a command is about."""
 
-import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any
 
 import msgspec
 
 from decisis.operations.filters import Filters
+from decisis.operations.snapshot import snapshot
 from infra.clickhouse.store import Store
 from schemas.codes import ReasonCode
 from schemas.errors import UsageError
@@ -69,19 +69,10 @@ class Selection(Filters):
         totals = "count() AS letters, min(last_failed_at) AS earliest, max(last_failed_at) AS latest"
         return store.rows(*self.query(store, ", ".join([*keys, totals]), f"GROUP BY ALL ORDER BY {', '.join(order)}"))
 
-    @contextmanager
-    def snapshot(self, store: Store) -> Iterator[tuple[int, Iterator[Chosen]]]:
-        """How many there are, and each, the longest untried first. They wait on disk: the work may outlast a query."""
+    def snapshot(self, store: Store) -> AbstractContextManager[tuple[int, Iterator[Chosen]]]:
+        """How many there are, and each, the longest untried first."""
         columns = f"{', '.join(Chosen.__struct_fields__[:-1])}, length(original)"
-        query = self.query(store, columns, "ORDER BY last_failed_at, received_at, receipt")
-        with tempfile.TemporaryFile() as file:
-            total = 0
-            with store.table(*query) as (_, rows):
-                for row in rows:
-                    file.write(msgspec.json.encode(row) + b"\n")
-                    total += 1
-            file.seek(0)
-            yield total, map(msgspec.json.Decoder(Chosen).decode, file)
+        return snapshot(store, *self.query(store, columns, "ORDER BY last_failed_at, received_at, receipt"), Chosen)
 
     def receipts(self, store: Store) -> list[str]:
         """The receipt for each of `ids`. Raises `UsageError` if one names no letter, or several."""

@@ -15,6 +15,10 @@ SELECT
             SELECT receipt FROM $db.stub_log WHERE cause = 'erase' AND kind IN ('decision', 'duplicate')
         ), 'resolved',
         reason_code NOT IN ('REQUEST_ID_CONFLICT', 'REVIEW_NOT_ALLOWED') AND trace_id IN (
+            -- The trace of each decision's request_id. An amendment's letters have that, though its decision has another.
+            SELECT lower(hex(substring(SHA256(concat('decisis-trace/1\n', tenant, '\n', request_id)), 1, 16))) FROM $db.trace_log
+            WHERE kind = 'decision' AND request_id IN (SELECT request_id FROM $db.trace_log WHERE kind = 'dead_letter')
+            UNION ALL
             SELECT trace_id FROM $db.trace_log
             WHERE kind = 'decision' AND trace_id IN (SELECT trace_id FROM $db.trace_log WHERE kind = 'dead_letter')
             UNION ALL

@@ -26,6 +26,8 @@ ANSWERS = {
     "Who was within $50 of a limit?": ("subject_id margin", [("case-1", Decimal("-29.75")), ("case-2", Decimal(41))]),
     "Which decisions used a provisional figure?": ("request_id", [("snap-4",)]),
     "How much was awarded, by month and rule set?": ("month households", [(MARCH, 1), (NOVEMBER, 1)]),
+    "What was in force for this case, as known on an earlier day?": ("month amount", [(MARCH, 494), (APRIL, 0)]),
+    "Who was overpaid or underpaid?": ("request_id", []),  # tests/e2e/test_cases.py has some
     "Who was decided under this version of a rule?": (
         "outcome",
         {("eligible",), ("ineligible",), ("undetermined",), ("needs_review",)},
@@ -49,7 +51,7 @@ def test_each_query_of_the_manual_gives_the_right_answer(story, question):
     near = story.by_id["near"]
     given = {"hash": near.request_hash, "trace": near.trace_id, "rule": "HALF", "version": "3.2.1", "file": "rules.xml"}
     columns, expected = ANSWERS[question]
-    rows = story.sql(QUERIES[question], subject="case-77", program="meals", **given)
+    rows = story.sql(QUERIES[question], subject="case-77", program="meals", day="2100-01-01", **given)
     assert type(expected)(tuple(row[name] for name in columns.split()) for row in rows) == expected
 
 

@@ -1,0 +1,100 @@
+"""Sending a mass change's amendments through the pipeline, no faster than it has room for them.
+
+Besides the rate that was asked for, there is a window: no more are on their way than came back in the last three seconds.
+So a live request is never behind more than that much work. While live traffic has a backlog, little comes back, and
+the window closes to its least.
+"""
+
+import time
+from collections import deque
+from collections.abc import Iterator
+from itertools import islice
+from typing import NamedTuple
+
+from decisis.operations.cases.caseload import OpenCase
+from decisis.operations.cases.effects import Amended
+from infra.clickhouse.store import Store, in_batches
+from infra.kafka import client
+from infra.kafka.client import Output
+from infra.kafka.origins import receipt
+from infra.kafka.reader import place
+from infra.kafka.topics import Topics
+from infra.settings import Settings
+from schemas.errors import Unavailable
+
+_TURN_SECONDS = 0.25
+_WINDOW_SECONDS = 3.0
+_LEAST_WINDOW, _MOST_WINDOW = 100, 10_000
+_CLOCK_SKEW_MS = 600_000
+
+_RESULTS = """
+WITH JSONExtract(body, 'Tuple(reason_code String, message String, evaluated Tuple(evaluation Tuple(
+    outcome String, review_reason String, adjustments Array(Tuple(month String, was String, now String)),
+    periods Array(Tuple(`from` String, `to` String, outcome String)))))') AS b, b.evaluated.evaluation AS e
+SELECT
+    receipt, subject_id, multiIf(kind = 'decision', e.outcome, kind = 'duplicate', 'duplicate', 'rejected'),
+    arrayMap(a -> [a.1, a.2, a.3], e.adjustments), arrayMap(p -> [p.1, p.2], arrayFilter(p -> p.3 = 'eligible', e.periods)),
+    if(kind = 'dead_letter', concat(b.reason_code, ': ', b.message), e.review_reason)
+FROM trace_log PREWHERE receipt IN {keys:Array(String)} WHERE kind != 'action' AND recorded_ms >= {since:Int64}
+"""
+
+
+class Amendment(NamedTuple):
+    case: OpenCase
+    request_id: str
+    request: bytes
+
+
+class Sender:
+    def __init__(self, settings: Settings, store: Store, rate: float, timeout: float) -> None:
+        topics = Topics(settings)
+        self._topic, self._topic_id = topics.name("operators"), topics.ids(["operators"])["operators"]
+        self._producer = client.producer(settings)
+        self._store = store
+        self._rate = rate
+        self._timeout = timeout
+        self._pending: dict[str, tuple[Amendment, int]] = {}
+        """By receipt, each with the time at which it was sent, the oldest first."""
+        self._returned: deque[float] = deque()
+
+    def results(self, amendments: Iterator[Amendment]) -> Iterator[tuple[Amendment, Amended]]:
+        """Each once it is stored. Raises `Unavailable` when nothing has come for the time allowed."""
+        allowance, has_more = 1.0, True
+        turn_at = moved_at = time.monotonic()
+        while has_more or self._pending:
+            if has_more and (room := min(int(allowance), self._window() - len(self._pending))) > 0:
+                self._send(some := list(islice(amendments, room)))
+                allowance, has_more = allowance - len(some), len(some) == room
+            time.sleep(max(0, turn_at + _TURN_SECONDS - time.monotonic()))
+            stored, now = self._stored(), time.monotonic()
+            yield from stored
+            self._returned += [now] * len(stored)
+            if stored or not self._pending:
+                moved_at = now
+            elif now - moved_at > self._timeout:
+                raise Unavailable(
+                    f"No result came for {self._timeout:g} s. What was sent is safe in Kafka. "
+                    "See `decisis status`, then run this again to go on."
+                )
+            allowance, turn_at = allowance % 1 + min(now - turn_at, 1) * self._rate, now
+
+    def _window(self) -> int:
+        while self._returned and self._returned[0] < time.monotonic() - _WINDOW_SECONDS:
+            self._returned.popleft()
+        return min(max(len(self._returned), _LEAST_WINDOW), _MOST_WINDOW)
+
+    def _send(self, amendments: list[Amendment]) -> None:
+        sent_ms = time.time_ns() // 1_000_000
+        outputs = (Output(self._topic, each.request_id, each.request) for each in amendments)
+        for each, message in zip(amendments, client.deliver_all(self._producer, outputs), strict=True):
+            self._pending[receipt(self._topic_id, *place(message)[1:])] = each, sent_ms
+
+    def _stored(self) -> list[tuple[Amendment, Amended]]:
+        found = []
+        since = min((sent_ms for _, sent_ms in self._pending.values()), default=0) - _CLOCK_SKEW_MS
+        for keys in in_batches(self._pending):
+            with self._store.table(_RESULTS, {**keys, "since": since}) as (_, rows):
+                for key, *result in rows:
+                    if sent := self._pending.pop(key, None):
+                        found.append((sent[0], Amended(*result)))
+        return found

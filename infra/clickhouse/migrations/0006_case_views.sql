@@ -1,0 +1,168 @@
+-- A case is a tenant, a subject and a program. It has no table: these views read it from its decisions. A first request,
+-- its resolutions and its amendments form a line, which `first_request_id` names.
+
+CREATE OR REPLACE VIEW $db.case_history $on_cluster AS
+WITH
+    JSONExtract(t.body, 'Tuple(
+        received_at String, supersedes String, review Tuple(verdict String),
+        validated Tuple(
+            ruleset Tuple(version String, hash String), lineage Tuple(first_request_id String, number UInt32),
+            `case` Tuple(as_of String, over_time Tuple(
+                period Tuple(`from` String, `to` String), inherited Tuple(trace_id String),
+                changes Array(Tuple(`on` String, reported String, cause String, facts Map(String, Nullable(String))))))),
+        evaluated Tuple(evaluation Tuple(
+            outcome String, outputs Map(String, Nullable(String)), overpaid String, underpaid String,
+            periods Array(Tuple(`from` String, `to` String, outcome String)),
+            payments Array(Tuple(month String, amount String)),
+            adjustments Array(Tuple(month String, was String, now String)))))') AS b,
+    b.validated.`case`.over_time AS over_time,
+    b.evaluated.evaluation AS evaluation,
+    (
+        SELECT mapFromArrays(groupArray(name), groupArray(pays)) FROM (
+            SELECT name, argMax(JSONExtractString(structure, 'over_time', 'pays') AS each, (each != '', stored_ms)) AS pays
+            FROM $db.ruleset_log GROUP BY name)
+    ) AS paid_outputs
+SELECT
+    t.tenant AS tenant, -- The agency or customer
+    t.subject_id AS subject_id, -- The person or case
+    t.program AS program, -- The program applied for
+    t.trace_id AS trace_id, -- The decision. Every view joins on it
+    t.request_id AS request_id, -- The id that the caller gave
+    if(amendment > 0, b.validated.lineage.first_request_id, t.request_id) AS first_request_id, -- The request with which its line of amendments began
+    b.validated.lineage.number AS amendment, -- Its place among the amendments of that line, from 1. It is 0 for the first request
+    tupleElement(over_time.inherited, 'trace_id') AS amends, -- The trace_id of the decision that it amends
+    b.supersedes AS supersedes, -- The request_id that it follows up
+    b.review.verdict AS verdict, -- For a resolution, approve or deny
+    toDate32OrZero(substring(b.validated.`case`.as_of, 1, 10)) AS as_of, -- The day on which the agency acted or, with no period, whose rules applied
+    if(period_from IS NULL, toDate32(decided_at), as_of) AS known_on, -- The day from which it was known: as_of or, with no period, the day of decided_at
+    parseDateTime64BestEffortOrZero(b.received_at, 3, 'UTC') AS received_at, -- When the broker took the request
+    fromUnixTimestamp64Milli(t.recorded_ms, 'UTC') AS decided_at, -- When the decision was registered
+    b.validated.ruleset.version AS ruleset_version, -- The version of the rule set
+    b.validated.ruleset.hash AS ruleset_hash, -- The rule set
+    evaluation.outcome AS outcome, -- The outcome of the decision
+    toDate32OrNull(tupleElement(over_time.period, 'from')) AS period_from, -- The first day of its period, if it has one
+    toDate32OrNull(tupleElement(over_time.period, 'to')) AS period_to, -- The last day
+    evaluation.periods AS periods, -- The outcome of each stretch of days
+    over_time.changes AS changes, -- The changes that this request brought
+    if(paid_outputs[t.program] = '', 'monthly_benefit', paid_outputs[t.program]) AS paid_output, -- The output that is the amount for a month
+    CAST(if(
+        period_from IS NULL,
+        [(substring(b.validated.`case`.as_of, 1, 7), multiIf(
+            outcome = 'eligible', evaluation.outputs[paid_output],
+            outcome = 'ineligible' AND (paid_outputs[t.program] != '' OR mapContains(evaluation.outputs, paid_output)), '0',
+            NULL))],
+        arrayMap(p -> (p.1, toNullable(p.2)), evaluation.payments)), 'Map(String, Nullable(Decimal(38, 8)))') AS payments, -- The amount for each month, such as 2026-03. With no period, that of the month of as_of
+    CAST(evaluation.adjustments, 'Array(Tuple(month String, was Decimal(38, 8), now Decimal(38, 8)))') AS adjustments, -- For an amendment, each month whose amount it changed
+    toDecimal128OrNull(evaluation.overpaid, 8) AS overpaid, -- For an amendment, what it found to have been overpaid
+    toDecimal128OrNull(evaluation.underpaid, 8) AS underpaid, -- And underpaid
+    JSONExtractString(JSONExtractString(t.body, 'input'), 'locale') AS locale -- The language that the request named, if any
+FROM $db.trace_log AS t FINAL
+WHERE t.kind = 'decision' AND b.validated.`case`.as_of != '' AND $not_erased
+SETTINGS use_skip_indexes_if_final_exact_mode = 0;
+
+-- Of a case's decisions that cover a month, the latest line wins, and within it the last amendment. So a claim on a closed
+-- period does not undo a later application. Every window is within one case, so a condition on the case reaches the index.
+CREATE OR REPLACE VIEW $db.decisions_as_known $on_cluster AS
+WITH
+    -- Each decision stands under its own id and, as a mark, under the id that it supersedes.
+    marked AS (
+        SELECT
+            tenant, subject_id, program, trace_id, request_id, first_request_id, amendment, known_on, received_at, decided_at,
+            ruleset_version, ruleset_hash, outcome, periods, paid_output, payments, period_from IS NOT NULL AS has_period,
+            toRelativeMonthNum(ifNull(period_from, as_of)) AS first_month,
+            toRelativeMonthNum(ifNull(period_to, as_of)) AS last_month,
+            outcome IN ('eligible', 'ineligible') AND NOT (amendment > 0 AND verdict = 'deny') AS is_settled,
+            name != request_id AS is_mark,
+            groupArrayIf((first_month, known_on, received_at), is_mark) OVER (PARTITION BY tenant, subject_id, program, name) AS marks
+        FROM $db.case_history
+        -- With no subject, nothing else ties a follow-up of a follow-up to the first request.
+        ARRAY JOIN if(supersedes != '' AND (is_settled OR subject_id = ''), [request_id, supersedes], [request_id]) AS name),
+    lined AS (
+        SELECT *, groupArrayArray(marks) OVER line AS ends, min(received_at) OVER line AS began
+        FROM marked
+        WHERE NOT is_mark
+        WINDOW line AS (PARTITION BY tenant, subject_id, program, first_request_id)),
+    monthly AS (
+        SELECT
+            tenant, subject_id, program, trace_id, request_id, first_request_id, amendment, known_on, began, decided_at,
+            ruleset_version, ruleset_hash, paid_output,
+            makeDate32(intDiv(number - 1, 12), (number - 1) % 12 + 1, 1) AS month,
+            substring(toString(month), 1, 7) AS month_name,
+            arrayMap(p -> p.3, arrayFilter(p -> has_period AND month_name BETWEEN substring(p.1, 1, 7) AND substring(p.2, 1, 7), periods)) AS outcomes,
+            multiIf(empty(outcomes), outcome, has(outcomes, 'eligible'), 'eligible', outcomes[-1]) AS month_outcome,
+            payments[month_name] AS amount,
+            arrayFilter(e -> e.1 <= number, ends) AS month_ends,
+            if(empty(month_ends), NULL, arrayMin(e -> e.2, month_ends)) AS superseded_on
+        FROM lined
+        ARRAY JOIN range(first_month, last_month + 1) AS number
+        WHERE is_settled AND NOT arrayExists(e -> e.3 < began, month_ends)),
+    ranked AS (
+        SELECT
+            *,
+            minOrNull(known_on) OVER (
+                PARTITION BY tenant, subject_id, program, if(subject_id = '', first_request_id, ''), month
+                ORDER BY began DESC, superseded_on IS NULL DESC, amendment DESC, decided_at DESC, trace_id
+                ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS replaced_on
+        FROM monthly)
+SELECT
+    r.tenant AS tenant, -- The agency or customer
+    r.subject_id AS subject_id, -- The person or case
+    r.program AS program, -- The program applied for
+    r.month AS month, -- The first day of the month
+    r.trace_id AS trace_id, -- The decision that was in force for it
+    r.month_outcome AS outcome, -- The outcome for that month: eligible, if it is so on any day
+    r.amount AS amount, -- What is due for that month, or NULL if the program pays no monthly amount
+    r.known_on AS known_from, -- The first day on which this was in force
+    least(ifNull(r.replaced_on, r.superseded_on), ifNull(r.superseded_on, r.replaced_on)) AS known_until, -- The day on which it was replaced, or NULL if it still stands
+    r.request_id AS request_id, -- The id that the caller gave
+    r.first_request_id AS first_request_id, -- The request with which its line of amendments began
+    r.ruleset_version AS ruleset_version, -- The version of the rule set
+    r.ruleset_hash AS ruleset_hash, -- The rule set
+    r.paid_output AS paid_output -- The output that is the amount for a month
+FROM ranked AS r
+WHERE known_until IS NULL OR known_until > known_from
+SETTINGS use_skip_indexes_if_final_exact_mode = 0;
+
+CREATE OR REPLACE VIEW $db.decisions_in_force $on_cluster AS
+SELECT
+    k.tenant AS tenant, -- The agency or customer
+    k.subject_id AS subject_id, -- The person or case
+    k.program AS program, -- The program applied for
+    k.month AS month, -- The first day of the month
+    k.trace_id AS trace_id, -- The decision that is in force for it
+    k.outcome AS outcome, -- The outcome for that month: eligible, if it is so on any day
+    k.amount AS amount, -- What is due for that month, or NULL if the program pays no monthly amount
+    k.request_id AS request_id, -- The id that the caller gave
+    k.first_request_id AS first_request_id, -- The request with which its line of amendments began
+    k.ruleset_version AS ruleset_version -- The version of the rule set
+FROM $db.decisions_as_known AS k
+WHERE k.known_until IS NULL;
+
+-- An amount shows only where the output from which it comes would, whatever the outcome.
+CREATE OR REPLACE VIEW $restricted.case_history $on_cluster DEFINER = CURRENT_USER SQL SECURITY DEFINER AS
+WITH (v.ruleset_hash, v.paid_output) IN (
+    SELECT ruleset_hash, arrayJoin(groupArrayIntersect(shown_outputs)) FROM $db.ruleset_masks
+    WHERE outcome != 'undetermined' GROUP BY ruleset_hash) AND v.outcome != 'undetermined' AS shown
+SELECT
+    v.tenant, v.subject_id, v.program, v.trace_id, v.request_id, v.first_request_id, v.amendment, v.amends, v.supersedes,
+    v.verdict, v.as_of, v.known_on, v.received_at, v.decided_at, v.ruleset_version, v.ruleset_hash, v.outcome,
+    v.period_from, v.period_to,
+    mapFilter((k, x) -> shown, v.payments) AS payments -- Empty if the amount is masked
+FROM $db.case_history AS v
+WHERE concat('auditor_', v.tenant) = authenticatedUser();
+
+CREATE OR REPLACE VIEW $restricted.decisions_as_known $on_cluster DEFINER = CURRENT_USER SQL SECURITY DEFINER AS
+WITH (v.ruleset_hash, v.paid_output) IN (
+    SELECT ruleset_hash, arrayJoin(groupArrayIntersect(shown_outputs)) FROM $db.ruleset_masks
+    WHERE outcome != 'undetermined' GROUP BY ruleset_hash) AS shown
+SELECT
+    v.tenant, v.subject_id, v.program, v.month, v.trace_id, v.outcome,
+    if(shown, v.amount, NULL) AS amount, -- NULL if the amount is masked
+    v.known_from, v.known_until, v.request_id, v.first_request_id, v.ruleset_version, v.ruleset_hash
+FROM $db.decisions_as_known AS v
+WHERE concat('auditor_', v.tenant) = authenticatedUser();
+
+CREATE OR REPLACE VIEW $restricted.decisions_in_force $on_cluster DEFINER = CURRENT_USER SQL SECURITY DEFINER AS
+SELECT v.tenant, v.subject_id, v.program, v.month, v.trace_id, v.outcome, v.amount, v.request_id, v.first_request_id, v.ruleset_version
+FROM $restricted.decisions_as_known AS v
+WHERE v.known_until IS NULL;
