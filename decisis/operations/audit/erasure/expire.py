@@ -1,5 +1,6 @@
 """Applying each tenant's retention period."""
 
+import math
 import tempfile
 from collections import Counter
 from collections.abc import Iterator
@@ -97,7 +98,8 @@ def _expiring(store: Store, expiry: Expiry, known_holds: list[holds.Hold]) -> It
     if not store.rows(f"SELECT 1 FROM trace_log WHERE {_DUE} LIMIT 1", params):
         return
     held = holds.held_places(store, known_holds)
-    needed = rows.connected(store, chain(*(rows.select(store, each, params) for each in (_IN_FORCE, _LINKED_TO_DUE))))
+    in_force = _with_later_decisions(store, list(rows.select(store, _IN_FORCE, params)))
+    needed = rows.connected(store, chain(in_force, rows.select(store, _LINKED_TO_DUE, params)))
     for row in rows.select(store, _DUE, params):
         if row.place in held:
             expiry.held += 1
@@ -106,6 +108,19 @@ def _expiring(store: Store, expiry: Expiry, known_holds: list[holds.Hold]) -> It
         else:
             expiry.expired[row.stub.kind] += 1
             yield row.stub
+
+
+def _with_later_decisions(store: Store, in_force: list[rows.Row]) -> list[rows.Row]:
+    """Of the same cases. One may have replaced the other, which would otherwise come back into force."""
+
+    def case(row: rows.Row) -> tuple[str, str, str]:
+        return row.stub.tenant, row.subject, row.stub.program
+
+    since = {case(row): row.stub.recorded_ms for row in sorted(in_force, key=lambda row: -row.stub.recorded_ms)}
+    decided = rows.having(
+        store, "subject_id IN {keys:Array(String)} AND kind = 'decision'", (r.subject for r in in_force)
+    )
+    return in_force + [row for row in decided if row.stub.recorded_ms >= since.get(case(row), math.inf)]
 
 
 def _batches(file: IO[bytes]) -> Iterator[list[Stub]]:
