@@ -39,6 +39,7 @@ class Index:
     def __init__(self, passages: Sequence[Passage], language: str, synonyms: Iterable[Sequence[str]] = ()) -> None:
         self._analyser = analyser = Analyser(language, synonyms)
         self._passages = passages
+        self._told = 1 if language == "zh" else TOLD  # whose sentences are parted at commas
         counts = [Counter(analyser.held(f"{passage.text} | {passage.citation}")) for passage in passages]
         average = sum(count.total() for count in counts) / max(len(counts), 1) or 1
         postings: defaultdict[str, dict[int, float]] = defaultdict(dict)
@@ -94,7 +95,7 @@ class Index:
             rarity = self._rarity(sum(nearness for nearness, _ in matches.values()))
             matches = {number: match for number, match in matches.items() if number in allowed}
             if matches or not concept.is_guess:
-                weight, share = self._weight(concept), 1 if is_asked else TOLD if matches else TOLD_UNKNOWN
+                weight, share = self._weight(concept), 1 if is_asked else self._told if matches else TOLD_UNKNOWN
                 words[key] = Word(concept, weight * share * rarity, rarity, matches, weight > WEAK)
         return [*words.values()]
 

@@ -34,7 +34,7 @@ class Chinese:
             if (
                 before and len(word) == 1 and word not in self._stopwords
             ):  # a trade's own word, such as 年卡, is in no dictionary
-                yield Concept((before + word,), is_guess=True)
+                yield Concept((before + word,), weight=WEAK if before in self._stopwords else 1, is_guess=True)
             before = word if len(word) == 1 else ""
             group = self._groups.get(word)
             parts = tuple(character for character in word if character not in _SUFFIXES)

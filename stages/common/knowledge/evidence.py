@@ -16,6 +16,8 @@ PUT = 0.7
 """The share of a heading that a question must have, to be taken for another way of putting it."""
 WHOLE = 0.9
 """The same for a keyword, since half of "tax credit" means nothing."""
+SPELT = 0.85
+"""How nearly a question has a heading's Chinese word if its own words have all the characters between them."""
 WITHIN = 0.6
 """The share of a question that a heading must have, to be taken so however much else it says."""
 ENOUGH_WITH_HEADING = 0.5
@@ -41,6 +43,11 @@ class Word(NamedTuple):
     matches: dict[int, tuple[float, float]]
     """For each passage that has it: how nearly it has this very word, and how much it is about it."""
     is_telling: bool
+
+    @property
+    def is_particle(self) -> bool:
+        """A weak Chinese word, other than one that asks when, where or how much. A question has many."""
+        return not (self.concept.group or self.concept.stems[0].isascii())
 
 
 class Heading(NamedTuple):
@@ -77,9 +84,13 @@ def weighed(score: float, number: int, profile: Profile, words: list[Word]) -> f
 def _compared(heading: Heading, words: list[Word]) -> tuple[float, dict[int, float]]:
     """The share of the heading that the question has, and how nearly the heading has each of the question's words."""
     found, met = 0.0, dict[int, float]()
+    characters = {part for word in words for part in word.concept.parts}
     for concept, weight in heading.weights:
         nearness, place = max((concept.nearness(word.concept), place) for place, word in enumerate(words))
-        if nearness:
+        if nearness < SPELT and concept.parts[1:] and characters.issuperset(concept.parts):  # 停卡 in 卡能暂停吗
+            found += weight * SPELT
+            met |= {n: max(met.get(n, 0.0), PART) for n, word in enumerate(words) if concept.nearness(word.concept)}
+        elif nearness:
             found, met[place] = found + weight * nearness, max(met.get(place, 0.0), nearness)
     return found and found / sum(weight for _, weight in heading.weights), met
 
@@ -103,7 +114,7 @@ def _has_the_point(number: int, profile: Profile, words: list[Word], put: set[in
     is_strange = any(word.weight == 1 and not word.matches for word in telling.values())
     enough = (ENOUGH_WITH_UNKNOWN if is_strange else ENOUGH_WITH_HEADING) if is_put else ENOUGH
     if title and not is_put and len(telling) == 1:  # one word of its text is little, so the weak ones count too
-        telling |= {place: word for place, word in enumerate(words) if not word.is_telling}
+        telling |= {place: word for place, word in enumerate(words) if not (word.is_telling or word.is_particle)}
         found += sum(word.weight for place, word in telling.items() if place not in held and number in word.matches)
     if not held or found < (enough if title else ENOUGH_UNTITLED) * sum(word.weight for word in telling.values()):
         return False
