@@ -38,6 +38,7 @@ COMMANDS = {
     "hold": "hold",
     "rules": "rules",
     "review": "review",
+    "notice": "notice",
     "case": "case",
     "reassess": "reassess",
     "rollout": "rollout",

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from datetime import date
 from functools import cache, partial
+from itertools import product
 
 from decisis.operations import actions
 from decisis.operations.access import Actor, authorize
@@ -15,6 +16,7 @@ from decisis.operations.notices.formats import FORMATS, Format, formatted
 from decisis.operations.notices.screening import Screens
 from decisis.runtime.tenants import load_tenants
 from infra.clickhouse.store import decode_trace
+from infra.local.errors import MissingSoftware
 from infra.local.software import Say, quiet
 from infra.settings import Settings
 from rules.loader import load
@@ -125,6 +127,7 @@ class Drafter:
         self._actor, self._say, self._tenants = actor, say, load_tenants()
         self._writer = cache(lambda program, tenant: Writer(program, self._tenants(tenant)))
         self._locales: dict[tuple[str, str], str] = {}
+        self._no_typesetter = ""
 
     def files(self, decided: Decided) -> Iterator[tuple[str, bytes]]:
         """Each notice in each format, with its file's name. A rejection has none. Raises `NoticeRefused`."""
@@ -141,9 +144,14 @@ class Drafter:
         applied_in = self._locales.get((who.tenant, lineage.first_request_id)) if lineage else None
         notices = self._writer(program, who.tenant).notices(who, trace, ALL, applied_in)
         fonts = self._tenants(who.tenant).letterhead.fonts
-        for form in FORMATS:
-            for notice in notices:
+        for form, notice in product(FORMATS, notices):
+            if form == "pdf" and self._no_typesetter:
+                raise NoticeRefused(self._no_typesetter)
+            try:
                 yield f"{_file_name(who, notice)}.{form}", formatted([notice], form, fonts, self._say)
+            except MissingSoftware as error:
+                self._no_typesetter = "Typst could not be downloaded."
+                raise NoticeRefused(str(error)) from None
 
 
 def _own_locale(trace: Trace) -> str | None:

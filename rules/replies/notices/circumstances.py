@@ -18,18 +18,19 @@ from schemas.parts import Reason
 from schemas.structure import Structure
 from schemas.trace import Trace
 
-CASE_DATES = ("case.date", "case.as_of", "case.filed")
+CASE_DATES = ("case.date", "case.as_of", "case.filed", "case.starts")
 CASE_VALUES = (
     *CASE_DATES,
     *("case.request_id", "case.subject_id", "case.event", "case.outcome", "case.approved", "case.amendment"),
     *("case.reviewer_denied", "case.reviewer_note", "case.first_payment", "case.has_first_month", "case.causes"),
-    *("case.asks", "case.held", "case.overpaid", "case.underpaid"),
+    *("case.asks", "case.held", "case.overpaid", "case.underpaid", "case.has_months", "case.has_denied_month"),
 )
 CASE_LISTS = {
     "case.reasons": ("rule", "name", "citation", "passed"),
     "case.tests": ("rule", "function", "name", "value", "limit", "margin", "holds", "citation", "months"),
     "case.missing": ("label",),
     "case.changes": ("fact", "label", "value", "stated", "on", "cause"),
+    "case.denied": ("months",),
     "case.closed": ("months",),
     "case.payments": ("months", "amount"),
     "case.overpayments": ("month", "was", "now", "difference"),
@@ -73,22 +74,25 @@ class Circumstances:
         period = over_time.period if over_time else None
         self.has_period = period is not None
         self.as_of = date.fromisoformat(case.as_of[:10])
+        self._starts = date.fromisoformat(period.first) if period else self.as_of
         self.decided = self._decided(case, evaluation)
         reviewed = trace.received_at.astimezone(ZoneInfo(structure.timezone)).date() if trace.review else self.as_of
         denied = trace.validated.verdict == "deny"
+        is_first_paid = bool(evaluation.payments) and evaluation.periods[0]["outcome"] == "eligible"
         outcomes = {evaluation.outcome, *(each["outcome"] for each in evaluation.periods)}
         self.values: dict[str, Any] = {
             "date": max(self.as_of, reviewed),
             "held": reviewed > self.as_of,
             "as_of": self.as_of,
-            "filed": date.fromisoformat(period.first) if period else self.as_of,
+            "filed": min(self._starts, self.as_of),
+            "starts": self._starts,
             "event": case.event,
             "outcome": evaluation.outcome,
             "approved": evaluation.outcome in ("eligible", "ineligible") and "eligible" in outcomes and not denied,
             "amendment": bool(over_time and over_time.inherited),
             "reviewer_denied": denied,
             "reviewer_note": (trace.guarded.denial_reason or "").strip() or None,
-            "first_payment": Decimal(evaluation.payments[0]["amount"]) if evaluation.payments else None,
+            "first_payment": Decimal(evaluation.payments[0]["amount"]) if is_first_paid else None,
             "overpaid": evaluation.overpaid and Decimal(evaluation.overpaid),
             "underpaid": evaluation.underpaid and Decimal(evaluation.underpaid),
             "causes": [change.cause for change in over_time.changes] if over_time else [],
@@ -109,9 +113,12 @@ class Circumstances:
             if months.holds(each["month"])
             for was, now in [(Decimal(each["was"]), Decimal(each["now"]))]
         ]
-        denied = ((its, decided.evaluation) for its, decided in self.budgets(months))
+        denied = [(its, each.evaluation) for its, each in self.budgets(months) if each.evaluation.outcome != "eligible"]
         return {
-            "has_first_month": months.holds(f"{self.values['filed']:%Y-%m}"),
+            "has_first_month": months.holds(f"{self._starts:%Y-%m}"),
+            "has_months": bool(payments),
+            "has_denied_month": bool(denied),
+            "denied": [{"months": its} for its, _ in denied],
             "closed": [{"months": its} for its, decided in self._runs(months) if decided is None],
             "payments": [
                 {"months": _month(run[0]["month"], run[-1]["month"]), "amount": Decimal(run[0]["amount"])}
@@ -119,14 +126,14 @@ class Circumstances:
             ],
             "overpayments": [each for each in adjusted if each["was"] > each["now"]],
             "underpayments": [each for each in adjusted if each["was"] < each["now"]],
-            "tests": [test for its, each in denied if each.outcome == "ineligible" for test in self._tests(each, its)],
+            "tests": [test for its, each in denied for test in self._tests(each, its)],
         }
 
     def budgets(self, months: Months | None) -> list[Shown]:
         """One for each run of these months with the same result or, for no months, that of the decision itself."""
         if not self.has_period:
             return [(Months(self.as_of, self.as_of), self.decided)]
-        runs = self._runs(months or Months(self.values["filed"], self.values["filed"]))
+        runs = self._runs(months or Months(self._starts, self._starts))
         return [(its, decided) for its, decided in runs if decided is not None]
 
     def _runs(self, months: Months) -> Iterator[tuple[Months, Decided | None]]:
@@ -145,7 +152,7 @@ class Circumstances:
         if self._case.over_time.changes:
             unchanged = replace(self._case, over_time=replace(self._case.over_time, changes=[]))
             yield self._decided(*self._decide_day(unchanged, month))
-        if (before := date.fromordinal(month.replace(day=1).toordinal() - 1)) >= self.values["filed"]:
+        if (before := date.fromordinal(month.replace(day=1).toordinal() - 1)) >= self._starts:
             yield self._on(before)
 
     def _decided(self, case: Case, evaluation: Evaluation) -> Decided:

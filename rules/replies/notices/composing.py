@@ -126,8 +126,7 @@ class _Writer:
             place: [line for entry in self._entries(place, names) for line in entry.cells[0].split("\n")]
             for place in FRAME
         }
-        parts = ((section, self._templates.sections[section]) for section in kind.sections)
-        sections = [self._section(section, part, names) for section, part in parts if names.holds(part)]
+        sections = [self._section(section, self._templates.sections[section], names) for section in kind.sections]
         return WrittenNotice(
             kind=name,
             person=names.own.get("person", ""),
@@ -139,14 +138,15 @@ class _Writer:
         )
 
     def _section(self, name: str, part: Part, names: Names) -> Section:
-        months = None
-        if part.months:
-            first, last = map(names.day, part.months)
-            if not (first and last):
-                self.lacking |= {end: None for end in part.months if not names.day(end)}
-                return Section(name, "", [])
-            months = Months(first, last)
+        days = [day for end in part.months or () if (day := names.day(end))]
+        months = Months(*days) if len(days) == 2 else None
+        if months:
             names = replace(names, own={**names.own, "case": names.own["case"] | self._known.within(months)})
+        if not names.holds(part):
+            return Section(name, "", [])
+        if part.months and not months:
+            self.lacking |= {end: None for end in part.months if not names.day(end)}
+            return Section(name, "", [])
         blocks: list[Block] = []
         for (kind, _), run in groupby(self._entries(name, names), _block_of):
             entries = [*run]
@@ -156,7 +156,8 @@ class _Writer:
             above = {*takewhile(lambda key: key not in rows, lines)}
             place = sum(block.entries[0].line in above for block in blocks)
             columns = self._columns(part, months, [*rows.values()][-1].amount, names)
-            blocks[place:place] = self._budget(name, rows, columns, names)
+            tables = [*self._budget(name, rows, columns, names)]
+            blocks = [*blocks[:place], *tables, *blocks[place:]] if tables else []
         return Section(name, self._fill(part.text(self._language), name, names) if blocks else "", blocks)
 
     def _entries(self, section: str, names: Names) -> list[Entry]:

@@ -59,7 +59,7 @@ class Part(Conditional, kw_only=True):
     """A section. Its words are its heading."""
 
     lines: str = ""
-    """Another section, whose lines it has too, before its own."""
+    """Another section, whose lines it has too, after its own."""
     months: tuple[str, str] | None = None
     """The names of two dates. Its budget, payments and tests are those of the months from one to the other."""
     before: str = ""
@@ -90,7 +90,7 @@ class Templates(NamedTuple):
     def lines_of(self, section: str) -> dict[str, Line]:
         """By their full names, such as `hearing.right`."""
         shared = self.sections[section].lines if section in self.sections else ""
-        return {f"{each}.{name}": line for each in (shared, section) for name, line in self.lines.get(each, {}).items()}
+        return {f"{each}.{name}": line for each in (section, shared) for name, line in self.lines.get(each, {}).items()}
 
     @property
     def languages(self) -> list[str]:

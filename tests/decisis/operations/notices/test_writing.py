@@ -13,6 +13,8 @@ from pypdf import PdfReader
 
 from decisis.operations.notices import formats
 from decisis.operations.notices.formats import FORMATS, formatted
+from infra.local import software
+from infra.local.errors import MissingSoftware
 from infra.local.software import quiet
 from schemas.errors import UsageError
 from schemas.notices import Letterhead, NoticeRefused
@@ -24,6 +26,7 @@ from tests.support.rollouts import decisis
 
 FACTS = in_snap_ny(3, wages=2400, rent=1300, utility="heating_cooling", assets=500, region="nyc")
 APPROVED = application("snap-ny", FACTS, "2026-03-10", "2027-02-28")
+RELEASED = EXAMPLES.parent / "tests/rules/packs/released/medicaid-ny"
 MARKUP = '<script>x()</script> #panic("a") *b* $c$ @d {office.phone} {{ 7*7 }} \\e'
 
 
@@ -148,14 +151,14 @@ def test_decide_writes_each_notice_in_its_folder_and_names_those_that_it_cannot(
     requests = [
         denied | {"request_id": "../up", "tenant": "albany"},
         application("snap-ny", FACTS, "2026-03-10", request_id="no-period"),
-        json.loads((EXAMPLES / "family.json").read_text()),
+        application("medicaid-ny", {"age": 30}, "2026-03-10", request_id="old", event="ApplicationSubmitted"),
         denied | {"request_id": "twice"},
         APPROVED | {"request_id": "bad", "facts": {"household_size": "many"}},
         denied | {"request_id": "twice", "as_of": "2026-03-11"},
     ]
     (tmp_path / "in.jsonl").write_text("\n".join(map(json.dumps, requests)))
 
-    code, out, err = decisis("decide", tmp_path / "in.jsonl", "--notices", tmp_path / "a" / "b")
+    code, out, err = decisis("decide", tmp_path / "in.jsonl", "--notices", tmp_path / "a" / "b", "--rules", RELEASED)
 
     written_files = sorted(str(path.relative_to(tmp_path)) for path in tmp_path.rglob("*.pdf"))
     assert [re.sub("~[0-9a-f]{8}", "~", name) for name in written_files] == [
@@ -164,7 +167,7 @@ def test_decide_writes_each_notice_in_its_folder_and_names_those_that_it_cannot(
     ]
     assert (code, len(out.splitlines())) == (1, len(requests))
     assert "no notice for no-period. The notice would lack certified_from" in err
-    assert re.search(r"no notice for family-1\. The rule set that decided, screening \S+ has no notice templates", err)
+    assert "no notice for old. The rule set that decided, medicaid-ny 1.0.0, has no notice templates" in err
     assert "no notice for twice. An earlier request" in err
     assert "Date: March 10" in Path(tmp_path / "a/b/twice.denial.txt").read_text()
 
@@ -175,3 +178,20 @@ def test_a_decision_on_assumed_facts_gets_no_notice(approved):
 
     with pytest.raises(NoticeRefused, match="only a real decision has a notice"):
         written(approved, trace=structs.replace(trace, validated=validated))
+
+
+def test_with_no_typesetter_every_request_still_gets_its_decision_its_text_and_its_html(tmp_path, monkeypatch):
+    def unreachable(say):
+        tries.append(say)
+        raise MissingSoftware("pip could not download typst.")
+
+    tries = []
+    monkeypatch.setattr(software, "add_typst", unreachable)
+    monkeypatch.setenv("DECISIS_TENANTS_FILE", str(EXAMPLES / "tenants.toml"))
+    (tmp_path / "in.jsonl").write_text("\n".join(json.dumps(APPROVED | {"request_id": name}) for name in "ab"))
+
+    code, out, err = decisis("decide", tmp_path / "in.jsonl", "--notices", tmp_path / "out")
+
+    assert (code, len(out.splitlines()), len(tries)) == (1, 2, 1)
+    assert sorted(path.suffix for path in (tmp_path / "out").iterdir()) == [".html", ".html", ".txt", ".txt"]
+    assert "no PDF for a. pip could not download typst" in err
