@@ -137,10 +137,10 @@ def _payments(payments: list[Payment]) -> list[str]:
 
 
 def _primary(reason: PrimaryReason | None) -> str:
-    if reason is None or not reason["rule_id"]:
+    """One that its pack does not rank is just the first of the reasons, which follow."""
+    if reason is None or reason["rule_id"] in ("", reason["code"]):
         return ""
-    whose = f" for {reason['subject']}" if "subject" in reason else ""
-    return reason["code"] + (f", by {reason['rule_id']}" if reason["code"] != reason["rule_id"] else "") + whose
+    return f"{reason['code']}, by {reason['rule_id']}" + (f" for {reason['subject']}" if "subject" in reason else "")
 
 
 def _is_records(value: Any) -> bool:

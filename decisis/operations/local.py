@@ -1,17 +1,16 @@
 """Deciding and answering in this process, with no services. Nothing is stored."""
 
-import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from decisis.operations.access import Actor, authorize
-from decisis.runtime.pipeline import InProcess
+from decisis.runtime.pipeline import InProcess, result_of
 from decisis.runtime.wiring import LocalPorts
 from rules.program import Program
 from schemas.errors import UsageError
 from schemas.jsonio import dumps
-from schemas.results import Result, decision, letter_of, rejection, trace_of
+from schemas.results import Result, trace_of
 from schemas.trace import Trace
 from stages.common.programs import Programs
 
@@ -40,14 +39,9 @@ def decide_in_full(
     authorize(actor)
     ports = LocalPorts(rules, assume)
     for envelope in InProcess(ports).envelopes(values):
-        who, now_ms = envelope.identity, time.time_ns() // 1_000_000
-        assert who is not None
-        if envelope.refusal is not None:
-            yield Decided(rejection(who, letter_of(envelope.origin, envelope.refusal), now_ms), None, None)
-            continue
-        trace = trace_of(envelope)
-        ruleset = trace.validated.ruleset
-        yield Decided(decision(who, trace, now_ms), trace, ports.catalog.pinned(ruleset["hash"]) if ruleset else None)
+        trace = None if envelope.refusal else trace_of(envelope)
+        ruleset = trace.validated.ruleset if trace else None
+        yield Decided(result_of(envelope), trace, ports.catalog.pinned(ruleset["hash"]) if ruleset else None)
 
 
 def ask(actor: Actor, text: str, tenant: str, fields: Mapping[str, Any], rules: Sequence[Path] = ()) -> Result:

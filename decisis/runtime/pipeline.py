@@ -247,10 +247,13 @@ class InProcess:
 
     def results(self, values: Iterable[bytes]) -> Iterator[Result]:
         """Each request's decision or rejection, as it would go out on Kafka."""
-        for envelope in self.envelopes(values):
-            assert envelope.identity is not None
-            now_ms = time.time_ns() // 1_000_000
-            if envelope.refusal is None:
-                yield decision(envelope.identity, trace_of(envelope), now_ms)
-            else:
-                yield rejection(envelope.identity.as_sent(), letter_of(envelope.origin, envelope.refusal), now_ms)
+        return (result_of(envelope) for envelope in self.envelopes(values))
+
+
+def result_of(envelope: Envelope) -> Result:
+    """Of a request that has been through all the stages in this process."""
+    assert envelope.identity is not None
+    now_ms = time.time_ns() // 1_000_000
+    if envelope.refusal is None:
+        return decision(envelope.identity, trace_of(envelope), now_ms)
+    return rejection(envelope.identity.as_sent(), letter_of(envelope.origin, envelope.refusal), now_ms)
