@@ -1,7 +1,7 @@
 <?xml version="1.0" encoding="UTF-8"?>
 <!-- Puts one description of a family into each program's terms. The programs decide; nothing here repeats their rules. -->
 <ruleSet>
-  <program name="snap" pack="snap-us" version="1.1.0" hash="sha256:be5104ef6c8fe728"/>
+  <program name="snap" pack="snap-us" version="1.1.0" hash="sha256:29210ed49208403b"/>
   <program name="medicaid" pack="medicaid-magi" version="1.1.0" hash="sha256:a105fd4fcfb64133"/>
 
   <event name="ScreeningRequested" entry="true" description="A family asks what it may qualify for.">
