@@ -12,6 +12,7 @@ from schemas.jsonio import dumps
 
 class HttpCode(Code):
     UNAUTHENTICATED = auto()
+    FORBIDDEN = auto()
     WRONG_TENANT = auto()
     FOREIGN_ORIGIN = auto()
     NOT_FOUND = auto()

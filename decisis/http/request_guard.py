@@ -5,14 +5,14 @@ import ipaddress
 import math
 import re
 import time
-from dataclasses import replace
-from typing import Any
+from typing import Annotated, Any
 
+from fastapi import Depends
 from starlette.datastructures import Headers
 from starlette.requests import ClientDisconnect, Request
 
 from decisis.http.problems import HttpCode, Problem
-from decisis.operations.access import Actor, authorize
+from decisis.operations.access import Actor, Grant, Role, bind
 from decisis.runtime.api_keys import Key, Keys, find
 from infra.settings import HttpSettings
 from schemas.codes import ReasonCode
@@ -21,6 +21,8 @@ from stages.common.fields import name
 
 _HOST = re.compile(r"(?:\[(?P<v6>[^\]]+)\]|(?P<name>[^:]+))(?::\d+)?")
 _SET_BY_PROXIES = ("forwarded", "via", "x-forwarded-for", "x-forwarded-host", "x-forwarded-proto", "x-real-ip")
+_UPSTREAM = frozenset({Grant(Role.UPSTREAM)})
+_ANONYMOUS = Actor("anonymous", grants=_UPSTREAM)
 
 
 def is_loopback(host: str) -> bool:
@@ -51,9 +53,8 @@ class Bucket:
 
 def acting_for(actor: Actor, tenant: Any, field: str) -> Actor:
     """The actor, bound to the tenant that this field of the request names, if it names one."""
-    if named := name(tenant, field):
-        authorize(actor, named, field)
-    return replace(actor, tenant=named or actor.tenant)
+    named = name(tenant, field)
+    return bind(actor, named, field) if named else actor
 
 
 class RequestGuard:
@@ -79,7 +80,7 @@ class RequestGuard:
         if pause := bucket.take(time.monotonic()):
             message = f"This caller is past its limit of {bucket.rate:g} requests a second. Send it again later."
             raise Problem(429, HttpCode.RATE_LIMITED, message, {"Retry-After": str(math.ceil(pause))})
-        actor = Actor(key.name or "api key", "verified", key.tenant) if key else Actor("anonymous")
+        actor = Actor(key.name or "api key", "verified", key.tenant, _UPSTREAM) if key else _ANONYMOUS
         for value in request.headers.getlist("x-tenant-id"):
             actor = acting_for(actor, header_text(value), "X-Tenant-Id")
         return actor
@@ -107,6 +108,15 @@ class RequestGuard:
             message = "The API key is missing or not known. Send it in X-API-Key."
             raise Problem(401, HttpCode.UNAUTHENTICATED, message, {"WWW-Authenticate": "Bearer"})
         return key
+
+
+async def _actor(request: Request) -> Actor:
+    guard: RequestGuard = request.app.state.guard
+    return guard.admit(request)
+
+
+Caller = Annotated[Actor, Depends(_actor)]
+"""A route's parameter that gives whoever sent the request."""
 
 
 def check_size(length: int) -> None:

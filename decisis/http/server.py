@@ -19,7 +19,7 @@ from decisis.http.problems import HttpCode, Problem, unavailable
 from decisis.http.request_guard import RequestGuard, is_loopback
 from decisis.http.routes import Routes
 from decisis.http.tool_calls import ToolRoutes
-from decisis.operations.access import Forbidden
+from decisis.operations.access import Forbidden, WrongTenant
 from decisis.operations.decisions.service import DecisionService
 from decisis.operations.tool_calls.served import ServedCalls
 from decisis.runtime.api_keys import Keys
@@ -69,7 +69,7 @@ def opened(settings: Settings, http: HttpSettings, tenants: Tenants, host: str, 
         routes = Routes(guard, decisions, tenants, http.http_deadline_ms)
         tool_routes = ToolRoutes(guard, ServedCalls(decisions, ports), http.http_deadline_ms)
         config = uvicorn.Config(
-            _Logged(_application(routes, tool_routes, has_keys=keys.required)),
+            _Logged(_application(guard, routes, tool_routes, has_keys=keys.required)),
             lifespan="off",
             ws="none",
             log_config=None,
@@ -92,7 +92,7 @@ def _listen(host: str, port: int) -> socket.socket:
     return listener
 
 
-def _application(routes: Routes, tool_routes: ToolRoutes, *, has_keys: bool) -> FastAPI:
+def _application(guard: RequestGuard, routes: Routes, tool_routes: ToolRoutes, *, has_keys: bool) -> FastAPI:
     app = FastAPI(
         title="Decisis",
         version=ENGINE_VERSION,
@@ -101,6 +101,7 @@ def _application(routes: Routes, tool_routes: ToolRoutes, *, has_keys: bool) -> 
         redirect_slashes=False,
         exception_handlers=dict.fromkeys((Problem, Forbidden, Refused, Unavailable, HTTPException, Exception), _refuse),
     )
+    app.state.guard = guard
     routes.add_to(app)
     tool_routes.add_to(app)
     document = openapi.document(app, has_keys=has_keys)
@@ -112,7 +113,8 @@ async def _refuse(request: Request, error: Exception) -> Response:
     if isinstance(error, Problem):
         return error.response()
     if isinstance(error, Forbidden):
-        return Problem(403, HttpCode.WRONG_TENANT, str(error)).response()
+        code = HttpCode.WRONG_TENANT if isinstance(error, WrongTenant) else HttpCode.FORBIDDEN
+        return Problem(403, code, str(error)).response()
     if isinstance(error, Unavailable):
         return unavailable(str(error)).response()
     if isinstance(error, Refused):

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from decisis.operations.access import Actor, authorize
+from decisis.operations.access import Actor, Permission, authorize
 from rules import loader
 from rules.curam.failures import EvaluationError
 from rules.curam.folder import Folder
@@ -33,7 +33,7 @@ class Computed:
 
 def compute(actor: Actor, folder: Path, target: str, facts: Mapping[str, Any], as_of: str | None) -> Computed:
     """`target` is `Class.attribute`."""
-    authorize(actor)
+    authorize(actor, Permission.HOST)
     loaded = Folder(loader.read_pack(folder))
     found = Computed(sorted({*loaded.library.errors, *loaded.library.new_errors}))
     if not (loaded.library.sets or found.errors):
@@ -56,7 +56,7 @@ def compute(actor: Actor, folder: Path, target: str, facts: Mapping[str, Any], a
 
 def import_project(actor: Actor, project: Path, pack: Path, product: str | None) -> dict[str, Any]:
     """Writes the pack whole or not at all, and gives its migration report."""
-    authorize(actor)
+    authorize(actor, Permission.HOST)
     target = pack.resolve()
     if target.exists() and not (target.is_dir() and not any(target.iterdir())):
         raise UsageError(f"{pack} already exists, and nothing is written over. Name a new folder.")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from decisis.operations.access import Actor, authorize
+from decisis.operations.access import Actor, Permission, authorize
 from decisis.operations.audit.selection import Selection
 from decisis.runtime.tenants import load_tenants
 from infra.clickhouse.store import Store, decode_trace
@@ -42,7 +42,7 @@ def check(
     say: Callable[[str], None],
 ) -> Guarded:
     """The text is read last, so that nobody types it only to hear of a mistake in the settings."""
-    authorize(actor, tenant)
+    authorize(actor, Permission.HOST, tenant)
     tenants = load_tenants(tenants_file)
     try:
         tenants.check(tenant)
@@ -57,7 +57,7 @@ def replay(
     actor: Actor, settings: Settings, selection: Selection, options: ReplayOptions, advance: Callable[[int], None]
 ) -> tuple[dict[str, int], list[dict[str, Any]]]:
     """How many stored replies would change in each way, and the first of those that trigger a rule."""
-    authorize(actor, selection.tenant)
+    authorize(actor, Permission.HOST, selection.tenant)
     guardrail = Guardrail(load_tenants(options.tenants_file))
     where, params = selection.condition()
     if options.rule is not None:

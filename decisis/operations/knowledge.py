@@ -9,7 +9,7 @@ from pathlib import Path
 from decisis.inputs.documents.cutting import read_documents
 from decisis.inputs.documents.formats import READERS
 from decisis.operations import Progress
-from decisis.operations.access import Actor, authorize
+from decisis.operations.access import Actor, Permission, authorize, may
 from decisis.runtime import knowledge
 from decisis.runtime.tenants import Tenants
 from decisis.runtime.wiring import LocalPorts, ServicePorts
@@ -55,7 +55,7 @@ def read(paths: list[Path], name: str | None, given: Mapping[str, str], progress
 
 def add(actor: Actor, settings: Settings, new: list[Document], reason: str, dry_run: bool, say: Say) -> list[Summary]:
     for document in new:
-        authorize(actor, document.tenant)
+        authorize(actor, Permission.CHANGE_RULES, document.tenant)
     with _ports(settings) as ports:
         _check_owners(new, ports)
         known = {(document.name, document.tenant) for document in knowledge.documents(ports.control)}
@@ -73,7 +73,7 @@ def search(
     actor: Actor, settings: Settings, asked: Search, rules: Sequence[Path]
 ) -> tuple[Sequence[Hit], Passage | None, str, float]:
     """The hits; the best passage, if it has ended or only refers; and the language and the threshold that were used."""
-    authorize(actor, asked.tenant)
+    authorize(actor, Permission.READ_RULES, asked.tenant)
     with _ports(settings, rules) as ports:
         ports.check_tenant(asked.tenant)
         own, programs = ports.tenants(asked.tenant), Programs(ports.catalog, ports.tenants)
@@ -88,17 +88,21 @@ def search(
 
 def list_documents(actor: Actor, settings: Settings, tenant: str | None) -> list[Summary]:
     """Those that the tenant sees, or all."""
-    authorize(actor, tenant)
+    authorize(actor, Permission.READ_RULES, tenant)
     with _ports(settings) as ports:
         return [_summary(d) for d in knowledge.documents(ports.control) if tenant is None or d.tenant in (None, tenant)]
 
 
 def remove(actor: Actor, settings: Settings, name: str, tenant: str | None, reason: str) -> Summary:
-    authorize(actor, tenant)
+    authorize(actor, Permission.CHANGE_RULES, tenant)
     with _ports(settings) as ports:
         named = [d for d in knowledge.documents(ports.control) if d.name == name]
         if not (found := [document for document in named if document.tenant == tenant]):
-            others = [f"--tenant {d.tenant}" if d.tenant else "no --tenant" for d in named if actor.tenant is None]
+            others = [
+                f"--tenant {d.tenant}" if d.tenant else "no --tenant"
+                for d in named
+                if may(actor, Permission.CHANGE_RULES, d.tenant)
+            ]
             advice = f"Give {' or '.join(others)}." if others else "`decisis kb list` shows the names."
             raise UsageError(f"There is no document {name} of {tenant or 'all tenants'}. {advice}")
         empty = Document(name, tenant, ())

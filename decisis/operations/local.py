@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from decisis.operations.access import Actor, authorize
+from decisis.operations.access import Actor, Permission, authorize
 from decisis.runtime.pipeline import InProcess, result_of
 from decisis.runtime.wiring import LocalPorts
 from rules.program import Program
@@ -29,14 +29,14 @@ class Decided(NamedTuple):
 
 
 def decide(actor: Actor, values: Iterable[bytes], rules: Sequence[Path] = (), assume: bool = False) -> Iterator[Result]:
-    authorize(actor)  # a request may name any tenant
+    authorize(actor, Permission.HOST)  # a request may name any tenant
     return InProcess(LocalPorts(rules, assume)).results(values)
 
 
 def decide_in_full(
     actor: Actor, values: Iterable[bytes], rules: Sequence[Path] = (), assume: bool = False
 ) -> Iterator[Decided]:
-    authorize(actor)
+    authorize(actor, Permission.HOST)
     ports = LocalPorts(rules, assume)
     for envelope in InProcess(ports).envelopes(values):
         trace = None if envelope.refusal else trace_of(envelope)
@@ -46,7 +46,7 @@ def decide_in_full(
 
 def ask(actor: Actor, text: str, tenant: str, fields: Mapping[str, Any], rules: Sequence[Path] = ()) -> Result:
     """`fields` are those of a request, such as `program` and `locale`."""
-    authorize(actor, tenant)
+    authorize(actor, Permission.HOST, tenant)
     if not text.strip():
         raise UsageError('the question is empty. Try: decisis ask "Do my savings count for SNAP?"')
     request = {name: given for name, given in fields.items() if given is not None}

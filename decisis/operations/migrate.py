@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from decisis.operations.access import Actor, authorize
+from decisis.operations.access import Actor, Permission, authorize
 from decisis.operations.rollout import shipped
 from decisis.operations.rollout.gate import NO_CASES, Passed, admit_with_shipped
 from decisis.operations.rollout.service import Overtaken, RolloutService
@@ -31,7 +31,7 @@ def migrate_with(
     actor: Actor, settings: Settings, packs: Iterable[Passed], *, dry_run: bool = False, say: Say = quiet
 ) -> list[str]:
     """For a caller that tests the packs before it starts the servers."""
-    authorize(actor)
+    authorize(actor, Permission.HOST)
     topics = Topics(settings)
     admin = _login(settings, settings.clickhouse_admin_url, "DECISIS_CLICKHOUSE_ADMIN_URL")
     _check_writer(_login(settings, settings.clickhouse_url, "DECISIS_CLICKHOUSE_URL"), admin.database)

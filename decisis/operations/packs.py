@@ -10,7 +10,7 @@ from os.path import normpath
 from pathlib import Path
 
 from decisis.inputs import read_json_values
-from decisis.operations.access import Actor, authorize
+from decisis.operations.access import Actor, Permission, authorize
 from rules import loader
 from rules.imports import LIBRARIES
 from rules.program import Files, Finding, PackError, Program, Report
@@ -21,7 +21,7 @@ from schemas.errors import UsageError
 
 def check(actor: Actor, pack: str, rules: Sequence[Path], as_of: date | None) -> Iterator[tuple[Path, Path, Report]]:
     """For each pack in the folder: its path, its path from that folder, and its report."""
-    authorize(actor)
+    authorize(actor, Permission.HOST)
     root = _folder(pack, rules)
     for folder in _packs_in(root, checking.packs_in(root)):
         yield folder, folder.relative_to(root), checking.check(folder, as_of)
@@ -37,7 +37,7 @@ def test(
     advance: Callable[[int], None],
 ) -> testing.Results:
     """With no files of `cases`, the pack's own are run."""
-    authorize(actor)
+    authorize(actor, Permission.HOST)
     lines = (testing.CaseLine(str(file), line, text) for file in cases for line, text in read_json_values(file))
     results = testing.run_tests(
         read(pack, rules),
@@ -54,7 +54,7 @@ def test(
 
 def load(actor: Actor, pack: str, rules: Sequence[Path] = ()) -> Program:
     """To draw, document or back-test."""
-    authorize(actor)
+    authorize(actor, Permission.HOST)
     return testing.runnable(read(pack, rules))
 
 

@@ -8,7 +8,7 @@ from typing import Any
 from msgspec import Raw
 
 from decisis.operations import submit
-from decisis.operations.access import Actor, authorize
+from decisis.operations.access import Actor, Permission, authorize
 from infra.clickhouse.results import results
 from infra.clickhouse.store import Store, decode_trace
 from infra.settings import Settings
@@ -52,7 +52,7 @@ def cases(
     actor: Actor, settings: Settings, *, tenant: str | None, program: str | None, resolved: bool, limit: int
 ) -> list[dict[str, Any]]:
     """Rows of the `reviews` view: those that wait, the longest first, or those resolved, the latest first."""
-    authorize(actor, tenant)
+    authorize(actor, Permission.READ_RECORDS, tenant)
     return Store.auditor(settings).rows(
         f"""SELECT * FROM reviews
         WHERE status = {{status:String}} AND {{tenant:String}} IN ('', tenant) AND {{program:String}} IN ('', program)
@@ -68,7 +68,7 @@ def cases(
 
 def show(actor: Actor, settings: Settings, tenant: str, request_id: str, trace: str | None = None) -> dict[str, Any]:
     """What a reviewer needs to see, sensitive facts included."""
-    authorize(actor, tenant)
+    authorize(actor, Permission.READ_RECORDS, tenant)
     case = _pending(Store.auditor(settings), tenant, request_id, trace)
     record, validated, evaluated = case.record, case.trace.validated, case.trace.evaluated
     assert validated.case is not None
@@ -95,7 +95,7 @@ def preview(
     actor: Actor, settings: Settings, tenant: str, request_id: str, trace: str | None, ruling: Ruling
 ) -> Evaluation | Need:
     """What the resolution would give, as far as it can go without asking a source, or `Refused`. Nothing is sent."""
-    authorize(actor, tenant)
+    authorize(actor, Permission.REVIEW, tenant)
     store = Store.auditor(settings)
     case = _pending(store, tenant, request_id, trace)
     ruleset = case.trace.validated.ruleset
@@ -116,7 +116,7 @@ def resolve(
     actor: Actor, settings: Settings, tenant: str, request_id: str, trace: str | None, ruling: Ruling, timeout: float
 ) -> Result:
     """Send the resolution and wait for its decision. Raises `Refused` if it is refused or another came first."""
-    authorize(actor, tenant)
+    authorize(actor, Permission.REVIEW, tenant)
     store = Store.auditor(settings)
     case = _pending(store, tenant, request_id, trace)
     record, parsed = case.record, request_of(case.trace)[1]

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from decisis.operations.access import Actor, authorize
+from decisis.operations.access import Actor, Permission, authorize
 from decisis.runtime.topology import NAMES
 from infra.local.files import locked, private_folder
 from infra.local.processes import python_module
@@ -31,7 +31,7 @@ def up(
     from decisis.operations.migrate import migrate_with
     from decisis.operations.rollout.gate import admit_with_shipped
 
-    authorize(actor)
+    authorize(actor, Permission.HOST)
     stack = LocalStack(home)
     packs = admit_with_shipped(rules)  # A mistake in a pack is reported before anything starts.
     inherited = {name: value for name, value in os.environ.items() if not name.startswith(_ABOUT_SERVERS)}
@@ -52,7 +52,7 @@ def up(
 
 def down(actor: Actor, home: Path) -> tuple[int, int]:
     """Drains the workers, then stops the servers. Returns how many of each were running."""
-    authorize(actor)
+    authorize(actor, Permission.HOST)
     if not (home / "run").is_dir():
         return 0, 0
     with locked(_command_lock(home)):
@@ -65,14 +65,14 @@ def down(actor: Actor, home: Path) -> tuple[int, int]:
 
 def processes(actor: Actor, home: Path) -> list[tuple[str, int | None, int | None, str]]:
     """The name, pid, port and log of each server and worker."""
-    authorize(actor)
+    authorize(actor, Permission.HOST)
     servers = ((each.name, each.pid, each.port, str(each.log)) for each in LocalStack(home).services)
     return [*servers, *((each.name, each.daemon.pid, None, str(each.log)) for each in Workers(home).planned())]
 
 
 def addresses(actor: Actor, home: Path) -> dict[str, str]:
     """By variable, with their passwords: those of the local stack, or else those that the environment gives."""
-    authorize(actor)
+    authorize(actor, Permission.HOST)
     found = running_environment(home) or {
         name: value for name, value in Settings.of(os.environ).variables().items() if name in _ADDRESSES
     }

@@ -8,7 +8,7 @@ from itertools import islice
 
 import msgspec
 
-from decisis.operations.access import Actor, authorize
+from decisis.operations.access import Actor, Permission, authorize
 from infra.clickhouse.store import Store
 from infra.kafka import client
 from infra.kafka.client import Output
@@ -64,7 +64,7 @@ class Submission:
     """One run of `decisis submit`. Once Kafka has failed, all that follows goes to the spool without waiting for it."""
 
     def __init__(self, actor: Actor, settings: Settings, topic: str, *, keep_places: bool) -> None:
-        authorize(actor)  # a request may name any tenant
+        authorize(actor, Permission.HOST)  # a request may name any tenant
         self._settings = settings
         self._topic = topic
         self._keep_places = keep_places

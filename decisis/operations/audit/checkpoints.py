@@ -11,7 +11,7 @@ import msgspec
 from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
-from decisis.operations.access import Actor, authorize
+from decisis.operations.access import Actor, Permission, authorize
 from decisis.operations.audit.keys import KeyFiles, PublicKeys, key_id
 from decisis.operations.audit.selection import trail
 from infra.clickhouse.store import Store
@@ -119,7 +119,7 @@ def export(actor: Actor, settings: Settings, public_key: Path | None) -> tuple[C
 
     With it come its statement, unless that is not genuine, and whether there was a key to check it with.
     """
-    authorize(actor)
+    authorize(actor, Permission.HOST)
     if (found := sign_if_key_is_here(settings) or latest(trail(settings))) is None:
         raise UsageError("No checkpoint is stored yet. The sweeper signs one each minute.")
     keys, _ = trusted(settings, public_key)

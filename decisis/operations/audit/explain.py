@@ -8,7 +8,7 @@ from typing import Any
 
 import msgspec
 
-from decisis.operations.access import Actor, authorize
+from decisis.operations.access import Actor, Permission, authorize
 from decisis.operations.audit.selection import Selection, trail
 from infra.clickhouse.store import Store, decode_trace
 from infra.settings import Settings
@@ -93,7 +93,7 @@ class Explanation:
 
 def show(actor: Actor, settings: Settings, selection: Selection) -> Iterable[Explanation]:
     """The decisions of one request or one person, the oldest first."""
-    authorize(actor, selection.tenant)
+    authorize(actor, Permission.READ_RECORDS, selection.tenant)
     store = trail(settings)
     return explain(store, selection.history(store))
 

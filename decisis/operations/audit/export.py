@@ -8,7 +8,7 @@ from datetime import date
 from decimal import Decimal
 from typing import Any, TextIO
 
-from decisis.operations.access import Actor, authorize
+from decisis.operations.access import Actor, Permission, authorize
 from infra.clickhouse.store import Store
 from infra.settings import Settings
 from schemas.errors import UsageError
@@ -28,7 +28,7 @@ def query(
     actor: Actor, settings: Settings, sql: str, params: Mapping[str, str]
 ) -> Iterator[tuple[Sequence[str], Iterator[Sequence[Any]]]]:
     """The columns, and the rows as they come."""
-    authorize(actor)
+    authorize(actor, Permission.HOST)
     if settings.clickhouse_auditor_url is None:  # any statement may be given here, so the writer's login will not do
         raise UsageError(
             "DECISIS_CLICKHOUSE_AUDITOR_URL is not set and no local stack is running. Run `decisis up`, or set it."

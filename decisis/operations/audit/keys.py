@@ -11,7 +11,7 @@ from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
 
-from decisis.operations.access import Actor, authorize
+from decisis.operations.access import Actor, Permission, authorize
 from decisis.operations.audit.proofs.notes import read_verifier_key, verifier_key
 from infra.local.files import locked, write_private
 from infra.settings import KeySettings, Settings
@@ -96,7 +96,7 @@ def export_keys(
     actor: Actor, settings: Settings, rotate: bool, as_verifiers: bool, say: Callable[[str], None]
 ) -> bytes:
     """Every public key, as PEM or as in a proof. With `rotate`, the signing key is replaced first."""
-    authorize(actor)
+    authorize(actor, Permission.HOST)
     files = KeyFiles.of(settings.home)
     if rotate:
         files.generate(replace=True)

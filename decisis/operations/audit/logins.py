@@ -5,7 +5,7 @@ import re
 import secrets
 from pathlib import Path
 
-from decisis.operations.access import Actor, authorize
+from decisis.operations.access import Actor, Permission, authorize
 from infra.clickhouse import access
 from infra.local.clickhouse import DATABASE, ClickHouse
 from infra.local.files import locked, write_private
@@ -25,7 +25,7 @@ _LOGIN = """<clickhouse><users><{login} replace="replace">
 
 def add_login(actor: Actor, settings: Settings, tenant: str) -> str:
     """Returns its URL. The password is kept only as a hash, and a second call replaces it."""
-    authorize(actor)
+    authorize(actor, Permission.HOST)
     server, path = _place(settings, tenant)
     login, password, database = path.stem, secrets.token_urlsafe(24), access.restricted_database(DATABASE)
     digest = hashlib.sha256(password.encode()).hexdigest()
@@ -35,7 +35,7 @@ def add_login(actor: Actor, settings: Settings, tenant: str) -> str:
 
 
 def remove_login(actor: Actor, settings: Settings, tenant: str) -> None:
-    authorize(actor)
+    authorize(actor, Permission.HOST)
     server, path = _place(settings, tenant)
     if not path.exists():
         raise UsageError(f"No login was added for the tenant {tenant!r}.")

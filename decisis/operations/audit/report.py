@@ -7,7 +7,7 @@ from pathlib import Path
 
 from markupsafe import Markup
 
-from decisis.operations.access import Actor, authorize
+from decisis.operations.access import Actor, Permission, authorize
 from decisis.operations.audit.checkpoints import trusted
 from decisis.operations.audit.explain import Explanation, comparison_text, explain, readable, reason_lines, shown
 from decisis.operations.audit.findings import Verification
@@ -75,7 +75,7 @@ def report(
     actor: Actor, settings: Settings, selection: Selection, public_key: Path | None, exported: Sequence[Path]
 ) -> tuple[str, list[Section]]:
     """The page, and what it shows of each decision."""
-    authorize(actor, selection.tenant)
+    authorize(actor, Permission.AUDIT, selection.tenant)
     store, (keys, checkpoints) = trail(settings), trusted(settings, public_key, exported)
     records = selection.history(store)
     of_checkpoints = Verification()

@@ -8,7 +8,7 @@ from typing import Any, Protocol
 import msgspec
 
 from decisis.operations import Progress
-from decisis.operations.access import Actor, authorize
+from decisis.operations.access import Actor, Permission, authorize
 from decisis.operations.audit.findings import KEPT
 from decisis.operations.audit.selection import Selection, trail
 from infra.clickhouse.store import decode_trace
@@ -50,7 +50,7 @@ class Reproduction(msgspec.Struct):
 def reproduce(
     actor: Actor, settings: Settings, selection: Selection, limit: int | None, list_all: bool, progress: Progress
 ) -> Reproduction:
-    authorize(actor, selection.tenant)
+    authorize(actor, Permission.AUDIT, selection.tenant)
     store = trail(settings)
     total, erased = selection.count(store), selection.count_erased(store)
     if not (total or erased) and selection != Selection():  # a mistyped filter must not pass for a clean result

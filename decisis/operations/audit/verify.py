@@ -11,7 +11,7 @@ from pathlib import Path
 import msgspec
 
 from decisis.operations import Progress
-from decisis.operations.access import Actor, authorize
+from decisis.operations.access import Actor, Permission, authorize
 from decisis.operations.audit.chain import ChainCheck, Link, Signed
 from decisis.operations.audit.checkpoints import Checkpoint, stored_checkpoints, trusted
 from decisis.operations.audit.findings import Finding, Verification
@@ -55,7 +55,7 @@ def verify_trail(
     progress: Progress,
 ) -> Verification:
     """With `strict`, a record that is not yet signed or stored fails too."""
-    authorize(actor)
+    authorize(actor, Permission.AUDIT)
     store, (keys, checkpoints) = trail(settings), trusted(settings, public_key, exported)
     with progress("Verifying", store.rows(_SIZE)[0]["n"] or 0) as advance:
         result = verify(store, keys, checkpoints, max_lag, advance)

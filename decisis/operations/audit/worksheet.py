@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import datetime
 
-from decisis.operations.access import Actor, authorize
+from decisis.operations.access import Actor, Permission, authorize
 from decisis.operations.audit.explain import explanation
 from decisis.operations.audit.findings import Verification
 from decisis.operations.audit.report import Section, page
@@ -18,7 +18,7 @@ MOST_REQUESTS = 100
 def worksheet(actor: Actor, cases: Sequence[Decided]) -> str | None:
     """`None` if nothing can be shown. A rejection has no section, and nor has a request that was denied access."""
     for each in cases:
-        authorize(actor, each.tenant)
+        authorize(actor, Permission.READ_RECORDS, each.tenant)
     if len(cases) > MOST_REQUESTS:
         raise UsageError(f"a worksheet holds at most {MOST_REQUESTS} requests. Give it those of one case")
     sections = []

@@ -12,7 +12,7 @@ from itertools import chain, islice
 
 from decisis.inputs.legacy_periods import LegacyPeriods
 from decisis.operations import Progress
-from decisis.operations.access import Actor, authorize
+from decisis.operations.access import Actor, Permission, authorize
 from decisis.operations.audit.selection import Selection
 from decisis.operations.backtest.batch import Batch, BatchBacktester, Change, Determined, Item, Plan, Skip, Stored
 from decisis.operations.backtest.periods import PeriodComparer
@@ -60,7 +60,7 @@ def backtest(
     on_changes: Callable[[list[Change]], object],
 ) -> Report:
     """Over stored decisions, or requests. To compare nothing is an error, since it must not read as "no change"."""
-    authorize(actor, past.tenant if isinstance(past, Selection) else None)
+    authorize(actor, Permission.BACKTEST, past.tenant if isinstance(past, Selection) else None)
     name, old, summed = candidate.ref["name"], options.against, benefit_of(candidate.structure, options.benefit)
     imported = (each.name for each in candidate.structure.imports if not each.called_as)
     if old and old.ref["name"] not in (name, *imported):

@@ -15,7 +15,7 @@ from pathlib import Path
 
 import msgspec
 
-from decisis.operations.access import Actor, authorize
+from decisis.operations.access import Actor, Permission, authorize
 from decisis.operations.audit.checkpoints import latest
 from decisis.operations.audit.erasure import removal
 from decisis.operations.backup.folder import CONTROL, STUBS, TABLES, ControlRecord, Folder
@@ -85,7 +85,7 @@ class Restored:
 def restore(
     actor: Actor, settings: Settings, path: Path, advance: Callable[[int], object] = int, say: Say = quiet
 ) -> Restored:
-    authorize(actor)
+    authorize(actor, Permission.HOST)
     folder = Folder(path)
     manifest = folder.checked()
     if settings.kafka is None:  # only the servers: `up` would also migrate, and so begin a new system

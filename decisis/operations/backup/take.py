@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
 from pathlib import Path
 
-from decisis.operations.access import Actor, authorize
+from decisis.operations.access import Actor, Permission, authorize
 from decisis.operations.audit.checkpoints import last_stored
 from decisis.operations.backup.folder import CONTROL, STUBS, ControlRecord, Folder, Manifest
 from infra.clickhouse.store import Store
@@ -22,7 +22,7 @@ _ERASURES = "SELECT uniqExact(erasure_id) FROM stub_log"
 def take(
     actor: Actor, settings: Settings, path: Path, timeout: float = 60, advance: Callable[[int], object] = int
 ) -> Manifest:
-    authorize(actor)
+    authorize(actor, Permission.HOST)
     store, folder, started = Store.auditor(settings), Folder(path), datetime.now(UTC)
 
     def rows(table: str, where: str = "1") -> Iterator[bytes]:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Any
 
-from decisis.operations.access import Actor, authorize
+from decisis.operations.access import Actor, Permission, authorize
 from decisis.operations.audit.selection import trail
 from infra.settings import Settings
 from schemas.errors import UsageError
@@ -53,7 +53,7 @@ def show_cases(
     known_on: date | None,
 ) -> list[CaseHistory]:
     """One for each program. With `known_on`, only as far as the decisions known by the end of that day tell."""
-    authorize(actor, tenant)
+    authorize(actor, Permission.READ_RECORDS, tenant)
     if not subject_id.strip():
         raise UsageError("The subject_id is empty. A request that has none is in no case: use `decisis audit show`.")
     store, known = trail(settings), min(max(known_on or _LAST_DAY, _FIRST_DAY), _LAST_DAY)

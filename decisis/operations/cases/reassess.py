@@ -14,7 +14,7 @@ from functools import cache, partial
 from itertools import islice
 
 from decisis.operations import Progress, actions
-from decisis.operations.access import Actor, authorize
+from decisis.operations.access import Actor, Permission, authorize
 from decisis.operations.cases.caseload import MassChange, OpenCase
 from decisis.operations.cases.effects import Amended, Effect, Totals
 from decisis.operations.cases.sending import Amendment, Sender
@@ -68,7 +68,7 @@ def reassess(
     each: Callable[[Effect], object] = id,
 ) -> Reassessment:
     """`each` is told of every case. A dry run decides with the same stages in this process, and stores nothing."""
-    authorize(actor, change.tenant)
+    authorize(actor, Permission.REASSESS, change.tenant)
     if not 1900 <= change.as_of.year < 2300:
         raise UsageError(f"--as-of is {change.as_of}. Check the year.")
     with closing(ServicePorts(settings)) as ports:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
-from decisis.operations.access import Actor, authorize
+from decisis.operations.access import Actor, Permission, authorize
 from decisis.operations.completeness.in_flight import InFlightScanner, InFlightSnapshot, trace_id_of
 from decisis.operations.filters import epoch_ms
 from decisis.runtime.topology import CONSUMERS
@@ -98,7 +98,7 @@ def reconcile(
     actor: Actor, settings: Settings, since: str | None, recover: bool, advance: Callable[[int], object]
 ) -> Account:
     """With `recover`, the sweeper is told to look for whatever is lost."""
-    authorize(actor)
+    authorize(actor, Permission.HOST)
     since_ms = max(0, epoch_ms(since, "--since")) if since else 0
     with Reader(settings) as reader:
         account = account_for(InFlightScanner(settings, reader), Store.auditor(settings), since_ms, advance)

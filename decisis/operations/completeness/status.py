@@ -13,7 +13,7 @@ from typing import Any
 
 import msgspec
 
-from decisis.operations.access import Actor, authorize
+from decisis.operations.access import Actor, Permission, authorize
 from decisis.operations.completeness.in_flight import InFlightScanner, trace_id_of
 from decisis.operations.completeness.live_rules import answering
 from decisis.operations.submit import standing
@@ -67,14 +67,14 @@ class Status:
 
 def watch_system(actor: Actor, settings: Settings) -> Iterator[Status]:
     """Without end: each item is a fresh look."""
-    authorize(actor)
+    authorize(actor, Permission.READ_STATUS)
     with _status_reader(settings) as reader:
         while True:
             yield reader.status()
 
 
 def watch_request(actor: Actor, settings: Settings, tenant: str, request_id: str) -> Iterator[list[dict[str, Any]]]:
-    authorize(actor, tenant)
+    authorize(actor, Permission.READ_STATUS, tenant)
     with _status_reader(settings) as reader:
         while True:
             yield reader.request(tenant, request_id)

@@ -10,7 +10,7 @@ import structlog
 from cachetools import FIFOCache
 
 from decisis.operations import actions
-from decisis.operations.access import Actor, authorize
+from decisis.operations.access import Actor, Permission, authorize
 from decisis.operations.decisions.tickets import Ticket
 from decisis.operations.submit import erased_notice
 from decisis.runtime.pipeline_client import PipelineClient
@@ -66,7 +66,7 @@ class DecisionService:
 
         A repeat is sent too: the registrar alone says that it is one.
         """
-        authorize(actor, identity.tenant)
+        authorize(actor, Permission.DECIDE, identity.tenant)
         is_plausible = len(traceparent) == _TRACEPARENT_LENGTH  # the worker checks its form
         headers: Headers | None = [("traceparent", traceparent)] if is_plausible else None
         with self.pipeline.watching(identity.trace_id) as records:
@@ -88,7 +88,7 @@ class DecisionService:
 
     async def look_up(self, actor: Actor, trace_id: str, ticket: Ticket | None = None) -> list[Record]:
         """A trace's decision and dead letters. Another tenant's are left out by the query, as if there were none."""
-        authorize(actor, actor.tenant)
+        authorize(actor, Permission.DECIDE, actor.tenant)
         try:
             return await asyncio.wait_for(self._stored(trace_id, actor.tenant, ticket), _LOOKUP_SECONDS)
         except (Unavailable, UsageError, TimeoutError) as error:

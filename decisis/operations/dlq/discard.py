@@ -7,7 +7,7 @@ from itertools import islice
 from typing import Literal
 
 from decisis.operations import actions
-from decisis.operations.access import Actor, authorize
+from decisis.operations.access import Actor, Permission, authorize
 from decisis.operations.dlq import letters
 from decisis.operations.dlq.selection import Selection
 from infra.clickhouse.store import Store
@@ -34,7 +34,7 @@ def discard(
     begin: Callable[[int], object],
 ) -> Iterator[Outcome]:
     """Yields each letter's outcome once ClickHouse shows it or, after `timeout`, once Kafka has it."""
-    authorize(actor, selection.tenant)
+    authorize(actor, Permission.HANDLE_DEAD_LETTERS, selection.tenant)
     if not reason.strip():
         raise UsageError("Say with --reason why the letter will never be decided. Auditors read it.")
     store = Store.writer(settings)

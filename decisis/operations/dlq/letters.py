@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from decisis.operations import actions
-from decisis.operations.access import Actor, authorize
+from decisis.operations.access import Actor, Permission, authorize
 from decisis.operations.dlq.selection import COLUMNS, Chosen, Selection
 from infra.clickhouse.store import Store
 from infra.clickhouse.stubs import not_erased
@@ -98,18 +98,18 @@ class DeadLetterDetails:
 
 def list_letters(actor: Actor, settings: Settings, selection: Selection) -> Iterator[dict[str, Any]]:
     """The latest failure first."""
-    authorize(actor, selection.tenant)
+    authorize(actor, Permission.READ_DEAD_LETTERS, selection.tenant)
     store = Store.writer(settings)
     return store.stream(*selection.query(store, COLUMNS, "ORDER BY last_failed_at DESC, receipt"))
 
 
 def count_letters(actor: Actor, settings: Settings, selection: Selection, by: Sequence[str]) -> list[dict[str, Any]]:
-    authorize(actor, selection.tenant)
+    authorize(actor, Permission.READ_DEAD_LETTERS, selection.tenant)
     return selection.groups(Store.writer(settings), by)
 
 
 def show_letter(actor: Actor, settings: Settings, key: str, tenant: str | None) -> DeadLetterDetails:
-    authorize(actor, tenant)
+    authorize(actor, Permission.READ_DEAD_LETTERS, tenant)
     store = Store.writer(settings)
     (receipt,) = Selection(tenant, ids=[key]).receipts(store)
     (row,) = store.rows(f"SELECT {COLUMNS} FROM dead_letters WHERE receipt = {{id:String}}", {"id": receipt})

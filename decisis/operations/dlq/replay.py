@@ -21,7 +21,7 @@ from typing import Any, Literal
 from msgspec.structs import replace
 
 from decisis.operations import actions
-from decisis.operations.access import Actor, authorize
+from decisis.operations.access import Actor, Permission, authorize
 from decisis.operations.completeness.in_flight import InFlightScanner
 from decisis.operations.dlq import letters
 from decisis.operations.dlq.correction import Correction
@@ -94,9 +94,9 @@ def replay(
 
     If nothing moves for `options.timeout`, it yields those in flight and raises `Unavailable`.
     """
-    authorize(actor, selection.tenant)
+    authorize(actor, Permission.HANDLE_DEAD_LETTERS, selection.tenant)
     if options.correction and options.correction.may_change_tenant:
-        authorize(actor)
+        authorize(actor, Permission.HANDLE_DEAD_LETTERS)
     if options.correction and len(selection.ids) != 1:
         raise UsageError("A corrected payload is for one letter. Give its id, and no other.")
     store = Store.writer(settings)

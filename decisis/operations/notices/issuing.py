@@ -9,7 +9,7 @@ from functools import cache, partial
 from itertools import product
 
 from decisis.operations import actions
-from decisis.operations.access import Actor, authorize
+from decisis.operations.access import Actor, Permission, authorize
 from decisis.operations.audit.selection import Selection, trail
 from decisis.operations.local import Decided
 from decisis.operations.notices.formats import FORMATS, Format, formatted
@@ -92,7 +92,7 @@ def issue(actor: Actor, settings: Settings, key: str, tenant: str | None, wanted
     Raises `NoticeRefused`.
     """
     tenant = tenant or actor.tenant
-    authorize(actor, tenant)
+    authorize(actor, Permission.ISSUE_NOTICES, tenant)
     store = trail(settings)
     record = Selection(tenant=tenant, key=key).history(store)[-1]
     trace = decode_trace(record.body)
@@ -134,7 +134,7 @@ class Drafter:
         result, trace, program = decided
         if trace is None:
             return
-        authorize(self._actor, result["tenant"])
+        authorize(self._actor, Permission.ISSUE_NOTICES, result["tenant"])
         if program is None:
             raise NoticeRefused(_NO_DECISION)
         who = Identity(result["trace_id"], "", result["request_id"], result["tenant"], "", result["subject_id"] or "")

@@ -10,7 +10,7 @@ from decimal import Decimal
 from typing import Literal
 
 from decisis.operations import Progress
-from decisis.operations.access import Actor, authorize
+from decisis.operations.access import Actor, Permission, authorize
 from decisis.operations.rollout import gate
 from decisis.operations.rollout.figures import Figures
 from decisis.operations.rollout.service import RolloutService, check_expected
@@ -38,7 +38,7 @@ def publish(
     actor: Actor, settings: Settings, files: Files, reason: str, dry_run: bool, progress: Progress
 ) -> tuple[gate.Passed, bool, bool]:
     """The tested pack, whether it is new, and whether it is its program's first version. Raises as `gate.admit`."""
-    authorize(actor)
+    authorize(actor, Permission.CHANGE_RULES)
     with progress("Testing", None) as advance:
         passed = gate.admit(files, on_case=lambda: advance(1))
     ref = passed.program.ref
@@ -52,7 +52,7 @@ def start(
     actor: Actor, settings: Settings, tenant: str, program: str, version: str | None, terms: Terms, reason: str
 ) -> tuple[Rollout, State]:
     """Put a version, or else the latest, in shadow. A legacy system that answers stays the baseline."""
-    authorize(actor)
+    authorize(actor, Permission.CHANGE_RULES)
     with RolloutService(actor, settings) as service:
         versions, state = service.versions(program), service.state
         _check_tenant(tenant, state)
@@ -91,7 +91,7 @@ def promote(
     actor: Actor, settings: Settings, tenant: str, program: str, share: int | None, full: bool, force: bool, reason: str
 ) -> tuple[Rollout, State]:
     """To a canary of that share; to full; or, with neither, one phase on. Only its figures can widen it."""
-    authorize(actor)
+    authorize(actor, Permission.CHANGE_RULES)
     with RolloutService(actor, settings) as service:
         rollout = service.current(tenant, program)
         to_full = full or (share is None and rollout.phase == "canary")
@@ -114,7 +114,7 @@ def promote(
 def rollback(
     actor: Actor, settings: Settings, tenant: str, program: str, version: str | None, to_rules: bool, reason: str
 ) -> tuple[Rollout, State]:
-    authorize(actor)
+    authorize(actor, Permission.ROLL_BACK)
     with RolloutService(actor, settings) as service:
         rollout = service.current(tenant, program, version)
         return service.rollback(rollout, reason=reason, to_rules=to_rules), service.state
@@ -124,7 +124,7 @@ def status(
     actor: Actor, settings: Settings, program: str | None, tenant: str | None, say: Callable[[str], None]
 ) -> tuple[State, list[Rollout], dict[str, Figures]]:
     """The state, which is of every tenant, and the latest rollouts that bear on `tenant`, with their figures."""
-    authorize(actor)
+    authorize(actor, Permission.READ_RULES)
     with RolloutService(actor, settings) as service:
         state = service.state
         if program:
@@ -145,7 +145,7 @@ def status(
 
 
 def history(actor: Actor, settings: Settings, program: str | None) -> list[Action]:
-    authorize(actor)
+    authorize(actor, Permission.READ_RULES)
     with RolloutService(actor, settings) as service:
         if program:
             service.versions(program)

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from typing import Any
 
-from decisis.operations.access import Actor, authorize
+from decisis.operations.access import Actor, Permission, authorize
 from decisis.operations.tool_calls.attempts import Attempt, Earlier, allows, facts_read
 from decisis.operations.tool_calls.offered import offered
 from decisis.runtime.pipeline import InProcess
@@ -26,7 +26,7 @@ _TABLE = "CREATE TABLE IF NOT EXISTS calls (call TEXT PRIMARY KEY, trace_id TEXT
 
 class LocalCalls:
     def __init__(self, actor: Actor, tenant: str, rules: Sequence[str]) -> None:
-        authorize(actor, tenant)
+        authorize(actor, Permission.HOST, tenant)
         refuse_unknown()
         self._actor, self._tenant = actor, tenant
         self._ports = LocalPorts(rules)

@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime
 
-from decisis.operations.access import Actor, authorize
+from decisis.operations.access import Actor, Permission, authorize
 from decisis.runtime.wiring import LocalPorts, ServicePorts
 from rules.tools.tool import definition, events_of
 from schemas.tool_call import OfferedTool
@@ -10,7 +10,7 @@ from stages.common.programs import Programs
 
 
 def offered(actor: Actor, ports: LocalPorts | ServicePorts, tenant: str) -> list[OfferedTool]:
-    authorize(actor, tenant)
+    authorize(actor, Permission.DECIDE, tenant)
     live, now = ports.catalog.live(tenant), datetime.now(UTC)
     return [
         OfferedTool(

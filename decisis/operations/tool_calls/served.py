@@ -15,7 +15,7 @@ import structlog
 from msgspec.structs import replace
 
 from decisis.operations import actions
-from decisis.operations.access import Actor, authorize
+from decisis.operations.access import Actor, Permission, authorize
 from decisis.operations.decisions.service import DecisionService
 from decisis.operations.tool_calls.attempts import Attempt, Earlier, allows, derived_id, facts_read
 from decisis.operations.tool_calls.offered import offered
@@ -59,7 +59,7 @@ class ServedCalls:
 
     async def begin(self, actor: Actor, call: ToolCall, traceparent: str, deadline: float) -> Permit:
         """After `Unavailable`, this try must not act."""
-        authorize(actor, tenant := actor.tenant or DEFAULT_TENANT)
+        authorize(actor, Permission.DECIDE, tenant := actor.tenant or DEFAULT_TENANT)
         attempt = Attempt(call, tenant)
         if attempt.may_be_a_retry and await self._earlier(attempt, tenant):
             return await self._as_a_retry(attempt, tenant)
@@ -83,7 +83,7 @@ class ServedCalls:
 
     async def finish(self, actor: Actor, trace_id: str, report: ToolReport) -> bool:
         """Whether this tenant has such an action. Only the first report of one is recorded."""
-        authorize(actor, tenant := actor.tenant or DEFAULT_TENANT)
+        authorize(actor, Permission.DECIDE, tenant := actor.tenant or DEFAULT_TENANT)
         steps = await self._steps("= {trace_id:String}", {"tenant": tenant, "trace_id": trace_id})
         if (start := steps.get(STARTED)) is None:
             return False

@@ -9,7 +9,7 @@ from typing import Any, Literal
 import msgspec
 from msgspec.structs import replace
 
-from decisis.operations.access import Actor, authorize
+from decisis.operations.access import Actor, Permission, authorize
 from decisis.operations.local import Decided
 from decisis.operations.what_if.search import Probe, Search
 from decisis.operations.what_if.varied import Varied
@@ -66,7 +66,7 @@ class WhatIf(msgspec.Struct, frozen=True):
 
 def what_if(actor: Actor, decided: Decided, fact: str) -> WhatIf:
     """Every point was decided by the same rules, day and outside answers. Raises `UsageError` for a wrong `fact`."""
-    authorize(actor, decided.tenant)
+    authorize(actor, Permission.READ_RECORDS, decided.tenant)
     program, trace = decided.program, decided.trace
     if program is None or trace is None or (case := trace.validated.case) is None:
         raise UsageError("a what-if needs a request that rules decide, not a question or a rejection")

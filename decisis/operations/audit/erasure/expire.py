@@ -11,7 +11,7 @@ from typing import IO
 
 import msgspec
 
-from decisis.operations.access import Actor, authorize
+from decisis.operations.access import Actor, Permission, authorize
 from decisis.operations.audit.erasure import holds, rows
 from decisis.operations.audit.erasure.removal import STUBS_PER_ERASURE, Removal
 from decisis.runtime.tenants import load_tenants
@@ -62,7 +62,7 @@ def expire(
     now: datetime | None = None,
 ) -> list[Expiry]:
     """One result for each tenant that has a retention period. If it is cut short, the same call finishes the work."""
-    authorize(actor, tenant)
+    authorize(actor, Permission.ERASE, tenant)
     store, tenants, now = Store.writer(settings), load_tenants(), now or datetime.now(UTC)
     stored = "SELECT DISTINCT tenant FROM trace_log WHERE kind != 'action' UNION DISTINCT SELECT tenant FROM stub_log"
     names = [tenant] if tenant is not None else sorted({row["tenant"] for row in store.rows(stored)}, reverse=True)

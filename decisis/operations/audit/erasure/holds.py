@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from decisis.operations import actions
-from decisis.operations.access import Actor, authorize
+from decisis.operations.access import Actor, Permission, authorize
 from decisis.operations.audit.erasure import rows, waiting
 from decisis.operations.audit.erasure.person import Person
 from infra.clickhouse.store import Store
@@ -38,7 +38,7 @@ class Hold:
 
 def check_order(actor: Actor, person: Person, reason: str) -> None:
     """What every order about one person must pass."""
-    authorize(actor, person.tenant)
+    authorize(actor, Permission.ERASE, person.tenant)
     for field, value in (("subject_id", person.subject_id), ("tenant", person.tenant)):
         try:
             if not name(value, field):
@@ -62,7 +62,7 @@ def held_places(store: Store, holds: list[Hold]) -> set[rows.Place]:
 
 def list_holds(actor: Actor, settings: Settings, tenant: str | None) -> list[Hold]:
     """The oldest first."""
-    authorize(actor, tenant)
+    authorize(actor, Permission.ERASE, tenant)
     return [hold for hold in in_force(Store.auditor(settings)) if tenant in (None, hold.tenant)]
 
 

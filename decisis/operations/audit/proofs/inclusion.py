@@ -10,7 +10,7 @@ from typing import TypeVar
 
 import msgspec
 
-from decisis.operations.access import Actor, authorize
+from decisis.operations.access import Actor, Permission, authorize
 from decisis.operations.audit.checkpoints import sign_if_key_is_here
 from decisis.operations.audit.keys import KeyFiles, read_public_keys
 from decisis.operations.audit.proofs import merkle
@@ -59,7 +59,7 @@ def prove(
     actor: Actor, settings: Settings, selection: Selection, public_key: Path | None = None, with_rules: bool = False
 ) -> dict[str, bytes]:
     """The files of the proof, by name."""
-    authorize(actor, selection.tenant)
+    authorize(actor, Permission.AUDIT, selection.tenant)
     store = trail(settings)
     if len(records := selection.history(store)) > 1:
         raise UsageError(f"That fits several decisions. Name one: {', '.join(each.trace_id for each in records)}.")

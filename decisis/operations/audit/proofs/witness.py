@@ -5,7 +5,7 @@ from typing import Literal
 
 import msgspec
 
-from decisis.operations.access import Actor, authorize
+from decisis.operations.access import Actor, Permission, authorize
 from decisis.operations.audit.keys import KeyFiles, PublicKeys
 from decisis.operations.audit.proofs.notes import TreeHead
 from decisis.operations.audit.proofs.trees import StoredTree, chains
@@ -35,7 +35,7 @@ class Growth(msgspec.Struct, frozen=True):
 
 def witness(actor: Actor, settings: Settings, state: Path, public_key: Path | None, keep: bool = True) -> list[Growth]:
     """Compares each tree with its head in `state`. With `keep`, the new heads go there, unless any tree has failed."""
-    authorize(actor)
+    authorize(actor, Permission.HOST)
     store, keys = trail(settings), KeyFiles.of(settings.home).public_keys(public_key)
     if not keys:
         raise UsageError("There is no public key here. Give --public-key FILE, or set DECISIS_PUBLIC_KEY_FILE.")
