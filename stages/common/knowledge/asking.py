@@ -33,7 +33,9 @@ class Asking(NamedTuple):
 
 
 def read(message: str, analyser: Analyser) -> Asking:
-    sentences = _SENTENCE.findall(analyser.rephrased(message))
+    rephrased = analyser.rephrased(message)
+    lost = (analyser.terms(message) & analyser.programs) - analyser.terms(rephrased)  # an idiom may span a name
+    sentences = _SENTENCE.findall(f"{analyser.said(lost)}. {rephrased}" if lost else rephrased)
     asks = [sentence for sentence in sentences if _ASKS.search(sentence)] or sentences
     question, story = " | ".join(asks), " | ".join(s for s in sentences if s not in asks)
     main = analyser.terms(_CONDITION.sub("", question))

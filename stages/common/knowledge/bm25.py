@@ -39,7 +39,8 @@ class Index:
     def __init__(self, passages: Sequence[Passage], language: str, synonyms: Iterable[Sequence[str]] = ()) -> None:
         self._analyser = analyser = Analyser(language, synonyms)
         self._passages = passages
-        self._told = 1 if language == "zh" else TOLD  # whose sentences are parted at commas
+        self._is_chinese = language == "zh"
+        """Its sentences are parted at commas, so what is told is still a part of the question."""
         counts = [Counter(analyser.held(f"{passage.text} | {passage.citation}")) for passage in passages]
         average = sum(count.total() for count in counts) / max(len(counts), 1) or 1
         postings: defaultdict[str, dict[int, float]] = defaultdict(dict)
@@ -95,8 +96,13 @@ class Index:
             rarity = self._rarity(sum(nearness for nearness, _ in matches.values()))
             matches = {number: match for number, match in matches.items() if number in allowed}
             if matches or not concept.is_guess:
-                weight, share = self._weight(concept), 1 if is_asked else self._told if matches else TOLD_UNKNOWN
-                words[key] = Word(concept, weight * share * rarity, rarity, matches, weight > WEAK)
+                weight, share = (
+                    self._weight(concept),
+                    1 if is_asked or (matches and self._is_chinese) else TOLD if matches else TOLD_UNKNOWN,
+                )
+                words[key] = Word(
+                    concept, weight * share * rarity, rarity, matches, weight > WEAK, is_asked or self._is_chinese
+                )
         return [*words.values()]
 
     def _weight(self, concept: Concept) -> float:
@@ -136,4 +142,6 @@ class Index:
 
         headings = [heading(text, False) for text in (passage.title, *passage.questions)]
         terms = analyser.held(f"{passage.title} | {passage.text} | {passage.citation}")
-        return Profile(headings + [heading(text, True) for text in passage.keywords], frozenset(terms))
+        return Profile(
+            headings + [heading(text, True) for text in passage.keywords], frozenset(terms), self._is_chinese
+        )

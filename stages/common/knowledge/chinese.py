@@ -20,13 +20,22 @@ class Chinese:
         words = vocabulary("zh")
         self._groups, self._stopwords, self._weak = groups, words.stopwords, words.weak
         self._weak_groups = {groups[word] for word in words.weak if word in groups}
+        self._alike = {each: group[0] for group in words.characters for each in group}
+        self._weak_parts = {groups[word]: (part,) for word, part in self._alike.items() if word[1:] and word in groups}
         self._phrases = re.compile("|".join(map(re.escape, sorted(groups, key=len, reverse=True))))
         listed = (word for word in (*groups, *words.stopwords, *words.weak) if len(word) > 1)
         self._listed = re.compile(f"({'|'.join(map(re.escape, sorted(listed, key=len, reverse=True)))})")
 
     def held(self, run: str) -> list[str]:
         """The terms under which a run of a passage's characters is found."""
-        return [*run, *(pairs(run) if run[1:] else ()), *(self._groups[each] for each in self._phrases.findall(run))]
+        return [
+            *self._parts(run),
+            *(pairs(run) if run[1:] else ()),
+            *(self._groups[each] for each in self._phrases.findall(run)),
+        ]
+
+    def _parts(self, word: str) -> tuple[str, ...]:
+        return tuple(self._alike.get(character, character) for character in word if character not in _SUFFIXES)
 
     def concepts(self, run: str) -> Iterator[Concept]:
         before = ""
@@ -37,15 +46,16 @@ class Chinese:
                 yield Concept((before + word,), weight=WEAK if before in self._stopwords else 1, is_guess=True)
             before = word if len(word) == 1 else ""
             group = self._groups.get(word)
-            parts = tuple(character for character in word if character not in _SUFFIXES)
+            parts = self._parts(word)
             parts = parts if len(parts) <= _LONGEST_IN_PARTS else ()
+            stems = pairs(word) if word[1:] else parts or (word,)
             if group in self._weak_groups or word in self._weak:
-                yield Concept(pairs(word), group, weight=WEAK)
+                yield Concept(stems, group, self._weak_parts.get(group or "", ()), WEAK)
             elif group:
-                yield Concept(pairs(word), group, parts)
+                yield Concept(stems, group, parts)
             elif word not in self._stopwords and not self._stopwords.issuperset(word):
                 weight = 1 if tag.startswith(("n", "vn", "j", "l")) else VERB if tag[0] in "vaib" else WEAK
-                yield Concept(pairs(word), None, parts, weight if word[1:] else min(weight, VERB))
+                yield Concept(stems, None, parts, weight if word[1:] else min(weight, VERB))
 
     def _words(self, run: str) -> Iterator[tuple[str, str]]:
         """With their parts of speech. A listed phrase is one word, though jieba would cut 多少钱."""

@@ -20,11 +20,12 @@ SPELT = 0.85
 """How nearly a question has a heading's Chinese word if its own words have all the characters between them."""
 WITHIN = 0.6
 """The share of a question that a heading must have, to be taken so however much else it says."""
-ENOUGH_WITH_HEADING = 0.5
+ENOUGH_WITH_HEADING = 0.45
 ENOUGH = 0.75
 """The shares of a question's telling words that a passage must have, with such a heading and without one."""
-ENOUGH_WITH_UNKNOWN = 0.65
-"""With such a heading, if the asking sentence has a word that no passage has: "Can I upgrade to business class?"."""
+ENOUGH_WITH_RARE = 0.65
+"""With such a heading, if the asking sentence has a rare word that the passage lacks: "Can I upgrade my ticket?"."""
+RARE = 0.95
 ENOUGH_UNTITLED = 0.4
 """The same for a passage with no title, which can be known only by its text."""
 SPECIFIC = 0.55
@@ -43,11 +44,7 @@ class Word(NamedTuple):
     matches: dict[int, tuple[float, float]]
     """For each passage that has it: how nearly it has this very word, and how much it is about it."""
     is_telling: bool
-
-    @property
-    def is_particle(self) -> bool:
-        """A weak Chinese word, other than one that asks when, where or how much. A question has many."""
-        return not (self.concept.group or self.concept.stems[0].isascii())
+    is_asked: bool
 
 
 class Heading(NamedTuple):
@@ -64,6 +61,7 @@ class Profile(NamedTuple):
     """The title first."""
     terms: frozenset[str]
     """Of its title and its text."""
+    is_chinese: bool
 
 
 def weighed(score: float, number: int, profile: Profile, words: list[Word]) -> float:
@@ -98,26 +96,40 @@ def _compared(heading: Heading, words: list[Word]) -> tuple[float, dict[int, flo
 def _has_the_point(number: int, profile: Profile, words: list[Word], put: set[int]) -> bool:
     """`put` are the places of the words that stand in a heading which the question puts in other words."""
     telling = {place: word for place, word in enumerate(words) if word.is_telling} or dict(enumerate(words))
-    nearness = {place: word.matches.get(number, (0, 0))[0] for place, word in telling.items()}
-    if len(telling) > 1 and min(nearness.values()) > PART:
+    nearness = {place: word.matches.get(number, (0, 0))[0] for place, word in enumerate(words)}
+    if len(telling) > 1 and all(nearness[place] > PART for place in telling):
         return True  # they may stand in several headings
-    is_put, title = not put.isdisjoint(telling), profile.headings[0].weights
-    if is_put or any(concept.nearness(word.concept) == 1 for concept, _ in title for word in telling.values()):
-        # A verb that the passage lacks is most often another word for one that it has.
-        telling = {place: word for place, word in telling.items() if nearness[place] or word.concept.weight != VERB}
     held = {
         place: word
         for place, word in telling.items()
         if nearness[place] and (place in put or word.concept.is_guess or profile.terms & {*word.concept.traces})
     }
+    title = [concept for concept, _ in profile.headings[0].weights]
+    titled = [word for word in words if any(concept.nearness(word.concept) == 1 for concept in title)]
+    is_put = not put.isdisjoint(telling) or (profile.is_chinese and any(word.rarity >= SPECIFIC for word in titled))
+    if is_put or titled:  # a verb that the passage lacks is most often another word for one that it has
+        telling = {place: word for place, word in telling.items() if place in held or word.concept.weight != VERB}
+    if any(word.is_asked and word.rarity >= SPECIFIC for word in held.values()):  # the rest is only its story
+        telling = {place: word for place, word in telling.items() if place in held or word.is_asked}
     found = sum(word.weight * math.sqrt(nearness[place]) for place, word in held.items())
-    is_strange = any(word.weight == 1 and not word.matches for word in telling.values())
-    enough = (ENOUGH_WITH_UNKNOWN if is_strange else ENOUGH_WITH_HEADING) if is_put else ENOUGH
-    if title and not is_put and len(telling) == 1:  # one word of its text is little, so the weak ones count too
-        telling |= {place: word for place, word in enumerate(words) if not (word.is_telling or word.is_particle)}
-        found += sum(word.weight for place, word in telling.items() if place not in held and number in word.matches)
-    if not held or found < (enough if title else ENOUGH_UNTITLED) * sum(word.weight for word in telling.values()):
-        return False
-    return all(word.matches for word in words if word.is_telling) or any(
-        word.rarity >= SPECIFIC for word in held.values()
-    )
+    wanted = sum(word.weight for word in telling.values())
+    if not title:
+        enough = ENOUGH_UNTITLED
+    elif is_put:
+        is_strange = any(word.weight >= RARE and not nearness[place] for place, word in telling.items())
+        enough = ENOUGH_WITH_RARE if is_strange else ENOUGH_WITH_HEADING
+    elif profile.is_chinese:  # an FAQ's title shares a character, at least, with a question that it answers
+        exact = [
+            word
+            for place, word in enumerate(words)
+            if nearness[place] > PART and (word.is_telling or word.concept.group)
+        ]
+        is_related = any(concept.nearness(word.concept) for concept in title for word in words)
+        enough = ENOUGH if is_related or len(exact) > 1 or any(word.concept.group for word in exact) else math.inf
+    else:
+        enough = ENOUGH
+        for place, word in enumerate(words) if len(telling) == 1 else ():  # one word is little, so weak ones count
+            if not word.is_telling and place not in telling:
+                found, wanted = found + word.weight * bool(nearness[place]), wanted + word.weight
+    is_specific = any(word.rarity >= SPECIFIC for word in held.values())
+    return bool(held) and found >= enough * wanted and (is_specific or all(w.matches for w in words if w.is_telling))

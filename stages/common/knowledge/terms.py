@@ -20,8 +20,8 @@ _RUN = re.compile(f"[{_UNSPACED}]+")
 _HAN = re.compile("[\u3400-\u9fff]+")
 _CLOCK = re.compile(r"\d[:\uff1a]\d\d|\d[点點]")
 _ACCENTS = re.compile("[\u0300-\u036f\u00ad\u200b-\u200d\ufeff]")
-_UNSTEMMED = frozenset(("medicaid", "medicare", "hearing", "housing", "apartment", "parto"))
-"""The stemmers take these for forms of "médico", "hear", "house", "apart" and "partir"."""
+_UNSTEMMED = frozenset(("medicaid", "medicare", "hearing", "housing", "apartment", "parto", "jubilacion"))
+"""The stemmers take these for forms of other words, such as "médico", "hear" and "apart"."""
 
 
 def plain(text: str) -> str:

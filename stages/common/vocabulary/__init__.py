@@ -26,6 +26,8 @@ class Vocabulary(NamedTuple):
     incomes: Groups
     """Programs that are also kinds of income or cover, and so are often named in a question about another."""
     places: Groups
+    characters: Groups
+    """Chinese characters that mean the same within a word. A weak word after them stands for them too."""
     idioms: list[list[str]]
     """Each is a pattern in an applicant's words, and what guidance would say for it."""
 
@@ -46,6 +48,6 @@ def vocabulary(language: str) -> Vocabulary:
         words("stopwords"),
         words("weak"),
         words("marks"),
-        *map(groups, ("synonyms", "programs", "incomes", "places")),
+        *map(groups, ("synonyms", "programs", "incomes", "places", "characters")),
         idioms=lists.get("idioms", []),
     )
