@@ -48,9 +48,9 @@ class Rig:
     """A namespace with a contender's processes running in it. Requests are `samples`, in turn, each with a new id."""
 
     def __init__(self, settings, stack, processes, samples, stores, start):
-        self.settings, self._stack, self._processes, self._stores = settings, stack, processes, stores
-        self._start, self._calls = start, counting()
-        self._samples = [_ID.split(sample, 1) for sample in samples]
+        self.settings, self._stack, self.processes, self._stores = settings, stack, processes, stores
+        self.start, self._calls = start, counting()
+        self.use(samples)
         self._topics = Topics(settings)
         self._producer = client.producer(settings)
         self._consumer = client.consumer(settings, overrides={"enable.partition.eof": False})
@@ -58,19 +58,22 @@ class Rig:
         self._consumer.assign([TopicPartition(name, p, 0) for p in self._topics.partitions("decisions")])
         self._sent = self._received = 0
 
+    def use(self, samples):
+        self._samples = [_ID.split(sample, 1) for sample in samples]
+
     def throughput(self, count, ahead=20_000):
         """Keeps up to `ahead` requests waiting, and stops the clocks when all are decided and stored."""
-        before, started = self._cpu(), time.monotonic()
+        before, started = self.cpu(), time.monotonic()
         goal, memory = self._sent + count, 0
         while self._received < goal:
             for _ in range(min(goal, self._received + ahead) - self._sent):
                 self._send()
             self._receive(0.2)
-            memory = max(memory, *(process.memory_info().rss for process in self._processes.values()))
+            memory = max(memory, *(process.memory_info().rss for process in self.processes.values()))
         self._await_storage()
-        seconds, spent = time.monotonic() - started, self._cpu(before)
+        seconds, spent = time.monotonic() - started, self.cpu(before)
         return {
-            "per_cpu_second": count / sum(spent[name] for name in self._processes),
+            "per_cpu_second": count / sum(spent[name] for name in self.processes),
             "with_servers": count / sum(spent.values()),
             "per_second": count / seconds,
             "worker_mb": memory / 2**20,
@@ -85,7 +88,7 @@ class Rig:
             for _ in _schedule(started, rate, count):
                 self._send()
 
-        before = self._cpu()
+        before = self.cpu()
         psutil.cpu_percent()
         sender = threading.Thread(target=send_on_schedule)
         sender.start()
@@ -95,29 +98,29 @@ class Rig:
         sender.join()
         idle = 100 - psutil.cpu_percent()
         self._await_storage()
-        profile = {f"us:{name}": cpu / count * 1e6 for name, cpu in self._cpu(before).items()}
+        profile = {f"us:{name}": cpu / count * 1e6 for name, cpu in self.cpu(before).items()}
         return _percentiles(delays) | {"idle_percent": idle} | profile
 
     def settle(self):
         """Waits for what a process does once, at its start, such as the sweeper's loading of every pack."""
         for _ in range(20):
-            before = self._cpu()
+            before = self.cpu()
             time.sleep(1)
-            if all(cpu < 0.04 for name, cpu in self._cpu(before).items() if name in self._processes):
+            if all(cpu < 0.04 for name, cpu in self.cpu(before).items() if name in self.processes):
                 return
 
     def idle(self, seconds):
         """Each process's share of one core, with nothing sent."""
         time.sleep(2)  # for the last commits and inserts
-        before = self._cpu()
+        before = self.cpu()
         time.sleep(seconds)
-        shares = {name: cpu / seconds * 100 for name, cpu in self._cpu(before).items()}
-        totals = {"percent": sum(shares[name] for name in self._processes), "with_servers": sum(shares.values())}
+        shares = {name: cpu / seconds * 100 for name, cpu in self.cpu(before).items()}
+        totals = {"percent": sum(shares[name] for name in self.processes), "with_servers": sum(shares.values())}
         return totals | {f"%:{name}": share for name, share in shares.items()}
 
     def http(self, rate, seconds, backlog):
         """`POST /v1/decisions`, first alone and then behind a backlog on intake. It leaves the rig unfit for more."""
-        server = self._start("decisis", "serve", "--port", "0", "--json", stdout=subprocess.PIPE)
+        server = self.start("decisis", "serve", "--port", "0", "--json", stdout=subprocess.PIPE)
         address = urlsplit(json.loads(server.stdout.readline())["url"]).netloc
         self._post(address, rate, min(seconds, 2))
         alone = self._post(address, rate, seconds)
@@ -189,10 +192,10 @@ class Rig:
         while self._stores and tracker.summary().open:
             time.sleep(0.05)
 
-    def _cpu(self, since=None):
+    def cpu(self, since=None):
         """Seconds, for each of the contender's processes and each server."""
         servers = {service.name: psutil.Process(service.pid) for service in self._stack.services}
-        now = {name: sum(islice(each.cpu_times(), 2)) for name, each in (self._processes | servers).items()}
+        now = {name: sum(islice(each.cpu_times(), 2)) for name, each in (self.processes | servers).items()}
         return {name: cpu - since[name] for name, cpu in now.items()} if since else now
 
 

@@ -1,5 +1,6 @@
 """Searches in ClickHouse. One thread takes them all a step at a time, so a thousand cost as many queries as one."""
 
+import logging
 import math
 import threading
 import time
@@ -10,8 +11,6 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from queue import Empty, SimpleQueue
 from typing import Any, TypeVar
-
-import structlog
 
 from infra.clickhouse.results import results
 from infra.clickhouse.store import Store
@@ -86,7 +85,7 @@ class StoreSearcher:
             while active := [each for each in active if each.asks]:
                 self._answer(active)
         except Unavailable as error:
-            structlog.get_logger().warning("cannot search", cause=str(error), waiting=len(due))
+            logging.getLogger(__name__).warning("%d searches are waiting. %s", len(due), error)
             for each in due:
                 each.started = time.monotonic()
                 each.due = each.started + _LONGEST_PAUSE

@@ -17,7 +17,8 @@ FROM case_history WHERE {_CASE} AND known_on <= {{known:Date32}} ORDER BY progra
 """
 _MONTHS = f"""
 SELECT program, month, outcome, amount, request_id, trace_id FROM decisions_as_known
-WHERE {_CASE} AND known_from <= {{known:Date32}} AND ifNull(known_until > {{known:Date32}}, true) ORDER BY program, month
+WHERE {_CASE} AND known_from <= {{known:Date32}} AND ifNull(known_until > {{known:Date32}}, true)
+ORDER BY program, month
 """
 _LETTERS = f"""
 SELECT program, request_id, receipt, reason_code, message FROM dead_letters

@@ -6,6 +6,7 @@ the next, and is a duplicate.
 """
 
 import math
+import time
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
@@ -18,13 +19,13 @@ from decisis.operations.access import Actor, Permission, authorize
 from decisis.operations.cases.caseload import MassChange, OpenCase
 from decisis.operations.cases.effects import Amended, Effect, Totals
 from decisis.operations.cases.sending import Amendment, Sender
-from decisis.runtime.pipeline import StageRunner
+from decisis.runtime.pipeline import SetAside, StageRunner
 from decisis.runtime.rollout_state import EVERY_TENANT
 from decisis.runtime.wiring import ServicePorts
 from infra.clickhouse.store import Store
 from infra.settings import Settings
 from schemas.envelope import Envelope, Origin
-from schemas.errors import UsageError
+from schemas.errors import Unavailable, UsageError
 from schemas.parts import RulesetRef
 from stages.order import STAGES
 
@@ -87,7 +88,7 @@ def reassess(
                 actions.record(settings, [actions.action("reassess", actor, reason=options.reason, **about)])
             return ruleset["hash"]
 
-        deciding: Deciding = partial(_foreseen, ports)
+        deciding: Deciding = partial(_foreseen, ports, options.timeout)
         if not options.dry_run:
             deciding = Sender(settings, ports.archive, options.rate, options.timeout).results
         run = _Run(ports.archive, change, ruleset_hash, report.totals, each)
@@ -136,13 +137,20 @@ class _Run:
             advance(1)
 
 
-def _foreseen(ports: ServicePorts, amendments: Iterator[Amendment]) -> Iterator[tuple[Amendment, Amended]]:
+def _foreseen(
+    ports: ServicePorts, timeout: float, amendments: Iterator[Amendment]
+) -> Iterator[tuple[Amendment, Amended]]:
     deciding = STAGES[: [stage.name for stage in STAGES].index("rule-evaluate") + 1]
     with closing(StageRunner(deciding, ports)) as stages:
         while batch := list(islice(amendments, _DRY_BATCH)):
             now = datetime.now(UTC)
             states = list(stages.states(Envelope(Origin("", now, each.request, channel="operators")) for each in batch))
-            yield from zip(batch, map(_amended, map(stages.finish, states)), strict=True)
+            deadline = time.monotonic() + timeout
+            while not all(state.is_ready() for state in states if isinstance(state, SetAside)):
+                if time.monotonic() > deadline:
+                    raise Unavailable(f"ClickHouse gave no decision for {timeout:g} s. See `decisis status`.")
+                time.sleep(0.01)
+            yield from zip(batch, map(_amended, map(stages.finish, stages.states(states))), strict=True)
 
 
 def _amended(envelope: Envelope) -> Amended:

@@ -1,8 +1,8 @@
 """Sending a mass change's amendments through the pipeline, no faster than it has room for them.
 
-Besides the rate that was asked for, there is a window: no more are on their way than came back in the last three seconds.
-So a live request is never behind more than that much work. While live traffic has a backlog, little comes back, and
-the window closes to its least.
+Besides the rate that was asked for, there is a window: no more are on their way than came back in the last three
+seconds. So a live request is never behind more than that much work. While live traffic has a backlog, little comes
+back, and the window closes to its least.
 """
 
 import time
@@ -33,7 +33,8 @@ WITH JSONExtract(body, 'Tuple(reason_code String, message String, evaluated Tupl
     periods Array(Tuple(`from` String, `to` String, outcome String)))))') AS b, b.evaluated.evaluation AS e
 SELECT
     receipt, subject_id, multiIf(kind = 'decision', e.outcome, kind = 'duplicate', 'duplicate', 'rejected'),
-    arrayMap(a -> [a.1, a.2, a.3], e.adjustments), arrayMap(p -> [p.1, p.2], arrayFilter(p -> p.3 = 'eligible', e.periods)),
+    arrayMap(a -> [a.1, a.2, a.3], e.adjustments),
+    arrayMap(p -> [p.1, p.2], arrayFilter(p -> p.3 = 'eligible', e.periods)),
     if(kind = 'dead_letter', concat(b.reason_code, ': ', b.message), e.review_reason)
 FROM trace_log PREWHERE receipt IN {keys:Array(String)} WHERE kind != 'action' AND recorded_ms >= {since:Int64}
 """

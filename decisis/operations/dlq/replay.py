@@ -120,6 +120,10 @@ def _batches(chosen: Iterator[Chosen], size: int) -> Iterator[list[Chosen]]:
         yield batch
 
 
+def _lost_a_race(state: State) -> bool:
+    return state.detail.startswith(ReasonCode.ALREADY_AMENDED)
+
+
 class _Run:
     def __init__(
         self, actor: Actor, settings: Settings, store: Store, reader: Reader, options: Options, named: int
@@ -189,14 +193,17 @@ class _Run:
                     entry, "decided" if state.kind == "decision" else "duplicate", state.detail, state.trace_id
                 )
             elif entry.parking or state.last_attempt > entry.letter.last_attempt:
-                if not self._is_due_for_parking(state):
+                if entry.sent and _lost_a_race(state):  # it is offered again, for the case's new latest decision
+                    entry.letter, entry.sent = replace(entry.letter, last_attempt=state.last_attempt), False
+                elif not self._is_due_for_parking(state):
                     yield self._end(entry, "parked" if state.parked else "failed", state.detail, state.trace_id)
                 elif not entry.parking:
                     to_park.append(entry)
         self._park(to_park)
 
     def _is_due_for_parking(self, state: State) -> bool:
-        return state.failed_replays >= self._park_after and not (state.parked or state.discarded)
+        keeps_failing = state.failed_replays >= self._park_after and not _lost_a_race(state)
+        return keeps_failing and not (state.parked or state.discarded)
 
     def _park(self, entries: Sequence[_Pending]) -> None:
         why = f"It has failed {self._park_after} or more replays."

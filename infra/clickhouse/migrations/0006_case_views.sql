@@ -61,65 +61,77 @@ WHERE t.kind = 'decision' AND b.validated.`case`.as_of != '' AND $not_erased
 SETTINGS use_skip_indexes_if_final_exact_mode = 0;
 
 -- Of a case's decisions that cover a month, the latest line wins, and within it the last amendment. So a claim on a closed
--- period does not undo a later application. Every window is within one case, so a condition on the case reaches the index.
+-- period does not undo a later application. It groups where a window would be shorter: ClickHouse passes a condition on
+-- the case through GROUP BY to the index, but not through a window.
 CREATE OR REPLACE VIEW $db.decisions_as_known $on_cluster AS
 WITH
     -- Each decision stands under its own id and, as a mark, under the id that it supersedes.
-    marked AS (
-        SELECT
-            tenant, subject_id, program, trace_id, request_id, first_request_id, amendment, known_on, received_at, decided_at,
-            ruleset_version, ruleset_hash, outcome, periods, paid_output, payments, period_from IS NOT NULL AS has_period,
+    by_id AS (
+        WITH
             toRelativeMonthNum(ifNull(period_from, as_of)) AS first_month,
             toRelativeMonthNum(ifNull(period_to, as_of)) AS last_month,
             outcome IN ('eligible', 'ineligible') AND NOT (amendment > 0 AND verdict = 'deny') AS is_settled,
-            name != request_id AS is_mark,
-            groupArrayIf((first_month, known_on, received_at), is_mark) OVER (PARTITION BY tenant, subject_id, program, name) AS marks
+            name != request_id AS is_mark
+        SELECT
+            tenant, subject_id, program,
+            anyIf(first_request_id, NOT is_mark) AS line,
+            minIf(received_at, NOT is_mark) AS received,
+            groupArrayIf((first_month, known_on, received_at), is_mark) AS marks,
+            groupArrayIf(
+                (amendment, decided_at, trace_id, known_on, first_month, last_month, request_id, outcome,
+                    if(period_from IS NULL, [], periods), payments, ruleset_version, ruleset_hash, paid_output),
+                is_settled AND NOT is_mark) AS settled
         FROM $db.case_history
         -- With no subject, nothing else ties a follow-up of a follow-up to the first request.
-        ARRAY JOIN if(supersedes != '' AND (is_settled OR subject_id = ''), [request_id, supersedes], [request_id]) AS name),
-    lined AS (
-        SELECT *, groupArrayArray(marks) OVER line AS ends, min(received_at) OVER line AS began
-        FROM marked
-        WHERE NOT is_mark
-        WINDOW line AS (PARTITION BY tenant, subject_id, program, first_request_id)),
-    monthly AS (
+        ARRAY JOIN if(supersedes != '' AND (is_settled OR subject_id = ''), [request_id, supersedes], [request_id]) AS name
+        GROUP BY tenant, subject_id, program, name),
+    by_line AS (
         SELECT
-            tenant, subject_id, program, trace_id, request_id, first_request_id, amendment, known_on, began, decided_at,
-            ruleset_version, ruleset_hash, paid_output,
+            tenant, subject_id, program, line, min(received) AS began, groupArrayArray(marks) AS ends,
+            groupArrayArray(settled) AS decisions
+        FROM by_id
+        GROUP BY tenant, subject_id, program, line),
+    -- In the order of precedence.
+    by_case AS (
+        SELECT tenant, subject_id, program, arrayReverseSort(groupArray((began, empty(ends), decision, ends, line))) AS ranked
+        FROM by_line
+        ARRAY JOIN decisions AS decision
+        GROUP BY tenant, subject_id, program, if(subject_id = '', line, '')),
+    -- A line that was superseded before it arrived was never in force.
+    by_month AS (
+        SELECT
+            tenant, subject_id, program, number,
+            arrayFilter(c -> number BETWEEN (c.3).5 AND (c.3).6 AND NOT arrayExists(e -> e.1 <= number AND e.3 < c.1, c.4), ranked) AS covering,
+            arrayMap(c -> (c.3).4, covering) AS days
+        FROM by_case
+        ARRAY JOIN arrayDistinct(arrayFlatten(arrayMap(c -> range((c.3).5, (c.3).6 + 1), ranked))) AS number),
+    known AS (
+        SELECT
+            tenant, subject_id, program, c.5 AS first_request_id,
+            (c.3).3 AS trace_id, (c.3).4 AS known_on, (c.3).7 AS request_id, (c.3).8 AS outcome, (c.3).9 AS periods, (c.3).10 AS payments,
+            (c.3).11 AS ruleset_version, (c.3).12 AS ruleset_hash, (c.3).13 AS paid_output,
             makeDate32(intDiv(number - 1, 12), (number - 1) % 12 + 1, 1) AS month,
             substring(toString(month), 1, 7) AS month_name,
-            arrayMap(p -> p.3, arrayFilter(p -> has_period AND month_name BETWEEN substring(p.1, 1, 7) AND substring(p.2, 1, 7), periods)) AS outcomes,
-            multiIf(empty(outcomes), outcome, has(outcomes, 'eligible'), 'eligible', outcomes[-1]) AS month_outcome,
-            payments[month_name] AS amount,
-            arrayFilter(e -> e.1 <= number, ends) AS month_ends,
-            if(empty(month_ends), NULL, arrayMin(e -> e.2, month_ends)) AS superseded_on
-        FROM lined
-        ARRAY JOIN range(first_month, last_month + 1) AS number
-        WHERE is_settled AND NOT arrayExists(e -> e.3 < began, month_ends)),
-    ranked AS (
-        SELECT
-            *,
-            minOrNull(known_on) OVER (
-                PARTITION BY tenant, subject_id, program, if(subject_id = '', first_request_id, ''), month
-                ORDER BY began DESC, superseded_on IS NULL DESC, amendment DESC, decided_at DESC, trace_id
-                ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS replaced_on
-        FROM monthly)
+            arrayMap(p -> p.3, arrayFilter(p -> month_name BETWEEN substring(p.1, 1, 7) AND substring(p.2, 1, 7), periods)) AS outcomes,
+            arrayConcat(arraySlice(days, 1, place - 1), arrayMap(e -> e.2, arrayFilter(e -> e.1 <= number, c.4))) AS replaced_on
+        FROM by_month
+        ARRAY JOIN covering AS c, arrayEnumerate(covering) AS place)
 SELECT
     r.tenant AS tenant, -- The agency or customer
     r.subject_id AS subject_id, -- The person or case
     r.program AS program, -- The program applied for
     r.month AS month, -- The first day of the month
     r.trace_id AS trace_id, -- The decision that was in force for it
-    r.month_outcome AS outcome, -- The outcome for that month: eligible, if it is so on any day
-    r.amount AS amount, -- What is due for that month, or NULL if the program pays no monthly amount
+    multiIf(empty(r.outcomes), r.outcome, has(r.outcomes, 'eligible'), 'eligible', r.outcomes[-1]) AS outcome, -- The outcome for that month: eligible, if it is so on any day
+    r.payments[r.month_name] AS amount, -- What is due for that month, or NULL if the program pays no monthly amount
     r.known_on AS known_from, -- The first day on which this was in force
-    least(ifNull(r.replaced_on, r.superseded_on), ifNull(r.superseded_on, r.replaced_on)) AS known_until, -- The day on which it was replaced, or NULL if it still stands
+    if(empty(r.replaced_on), NULL, arrayMin(r.replaced_on)) AS known_until, -- The day on which it was replaced, or NULL if it still stands
     r.request_id AS request_id, -- The id that the caller gave
     r.first_request_id AS first_request_id, -- The request with which its line of amendments began
     r.ruleset_version AS ruleset_version, -- The version of the rule set
     r.ruleset_hash AS ruleset_hash, -- The rule set
     r.paid_output AS paid_output -- The output that is the amount for a month
-FROM ranked AS r
+FROM known AS r
 WHERE known_until IS NULL OR known_until > known_from
 SETTINGS use_skip_indexes_if_final_exact_mode = 0;
 
