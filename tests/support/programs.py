@@ -47,6 +47,12 @@ def go():
         return unavailable(str(error))
 
 
+def chromium():
+    """`.ci/run` installs Debian's, which needs root for its many libraries."""
+    found = shutil.which("chromium") or shutil.which("google-chrome")
+    return found or unavailable("Needs Chromium on PATH: apt-get install chromium.")
+
+
 def _unpack_promtool(program):
     with tempfile.TemporaryDirectory(dir=program.parent, prefix=".promtool-") as work:
         run = partial(subprocess.run, cwd=work, capture_output=True, text=True, timeout=200, check=True)

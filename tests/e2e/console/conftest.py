@@ -1,0 +1,56 @@
+"""One running system, one server and one browser for all the console's tests. So use ids of your own."""
+
+import threading
+from contextlib import ExitStack, contextmanager
+
+import httpx
+import pytest
+
+from decisis.http.server import opened
+from decisis.runtime.tenants import load_tenants
+from infra.settings import HttpSettings
+from tests.support.browser import chromium, tab
+from tests.support.pipeline import eventually, running
+from tests.support.services import fresh_settings
+
+
+@contextmanager
+def _serving(settings):
+    with opened(settings, HttpSettings(http_rate=10_000), load_tenants(), "127.0.0.1", 0) as server:
+        thread = threading.Thread(target=server.run)
+        thread.start()
+        try:
+            eventually(lambda: httpx.get(f"{server.url}/ready", trust_env=False).is_success)
+            yield server
+        finally:
+            server.stop()
+            thread.join()
+
+
+@pytest.fixture(scope="package")
+def system(services, tmp_path_factory):
+    """A `Pipeline` with its workers running, and `url`, the address of its server."""
+    with (
+        fresh_settings(services, tmp_path_factory.mktemp("console"), partitions=1) as settings,
+        running(settings) as pipeline,
+        _serving(settings) as server,
+    ):
+        pipeline.url = server.url
+        yield pipeline
+
+
+@pytest.fixture(scope="package")
+def browser():
+    with chromium() as started:
+        yield started
+
+
+@pytest.fixture
+def visitor(browser, system):
+    """`visitor("reviewer")` is the page of someone who has signed in with those roles."""
+    with ExitStack() as stack:
+
+        def signed_in(*roles, tenant=None, name="sam", **options):
+            return stack.enter_context(tab(browser, system.url, **options))
+
+        yield signed_in
