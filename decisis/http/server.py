@@ -15,6 +15,8 @@ from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from decisis.http import openapi
+from decisis.http.console import app as console
+from decisis.http.console.frame import Site
 from decisis.http.problems import HttpCode, Problem, unavailable
 from decisis.http.request_guard import RequestGuard, is_loopback
 from decisis.http.routes import Routes
@@ -68,8 +70,10 @@ def opened(settings: Settings, http: HttpSettings, tenants: Tenants, host: str, 
         guard, ports.tenants = RequestGuard(keys, http), tenants
         routes = Routes(guard, decisions, tenants, http.http_deadline_ms)
         tool_routes = ToolRoutes(guard, ServedCalls(decisions, ports), http.http_deadline_ms)
+        app = _application(guard, routes, tool_routes, has_keys=keys.required)
+        console.add_to(app, Site(settings, ports))
         config = uvicorn.Config(
-            _Logged(_application(guard, routes, tool_routes, has_keys=keys.required)),
+            _Logged(app),
             lifespan="off",
             ws="none",
             log_config=None,
@@ -110,6 +114,8 @@ def _application(guard: RequestGuard, routes: Routes, tool_routes: ToolRoutes, *
 
 
 async def _refuse(request: Request, error: Exception) -> Response:
+    if console.owns(request):
+        return console.error_page(request, error)
     if isinstance(error, Problem):
         return error.response()
     if isinstance(error, Forbidden):

@@ -11,7 +11,7 @@ from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from decisis.http.console import navigation
 from decisis.http.console.templating import TEMPLATES, link
-from decisis.http.request_guard import RequestGuard
+from decisis.http.request_guard import Caller
 from decisis.operations.access import Actor
 from decisis.runtime.wiring import ServicePorts
 from infra.settings import Settings
@@ -35,7 +35,6 @@ class Site:
 
     settings: Settings
     ports: ServicePorts
-    guard: RequestGuard
 
 
 @dataclass(frozen=True)
@@ -46,7 +45,6 @@ class _Visit:
     ports: ServicePorts
     form: Fields
     """What a POST sent."""
-    csrf: str
 
     def given(self, name: str) -> str | None:
         """A parameter of the address, unless it is blank."""
@@ -73,12 +71,11 @@ def download(content: bytes | str, media_type: str, filename: str) -> Response:
     return Response(content, 200, HEADERS | {"Content-Disposition": f'attachment; filename="{filename}"'}, media_type)
 
 
-async def _visit(request: Request) -> _Visit:
+async def _visit(request: Request, actor: Caller) -> _Visit:
     site: Site = request.app.state.console
-    actor = site.guard.admit(request)
-    body = await site.guard.body(request) if request.method == "POST" else b""
+    body = await request.app.state.guard.body(request) if request.method == "POST" else b""
     form = Fields(parse_qsl(body.decode(errors="replace"), keep_blank_values=True))
-    request.state.visit = visit = _Visit(request, actor, site.settings, site.ports, form, csrf="")
+    request.state.visit = visit = _Visit(request, actor, site.settings, site.ports, form)
     return visit
 
 
