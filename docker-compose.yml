@@ -12,6 +12,7 @@ x-clickhouse-passwords: &clickhouse-passwords
   DECISIS_CLICKHOUSE_AUDITOR_PASSWORD: ${DECISIS_CLICKHOUSE_AUDITOR_PASSWORD:-}
   DECISIS_CLICKHOUSE_RESTRICTED_PASSWORD: ${DECISIS_CLICKHOUSE_RESTRICTED_PASSWORD:-}
   DECISIS_CLICKHOUSE_ERASER_PASSWORD: ${DECISIS_CLICKHOUSE_ERASER_PASSWORD:-}
+  DECISIS_CLICKHOUSE_ANALYST_PASSWORD: ${DECISIS_CLICKHOUSE_ANALYST_PASSWORD:-}
 
 x-long-running: &long-running
   restart: unless-stopped
@@ -126,13 +127,14 @@ services:
     ports: ["127.0.0.1:${DECISIS_CLICKHOUSE_PORT:-8123}:8123"]
     environment:
       <<: *clickhouse-passwords
-      CLICKHOUSE_SKIP_USER_SETUP: "1" # the two files below define every login
+      CLICKHOUSE_SKIP_USER_SETUP: "1" # the files below define every login
     ulimits:
       nofile: 262144
     volumes:
       - clickhouse:/var/lib/clickhouse
       - ./infra/clickhouse/users.xml:/etc/clickhouse-server/users.xml:ro
       - ./infra/clickhouse/eraser.xml:/etc/clickhouse-server/users.d/eraser.xml:ro
+      - ./infra/clickhouse/analyst.xml:/etc/clickhouse-server/users.d/analyst.xml:ro
     depends_on: *after-passwords
     healthcheck:
       <<: *probe

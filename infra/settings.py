@@ -216,6 +216,7 @@ class ProxySettings(EnvironmentSettings, frozen=True):
 class KeySettings(EnvironmentSettings, frozen=True):
     signing_key_file: Path | None = None
     public_key_file: Path | None = None
+    backup_key_file: Path | None = None
 
 
 class MonitorSettings(EnvironmentSettings, frozen=True):

@@ -26,6 +26,10 @@ def backup(
     else:
         print_table(("part", "rows"), ((name, part.rows) for name, part in manifest.parts.items()))
         print(plain(f"Backed up to {folder}. It holds applicants' facts, and not the signing key."))
+        if manifest.encryption:
+            print(f"It is encrypted, and cannot be restored without the key {manifest.encryption.key_id}.")
+        else:
+            print("It is not encrypted. DECISIS_BACKUP_KEY_FILE names a key to encrypt with.")
 
 
 def restore(

@@ -76,6 +76,7 @@ _BODY = (
     (415, Error, "The body is compressed."),
 )
 _CONFLICT = (409, Rejection, "This id was already decided, with other content.")
+_ERASED = (410, Rejection, "The result of this request was erased.")
 _FAULT = (500, Error, "A fault in Decisis.")
 _RESULTS = (
     (200, Decision, "The decision; for a repeated request, the stored one. If it needs review, see Link."),
@@ -83,6 +84,7 @@ _RESULTS = (
     (422, Rejection, "Refused by a stage. Correct it, and send it under the same id."),
     (502, Rejection, "An outside source failed. Send it again later, under the same id."),
     _CONFLICT,
+    _ERASED,
     _FAULT,
 )
 
@@ -117,7 +119,12 @@ RESPOND: Json = {
     ],
     "requestBody": {"required": True, "content": _content(DialogueRequest)},
     "responses": _responses(
-        (200, DialogueResponse, "The reply; past the deadline, a fixed one."), _CONFLICT, _FAULT, *_GUARD, *_BODY
+        (200, DialogueResponse, "The reply; past the deadline, a fixed one."),
+        _CONFLICT,
+        _ERASED,
+        _FAULT,
+        *_GUARD,
+        *_BODY,
     ),
 }
 TOOLS: Json = {"parameters": [_TENANT], "responses": _responses((200, OfferedTools, "The tools."), _FAULT, *_GUARD)}

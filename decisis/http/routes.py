@@ -81,10 +81,10 @@ class Routes:
             if text is None:
                 for stored in await self._decisions.look_up(actor, trace_id):
                     if stored.kind == "decision":
-                        return _result(stored)
+                        return self._read(actor, stored)
             elif ticket := Ticket.read(text, trace_id, actor.tenant):
                 record = ticket.settled_by(await self._decisions.look_up(actor, trace_id, ticket))
-                return _result(record) if record else _pending(ticket, text)
+                return self._read(actor, record) if record else _pending(ticket, text)
         raise Problem(404, HttpCode.NOT_FOUND, "There is no such decision. After a 202, poll its whole Location.")
 
     async def respond_to_a_turn(self, request: Request) -> Response:
@@ -124,6 +124,12 @@ class Routes:
                 message = f"?{clipped(parameter)} is not read from the address. Put {field} in the body."
                 raise Refused(ReasonCode.UNKNOWN_FIELD, message)
         return body
+
+    def _read(self, actor: Actor, record: Record) -> Response:
+        response = _result(record)
+        if response.status_code != _STATUS[ReasonCode.ERASED]:
+            response.background = BackgroundTask(self._decisions.record_read, actor, "GET /v1/decisions", record)
+        return response
 
     def _seconds(self, identity: Identity) -> float:
         turn_ms = self._tenants(identity.tenant).dialogue.turn_timeout_ms

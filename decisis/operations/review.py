@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec import Raw
 
-from decisis.operations import submit
+from decisis.operations import reading, submit
 from decisis.operations.access import Actor, Permission, authorize
 from infra.clickhouse.results import results
 from infra.clickhouse.store import Store, decode_trace
@@ -71,6 +71,7 @@ def show(actor: Actor, settings: Settings, tenant: str, request_id: str, trace: 
     authorize(actor, Permission.READ_RECORDS, tenant)
     case = _pending(Store.auditor(settings), tenant, request_id, trace)
     record, validated, evaluated = case.record, case.trace.validated, case.trace.evaluated
+    reading.record(settings, actor, "review show", [record])
     assert validated.case is not None
     extraction = evaluated.extraction or Extraction()
     return {

@@ -1,15 +1,17 @@
-"""The logins, which `users.xml` and `eraser.xml` define for the local stack and the compose file alike."""
+"""The logins, which the XML files of this folder define for the local stack and the compose file alike."""
 
 from pathlib import Path
 
 USERS_XML = Path(__file__).with_name("users.xml")
-ERASER_XML = Path(__file__).with_name("eraser.xml")
+MORE_USERS_XML = tuple(Path(__file__).with_name(name) for name in ("eraser.xml", "analyst.xml"))
+"""These go in `users.d`."""
 
 ADMIN = "admin"
 WRITER = "writer"
 AUDITOR = "auditor"
 RESTRICTED = "auditor_default"
 ERASER = "eraser"
+ANALYST = "analyst"
 
 PASSWORD_VARIABLES = {
     ADMIN: "DECISIS_CLICKHOUSE_ADMIN_PASSWORD",
@@ -17,6 +19,7 @@ PASSWORD_VARIABLES = {
     AUDITOR: "DECISIS_CLICKHOUSE_AUDITOR_PASSWORD",
     RESTRICTED: "DECISIS_CLICKHOUSE_RESTRICTED_PASSWORD",
     ERASER: "DECISIS_CLICKHOUSE_ERASER_PASSWORD",
+    ANALYST: "DECISIS_CLICKHOUSE_ANALYST_PASSWORD",
 }
 """The server reads each login's password from its environment. Set them all: one that is unset is empty."""
 
@@ -24,3 +27,12 @@ PASSWORD_VARIABLES = {
 def restricted_database(database: str) -> str:
     """Where the masked, one-tenant views of `database` stand. Restricted auditors can read nothing else."""
     return f"restricted_{database}"
+
+
+def analysis_database(database: str) -> str:
+    """Where the views that show no person stand. Analysts can read nothing else."""
+    return f"analysis_{database}"
+
+
+def masked_databases(database: str) -> tuple[str, str]:
+    return restricted_database(database), analysis_database(database)

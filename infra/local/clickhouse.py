@@ -15,7 +15,7 @@ DATABASE = "decisis"
 _FILES = {
     "config.xml": Path(__file__).with_name("clickhouse.xml"),
     "users.xml": access.USERS_XML,
-    "users.d/eraser.xml": access.ERASER_XML,
+    **{f"users.d/{path.name}": path for path in access.MORE_USERS_XML},
 }
 
 
@@ -30,6 +30,7 @@ def addresses(port: int, passwords: Mapping[str, str]) -> dict[str, str]:
         "DECISIS_CLICKHOUSE_AUDITOR_URL": url(access.AUDITOR),
         "DECISIS_CLICKHOUSE_ADMIN_URL": url(access.ADMIN),
         "DECISIS_CLICKHOUSE_ERASER_URL": url(access.ERASER),
+        "DECISIS_CLICKHOUSE_ANALYST_URL": url(access.ANALYST, access.analysis_database(DATABASE)),
         "DECISIS_CLICKHOUSE_RESTRICTED_URL": url(access.RESTRICTED, access.restricted_database(DATABASE)),
     }
 

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from infra.clickhouse.access import restricted_database
+from infra.clickhouse.access import masked_databases, restricted_database
 from infra.local import software
 from infra.local.errors import MissingSoftware
 from infra.settings import Settings, revealed
@@ -83,7 +83,7 @@ def _drop_databases(settings):
     url = _with_database(revealed(settings.clickhouse_admin_url), "system")
     trust = {"ca_cert": str(settings.clickhouse_ca_file)} if settings.clickhouse_ca_file else {}
     with clickhouse_connect.get_client(dsn=url, **trust) as client:
-        for database in (restricted_database(settings.namespace), settings.namespace):
+        for database in (*masked_databases(settings.namespace), settings.namespace):
             client.command(f"DROP DATABASE IF EXISTS {database} SYNC")
 
 

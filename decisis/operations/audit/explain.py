@@ -8,6 +8,7 @@ from typing import Any
 
 import msgspec
 
+from decisis.operations import reading
 from decisis.operations.access import Actor, Permission, authorize
 from decisis.operations.audit.selection import Selection, trail
 from infra.clickhouse.store import Store, decode_trace
@@ -95,7 +96,8 @@ def show(actor: Actor, settings: Settings, selection: Selection) -> Iterable[Exp
     """The decisions of one request or one person, the oldest first."""
     authorize(actor, Permission.READ_RECORDS, selection.tenant)
     store = trail(settings)
-    return explain(store, selection.history(store))
+    reading.record(settings, actor, "audit show", records := selection.history(store))
+    return explain(store, records)
 
 
 def explain(store: Store, records: list[Record]) -> list[Explanation]:

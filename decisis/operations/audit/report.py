@@ -7,6 +7,7 @@ from pathlib import Path
 
 from markupsafe import Markup
 
+from decisis.operations import reading
 from decisis.operations.access import Actor, Permission, authorize
 from decisis.operations.audit.checkpoints import trusted
 from decisis.operations.audit.explain import Explanation, comparison_text, explain, readable, reason_lines, shown
@@ -77,7 +78,7 @@ def report(
     """The page, and what it shows of each decision."""
     authorize(actor, Permission.AUDIT, selection.tenant)
     store, (keys, checkpoints) = trail(settings), trusted(settings, public_key, exported)
-    records = selection.history(store)
+    reading.record(settings, actor, "audit report", records := selection.history(store))
     of_checkpoints = Verification()
     evidence = gather(store, keys, checkpoints, MAX_LAG, of_checkpoints)
     reproducer = Reproducer(store)

@@ -7,7 +7,7 @@ from typing import Any, Protocol
 
 import msgspec
 
-from decisis.operations import Progress
+from decisis.operations import Progress, reading
 from decisis.operations.access import Actor, Permission, authorize
 from decisis.operations.audit.findings import KEPT
 from decisis.operations.audit.selection import Selection, trail
@@ -55,6 +55,8 @@ def reproduce(
     total, erased = selection.count(store), selection.count_erased(store)
     if not (total or erased) and selection != Selection():  # a mistyped filter must not pass for a clean result
         raise UsageError(selection.why_none(store))
+    if selection.key is not None or selection.subject is not None:
+        reading.record(settings, actor, "audit reproduce", selection.records(store))
     with progress("Reproducing", min(total, limit or total)) as advance:
         result = Reproducer(store).run(islice(selection.records(store), limit), advance, None if list_all else KEPT)
     result.erased = erased

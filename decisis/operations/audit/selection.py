@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from decisis.operations.filters import Filters
-from infra.clickhouse.access import restricted_database
+from infra.clickhouse.access import masked_databases
 from infra.clickhouse.store import Store
 from infra.clickhouse.stubs import not_erased, trace_id_sql
 from infra.settings import Settings
@@ -32,7 +32,7 @@ _OF_STUBS = {
 def trail(settings: Settings) -> Store:
     """The audit trail, through the auditor's login."""
     store = Store.auditor(settings)
-    if store.database.startswith(restricted_database("")):
+    if store.database.startswith(masked_databases("")):
         raise UsageError("This needs whole records, which a restricted login cannot read. It can use `audit sql`.")
     return store
 

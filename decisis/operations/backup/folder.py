@@ -1,13 +1,17 @@
-"""A backup on disk: a gzipped file of JSON lines for each part, and a manifest, which is written last."""
+"""A backup on disk: gzipped JSON lines for each part, perhaps encrypted, and a manifest, which is written last."""
 
-import gzip
 import hashlib
+import zlib
+from collections import deque
 from collections.abc import Iterable, Iterator
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 
 import msgspec
+from cryptography.exceptions import InvalidTag
 
+from decisis.operations.backup.encryption import Cipher, Encryption
 from infra.local.files import private_file
 from schemas.errors import UsageError
 
@@ -17,6 +21,8 @@ STUBS = "stub_log"
 CONTROL = "control"
 
 _MANIFEST = "manifest.json"
+_GZIP = 16 + zlib.MAX_WBITS
+_CHUNK_BYTES = 64 * 1024
 
 
 class Part(msgspec.Struct, frozen=True):
@@ -31,6 +37,7 @@ class Manifest(msgspec.Struct, frozen=True, tag_field="format", tag="backup/1"):
     """Of the docket."""
     chains: list[str]
     parts: dict[str, Part]
+    encryption: Encryption | None = None
 
 
 class ControlRecord(msgspec.Struct, frozen=True):
@@ -43,8 +50,15 @@ class ControlRecord(msgspec.Struct, frozen=True):
 class Folder:
     def __init__(self, path: Path) -> None:
         self._path = path
+        self._cipher: Cipher | None = None
+
+    @property
+    def encryption(self) -> Encryption | None:
+        return self._cipher.encryption if self._cipher else None
 
     def create(self) -> None:
+        """It is encrypted if a key is set."""
+        self._cipher = Cipher.for_new_backup()
         try:
             self._path.mkdir(mode=0o700, parents=True)
         except FileExistsError:
@@ -52,10 +66,17 @@ class Folder:
 
     def write(self, name: str, lines: Iterable[bytes]) -> Part:
         rows = 0
-        with private_file(self._file(name)) as file, gzip.GzipFile(fileobj=file, mode="wb", compresslevel=3) as packed:
+
+        def gzipped() -> Iterator[bytes]:
+            nonlocal rows
+            packer = zlib.compressobj(3, wbits=_GZIP)
             for line in lines:
-                packed.write(line + b"\n")
+                yield packer.compress(line + b"\n")
                 rows += 1
+            yield packer.flush()
+
+        with private_file(self._file(name)) as file:
+            file.writelines(self._cipher.encrypted(name, gzipped()) if self._cipher else gzipped())
         return Part(rows, self._digest(name))
 
     def seal(self, manifest: Manifest) -> None:
@@ -63,26 +84,42 @@ class Folder:
             file.write(msgspec.json.format(msgspec.json.encode(manifest)) + b"\n")
 
     def checked(self) -> Manifest:
-        """Raises `UsageError` unless every part is as it was written."""
+        """Raises `UsageError` unless every part is as it was written, and the key of an encrypted backup is set."""
         try:
             manifest = msgspec.json.decode((self._path / _MANIFEST).read_bytes(), type=Manifest)
         except (FileNotFoundError, NotADirectoryError):
             raise UsageError(f"{self._path} is not a finished backup: it has no {_MANIFEST}.") from None
         except (msgspec.DecodeError, UnicodeDecodeError) as error:
             raise UsageError(f"{self._path / _MANIFEST} is damaged, or from a later release: {error}") from None
+        self._cipher = Cipher.opening(manifest.encryption) if manifest.encryption else None
         for name in (*TABLES, CONTROL, *(manifest.parts.keys() & {STUBS})):
-            part = manifest.parts.get(name)
-            if part is None or not self._file(name).is_file() or self._digest(name) != part.sha256:
+            if (part := manifest.parts.get(name)) is None or not self._is_whole(name, part):
                 raise UsageError(f"{self._file(name)} is missing or damaged. Nothing was restored.")
         return manifest
 
     def read(self, name: str) -> Iterator[bytes]:
-        with gzip.open(self._file(name)) as lines:
-            for line in lines:
-                yield line.rstrip(b"\n")
+        """Once `checked`."""
+        unpacker, rest = zlib.decompressobj(_GZIP), b""
+        for chunk in self._gzipped(name):
+            *lines, rest = (rest + unpacker.decompress(chunk)).split(b"\n")
+            yield from lines
+
+    def _is_whole(self, name: str, part: Part) -> bool:
+        if not self._file(name).is_file() or self._digest(name) != part.sha256:
+            return False
+        try:
+            deque(self._gzipped(name) if self._cipher else (), maxlen=0)
+        except InvalidTag:
+            return False
+        return True
+
+    def _gzipped(self, name: str) -> Iterator[bytes]:
+        with self._file(name).open("rb") as file:
+            chunks = iter(partial(file.read, _CHUNK_BYTES), b"")
+            yield from self._cipher.decrypted(name, chunks) if self._cipher else chunks
 
     def _file(self, name: str) -> Path:
-        return self._path / f"{name}.jsonl.gz"
+        return self._path / f"{name}.jsonl.gz{'.enc' if self._cipher else ''}"
 
     def _digest(self, name: str) -> str:
         with self._file(name).open("rb") as file:

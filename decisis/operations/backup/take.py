@@ -45,7 +45,9 @@ def take(
         parts[CONTROL] = folder.write(CONTROL, map(dumps, control_records(reader)))
         parts["ruleset_log"] = folder.write("ruleset_log", rows("ruleset_log"))
         partitions = heads[0].partitions if heads else len(reader.topics.partitions("docket"))
-    manifest = Manifest(settings.namespace, started, partitions, [head.chain for head in heads], parts)
+    manifest = Manifest(
+        settings.namespace, started, partitions, [head.chain for head in heads], parts, folder.encryption
+    )
     folder.seal(manifest)
     return manifest
 

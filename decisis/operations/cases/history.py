@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Any
 
+from decisis.operations import reading
 from decisis.operations.access import Actor, Permission, authorize
 from decisis.operations.audit.selection import trail
 from infra.settings import Settings
@@ -64,6 +65,7 @@ def show_cases(
     if not decisions and not letters:
         which = f" in {program}" * bool(program) + f" that was known on {known_on}" * bool(known_on)
         raise UsageError(f"The tenant {tenant!r} has no decision about {subject_id!r}{which}. Check it, and --tenant.")
+    reading.record(settings, actor, "case show", [reading.Seen(tenant, subject_id, program or "")])
     cases = []
     for name in sorted({row["program"] for row in decisions + letters}):
         its_months = _of(name, months)

@@ -9,7 +9,7 @@ from typing import Any
 import structlog
 from cachetools import FIFOCache
 
-from decisis.operations import actions
+from decisis.operations import actions, reading
 from decisis.operations.access import Actor, Permission, authorize
 from decisis.operations.decisions.tickets import Ticket
 from decisis.operations.submit import erased_notice
@@ -42,6 +42,7 @@ class DecisionService:
     """For the event loop's thread."""
 
     def __init__(self, settings: Settings, tenants: Tenants, accept_ms: int) -> None:
+        self._settings = settings
         self._tenants = tenants
         self._guardrail = Guardrail(tenants)
         self._store = Store.writer(settings)
@@ -122,6 +123,13 @@ class DecisionService:
             await self.pipeline.send("guarded", docket_key(done), dumps(done))
         except Unavailable as error:
             _log.error("late reply not recorded", trace_id=identity.trace_id, cause=str(error))
+
+    async def record_read(self, actor: Actor, how: str, record: Record) -> None:
+        done = reading.action(how, actor, record)
+        try:
+            await self.pipeline.send("guarded", docket_key(done), dumps(done))
+        except Unavailable:
+            await asyncio.to_thread(reading.keep, self._settings, [done])
 
     async def _result(self, ticket: Ticket, tenant: str, records: asyncio.Queue[Record]) -> Record:
         while True:

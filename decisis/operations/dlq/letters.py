@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from decisis.operations import actions
+from decisis.operations import actions, reading
 from decisis.operations.access import Actor, Permission, authorize
 from decisis.operations.dlq.selection import COLUMNS, Chosen, Selection
 from infra.clickhouse.store import Store
@@ -114,6 +114,7 @@ def show_letter(actor: Actor, settings: Settings, key: str, tenant: str | None) 
     (receipt,) = Selection(tenant, ids=[key]).receipts(store)
     (row,) = store.rows(f"SELECT {COLUMNS} FROM dead_letters WHERE receipt = {{id:String}}", {"id": receipt})
     records = store.by_receipts([receipt])
+    reading.record(settings, actor, "dlq show", [r for r in records if r.kind == "dead_letter"][-1:])
     letters = sorted((_decode_letter(r.body) for r in records if r.kind == "dead_letter"), key=lambda x: x.attempt)
     if row["status"] == "superseded":
         records += store.decisions([row["trace_id"]])

@@ -8,7 +8,7 @@ from datetime import date
 from functools import cache, partial
 from itertools import product
 
-from decisis.operations import actions
+from decisis.operations import actions, reading
 from decisis.operations.access import Actor, Permission, authorize
 from decisis.operations.audit.selection import Selection, trail
 from decisis.operations.local import Decided
@@ -116,7 +116,9 @@ def issue(actor: Actor, settings: Settings, key: str, tenant: str | None, wanted
         "letterhead": {name: value for name, value in asdict(its_settings.letterhead).items() if value},
     }
     about = {"trace_id": record.trace_id, "tenant": record.tenant, "program": record.program}
-    actions.record(settings, [actions.action("notice", actor, details=details, **about)])
+    actions.record(
+        settings, [actions.action("notice", actor, details=details, **about), reading.action("notice", actor, record)]
+    )
     return issued
 
 

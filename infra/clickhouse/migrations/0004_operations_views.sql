@@ -95,5 +95,5 @@ SELECT
     JSONExtractRaw(t.body, 'details') AS details, -- The rest, as JSON
     fromUnixTimestamp64Milli(t.recorded_ms, 'UTC') AS recorded_at -- When it was registered
 FROM $db.trace_log AS t FINAL
-WHERE t.kind = 'action' AND $not_erased
+WHERE t.kind = 'action' AND JSONExtractString(t.body, 'action') != 'read' AND $not_erased
 SETTINGS use_skip_indexes_if_final_exact_mode = 0;

@@ -1,6 +1,6 @@
 """Applies the numbered SQL files of this folder, in order, each once.
 
-In a file, `$db` and `$restricted` are the two databases, `$on_cluster` is the `ON CLUSTER` clause if there is one,
+In a file, `$db`, `$restricted` and `$analysis` are the databases, `$on_cluster` is any `ON CLUSTER` clause,
 and `$engine` is the table engine. A statement ends with `;` at the end of a line, and must be safe to repeat, since
 a run can be cut short. In a view, `-- text` after `AS name` becomes that column's comment, and each reading of
 `trace_log` has the condition `$not_erased`.
@@ -16,7 +16,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from string import Template
 
-from infra.clickhouse.access import restricted_database
+from infra.clickhouse.access import analysis_database, masked_databases, restricted_database
 from infra.clickhouse.client import Client, QueryError
 from infra.clickhouse.stubs import not_erased
 from infra.settings import Settings, required
@@ -28,6 +28,7 @@ FOLDER = Path(__file__).parent
 _BOOTSTRAP = """
 CREATE DATABASE IF NOT EXISTS $db $on_cluster;
 CREATE DATABASE IF NOT EXISTS $restricted $on_cluster;
+CREATE DATABASE IF NOT EXISTS $analysis $on_cluster;
 CREATE TABLE IF NOT EXISTS $db.migrations $on_cluster
 (name String, checksum String, applied_at DateTime64(6, 'UTC') DEFAULT now64(6))
 ENGINE = $engine ORDER BY (name, applied_at);
@@ -63,6 +64,7 @@ def statements(sql: str, database: str, cluster: str | None = None) -> list[str]
     text = Template(re.sub(r"(?m)^--.*\n", "", sql)).safe_substitute(
         db=database,
         restricted=restricted_database(database),
+        analysis=analysis_database(database),
         on_cluster=on_cluster,
         not_erased=not_erased(database),
         engine=replicated if cluster else "ReplacingMergeTree",
@@ -94,7 +96,7 @@ def altered_views(client: Client, *, restricted: bool = False) -> list[str]:
             AND (full_name, formatQueryOrNull(as_select)) IN (
                 SELECT arrayJoin(arrayZip({names:Array(String)}, arrayMap(formatQuery, {selects:Array(String)}))))""",
         {
-            "databases": [database, restricted_database(database)],
+            "databases": [database, *masked_databases(database)],
             "names": list(wanted),
             "selects": list(wanted.values()),
         },
@@ -103,7 +105,7 @@ def altered_views(client: Client, *, restricted: bool = False) -> list[str]:
     for column in client.rows(
         """SELECT concat(database, '.', table) AS view, name, type, default_kind FROM system.columns
         WHERE database IN {databases:Array(String)} ORDER BY position""",
-        {"databases": [database, restricted_database(database)]},
+        {"databases": [database, *masked_databases(database)]},
     ):
         declared[column["view"]].append((column["name"], column["type"], column["default_kind"]))
 

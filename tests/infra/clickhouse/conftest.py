@@ -1,5 +1,8 @@
 import pytest
 
+from decisis.operations import reading
+from decisis.operations.access import Actor
+from schemas.parsed import Identity
 from tests.support.checks import resolution
 from tests.support.households import MEALS, NORTH, VISITS, meals, write_pack
 from tests.support.pipeline import application
@@ -49,6 +52,8 @@ def story(services, tmp_path_factory, packs):
         made += trail.decide([visit("parked", income="x")], receipt=trail.by_id["parked"].receipt, attempt=1)
         made.append(trail.act("park", trail.by_id["parked"]))
         made.append(trail.act("discard", trail.by_id["discarded"], reason="lupus case", details={"ssn": "987-65-4320"}))
+        read = reading.action("audit show", Actor("kim"), trail.by_id["near"])
+        made.append(trail.link("action", Identity(read.trace_id, tenant="default"), "", read))
         made += [trail.repeat(trail.by_id["near"], "again:0:1") for _ in range(2)]
         trail.store(made)
         yield trail

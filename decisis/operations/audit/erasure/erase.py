@@ -7,8 +7,10 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import partial
 
+import msgspec
+
 from decisis.operations import actions
-from decisis.operations.access import Actor
+from decisis.operations.access import Actor, Permission, may
 from decisis.operations.audit.erasure import holds, waiting
 from decisis.operations.audit.erasure.person import Found, Person, find
 from decisis.operations.audit.erasure.remains import Remainder, remains
@@ -21,6 +23,8 @@ from infra.spool import Spool
 from schemas.envelope import Envelope, Origin
 from schemas.erasure import Stub
 from schemas.errors import Unavailable, UsageError
+from schemas.parsed import Identity
+from schemas.trace import Action
 from stages.parse import parse
 
 _ROUNDS = 4
@@ -122,7 +126,14 @@ def _batches(rows: list[Row]) -> list[list[Stub]]:
 
 
 def _is_request_of(person: Person, traces: Collection[str], value: bytes) -> bool:
-    who = parse(Envelope(Origin("", datetime.now(UTC), value))).identity
+    """The spool also keeps entries of the access log."""
+    try:
+        read = msgspec.json.decode(value, type=Action)
+        who: Identity | None = Identity(
+            read.trace_id, tenant=read.tenant, subject_id=read.details.get("subject_id", "")
+        )
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+        who = parse(Envelope(Origin("", datetime.now(UTC), value))).identity
     assert who is not None
     is_theirs = who.subject_id == person.subject_id or (not who.subject_id and who.trace_id in traces)
     return who.tenant == person.tenant and is_theirs
@@ -152,7 +163,7 @@ def _outcome(
         for s in [row.stub]
     ]
     last_ms = max((row.stub.recorded_ms for row in rows), default=time.time_ns() // 1_000_000)
-    others = found.other_tenants if actor.tenant is None else []
+    others = found.other_tenants if may(actor, Permission.ERASE) else []
     left = remains(settings, last_ms, detached_parts)
     return Erased(person.tenant, erasure_ids is None, items, spooled, erasure_ids or [], found.uncertain, others, left)
 

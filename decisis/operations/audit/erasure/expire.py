@@ -31,9 +31,10 @@ _DUE = f"""({_OLD}
 _IN_FORCE = f"""{_DUE} AND JSONHas(read_as, 'over_time') AND arrayExists(
     period -> JSONExtractString(period, 'to') >= {{day:String}},
     JSONExtractArrayRaw(body, 'evaluated', 'evaluation', 'periods'))"""
-_LINKED_TO_DUE = f"""NOT {_DUE} AND (
+_LINKED_TO_DUE = f"""NOT {_DUE} AND JSONExtractString(body, 'action') != 'read' AND (
     trace_id IN (SELECT trace_id FROM trace_log WHERE {_DUE}) OR parent IN (SELECT trace_id FROM trace_log WHERE {_DUE})
     OR (receipt != '' AND receipt IN (SELECT receipt FROM trace_log WHERE {_DUE})))"""
+"""To read a record does not make it any younger."""
 
 
 @dataclass

@@ -10,6 +10,7 @@ from typing import TypeVar
 
 import msgspec
 
+from decisis.operations import reading
 from decisis.operations.access import Actor, Permission, authorize
 from decisis.operations.audit.checkpoints import sign_if_key_is_here
 from decisis.operations.audit.keys import KeyFiles, read_public_keys
@@ -63,6 +64,7 @@ def prove(
     store = trail(settings)
     if len(records := selection.history(store)) > 1:
         raise UsageError(f"That fits several decisions. Name one: {', '.join(each.trace_id for each in records)}.")
+    reading.record(settings, actor, "audit prove", records)
     record, tree = records[0], StoredTree(store, records[0].chain)
     keys = KeyFiles.of(settings.home).public_keys(public_key)
     if (not (found := tree.latest(keys)) or found[0].size < record.seq) and sign_if_key_is_here(settings):
