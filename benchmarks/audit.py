@@ -15,28 +15,34 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from datetime import date, timedelta
+from datetime import UTC, date, datetime, timedelta
 from hashlib import sha256
 from itertools import count, cycle, islice
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from decisis.operations.access import local_actor
 from decisis.operations.audit.checkpoints import sign_heads
+from decisis.operations.audit.erasure.person import Person, find
+from decisis.operations.audit.erasure.removal import finish
 from decisis.operations.audit.keys import KeyFiles
 from decisis.operations.audit.proofs.growth import grow_trees
 from decisis.operations.audit.proofs.inclusion import prove
 from decisis.operations.audit.selection import Selection
 from decisis.runtime.pipeline import InProcess
 from decisis.runtime.wiring import LocalPorts
+from infra.clickhouse.eraser import Eraser
 from infra.clickhouse.migrations import migrate
 from infra.clickhouse.store import Store
 from infra.kafka.docket import Head
 from infra.local.stack import LocalStack
 from infra.settings import Settings
+from schemas.erasure import stubs_hash
 from schemas.identity import trace_id
 from schemas.jsonio import dumps
 from schemas.results import trace_of
-from schemas.trace import GENESIS, RECORD_VERSION, Record
+from schemas.trace import GENESIS, RECORD_VERSION, Action, Record
 
 CHAINS, BATCH = 4, 10_000
 LOOKUPS = [
@@ -139,6 +145,44 @@ def measure_proofs(settings: Settings, admin: Store, picked: list[Record], total
     return bool(max(shares) < 0.01 and added < 0.1)
 
 
+def files_of_parts(admin: Store) -> dict[str, tuple[int, int]]:
+    """The inode and size of each part's largest file. A part that a deletion passes over keeps its files, as links."""
+    query = "SELECT name, path FROM system.parts WHERE active AND database = currentDatabase() AND table = 'trace_log'"
+    found = {row["name"]: [file.stat() for file in Path(row["path"]).iterdir()] for row in admin.rows(query)}
+    return {name: max((file.st_size, file.st_ino) for file in files)[::-1] for name, files in found.items()}
+
+
+def measure_erasure(settings: Settings, admin: Store, heads: dict[int, Head], subject_id: str) -> bool:
+    """As `decisis erase` does it, but that this stands in for Kafka."""
+    writer, started = Store.writer(settings), time.monotonic()
+    stubs = [replace(row.stub, cause="erase") for row in find(writer, Person("default", subject_id)).rows]
+    finding, digest, head = time.monotonic() - started, stubs_hash(stubs), heads[0]
+    body = dumps(Action(digest[:32], "erase", "officer", datetime.now(UTC), details={"stubs_sha256": digest})).decode()
+    place, who = (head.chain, head.seq + 1, head.record_hash), (digest[:32], "", "", "default", "", "")
+    order = Record(RECORD_VERSION, *place, "action", head.recorded_ms, *who, "", body)
+    order.record_hash = order.digest()
+    heads[0] = Head(head.chain, order.seq, order.record_hash, order.recorded_ms, CHAINS)
+    writer.insert_records([dumps(order)])
+    sign_heads(writer, KeyFiles.of(settings.home), heads.values)
+    writer.insert_stubs([replace(stub, erasure_id=order.trace_id, erased_ms=order.recorded_ms) for stub in stubs])
+
+    admin.command("ALTER TABLE trace_log MODIFY SETTING max_bytes_to_merge_at_max_space_in_pool = 0")  # no more merges
+    while admin.rows("SELECT 1 FROM system.merges WHERE table = 'trace_log'"):
+        time.sleep(0.5)
+    theirs = ("SELECT DISTINCT _part FROM trace_log WHERE subject_id = {id:String}", {"id": subject_id})
+    holding, before, started = {row["_part"] for row in admin.rows(*theirs)}, files_of_parts(admin), time.monotonic()
+    finish(settings, Eraser.of(settings), "default", 3600, [order.trace_id])
+    deleting, after = time.monotonic() - started, set(files_of_parts(admin).values())
+    rewritten = {name for name, file in before.items() if file not in after}
+    share = sum(before[name][1] for name in rewritten) / sum(size for _, size in before.values())
+    print(
+        f"erasing one person, of {len(stubs)} records in {len(holding)} of {len(before)} parts: {len(rewritten)} parts "
+        f"rewritten, {share:.0%} of the bytes (target: only those parts)"
+    )
+    print(f"it took {finding:.1f} s to find the records, and {deleting:.1f} s to get them off the disk", flush=True)
+    return rewritten == holding and not admin.rows(*theirs)
+
+
 def measure(settings: Settings, environment: dict[str, str], total: int, distinct: int) -> bool:
     migrate(settings)
     writer, admin = Store.writer(settings), Store(environment["DECISIS_CLICKHOUSE_ADMIN_URL"])
@@ -169,7 +213,8 @@ def measure(settings: Settings, environment: dict[str, str], total: int, distinc
         print(f"{view} by {column}: at most {shares[-1]:.2%} of the rows read (target: under 5%)", flush=True)
     print(f"verify's memory for ten times the records: {peaks[1] / peaks[0]:.2f} times (target: under 1.25)")
     proofs = measure_proofs(settings, admin, chance.sample(samples, min(30, len(samples))), total, each)
-    return bool(proofs and each < 1000 and max(shares) < 0.05 and peaks[1] < 1.25 * peaks[0])
+    erasure = measure_erasure(settings, admin, heads, chance.choice(samples).subject_id)
+    return bool(proofs and erasure and each < 1000 and max(shares) < 0.05 and peaks[1] < 1.25 * peaks[0])
 
 
 def main() -> None:

@@ -76,7 +76,9 @@ def traces_of_her(text):
 def system(services, tmp_path_factory):
     """Its workers are stopped."""
     folder = tmp_path_factory.mktemp("erasure")
-    with fresh_settings(services, folder / "home") as settings:
+    (folder / "backup.key").write_text("5a" * 32)
+    with fresh_settings(services, folder / "home") as settings, pytest.MonkeyPatch.context() as patch:
+        patch.setenv("DECISIS_BACKUP_KEY_FILE", str(folder / "backup.key"))
         seen = SimpleNamespace(settings=settings, backup=folder / "before")
 
         def run(*arguments):
@@ -188,7 +190,7 @@ def test_no_recorder_repair_or_rereading_brings_her_back(system):
     assert (traces_of_her(stored(settings)), stored(settings).count("record_hash") > before) == ([], True)
 
 
-def test_an_older_backup_restores_without_her_and_a_lost_kafka_still_knows_her_requests(system):
+def test_an_older_encrypted_backup_restores_without_her_and_a_lost_kafka_still_knows_her_requests(system):
     settings, run, stubs = system.settings, system.run, set(erased_stubs(system.settings))
     lose_clickhouse(settings)
     run("restore", system.backup, "--json").json()

@@ -11,10 +11,13 @@ import redis
 from confluent_kafka import Consumer, Producer, TopicPartition
 from confluent_kafka.admin import AdminClient, ConfigResource, NewTopic
 
+from infra.clickhouse.client import Client
+from infra.local import clickhouse
 from infra.local.errors import StartFailed
 from infra.local.stack import LocalStack, running_environment
 from infra.local.state import HOST
 from infra.settings import STACK_FILE
+from schemas.errors import UsageError
 
 
 @contextmanager
@@ -123,6 +126,23 @@ def test_killed_servers_come_back_on_their_ports_with_their_data(stack):
     assert consume(stack, "kept", 1) == [b"before"]
     assert redis.Redis.from_url(stack.redis.url).get("kept") == b"before"
     assert sql(stack, "SELECT value FROM kept.rows") == "before"
+
+
+def test_a_running_clickhouse_of_an_earlier_release_is_restarted_with_the_new_logins(stack, monkeypatch):
+    def eraser():
+        return Client(stack.environment()["DECISIS_CLICKHOUSE_ERASER_URL"], select_database=False)
+
+    stack.clickhouse.stop()
+    (stack.clickhouse.folder / "users.d" / "eraser.xml").unlink()
+    with monkeypatch.context() as earlier:
+        earlier.delitem(clickhouse._FILES, "users.d/eraser.xml")
+        stack.clickhouse.start()
+    with pytest.raises(UsageError, match="refused the login"):
+        eraser().rows("SELECT 1")
+    others = [service.pid for service in (stack.kafka, stack.redis)]
+    stack.start()
+    assert eraser().is_granted("ALTER DELETE")
+    assert [service.pid for service in (stack.kafka, stack.redis)] == others
 
 
 def test_a_server_whose_port_was_taken_moves(stack):
