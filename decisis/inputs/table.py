@@ -10,14 +10,14 @@ from rules.values.names import loose
 from schemas.errors import Refused, UsageError
 from schemas.limits import UNPACKED_BYTES
 from schemas.tables import WORKBOOKS, Table, Unreadable, read_delimited, read_table
-from schemas.text import encoding_of
+from schemas.text import table_encoding
 
 
 def open_table(file: Input, is_header: Callable[[list[str]], bool]) -> Table:
     """Raises `UsageError`."""
     try:
         if not file.start.startswith(WORKBOOKS):
-            return read_delimited(file.lines(encoding_of(file.start)), is_header)
+            return read_delimited(file.lines(table_encoding(file.start)), is_header)
         if len(data := io.BufferedReader(file).read(UNPACKED_BYTES + 1)) > UNPACKED_BYTES:
             raise Unreadable(f"it is over {UNPACKED_BYTES >> 20} MiB; divide it, or save it as CSV")
         return read_table(data, is_header)

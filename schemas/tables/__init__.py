@@ -5,7 +5,7 @@ import io
 from schemas.lines import Lines
 from schemas.tables.delimited import read_delimited
 from schemas.tables.table import IsHeader, Row, Table, Unreadable
-from schemas.text import decode
+from schemas.text import table_encoding
 
 __all__ = ["WORKBOOKS", "Row", "Table", "Unreadable", "is_table_file", "read_delimited", "read_table"]
 
@@ -28,7 +28,8 @@ def read_table(data: bytes, is_header: IsHeader, *, verbatim: bool = False, padd
 
         return read_workbook(data, is_header)
     try:
-        text = io.StringIO(decode(data), newline="" if verbatim else None)
+        decoded = data.decode(table_encoding(data)).removeprefix("\ufeff")
+        text = io.StringIO(decoded, newline="" if verbatim else None)
     except UnicodeError as error:
         raise Unreadable(str(error)) from None
     return read_delimited(Lines(text, "", verbatim=verbatim), is_header, padded=padded)

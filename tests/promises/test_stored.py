@@ -144,7 +144,8 @@ def test_the_fixtures_have_each_sort_of_decision():
 
 def test_every_stored_decision_is_made_again_as_it_was():
     traces = {trace_id: msgspec.json.decode(record.body, type=Trace) for trace_id, record in DECISIONS.items()}
-    found = Reproducer(SimpleNamespace(ruleset=RULESETS.get, trace=traces.get)).run(DECISIONS.values())
+    sources = {name: stored.source() for name, stored in RULESETS.items()}
+    found = Reproducer(SimpleNamespace(ruleset_files=sources.get, trace=traces.get)).run(DECISIONS.values())
     assert (found.differences, found.compared, found.questions) == ([], len(DECISIONS), 1)
 
 

@@ -14,7 +14,7 @@ from charset_normalizer.utils import any_specified_encoding
 from decisis.inputs.documents import markdown
 from decisis.inputs.documents.pages import read_page
 from decisis.inputs.documents.sections import Paragraph, Section, ended, printable
-from schemas.text import decode
+from schemas.text import decode_prose
 
 FILE_BYTES = 32 * 1024 * 1024
 
@@ -52,9 +52,11 @@ def read_sections(path: Path) -> list[Section]:
     return [section for section in reader(data, path) if section.paragraphs]
 
 
-def _decoded(data: bytes, declared: str | None = None) -> str:
-    text = decode(data) if declared in (None, "utf_8", "latin_1", "ascii") else decode(data, str(declared))
-    text = text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a")
+def _decoded(data: bytes, *, declared: bool = False) -> str:
+    try:
+        text = decode_prose(data, declared=declared).replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a")
+    except UnicodeError:
+        raise ValueError("its encoding is not known; save it as UTF-8") from None
     if "\0" in text:
         raise ValueError("this is not text; save it as UTF-8")
     return printable(text)
@@ -132,7 +134,7 @@ def _markdown(data: bytes, path: Path) -> Iterator[Section]:
 
 
 def _html(data: bytes, path: Path) -> Iterator[Section]:
-    text = _decoded(data, any_specified_encoding(data))
+    text = _decoded(data, declared=any_specified_encoding(data) not in (None, "utf_8"))
     return read_page(markdown.with_placeholders(text, is_html=True), _name(path), path.parent)
 
 
