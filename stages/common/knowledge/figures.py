@@ -31,4 +31,4 @@ def filled(passage: Passage, program: Program, question: str, day: date) -> Pass
         values[name] = figures.listing([figure.text for figure in known], words)
         is_provisional |= any(figure.is_provisional for figure in known)
     text = passage_figures.PLACEHOLDER.sub(lambda name: values.get(name[1], name[0]), passage.text)
-    return replace(passage, text=f"{text} {words['provisional_figures'].head}" if is_provisional else text)
+    return replace(passage, text=f"{text}\n\n{words['provisional_figures'].head}" if is_provisional else text)
