@@ -2,6 +2,7 @@
 
 import json
 import signal
+from contextlib import ExitStack, suppress
 from typing import Annotated
 
 import typer
@@ -30,6 +31,7 @@ def serve(
     from decisis.runtime.preload import preload
     from decisis.runtime.tenants import load_tenants
     from infra.telemetry import logs
+    from infra.telemetry.health import write_address
 
     preload()
     settings = Settings.load()
@@ -42,7 +44,10 @@ def serve(
         else:
             access = "" if server.has_keys else " with no API keys, for this machine only"
             note(f"Serving {server.url}{access}. The docs are at {server.url}/docs")
-        server.run()
+        with ExitStack() as held:
+            with suppress(OSError):  # only a local stack reads it, and a container's home may be read-only
+                held.callback(write_address(settings.home, ["serve"], server.url).unlink, missing_ok=True)
+            server.run()
 
 
 def _print_new_key(tenant: str, as_json: bool) -> None:

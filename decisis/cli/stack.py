@@ -17,12 +17,12 @@ from schemas.errors import Unavailable, UsageError
 
 
 def up(
-    workers: Annotated[bool, typer.Option(help="Start the workers too, or only the servers.")] = True,
+    workers: Annotated[bool, typer.Option(help="Start the workers and `serve` too, or only the servers.")] = True,
     fused: Annotated[bool, typer.Option("--fused", help="Run all stages in one process.")] = False,
     rules: RulesOption = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Start Kafka, Redis, ClickHouse and the workers in the background, with data under DECISIS_HOME."""
+    """Start Kafka, Redis, ClickHouse, the workers and the console in the background, with data under DECISIS_HOME."""
     from decisis.operations import stack
     from infra.local.errors import MissingSoftware
 
@@ -43,6 +43,8 @@ def up(
     else:
         print_table(columns[:3], (row[:3] for row in processes))
         note(f"Decisis is up. Data and logs are in {home()}. `decisis env` prints the addresses.")
+        if url := stack.console_url(local_actor(), home()):
+            note(f"The API is at {url}. `decisis console` signs you in to the console.")
     _warn_if_overridden(stack.addresses(local_actor(), home()))
 
 

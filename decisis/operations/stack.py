@@ -11,12 +11,14 @@ from infra.local.files import locked, private_folder
 from infra.local.processes import python_module
 from infra.local.software import Say, add_faust, quiet
 from infra.local.stack import LocalStack, running_environment, stop_services
+from infra.local.state import HOST, State
 from infra.local.workers import Worker, Workers
 from infra.settings import Settings, SupervisionSettings, variable
 from schemas.errors import UsageError
 from stages.order import STAGES
 
 FUSED = "fused"
+SERVE = "serve"
 MOST_PROCESSES = 64
 
 _ADDRESSES = tuple(variable(name) for name in Settings.__struct_fields__ if name == "kafka" or name.endswith("_url"))
@@ -45,8 +47,8 @@ def up(
         say("Creating or upgrading topics and tables")
         migrate_with(actor, settings, packs, say=say)
         if workers:
-            say(f"Waiting for {len(plan)} workers")
-            Workers(stack.home).start(plan, inherited | own)
+            say(f"Waiting for {len(plan)} workers, and for the API and the console")
+            Workers(stack.home).start([*plan, _server(stack.home)], inherited | own)
     return settings
 
 
@@ -67,7 +69,17 @@ def processes(actor: Actor, home: Path) -> list[tuple[str, int | None, int | Non
     """The name, pid, port and log of each server and worker."""
     authorize(actor, Permission.HOST)
     servers = ((each.name, each.pid, each.port, str(each.log)) for each in LocalStack(home).services)
-    return [*servers, *((each.name, each.daemon.pid, None, str(each.log)) for each in Workers(home).planned())]
+    workers = (
+        (each.name, each.daemon.pid, State(home).port(SERVE) if each.name == SERVE else None, str(each.log))
+        for each in Workers(home).planned()
+    )
+    return [*servers, *workers]
+
+
+def console_url(actor: Actor, home: Path) -> str | None:
+    """Where the stack's own `decisis serve` listens, if it runs."""
+    authorize(actor, Permission.HOST)
+    return f"http://{HOST}:{State(home).port(SERVE)}" if _is_serving(home) else None
 
 
 def addresses(actor: Actor, home: Path) -> dict[str, str]:
@@ -90,6 +102,17 @@ def planned_workers(processes: str, fused: bool) -> list[Worker]:
         for number in range(1, counts[name] + 1)
     ]
     return [*plan, Worker("monitor", python_module("decisis", "monitor"))]
+
+
+def _server(home: Path) -> Worker:
+    """It keeps its port, unless another program has taken that. 8000 is left for a `decisis serve` of the user's."""
+    state = State(home)
+    port = state.port(SERVE) if _is_serving(home) else state.claim_port(SERVE)
+    return Worker(SERVE, python_module("decisis", "serve", "--host", HOST, "--port", str(port)))
+
+
+def _is_serving(home: Path) -> bool:
+    return any(each.name == SERVE and each.daemon.pid for each in Workers(home).planned())
 
 
 def _process_counts(text: str, names: Sequence[str]) -> dict[str, int]:

@@ -1,7 +1,5 @@
 """One process's workers: a thread each, with one health server between them."""
 
-import json
-import os
 import threading
 from collections.abc import Sequence
 
@@ -14,7 +12,7 @@ from infra.kafka.groups import StallWatch
 from infra.kafka.reader import Reader
 from infra.kafka.topics import Topics
 from infra.settings import Settings
-from infra.telemetry.health import HealthServer, WorkerHealth
+from infra.telemetry.health import HealthServer, WorkerHealth, write_address
 from schemas.errors import Unavailable
 
 
@@ -30,9 +28,7 @@ class Host:
         self.stop = threading.Event()
         self.pulses = [WorkerHealth(name) for name in names]
         self.health = HealthServer(settings.health_host, settings.health_port, self.pulses)
-        self._card = settings.home / "run" / f"{'+'.join(names)}-{os.getpid()}.json"
-        self._card.parent.mkdir(parents=True, exist_ok=True)
-        self._card.write_text(json.dumps({"url": self.health.url, "workers": list(names), "pid": os.getpid()}))
+        self._card = write_address(settings.home, names, self.health.url)
         self._threads = [threading.Thread(target=self._run, args=(p,), name=p.name, daemon=True) for p in self.pulses]
         for thread in (*self._threads, threading.Thread(target=self._watch, name="watch", daemon=True)):
             thread.start()

@@ -2,12 +2,14 @@
 
 import json
 import math
+import os
 import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
@@ -59,6 +61,14 @@ class WorkerHealth:
 
     def why_not_ready(self) -> str | None:
         return self.why_not_live() or self.waiting_for or self.unreachable or (None if self.joined else "starting")
+
+
+def write_address(home: Path, names: Sequence[str], url: str) -> Path:
+    """Says where this process answers `/ready`, for `decisis up` and `status`. It removes the file as it stops."""
+    path = home / "run" / f"{'+'.join(names)}-{os.getpid()}.json"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(json.dumps({"url": url, "workers": list(names), "pid": os.getpid()}))
+    return path
 
 
 class HealthServer(ThreadingHTTPServer):

@@ -3,14 +3,17 @@
 import json
 import os
 import signal
+import socket
 import subprocess
 import sys
 
+import httpx
 import psutil
 import pytest
 
 from decisis.cli.demo import samples
-from decisis.operations.stack import planned_workers
+from decisis.operations.access import local_actor
+from decisis.operations.stack import console_url, planned_workers
 from decisis.runtime.topology import NAMES
 from infra.local.stack import LocalStack
 from infra.local.workers import Workers
@@ -45,6 +48,9 @@ class User:
     def up(self, *arguments, **variables):
         return {p["name"]: p["pid"] for p in json.loads(self.run("up", "--json", *arguments, **variables))["processes"]}
 
+    def url(self):
+        return console_url(local_actor(), self.home)
+
     def submit(self, *request_ids):
         (self.folder / "requests.jsonl").write_text("".join(f"{json.dumps(application(id))}\n" for id in request_ids))
         return [json.loads(line) for line in self.run("submit", "requests.jsonl", "--wait").splitlines()]
@@ -72,11 +78,12 @@ def test_a_stack_decides_survives_a_killed_worker_and_stops_whole(local_software
     (user.folder / "rules").mkdir()  # A folder of the user's must not hide our package of that name.
     (user.folder / "rules" / "__init__.py").write_text("raise SystemExit('imported from the working directory')")
     started = user.up()
-    assert started.keys() >= {"kafka-1", "redis", "clickhouse", *NAMES}
+    assert started.keys() >= {"kafka-1", "redis", "clickhouse", "serve", *NAMES}
     assert dict(line.split("=", 1) for line in user.run("env").splitlines()) == LocalStack(user.home).environment()
     (first,) = user.submit("first")
     assert first["outputs"]["monthly_benefit"] == "494"
     assert user.up() == started
+    assert httpx.post(f"{user.url()}/v1/decisions", json=application("first"), trust_env=False).is_success
 
     os.kill(started["rule-evaluate"], signal.SIGKILL)
     assert [result["outcome"] for result in user.submit("second", "third")] == ["eligible"] * 2
@@ -93,11 +100,13 @@ def test_a_stack_decides_survives_a_killed_worker_and_stops_whole(local_software
 @pytest.mark.slow
 def test_a_stack_comes_back_on_the_same_addresses_with_its_data_even_in_the_other_mode(local_software, user):
     user.up()
-    addresses = user.run("env")
+    addresses, served = user.run("env"), user.url()
     first, _, _ = user.submit("first", "second", "third")
     user.run("down")
 
-    assert "fused" in user.up("--fused")
+    with socket.create_server(("127.0.0.1", int(served.rpartition(":")[2]))):  # another program has taken its port
+        assert "fused" in user.up("--fused")
+    assert user.url() != served and httpx.get(f"{user.url()}/ready", trust_env=False).is_success
     assert user.run("env") == addresses
     assert user.submit("first") == [first]
     stored = user.run("audit", "sql", "--json", "SELECT request_id FROM eligibility_traces")

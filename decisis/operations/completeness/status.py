@@ -203,7 +203,7 @@ class StatusReader:
                 direct.open(f"{json.loads(card.read_bytes())['url']}/ready", timeout=2).close()
             except urllib.error.HTTPError as answer:
                 if answer.code == 503:
-                    faults = json.load(answer)["faults"]
+                    faults = json.load(answer).get("faults", {})  # `serve` names none; it only waits for Kafka
                     status.problems.extend(f"{worker} is not ready: {why}" for worker, why in faults.items())
             except (OSError, ValueError, KeyError):
                 continue  # left by a worker that was killed; its group shows whether it is missed

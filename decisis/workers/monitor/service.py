@@ -1,8 +1,6 @@
 """The monitor's process: the stream in an event loop, the judge in threads, and the workers' health server."""
 
 import asyncio
-import json
-import os
 import signal
 import threading
 from collections.abc import Callable
@@ -18,7 +16,7 @@ from decisis.workers.monitor.window import Gauges, Sums
 from infra.kafka.topics import MissingTopic, Topics
 from infra.local.software import add_faust
 from infra.settings import MonitorSettings, Settings
-from infra.telemetry.health import HealthServer, WorkerHealth
+from infra.telemetry.health import HealthServer, WorkerHealth, write_address
 from schemas.errors import Unavailable
 
 _TICK_SECONDS = 0.25
@@ -47,10 +45,7 @@ class Monitor:
             health = held.enter_context(
                 closing(HealthServer(settings.health_host, settings.health_port, [self._worker_health]))
             )
-            card = settings.home / "run" / f"{OPERATOR}-{os.getpid()}.json"
-            card.parent.mkdir(parents=True, exist_ok=True)
-            card.write_text(json.dumps({"url": health.url, "workers": [OPERATOR], "pid": os.getpid()}))
-            held.callback(card.unlink, missing_ok=True)
+            held.callback(write_address(settings.home, [OPERATOR], health.url).unlink, missing_ok=True)
             self._log.info("starting", health=health.url)
             self._await_kafka()
             if not self._stop.is_set():
