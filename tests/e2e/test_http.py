@@ -368,6 +368,16 @@ def test_a_turn_is_answered_in_segments_audited_and_repeated_from_the_store(api,
     assert api.post(DIALOGUE, json=turn("Other"), headers={"X-Request-Id": "turn-1"}).status_code == 409
 
 
+def test_a_turns_language_is_detected_and_a_hand_over_keeps_the_bot_silent(api):
+    asked = api.post(DIALOGUE, json=turn("转人工")).json()
+    assert asked["trace"]["handover"] == "requested" and "人工客服" in asked["segments"][0]["text"]
+    history = [{"role": "human", "content": "I will take it from here."}]
+    silent = DialogueResponse.model_validate_json(api.post(DIALOGUE, json=turn(history=history)).content)
+    assert (silent.trace.handover, silent.segments) == ("active", [])
+    resumed = api.post(DIALOGUE, json=turn(history=history, resume=True)).json()
+    assert resumed["trace"]["handover"] is None and resumed["segments"]
+
+
 def test_an_interruption_reaches_the_reply_and_a_malformed_one_is_only_noted(api):
     cut = api.post(DIALOGUE, json=turn()).json()["segments"][0]
     interrupted = [{"segment_id": cut["segment_id"], "content": cut["text"]}]

@@ -183,10 +183,7 @@ class KnowledgeBase:
         return filled(passage, program, query.text, query.day_of(passage))
 
     def prepare(self, query: Query) -> None:
-        state, _, _, programs = self._place(query)
-        corpus = self._corpus(state, query, programs)
-        corpus.index()
-        self._with_figures(corpus.search(query), query)  # which compiles the packs that give them
+        self._found(query)
 
     def _current(self) -> "_State":
         added, state = self._added(), self._state
