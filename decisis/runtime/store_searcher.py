@@ -25,6 +25,8 @@ _MOST_AT_ONCE = 500
 """Each may read a whole trace."""
 _TICK = 0.1
 _LONGEST_PAUSE = 1.0
+_GAP = 0.015
+"""Searches that come closer together than this are gathered, for up to a tick. A query costs far more than a key."""
 
 
 @dataclass
@@ -66,10 +68,13 @@ class StoreSearcher:
         unfinished: list[_Running] = []
         while True:
             wait = max(0, min(each.due for each in unfinished) - time.monotonic()) if unfinished else None
+            until = math.inf
             with suppress(Empty):
                 while running := self._new.get(timeout=wait):
                     unfinished.append(running)
-                    wait = 0
+                    until = min(until, time.monotonic() + _TICK)
+                    is_gathering = time.monotonic() < until and len(unfinished) < _MOST_AT_ONCE
+                    wait = _GAP if is_gathering else 0
                 return
             now = time.monotonic()
             self._round(sorted((each for each in unfinished if each.due <= now), key=lambda each: each.due))

@@ -16,7 +16,8 @@ def results(client: Client, column: Column, keys: Iterable[str], *, bodies: bool
     """The oldest first. With no FINAL, the key's column is read first, and the others only where it matches."""
     columns = RECORD_COLUMNS if bodies else RECORD_COLUMNS.replace("body", "''")
     sql = f"""SELECT {columns} FROM trace_log PREWHERE {column} IN {{keys:Array(String)}}
-        WHERE kind IN ('decision', 'dead_letter') AND {not_erased(client.database)} SETTINGS max_block_size = 1024"""
+        WHERE kind IN ('decision', 'dead_letter') AND {not_erased(client.database)}
+        SETTINGS max_block_size = 1024, max_threads = 1"""
     found = {}
     for some in _in_parameters(keys):
         with client.table(sql, {"keys": some}) as (_, rows):

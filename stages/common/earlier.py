@@ -83,7 +83,7 @@ def _look(searcher: Searcher, who: Identity, origin: Origin, amends: str) -> Sea
     else:
         named = _decisions(record for record in by_id if record.request_id == amends)
         if is_trace_id(amends):
-            named += _decisions((yield from _find("trace_id", [amends])))
+            named += yield from _whole(amends)
     resolutions = {resolution_trace_id(record.trace_id) for record in named}
     named = [record for record in named if record.trace_id not in resolutions]
     fitting = [record for record in named if not _differences(record, who, origin)]
@@ -101,12 +101,12 @@ def _look(searcher: Searcher, who: Identity, origin: Origin, amends: str) -> Sea
 
 def _open(record: Record, who: Identity) -> Search[Found | None]:
     """After a review, its last resolution."""
-    parent, wanted = None, record.trace_id
-    while found := _decisions((yield from _find("trace_id", [wanted], bodies=True))):
+    parent = None
+    found = [record] if record.body else (yield from _whole(record.trace_id))
+    while found:
         parent = Parent(found[0], _trace(found[0].body))
-        if parent.trace.evaluated.evaluation.outcome != "needs_review":
-            break
-        wanted = resolution_trace_id(wanted)
+        is_open = parent.trace.evaluated.evaluation.outcome == "needs_review"
+        found = (yield from _whole(resolution_trace_id(found[0].trace_id))) if is_open else []
     if parent is None:
         return None
     own = amendment_trace_id(parent.record.trace_id)
@@ -126,7 +126,7 @@ def _replacement(parent: Parent) -> Search[str | None]:
         line.append(case.pop(at))
         at = resolution_trace_id(at) if resolution_trace_id(at) in case else amendment_trace_id(at)
     later = [record.trace_id for record in case.values() if line and record.recorded_ms >= line[0].recorded_ms]
-    for record in _decisions((yield from _find("trace_id", later, bodies=True))):
+    for record in (yield from _whole(*later)):
         trace = _trace(record.body)
         is_settled = trace.evaluated.evaluation.outcome in ("eligible", "ineligible") and not trace.validated.lineage
         names_it = any(each.request_id == trace.supersedes for each in line)
@@ -185,6 +185,10 @@ def _not_found(searcher: Searcher, amends: str) -> Refused:
 
 def _find(column: Column, values: Sequence[str], *, bodies: bool = False) -> Search[Sequence[Record]]:
     return ((yield Find(column, values, bodies)) or ()) if values else ()
+
+
+def _whole(*trace_ids: str) -> Search[list[Record]]:
+    return _decisions((yield from _find("trace_id", trace_ids, bodies=True)))
 
 
 def _decisions(records: Iterable[Record]) -> list[Record]:

@@ -1,4 +1,4 @@
-"""Amendments, what is in force and mass changes, on the real pipeline. Each test has subjects or a tenant of its own."""
+"""Amendments, what is in force and mass changes, on the real pipeline. Each test has a tenant of its own."""
 
 import csv
 import json

@@ -22,9 +22,9 @@ from infra.kafka.topics import Topics
 from infra.settings import Settings
 from schemas.errors import Unavailable
 
-_TURN_SECONDS = 0.25
+_TURN_SECONDS = 0.5
 _WINDOW_SECONDS = 3.0
-_LEAST_WINDOW, _MOST_WINDOW = 100, 10_000
+_LEAST_WINDOW, _MOST_WINDOW = 500, 10_000
 _CLOCK_SKEW_MS = 600_000
 
 _RESULTS = """
@@ -37,6 +37,7 @@ SELECT
     arrayMap(p -> [p.1, p.2], arrayFilter(p -> p.3 = 'eligible', e.periods)),
     if(kind = 'dead_letter', concat(b.reason_code, ': ', b.message), e.review_reason)
 FROM trace_log PREWHERE receipt IN {keys:Array(String)} WHERE kind != 'action' AND recorded_ms >= {since:Int64}
+SETTINGS max_threads = 1
 """
 
 
@@ -60,7 +61,7 @@ class Sender:
 
     def results(self, amendments: Iterator[Amendment]) -> Iterator[tuple[Amendment, Amended]]:
         """Each once it is stored. Raises `Unavailable` when nothing has come for the time allowed."""
-        allowance, has_more = 1.0, True
+        allowance, has_more = max(1, self._rate * _TURN_SECONDS), True
         turn_at = moved_at = time.monotonic()
         while has_more or self._pending:
             if has_more and (room := min(int(allowance), self._window() - len(self._pending))) > 0:
@@ -77,7 +78,7 @@ class Sender:
                     f"No result came for {self._timeout:g} s. What was sent is safe in Kafka. "
                     "See `decisis status`, then run this again to go on."
                 )
-            allowance, turn_at = allowance % 1 + min(now - turn_at, 1) * self._rate, now
+            allowance, turn_at = allowance % 1 + min(now - turn_at, 2) * self._rate, now
 
     def _window(self) -> int:
         while self._returned and self._returned[0] < time.monotonic() - _WINDOW_SECONDS:
