@@ -1,7 +1,7 @@
 """A pack as one HTML page, for an analyst to hold beside the regulation. It loads nothing and runs no script."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -12,10 +12,20 @@ from rules.tools.html import render
 from rules.values.scalars import scale_of
 from schemas.structure import Condition, RuleInfo, TableInfo
 
-_TEMPLATE = Path(__file__).with_name("doc.html")
+SourceLink = Callable[[RuleInfo], str]
+"""The address of a rule's source."""
 
 
 def page(program: Program) -> str:
+    return _render("doc.html", program, None)
+
+
+def content(program: Program, source_link: SourceLink) -> str:
+    """For a page that has a head and a style of its own."""
+    return _render("doc_content.html", program, source_link)
+
+
+def _render(template: str, program: Program, source_link: SourceLink | None) -> str:
     from markupsafe import Markup
 
     structure = program.structure.with_over_time()
@@ -30,7 +40,8 @@ def page(program: Program) -> str:
         return anchors.get(name) or rule_anchors.get(name) or rule_anchors.get(name.rpartition(".")[0])
 
     return render(
-        _TEMPLATE,
+        Path(__file__).with_name(template),
+        source_link=source_link,
         pack=structure,
         ref=program.ref,
         graph=Markup(svg(structure)),

@@ -1,7 +1,7 @@
 """The event graph, as Mermaid text and as SVG. A rule set with no events shows which rule reads which."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from graphlib import TopologicalSorter
 from html import escape
 from itertools import pairwise
@@ -101,9 +101,13 @@ class _Box(NamedTuple):
     height: float
 
 
-def svg(structure: Structure) -> str:
-    """A layered drawing. An edge that skips a layer keeps a lane of its own there, so that it crosses no box."""
+def svg(structure: Structure, ran: Collection[str] = ()) -> str:
+    """A layered drawing. An edge that skips a layer keeps a lane of its own there, so that it crosses no box.
+
+    The events in `ran` get that class, for a page to style.
+    """
     graph = graph_of(structure)
+    marked = {number for number, event in enumerate(structure.with_over_time().events) if event.name in ran}
     layers, routes = _layers(graph)
     sizes: dict[int, tuple[float, float]] = defaultdict(lambda: (0, 0))
     for number, node in enumerate(graph.nodes):
@@ -127,7 +131,7 @@ def svg(structure: Structure) -> str:
         'orient="auto-start-reverse"><path d="M0 0L10 5L0 10z" fill="#52606d"/></marker>',
         '<rect width="100%" height="100%" fill="#fff"/>',
         *(_edge([boxes[number] for number in route], is_reversed) for route, is_reversed in routes),
-        *(_node(node, boxes[number]) for number, node in enumerate(graph.nodes)),
+        *(_node(node, boxes[number], number in marked) for number, node in enumerate(graph.nodes)),
         "</svg>\n",
     ]
     return "\n".join(parts)
@@ -177,7 +181,7 @@ def _edge(route: list[_Box], is_reversed: bool) -> str:
     return f'<path d="{path}" fill="none" stroke="#52606d" stroke-width="1.3" marker-{end}="url(#arrow)"/>'
 
 
-def _node(node: Node, box: _Box) -> str:
+def _node(node: Node, box: _Box, has_run: bool) -> str:
     fill, radius = ("#dcecfb", 16) if node.is_entry else ("#f5f7fa", 4)
     first = box.top + (box.height - len(node.lines) * _LINE) / 2 + _LINE - 4
     texts = (
@@ -185,7 +189,8 @@ def _node(node: Node, box: _Box) -> str:
         for row, line in enumerate(node.lines)
         for style in ('fill="#52606d"' if row else 'fill="#1f2933" font-weight="bold"',)
     )
+    group = '<g class="ran">' if has_run else "<g>"
     return (
-        f'<g><rect x="{box.centre - box.width / 2:.0f}" y="{box.top:.0f}" width="{box.width:.0f}" '
+        f'{group}<rect x="{box.centre - box.width / 2:.0f}" y="{box.top:.0f}" width="{box.width:.0f}" '
         f'height="{box.height:.0f}" rx="{radius}" fill="{fill}" stroke="#7b8794"/>{"".join(texts)}</g>'
     )

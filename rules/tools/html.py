@@ -1,7 +1,11 @@
 """Pages that stand alone: each is one file, which loads nothing, runs no script and escapes every value."""
 
+from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from jinja2 import Environment
 
 _HEAD = """<!DOCTYPE html>
 <html lang="{language}">
@@ -12,10 +16,22 @@ _HEAD = """<!DOCTYPE html>
 
 
 def render(template: Path, filters: dict[str, Any] | None = None, /, *, language: str = "en", **values: Any) -> str:
-    """A template begins with `{{ head }}`, and then gives its own title and style."""
-    from jinja2 import Environment, StrictUndefined
+    """A page begins with `{{ head }}`, and then gives its own title and style. It may include the files beside it."""
     from markupsafe import Markup
 
-    environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+    environment = _environment(template.parent)
     environment.filters.update(filters or {})
-    return environment.from_string(template.read_text(encoding="utf-8")).render(values, head=Markup(_HEAD).format(language=language))
+    return environment.get_template(template.name).render(values, head=Markup(_HEAD).format(language=language))
+
+
+@cache
+def _environment(folder: Path) -> "Environment":
+    from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+    return Environment(
+        loader=FileSystemLoader(folder),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )

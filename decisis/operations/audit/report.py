@@ -17,11 +17,12 @@ from decisis.operations.audit.selection import Selection, trail
 from decisis.operations.audit.verify import MAX_LAG, check_ruleset, gather, verify_record
 from infra.settings import Settings
 from rules.replies.templates.payments import runs
+from rules.tools.doc import SourceLink
 from rules.tools.graph import svg
 from rules.tools.html import render
 from schemas.version import ENGINE_VERSION
 
-_TEMPLATE = Path(__file__).with_name("report.html")
+_FILTERS = {"shown": shown, "readable": readable, "comparison": comparison_text, "lines": reason_lines}
 
 
 @dataclass(frozen=True)
@@ -37,9 +38,9 @@ class Section:
 
     @property
     def graph(self) -> Markup | None:
-        """The drawing escapes its own text. Its groups are the events, in the order of the structure."""
-        structure = self.explained.structure
-        return Markup(svg(structure)) if structure and len(structure.events) > 1 else None
+        """The drawing escapes its own text."""
+        structure, ran = self.explained.structure, self.explained.trace.evaluated.evaluation.events
+        return Markup(svg(structure, ran)) if structure and len(structure.events) > 1 else None
 
     def tables(self) -> dict[str, list[tuple[object, ...]]]:
         trace = self.explained.trace
@@ -97,6 +98,19 @@ def report(
 
 
 def page(sections: list[Section], subject: str | None, key_ids: list[str], *, is_worksheet: bool = False) -> str:
-    filters = {"shown": shown, "readable": readable, "comparison": comparison_text, "lines": reason_lines}
     about = {"made": f"{datetime.now(UTC):%Y-%m-%d %H:%M UTC}", "version": ENGINE_VERSION, "key_ids": key_ids}
-    return render(_TEMPLATE, filters, sections=sections, subject=subject, worksheet=is_worksheet, **about)
+    return _render("report.html", sections=sections, subject=subject, worksheet=is_worksheet, source_link=None, **about)
+
+
+def decision_content(explained: Explanation, source_link: SourceLink) -> str:
+    """For a page that has a head and a style of its own. Only the events with a deciding rule are unfolded."""
+    unchecked = Section(explained, Verification(), Reproduction(), signed=False)
+    return _render("report_decision.html", section=unchecked, worksheet=False, source_link=source_link)
+
+
+def proof_content(section: Section) -> str:
+    return _render("report_proof.html", section=section, worksheet=False)
+
+
+def _render(template: str, **values: object) -> str:
+    return render(Path(__file__).with_name(template), _FILTERS, **values)

@@ -88,9 +88,18 @@ class Report(Effects, kw_only=True, tag_field="format", tag="backtest/1"):
 
 
 def page(report: Report) -> str:
+    return _render("page.html", report, " Name an output with --benefit.")
+
+
+def content(report: Report) -> str:
+    """For a page that has a head and a style of its own."""
+    return _render("page_content.html", report, "")
+
+
+def _render(template: str, report: Report, hint: str) -> str:
     bands = [(*band.split(" ", 1), report.bands[band]) for band in BANDS]
     helpers = {"money": money, "from_to": from_to, "share": share, "count": "{:,}".format}
-    return render(Path(__file__).with_name("page.html"), report=report, bands=bands, **helpers)
+    return render(Path(__file__).with_name(template), report=report, hint=hint, bands=bands, **helpers)
 
 
 def money(amount: Decimal | None, sign: str = "") -> str:

@@ -158,8 +158,7 @@ def test_a_report_on_a_person_is_self_contained_and_keeps_text_as_text(trail, ca
     assert [h.text for h in page.iter("h2") if h.text.startswith("Figures and functions of snap-ny")] != []
     assert "someone-else" not in page.text_content()
     drawn = [group.findtext("text") for group in page.xpath("//*[@id='d1']//svg/g")]
-    style = page.findtext(".//style")
-    assert {name for n, name in enumerate(drawn, 1) if f"#d1 svg > g:nth-of-type({n}) " in style} == {"Apply", "Award"}
+    assert {group.findtext("text") for group in page.xpath("//*[@id='d1']//svg/g[@class='ran']")} == {"Apply", "Award"}
     assert "Renew" in drawn
 
 

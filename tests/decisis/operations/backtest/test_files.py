@@ -133,7 +133,7 @@ def test_the_page_draws_charts_and_keeps_users_text_as_text(backtest, folder):
     page = (folder / "page.html").read_text()
 
     assert ran.code == 0
-    assert 'class="bar gains"' in page and 'title="gains up to 10"' in page and "+10.00" in page
+    assert 'class="gains" x="0%" width="100.0%"' in page and "Gains up to 10" in page and "+10.00" in page
     assert "&lt;script&gt;x" in page and "<script" not in page
     assert backtest([claim("a", subject_id="<script>x</script>", **paid(390))], "-o", "-").out == page
 
