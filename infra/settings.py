@@ -195,6 +195,21 @@ class HttpSettings(EnvironmentSettings, frozen=True):
     http_burst: Count = 100
 
 
+class IdentitySettings(EnvironmentSettings, frozen=True):
+    oidc_issuer: str | None = None
+    oidc_client_id: str | None = None
+    oidc_client_secret: Secret | None = None
+    oidc_scopes: str = "openid email profile"
+    oidc_audience: str | None = None
+    """What an access token must name in `aud`. Unset, none is accepted."""
+    oidc_roles_claim: str = "decisis_roles"
+    roles_file: Path | None = None
+    public_url: Annotated[str, Meta(pattern=r"^https?://[^/?#@]+/?$")] | None = None
+    """The server's address as browsers see it, with no path."""
+    session_seconds: Annotated[float, Meta(gt=0, le=7 * 86_400)] = 8 * 3600
+    session_idle_seconds: Seconds = 1800
+
+
 class ClientSettings(EnvironmentSettings, frozen=True):
     mcp_key: Secret | None = None
     """The API key with which `decisis mcp` calls `decisis serve`."""
@@ -211,6 +226,7 @@ class ProxySettings(EnvironmentSettings, frozen=True):
 
     clickhouse_proxy: HttpAddress | None = None
     model_proxy: HttpAddress | None = None
+    oidc_proxy: HttpAddress | None = None
 
 
 class KeySettings(EnvironmentSettings, frozen=True):

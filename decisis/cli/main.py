@@ -26,6 +26,7 @@ COMMANDS = {
     "restore": "backup",
     "run": "run",
     "serve": "serve",
+    "console": "console",
     "mcp": "mcp",
     "submit": "submit",
     "status": "status",

@@ -1,36 +1,25 @@
 """What a request must pass before anything is sent: who is calling, for which tenant, how often and how much."""
 
 import asyncio
-import ipaddress
 import math
-import re
 import time
 from typing import Annotated, Any
 
+from cachetools import LRUCache
 from fastapi import Depends
-from starlette.datastructures import Headers
 from starlette.requests import ClientDisconnect, Request
 
+from decisis.http.credentials import Credentials, Sender
 from decisis.http.problems import HttpCode, Problem
-from decisis.operations.access import Actor, Grant, Role, bind
-from decisis.runtime.api_keys import Key, Keys, find
+from decisis.operations.access import Actor, bind
+from decisis.operations.identity.logins import SignedIn
+from decisis.runtime.api_keys import Key
 from infra.settings import HttpSettings
 from schemas.codes import ReasonCode
 from schemas.limits import REQUEST_BYTES
 from stages.common.fields import name
 
-_HOST = re.compile(r"(?:\[(?P<v6>[^\]]+)\]|(?P<name>[^:]+))(?::\d+)?")
-_SET_BY_PROXIES = ("forwarded", "via", "x-forwarded-for", "x-forwarded-host", "x-forwarded-proto", "x-real-ip")
-_UPSTREAM = frozenset({Grant(Role.UPSTREAM)})
-_ANONYMOUS = Actor("anonymous", grants=_UPSTREAM)
-
-
-def is_loopback(host: str) -> bool:
-    """By its spelling alone: where another name leads is up to whoever runs its DNS."""
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host.lower() == "localhost"
+_MOST_CALLERS = 100_000
 
 
 class Bucket:
@@ -60,29 +49,39 @@ def acting_for(actor: Actor, tenant: Any, field: str) -> Actor:
 class RequestGuard:
     """For the event loop's thread."""
 
-    def __init__(self, keys: Keys, settings: HttpSettings) -> None:
-        self._keys = keys
+    def __init__(self, credentials: Credentials, settings: HttpSettings) -> None:
+        self.credentials = credentials
         self._body_seconds = settings.http_body_ms / 1000
         self._rate, self._burst = settings.http_rate, settings.http_burst
-        self._buckets: dict[Key | None, Bucket] = {None: Bucket(self._rate, self._burst)}
+        self._buckets: LRUCache[Key | str, Bucket] = LRUCache(_MOST_CALLERS)
 
-    def admit(self, request: Request) -> Actor:
-        """It is bound to no tenant only on a server with no keys, for a request with no X-Tenant-Id."""
-        if self._keys.required:
-            key = self._key(request.headers)
+    async def admit(self, request: Request) -> Actor:
+        """A caller of the API."""
+        actor = self._counted(request, await self.credentials.sender(request))
+        for value in request.headers.getlist("x-tenant-id"):
+            actor = acting_for(actor, header_text(value), "X-Tenant-Id")
+        return actor
+
+    async def admit_visitor(self, request: Request) -> SignedIn:
+        """A visitor of the console, where only a session counts."""
+        if (signed_in := await self.credentials.session(request)) is None:
+            message = "Your session has ended, so nothing was done. Sign in again from the home page."
+            raise Problem(401, HttpCode.UNAUTHENTICATED, message)
+        self._counted(request, Sender(signed_in.actor))
+        return signed_in
+
+    def _counted(self, request: Request, sender: Sender) -> Actor:
+        actor, key = sender
+        if key:
             request.state.caller = {"tenant": key.tenant, "key_name": key.name}
-            if key not in self._buckets:
-                self._buckets[key] = Bucket(key.rate or self._rate, key.burst or self._burst)
-        else:
-            key = None
-            _refuse_other_sites(request.headers)
-        bucket = self._buckets[key]
+        elif actor.account:
+            request.state.caller = {"account": actor.account}
+        if (bucket := self._buckets.get(key or actor.account)) is None:
+            bucket = Bucket((key and key.rate) or self._rate, (key and key.burst) or self._burst)
+            self._buckets[key or actor.account] = bucket
         if pause := bucket.take(time.monotonic()):
             message = f"This caller is past its limit of {bucket.rate:g} requests a second. Send it again later."
             raise Problem(429, HttpCode.RATE_LIMITED, message, {"Retry-After": str(math.ceil(pause))})
-        actor = Actor(key.name or "api key", "verified", key.tenant, _UPSTREAM) if key else _ANONYMOUS
-        for value in request.headers.getlist("x-tenant-id"):
-            actor = acting_for(actor, header_text(value), "X-Tenant-Id")
         return actor
 
     async def body(self, request: Request) -> bytes:
@@ -101,18 +100,10 @@ class RequestGuard:
             raise Problem(408, HttpCode.BODY_TIMEOUT, message, {"Connection": "close"}) from None
         return bytes(received)
 
-    def _key(self, headers: Headers) -> Key:
-        scheme, _, token = headers.get("authorization", "").partition(" ")
-        presented = headers.get("x-api-key") or (token.strip() if scheme.lower() == "bearer" else "")
-        if not presented or (key := find(self._keys.current(), presented.encode("latin-1"))) is None:
-            message = "The API key is missing or not known. Send it in X-API-Key."
-            raise Problem(401, HttpCode.UNAUTHENTICATED, message, {"WWW-Authenticate": "Bearer"})
-        return key
-
 
 async def _actor(request: Request) -> Actor:
     guard: RequestGuard = request.app.state.guard
-    return guard.admit(request)
+    return await guard.admit(request)
 
 
 Caller = Annotated[Actor, Depends(_actor)]
@@ -131,17 +122,3 @@ def header_text(value: str) -> str:
         return value.encode("latin-1").decode()
     except UnicodeDecodeError:
         return value
-
-
-def _refuse_other_sites(headers: Headers) -> None:
-    """A proxy on this machine can send to loopback. So can any page that a browser opens, also under its own name."""
-    if any(name in headers for name in _SET_BY_PROXIES):
-        raise Problem(403, HttpCode.FOREIGN_ORIGIN, "With no API keys, this server answers no proxy. Set keys.")
-    host = headers.get("host", "")
-    found = _HOST.fullmatch(host)
-    if not (found and is_loopback(found["v6"] or found["name"])):
-        message = "With no API keys, this server answers only as localhost or a loopback address. Use one, or set keys."
-        raise Problem(403, HttpCode.FOREIGN_ORIGIN, message)
-    own = f"http://{host}"
-    if headers.get("origin", own) != own or headers.get("sec-fetch-site", "none") not in ("none", "same-origin"):
-        raise Problem(403, HttpCode.FOREIGN_ORIGIN, "With no API keys, this server answers no other site's pages.")

@@ -60,7 +60,7 @@ class Routes:
 
     async def decide(self, request: Request) -> Response:
         """Decide one request, which has the form that it has on Kafka."""
-        arrived, actor = time.monotonic(), self._guard.admit(request)
+        arrived, actor = time.monotonic(), await self._guard.admit(request)
         value = bound(await self._body(request), actor)
         seen = preview(value)
         identity = seen.identity
@@ -74,7 +74,7 @@ class Routes:
 
     async def get_decision(self, request: Request) -> Response:
         """A stored decision or, with a ticket, what has come of an accepted request."""
-        actor = self._guard.admit(request)
+        actor = await self._guard.admit(request)
         trace_id, text = request.path_params["trace_id"], request.query_params.get("ticket")
         if is_trace_id(trace_id):
             request.state.trace_id = trace_id
@@ -89,7 +89,7 @@ class Routes:
 
     async def respond_to_a_turn(self, request: Request) -> Response:
         """Answer one message of a conversation, in segments."""
-        arrived, actor = time.monotonic(), self._guard.admit(request)
+        arrived, actor = time.monotonic(), await self._guard.admit(request)
         request_id = name(header_text(request.headers.get("x-request-id", "")), "X-Request-Id") or uuid.uuid4().hex
         value = question_of(await self._body(request), actor, request_id)
         seen = preview(value)

@@ -14,20 +14,23 @@ from fastapi import FastAPI, Request, Response
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from decisis.http import openapi
+from decisis.http import me, openapi
 from decisis.http.console import app as console
 from decisis.http.console.frame import Site
+from decisis.http.credentials import Credentials
 from decisis.http.problems import HttpCode, Problem, unavailable
-from decisis.http.request_guard import RequestGuard, is_loopback
+from decisis.http.request_guard import RequestGuard
 from decisis.http.routes import Routes
 from decisis.http.tool_calls import ToolRoutes
 from decisis.operations.access import Forbidden, WrongTenant
 from decisis.operations.decisions.service import DecisionService
+from decisis.operations.identity.logins import Logins
 from decisis.operations.tool_calls.served import ServedCalls
 from decisis.runtime.api_keys import Keys
 from decisis.runtime.tenants import Tenants
 from decisis.runtime.wiring import ServicePorts
-from infra.settings import HttpSettings, Settings, required
+from infra.loopback import is_loopback
+from infra.settings import HttpSettings, IdentitySettings, Settings, required
 from schemas.codes import ReasonCode
 from schemas.errors import Refused, Unavailable, UsageError
 from schemas.version import ENGINE_VERSION
@@ -55,22 +58,24 @@ class Server(NamedTuple):
 @contextmanager
 def opened(settings: Settings, http: HttpSettings, tenants: Tenants, host: str, port: int) -> Iterator[Server]:
     """A server that is bound and ready to `run`. Raises `UsageError`."""
-    keys = Keys(http)
-    if not keys.required and not is_loopback(host):
+    credentials = Credentials(Keys(http), Logins(settings, IdentitySettings.load()))
+    if not credentials.required and not is_loopback(host):
         raise UsageError(
             f"With no API keys the server listens on loopback only, not on {host!r}. Make a key with "
-            "`decisis serve --new-key TENANT`, and set DECISIS_API_KEYS or DECISIS_API_KEYS_FILE."
+            "`decisis serve --new-key TENANT`, and set DECISIS_API_KEYS or DECISIS_API_KEYS_FILE. "
+            "For people, set DECISIS_OIDC_ISSUER."
         )
     required(settings.kafka, "DECISIS_KAFKA")
     with (
+        closing(credentials.logins),
         _listen(host, port) as listener,
         closing(DecisionService(settings, tenants, http.http_accept_ms)) as decisions,
         closing(ServicePorts(settings)) as ports,
     ):
-        guard, ports.tenants = RequestGuard(keys, http), tenants
+        guard, ports.tenants = RequestGuard(credentials, http), tenants
         routes = Routes(guard, decisions, tenants, http.http_deadline_ms)
         tool_routes = ToolRoutes(guard, ServedCalls(decisions, ports), http.http_deadline_ms)
-        app = _application(guard, routes, tool_routes, has_keys=keys.required)
+        app = _application(guard, routes, tool_routes, has_keys=credentials.required)
         console.add_to(app, Site(settings, ports))
         config = uvicorn.Config(
             _Logged(app),
@@ -84,7 +89,7 @@ def opened(settings: Settings, http: HttpSettings, tenants: Tenants, host: str, 
         )
         address, bound_port = listener.getsockname()[:2]
         url = f"http://[{address}]:{bound_port}" if ":" in address else f"http://{address}:{bound_port}"
-        yield Server(url, keys.required, uvicorn.Server(config), listener)
+        yield Server(url, credentials.required, uvicorn.Server(config), listener)
 
 
 def _listen(host: str, port: int) -> socket.socket:
@@ -108,6 +113,7 @@ def _application(guard: RequestGuard, routes: Routes, tool_routes: ToolRoutes, *
     app.state.guard = guard
     routes.add_to(app)
     tool_routes.add_to(app)
+    app.include_router(me.router)
     document = openapi.document(app, has_keys=has_keys)
     app.openapi = lambda: document  # type: ignore[method-assign]
     return app

@@ -34,12 +34,12 @@ class ToolRoutes:
 
     async def list_tools(self, request: Request) -> Response:
         """A tool for each entry event of the tenant's live programs."""
-        tools = OfferedTools(tools=await self._calls.tools(self._guard.admit(request)))
+        tools = OfferedTools(tools=await self._calls.tools(await self._guard.admit(request)))
         return respond(msgspec.Raw(dumps_numbers(tools.model_dump())))
 
     async def begin_a_call(self, request: Request) -> Response:
         """Decide one try at an action and, if it is the one that may act, record its start."""
-        arrived, actor = time.monotonic(), self._guard.admit(request)
+        arrived, actor = time.monotonic(), await self._guard.admit(request)
         call = _read(ToolCall, await self._guard.body(request))
         permit = await self._calls.begin(actor, call, request.headers.get("traceparent", ""), arrived + self._seconds)
         request.state.trace_id = permit.result and permit.result["trace_id"]
@@ -47,7 +47,7 @@ class ToolRoutes:
 
     async def finish_a_call(self, request: Request) -> Response:
         """Record how an allowed action ended."""
-        actor = self._guard.admit(request)
+        actor = await self._guard.admit(request)
         report = _read(ToolReport, await self._guard.body(request))
         if not await self._calls.finish(actor, trace_id := request.path_params["trace_id"], report):
             raise Problem(404, HttpCode.NOT_FOUND, "No action was started under this trace_id.")

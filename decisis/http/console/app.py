@@ -4,6 +4,7 @@ from fastapi import APIRouter, FastAPI, Request, Response
 from starlette.exceptions import HTTPException
 from starlette.responses import FileResponse
 
+from decisis.http.console import sign_in
 from decisis.http.console.frame import HEADERS, Site, Visit, redirect, render
 from decisis.http.console.templating import ROOT, STATIC
 from decisis.http.problems import Problem
@@ -26,7 +27,7 @@ _own = APIRouter()
 
 def add_to(app: FastAPI, site: Site) -> None:
     app.state.console = site
-    for router in (_own, *_PAGES):
+    for router in (_own, sign_in.router, *_PAGES):
         app.include_router(router, prefix=ROOT, include_in_schema=False)
 
 
@@ -38,6 +39,8 @@ def error_page(request: Request, error: Exception) -> Response:
     """The text of a fault is not shown, since it may hold anything."""
     status, message, headers = 500, "This is a fault in Decisis. Please report it, with the time.", None
     if isinstance(error, Problem):
+        if error.status == 401 and request.method == "GET" and "x-refresh" not in request.headers:
+            return sign_in.to_sign_in(request)
         status, message, headers = error.status, error.message, error.headers
     elif isinstance(error, HTTPException):
         status, message, headers = error.status_code, "Check the address, or start from the home page.", error.headers

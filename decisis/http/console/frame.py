@@ -11,7 +11,8 @@ from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from decisis.http.console import navigation
 from decisis.http.console.templating import TEMPLATES, link
-from decisis.http.request_guard import Caller
+from decisis.http.credentials import check_csrf
+from decisis.http.request_guard import RequestGuard
 from decisis.operations.access import Actor
 from decisis.runtime.wiring import ServicePorts
 from infra.settings import Settings
@@ -71,11 +72,14 @@ def download(content: bytes | str, media_type: str, filename: str) -> Response:
     return Response(content, 200, HEADERS | {"Content-Disposition": f'attachment; filename="{filename}"'}, media_type)
 
 
-async def _visit(request: Request, actor: Caller) -> _Visit:
+async def _visit(request: Request) -> _Visit:
     site: Site = request.app.state.console
-    body = await request.app.state.guard.body(request) if request.method == "POST" else b""
+    guard: RequestGuard = request.app.state.guard
+    signed_in = await guard.admit_visitor(request)
+    body = await guard.body(request) if request.method == "POST" else b""
     form = Fields(parse_qsl(body.decode(errors="replace"), keep_blank_values=True))
-    request.state.visit = visit = _Visit(request, actor, site.settings, site.ports, form)
+    check_csrf(request, signed_in, request.headers.get("x-csrf-token") or form.get("csrf_token", ""))
+    request.state.visit = visit = _Visit(request, signed_in.actor, site.settings, site.ports, form)
     return visit
 
 

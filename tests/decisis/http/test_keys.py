@@ -1,3 +1,4 @@
+import asyncio
 import json
 import os
 import subprocess
@@ -7,12 +8,14 @@ import pytest
 from starlette.requests import Request
 from structlog.testing import capture_logs
 
+from decisis.http.credentials import Credentials
 from decisis.http.problems import Problem
 from decisis.http.request_guard import RequestGuard
 from decisis.http.server import opened
+from decisis.operations.identity.logins import Logins
 from decisis.runtime.api_keys import Keys, find
 from decisis.runtime.tenants import Tenants
-from infra.settings import HttpSettings, Settings
+from infra.settings import HttpSettings, IdentitySettings, Settings
 from schemas.errors import UsageError
 from schemas.identity import hash_of
 from tests.support.rollouts import decisis
@@ -91,14 +94,14 @@ SOUTH = f'[[keys]]\ntenant = "south"\nhash = "{hash_of(OTHER.encode())}"\n'
 def door_with(path, text, **options):
     path.write_text(text)
     settings = HttpSettings(api_keys_file=path, **options)
-    return RequestGuard(Keys(settings), settings)
+    return RequestGuard(Credentials(Keys(settings), Logins(Settings(), IdentitySettings())), settings)
 
 
 def admitted(guard, secret="", *more):
     """The caller's tenant, or the status of the refusal. The request is one that a server with no keys would take."""
     headers = [(b"host", b"localhost"), (b"x-api-key", secret.encode()), *more]
     try:
-        return guard.admit(Request({"type": "http", "headers": headers})).tenant
+        return asyncio.run(guard.admit(Request({"type": "http", "method": "GET", "headers": headers}))).tenant
     except Problem as problem:
         return problem.response().status_code
 
@@ -144,7 +147,10 @@ def test_keys_that_come_through_a_pipe_are_kept():
 
 @pytest.mark.parametrize("header", [b"forwarded", b"via", b"x-forwarded-for", b"x-real-ip"])
 def test_only_a_server_with_keys_answers_through_a_proxy(tmp_path, header):
-    keyless, proxied = RequestGuard(Keys(HttpSettings()), HttpSettings()), (header, b"elsewhere")
+    keyless, proxied = (
+        RequestGuard(Credentials(Keys(HttpSettings()), Logins(Settings(), IdentitySettings())), HttpSettings()),
+        (header, b"elsewhere"),
+    )
     assert (admitted(keyless), admitted(keyless, "", proxied)) == (None, 403)
     assert admitted(door_with(tmp_path / "keys.toml", f"version = 1\n{ENTRY}"), SECRET, proxied) == "north"
 

@@ -12,6 +12,7 @@ from infra.settings import HttpSettings
 from tests.support.browser import chromium, tab
 from tests.support.pipeline import eventually, running
 from tests.support.services import fresh_settings
+from tests.support.staff import sign_in_link, staff
 
 
 @contextmanager
@@ -51,6 +52,9 @@ def visitor(browser, system):
     with ExitStack() as stack:
 
         def signed_in(*roles, tenant=None, name="sam", **options):
-            return stack.enter_context(tab(browser, system.url, **options))
+            page = stack.enter_context(tab(browser, system.url, **options))
+            link = sign_in_link(system.url, system.settings, staff(*roles, tenant=tenant, name=name))
+            page.request.get(link, max_redirects=0)
+            return page
 
         yield signed_in

@@ -1,0 +1,1 @@
+"""The OpenID Connect provider, and the sessions of those who have signed in."""

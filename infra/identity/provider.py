@@ -1,0 +1,228 @@
+"""An OpenID Connect provider: the code flow with PKCE for browsers, and signed access tokens for programs."""
+
+import base64
+import hashlib
+import math
+import secrets
+import threading
+import time
+from typing import Any, NamedTuple, TypeVar
+from urllib.parse import quote_plus
+
+import httpx
+import jwt
+import msgspec
+
+from infra.loopback import is_loopback
+from infra.settings import IdentitySettings, ProxySettings, revealed
+from schemas.errors import Unavailable, UsageError
+
+T = TypeVar("T")
+Claims = dict[str, Any]
+
+_ALGORITHMS = ("RS256", "RS384", "RS512", "PS256", "PS384", "PS512", "ES256", "ES384", "ES512", "EdDSA")
+_CLOCK_SKEW_SECONDS = 30
+_KEYS_SECONDS = 300
+"""So long may a key that the provider has withdrawn still count."""
+_ASK_AGAIN_SECONDS = 5
+"""Anyone can send a token with an unknown key, and must not make us flood the provider."""
+
+
+class NotAccepted(Exception):
+    """A token or a code does not count. The text holds no part of it."""
+
+
+class Attempt(NamedTuple):
+    """The secrets of one sign-in, which its browser keeps until the provider sends it back."""
+
+    state: str
+    nonce: str
+    verifier: str
+
+    @classmethod
+    def new(cls) -> "Attempt":
+        return cls(*(secrets.token_urlsafe(32) for _ in cls._fields))
+
+
+class _Metadata(msgspec.Struct):
+    issuer: str
+    authorization_endpoint: str
+    token_endpoint: str
+    jwks_uri: str
+    userinfo_endpoint: str | None = None
+    end_session_endpoint: str | None = None
+
+
+class _Tokens(msgspec.Struct):
+    id_token: str = ""
+    access_token: str = ""
+    error: str = ""
+
+
+class _KeySet(msgspec.Struct):
+    keys: list[dict[str, Any]]
+
+
+class _Published(NamedTuple):
+    metadata: _Metadata
+    keys: list[dict[str, Any]]
+
+
+class Provider:
+    """Safe to share between threads. It is first asked when someone signs in, so a server starts without it."""
+
+    def __init__(self, settings: IdentitySettings) -> None:
+        assert settings.oidc_issuer is not None
+        self.issuer = _private(settings.oidc_issuer, "DECISIS_OIDC_ISSUER")
+        if settings.oidc_client_id is None or settings.public_url is None:
+            raise UsageError("DECISIS_OIDC_ISSUER needs DECISIS_OIDC_CLIENT_ID and DECISIS_PUBLIC_URL too.")
+        if settings.oidc_audience == settings.oidc_client_id:
+            raise UsageError(
+                "DECISIS_OIDC_AUDIENCE is the client id, so an ID token would pass for an access token. "
+                "Give the API an audience of its own."
+            )
+        _private(settings.public_url, "DECISIS_PUBLIC_URL")
+        self._settings, self._client_id = settings, settings.oidc_client_id
+        transport = httpx.HTTPTransport(proxy=revealed(ProxySettings.load().oidc_proxy))  # it reads SSL_CERT_FILE
+        self._http = httpx.Client(timeout=5, transport=transport, trust_env=False)
+        self._lock = threading.Lock()
+        self._known: _Published | None = None
+        self._known_at = self._asked_at = -math.inf
+        self._fault = ""
+
+    def close(self) -> None:
+        self._http.close()
+
+    def sign_in_address(self, attempt: Attempt, callback: str) -> str:
+        challenge = base64.urlsafe_b64encode(hashlib.sha256(attempt.verifier.encode()).digest()).rstrip(b"=")
+        parameters = {
+            "response_type": "code",
+            "client_id": self._client_id,
+            "redirect_uri": callback,
+            "scope": " ".join(dict.fromkeys(["openid", *self._settings.oidc_scopes.split()])),
+            "state": attempt.state,
+            "nonce": attempt.nonce,
+            "code_challenge": challenge.decode(),
+            "code_challenge_method": "S256",
+        }
+        return str(httpx.URL(self._published().metadata.authorization_endpoint).copy_merge_params(parameters))
+
+    def sign_out_address(self) -> str | None:
+        endpoint = self._published().metadata.end_session_endpoint
+        return endpoint and str(httpx.URL(endpoint).copy_merge_params({"client_id": self._client_id}))
+
+    def redeem(self, code: str, attempt: Attempt, callback: str) -> Claims:
+        """The claims of whoever signed in. Raises `NotAccepted` or `Unavailable`."""
+        metadata, secret = self._published().metadata, revealed(self._settings.oidc_client_secret)
+        form = {"grant_type": "authorization_code", "code": code, "redirect_uri": callback}
+        form |= {"code_verifier": attempt.verifier} | ({} if secret else {"client_id": self._client_id})
+        login = (quote_plus(self._client_id), quote_plus(secret)) if secret else None
+        tokens = _read(self._send("POST", metadata.token_endpoint, data=form, auth=login), _Tokens)
+        if not tokens.id_token:
+            raise NotAccepted(f"the provider gave no ID token ({tokens.error[:40] or 'and no reason'})")
+        claims = self._verified(tokens.id_token, self._client_id)
+        if claims.get("nonce") != attempt.nonce or claims.get("azp", self._client_id) != self._client_id:
+            raise NotAccepted("the ID token is of another sign-in")
+        return self._user_info(metadata, tokens.access_token, claims["sub"]) | claims
+
+    def bearer(self, token: str) -> Claims:
+        """The claims of an access token for this API. Raises `NotAccepted` or `Unavailable`."""
+        if self._settings.oidc_audience is None:
+            raise NotAccepted("this server takes none, since DECISIS_OIDC_AUDIENCE is not set")
+        return self._verified(token, self._settings.oidc_audience)
+
+    def _user_info(self, metadata: _Metadata, access_token: str, subject: str) -> Claims:
+        """Many providers give the e-mail address and the groups only here. Others refuse, having given all."""
+        if metadata.userinfo_endpoint is None:
+            return {}
+        response = self._send("GET", metadata.userinfo_endpoint, headers={"Authorization": f"Bearer {access_token}"})
+        is_json = response.is_success and response.headers.get("content-type", "").startswith("application/json")
+        claims = _read(response, Claims) if is_json else {}
+        return claims if claims.get("sub") == subject else {}
+
+    def _verified(self, token: str, audience: str) -> Claims:
+        try:
+            header = jwt.get_unverified_header(token)
+            if header.get("alg") not in _ALGORITHMS:
+                raise NotAccepted("it is not signed with a public key")
+            claims: Claims = jwt.decode(
+                token,
+                self._key(header.get("kid"), header["alg"]),
+                algorithms=_ALGORITHMS,
+                audience=audience,
+                issuer=self.issuer,
+                leeway=_CLOCK_SKEW_SECONDS,
+                options={"require": ["iss", "sub", "aud", "exp"], "enforce_minimum_key_length": True},
+            )
+        except jwt.ExpiredSignatureError:
+            raise NotAccepted("it has expired") from None
+        except jwt.InvalidAudienceError:
+            raise NotAccepted(f"its audience is not {audience}") from None
+        except jwt.InvalidIssuerError:
+            raise NotAccepted(f"its issuer is not {self.issuer}") from None
+        except jwt.PyJWTError as error:
+            raise NotAccepted(f"it is not a valid JWT of the provider ({type(error).__name__})") from None
+        if not claims["sub"]:
+            raise NotAccepted("it names nobody")
+        return claims
+
+    def _key(self, key_id: str | None, algorithm: str) -> jwt.PyJWK:
+        for seconds in (_KEYS_SECONDS, 0):
+            for key in self._published(seconds).keys:
+                fits = key.get("use", "sig") == "sig" and key.get("alg", algorithm) == algorithm
+                if fits and key_id in (None, key.get("kid")):
+                    return jwt.PyJWK(key, algorithm)
+        raise NotAccepted("the provider does not publish the key that signed it")
+
+    def _published(self, seconds: float = _KEYS_SECONDS) -> _Published:
+        """What the provider published within so many seconds, if it may be asked again yet."""
+        if self._known is not None and time.monotonic() - self._known_at < seconds:
+            return self._known
+        with self._lock:
+            if time.monotonic() - self._asked_at >= _ASK_AGAIN_SECONDS:
+                try:
+                    self._known, self._known_at, self._fault = self._discover(), time.monotonic(), ""
+                except (Unavailable, UsageError) as error:
+                    self._fault = str(error)
+                self._asked_at = time.monotonic()
+            if self._fault or self._known is None:
+                raise Unavailable(self._fault)
+            return self._known
+
+    def _discover(self) -> _Published:
+        metadata = _read(self._send("GET", f"{self.issuer.rstrip('/')}/.well-known/openid-configuration"), _Metadata)
+        if metadata.issuer != self.issuer:
+            raise UsageError(f"The provider calls itself {metadata.issuer!r}. Set DECISIS_OIDC_ISSUER to exactly that.")
+        for name, address in msgspec.structs.asdict(metadata).items():
+            if address is not None:
+                _private(address, f"The provider's {name}")
+        return _Published(metadata, _read(self._send("GET", metadata.jwks_uri), _KeySet).keys)
+
+    def _send(self, method: str, address: str, **options: Any) -> httpx.Response:
+        try:
+            response = self._http.request(method, address, **options)
+        except httpx.HTTPError as error:
+            raise Unavailable(f"The identity provider does not answer at {address}: {error}") from None
+        if response.is_server_error:
+            raise Unavailable(f"The identity provider answered {response.status_code} at {address}.")
+        return response
+
+
+def _read(response: httpx.Response, kind: type[T]) -> T:
+    try:
+        return msgspec.json.decode(response.content, type=kind)
+    except (msgspec.DecodeError, UnicodeDecodeError):
+        raise Unavailable(
+            f"{response.url} answered {response.status_code}, and not as an OpenID provider. Check DECISIS_OIDC_ISSUER."
+        ) from None
+
+
+def _private(address: str, what: str) -> str:
+    """Tokens and cookies must not cross a network in the clear."""
+    try:
+        url = httpx.URL(address)
+    except httpx.InvalidURL:
+        url = httpx.URL()
+    if not ((url.scheme == "https" and url.host) or (url.scheme == "http" and is_loopback(url.host))):
+        raise UsageError(f"{what} must begin with https://. Only a loopback address may use http://.")
+    return address
