@@ -22,12 +22,11 @@ from benchmarks.rig import running
 from decisis.operations import submit
 from infra.local.stack import LocalStack
 from tests.support import population
-from tests.support.cases import AFTER, BEFORE, PERIOD
+from tests.support.cases import AFTER, BEFORE, OCTOBER, PERIOD
 from tests.support.native import NOW
 from tests.support.snap import shipped
 
 TARGET = 0.7
-OCTOBER = ("reassess", "--program", "snap-county", "--as-of", "2026-10-01", "--json")
 
 
 def cases(number):
@@ -50,7 +49,7 @@ def decisis(rig, *arguments):
 def reassess(rig, *options):
     """Its figures, with the largest memory of the command and of any worker in each half of the run."""
     before, started, memory = rig.cpu(), time.monotonic(), []
-    process = rig.start("decisis", *OCTOBER, *options, stdout=subprocess.PIPE)
+    process = rig.start("decisis", *OCTOBER, "--json", *options, stdout=subprocess.PIPE)
     while (ended := os.wait4(process.pid, os.WNOHANG))[0] == 0:
         memory.append((process.memory_info().rss, max(each.memory_info().rss for each in rig.processes.values())))
         time.sleep(0.2)

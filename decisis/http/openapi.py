@@ -75,7 +75,7 @@ _BODY = (
     (413, Error, "The body is over 256 KiB."),
     (415, Error, "The body is compressed."),
 )
-_CONFLICT = (409, Rejection, "This id was already decided, with other content.")
+_CONFLICT = (409, Rejection, "This id was already decided with other content, or that decision was already amended.")
 _ERASED = (410, Rejection, "The result of this request was erased.")
 _FAULT = (500, Error, "A fault in Decisis.")
 _RESULTS = (

@@ -16,10 +16,12 @@ from schemas.identity import amendment_trace_id, resolution_trace_id, trace_id
 from tests.e2e.test_http import DECISIONS, serving, settled
 from tests.support.case_life import in_snap_us
 from tests.support.cases import (
+    AFTER,
     BEFORE,
     EXAMPLE,
     GAINER,
     LOSER,
+    OCTOBER,
     PERIOD,
     UNMOVED,
     amends,
@@ -31,8 +33,6 @@ from tests.support.cases import (
 from tests.support.pipeline import application, eventually, running
 from tests.support.services import fresh_settings
 from tests.support.trail import QUERIES
-
-OCTOBER = ("reassess", "--program", "snap-county", "--as-of", "2026-10-01")
 
 
 @pytest.fixture(scope="module")
@@ -249,6 +249,15 @@ def test_a_case_that_changes_during_a_mass_change_is_reassessed_on_top_of_that(l
         reassess(
             Actor("a", tenant="busy"), live.settings, MassChange("snap-county", date(2026, 10, 1)), Options(), None
         )
+
+
+def test_both_sides_of_a_rollout_decide_an_amendment(live):
+    live.decide([case := applies("shadowed", LOSER, tenant="shadow")])
+    command(live, "rules", "publish", AFTER)
+    command(live, "rollout", "start", "snap-county", "--tenant", "shadow")
+    live.decide([amends(case, "compared", {"earned_income": 2600}, "2026-10-05")])
+    (both,) = live.sql("SELECT * FROM decision_comparisons WHERE request_id = 'compared'")
+    assert [both[f"{side}_amounts"]["monthly_benefit"] for side in ("baseline", "candidate")] == [479, 419]
 
 
 def test_a_look_up_of_one_case_reaches_the_index(live):

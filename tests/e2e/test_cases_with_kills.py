@@ -1,4 +1,4 @@
-"""Rival amendments and a mass change, while workers and the command are killed."""
+"""Rival amendments and a mass change, while workers and the command are killed, or a person is erased."""
 
 import random
 import subprocess
@@ -9,9 +9,10 @@ from collections import Counter
 import pytest
 
 from decisis.operations.access import local_actor
+from decisis.operations.cases.sending import Sender
 from decisis.operations.migrate import migrate
 from tests.chaos.crew import Crew
-from tests.support.cases import BEFORE, GAINER, LOSER, amends, applies, change_the_rules, command
+from tests.support.cases import BEFORE, GAINER, LOSER, OCTOBER, amends, applies, change_the_rules, command
 from tests.support.pipeline import Pipeline, eventually, running
 from tests.support.services import environment_of
 
@@ -73,7 +74,7 @@ def test_each_decision_is_amended_once_and_no_change_is_lost(settings, mode):
 
 def test_a_mass_change_that_is_killed_and_run_twice_more_amends_each_case_once(settings):
     def reassessing(rate):
-        arguments = ["reassess", "--program", "snap-county", "--as-of", "2026-10-01", "--rate", str(rate)]
+        arguments = [*OCTOBER, "--rate", str(rate)]
         return subprocess.Popen([sys.executable, "-m", "decisis", *arguments], env=environment_of(settings))
 
     def amended():
@@ -94,3 +95,21 @@ def test_a_mass_change_that_is_killed_and_run_twice_more_amends_each_case_once(s
         (october,) = live.sql("SELECT sum(amount) AS total FROM decisions_in_force WHERE month = '2026-10-01'")
         assert october["total"] == 100 * (497 + 103)
         assert_all_is_accounted_for(live)
+
+
+def test_a_person_who_is_erased_during_a_mass_change_does_not_come_back(settings, monkeypatch, tmp_path):
+    send = Sender._send
+
+    def after_an_erasure(sender, amendments):
+        command(live, "erase", "gone-77", "--reason", "Asked")
+        send(sender, amendments)
+
+    with running(settings, [BEFORE], fused=True) as live:
+        live.decide([applies("gone-77", LOSER), applies("stays")])
+        monkeypatch.setattr(Sender, "_send", after_an_erasure)
+        monkeypatch.setattr("stages.common.earlier.AMENDS_SECONDS", 0)
+        command(live, *OCTOBER, "-o", tmp_path / "cases.csv", status=1)
+
+        assert [letter["reason_code"] for letter in live.read("dlq")] == ["DECISION_NOT_FOUND"]
+        assert "gone-77" not in str(live.sql("SELECT * FROM trace_log")) + (tmp_path / "cases.csv").read_text()
+        assert command(live, *OCTOBER, "--dry-run", "--json").json()["totals"]["results"] == {"already_done": 1}

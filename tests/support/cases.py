@@ -8,6 +8,7 @@ from tests.support.case_life import in_snap_ny
 EXAMPLE = Path(__file__).parents[2] / "examples/case-year"
 BEFORE, AFTER = EXAMPLE / "snap-county-1.0.0", EXAMPLE / "snap-county-1.1.0"
 PERIOD = {"from": "2026-03-10", "to": "2027-02-28", "issue_day": 3}
+OCTOBER = ("reassess", "--program", "snap-county", "--as-of", "2026-10-01")
 LOSER = in_snap_ny(3, wages=2400, rent=900, utility="heating_cooling", region="nyc", assets=900)
 GAINER = in_snap_ny(1, other=1300, rent=500, utility="limited", old=True, assets=900)
 UNMOVED = in_snap_ny(2, wages=1500, rent=600, utility="phone", assets=900)
