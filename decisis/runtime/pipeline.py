@@ -71,7 +71,9 @@ class SetAside(NamedTuple):
     def finish(self) -> Envelope:
         """Unless it is ready, this blocks."""
         finding, then, otherwise = self.searching
-        return otherwise if otherwise is not None and not finding.done() else then(finding.result())
+        if otherwise is not None and not finding.done() and finding.cancel():
+            return otherwise
+        return then(finding.result())
 
 
 State = Envelope | Waiting | SetAside

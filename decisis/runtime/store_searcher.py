@@ -37,6 +37,7 @@ class _Running:
     started: float = field(default_factory=time.monotonic)
     due: float = 0
     asks: Find | None = None
+    is_paused: bool = False
 
 
 class StoreSearcher:
@@ -85,7 +86,7 @@ class StoreSearcher:
         active = [each for each in due[:_MOST_AT_ONCE] if not each.future.done()]
         for each in active:
             if each.asks is None:
-                _advance(each, [] if each.due else None)
+                _advance(each, [] if each.is_paused else None)
         try:
             while active := [each for each in active if each.asks]:
                 self._answer(active)
@@ -127,5 +128,6 @@ def _advance(running: _Running, answer: Sequence[Record] | None) -> None:
             if isinstance(step, Find):
                 running.asks = step
             else:  # on a common tick, so that those which pause go on sharing their queries
+                running.is_paused = True
                 pause = min((now - running.started) / 10, _LONGEST_PAUSE)
                 running.due = math.ceil(min(now + pause, running.started + step.seconds) / _TICK) * _TICK
