@@ -24,3 +24,7 @@ class Unavailable(Exception):
 
 class UsageError(Exception):
     """A mistake of the person running a command, such as a bad file or setting. Printed without a traceback; exit 2."""
+
+
+class NotFound(UsageError):
+    """There is no such record, or it is another tenant's: the message is the same."""

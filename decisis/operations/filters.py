@@ -1,6 +1,6 @@
 """The filters that stored decisions and dead letters share."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
 from typing import Any
@@ -15,7 +15,7 @@ class Filters:
     since: str | None = None
     until: str | None = None
 
-    def _sql(self, time_ms: str, own: Mapping[str, str]) -> tuple[list[str], dict[str, Any]]:
+    def sql(self, time_ms: str, own: Mapping[str, str]) -> tuple[list[str], dict[str, Any]]:
         """A condition and a parameter for each field that is set. `own` has the conditions of a subclass's fields."""
         conditions = {
             "tenant": "tenant = {tenant:String}",
@@ -28,6 +28,13 @@ class Filters:
         for name in params.keys() & {"since", "until"}:
             params[name] = epoch_ms(params[name], f"--{name}", end_of_day=name == "until")
         return [conditions[name] for name in params], params
+
+
+def one_of(value: str, allowed: Sequence[str], what: str) -> str:
+    """A misspelt filter must not look like an empty list."""
+    if value not in allowed:
+        raise UsageError(f"{what}: {value!r} is not one of {', '.join(allowed)}.")
+    return value
 
 
 def epoch_ms(text: str, option: str, *, end_of_day: bool = False) -> int:

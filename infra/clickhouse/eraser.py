@@ -9,7 +9,7 @@ from infra.settings import Settings, required
 from schemas.errors import UsageError
 
 _VARIABLE = "DECISIS_CLICKHOUSE_ERASER_URL"
-_OURS = "database = currentDatabase() AND table = 'trace_log'"
+_OURS = "database = currentDatabase() AND table IN ('trace_log', 'list_entries')"
 
 
 class Eraser(Client):
@@ -31,6 +31,13 @@ class Eraser(Client):
     def delete(self, partition: int, erasure_ids: Sequence[str]) -> None:
         """Starts to rewrite the parts that hold a row with one of these erasures' stubs. The server sees it through."""
         for some in in_batches(erasure_ids):
+            # First, since a run that was cut short is resumed only for rows that trace_log still has.
+            self.command(
+                f"""ALTER TABLE list_entries DELETE IN PARTITION ID '{partition:d}' WHERE (chain, seq) IN (
+                    SELECT chain, seq FROM {self.database}.stub_log WHERE erasure_id IN {{keys:Array(String)}})
+                SETTINGS allow_nondeterministic_mutations = 1""",
+                some,
+            )
             self.command(
                 f"""ALTER TABLE trace_log DELETE IN PARTITION ID '{partition:d}' WHERE (chain, seq, record_hash) IN (
                     SELECT chain, seq, record_hash FROM {self.database}.stub_log

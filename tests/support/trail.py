@@ -41,7 +41,16 @@ QUERIES = dict(re.findall(r"### (.+\?)\n(?s:.*?)```sql\n((?s:.*?))```", PAGE))
 AGREEMENT = "How well do the benefits agree with another system's, by state?"
 """The query that the end-to-end tests run."""
 
-TABLES = ("trace_log", "stub_log", "ruleset_log", "checkpoint_log", "tree_heads", "tree_nodes")
+TABLES = (
+    "trace_log",
+    "stub_log",
+    "ruleset_log",
+    "checkpoint_log",
+    "tree_heads",
+    "tree_nodes",
+    "list_entries",
+    "settled_keys",
+)
 
 SECRETS = ("987-65-4320", "lupus", "7771", "7772", "3885", "5553")
 """What `visit` says, or the registry answers, of sensitive facts, and half of one of them, which a rule computes."""

@@ -50,7 +50,7 @@ class Selection(Filters):
 
     def condition(self) -> tuple[str, dict[str, Any]]:
         """On the columns of `trace_log`, with its parameters."""
-        conditions, params = self._sql("recorded_ms", _CONDITIONS)
+        conditions, params = self.sql("recorded_ms", _CONDITIONS)
         return " AND ".join(["kind = 'decision'", *conditions]), params
 
     def records(self, store: Store) -> Iterator[Record]:
@@ -62,7 +62,7 @@ class Selection(Filters):
         return int(store.rows(query, params)[0]["n"])
 
     def count_erased(self, store: Store) -> int:
-        conditions, params = self._sql("recorded_ms", _OF_STUBS)
+        conditions, params = self.sql("recorded_ms", _OF_STUBS)
         where = " AND ".join(["kind = 'decision'", *conditions])
         query = f"SELECT count() AS n FROM (SELECT DISTINCT chain, seq FROM stub_log WHERE {where})"
         return int(store.rows(query, params)[0]["n"])

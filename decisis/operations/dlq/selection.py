@@ -7,11 +7,11 @@ from typing import Any
 
 import msgspec
 
-from decisis.operations.filters import Filters
+from decisis.operations.filters import Filters, one_of
 from decisis.operations.snapshot import snapshot
 from infra.clickhouse.store import Store
 from schemas.codes import ReasonCode
-from schemas.errors import UsageError
+from schemas.errors import NotFound, UsageError
 from stages.order import STAGES
 
 STATUSES = ("open", "parked", "discarded", "returned", "superseded", "resolved")
@@ -32,6 +32,9 @@ COLUMNS = (
 _STAGES = (*(stage.name for stage in STAGES), "registrar")
 _MOST_IDS = 400
 _CONDITIONS = {"stage": "stage = {stage:String}", "reason_code": "reason_code = {reason_code:String}"}
+_FIELD = r"""if(match(message, '^(It|That|There|This) '), '',
+    extract(replaceRegexpAll(message, '\\[[^\\]]*\\]', '[]'), '^([^\\s:"]{1,120})(?:: | is | must | has )'))"""
+"""As the table `list_entries` has it."""
 
 
 class Chosen(msgspec.Struct, frozen=True, array_like=True):
@@ -59,11 +62,13 @@ class Selection(Filters):
     reason_code: str | None = None
     statuses: Sequence[str] = ("open",)
     limit: int | None = None
+    field: str | None = None
+    """The field with which the message begins. Empty for a message that names none."""
 
     def groups(self, store: Store, by: Sequence[str]) -> list[dict[str, Any]]:
         """The largest first or, by time, in the order of time."""
         names = ["reason" if name == "reason_code" else name for name in by]
-        keys = [GROUPS[name] for name in dict.fromkeys(_one_of(name, list(GROUPS), "--group-by") for name in names)]
+        keys = [GROUPS[name] for name in dict.fromkeys(one_of(name, list(GROUPS), "--group-by") for name in names)]
         order = [*(name for name in ("day", "hour") if name in names), "letters DESC"]
         order += [key.rpartition(" ")[2] for key in keys]
         totals = "count() AS letters, min(last_failed_at) AS earliest, max(last_failed_at) AS latest"
@@ -93,30 +98,28 @@ class Selection(Filters):
         named = [row for row in found if key and key in (row["request_id"], row["trace_id"])]
         if not named:
             whose = "" if self.tenant is None else f" of the tenant {self.tenant!r}"
-            raise UsageError(f"No dead letter{whose} has the id {key!r}. See `decisis dlq list --status all`.")
+            raise NotFound(f"No dead letter{whose} has the id {key!r}. See `decisis dlq list --status all`.")
         if len(named) > 1:
             some = "".join(f"\n  {row['receipt']}  {row['status']}, tenant {row['tenant']!r}" for row in named[:10])
             raise UsageError(f"{key!r} names {len(named)} dead letters. Give the receipt of one:{some}")
         return str(named[0]["receipt"])
 
-    def query(self, store: Store, columns: str, rest: str) -> tuple[str, dict[str, Any]]:
-        conditions, params = self._sql("toUnixTimestamp64Milli(last_failed_at)", _CONDITIONS)
+    def conditions(self, time_ms: str, field: str) -> tuple[list[str], dict[str, Any]]:
+        """Those of all but `ids` and `limit`, given the SQL for a letter's last failure and for its field."""
+        conditions, params = self.sql(time_ms, _CONDITIONS | {"field": f"{field} = {{field:String}}"})
         if self.stage is not None:
-            _one_of(self.stage, _STAGES, "--stage")
+            one_of(self.stage, _STAGES, "--stage")
         if self.reason_code is not None:
-            params["reason_code"] = _one_of(self.reason_code.upper(), list(ReasonCode), "The reason code")
+            params["reason_code"] = one_of(self.reason_code.upper(), list(ReasonCode), "The reason code")
+        if not self.ids:
+            conditions.append("status IN {statuses:Array(String)}")
+            params["statuses"] = [one_of(status, STATUSES, "--status") for status in self.statuses]
+        return conditions, params
+
+    def query(self, store: Store, columns: str, rest: str) -> tuple[str, dict[str, Any]]:
+        conditions, params = self.conditions("toUnixTimestamp64Milli(last_failed_at)", _FIELD)
         if self.ids:
             conditions.append("receipt IN {receipts:Array(String)}")
             params["receipts"] = self.receipts(store)
-        else:
-            conditions.append("status IN {statuses:Array(String)}")
-            params["statuses"] = [_one_of(status, STATUSES, "--status") for status in self.statuses]
         limit = "" if self.limit is None else f" LIMIT {min(self.limit, 2**62):d}"
         return f"SELECT {columns} FROM dead_letters WHERE {' AND '.join(conditions)} {rest}{limit}", params
-
-
-def _one_of(value: str, allowed: Sequence[str], what: str) -> str:
-    """A misspelt filter must not look like an empty queue."""
-    if value not in allowed:
-        raise UsageError(f"{what}: {value!r} is not one of {', '.join(allowed)}.")
-    return value

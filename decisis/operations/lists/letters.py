@@ -1,0 +1,111 @@
+"""Dead letters, one by one and grouped by cause. Their statuses are those of the view `dead_letters`."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+import msgspec
+
+from decisis.operations.access import Actor, Permission
+from decisis.operations.audit.selection import trail
+from decisis.operations.dlq.selection import Selection
+from decisis.operations.lists.entries import Where, moment, places, records_at
+from decisis.operations.paging import MOST_ITEMS, Page, Paging
+from infra.settings import Settings
+from schemas.trace import Letter, Record
+
+_FAILED = "event = 'failed'"
+_LATEST = ("recorded_ms", "chain", "seq", "tenant", "program", "trace_id", "stage", "reason_code", "field", "from_tool")
+_RECEIPTS = f"""(
+    SELECT about AS receipt,
+        argMaxIf(({", ".join(_LATEST)}), (attempt, recorded_ms, seq), {_FAILED}) AS latest,
+        uniqExactIf((chain, seq), {_FAILED}) AS attempts,
+        max(event NOT IN ('failed', 'replay', 'park', 'discard')) AS decided,
+        max(event = 'replay') AS replayed, max(event = 'park') AS parked, max(event = 'discard') AS discarded
+    FROM list_entries WHERE list = 'letters' GROUP BY about HAVING attempts > 0
+)"""
+
+
+@dataclass(frozen=True)
+class Listed:
+    """A dead letter as it last failed."""
+
+    receipt: str
+    status: str
+    stage: str
+    reason_code: str
+    field: str
+    """The field that the message is about, if it names one. `[]` stands for any item of a list."""
+    message: str
+    tenant: str
+    program: str
+    request_id: str
+    trace_id: str
+    attempts: int
+    received_at: datetime
+    last_failed_at: datetime
+
+
+@dataclass(frozen=True)
+class Group:
+    stage: str
+    reason_code: str
+    field: str
+    letters: int
+    earliest: datetime
+    latest: datetime
+
+
+def letters(actor: Actor, settings: Settings, filters: Selection, paging: Paging) -> Page[Listed]:
+    """The latest failure first. Here `ids` are receipts."""
+    store, where = trail(settings), _where(actor, filters)
+    page = places(store, _with_statuses(filters), where, paging, columns="status, field, attempts")
+    return Page([_listed(row, record) for row, record in records_at(store, page.items)], page.next)
+
+
+def groups(actor: Actor, settings: Settings, filters: Selection, paging: Paging) -> Page[Group]:
+    """By stage, reason and field, the largest first."""
+    where = _where(actor, filters)
+    rows = trail(settings).rows(
+        f"""SELECT stage, reason_code, field, count(), min(recorded_ms), max(recorded_ms)
+        FROM {_with_statuses(filters)} WHERE {where} GROUP BY stage, reason_code, field""",
+        where.params,
+    )
+    found = [Group(*cause, moment(first), moment(last)) for *cause, first, last in map(dict.values, rows)]
+    return paging.among(found, lambda g: (-g.letters, g.stage, g.reason_code, g.field), tuple[int, str, str, str])
+
+
+def _where(actor: Actor, filters: Selection) -> Where:
+    where = Where(*filters.conditions("recorded_ms", "field"))
+    if filters.ids:
+        where.add("receipt IN {receipts:Array(String)}", receipts=list(filters.ids[:MOST_ITEMS]))
+    where.keep_to_tenants(actor, Permission.READ_DEAD_LETTERS, filters.tenant)
+    return where
+
+
+def _with_statuses(filters: Selection) -> str:
+    """A row for each receipt. Each look into `settled_keys` costs rows, so it is made only where it can matter."""
+    closed_too = filters.ids or not {"discarded", "superseded", "resolved"}.isdisjoint(filters.statuses)
+    settled = f"""(SELECT key FROM settled_keys WHERE key IN (
+        SELECT sipHash64(arrayJoin(if(replayed, [latest.6, receipt], [latest.6]))) FROM {_RECEIPTS}
+        WHERE NOT decided AND {"1" if closed_too else "NOT discarded"}))"""
+    return f"""(
+    SELECT {", ".join(f"latest.{n} AS {name}" for n, name in enumerate(_LATEST, 1))}, receipt, attempts,
+        multiIf(
+            decided OR sipHash64(receipt) IN {settled}, 'resolved',
+            reason_code NOT IN ('REQUEST_ID_CONFLICT', 'REVIEW_NOT_ALLOWED') AND sipHash64(trace_id) IN {settled},
+                'superseded',
+            discarded, 'discarded',
+            parked, 'parked',
+            from_tool AND reason_code IN ('INVALID_FACT', 'UNKNOWN_FACT', 'AMBIGUOUS_VALUE', 'DUPLICATE_KEY',
+                'LIMIT_EXCEEDED', 'INVALID_REQUEST', 'MALFORMED_INPUT'), 'returned',
+            'open') AS status
+    FROM {_RECEIPTS})"""
+
+
+def _listed(row: dict[str, Any], record: Record) -> Listed:
+    letter = msgspec.json.decode(record.body, type=Letter)
+    cause = letter.stage, letter.reason_code.value, row["field"], letter.message
+    whose = record.tenant, record.program, record.request_id, record.trace_id
+    times = letter.received_at, moment(record.recorded_ms)
+    return Listed(record.receipt, row["status"], *cause, *whose, row["attempts"], *times)
