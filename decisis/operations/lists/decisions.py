@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal, get_args
 
+from decisis.operations import reading
 from decisis.operations.access import Actor, Permission, may, permitted_tenants
 from decisis.operations.audit.selection import Selection, trail
 from decisis.operations.filters import one_of
@@ -68,14 +69,17 @@ def search(actor: Actor, settings: Settings, selection: Selection, paging: Pagin
     where.keep_to_tenants(actor, Permission.READ_RECORDS, selection.tenant)
     store = trail(settings)
     page = places(store, source, where, paging)
-    return Page([_found(record) for _, record in records_at(store, page.items)], page.next)
+    records = [record for _, record in records_at(store, page.items)]
+    reading.record(settings, actor, "search", records)
+    return Page([*map(_found, records)], page.next)
 
 
-def stored(actor: Actor, settings: Settings, trace_id: str) -> tuple[Record, Trace]:
-    """Raises `NotFound`, also for another tenant's."""
+def stored(actor: Actor, settings: Settings, trace_id: str, how: str = "decision") -> tuple[Record, Trace]:
+    """Raises `NotFound`, also for another tenant's. `how` is for the access log."""
     permitted_tenants(actor, Permission.READ_RECORDS)
     for record in trail(settings).decisions([trace_id]) if is_trace_id(trace_id) else ():
         if may(actor, Permission.READ_RECORDS, record.tenant):
+            reading.record(settings, actor, how, [record])
             return record, decode_trace(record.body)
     raise NotFound("There is no decision with that trace_id. Search by its request_id or its subject_id.")
 

@@ -11,6 +11,7 @@ from decisis.operations.audit.selection import trail
 from decisis.operations.dlq.selection import Selection
 from decisis.operations.lists.entries import Where, moment, places, records_at
 from decisis.operations.paging import MOST_ITEMS, Page, Paging
+from infra.clickhouse.store import Store
 from infra.settings import Settings
 from schemas.trace import Letter, Record
 
@@ -73,6 +74,12 @@ def groups(actor: Actor, settings: Settings, filters: Selection, paging: Paging)
     )
     found = [Group(*cause, moment(first), moment(last)) for *cause, first, last in map(dict.values, rows)]
     return paging.among(found, lambda g: (-g.letters, g.stage, g.reason_code, g.field), tuple[int, str, str, str])
+
+
+def waiting_by_stage(store: Store) -> dict[str, int]:
+    """How many are open or parked, of all tenants."""
+    query = f"SELECT stage, count() AS n FROM {_with_statuses(Selection())} WHERE status IN ('open', 'parked')"
+    return {row["stage"]: row["n"] for row in store.rows(f"{query} GROUP BY stage")}
 
 
 def _where(actor: Actor, filters: Selection) -> Where:

@@ -94,7 +94,7 @@ def test_on_a_cluster_every_statement_parses_and_every_table_is_replicated(story
         parsed = story.sql("SELECT formatQuerySingleLine({sql:String}) AS sql", sql=sql)[0]["sql"]
         assert "ON CLUSTER main" in parsed
         replicated = "ENGINE = ReplicatedReplacingMergeTree('/clickhouse/main/decisis/{table}'" in parsed
-        assert replicated == parsed.startswith("CREATE TABLE")
+        assert replicated == (parsed.startswith("CREATE TABLE") and "ENGINE = `Null`" not in parsed)
 
 
 def test_a_parameter_that_the_query_does_not_use_changes_nothing(story):
