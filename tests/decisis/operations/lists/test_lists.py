@@ -27,6 +27,7 @@ HOST = local_actor()
 @pytest.fixture(scope="module")
 def trail(services, tmp_path_factory):
     with new_trail(services, tmp_path_factory) as trail:
+        trail.settings = trail.settings.replace(kafka=None)  # it has no topics for the access log
         for chain, tenant in (("c:0", "north"), ("c:1", "south")):
             sizes = [2, 6, 3, 7, 8]
             sent = [visit(f"v{n}", size, tenant=tenant, subject_id=f"p{n % 2}") for n, size in enumerate(sizes)]
