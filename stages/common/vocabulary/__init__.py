@@ -45,9 +45,13 @@ def vocabulary(language: str) -> Vocabulary:
         return [[phrase.strip() for phrase in line.split(",")] for line in lines if line.strip()]
 
     return Vocabulary(
-        words("stopwords"),
-        words("weak"),
-        words("marks"),
-        *map(groups, ("synonyms", "programs", "incomes", "places", "characters")),
+        stopwords=words("stopwords"),
+        weak=words("weak"),
+        marks=words("marks"),
+        synonyms=groups("synonyms"),
+        programs=groups("programs"),
+        incomes=groups("incomes"),
+        places=groups("places"),
+        characters=groups("characters"),
         idioms=lists.get("idioms", []),
     )

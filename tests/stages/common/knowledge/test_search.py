@@ -194,12 +194,12 @@ def test_each_shipped_passage_comes_first_for_its_own_title_and_questions(shippe
         hits = shipped.search(query)
         return getattr(hits[0].passage if hits else shipped.why_none(query), "id", None)
 
+    once = {p.id: p for name, pack in packs().items() for p in passages.read(pack.files, name, language)}
     missed = [
         (text, found)
-        for name, program in packs().items()
-        for passage in passages.read(program.files, name, language)
+        for passage in once.values()
         for text in (passage.title, *passage.questions)
-        if (found := first(Query(text, "default", language, passage.effective or DAY, name))) != passage.id
+        if (found := first(Query(text, "default", language, passage.effective or DAY, passage.program))) != passage.id
     ]
     assert missed == []
 
