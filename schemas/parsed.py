@@ -65,6 +65,10 @@ class Humanize(Struct, frozen=True, omit_defaults=True):
     length_bucket_strategy: Literal["simple", "semantic"] | None = None
 
 
+Assurance = Literal["asserted", "verified"]
+"""Of a name: `verified` if Decisis checked a credential; `asserted` if it only took their word, as a command does."""
+
+
 class Resolution(Struct, frozen=True, omit_defaults=True):
     """A reviewer's answer to a decision of `needs_review`."""
 
@@ -76,6 +80,7 @@ class Resolution(Struct, frozen=True, omit_defaults=True):
     note: str = ""
     facts: Raw = EMPTY_OBJECT
     """Corrected facts, as sent."""
+    identity: Assurance = "asserted"
 
 
 class Parsed(Struct, frozen=True, omit_defaults=True):

@@ -75,6 +75,8 @@ class Review(_Model):
     """Corrected facts."""
     resolves: Annotated[str, Field(pattern="^[0-9a-f]{32}$")] | None = None
     """The `trace_id` to resolve, if it is that of an earlier resolution of this request."""
+    identity: Literal["asserted", "verified"] = "asserted"
+    """Leave it out. `decisis serve` sets it for a reviewer who has signed in."""
 
 
 class RequestPeriod(_Model):

@@ -27,6 +27,7 @@ class _Limit:
 
 Ge, Le, MinLen, MaxLen = (partial(_Limit, key) for key in ("ge", "le", "min_length", "max_length"))
 
+Step = Literal["publish", "promote", "correct", "discard", "erase"]
 Share = Annotated[float, Ge(0), Le(1)]
 Words = Annotated[str, MinLen(1), MaxLen(2000)]
 Delay = Annotated[int, Ge(0), Le(60_000)]
@@ -138,6 +139,8 @@ class TenantSettings:
     """That of a reply, if the request states none and the user's words show none."""
     retention_days: Annotated[int, Ge(0), Le(36_500)] = 0
     """`decisis expire` erases records that are older. 0 keeps them for ever."""
+    second_person: tuple[Step, ...] = ()
+    """The steps that someone else must approve."""
 
     def __post_init__(self) -> None:
         try:

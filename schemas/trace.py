@@ -12,7 +12,7 @@ from schemas.enriched import Enriched
 from schemas.envelope import Channel, Origin
 from schemas.guarded import Guarded, Segmented
 from schemas.outside import Answer
-from schemas.parsed import Resolution
+from schemas.parsed import Assurance, Resolution
 from schemas.parts import Notice
 
 RECORD_VERSION = 1
@@ -124,3 +124,6 @@ class Action(Struct, frozen=True, tag_field="format", tag="action/1"):
     tenant: str = ""
     program: str = ""
     details: dict[str, Any] = {}
+    identity: Assurance = "asserted"
+    approved_by: str = ""
+    """The second person, if one was needed."""

@@ -49,7 +49,11 @@ def tree(explained: Explanation) -> Tree:
     _branch(root, "Needs review", filter(None, [evaluation.review_reason]))
     _branch(root, "Access denied", filter(None, [evaluation.access_denied]))
     if review := trace.review:
-        lines = [f"{review.verdict}, by {review.reviewer}", f"resolves {review.resolves}", review.note]
+        lines = [
+            f"{review.verdict}, by {review.reviewer}{' (verified)' * (review.identity == 'verified')}",
+            f"resolves {review.resolves}",
+            review.note,
+        ]
         _branch(root, "Review", filter(None, lines))
     if sides := trace.evaluated.comparison:
         other = f"the {'candidate' if sides.answered_by == 'baseline' else 'baseline'}"

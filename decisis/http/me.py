@@ -1,20 +1,19 @@
 """The route that tells callers who the server takes them for."""
 
-from typing import Literal
-
 from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel
 
 from decisis.http.problems import respond
 from decisis.http.request_guard import Caller
 from decisis.operations.identity.roles import texts_of
+from schemas.parsed import Assurance
 
 router = APIRouter()
 
 
 class Me(BaseModel):
     name: str
-    identity: Literal["verified", "asserted"]
+    identity: Assurance
     tenant: str | None
     roles: list[str]
     csrf_token: str | None

@@ -1,11 +1,15 @@
 """Who is asking, and the one place that says whether they may."""
 
 import getpass
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, StrEnum, auto
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from schemas.errors import UsageError
+from schemas.parsed import Assurance
+
+if TYPE_CHECKING:
+    from schemas.proposal import Terms
 
 
 class Permission(Enum):
@@ -62,17 +66,28 @@ class Grant(NamedTuple):
     """`None` stands for all tenants."""
 
 
+class Approval(NamedTuple):
+    proposal_id: str
+    approver: str
+    terms: "Terms"
+
+
 @dataclass(frozen=True)
 class Actor:
     name: str
-    identity: Literal["asserted", "verified"] = "asserted"
-    """`verified` if Decisis checked a credential; `asserted` if it only took their word, as the CLI does."""
+    identity: Assurance = "asserted"
     tenant: str | None = None
     """The one tenant that they are bound to, as by an API key. It narrows their grants."""
     grants: frozenset[Grant] = frozenset({Grant(Role.HOST)})
     """Code that makes an actor in its own process holds the servers' logins. A server always says what a caller has."""
     account: str = ""
     """The provider's lasting id of a person who has logged in. Their name may change."""
+    approval: Approval | None = None
+    """Set only while an approved proposal of theirs is carried out."""
+
+    @property
+    def approved_by(self) -> str:
+        return self.approval.approver if self.approval else ""
 
 
 class Forbidden(UsageError):
@@ -123,7 +138,7 @@ def bind(actor: Actor, tenant: str, field: str) -> Actor:
     """The actor, narrowed to the tenant that this field of their request names."""
     if actor.tenant not in (None, tenant):
         raise WrongTenant(f"{field} names another tenant than the one that this request is bound to. Leave it out.")
-    return Actor(actor.name, actor.identity, tenant, actor.grants, actor.account)
+    return replace(actor, tenant=tenant)
 
 
 def _granted(actor: Actor, permission: Permission) -> set[str | None]:

@@ -16,6 +16,7 @@ from schemas.trace import Action
 
 
 def action(name: str, actor: Actor, **fields: Any) -> Action:
+    fields |= {"identity": actor.identity, "approved_by": actor.approved_by}
     return Action(uuid.uuid4().hex, name, actor.name, datetime.now(UTC), **fields)
 
 

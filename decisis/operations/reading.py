@@ -22,7 +22,7 @@ class Seen(NamedTuple):
 
 def action(how: str, actor: Actor, seen: Seen | Record) -> Action:
     """It names one person, so that it is erased with them."""
-    details = {"how": how, "identity": actor.identity} | ({"subject_id": seen.subject_id} if seen.subject_id else {})
+    details = {"how": how} | ({"subject_id": seen.subject_id} if seen.subject_id else {})
     about = {"trace_id": seen.trace_id, "tenant": seen.tenant, "program": seen.program}
     return actions.action("read", actor, details=details, **about)
 

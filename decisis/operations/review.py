@@ -131,6 +131,7 @@ def resolve(
         **({"supersedes": parsed.supersedes} if parsed.supersedes else {}),
         "review": {
             "reviewer": actor.name,
+            **({"identity": actor.identity} if actor.identity == "verified" else {}),
             "verdict": ruling.verdict,
             "note": ruling.note,
             "facts": ruling.facts,

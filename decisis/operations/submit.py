@@ -18,8 +18,9 @@ from infra.kafka.topics import Topics
 from infra.settings import Settings
 from infra.spool import Spool
 from schemas.codes import ReasonCode
+from schemas.envelope import Envelope, Origin
 from schemas.erasure import Stub
-from schemas.errors import Unavailable
+from schemas.errors import Unavailable, UsageError
 from schemas.jsonio import dumps
 from schemas.results import Result, result_of
 from schemas.trace import RECORD_VERSION, Letter, Record
@@ -60,6 +61,16 @@ def send_spool(settings: Settings) -> int:
     return Spool(settings).drain(lambda batch: send(settings, batch.values, batch.topic))
 
 
+def _refuse_verified(numbered: Iterable[tuple[int, bytes]]) -> None:
+    """What a command sends is asserted."""
+    from stages.parse import parse
+
+    for number, value in numbered:
+        parsed = parse(Envelope(Origin("", datetime.now(UTC), value, channel="operators"))).parsed
+        if parsed and parsed.review and parsed.review.identity == "verified":
+            raise UsageError(f"Request {number}: only `decisis serve` may say that a reviewer is verified. Remove it.")
+
+
 class Submission:
     """One run of `decisis submit`. Once Kafka has failed, all that follows goes to the spool without waiting for it."""
 
@@ -86,6 +97,8 @@ class Submission:
                 self.outage = str(error)
         numbered = enumerate(values, 1)
         while chunk := list(islice(numbered, _SEND_CHUNK)):
+            if self._topic == "operators":
+                _refuse_verified(chunk)
             self.too_large += [number for number, value in chunk if len(value) > _LARGEST]
             receipts = iter(self._send([value for _, value in chunk if len(value) <= _LARGEST]))
             if self._keep_places and not self.outage:

@@ -14,6 +14,7 @@ from msgspec import Struct
 
 from infra.kafka.control import ControlEvent
 from schemas.errors import Unavailable
+from schemas.parsed import Assurance
 from schemas.parts import RulesetRef
 from schemas.rollout import WHOLE, Legacy, Trial
 from schemas.trace import Action
@@ -29,6 +30,8 @@ class Signed(Struct, frozen=True, kw_only=True):
     operator: str
     at: datetime
     reason: str = ""
+    identity: Assurance = "asserted"
+    approved_by: str = ""
 
 
 class Publish(Signed, frozen=True, kw_only=True):
@@ -267,7 +270,8 @@ class State:
 
     def _note(self, name: str, step: Signed, tenant: str, program: str, details: dict[str, Any]) -> None:
         who = step.action_id, name, step.operator, step.at, step.reason
-        self.actions.append(Action(*who, tenant=tenant, program=program, details=details))
+        about = {"tenant": tenant, "program": program, "approved_by": step.approved_by}
+        self.actions.append(Action(*who, details=details, identity=step.identity, **about))
 
 
 def _step_of(action: Action) -> Signed:

@@ -247,7 +247,9 @@ def _review(value: Any, first: str, channel: Channel) -> Resolution:
     if not _descends(resolves, first):
         raise _invalid("review.resolves is not a trace of this tenant's request_id. Copy both from the decision.")
     note = _text(review.get("note"), "review.note") or ""
-    return Resolution(reviewer, review["verdict"], resolves, note, _raw(_object(review.get("facts"), "review.facts")))
+    facts = _raw(_object(review.get("facts"), "review.facts"))
+    is_verified = review.get("identity") == "verified"
+    return Resolution(reviewer, review["verdict"], resolves, note, facts, "verified" if is_verified else "asserted")
 
 
 def _descends(trace: str, first: str) -> bool:

@@ -1,12 +1,20 @@
 """A corrected payload, and the checks that it passes before it takes a dead letter's place."""
 
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from typing import Any
 
+from decisis.operations.access import Actor
+from decisis.operations.approvals import proposals
+from decisis.operations.dlq import letters
+from decisis.operations.dlq.selection import Chosen
+from infra.clickhouse.store import Store
+from infra.settings import Settings
 from schemas.codes import ReasonCode
 from schemas.envelope import Envelope, Origin
 from schemas.errors import UsageError
 from schemas.identity import hash_of
+from schemas.proposal import Correcting
 from stages.parse import parse
 
 
@@ -39,3 +47,17 @@ class Correction:
             "new_tenant": new.tenant,
             "changed": [name for name in names if getattr(old, name) != getattr(new, name)],
         }
+
+    def require_approval(self, actor: Actor, settings: Settings, letter: Chosen, note: str) -> None:
+        """If the letter's tenant wants a second person, or the tenant to which it would go. Raises as `check` does."""
+        new = parse(Envelope(Origin(letter.receipt, datetime.now(UTC), self.value))).identity
+        assert new is not None
+        if not proposals.applies("correct", actor, {letter.tenant, new.tenant}):
+            return
+        for last in letters.latest(Store.writer(settings), [letter.receipt]).values():
+            self.check(last.origin(letter.receipt))
+        terms = Correcting(note, letter.receipt, letter.last_attempt, self.value, self.may_change_tenant)
+        whose = letter.tenant if letter.tenant == new.tenant and not self.may_change_tenant else None
+        summary = f"Correct and replay the dead letter {letter.receipt} ({letter.reason_code})"
+        about = (letter.receipt, proposals.person(new.tenant, new.subject_id))
+        proposals.require("correct", actor, settings, whose, terms, summary, about)

@@ -1,6 +1,7 @@
 """Closing dead letters that will never be decided. Nothing is deleted: the letter gains a `discard` action."""
 
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import islice
@@ -8,11 +9,16 @@ from typing import Literal
 
 from decisis.operations import actions
 from decisis.operations.access import Actor, Permission, authorize
+from decisis.operations.approvals import proposals
 from decisis.operations.dlq import letters
-from decisis.operations.dlq.selection import Selection
+from decisis.operations.dlq.selection import Chosen, Selection
 from infra.clickhouse.store import Store
 from infra.settings import Settings
 from schemas.errors import UsageError
+from schemas.proposal import Discarding
+
+_WAITING = ("open", "parked")
+_MOST_PROPOSED = 10_000
 
 
 @dataclass(frozen=True)
@@ -39,9 +45,11 @@ def discard(
         raise UsageError("Say with --reason why the letter will never be decided. Auditors read it.")
     store = Store.writer(settings)
     with selection.snapshot(store) as (total, chosen):
+        if not dry_run and proposals.applies("discard", actor, [selection.tenant]):
+            chosen = iter(_approved(actor, settings, selection.tenant, total, chosen, reason))
         begin(total)
         while batch := list(islice(chosen, letters.MOST_RECEIPTS)):
-            waiting = {letter.receipt: letter for letter in batch if letter.status in ("open", "parked")}
+            waiting = {letter.receipt: letter for letter in batch if letter.status in _WAITING}
             unstored = set()
             if waiting and not dry_run:
                 actions.record(settings, (letters.action_on(x, "discard", actor, reason) for x in waiting.values()))
@@ -55,6 +63,24 @@ def discard(
                     yield Outcome(*who, "in_flight", "Kafka has the discard; it takes effect once the workers store it")
                 else:
                     yield Outcome(*who, "would_discard" if dry_run else "discarded")
+
+
+def _approved(
+    actor: Actor, settings: Settings, tenant: str | None, total: int, chosen: Iterator[Chosen], reason: str
+) -> list[Chosen]:
+    """One letter alone needs no second person."""
+    if total > _MOST_PROPOSED:
+        raise UsageError(f"A second person can approve at most {_MOST_PROPOSED:,} letters at once. Choose fewer.")
+    found = list(chosen)
+    waiting = [letter for letter in found if letter.status in _WAITING]
+    tenants = {letter.tenant for letter in waiting}
+    if len(waiting) > 1 and proposals.applies("discard", actor, tenants):
+        causes = Counter(letter.reason_code for letter in waiting).most_common()
+        summary = f"Discard {len(waiting):,} dead letters: {', '.join(f'{n:,} {code}' for code, n in causes)}"
+        terms = Discarding(reason, sorted(letter.receipt for letter in waiting))
+        whose = tenant or (tenants.pop() if len(tenants) == 1 else None) or None
+        proposals.require("discard", actor, settings, whose, terms, summary, terms.receipts)
+    return found
 
 
 def _await_stored(store: Store, receipts: set[str], timeout: float) -> set[str]:

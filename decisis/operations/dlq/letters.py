@@ -126,7 +126,13 @@ def _event(record: Record, receipt: str) -> dict[str, Any]:
     at = datetime.fromtimestamp(record.recorded_ms / 1000, UTC)
     if record.kind == "action":
         done = msgspec.json.decode(record.body, type=Action)
-        return {"at": done.at, "event": done.action, "operator": done.operator, "reason": done.reason} | done.details
+        return {
+            "at": done.at,
+            "event": done.action,
+            "operator": done.operator,
+            "identity": done.identity,
+            "reason": done.reason,
+        } | done.details
     if record.kind == "dead_letter":
         letter = _decode_letter(record.body)
         cause = {"stage": letter.stage, "reason_code": letter.reason_code, "message": letter.message}

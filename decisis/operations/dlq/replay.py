@@ -101,6 +101,11 @@ def replay(
         raise UsageError("A corrected payload is for one letter. Give its id, and no other.")
     store = Store.writer(settings)
     with selection.snapshot(store) as (total, chosen), Reader(settings) as reader:
+        if options.correction and not options.dry_run:
+            named = list(chosen)
+            for letter in named:
+                options.correction.require_approval(actor, settings, letter, options.note)
+            chosen = iter(named)
         begin(total)
         run = _Run(actor, settings, store, reader, options, len(selection.ids))
         size = _BATCH if options.rate is None else max(1, int(min(_BATCH, options.rate / 4)))

@@ -2,11 +2,10 @@
 
 import uuid
 from collections.abc import Collection
-from datetime import UTC, datetime
 from typing import Any, Self
 
 from decisis.operations import actions
-from decisis.operations.access import Actor
+from decisis.operations.access import Actor, Permission, may
 from decisis.operations.rollout import gate
 from decisis.operations.rollout.figures import Figures, exact
 from decisis.runtime.rollout_state import (
@@ -151,7 +150,7 @@ class RolloutService:
             return own[-1]
         if state.own(EVERY_TENANT, program):
             raise UsageError(f"The tenant {tenant!r} follows the rollout of {program} for all. Give --all-tenants.")
-        others = sorted(map(repr, state.tenants(program)))
+        others = sorted(repr(each) for each in state.tenants(program) if may(self._actor, Permission.READ_RULES, each))
         hint = f"These have one: {', '.join(others)}." if others else "Begin one with `decisis rollout start`."
         raise UsageError(f"There is no rollout of {program} for {whom(tenant)}. {hint}")
 
@@ -160,7 +159,8 @@ class RolloutService:
         actions.record(self._settings, self.state.actions)
 
     def signed(self, reason: str) -> dict[str, Any]:
-        return {"action_id": uuid.uuid4().hex, "operator": self._actor.name, "at": datetime.now(UTC), "reason": reason}
+        done = actions.action("", self._actor, reason=reason)
+        return {name: getattr(done, name) for name in Signed.__struct_fields__}
 
     def take(self, step: Signed) -> State:
         if objection := self.state.objection(step):

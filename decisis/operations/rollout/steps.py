@@ -1,6 +1,6 @@
 """Publishing a pack, and moving it through shadow, canary and full. A step returns its rollout and the new state.
 
-That state is of every tenant, so an actor who is bound to one may ask for none of these.
+That state is of every tenant, so a front end shows a caller only the rollout.
 """
 
 import uuid
@@ -11,14 +11,16 @@ from typing import Literal
 
 from decisis.operations import Progress
 from decisis.operations.access import Actor, Permission, authorize
+from decisis.operations.approvals import proposals
 from decisis.operations.rollout import gate
 from decisis.operations.rollout.figures import Figures
-from decisis.operations.rollout.service import RolloutService, check_expected
+from decisis.operations.rollout.service import Overtaken, RolloutService, check_expected, whom
 from decisis.runtime.rollout_state import EVERY_TENANT, Promote, Rollout, Start, State
 from decisis.runtime.tenants import load_tenants
 from infra.settings import Settings
 from rules.program import Files
 from schemas.errors import Refused, Unavailable, UsageError
+from schemas.proposal import Promoting, Publishing
 from schemas.rollout import WHOLE, Legacy
 from schemas.trace import Action
 
@@ -43,6 +45,10 @@ def publish(
         passed = gate.admit(files, on_case=lambda: advance(1))
     ref = passed.program.ref
     with RolloutService(actor, settings) as service:
+        if not dry_run and proposals.applies("publish", actor, [None]) and not service.is_published(ref):
+            terms = Publishing(reason, ref["name"], ref["version"], ref["hash"], dict(files))
+            summary = f"Publish {ref['name']} {ref['version']} ({ref['hash']})"
+            proposals.require("publish", actor, settings, None, terms, summary)
         new = not service.is_published(ref) if dry_run else service.publish(passed, reason)
         first = next(iter(service.state.published.get(ref["name"], ())), ref["version"])
     return passed, new, first == ref["version"]
@@ -52,7 +58,7 @@ def start(
     actor: Actor, settings: Settings, tenant: str, program: str, version: str | None, terms: Terms, reason: str
 ) -> tuple[Rollout, State]:
     """Put a version, or else the latest, in shadow. A legacy system that answers stays the baseline."""
-    authorize(actor, Permission.CHANGE_RULES)
+    authorize(actor, Permission.CHANGE_RULES, _scope(tenant))
     with RolloutService(actor, settings) as service:
         versions, state = service.versions(program), service.state
         _check_tenant(tenant, state)
@@ -91,7 +97,7 @@ def promote(
     actor: Actor, settings: Settings, tenant: str, program: str, share: int | None, full: bool, force: bool, reason: str
 ) -> tuple[Rollout, State]:
     """To a canary of that share; to full; or, with neither, one phase on. Only its figures can widen it."""
-    authorize(actor, Permission.CHANGE_RULES)
+    authorize(actor, Permission.CHANGE_RULES, _scope(tenant))
     with RolloutService(actor, settings) as service:
         rollout = service.current(tenant, program)
         to_full = full or (share is None and rollout.phase == "canary")
@@ -108,13 +114,17 @@ def promote(
             canary = service.figures(rollout, "canary") if rollout.phase == "canary" else Figures()
             if objection := service.figures(rollout).objection(rollout.terms, canary):
                 raise UsageError(f"{objection} To go on regardless, give --force.")
+        if proposals.applies("promote", actor, [_scope(tenant)]):
+            if objection := service.state.objection(step):
+                raise Overtaken(objection)
+            _require_approval(actor, settings, rollout.terms, step)
         return service.take(step).rollouts[step.rollout_id], service.state
 
 
 def rollback(
     actor: Actor, settings: Settings, tenant: str, program: str, version: str | None, to_rules: bool, reason: str
 ) -> tuple[Rollout, State]:
-    authorize(actor, Permission.ROLL_BACK)
+    authorize(actor, Permission.ROLL_BACK, _scope(tenant))
     with RolloutService(actor, settings) as service:
         rollout = service.current(tenant, program, version)
         return service.rollback(rollout, reason=reason, to_rules=to_rules), service.state
@@ -150,6 +160,19 @@ def history(actor: Actor, settings: Settings, program: str | None) -> list[Actio
         if program:
             service.versions(program)
         return [action for action in service.state.actions if program in (None, action.program)]
+
+
+def _require_approval(actor: Actor, settings: Settings, start: Start, step: Promote) -> None:
+    which = start.tenant, start.program, start.candidate["version"], step.rollout_id, step.revision
+    terms = Promoting(step.reason, *which, step.phase, step.share, step.forced)
+    to = "full" if step.phase == "full" else f"a canary of {100 * step.share / WHOLE:g}%"
+    forced = ", whatever its figures say" if step.forced else ""
+    summary = f"Promote {terms.program} {terms.version} to {to} for {whom(start.tenant)}{forced}"
+    proposals.require("promote", actor, settings, _scope(start.tenant), terms, summary)
+
+
+def _scope(tenant: str) -> str | None:
+    return None if tenant == EVERY_TENANT else tenant
 
 
 def _check_tenant(tenant: str, state: State) -> None:

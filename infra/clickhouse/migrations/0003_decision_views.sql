@@ -140,7 +140,8 @@ SELECT
     JSONExtract(r.review, 'facts', 'Map(String, Nullable(String))') AS corrected_facts, -- The facts that the reviewer corrected
     r.trace_id AS resolution_trace_id, -- The decision that followed
     r.outcome AS resolution_outcome, -- Its outcome
-    r.resolved_at AS resolved_at -- When it was registered
+    r.resolved_at AS resolved_at, -- When it was registered
+    multiIf(r.resolves = '', '', JSONExtractString(r.review, 'identity') = 'verified', 'verified', 'asserted') AS identity -- verified if the reviewer had signed in, or else asserted
 FROM $db.trace_log AS t FINAL
 LEFT JOIN
 (

@@ -93,7 +93,9 @@ SELECT
     t.tenant AS tenant, -- The tenant that it concerns, if any
     t.program AS program, -- The program that it concerns, if any
     JSONExtractRaw(t.body, 'details') AS details, -- The rest, as JSON
-    fromUnixTimestamp64Milli(t.recorded_ms, 'UTC') AS recorded_at -- When it was registered
+    fromUnixTimestamp64Milli(t.recorded_ms, 'UTC') AS recorded_at, -- When it was registered
+    if(JSONExtractString(t.body, 'identity') = 'verified', 'verified', 'asserted') AS identity, -- verified if the operator had signed in, or else asserted
+    JSONExtractString(t.body, 'approved_by') AS approved_by -- The second person, if one was needed
 FROM $db.trace_log AS t FINAL
 WHERE t.kind = 'action' AND JSONExtractString(t.body, 'action') != 'read' AND $not_erased
 SETTINGS use_skip_indexes_if_final_exact_mode = 0;

@@ -112,7 +112,8 @@ SELECT
     v.trace_id, v.request_id, v.tenant, v.subject_id, v.program, v.requested_at, v.status, v.reviewer, v.verdict,
     v.resolution_trace_id, v.resolution_outcome, v.resolved_at,
     '[masked]' AS reason, -- Masked
-    '[masked]' AS note -- Masked
+    '[masked]' AS note, -- Masked
+    v.identity
 FROM $db.reviews AS v
 WHERE concat('auditor_', v.tenant) = authenticatedUser();
 
@@ -156,7 +157,8 @@ WHERE concat('auditor_', v.tenant) = authenticatedUser();
 CREATE OR REPLACE VIEW $restricted.operator_actions $on_cluster DEFINER = CURRENT_USER SQL SECURITY DEFINER AS
 SELECT
     v.action_id, v.at, v.action, v.operator, v.trace_id, v.receipt, v.tenant, v.program, v.recorded_at,
-    if(v.receipt = '' AND v.trace_id = v.action_id, v.reason, '[masked]') AS reason -- Masked if the action concerns one request
+    if(v.receipt = '' AND v.trace_id = v.action_id, v.reason, '[masked]') AS reason, -- Masked if the action concerns one request
+    v.identity, v.approved_by
 FROM $db.operator_actions AS v
 WHERE concat('auditor_', v.tenant) = authenticatedUser();
 

@@ -2,7 +2,7 @@ CREATE OR REPLACE VIEW $db.access_log $on_cluster AS
 SELECT
     parseDateTime64BestEffortOrZero(JSONExtractString(t.body, 'at'), 3, 'UTC') AS at, -- When it was read
     JSONExtractString(t.body, 'operator') AS reader, -- Who read it: a login name, or an API key's name
-    JSONExtractString(t.body, 'details', 'identity') AS identity, -- verified if Decisis checked a credential, or else asserted
+    JSONExtractString(t.body, 'identity') AS identity, -- verified if Decisis checked a credential, or else asserted
     JSONExtractString(t.body, 'details', 'how') AS how, -- The command or the route
     t.tenant AS tenant, -- The agency or customer
     JSONExtractString(t.body, 'details', 'subject_id') AS subject_id, -- Whose record it is

@@ -11,12 +11,14 @@ import msgspec
 
 from decisis.operations import actions
 from decisis.operations.access import Actor, Permission, may
+from decisis.operations.approvals import proposals
 from decisis.operations.audit.erasure import holds, waiting
 from decisis.operations.audit.erasure.person import Found, Person, find
 from decisis.operations.audit.erasure.remains import Remainder, remains
 from decisis.operations.audit.erasure.removal import STUBS_PER_ERASURE, Removal
 from decisis.operations.audit.erasure.rows import Row
 from infra.clickhouse.store import Store
+from infra.redis.proposals import ProposalStore
 from infra.redis.tracker import Mark, Tracker
 from infra.settings import Settings
 from infra.spool import Spool
@@ -24,6 +26,7 @@ from schemas.envelope import Envelope, Origin
 from schemas.erasure import Stub
 from schemas.errors import Unavailable, UsageError
 from schemas.parsed import Identity
+from schemas.proposal import Erasing
 from schemas.trace import Action
 from stages.parse import parse
 
@@ -84,6 +87,10 @@ def erase(
         return _outcome(actor, settings, person, found, found.rows, spooled, None)
 
     removal = Removal(actor, settings, person.tenant, "erase", timeout)
+    known_as = proposals.person(person.tenant, person.subject_id)
+    if proposals.applies("erase", actor, [person.tenant]):
+        terms = Erasing(reason, person.tenant, person.subject_id, list(receipts))
+        proposals.require("erase", actor, settings, person.tenant, terms, "Erase one person's records", [known_as])
     reason = _without_ids(reason, person, found.rows)
     if spooled:
         details = {"spooled": spooled}
@@ -103,6 +110,8 @@ def erase(
         erasure_ids += removal.leave_stubs(partial(_batches, rows), reason, check_holds)
         erased += rows
     Tracker(settings).forget([Mark(row.stub.trace_id, row.stub.receipt) for row in erased if row.stub.receipt])
+    own = actor.approval.proposal_id if actor.approval else None
+    ProposalStore(settings).forget({known_as, *(row.stub.receipt for row in erased)}, but=own)
     removal.delete_rows(erasure_ids)
     if rows:
         raise Unavailable(f"New requests of this person keep arriving. Stop their sender. {waiting.AGAIN}")
