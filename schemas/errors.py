@@ -18,6 +18,14 @@ class Refused(Exception):
         return self.message
 
 
+class Unsettled(Refused):
+    """An approval that would leave its case undetermined."""
+
+    def __init__(self, message: str, missing: list[str]) -> None:
+        super().__init__(ReasonCode.INCOMPLETE_REVIEW, message)
+        self.missing = missing
+
+
 class Unavailable(Exception):
     """One of our own stores is down or behind. A worker backs off and holds its position; nothing is refused."""
 

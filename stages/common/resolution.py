@@ -12,7 +12,7 @@ from rules.values.names import clipped
 from rules.values.periods import PERIOD_FIELDS
 from schemas.codes import ReasonCode, WarningCode
 from schemas.decided import Validated
-from schemas.errors import Refused
+from schemas.errors import Refused, Unsettled
 from schemas.evaluation import Evaluation
 from schemas.identity import amendment_trace_id, hash_of
 from schemas.jsonio import loads
@@ -49,7 +49,7 @@ def check_settled(evaluation: Evaluation) -> None:
             f"review: approving would leave the case undetermined, for want of {', '.join(evaluation.missing)}. "
             "Give what is missing in review.facts (--fact NAME=VALUE)."
         )
-        raise Refused(ReasonCode.INCOMPLETE_REVIEW, message)
+        raise Unsettled(message, evaluation.missing)
 
 
 def resume(program: Program, first: Trace, review: Resolution, *, stored: bool = False) -> Validated:

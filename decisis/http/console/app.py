@@ -4,15 +4,21 @@ from fastapi import APIRouter, FastAPI, Request, Response
 from starlette.exceptions import HTTPException
 from starlette.responses import FileResponse
 
-from decisis.http.console import sign_in
+from decisis.http.console import applications, cases, changes, reviews, sign_in
 from decisis.http.console.frame import HEADERS, Site, Visit, redirect, render
 from decisis.http.console.templating import ROOT, STATIC
 from decisis.http.problems import Problem
 from decisis.operations.access import Forbidden
-from schemas.errors import Refused, Unavailable, UsageError
+from schemas.errors import NotFound, Refused, Unavailable, UsageError
 
-_PAGES: list[APIRouter] = []
+_PAGES: list[APIRouter] = [
+    reviews.router,
+    cases.router,
+    applications.router,
+    changes.router,
+]
 _FILES = {path.name: path for path in STATIC.iterdir()}
+_STATUSES = {Forbidden: 403, NotFound: 404, Unavailable: 503}
 _TITLES = {
     400: "That cannot be done",
     401: "You are not signed in",
@@ -45,7 +51,7 @@ def error_page(request: Request, error: Exception) -> Response:
     elif isinstance(error, HTTPException):
         status, message, headers = error.status_code, "Check the address, or start from the home page.", error.headers
     elif isinstance(error, Forbidden | Unavailable | Refused | UsageError):
-        status = 403 if isinstance(error, Forbidden) else 503 if isinstance(error, Unavailable) else 400
+        status = next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 400)
         message = str(error)
     values = {"title": _TITLES.get(status, _TITLES[400]), "message": message, "status": status}
     response = render(request, "error.html", status, values)

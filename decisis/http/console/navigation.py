@@ -13,7 +13,11 @@ class Section(NamedTuple):
     permission: Permission
 
 
-SECTIONS: list[Section] = []
+SECTIONS = [
+    Section("reviews", "Reviews", "Resolve the cases that wait for a person.", Permission.READ_RECORDS),
+    Section("cases", "Cases", "See a case's timeline, report a change, or issue a notice.", Permission.READ_RECORDS),
+    Section("apply", "New application", "Enter a household's facts, and see the decision.", Permission.REVIEW),
+]
 
 
 def sections(actor: Actor) -> list[Section]:

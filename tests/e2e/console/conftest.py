@@ -10,6 +10,7 @@ from decisis.http.server import opened
 from decisis.runtime.tenants import load_tenants
 from infra.settings import HttpSettings
 from tests.support.browser import chromium, tab
+from tests.support.notices import EXAMPLES
 from tests.support.pipeline import eventually, running
 from tests.support.services import fresh_settings
 from tests.support.staff import sign_in_link, staff
@@ -32,12 +33,13 @@ def _serving(settings):
 def system(services, tmp_path_factory):
     """A `Pipeline` with its workers running, and `url`, the address of its server."""
     with (
+        pytest.MonkeyPatch.context() as patch,
         fresh_settings(services, tmp_path_factory.mktemp("console"), partitions=1) as settings,
-        running(settings) as pipeline,
-        _serving(settings) as server,
     ):
-        pipeline.url = server.url
-        yield pipeline
+        patch.setenv("DECISIS_TENANTS_FILE", str(EXAMPLES / "tenants.toml"))  # for the notices' letterhead
+        with running(settings) as pipeline, _serving(settings) as server:
+            pipeline.url = server.url
+            yield pipeline
 
 
 @pytest.fixture(scope="package")
