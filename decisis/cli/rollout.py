@@ -1,6 +1,6 @@
 """`decisis rollout`: shadow, canary, full, and back."""
 
-from decimal import Decimal, InvalidOperation
+from decimal import Decimal
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -8,6 +8,7 @@ import typer
 from decisis.cli.options import JsonFlag, Operator, Reason
 from decisis.cli.output import note, plain, print_json, print_table
 from decisis.operations.access import local_actor
+from decisis.operations.rollout.percent import percent_of, share_of
 from infra.settings import Settings
 from schemas.errors import UsageError
 from schemas.identity import DEFAULT_TENANT
@@ -53,7 +54,7 @@ def start(
     """Put a published version in shadow: the baseline answers, and the candidate is only compared."""
     from decisis.operations.rollout import steps
 
-    actor, scope, limit = local_actor(operator), _scope(tenant, all_tenants), _percent(threshold, "--threshold")
+    actor, scope, limit = local_actor(operator), _scope(tenant, all_tenants), percent_of(threshold, "--threshold")
     baseline = Legacy(legacy_source, legacy_budget_ms) if legacy or legacy_source else None
     terms = steps.Terms(baseline, names_in(expect), limit, min_sample, wait_ms)
     rollout, state = steps.start(actor, Settings.load(), scope, program, version, terms, reason)
@@ -81,13 +82,11 @@ def promote(
     """Go one phase on: from shadow to a canary of 5%, or from canary to full."""
     from decisis.operations.rollout import steps
 
-    share = None if percent is None else _percent(percent, "--percent") * WHOLE / 100
-    if share is not None and full:
+    if percent is not None and full:
         raise UsageError("Give --percent for a canary, or --full, but not both.")
-    if share is not None and (not share or share % 1):
-        raise UsageError("--percent goes from 0.01 to 100, in steps of 0.01. To stop a canary, roll it back.")
-    actor, scope, chosen = local_actor(operator), _scope(tenant, all_tenants), int(share) if share else None
-    done = steps.promote(actor, Settings.load(), scope, program, chosen, full, force, reason)
+    share = None if percent is None else share_of(percent, "--percent")
+    actor, scope = local_actor(operator), _scope(tenant, all_tenants)
+    done = steps.promote(actor, Settings.load(), scope, program, share, full, force, reason)
     _announce(*done, json)
 
 
@@ -192,16 +191,6 @@ def _scope(tenant: str | None, all_tenants: bool) -> str:
     if tenant is not None and not tenant.strip():
         raise UsageError("--tenant is empty. Name a tenant, or leave it out.")
     return EVERY_TENANT if all_tenants else tenant or DEFAULT_TENANT
-
-
-def _percent(text: str, option: str) -> Decimal:
-    try:
-        value = Decimal(text.strip().removesuffix("%"))
-        if 0 <= value <= 100 and value == round(value, 8):
-            return value
-    except InvalidOperation:
-        pass
-    raise UsageError(f"{option}: {text!r} is not a percentage from 0 to 100. Write it as 5 or 0.01%.")
 
 
 def _share(share: int) -> str:

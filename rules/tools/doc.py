@@ -58,7 +58,7 @@ def _render(template: str, program: Program, source_link: SourceLink | None) -> 
         link=link,
         constants=[table for table in structure.tables if _is_constant(table)],
         tables=[_without_empty_columns(table) for table in structure.tables if not _is_constant(table)],
-        flattened=_flattened,
+        flattened=flattened,
         constraints=constraints,
         meanings=meanings,
     )
@@ -74,7 +74,7 @@ def _without_empty_columns(table: TableInfo) -> TableInfo:
     return replace(table, columns=tuple(table.columns[at] for at in kept), rows=rows)
 
 
-def _flattened(conditions: Iterable[Condition], prefix: str = "") -> Iterator[tuple[str, Condition]]:
+def flattened(conditions: Iterable[Condition], prefix: str = "") -> Iterator[tuple[str, Condition]]:
     for condition in conditions:
         yield from _with_parts(prefix + condition.name, condition)
 
@@ -83,7 +83,7 @@ def _with_parts(path: str, condition: Condition) -> Iterator[tuple[str, Conditio
     yield path, condition
     if condition.item is not None:
         yield from _with_parts(f"{path}[]", condition.item)
-    yield from _flattened(condition.fields, f"{path}.")
+    yield from flattened(condition.fields, f"{path}.")
 
 
 def constraints(condition: Condition) -> list[str]:

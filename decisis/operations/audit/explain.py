@@ -11,6 +11,7 @@ import msgspec
 from decisis.operations import reading
 from decisis.operations.access import Actor, Permission, authorize
 from decisis.operations.audit.selection import Selection, trail
+from decisis.operations.lists.decisions import stored
 from infra.clickhouse.store import Store, decode_trace
 from infra.settings import Settings
 from schemas.errors import UsageError
@@ -100,11 +101,17 @@ def show(actor: Actor, settings: Settings, selection: Selection) -> Iterable[Exp
     return explain(store, records)
 
 
+def one(actor: Actor, settings: Settings, trace_id: str) -> Explanation:
+    """Raises `NotFound`, also for another tenant's."""
+    record, _ = stored(actor, settings, trace_id, "worksheet")
+    return explain(trail(settings), [record])[0]
+
+
 def explain(store: Store, records: list[Record]) -> list[Explanation]:
     @lru_cache
     def structure_of(ruleset_hash: str) -> Structure | None:
-        stored = store.ruleset(ruleset_hash)
-        return msgspec.json.decode(stored.structure, type=Structure) if stored else None
+        row = store.ruleset(ruleset_hash)
+        return msgspec.json.decode(row.structure, type=Structure) if row else None
 
     explained = []
     for record in records:

@@ -16,6 +16,7 @@ import msgspec
 from decisis.operations.access import Actor, Permission, authorize
 from decisis.operations.completeness.in_flight import InFlightScanner, trace_id_of
 from decisis.operations.completeness.live_rules import answering
+from decisis.operations.lists.letters import waiting_by_stage
 from decisis.operations.submit import standing
 from decisis.runtime.catalog import PublishedCatalog
 from decisis.runtime.topology import CONSUMERS
@@ -35,8 +36,6 @@ from schemas.trace import Duplicate, Letter, Record
 
 _COUNT_UP_TO = 20_000
 """Past this much lag, a stage's open traces are not counted one by one, and the lag stands for them."""
-
-_LETTERS = "SELECT stage, count() AS n FROM dead_letters WHERE status IN ('open', 'parked') GROUP BY stage"
 
 
 @dataclass
@@ -63,6 +62,13 @@ class Status:
     oldest_open_seconds: float | None = None
     abandoned_traces: int | None = None
     spooled: int = 0
+
+
+def look(actor: Actor, settings: Settings, catalog: PublishedCatalog) -> Status:
+    """One look, for a server that has the rule sets loaded. The rates are those of half a second."""
+    authorize(actor, Permission.READ_STATUS)
+    with Reader(settings) as reader:
+        return StatusReader(settings, InFlightScanner(settings, reader), catalog).status()
 
 
 def watch_system(actor: Actor, settings: Settings) -> Iterator[Status]:
@@ -188,8 +194,8 @@ class StatusReader:
 
     def _clickhouse(self, status: Status) -> None:
         stages = {stage.stage: stage for stage in status.stages}
-        for row in self._store.rows(_LETTERS):
-            stages.get(row["stage"], stages["segment"]).dead_letters += row["n"]  # the registrar runs in `segment`
+        for name, letters in waiting_by_stage(self._store).items():
+            stages.get(name, stages["segment"]).dead_letters += letters  # the registrar runs in `segment`
 
     def _redis(self, status: Status) -> None:
         status.open_traces, status.oldest_open_seconds, status.abandoned_traces = self._tracker.summary()

@@ -42,6 +42,7 @@ ANSWERS = {
         "request_id status operator",
         {("down", "open", ""), ("discarded", "discarded", "sre"), ("parked", "parked", ""), ("", "open", "")},
     ),
+    "Who read this person's record?": ("reader", []),  # tests/e2e/console/test_auditor.py has some
     "What did the rules say?": ("source", [(CLINIC,)]),
 }
 
