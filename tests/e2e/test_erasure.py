@@ -34,7 +34,7 @@ from schemas.identity import trace_id
 from tests.e2e.test_backup import lose_clickhouse, lose_topics
 from tests.e2e.test_hand_over import rewind
 from tests.e2e.test_http import serving, settled
-from tests.promises.installation import FIXTURES
+from tests.promises.installation import FIXTURES, ROOT
 from tests.support.erasure import on_disk
 from tests.support.pipeline import Pipeline, application, encoded, eventually, running, workers
 from tests.support.rollouts import decisis
@@ -79,6 +79,7 @@ def system(services, tmp_path_factory):
     (folder / "backup.key").write_text("5a" * 32)
     with fresh_settings(services, folder / "home") as settings, pytest.MonkeyPatch.context() as patch:
         patch.setenv("DECISIS_BACKUP_KEY_FILE", str(folder / "backup.key"))
+        patch.setenv("DECISIS_TENANTS_FILE", str(ROOT / "examples" / "tenants.toml"))  # for its letterhead
         seen = SimpleNamespace(settings=settings, backup=folder / "before")
 
         def run(*arguments):
@@ -92,6 +93,7 @@ def system(services, tmp_path_factory):
             pipeline.decide([change("zelda-chg", "zelda-app", "case-zelda")])
             (folder / "fixed.json").write_bytes(encoded(hers("zelda-fixed")))
             run("dlq", "replay", seen.receipts[3], "--payload", folder / "fixed.json", "--reason", "rang-zelda")
+            assert run("notice", "zelda-chg", "-o", folder / "notice.txt").code == 0
             about = {"trace_id": trace_id("default", "zelda-app"), "tenant": "default"}
             actions.record(settings, [actions.action("tool_started", OFFICER, details={"wage": "2417.39"}, **about)])
             assert settled(http, http.post("/v1/decisions", json=OVER_HTTP)).status_code == 200
@@ -102,6 +104,7 @@ def system(services, tmp_path_factory):
             Tracker(settings).open([Mark(about["trace_id"], seen.receipts[0])], even_if_closed=True)
 
             seen.counts, seen.on_disk = pipeline.sql(COUNTS), on_disk(admin(settings), HER)
+            seen.in_force = pipeline.sql("SELECT DISTINCT subject_id FROM decisions_in_force")
             seen.preview = run("erase", "case-zelda", "--reason", "r", "--dry-run", "--json").json()
             seen.after_preview = stored(settings)
             seen.done = run("erase", "case-zelda", "--reason", "Order 7, for case-zelda.", "--json").json()
@@ -116,7 +119,7 @@ def test_it_shows_and_then_erases_all_of_one_person_and_nobody_else(system):
     assert traces_of_her(system.after_preview) == list(HER)
     assert system.preview["records"] == system.done["records"]
     assert sorted(record["detail"] or record["kind"] for record in system.done["records"]) == sorted(
-        ["eligible"] * 4 + ["duplicate", "INVALID_FACT", "MALFORMED_INPUT", "replay", "tool_started"]
+        ["eligible"] * 4 + ["duplicate", "INVALID_FACT", "MALFORMED_INPUT", "replay", "tool_started", "notice", "read"]
     )
     left = system.pipeline.sql("SELECT DISTINCT request_id FROM trace_log WHERE kind != 'action' ORDER BY 1")
     assert [row["request_id"] for row in left] == ["b", "kept"]
@@ -150,7 +153,7 @@ def test_it_says_until_when_kafka_keeps_her(system):
 
 def test_verify_reconcile_reproduce_and_the_counts_take_account_of_it(system):
     verified = system.run("audit", "verify", "--strict", "--json").json()
-    assert (verified["erased"], verified["erasures"]) == (9, 1)
+    assert (verified["erased"], verified["erasures"]) == (11, 1)
     account = system.run("reconcile", "--json").json()
     assert [account[name] for name in ("intake", "decisions", "dead_letters", "erased")] == [8, 1, 1, 6]
     reproduced = system.run("audit", "reproduce", "--json").json()
@@ -159,6 +162,17 @@ def test_verify_reconcile_reproduce_and_the_counts_take_account_of_it(system):
     assert "was erased" in system.run("audit", "show", "zelda-app").err
     assert system.run("audit", "report", "kept", "-o", "-").code == 0
     assert system.pipeline.sql(COUNTS) == system.counts
+
+
+def test_her_case_is_gone_and_her_neighbour_can_still_be_proved(system, tmp_path):
+    assert {"subject_id": "case-zelda"} in system.in_force
+    assert "zelda" not in str(system.pipeline.sql("SELECT * FROM decisions_in_force"))
+    assert "was erased" in system.run("notice", "zelda-app", "-o", tmp_path / "notice.txt").err
+    assert system.run("case", "show", "case-zelda").code == 2
+    reassessed = system.run("reassess", "--program", "snap-ny", "--as-of", "2026-07-01", "--dry-run")
+    assert "zelda" not in reassessed.out
+    assert system.run("audit", "prove", "kept", "-o", tmp_path / "proof").code == 0
+    assert system.run("audit", "check-proof", tmp_path / "proof").code == 0
 
 
 def test_only_the_erasing_login_may_delete_and_it_may_do_nothing_else(system):
@@ -195,7 +209,7 @@ def test_an_older_encrypted_backup_restores_without_her_and_a_lost_kafka_still_k
     lose_clickhouse(settings)
     run("restore", system.backup, "--json").json()
     assert on_disk(admin(settings), (*HER, "case-kept")) == {"case-kept"}
-    assert run("audit", "verify", "--json").json()["erased"] == 9
+    assert run("audit", "verify", "--json").json()["erased"] == 11
 
     lose_topics(settings, NAMES)
     run("restore", system.backup, "--json").json()
@@ -296,6 +310,7 @@ def test_expiry_is_off_by_default_and_keeps_what_is_held_in_force_or_linked(live
     live.decide([old("young"), old("repeated"), change("chg", "amended", "amended") | {"tenant": "west"}])
     monkeypatch.undo()
     now, everyone = datetime(2026, 10, 2, tzinfo=UTC), subjects(live, "west")
+    monkeypatch.delenv("DECISIS_TENANTS_FILE", raising=False)
     assert expire(OFFICER, live.settings, now=now + timedelta(days=36_000)) == []
 
     (tmp_path / "tenants.toml").write_text("version = 1\n[tenants.west]\nretention_days = 30\n")
