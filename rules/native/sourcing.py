@@ -153,8 +153,9 @@ class Fetch:
         answer, decl = self._answer(call), self._linked.sources[name].decl
         assert answer is not None
         self._frame.doubts.pop(name, None)
-        is_null = answer.status == "ok" and answer.fields.get(decl.field, "") is None
-        if for_access and is_null:  # a record that is nobody's: a failure would tell that it exists
+        if (
+            for_access and answer.status == "ok" and _is_empty(answer.fields, decl.field)
+        ):  # a record that is nobody's: a failure would tell that it exists
             self.not_found.append(call.source)
             return None
         if answer.status == "not_found":
@@ -232,6 +233,10 @@ class Fetch:
 
 def _same(one: SourceCall, other: SourceCall) -> bool:
     return one.source == other.source and one.params == other.params
+
+
+def _is_empty(fields: Mapping[str, Any], name: str) -> bool:
+    return name in fields and (fields[name] is None or (type(fields[name]) is str and not fields[name].strip()))
 
 
 def _typed(read: Reader, value: Any) -> Any:

@@ -15,6 +15,7 @@ ORDERS = {
     "own": {"owner": "ann", "total": "20", "lines": ["a", "b", "b"]},
     "other": {"owner": "bob", "total": "812.34", "lines": []},
     "nobody's": {"owner": None, "total": "5", "lines": []},
+    "blank": {"owner": " ", "total": "5", "lines": []},
 }
 SOURCE = '<source name="orders"><param name="id">order</param></source>'
 OWNER = rule("owner == customer", id="OWNER", priority=9, more='access="true"')
@@ -64,6 +65,7 @@ def test_the_owner_is_decided_by_the_other_rules():
         ("other", "ann", "OWNER is false."),
         ("absent", "ann", "The source orders has no such record."),
         ("nobody's", "ann", "The source orders has no such record."),
+        ("blank", "ann", "The source orders has no such record."),
         ("own", "", "The request names no subject."),
     ],
 )
