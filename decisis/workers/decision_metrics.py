@@ -11,7 +11,9 @@ import structlog
 from infra.kafka.registrar import Written
 from infra.telemetry import metrics
 from schemas.codes import ReasonCode
-from schemas.envelope import Envelope, Refusal
+from schemas.envelope import Envelope, Origin, Refusal
+from schemas.metadata import metadata_in
+from schemas.tool_call import MISTAKES, TOOL
 from schemas.trace import Action, Record
 
 if TYPE_CHECKING:
@@ -36,7 +38,7 @@ class DecisionMetrics:
             if record.kind == "duplicate":
                 self._counts[metrics.DUPLICATES,] += 1
             elif item.refusal is not None:
-                self._refused(record, item.refusal, self._counts)
+                self._refused(record, item.origin, item.refusal, self._counts)
             else:
                 self._decided(record, item, self._counts)
 
@@ -53,8 +55,11 @@ class DecisionMetrics:
     def forget(self) -> None:
         self._counts, self._latencies, self._lines = Counter(), [], []
 
-    def _refused(self, record: Record, refusal: Refusal, counts: _Counts) -> None:
-        counts[metrics.DEAD_LETTERS, refusal.stage, refusal.reason_code] += 1
+    def _refused(self, record: Record, origin: Origin, refusal: Refusal, counts: _Counts) -> None:
+        if refusal.reason_code in MISTAKES and TOOL in metadata_in(origin.value):
+            counts[metrics.RETURNED, refusal.reason_code] += 1
+        else:
+            counts[metrics.DEAD_LETTERS, refusal.stage, refusal.reason_code] += 1
         for answer in refusal.answers:
             counts[metrics.GATEWAY_CALLS, answer.call.source, answer.status] += 1
         # Only an internal error's message is sure to quote no fact.

@@ -18,6 +18,7 @@ STALLED = Gauge("decisis_stalled_partitions", "Partitions with waiting records a
 DECISIONS = Counter("decisis_decisions_total", "Decisions", ["tenant", "program", "outcome"])
 DUPLICATES = Counter("decisis_duplicates_total", "Requests that had already been decided")
 DEAD_LETTERS = Counter("decisis_dead_letters_total", "Refusals, replays included", ["stage", "reason_code"])
+RETURNED = Counter("decisis_returned_calls_total", "Refusals that went back to a model instead", ["reason_code"])
 LATENCY = Histogram("decisis_decision_seconds", "From intake to decision, replays left out", buckets=_SECONDS)
 WARNINGS = Counter("decisis_warnings_total", "Warnings from rule evaluation", ["tenant", "program", "code"])
 CLAIM_MISMATCHES = Counter("decisis_claim_mismatches_total", "Claims that a source contradicted", ["tenant", "program"])
