@@ -30,7 +30,7 @@ def gate(
     event: str | None = None,
     *,
     subject: Callable[[], str | None],
-    call_id: Callable[[], str | None] | None = None,
+    call_id: Callable[[], object],
     url: str | None = None,
     key: str | None = None,
     tenant: str | None = None,
@@ -43,6 +43,7 @@ def gate(
     gate fills that, and hides it from the model. When it does not run, the call returns text for the model.
 
     `subject` and `call_id` are asked at each call: who is signed in, and the id that a retry of this call shares.
+    If either gives nothing, nothing is done.
     With `url`, and `key` if it needs one, `decisis serve` decides and records. Without, this process decides, with
     the shipped packs and those in the folders `rules`. `docs/agents.md` has the rest.
     """
@@ -51,7 +52,7 @@ def gate(
     from decisis.gating import Policy, gated
     from decisis.operations.tool_calls import check_options, connect
 
-    if not callable(subject) or not (call_id is None or callable(call_id)):
+    if not (callable(subject) and callable(call_id)):
         raise TypeError("subject and call_id are functions that take no arguments, such as a ContextVar's get.")
     folders = (str(rules),) if isinstance(rules, str | PathLike) else tuple(map(str, rules))
     check_options(url, key, folders)

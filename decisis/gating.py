@@ -28,15 +28,13 @@ _PAUSES = (0.2, 1.0, None)
 
 _log = logging.getLogger("decisis.gate")
 
-Host = Callable[[], str | None]
-
 
 @dataclass(frozen=True)
 class Policy:
     program: str
     event: str | None
-    subject: Host
-    call_id: Host | None
+    subject: Callable[[], str | None]
+    call_id: Callable[[], object]
     unchecked: Collection[str]
     connect: Callable[[], Connection]
 
@@ -106,9 +104,11 @@ class _Gate:
     def read(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[ToolCall, dict[str, Any]]:
         """In the caller's own thread and context, where the host keeps its subject."""
         policy = self._policy
-        subject, call_id = policy.subject(), policy.call_id() if policy.call_id else None
+        subject, call_id = policy.subject(), policy.call_id()
         if subject is None or not str(subject).strip():
             raise _Stopped(f"{_NOT_DONE}Nobody is signed in. Ask the user to sign in.")
+        if call_id is None:
+            raise self._unavailable("call_id gave None, so a retry could not be told from a new call.")
         try:
             bound = self.signature.bind(*args, **kwargs)
             bound.apply_defaults()
@@ -117,7 +117,7 @@ class _Gate:
             json.dumps(facts, allow_nan=False, ensure_ascii=False).encode()  # NaN would be sent as null, for "unknown"
         except (TypeError, ValueError, RecursionError, PydanticSerializationError) as error:
             raise _Stopped(_NOT_DONE + wording.mistake(f"{error}.")) from None
-        whose = {"subject_id": str(subject), "call_id": None if call_id is None else str(call_id)}
+        whose = {"subject_id": str(subject), "call_id": str(call_id)}
         try:
             call = ToolCall(tool=self._name, program=policy.program, event=policy.event, facts=facts, **whose)
         except ValidationError as error:
@@ -130,7 +130,7 @@ class _Gate:
         except Refused as refused:
             raise _Stopped(_NOT_DONE + wording.mistake(refused.message)) from None
         except Unavailable as error:
-            raise self._unavailable(str(error), may_be_a_retry=call.call_id is not None) from None
+            raise self._unavailable(str(error), may_be_a_retry=True) from None
         if permit.status in wording.OF_A_RETRY:
             raise _Stopped(wording.OF_A_RETRY[permit.status])
         result = permit.result

@@ -34,8 +34,8 @@ class ToolCall(_Model):
     program: Name
     event: Name | None = None
     subject_id: Name
-    call_id: Name | None = None
-    """The same for every try of one call. Without it, each try is a call of its own."""
+    call_id: Name
+    """The same for every try of one call, and for no other call."""
     facts: dict[str, Any] = {}
 
 
@@ -48,7 +48,8 @@ class Permit(_Model):
     result: dict[str, Any] | None = None
     """The decision or the rejection."""
     facts: dict[str, Any] = {}
-    """With `allowed`, the facts that the decision read, but for those that are both sourced and sensitive."""
+    """With `allowed`, the facts that the decision read. It has a sourced fact only if that is not sensitive and,
+    from a server, only if the pack has a fact from `subject_id`."""
 
 
 class ToolReport(_Model):

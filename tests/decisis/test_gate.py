@@ -24,6 +24,8 @@ from tests.support.native import pack, rule
 from tests.support.shop import WHY, copy_shop, rows
 
 OWN, ANOTHERS = "W1", "W3"
+gated = functools.partial(decisis.gate, call_id=uuid.uuid4)
+"""Each try is a new call."""
 
 
 @pytest.fixture(scope="module")
@@ -42,7 +44,7 @@ def cancel(shop):
     def make(act=lambda: "ok", **options):
         options = {"subject": lambda: "ann"} | ({} if "url" in options else {"rules": [shop / "pack"]}) | options
 
-        @decisis.gate("shop", "Cancel", **options)
+        @gated("shop", "Cancel", **options)
         def cancel_order(order_id: str, reason: str | None = WHY, *, facts):
             make.ran.append(facts)
             return act()
@@ -79,7 +81,7 @@ def test_the_function_runs_only_on_eligible_and_gets_the_facts_that_were_read(sh
 
 @pytest.mark.parametrize("subject", [None, "", " ", "a\nb"])
 def test_nothing_is_done_without_a_subject_even_where_the_pack_would_do_without(subject):
-    @decisis.gate("airline", subject=lambda: subject)
+    @gated("airline", subject=lambda: subject)
     def cancel_reservation(reservation_id):
         pytest.fail("It ran.")
 
@@ -88,7 +90,7 @@ def test_nothing_is_done_without_a_subject_even_where_the_pack_would_do_without(
 
 def test_the_airline_cancels_only_the_customers_own_reservation():
     def cancelled(subject, reservation):
-        return decisis.gate("airline", subject=lambda: subject)(lambda reservation_id: True)(reservation)
+        return gated("airline", subject=lambda: subject)(lambda reservation_id: True)(reservation)
 
     assert cancelled("customer-1", "RES-BUSINESS") is True
     assert cancelled("customer-2", "RES-BUSINESS") == cancelled("customer-2", "RES-NONE") is not True
@@ -123,6 +125,23 @@ def test_tries_of_one_call_act_once(cancel):
     assert "other arguments" in tool("W4")
 
 
+def test_nothing_is_done_without_an_id_by_which_to_know_a_retry(cancel, caplog):
+    with pytest.raises(TypeError, match="call_id"):
+        decisis.gate("shop", "Cancel", subject=lambda: "ann")
+    for id_ in (None, ""):
+        assert cancel(call_id=lambda id_=id_: id_)(OWN).startswith("Not done.")
+    assert not cancel.ran and "call_id gave None" in caplog.text
+
+
+def test_a_claim_never_reaches_the_function_as_if_it_were_checked(shop):
+    @gated("shop", "Cancel", subject=lambda: "ann", call_id=one_call(), rules=[shop / "pack"])
+    def cancel_order(order_id, reason, on_sale=None):  # a sourced fact that this event does not read
+        return on_sale
+
+    assert cancel_order(OWN, WHY, [{"id": "free"}]).endswith("give it as expected_on_sale.")
+    assert cancel_order(OWN, WHY) is None
+
+
 def test_a_refused_try_leaves_its_call_free(cancel):
     tool = cancel(call_id=one_call())
     assert tool(OWN, "bored").startswith("Not done.") and tool(OWN) == "ok"
@@ -147,7 +166,7 @@ def test_nothing_is_done_if_the_start_cannot_be_kept(cancel, monkeypatch):
 
 def test_async_calls_keep_their_own_subjects_and_end_when_they_have_acted(shop):
     who = ContextVar("who")
-    gate = functools.partial(decisis.gate, "shop", "Cancel", subject=who.get, rules=shop / "pack")
+    gate = functools.partial(gated, "shop", "Cancel", subject=who.get, rules=shop / "pack")
 
     async def cancel_order(order_id, reason, facts):
         await asyncio.sleep(0)
@@ -174,7 +193,7 @@ def test_async_calls_keep_their_own_subjects_and_end_when_they_have_acted(shop):
 
 
 def test_a_framework_makes_a_tool_of_it_and_cannot_reach_past_it(shop):
-    @decisis.gate("shop", "Return", subject=lambda: "ann", rules=[shop / "pack"], unchecked=["note"])
+    @gated("shop", "Return", subject=lambda: "ann", rules=[shop / "pack"], unchecked=["note"])
     async def return_items(order_id: "str", item_ids: list[str], note: str = "", *, decision: dict) -> "int":
         """Take items back."""
         return int(decision["outputs"]["refund"])
@@ -202,7 +221,7 @@ def test_the_function_gets_its_arguments_as_the_rules_read_them(tmp_path):
     (tmp_path / "r.xml").write_bytes(pack('<condition name="rush" type="BOOLEAN"/>', rule("a < b"))["r.xml"])
 
     class Bank:
-        @decisis.gate("p", subject=lambda: 7, rules=[tmp_path])
+        @gated("p", subject=lambda: 7, rules=[tmp_path])
         def transfer(self, a, /, b, rush):
             return a, b, rush
 
@@ -224,16 +243,16 @@ def test_a_sensitive_sourced_fact_is_kept_from_the_function(tmp_path, monkeypatc
     sources = f'version = 1\n[sources.s]\nkind = "sql"\nscript = "empty.sql"\nquery = {json.dumps(query)}'
     (tmp_path / "sources.toml").write_text(sources)
     monkeypatch.setenv("DECISIS_SOURCES_FILE", str(tmp_path / "sources.toml"))
-    tool = decisis.gate("p", subject=lambda: "ann", rules=[tmp_path])(lambda a, facts: facts)
+    tool = gated("p", subject=lambda: "ann", rules=[tmp_path])(lambda a, facts: facts)
     assert tool(1) == {"a": "1.00", "homes": [{"city": "Troy"}]}
 
 
 def test_a_mistake_of_the_builders_is_raised_at_once():
-    gate = decisis.gate("airline", subject=lambda: "ann")
+    gate = gated("airline", subject=lambda: "ann")
     for function, words in ((lambda **facts: 1, "Name each parameter"), (lambda: (yield), "is a generator")):
         with pytest.raises(TypeError, match=words):
             gate(function)
     with pytest.raises(TypeError, match="are functions"):
-        decisis.gate("airline", subject="ann")
+        gated("airline", subject="ann")
     with pytest.raises(UsageError, match="not both"):
-        decisis.gate("airline", subject=str, url="http://127.0.0.1:8000", rules=["pack"])
+        gated("airline", subject=str, url="http://127.0.0.1:8000", rules=["pack"])

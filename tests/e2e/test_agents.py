@@ -15,6 +15,7 @@ from mcp import Client
 import decisis
 from decisis.mcp.server import Session
 from decisis.operations.tool_calls import connect, served
+from infra.telemetry import metrics
 from schemas.tool_call import MISTAKES
 from tests.e2e.test_http import KEYS, key, serving
 from tests.support.native import example
@@ -31,6 +32,18 @@ def cancel_order(order_id, reason):
     os._exit(9)
 cancel_order("W3", "no longer needed")
 """
+LEGACY = """
+[sources.old]
+kind = "sql"
+database = "shop.sqlite"
+query = "SELECT 'eligible' AS outcome"
+"""
+PLAIN = """<ruleSet name="plain" version="1.0.0">
+  <condition name="id" type="STRING"/>
+  <condition name="status" type="STRING"><source name="orders"><param name="order_id">id</param></source></condition>
+  <event name="Ask" entry="true"/>
+  <rule id="KNOWN" priority="1" appliesToEvent="Ask" citation="1"><action>status != "lost"</action></rule>
+</ruleSet>"""
 
 
 @pytest.fixture(scope="module")
@@ -38,11 +51,15 @@ def system(services, tmp_path_factory):
     """Two servers: one with no keys, and one with."""
     folder = tmp_path_factory.mktemp("agents")
     shop = copy_shop(folder)
+    with (shop / "sources.toml").open("a") as sources:
+        sources.write(LEGACY)
+    (folder / "plain").mkdir()
+    (folder / "plain/rules.xml").write_text(PLAIN)
     with pytest.MonkeyPatch.context() as patch, fresh_settings(services, folder / "home") as settings:
         patch.setenv("DECISIS_SOURCES_FILE", str(shop / "sources.toml"))
         patch.setattr(served, "ENDING_SECONDS", 1.5)
         with (
-            running(settings, [shop / "pack"], fused=True, sweeper=True) as pipeline,
+            running(settings, [shop / "pack", folder / "plain"], fused=True, sweeper=True) as pipeline,
             serving(settings, keys=False) as keyless,
             serving(settings) as keyed,
         ):
@@ -53,6 +70,10 @@ def system(services, tmp_path_factory):
 def calls(system, subject):
     query = "SELECT tool, status, error FROM tool_calls WHERE subject_id = {s:String} ORDER BY allowed_at"
     return [tuple(row.values()) for row in system.sql(query, {"s": subject})]
+
+
+def gate(system, program, subject, call_id=uuid.uuid4, **more):
+    return decisis.gate(program, subject=lambda: subject, call_id=call_id, url=system.url, **more)
 
 
 def test_the_scripted_agent_does_what_is_allowed_once_and_nothing_else(system):
@@ -118,9 +139,36 @@ def test_nothing_is_done_while_the_start_is_not_on_the_trail(system, monkeypatch
 
     monkeypatch.setattr(served.ServedCalls, "_record", lost)
     monkeypatch.setattr(served, "STORING_SECONDS", 1)
-    tool = decisis.gate("airline", subject=lambda: "customer-1", url=system.url)(lambda reservation_id: 1 / 0)
+    tool = gate(system, "airline", "customer-1")(lambda reservation_id: 1 / 0)
     assert tool("RES-BUSINESS").startswith("Not done. The policy cannot be checked")
     eventually(lambda: [status for _, status, _ in calls(system, "customer-1")] == ["allowed"])
+
+
+def test_a_key_cannot_read_the_records_of_a_pack_that_is_not_written_for_agents(system):
+    async def read(id, facts, status=None):
+        return facts
+
+    tool = gate(system, "plain", "dee")(read)
+    assert asyncio.run(tool("W3")) == {"id": "W3"}
+    assert asyncio.run(tool("W3", "pending")).endswith("give it as expected_status.")
+
+
+def test_nothing_is_done_on_the_word_of_a_legacy_system(system):
+    start = ("rollout", "start", "shop", "--legacy-source", "old", "--tenant", "south")
+    assert command(*start, settings=system.settings).code == 0
+    tool = gate(system, "shop", "flo", event="Cancel", tenant="south")(lambda order_id, reason: 1 / 0)
+    eventually(lambda: tool("W3", WHY).startswith("Not done. The policy cannot be checked"))
+    eventually(lambda: {status for _, status, _ in calls(system, "flo")} == {"allowed"})
+
+
+def test_a_models_mistake_counts_toward_no_alert(system):
+    def counted():
+        counters = (metrics.RETURNED, metrics.DEAD_LETTERS)
+        return [sum(s.value for s in each.collect()[0].samples if s.name.endswith("_total")) for each in counters]
+
+    returned, dead = counted()
+    assert gate(system, "shop", "gus", event="Cancel")(lambda order_id: 1 / 0)("?").startswith("Not done. Correct")
+    eventually(lambda: counted() == [returned + 1, dead])
 
 
 def test_mcp_decides_and_answers_on_the_trail(system):
@@ -147,3 +195,20 @@ def test_mcp_decides_and_answers_on_the_trail(system):
     assert "OWNER is false." in shown.out
     (view,) = system.sql("SHOW CREATE VIEW dead_letters")
     assert all(code in view["statement"] for code in MISTAKES)
+
+
+@pytest.mark.slow
+def test_erasing_a_customer_removes_their_calls_and_lets_none_act_again(system):
+    ran = []
+    rows(system.shop, "UPDATE orders SET customer = 'hal', status = 'pending' WHERE id = 'W4'")
+    tool = gate(system, "shop", "hal", lambda: "once", event="Cancel")(lambda order_id, reason: ran.append(order_id))
+    tool("W4", WHY)
+    eventually(lambda: [status for _, status, _ in calls(system, "hal")] == ["done"])
+    (row,) = system.sql("SELECT trace_id FROM tool_calls WHERE subject_id = 'hal'")
+    assert (erased := command("erase", "hal", "--reason", "Asked.", settings=system.settings)).code == 0, erased
+    assert not calls(system, "hal")
+    left = system.sql("SELECT body FROM trace_log WHERE trace_id = {trace_id:String}", row)
+    assert not [each for each in left if "arguments" in each["body"] or "W4" in each["body"]]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(served, "STORING_SECONDS", 2)
+        assert tool("W4", WHY).startswith("Not done.") and ran == ["W4"]

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from rules.values.facts import holds_sensitive
+from rules.values.names import loose
 from schemas.codes import ReasonCode
 from schemas.decided import Validated
 from schemas.errors import Refused
@@ -12,7 +13,7 @@ from schemas.evaluation import Evaluation
 from schemas.identity import hash_of, request_hash, trace_id
 from schemas.jsonio import dumps_numbers
 from schemas.limits import REQUEST_BYTES
-from schemas.parsed import Identity
+from schemas.parsed import CLAIM_PREFIX, Identity
 from schemas.structure import Condition, Structure
 from schemas.tool_call import CALL, TOOL, Permit, Progress, ToolCall
 
@@ -31,11 +32,9 @@ class Attempt:
     def __init__(self, call: ToolCall, tenant: str) -> None:
         if call.subject_id.isspace():
             raise Refused(ReasonCode.INVALID_REQUEST, "subject_id is blank. Say who is asking.")
-        self.may_be_a_retry = call.call_id is not None
-        nonce = uuid.uuid4().hex
-        self.call = derived_id("call", tenant, call.subject_id, call.program, call.event or "", call.call_id or nonce)
+        self.call = derived_id("call", tenant, call.subject_id, call.program, call.event or "", call.call_id)
         self.arguments = request_hash(dumps_numbers([call.tool, call.facts]))
-        request_id = f"{self.call}-{nonce[:12]}"
+        request_id = f"{self.call}-{uuid.uuid4().hex[:12]}"
         whose = {"request_id": request_id, "tenant": tenant, "subject_id": call.subject_id, "program": call.program}
         metadata = {TOOL: call.tool, CALL: self.call}
         self.value = dumps_numbers(whose | {"event": call.event, "facts": call.facts, "metadata": metadata})
@@ -57,9 +56,15 @@ def allows(validated: Validated, evaluation: Evaluation) -> bool:
     return evaluation.outcome == "eligible" and not (validated.sides and validated.sides.legacy_answers)
 
 
-def facts_read(structure: Structure, validated: Validated, evaluation: Evaluation) -> dict[str, Any]:
+def facts_read(call: ToolCall, structure: Structure, validated: Validated, evaluation: Evaluation) -> dict[str, Any]:
+    """Raises `Refused` for an argument that the rules took as a mere claim, and the function would take as checked."""
     assert validated.case is not None
     conditions = structure.conditions
+    given = set(map(loose, call.facts))
+    for each in conditions:
+        if each.source and (loose(each.name) in given or each.id in call.facts):
+            message = f"{each.name} comes from the records. Leave it out, or give it as {CLAIM_PREFIX}{each.name}."
+            raise Refused(ReasonCode.INVALID_FACT, message)
     subject = {each.name: validated.case.subject for each in conditions if each.from_field}
     names = {each.name for each in conditions}
     assumed = {each["fact"]: each["value"] for each in evaluation.assumed if each["fact"] in names}

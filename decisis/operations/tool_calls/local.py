@@ -31,8 +31,6 @@ class LocalCalls:
         self._actor, self._tenant = actor, tenant
         self._ports = LocalPorts(rules)
         self._pipeline = InProcess(self._ports)
-        self._journalled: set[str] = set()
-        """The traces whose actions are under way, and in the journal."""
 
     def tools(self) -> list[OfferedTool]:
         return offered(self._actor, self._ports, self._tenant)
@@ -42,30 +40,25 @@ class LocalCalls:
 
     def begin(self, call: ToolCall) -> Permit:
         attempt = Attempt(call, self._tenant)
-        if attempt.may_be_a_retry and (earlier := _earlier(attempt)):
+        if earlier := _earlier(attempt):
             return attempt.after(earlier)
         envelope, result = self._run(attempt.value)
         validated, evaluated, trace_id = envelope.validated, envelope.evaluated, result["trace_id"]
-        is_allowed = not envelope.refusal and validated and evaluated and allows(validated, evaluated.evaluation)
-        if attempt.may_be_a_retry:
-            if is_allowed:
+        permit = Permit(status="refused", result=result)
+        if validated and validated.ruleset and evaluated and not envelope.refusal:
+            structure = self._ports.catalog.pinned(validated.ruleset["hash"]).structure
+            if allows(validated, evaluated.evaluation):
+                facts = facts_read(call, structure, validated, evaluated.evaluation)
+                permit = Permit(status="allowed", result=result, facts=facts)
                 with _journal() as db:
                     row = (attempt.call, trace_id, attempt.arguments)
                     db.execute("INSERT OR IGNORE INTO calls VALUES (?, ?, ?, 'started')", row)
-            if (earlier := _earlier(attempt)) and earlier.trace_id != trace_id:
-                return attempt.after(earlier)
-        if not (is_allowed and validated and validated.ruleset and evaluated):
-            return Permit(status="refused", result=result)
-        if attempt.may_be_a_retry:
-            self._journalled.add(trace_id)
-        structure = self._ports.catalog.pinned(validated.ruleset["hash"]).structure
-        return Permit(status="allowed", result=result, facts=facts_read(structure, validated, evaluated.evaluation))
+        earlier = _earlier(attempt)
+        return attempt.after(earlier) if earlier and earlier.trace_id != trace_id else permit
 
     def finish(self, trace_id: str, report: ToolReport) -> None:
-        if trace_id in self._journalled:
-            with _journal() as db:
-                db.execute("UPDATE calls SET progress = ? WHERE trace_id = ?", (report.status, trace_id))
-            self._journalled.discard(trace_id)
+        with _journal() as db:
+            db.execute("UPDATE calls SET progress = ? WHERE trace_id = ?", (report.status, trace_id))
 
     def _run(self, value: bytes) -> tuple[Envelope, Result]:
         (envelope,) = self._pipeline.envelopes([value])

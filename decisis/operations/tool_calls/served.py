@@ -61,14 +61,14 @@ class ServedCalls:
         """After `Unavailable`, this try must not act."""
         authorize(actor, Permission.DECIDE, tenant := actor.tenant or DEFAULT_TENANT)
         attempt = Attempt(call, tenant)
-        if attempt.may_be_a_retry and await self._earlier(attempt, tenant):
+        if await self._earlier(attempt, tenant):
             return await self._as_a_retry(attempt, tenant)
         _, record = await self._decisions.decide(actor, attempt.identity, attempt.value, traceparent, deadline)
         if record is None:
             raise Unavailable("The call was not decided in time, so do not act. Try it again.")
-        facts = await _blocking(self._facts_if_allowed, record)
+        facts = await _blocking(self._facts_if_allowed, call, record)
         if facts is None:
-            if attempt.may_be_a_retry and await self._earlier(attempt, tenant):  # it may be why this try is refused
+            if await self._earlier(attempt, tenant):  # it may be why this try is refused
                 return await self._as_a_retry(attempt, tenant)
             return Permit(status="refused", result=result_of(record))
         about = {"trace_id": record.trace_id, "tenant": tenant, "program": record.program}
@@ -92,14 +92,18 @@ class ServedCalls:
         await self._record(actions.action(f"tool_{report.status}", actor, details=details, **about), trace_id)
         return True
 
-    def _facts_if_allowed(self, record: Record) -> dict[str, Any] | None:
+    def _facts_if_allowed(self, call: ToolCall, record: Record) -> dict[str, Any] | None:
+        """Only a pack that is written for agents gives its records away, or any key could read those of any pack."""
         if record.kind != "decision":
             return None
         trace = decode_trace(record.body)
         validated, evaluation = trace.validated, trace.evaluated.evaluation
         if validated.ruleset is None or not allows(validated, evaluation):
             return None
-        return facts_read(self._ports.catalog.pinned(validated.ruleset["hash"]).structure, validated, evaluation)
+        structure = self._ports.catalog.pinned(validated.ruleset["hash"]).structure
+        if not any(each.from_field for each in structure.conditions):
+            evaluation = replace(evaluation, fetched={})
+        return facts_read(call, structure, validated, evaluation)
 
     async def _record(self, step: Action, once_for: str) -> None:
         step = replace(step, action_id=derived_id("step", once_for))
