@@ -51,7 +51,9 @@ def _print_case(case: "CaseHistory", day: date) -> None:
         rows = [
             (row["as_of"], row["request_id"], _what(row, names), row["outcome"], *_owed(row)) for row in case.decisions
         ]
-        print_table(("as of", "request", "what", "outcome", "overpaid", "underpaid"), (map(text, row) for row in rows))
+        print_table(
+            ("as of", "request", "what", "outcome", "overpaid", "underpaid"), ([*map(text, row)] for row in rows)
+        )
     stretches = []
     for (_, *same), alike in groupby(enumerate(case.months), lambda pair: _stretch(*pair)):
         months = [f"{row['month']:%Y-%m}" for _, row in alike]

@@ -18,10 +18,10 @@ from decisis.operations.access import local_actor
 from infra.settings import Settings
 
 if TYPE_CHECKING:
-    from decisis.operations.cases.effects import Effect, Totals
+    from decisis.operations.cases.effects import Effect, Result, Totals
     from decisis.operations.cases.reassess import Reassessment
 
-_RESULTS = {
+_RESULTS: "dict[Result, str]" = {
     "gains": "gain",
     "loses": "lose",
     "unchanged": "unchanged",

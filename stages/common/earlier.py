@@ -14,7 +14,7 @@ import msgspec
 from schemas.codes import ReasonCode, WarningCode
 from schemas.envelope import Origin
 from schemas.errors import Refused
-from schemas.identity import amendment_trace_id, is_trace_id, resolution_trace_id, trace_id
+from schemas.identity import REASSESSMENT_PREFIX, amendment_trace_id, is_trace_id, resolution_trace_id, trace_id
 from schemas.parsed import Identity
 from schemas.parts import Notice
 from schemas.search import Column, Find, Pause, Search
@@ -66,7 +66,9 @@ def first_month(trace: Trace) -> str:
 
 
 def _look(searcher: Searcher, who: Identity, origin: Origin, amends: str) -> Search[Found | None]:
-    by_id = yield from _find("request_id", [who.request_id, amends])
+    # `reassess` names a trace, and has seen that its id is free. Each case is spared a query.
+    is_reassessment = origin.channel == "operators" and who.request_id.startswith(REASSESSMENT_PREFIX)
+    by_id = yield from _find("request_id", [] if is_reassessment and not origin.attempt else [who.request_id, amends])
     own = [record for record in by_id if record.request_id == who.request_id]
     letters = yield from _letters(own, who, origin)
     for letter in letters:

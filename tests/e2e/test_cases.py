@@ -251,6 +251,17 @@ def test_a_case_that_changes_during_a_mass_change_is_reassessed_on_top_of_that(l
         )
 
 
+def test_a_program_that_pays_nothing_is_in_force_month_by_month(live):
+    facts = {"age": 30, "pregnant": False, "parent": False, "lives_with_parent": False, "household_size": 1}
+    case = applies("covered", facts | {"monthly_magi": 1000}, program="medicaid-ny", tenant="health")
+    live.decide([case, amends(case, "richer", {"monthly_magi": 9000}, "2026-11-15")])
+    rows = live.sql("SELECT outcome, amount FROM decisions_in_force WHERE subject_id = 'covered' ORDER BY month")
+    assert [tuple(row.values()) for row in rows] == [("eligible", None)] * 9 + [("ineligible", None)] * 3
+    for as_of, results in (("2026-10-01", {"unchanged": 1}), ("2026-12-01", {})):
+        ran = command(live, "reassess", "--program", "medicaid-ny", "--as-of", as_of, "--dry-run", "--json")
+        assert ran.json()["totals"]["results"] == results
+
+
 def test_both_sides_of_a_rollout_decide_an_amendment(live):
     live.decide([case := applies("shadowed", LOSER, tenant="shadow")])
     command(live, "rules", "publish", AFTER)

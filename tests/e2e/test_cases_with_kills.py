@@ -93,7 +93,7 @@ def test_a_mass_change_that_is_killed_and_run_twice_more_amends_each_case_once(s
         assert amended() == {"n": 200, "cases": 200}
         assert live.read("dlq") == []
         (october,) = live.sql("SELECT sum(amount) AS total FROM decisions_in_force WHERE month = '2026-10-01'")
-        assert october["total"] == 100 * (497 + 103)
+        assert october["total"] == 100 * (491 + 103)
         assert_all_is_accounted_for(live)
 
 

@@ -161,5 +161,5 @@ def _amended(envelope: Envelope) -> Amended:
     assert envelope.evaluated is not None
     result = envelope.evaluated.evaluation
     adjustments = [(each["month"], each["was"], each["now"]) for each in result.adjustments]
-    covered = [(each["from"], each["to"]) for each in result.periods if each["outcome"] == "eligible"]
+    covered = [(str(each["from"]), str(each["to"])) for each in result.periods if each["outcome"] == "eligible"]
     return Amended(subject_id, result.outcome, adjustments, covered, result.review_reason or "")

@@ -92,9 +92,14 @@ class Sender:
             self._pending[receipt(self._topic_id, *place(message)[1:])] = each, sent_ms
 
     def _stored(self) -> list[tuple[Amendment, Amended]]:
-        found = []
+        """Results come back roughly in order, so once most of a batch is still on its way, so are the later ones."""
+        found: list[tuple[Amendment, Amended]] = []
         since = min((sent_ms for _, sent_ms in self._pending.values()), default=0) - _CLOCK_SKEW_MS
+        asked = 0
         for keys in in_batches(self._pending):
+            if len(found) < asked / 2:
+                break
+            asked += len(keys["keys"])
             with self._store.table(_RESULTS, {**keys, "since": since}) as (_, rows):
                 for key, *result in rows:
                     if sent := self._pending.pop(key, None):

@@ -45,14 +45,16 @@ SELECT
     evaluation.periods AS periods, -- The outcome of each stretch of days
     over_time.changes AS changes, -- The changes that this request brought
     if(paid_outputs[t.program] = '', 'monthly_benefit', paid_outputs[t.program]) AS paid_output, -- The output that is the amount for a month
-    CAST(if(
+    mapApply((k, v) -> (k, toDecimal128OrNull(v, 8)), CAST(if(
         period_from IS NULL,
         [(substring(b.validated.`case`.as_of, 1, 7), multiIf(
             outcome = 'eligible', evaluation.outputs[paid_output],
             outcome = 'ineligible' AND (paid_outputs[t.program] != '' OR mapContains(evaluation.outputs, paid_output)), '0',
             NULL))],
-        arrayMap(p -> (p.1, toNullable(p.2)), evaluation.payments)), 'Map(String, Nullable(Decimal(38, 8)))') AS payments, -- The amount for each month, such as 2026-03. With no period, that of the month of as_of
-    CAST(evaluation.adjustments, 'Array(Tuple(month String, was Decimal(38, 8), now Decimal(38, 8)))') AS adjustments, -- For an amendment, each month whose amount it changed
+        arrayMap(p -> (p.1, toNullable(p.2)), evaluation.payments)), 'Map(String, Nullable(String))')) AS payments, -- The amount for each month, such as 2026-03. With no period, that of the month of as_of
+    CAST(
+        arrayMap(a -> (a.1, toDecimal128OrNull(a.2, 8), toDecimal128OrNull(a.3, 8)), evaluation.adjustments),
+        'Array(Tuple(month String, was Nullable(Decimal(38, 8)), now Nullable(Decimal(38, 8))))') AS adjustments, -- For an amendment, each month whose amount it changed
     toDecimal128OrNull(evaluation.overpaid, 8) AS overpaid, -- For an amendment, what it found to have been overpaid
     toDecimal128OrNull(evaluation.underpaid, 8) AS underpaid, -- And underpaid
     JSONExtractString(JSONExtractString(t.body, 'input'), 'locale') AS locale -- The language that the request named, if any
