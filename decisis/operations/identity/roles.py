@@ -33,7 +33,7 @@ class _Entry(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
     def fits(self, claims: dict[str, Any]) -> bool:
         return all(
-            verified_email(claims).lower() == value.lower() if name == "email" else value in _values(claims, name)
+            _folded(verified_email(claims)) == _folded(value) if name == "email" else value in _values(claims, name)
             for name, value in self.when.items()
         )
 
@@ -86,6 +86,11 @@ def verified_email(claims: dict[str, Any]) -> str:
     """Empty unless the provider has checked it, since many let people type any address."""
     email = claims.get("email")
     return email if isinstance(email, str) and claims.get("email_verified") in (True, "true") else ""
+
+
+def _folded(email: str) -> bytes:
+    """Only ASCII's case: Unicode's would make an address with the Kelvin sign equal to one with a k."""
+    return email.encode(errors="replace").lower()
 
 
 def _values(claims: dict[str, Any], name: str) -> list[str]:

@@ -1,32 +1,15 @@
 """One running system, one server and one browser for all the console's tests. So use ids of your own."""
 
-import threading
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 
-import httpx
 import pytest
 
-from decisis.http.server import opened
-from decisis.runtime.tenants import load_tenants
-from infra.settings import HttpSettings
 from tests.support.browser import chromium, tab
 from tests.support.notices import EXAMPLES
-from tests.support.pipeline import eventually, running
+from tests.support.pipeline import running
 from tests.support.services import fresh_settings
+from tests.support.serving import serving
 from tests.support.staff import sign_in_link, staff
-
-
-@contextmanager
-def _serving(settings):
-    with opened(settings, HttpSettings(http_rate=10_000), load_tenants(), "127.0.0.1", 0) as server:
-        thread = threading.Thread(target=server.run)
-        thread.start()
-        try:
-            eventually(lambda: httpx.get(f"{server.url}/ready", trust_env=False).is_success)
-            yield server
-        finally:
-            server.stop()
-            thread.join()
 
 
 @pytest.fixture(scope="package")
@@ -37,8 +20,8 @@ def system(services, tmp_path_factory):
         fresh_settings(services, tmp_path_factory.mktemp("console"), partitions=1) as settings,
     ):
         patch.setenv("DECISIS_TENANTS_FILE", str(EXAMPLES / "tenants.toml"))  # for the notices' letterhead
-        with running(settings) as pipeline, _serving(settings) as server:
-            pipeline.url = server.url
+        with running(settings) as pipeline, serving(settings) as url:
+            pipeline.url = url
             yield pipeline
 
 
