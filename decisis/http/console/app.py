@@ -4,7 +4,19 @@ from fastapi import APIRouter, FastAPI, Request, Response
 from starlette.exceptions import HTTPException
 from starlette.responses import FileResponse
 
-from decisis.http.console import applications, cases, changes, reviews, sign_in
+from decisis.http.console import (
+    applications,
+    cases,
+    changes,
+    dead_letters,
+    decisions,
+    pipeline,
+    reports,
+    reviews,
+    rollouts,
+    rules,
+    sign_in,
+)
 from decisis.http.console.frame import HEADERS, Site, Visit, redirect, render
 from decisis.http.console.templating import ROOT, STATIC
 from decisis.http.problems import Problem
@@ -16,6 +28,12 @@ _PAGES: list[APIRouter] = [
     cases.router,
     applications.router,
     changes.router,
+    decisions.router,
+    reports.router,
+    pipeline.router,
+    dead_letters.router,
+    rules.router,
+    rollouts.router,
 ]
 _FILES = {path.name: path for path in STATIC.iterdir()}
 _STATUSES = {Forbidden: 403, NotFound: 404, Unavailable: 503}

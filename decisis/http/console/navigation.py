@@ -17,6 +17,14 @@ SECTIONS = [
     Section("reviews", "Reviews", "Resolve the cases that wait for a person.", Permission.READ_RECORDS),
     Section("cases", "Cases", "See a case's timeline, report a change, or issue a notice.", Permission.READ_RECORDS),
     Section("apply", "New application", "Enter a household's facts, and see the decision.", Permission.REVIEW),
+    Section("decisions", "Decisions", "Find a decision, read its worksheet, and prove it.", Permission.READ_RECORDS),
+    Section("reports", "Reports", "Answer an auditor's usual questions, and export them.", Permission.AUDIT),
+    Section("pipeline", "Pipeline", "Watch each stage's rate, lag and failures.", Permission.READ_STATUS),
+    Section(
+        "dead-letters", "Dead letters", "See why requests were refused, and mend them.", Permission.READ_DEAD_LETTERS
+    ),
+    Section("rules", "Rules", "Read the rules, compare versions, and back-test one.", Permission.READ_RULES),
+    Section("rollouts", "Rollouts", "Follow a new version, and promote it or roll it back.", Permission.READ_RULES),
 ]
 
 

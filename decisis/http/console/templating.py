@@ -8,6 +8,7 @@ from urllib.parse import quote, urlencode
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from decisis.http.console.mistakes import without_flags
 from decisis.http.console.wording import field_of, moment, money, path, shown, stretches, words
 from decisis.operations.access import Permission, may, may_anywhere
 
@@ -37,3 +38,4 @@ TEMPLATES = Environment(
 TEMPLATES.globals.update(link=link, asset=asset, field_of=field_of)
 TEMPLATES.globals.update(may=may, may_anywhere=may_anywhere, Permission=Permission)
 TEMPLATES.filters.update(words=words, path=path, money=money, shown=shown, moment=moment, stretches=stretches)
+TEMPLATES.filters.update(without_flags=without_flags)
