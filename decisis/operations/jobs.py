@@ -3,11 +3,12 @@
 import secrets
 import threading
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, wait
 from contextlib import closing, contextmanager, suppress
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 import structlog
@@ -22,6 +23,7 @@ MOST_AT_ONCE = 4
 _BEAT_SECONDS = 0.5
 _SILENT_SECONDS = 60
 _BEGIN_SECONDS = 20
+_Result = TypeVar("_Result")
 _places = threading.BoundedSemaphore(MOST_AT_ONCE)
 
 
@@ -43,6 +45,10 @@ class Job(msgspec.Struct):
 
     def begin(self, total: int | None) -> None:
         self.total, self.has_begun = total, True
+
+    def result_as(self, form: type[_Result]) -> _Result:
+        """The only type in a result that JSON lacks is `Counter`."""
+        return msgspec.convert(self.result or {}, form, dec_hook=lambda _, counts: Counter(counts))
 
     @contextmanager
     def progress(self, _: str, total: int | None) -> Iterator[Callable[[int], None]]:

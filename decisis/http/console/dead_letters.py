@@ -1,9 +1,11 @@
 """Dead letters: by cause, a cause's letters, one letter with its correction, and a run's progress."""
 
+from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any, cast, get_args
 
+import msgspec
 from fastapi import APIRouter, Response
 
 from decisis.http.console.frame import Fields, Visit, redirect
@@ -19,6 +21,8 @@ router = APIRouter(prefix="/dead-letters")
 
 _FILTERS = ("tenant", "program", "status")
 _CAUSE = ("stage", "reason_code", "field")
+_LAID_OUT = 4000
+"""Characters. Indenting deep JSON adds their square, which could pass the limit of a request."""
 
 
 @router.get("")
@@ -110,11 +114,14 @@ def _letter(visit: Visit, details: letters.DeadLetterDetails, tried: runs.Ended 
 
 
 def _payload(details: letters.DeadLetterDetails) -> str | None:
-    """As it was last tried, unless a browser's form could not carry it back unchanged."""
+    """As it was last tried, laid out if it is JSON. `None` if a browser's form could not carry it back."""
     try:
         text = (details.last.origin("").value or b"").decode()
     except UnicodeDecodeError:
         return None
+    with suppress(msgspec.DecodeError, RecursionError):
+        if len(text) <= _LAID_OUT:
+            return msgspec.json.format(text)
     return None if "\0" in text else text
 
 

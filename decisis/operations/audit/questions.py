@@ -40,6 +40,7 @@ class Answer(NamedTuple):
     """As it ran."""
     params: dict[str, Any]
     columns: Sequence[str]
+    """With a limit and no row, there are none."""
     rows: Iterator[Sequence[Any]]
 
 
@@ -77,7 +78,7 @@ def answer(
     if tenants is not None:
         sql, params = _kept_to_tenants(sql, store.database), params | {"tenants": sorted(tenants)}
     with store.table(sql, params) as (columns, rows):
-        yield Answer(sql, params, columns or store.columns(sql, params), rows)
+        yield Answer(sql, params, columns if columns or limit else store.columns(sql, params), rows)
 
 
 def _value(name: str, kind: str, text: str) -> Any:

@@ -1,7 +1,5 @@
 """A back-test of a published version over stored decisions, as a job."""
 
-import msgspec
-
 from decisis.operations import jobs, reading
 from decisis.operations.access import Actor, Permission
 from decisis.operations.audit.selection import Selection
@@ -34,7 +32,7 @@ def look(actor: Actor, settings: Settings, job_id: str) -> tuple[jobs.Job, Repor
     job = jobs.look(actor, settings, Permission.BACKTEST, job_id)
     if job.result is None:
         return job, None
-    report = msgspec.convert(job.result, Report)
+    report = job.result_as(Report)
     shown = (each for group in report.groups for each in group.examples)
     seen = dict.fromkeys(reading.Seen(each.tenant, each.subject_id, report.candidate["name"]) for each in shown)
     reading.record(settings, actor, "back-test", seen)

@@ -74,7 +74,7 @@ def start(
 
 def look(actor: Actor, settings: Settings, job_id: str) -> tuple[jobs.Job, Tally]:
     job = jobs.look(actor, settings, Permission.HANDLE_DEAD_LETTERS, job_id)
-    return job, msgspec.convert(job.result or {}, Tally)
+    return job, job.result_as(Tally)
 
 
 def rehearse(
