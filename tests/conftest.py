@@ -12,6 +12,7 @@ pytest_plugins = ["tests.support.pipeline"]
 
 _GIVEN = pytest.StashKey[dict[str, str]]()
 _SERVERS = ("DECISIS_KAFKA", "DECISIS_REDIS", "DECISIS_CLICKHOUSE", "DECISIS_REPLICATION")
+_CONSOLE = "tests/e2e/console/"
 _KEPT = ("DECISIS_TEST_", "DECISIS_CACHE", "DECISIS_CONDA_CHANNEL")
 
 
@@ -100,3 +101,15 @@ def shared():
     if not (folder / "cases").is_dir():
         pytest.skip("Needs the reference material in ../shared, which is not part of the repository.")
     return folder
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_make_scheduler(config, log):
+    """Under `--dist loadfile` the console's tests count as one file, since they share a system and a browser."""
+    from xdist.scheduler import LoadFileScheduling
+
+    class Scheduling(LoadFileScheduling):
+        def _split_scope(self, nodeid):
+            return _CONSOLE if nodeid.startswith(_CONSOLE) else super()._split_scope(nodeid)
+
+    return Scheduling(config, log) if config.getoption("dist") == "loadfile" else None

@@ -63,5 +63,5 @@ def change(visit: Visit, trace_id: str) -> Response:
             )
         elif decision := enter(attempt, {**request, "changes": [{"on": on, **said, "facts": changed}]}):
             return redirect("cases", decision, done="changed")
-    values = {"on": on, "known": known, "changed": changed, "later": later, "structure": structure}
+    values = {"on": on, "changed": changed, "later": later, "structure": structure}
     return visit.page("cases/change.html", attempt.status, attempt=attempt, about=about, opened=opened, **values)

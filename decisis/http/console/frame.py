@@ -75,9 +75,11 @@ def download(content: bytes | str, media_type: str, filename: str) -> Response:
 async def _visit(request: Request) -> _Visit:
     site: Site = request.app.state.console
     guard: RequestGuard = request.app.state.guard
-    signed_in = await guard.admit_visitor(request)
     body = await guard.body(request) if request.method == "POST" else b""
     form = Fields(parse_qsl(body.decode(errors="replace"), keep_blank_values=True))
+    if request.headers.get("sec-fetch-site") == "same-origin":  # never offer to send what another site wrote
+        request.state.typed = form
+    signed_in = await guard.admit_visitor(request)
     check_csrf(request, signed_in, request.headers.get("x-csrf-token") or form.get("csrf_token", ""))
     request.state.visit = visit = _Visit(request, signed_in.actor, site.settings, site.ports, form)
     return visit

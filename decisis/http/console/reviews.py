@@ -51,7 +51,6 @@ def case(visit: Visit, trace_id: str) -> Response:
         structure=structure.with_over_time(),
         document=request_of(opened.trace)[1].document,
         warnings=decision_of(opened.record, opened.trace)["warnings"],
-        known=known,
         changed=changed,
     )
 

@@ -60,11 +60,16 @@ def shown(value: Any, condition: Condition | None = None) -> str:
             return as_text(value["$ref"])
         if value.keys() == {"from", "value"}:  # a step of a Cúram timeline
             return shown(value["value"], condition) + f" from {value['from']}" * bool(value["from"])
-        return f"({'; '.join(f'{words(name)}: {shown(v, field_of(condition, name))}' for name, v in value.items())})"
+        return _record(value, condition)
     text = as_text(value)
     if condition and condition.type == "AMOUNT" and _NUMBER.fullmatch(text):
         return money(text, condition.currency)
     return choice(text) if condition and (condition.values or (condition.optional and text == NONE)) else text
+
+
+def _record(value: dict[str, Any], condition: Condition | None) -> str:
+    fields = (f"{words(name)}: {shown(each, field_of(condition, name))}" for name, each in value.items())
+    return f"({'; '.join(fields)})"
 
 
 def field_of(record: Condition | None, name: str) -> Condition | None:

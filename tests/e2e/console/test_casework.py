@@ -111,7 +111,7 @@ def test_a_family_is_entered_person_by_person_and_is_asked_for_what_is_missing(s
     with page.expect_navigation():
         page.keyboard.press("Enter")
     expect(preview(page)).to_contain_text("Undetermined")
-    expect(preview(page).get_by_role("link", name="p3: Income")).to_be_visible()
+    expect(preview(page).get_by_role("link", name="p3: Immigration status")).to_be_visible()
     check(page, "form-missing")
 
     press(page, "Add to income")

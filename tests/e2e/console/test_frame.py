@@ -2,7 +2,9 @@
 
 from playwright.sync_api import expect
 
+from schemas.errors import Unavailable
 from tests.support.browser import check
+from tests.support.staff import sign_in_link, staff
 
 
 def test_the_home_page_is_accessible_and_has_a_strict_policy(visitor):
@@ -22,3 +24,28 @@ def test_a_wrong_address_gets_a_page(visitor):
         assert page.goto(address).status == 404
         expect(page.get_by_role("heading", level=1)).to_have_text("There is no such page")
     check(page, "not-found")
+
+
+def test_what_was_typed_outlasts_a_server_that_is_down_and_a_session_that_ends(system, visitor, monkeypatch):
+    def down(*_):
+        raise Unavailable("ClickHouse does not answer.")
+
+    def press(name):
+        with page.expect_navigation() as navigation:
+            page.get_by_role("button", name=name).click()
+        return navigation.value.status
+
+    page = visitor("reviewer")
+    page.goto("/console/apply/form?program=snap-ny")
+    page.get_by_label("Case number").fill("kept-1")
+    with monkeypatch.context() as patch:
+        patch.setattr("decisis.operations.cases.casework.foresee", down)
+        assert press("Preview the result") == 503
+    expect(page.get_by_role("heading", level=1)).to_have_text("A server is not answering")
+    check(page, "server-down")
+    page.context.clear_cookies()
+    assert press("Send it again") == 401
+    check(page, "session-ended")
+    page.request.get(sign_in_link(system.url, system.settings, staff("reviewer")))
+    assert (press("Send it again"), press("Send it again")) == (403, 200)
+    expect(page.get_by_label("Case number")).to_have_value("kept-1")

@@ -7,7 +7,9 @@ from typing import Any, NamedTuple
 
 from decisis.http.console.forms import curam
 from decisis.http.console.forms.controls import LEFT_OUT, Control, Typed, control, id_of, options_of, typed_for
+from decisis.http.console.forms.differences import Difference, differences
 from rules.values import reader
+from rules.values.canonical import NONE
 from schemas.errors import Refused, UsageError
 from schemas.structure import Condition
 
@@ -51,6 +53,7 @@ class Form:
         self.focus = ""
         """The name of the control at which the user goes on."""
         self.controls = self._built(self.typed)
+        self._follow_new_ids()
         if sent is None and not values:
             for each in [each for each in self.controls if each.kind == "list" and each.condition.minimum == "1"]:
                 self._add(each)
@@ -65,6 +68,8 @@ class Form:
             for at, item in enumerate(each.parts if each.kind == "list" else ()):
                 if self.typed.get("remove") == [item.name]:
                     del self.typed[f"{each.name}.item"][at]
+                    if len(each.parts) == 1 and f"{each.name}.item" in self._first:  # a known list stays known
+                        self.typed[each.name] = [NONE]
                     self.controls, self.focus = self._built(self.typed), each.name
                     return True
         return False
@@ -86,6 +91,10 @@ class Form:
         before, now = _values(self._built(self._first)), self.values()
         changed = (each for each in self._conditions if _differs(before, now, each.name))
         return {each.name: now.get(each.name, each.absent) for each in changed}
+
+    def differences(self) -> list[Difference]:
+        """What differs from the first `values`, control by control."""
+        return list(differences(self._built(self._first), self.controls, ""))
 
     def blame(self, refused: Refused) -> bool:
         """Puts the message at the control that it begins by naming. False if there is none."""
@@ -130,7 +139,32 @@ class Form:
             each.label = self._labels.get(each.name.removeprefix(f"{self._prefix}."), each.label)
             if each.kind in ("select", "choices"):
                 each.options = options_of(each, ids)
+        for each in everything:
+            for item in each.parts if each.condition.key else ():
+                for part in item.parts:
+                    if (part.condition.item or part.condition).acyclic:  # nobody is their own parent
+                        for own in {item.label, f"={item.label}"}.difference(part.typed):
+                            part.options.pop(own, None)
         return controls
+
+    def _follow_new_ids(self) -> None:
+        """Someone whose id is typed over stays the parent or the spouse that they were."""
+        renamed = {
+            (each.condition.name, was[0]): now
+            for each in self._all()
+            for item in (each.parts if each.condition.key else ())
+            if (was := self.typed.get(f"{item.name}.was"))
+            and (now := id_of(item, each.condition.key)) not in ("", *was)
+        }
+        for each in self._all() if renamed else ():
+            if (target := (each.condition.item or each.condition).refers_to) and each.typed:
+                mark = "=" * (each.kind == "choices")
+                self.typed[each.name] = [
+                    mark + new if (new := renamed.get((target, text.removeprefix(mark)))) else text
+                    for text in each.typed
+                ]
+        if renamed:
+            self.controls = self._built(self.typed)
 
     def _add(self, to: Control) -> None:
         """A place or an id is never used again, so that a newcomer is not taken for someone who was removed."""
@@ -153,7 +187,8 @@ class Form:
         """Each control, its whole title, and the paths by which the rules may name it."""
 
         def within(each: Control, title: str, paths: set[str]) -> Iterator[tuple[Control, str, set[str]]]:
-            yield each, title, paths
+            chosen = range(len(each.typed) if each.kind == "choices" else 0)
+            yield each, title, paths | {f"{path}[{at}]" for path in paths for at in chosen}
             for at, part in enumerate(each.parts):
                 if each.kind == "record":
                     yield from within(part, f"{title}: {part.label}", {f"{p}.{part.condition.name}" for p in paths})
@@ -194,5 +229,5 @@ def _begins(message: str, path: str) -> bool:
 
 
 def _sentence(text: str) -> str:
-    text = text.strip()
+    text = text.strip().replace("or null if it is not known", "or leave it blank")
     return text[:1].upper() + text[1:]
