@@ -17,8 +17,13 @@ MAX_IMPORTS = 32
 _NAME = re.compile(r"\w[\w.+ -]{0,127}")
 
 
-def imported_files(folder: Path, own: Files, read: Callable[[Path], Files]) -> dict[str, bytes]:
-    """Those of every pack that is reached, under `IMPORTS`. One that is not there is left for the check to report."""
+def imported_files(
+    folder: Path, own: Files, read: Callable[[Path], Files], within: Path | None = None
+) -> dict[str, bytes]:
+    """Those of every pack that is reached, under `IMPORTS`. One that is not there is left for the check to report.
+
+    With `within`, a folder that is neither inside it nor shipped counts as not there.
+    """
     files: dict[str, bytes] = {}
     found: dict[str, Files] = {}
     pending = [(folder, "", own)]
@@ -26,6 +31,9 @@ def imported_files(folder: Path, own: Files, read: Callable[[Path], Files]) -> d
         importer, prefix, its_files = pending.pop()
         for name, written, path, line in _wanted(its_files):
             places = [importer / written.replace("\\", "/")] if written else [SHIPPED / name, LIBRARIES / name]
+            if within:
+                roots = (within.resolve(), SHIPPED.resolve(), LIBRARIES.resolve())
+                places = [each for each in places if any(map(each.resolve().is_relative_to, roots))]
             place = next((each for each in places if each.is_dir()), None)
             if place is None or place.resolve() == folder.resolve():
                 continue

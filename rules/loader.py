@@ -65,13 +65,13 @@ def _packs_within(folder: Path) -> list[Path]:
     return found if not found or (len(names) == len(found) > 1 and None not in names) else [folder]
 
 
-def read_pack(folder: Path | str) -> Files:
-    """The rules, templates, passages and cases of one pack, and the packs that it imports."""
+def read_pack(folder: Path | str, within: Path | None = None) -> Files:
+    """The rules, templates, passages and cases of one pack, and the packs that it imports, shipped or `within`."""
     folder = _existing(folder)
     if not ((folder / _CER_MANIFEST).exists() or _is_project(folder)):
         own = _own_files(folder)
         if not _is_cer(own):
-            return own | imported_files(folder, own, _own_files)
+            return own | imported_files(folder, own, _own_files, within)
     layout = import_module("rules.curam.project").Layout(folder)
     paths = _paths(folder, lambda path: _belongs(path) or layout.may_hold(path), layout.enters)
     files: Files = layout.read(paths, _reader(folder))

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 Params = Mapping[str, Any]
 """Values for the `{name:Type}` places in a query. The server binds them; they never become SQL."""
 
+_ANSWER_SECONDS = 5
 _ADVICE = {
     "UNKNOWN_DATABASE": " Check the URL, or run `decisis migrate`.",
     "UNKNOWN_QUERY_PARAMETER": " Give it with --param NAME=VALUE.",
@@ -65,6 +66,8 @@ class Client:
         self._proxy = revealed(ProxySettings.load().clickhouse_proxy)
         self._select_database = select_database
         self._local = threading.local()
+        self.read_seconds = 300
+        """How long a query may be silent. A change holds only before the first one."""
 
     def command(self, sql: str, params: Params | None = None) -> None:
         """Run a statement for its effect."""
@@ -121,6 +124,10 @@ class Client:
 
         # The driver's own logs repeat the server's errors, which can quote a row.
         logging.getLogger("clickhouse_connect").setLevel(logging.CRITICAL)
+        pool = _connections(self._ca_file, self._proxy)
+        host = f"[{self._host}]" if ":" in self._host else self._host
+        # A frozen server still takes connections, and only a query may be slow. Any answer will do.
+        pool.request("GET", f"{self._scheme}://{host}:{self._port}/ping", timeout=_ANSWER_SECONDS, retries=False)
         return clickhouse_connect.get_client(
             interface=self._scheme,
             host=self._host,
@@ -128,8 +135,9 @@ class Client:
             username=self.user,
             password=self._password,
             database=self.database if self._select_database else None,
-            pool_mgr=_connections(self._ca_file, self._proxy),
-            connect_timeout=5,
+            pool_mgr=pool,
+            connect_timeout=_ANSWER_SECONDS,
+            send_receive_timeout=self.read_seconds,
             query_retries=1,
             autogenerate_session_id=False,
             form_encode_query_params=True,

@@ -49,7 +49,7 @@ def definition(program: Program, now: datetime, style: Style = "openai", event: 
     structure = _of_one_action(program.structure, event)
     properties = {}
     for condition in sorted(structure.conditions, key=lambda condition: condition.source is not None):
-        schema = _schema(condition)
+        schema = fact_schema(condition)
         if condition.source is None:
             properties[condition.name] = schema
         else:
@@ -135,7 +135,7 @@ def _description(structure: Structure) -> str:
     return "\n\n".join(filter(None, parts))
 
 
-def _schema(condition: Condition) -> dict[str, Any]:
+def fact_schema(condition: Condition) -> dict[str, Any]:
     schema: dict[str, Any] = {"type": _TYPES.get(condition.type, "string")}
     if condition.values:
         schema["enum"] = list(condition.values)
@@ -144,11 +144,11 @@ def _schema(condition: Condition) -> dict[str, Any]:
     if condition.multiple:
         schema = {"type": "array", "items": schema, "uniqueItems": True}
     elif condition.item is not None:
-        schema["items"] = _schema(condition.item)
+        schema["items"] = fact_schema(condition.item)
         if condition.key:
             _require_id(schema["items"], condition.key)
     elif condition.type == "RECORD":
-        schema["properties"] = {field.name: _schema(field) for field in condition.fields}
+        schema["properties"] = {field.name: fact_schema(field) for field in condition.fields}
         schema["additionalProperties"] = False
     if condition.type in _FORMATS:
         schema["format"] = _FORMATS[condition.type]

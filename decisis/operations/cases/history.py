@@ -7,8 +7,9 @@ from typing import Any
 from decisis.operations import reading
 from decisis.operations.access import Actor, Permission, authorize
 from decisis.operations.audit.selection import trail
+from decisis.operations.lists.letters import waiting_of
 from infra.settings import Settings
-from schemas.errors import UsageError
+from schemas.errors import NotFound, UsageError
 
 _CASE = "tenant = {tenant:String} AND subject_id = {subject:String} AND {program:String} IN ('', program)"
 _DECISIONS = f"""
@@ -21,10 +22,7 @@ SELECT program, month, outcome, amount, request_id, trace_id FROM decisions_as_k
 WHERE {_CASE} AND known_from <= {{known:Date32}} AND ifNull(known_until > {{known:Date32}}, true)
 ORDER BY program, month
 """
-_LETTERS = f"""
-SELECT program, request_id, receipt, reason_code, message FROM dead_letters
-WHERE {_CASE} AND status IN ('open', 'parked') ORDER BY received_at
-"""
+_OF_A_LETTER = ("program", "request_id", "receipt", "reason_code", "message")
 _FIRST_DAY, _LAST_DAY = date(1900, 1, 1), date(2299, 12, 31)
 """Of ClickHouse's dates."""
 
@@ -61,10 +59,13 @@ def show_cases(
     store, known = trail(settings), min(max(known_on or _LAST_DAY, _FIRST_DAY), _LAST_DAY)
     params = {"tenant": tenant, "subject": subject_id, "program": program or "", "known": known}
     decisions, months = store.rows(_DECISIONS, params), store.rows(_MONTHS, params)
-    letters = [] if known_on else store.rows(_LETTERS, params)
+    waiting = [] if known_on else waiting_of(store, tenant, subject_id)
+    letters = [
+        {name: getattr(x, name) for name in _OF_A_LETTER} for x in waiting if (program or x.program) == x.program
+    ]
     if not decisions and not letters:
         which = f" in {program}" * bool(program) + f" that was known on {known_on}" * bool(known_on)
-        raise UsageError(f"The tenant {tenant!r} has no decision about {subject_id!r}{which}. Check it, and --tenant.")
+        raise NotFound(f"The tenant {tenant!r} has no decision about {subject_id!r}{which}. Check it, and --tenant.")
     reading.record(settings, actor, "case show", [reading.Seen(tenant, subject_id, program or "")])
     cases = []
     for name in sorted({row["program"] for row in decisions + letters}):

@@ -101,6 +101,7 @@ class StatusReader:
         self._scanner = scanner
         self._catalog = catalog
         self._store = Store.writer(settings)
+        self._store.read_seconds = 8  # it may freeze between two looks
         self._tracker = Tracker(settings)
         self._last: tuple[float, Counter[str]] | None = None
 

@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Any, Literal, get_args
 
 from decisis.operations import reading
-from decisis.operations.access import Actor, Permission, may, permitted_tenants
+from decisis.operations.access import Actor, Permission, may, may_anywhere, permitted_tenants
 from decisis.operations.audit.selection import Selection, trail
 from decisis.operations.filters import one_of
 from decisis.operations.lists.entries import Where, moment, places, records_at
@@ -57,7 +57,7 @@ class Compared:
 
 
 def search(actor: Actor, settings: Settings, selection: Selection, paging: Paging) -> Page[Found]:
-    """The newest first."""
+    """The newest first. An upstream system may look for an id of its own, as it may ask for that decision."""
     if selection.outcome is not None:
         one_of(selection.outcome, get_args(Outcome), "outcome")
     if selection.key is not None or selection.subject is not None:  # the trail's own indexes find these
@@ -66,21 +66,29 @@ def search(actor: Actor, settings: Settings, selection: Selection, paging: Pagin
     else:
         source, where = "list_entries", Where(*selection.sql("recorded_ms", _OF_ENTRIES))
         where.add("list = 'decisions'")
-    where.keep_to_tenants(actor, Permission.READ_RECORDS, selection.tenant)
+    is_upstream = may_anywhere(actor, Permission.DECIDE) and not may_anywhere(actor, Permission.READ_RECORDS)
+    needed = Permission.DECIDE if is_upstream and selection.key is not None else Permission.READ_RECORDS
+    where.keep_to_tenants(actor, needed, selection.tenant)
     store = trail(settings)
     page = places(store, source, where, paging)
     records = [record for _, record in records_at(store, page.items)]
     reading.record(settings, actor, "search", records)
-    return Page([*map(_found, records)], page.next)
+    return Page([*map(found, records)], page.next)
 
 
 def stored(actor: Actor, settings: Settings, trace_id: str, how: str = "decision") -> tuple[Record, Trace]:
     """Raises `NotFound`, also for another tenant's. `how` is for the access log."""
-    permitted_tenants(actor, Permission.READ_RECORDS)
+    record = located(actor, settings, trace_id, Permission.READ_RECORDS)
+    reading.record(settings, actor, how, [record])
+    return record, decode_trace(record.body)
+
+
+def located(actor: Actor, settings: Settings, trace_id: str, permission: Permission) -> Record:
+    """To learn whose decision it is, for an operation that then records the read itself. Raises as `stored`."""
+    permitted_tenants(actor, permission)
     for record in trail(settings).decisions([trace_id]) if is_trace_id(trace_id) else ():
-        if may(actor, Permission.READ_RECORDS, record.tenant):
-            reading.record(settings, actor, how, [record])
-            return record, decode_trace(record.body)
+        if may(actor, permission, record.tenant):
+            return record
     raise NotFound("There is no decision with that trace_id. Search by its request_id or its subject_id.")
 
 
@@ -97,7 +105,7 @@ def comparisons(
     return Page([_compared(row, record) for row, record in records_at(store, page.items)], page.next)
 
 
-def _found(record: Record) -> Found:
+def found(record: Record) -> Found:
     decision = decision_of(record)
     ids = {name: decision[name] for name in ("trace_id", "request_id", "tenant", "subject_id", "program")}
     made = {name: decision[name] for name in ("as_of", "outcome", "ruleset")}

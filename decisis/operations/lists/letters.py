@@ -11,8 +11,9 @@ from decisis.operations.audit.selection import trail
 from decisis.operations.dlq.selection import Selection
 from decisis.operations.lists.entries import Where, moment, places, records_at
 from decisis.operations.paging import MOST_ITEMS, Page, Paging
-from infra.clickhouse.store import Store
+from infra.clickhouse.store import Store, in_batches
 from infra.settings import Settings
+from schemas.errors import NotFound, UsageError
 from schemas.trace import Letter, Record
 
 _FAILED = "event = 'failed'"
@@ -23,7 +24,9 @@ _RECEIPTS = f"""(
         uniqExactIf((chain, seq), {_FAILED}) AS attempts,
         max(event NOT IN ('failed', 'replay', 'park', 'discard')) AS decided,
         max(event = 'replay') AS replayed, max(event = 'park') AS parked, max(event = 'discard') AS discarded
-    FROM list_entries WHERE list = 'letters' GROUP BY about HAVING attempts > 0
+    FROM list_entries
+    WHERE list = 'letters' AND (empty({{receipts:Array(String)}}) OR about IN {{receipts:Array(String)}})
+    GROUP BY about HAVING attempts > 0
 )"""
 
 
@@ -64,6 +67,28 @@ def letters(actor: Actor, settings: Settings, filters: Selection, paging: Paging
     return Page([_listed(row, record) for row, record in records_at(store, page.items)], page.next)
 
 
+def letter(actor: Actor, settings: Settings, receipt: str) -> Listed:
+    """Raises `NotFound`, also for another tenant's."""
+    for found in letters(actor, settings, Selection(ids=[receipt]), Paging(1)).items:
+        return found
+    raise NotFound("There is no dead letter with that receipt.")
+
+
+def waiting_of(store: Store, tenant: str, subject_id: str) -> list[Listed]:
+    """One person's that are open or parked, the oldest first."""
+    theirs = "kind = 'dead_letter' AND tenant = {tenant:String} AND subject_id = {subject:String}"
+    params = {"tenant": tenant, "subject": subject_id}
+    receipts = [row["receipt"] for row in store.rows(f"SELECT DISTINCT receipt FROM trace_log WHERE {theirs}", params)]
+    query = f"SELECT * FROM {_with_statuses(Selection())} WHERE status IN ('open', 'parked')"
+    rows = [row for some in in_batches(receipts) for row in store.rows(query, {"receipts": some["keys"]})]
+    latest = (
+        _listed(*pair)
+        for pair in records_at(store, rows)
+        if (pair[1].tenant, pair[1].subject_id) == (tenant, subject_id)
+    )
+    return sorted(latest, key=lambda each: each.received_at)
+
+
 def groups(actor: Actor, settings: Settings, filters: Selection, paging: Paging) -> Page[Group]:
     """By stage, reason and field, the largest first."""
     where = _where(actor, filters)
@@ -79,13 +104,14 @@ def groups(actor: Actor, settings: Settings, filters: Selection, paging: Paging)
 def waiting_by_stage(store: Store) -> dict[str, int]:
     """How many are open or parked, of all tenants."""
     query = f"SELECT stage, count() AS n FROM {_with_statuses(Selection())} WHERE status IN ('open', 'parked')"
-    return {row["stage"]: row["n"] for row in store.rows(f"{query} GROUP BY stage")}
+    return {row["stage"]: row["n"] for row in store.rows(f"{query} GROUP BY stage", {"receipts": []})}
 
 
 def _where(actor: Actor, filters: Selection) -> Where:
     where = Where(*filters.conditions("recorded_ms", "field"))
-    if filters.ids:
-        where.add("receipt IN {receipts:Array(String)}", receipts=list(filters.ids[:MOST_ITEMS]))
+    if len(filters.ids) > MOST_ITEMS:
+        raise UsageError(f"That is more than {MOST_ITEMS} receipts. Give them in parts, or use filters.")
+    where.params["receipts"] = list(filters.ids)
     where.keep_to_tenants(actor, Permission.READ_DEAD_LETTERS, filters.tenant)
     return where
 
@@ -111,8 +137,8 @@ def _with_statuses(filters: Selection) -> str:
 
 
 def _listed(row: dict[str, Any], record: Record) -> Listed:
-    letter = msgspec.json.decode(record.body, type=Letter)
-    cause = letter.stage, letter.reason_code.value, row["field"], letter.message
+    last = msgspec.json.decode(record.body, type=Letter)
+    cause = last.stage, last.reason_code.value, row["field"], last.message
     whose = record.tenant, record.program, record.request_id, record.trace_id
-    times = letter.received_at, moment(record.recorded_ms)
+    times = last.received_at, moment(record.recorded_ms)
     return Listed(record.receipt, row["status"], *cause, *whose, row["attempts"], *times)

@@ -21,7 +21,7 @@ from decisis.runtime.rollout_state import (
 from decisis.runtime.wiring import ServicePorts
 from infra.settings import Settings
 from rules.values import nearest
-from schemas.errors import UsageError
+from schemas.errors import NotFound, UsageError
 from schemas.parts import RulesetRef
 from schemas.structure import Structure
 from stages.common.rollout.compare import nameable
@@ -134,6 +134,13 @@ class RolloutService:
             hint = f"Did you mean {close}?" if close else "Publish it with `decisis rules publish`."
             raise UsageError(f"No program {program!r} is published. {hint}")
         return published[program]
+
+    def named(self, tenant: str, rollout_id: str) -> Rollout:
+        """For a step that was asked from a page, which must not reach a rollout that has begun since."""
+        rollout = self.state.rollouts.get(rollout_id)
+        if rollout is None or rollout.terms.tenant != tenant:
+            raise NotFound("There is no such rollout.")
+        return rollout
 
     def current(self, tenant: str, program: str, version: str | None = None) -> Rollout:
         """The latest rollout, even if it is rolled back, so that a late command never hits an earlier one unasked."""

@@ -94,12 +94,20 @@ def start(
 
 
 def promote(
-    actor: Actor, settings: Settings, tenant: str, program: str, share: int | None, full: bool, force: bool, reason: str
+    actor: Actor,
+    settings: Settings,
+    tenant: str,
+    program: str,
+    share: int | None,
+    full: bool,
+    force: bool,
+    reason: str,
+    rollout_id: str | None = None,
 ) -> tuple[Rollout, State]:
     """To a canary of that share; to full; or, with neither, one phase on. Only its figures can widen it."""
     authorize(actor, Permission.CHANGE_RULES, _scope(tenant))
     with RolloutService(actor, settings) as service:
-        rollout = service.current(tenant, program)
+        rollout = service.named(tenant, rollout_id) if rollout_id else service.current(tenant, program)
         to_full = full or (share is None and rollout.phase == "canary")
         phase: Literal["canary", "full"] = "full" if to_full else "canary"
         step = Promote(
@@ -122,11 +130,18 @@ def promote(
 
 
 def rollback(
-    actor: Actor, settings: Settings, tenant: str, program: str, version: str | None, to_rules: bool, reason: str
+    actor: Actor,
+    settings: Settings,
+    tenant: str,
+    program: str,
+    version: str | None,
+    to_rules: bool,
+    reason: str,
+    rollout_id: str | None = None,
 ) -> tuple[Rollout, State]:
     authorize(actor, Permission.ROLL_BACK, _scope(tenant))
     with RolloutService(actor, settings) as service:
-        rollout = service.current(tenant, program, version)
+        rollout = service.named(tenant, rollout_id) if rollout_id else service.current(tenant, program, version)
         return service.rollback(rollout, reason=reason, to_rules=to_rules), service.state
 
 

@@ -3,7 +3,7 @@
 
 CREATE TABLE IF NOT EXISTS $db.list_entries $on_cluster
 (
-    list LowCardinality(String) COMMENT 'decisions, reviews, resolutions or letters. A record may be in several',
+    list LowCardinality(String) COMMENT 'decisions, reviews, resolutions, letters or holds. A record may be in several',
     recorded_ms Int64 COMMENT 'As in trace_log' CODEC(Delta, ZSTD(1)),
     chain LowCardinality(String) COMMENT 'As in trace_log',
     seq UInt64 COMMENT 'As in trace_log' CODEC(ZSTD(1)),
@@ -14,7 +14,7 @@ CREATE TABLE IF NOT EXISTS $db.list_entries $on_cluster
     ruleset_version LowCardinality(String) COMMENT 'Its version',
     rollout_id LowCardinality(String) COMMENT 'The rollout that compared a decision',
     agreement LowCardinality(String) COMMENT 'How its two sides compared: same, expected, differs or unknown',
-    about String COMMENT 'In reviews and resolutions, the trace_id that asked for review. In letters, the receipt' CODEC(ZSTD(1)),
+    about String COMMENT 'In reviews and resolutions, the trace_id that asked for review. In letters, the receipt. In holds, the id of the hold' CODEC(ZSTD(1)),
     trace_id String COMMENT 'Of a dead letter' CODEC(ZSTD(1)),
     attempt UInt32 COMMENT 'Of a dead letter' CODEC(ZSTD(1)),
     stage LowCardinality(String) COMMENT 'Of a dead letter',
@@ -61,15 +61,16 @@ WITH
             evaluation Tuple(outcome String),
             comparison Tuple(rollout_id String, baseline_outcome String, candidate_outcome String, matches Bool, expected Bool)),
         review Tuple(resolves String), metadata Map(String, String),
-        action String, attempt UInt32, stage String, reason_code String, message String)') AS b,
+        action String, action_id String, details Tuple(hold_id String),
+        attempt UInt32, stage String, reason_code String, message String)') AS b,
     b.evaluated.comparison AS c,
     r.kind = 'decision' AS decided,
     r.kind = 'dead_letter' AS failed
 SELECT
     arrayJoin(arrayFilter((name, holds) -> holds,
-        ['decisions', 'reviews', 'resolutions', 'letters'],
+        ['decisions', 'reviews', 'resolutions', 'letters', 'holds'],
         [decided, decided AND event = 'needs_review', decided AND b.review.resolves != '',
-            failed OR (decided AND b.attempt > 0) OR b.action IN ('replay', 'park', 'discard')])) AS list,
+            failed OR (decided AND b.attempt > 0) OR b.action IN ('replay', 'park', 'discard'), b.action IN ('hold', 'release')])) AS list,
     r.recorded_ms AS recorded_ms,
     r.chain AS chain,
     r.seq AS seq,
@@ -82,7 +83,9 @@ SELECT
     multiIf(
         c.rollout_id = '', '', 'unknown' IN (c.baseline_outcome, c.candidate_outcome), 'unknown',
         c.matches, 'same', c.expected, 'expected', 'differs') AS agreement,
-    multiIf(list = 'reviews', r.trace_id, list = 'resolutions', b.review.resolves, list = 'letters', r.receipt, '') AS about,
+    multiIf(
+        list = 'reviews', r.trace_id, list = 'resolutions', b.review.resolves, list = 'letters', r.receipt,
+        b.action = 'hold', b.action_id, b.details.hold_id) AS about,
     if(failed, r.trace_id, '') AS trace_id,
     b.attempt AS attempt,
     b.stage AS stage,

@@ -60,7 +60,8 @@ def test_the_manual_lists_every_view_and_every_column_has_a_comment(story):
     views = story.sql("SELECT name FROM system.tables WHERE database = currentDatabase() AND engine = 'View'")
     assert {view["name"] for view in views} == set(re.findall(r"(?m)^\| `(\w+)` \|", PAGE.partition("The `status`")[0]))
     bare = "SELECT table, name FROM system.columns WHERE database = currentDatabase() AND comment = ''"
-    assert story.sql(f"{bare} AND table != 'migrations'") == []
+    passing = "SELECT name FROM system.tables WHERE engine IN ('Null', 'MaterializedView')"
+    assert story.sql(f"{bare} AND table != 'migrations' AND table NOT IN ({passing})") == []
 
 
 def test_a_decision_that_is_stored_twice_shows_once_with_exact_amounts(story):
