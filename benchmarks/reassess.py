@@ -3,7 +3,7 @@
     python -m benchmarks.reassess [--cases 100000] [--fused]
 
 It starts its own stack, and needs an idle machine. The plain rate is that at which the same cases were first decided,
-each with its period of twelve months. Meanwhile one live request is sent every two seconds, to show its wait.
+each with its period of twelve months. Meanwhile one live request is sent every five seconds, to show its wait.
 """
 
 import argparse
@@ -74,7 +74,7 @@ def time_live_requests(settings, stop, waits):
         started = time.monotonic()
         list(submit.wait(settings, submit.send(settings, [population.encode(request | {"request_id": f"l{number}"})])))
         waits.append(time.monotonic() - started)
-        if stop.wait(2):
+        if stop.wait(5):
             return
 
 

@@ -30,6 +30,7 @@ MOST_SET_ASIDE = 10_000
 
 _POLL_SECONDS = 0.2
 _HOLDING_POLL_SECONDS = 0.01
+_SET_ASIDE_POLL_SECONDS = 0.04
 _REBALANCING = (
     KafkaError.REBALANCE_IN_PROGRESS,
     KafkaError.ILLEGAL_GENERATION,
@@ -90,7 +91,8 @@ class BatchConsumer:
             time.sleep(_HOLDING_POLL_SECONDS)
             return []
         batch = []
-        for event in self._events(size, _HOLDING_POLL_SECONDS if self._held else _POLL_SECONDS):
+        holding = _HOLDING_POLL_SECONDS if self.unfinished > self.set_aside else _SET_ASIDE_POLL_SECONDS
+        for event in self._events(size, holding if self._held else _POLL_SECONDS):
             # The end of a partition moves the position past commit markers and aborted records. Left before them, an
             # idle group would show lag, and then a gap once they aged out.
             (topic, partition, offset), is_record = place(event), event.error() is None
