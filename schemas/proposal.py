@@ -73,3 +73,9 @@ class Proposal(Struct, frozen=True):
     decided_at: datetime | None = None
     note: str = ""
     """Why it was rejected, or what came of it."""
+
+
+class Refusal(Struct, frozen=True, forbid_unknown_fields=True):
+    """What someone says who rejects or withdraws a proposal."""
+
+    note: str = ""

@@ -1,7 +1,8 @@
 """The OpenAPI document. The routes read their own bodies, to keep numbers exact, so FastAPI cannot infer it."""
 
-from typing import Any, Literal
+from typing import Any, Literal, get_origin
 
+import msgspec
 from fastapi import FastAPI
 from fastapi.openapi.utils import get_openapi
 from pydantic import BaseModel
@@ -9,8 +10,12 @@ from pydantic.json_schema import models_json_schema
 
 from decisis.http.dialogue import DialogueRequest, DialogueResponse
 from decisis.http.problems import HttpCode
+from decisis.operations.approvals.deciding import Shown
+from decisis.operations.paging import Page
 from schemas.codes import ReasonCode
 from schemas.decision import Decision, Rejection
+from schemas.parsed import Assurance
+from schemas.proposal import Proposal, Refusal
 from schemas.request import Request
 from schemas.tool_call import OfferedTools, Permit, ToolCall, ToolReport
 
@@ -32,6 +37,14 @@ class Pending(BaseModel):
     location: str
 
 
+class Me(BaseModel):
+    name: str
+    identity: Assurance
+    tenant: str | None
+    roles: list[str]
+    csrf_token: str | None
+
+
 class Health(BaseModel):
     status: Literal["ok"]
 
@@ -46,14 +59,18 @@ _MODELS: tuple[type[BaseModel], ...] = (
     Error,
     Health,
 )
-_MODELS += (OfferedTools, ToolCall, Permit, ToolReport)
+_MODELS += (OfferedTools, ToolCall, Permit, ToolReport, Me)
+_REFERENCE = "#/components/schemas/{name}"
+_STRUCTS = msgspec.json.schema_components([Page[Proposal], Shown, Refusal], ref_template=_REFERENCE)[1]
 
 
-def _content(model: type[BaseModel]) -> Json:
-    return {"application/json": {"schema": {"$ref": f"#/components/schemas/{model.__name__}"}}}
+def _content(model: type[Any]) -> Json:
+    if get_origin(model):
+        return {"application/json": {"schema": msgspec.json.schema_components([model], ref_template=_REFERENCE)[0][0]}}
+    return {"application/json": {"schema": {"$ref": _REFERENCE.format(name=model.__name__)}}}
 
 
-def _responses(*rows: tuple[int, type[BaseModel], str]) -> Json:
+def _responses(*rows: tuple[int, type[Any], str]) -> Json:
     return {str(status): {"description": text, "content": _content(model)} for status, model, text in sorted(rows)}
 
 
@@ -65,8 +82,8 @@ _TENANT = _parameter("X-Tenant-Id", "header", "Must be the key's tenant. With no
 _TRACEPARENT = _parameter("traceparent", "header", "W3C trace context, carried to the audit record and the topics.")
 _GUARD = (
     (400, Error, "The request cannot be read, or is not valid."),
-    (401, Error, "The API key is missing or not known."),
-    (403, Error, "The request names another tenant, or comes from another site."),
+    (401, Error, "The API key or token is missing or not known."),
+    (403, Error, "The caller lacks the role, names another tenant, or is another site's page."),
     (429, Error, "Too many requests. See Retry-After."),
     (503, Error, "A store is down. Send the same request again."),
 )
@@ -140,6 +157,21 @@ FINISH: Json = {
         (200, Health, "Recorded."), (404, Error, "This tenant started no such action."), _FAULT, *_GUARD, *_BODY
     ),
 }
+ME: Json = {"parameters": [_TENANT], "responses": _responses((200, Me, "The caller."), _FAULT, *_GUARD)}
+PROPOSALS: Json = {
+    "parameters": [_parameter("limit", "query", "From 1 to 200."), _parameter("after", "query", "A page's `next`.")],
+    "responses": _responses((200, Page[Proposal], "A page."), _FAULT, *_GUARD),
+}
+_PROPOSAL = {"parameters": [_parameter("proposal_id", "path", "As in the 202 that proposed it.")]}
+_NO_PROPOSAL = (404, Error, "There is no such proposal for your roles.")
+_DECIDED = _responses(
+    (200, Proposal, "It has ended."), (409, Error, "It no longer waits."), _NO_PROPOSAL, _FAULT, *_GUARD
+)
+PROPOSAL: Json = _PROPOSAL | {
+    "responses": _responses((200, Shown, "Bytes are in Base64."), _NO_PROPOSAL, _FAULT, *_GUARD)
+}
+APPROVE: Json = _PROPOSAL | {"responses": _DECIDED}
+REJECT: Json = _PROPOSAL | {"requestBody": {"content": _content(Refusal)}, "responses": _DECIDED | _responses(*_BODY)}
 PROBE: Json = {"security": [], "responses": _responses((200, Health, "Yes."), (503, Error, "No."))}
 
 
@@ -147,7 +179,7 @@ def document(app: FastAPI, *, has_keys: bool) -> Json:
     found = get_openapi(title=app.title, version=app.version, description=app.description, routes=app.routes)
     schemas = models_json_schema([(m, "validation") for m in _MODELS], ref_template="#/components/schemas/{model}")
     found["components"] = {
-        "schemas": schemas[1]["$defs"],
+        "schemas": schemas[1]["$defs"] | _STRUCTS,
         "securitySchemes": {
             "apiKey": {"type": "apiKey", "in": "header", "name": "X-API-Key"},
             "bearer": {"type": "http", "scheme": "bearer"},

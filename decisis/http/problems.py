@@ -17,6 +17,7 @@ class HttpCode(Code):
     FOREIGN_ORIGIN = auto()
     NOT_FOUND = auto()
     METHOD_NOT_ALLOWED = auto()
+    ALREADY_DECIDED = auto()
     BODY_TIMEOUT = auto()
     RATE_LIMITED = auto()
     UNAVAILABLE = auto()

@@ -14,15 +14,17 @@ from fastapi import FastAPI, Request, Response
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from decisis.http import me, openapi
+from decisis.http import approvals, me, openapi
 from decisis.http.console import app as console
-from decisis.http.console.frame import Site
+from decisis.http.console.frame import Site, redirect
 from decisis.http.credentials import Credentials
 from decisis.http.problems import HttpCode, Problem, unavailable
 from decisis.http.request_guard import RequestGuard
 from decisis.http.routes import Routes
 from decisis.http.tool_calls import ToolRoutes
 from decisis.operations.access import Forbidden, WrongTenant
+from decisis.operations.approvals.deciding import AlreadyDecided
+from decisis.operations.approvals.proposals import ApprovalNeeded
 from decisis.operations.decisions.service import DecisionService
 from decisis.operations.identity.logins import Logins
 from decisis.operations.tool_calls.served import ServedCalls
@@ -32,10 +34,11 @@ from decisis.runtime.wiring import ServicePorts
 from infra.loopback import is_loopback
 from infra.settings import HttpSettings, IdentitySettings, Settings, required
 from schemas.codes import ReasonCode
-from schemas.errors import Refused, Unavailable, UsageError
+from schemas.errors import NotFound, Refused, Unavailable, UsageError
 from schemas.version import ENGINE_VERSION
 
 _GRACE_SECONDS = 15
+_ERRORS = (Problem, ApprovalNeeded, UsageError, Refused, Unavailable, HTTPException, Exception)
 _PROBES = ("/live", "/ready")
 
 _log = structlog.get_logger()
@@ -108,18 +111,21 @@ def _application(guard: RequestGuard, routes: Routes, tool_routes: ToolRoutes, *
         description="Eligibility decisions and answers to questions, each audited and passed by the guardrail.",
         redoc_url=None,
         redirect_slashes=False,
-        exception_handlers=dict.fromkeys((Problem, Forbidden, Refused, Unavailable, HTTPException, Exception), _refuse),
+        exception_handlers=dict.fromkeys(_ERRORS, _refuse),
     )
     app.state.guard = guard
     routes.add_to(app)
     tool_routes.add_to(app)
     app.include_router(me.router)
+    app.include_router(approvals.router)
     document = openapi.document(app, has_keys=has_keys)
     app.openapi = lambda: document  # type: ignore[method-assign]
     return app
 
 
 async def _refuse(request: Request, error: Exception) -> Response:
+    if isinstance(error, ApprovalNeeded):
+        return redirect("approvals", error.proposal.id) if console.owns(request) else approvals.awaiting(error.proposal)
     if console.owns(request):
         return console.error_page(request, error)
     if isinstance(error, Problem):
@@ -127,6 +133,12 @@ async def _refuse(request: Request, error: Exception) -> Response:
     if isinstance(error, Forbidden):
         code = HttpCode.WRONG_TENANT if isinstance(error, WrongTenant) else HttpCode.FORBIDDEN
         return Problem(403, code, str(error)).response()
+    if isinstance(error, AlreadyDecided):
+        return Problem(409, HttpCode.ALREADY_DECIDED, str(error)).response()
+    if isinstance(error, NotFound):
+        return Problem(404, HttpCode.NOT_FOUND, str(error)).response()
+    if isinstance(error, UsageError):
+        return Problem(400, ReasonCode.INVALID_REQUEST, str(error)).response()
     if isinstance(error, Unavailable):
         return unavailable(str(error)).response()
     if isinstance(error, Refused):

@@ -47,7 +47,7 @@ NAMING_A_TENANT |= dict.fromkeys(("selection", "filters", "asked", "decided", "p
 
 def _is_refused(operation, actor):
     """The servers are `None`, so an operation that turned to one first would fail in another way."""
-    given = NAMING_A_TENANT | {"actor": actor, "permission": Permission.AUDIT, "settings": None, "ports": None}
+    given = NAMING_A_TENANT | {"actor": actor, "permission": Permission.AUDIT, "settings": None, "ports": MagicMock()}
     given |= {"agreement": None, "name": questions(staff("auditor"))[0].name}
     parameters = inspect.signature(operation).parameters
     arguments = {name: given.get(name, MagicMock()) for name in parameters}
