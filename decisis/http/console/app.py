@@ -6,6 +6,7 @@ from starlette.responses import FileResponse
 
 from decisis.http.console import (
     applications,
+    approvals,
     cases,
     changes,
     dead_letters,
@@ -34,6 +35,7 @@ _PAGES: list[APIRouter] = [
     dead_letters.router,
     rules.router,
     rollouts.router,
+    approvals.router,
 ]
 _FILES = {path.name: path for path in STATIC.iterdir()}
 _STATUSES = {Forbidden: 403, NotFound: 404, Unavailable: 503}

@@ -11,6 +11,7 @@ class Section(NamedTuple):
     title: str
     purpose: str
     permission: Permission
+    or_permission: Permission | None = None
 
 
 SECTIONS = [
@@ -25,8 +26,15 @@ SECTIONS = [
     ),
     Section("rules", "Rules", "Read the rules, compare versions, and back-test one.", Permission.READ_RULES),
     Section("rollouts", "Rollouts", "Follow a new version, and promote it or roll it back.", Permission.READ_RULES),
+    Section(
+        "approvals",
+        "Approvals",
+        "Approve or reject a step that needs a second person.",
+        Permission.CHANGE_RULES,
+        Permission.HANDLE_DEAD_LETTERS,
+    ),
 ]
 
 
 def sections(actor: Actor) -> list[Section]:
-    return [section for section in SECTIONS if may_anywhere(actor, section.permission)]
+    return [s for s in SECTIONS if any(may_anywhere(actor, p) for p in (s.permission, s.or_permission) if p)]
