@@ -5,7 +5,9 @@ import sys
 import tempfile
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
+
+import typer
 
 from decisis.cli.output import console, note, print_table
 from decisis.cli.results import panel
@@ -120,8 +122,33 @@ def samples() -> list[tuple[str, dict[str, Any]]]:
     ]
 
 
-def demo() -> None:
+def demo(
+    keep: Annotated[
+        bool, typer.Option("--keep", help="Leave a stack running in DECISIS_HOME, with a caseload for the console.")
+    ] = False,
+) -> None:
     """Start a throw-away stack, send sample requests through its topics, show the results, and stop it."""
+    if keep:
+        _keep()
+    else:
+        _throw_away()
+
+
+def _keep() -> None:
+    from decisis.cli.stack import start_stack
+    from decisis.operations import demo as caseload
+    from decisis.operations.identity.link import console_link
+
+    actor = local_actor()
+    caseload.check_room(actor, start_stack(workers=False))
+    settings = start_stack()
+    caseload.load(actor, settings, note)
+    note("The stack is running, and everyone in it is made up. This link signs you in to the console, once:")
+    print(console_link(actor, settings))
+    note("`decisis console` makes a new link, and `decisis down` stops the stack.")
+
+
+def _throw_away() -> None:
     from decisis.operations import local, stack
     from infra.local.errors import MissingSoftware
 

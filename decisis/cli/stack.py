@@ -4,7 +4,8 @@ import os
 import shlex
 import signal
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -12,7 +13,7 @@ import typer
 from decisis.cli.options import JsonFlag, RulesOption
 from decisis.cli.output import count, note, print_json, print_table
 from decisis.operations.access import local_actor
-from infra.settings import home
+from infra.settings import Settings, home
 from schemas.errors import Unavailable, UsageError
 
 
@@ -24,19 +25,10 @@ def up(
 ) -> None:
     """Start Kafka, Redis, ClickHouse, the workers and the console in the background, with data under DECISIS_HOME."""
     from decisis.operations import stack
-    from infra.local.errors import MissingSoftware
 
     if fused and not workers:
         raise UsageError("--fused chooses how the workers run, so it cannot go with --no-workers.")
-    for number in (signal.SIGTERM, signal.SIGHUP):  # Leave as on Ctrl-C: by stopping what has been started.
-        signal.signal(number, lambda received, _: sys.exit(128 + received))
-    try:
-        stack.up(local_actor(), home(), workers=workers, fused=fused, rules=rules or (), say=note)
-    except MissingSoftware as error:
-        raise Unavailable(
-            f"The local stack cannot be started. {error}\n"
-            "Without it, `decisis decide` and `decisis demo` still work, and so does `decisis run` on existing servers."
-        ) from None
+    start_stack(workers, fused, rules or ())
     processes, columns = stack.processes(local_actor(), home()), ("name", "pid", "port", "log")
     if as_json:
         print_json({"home": str(home()), "processes": [dict(zip(columns, row, strict=True)) for row in processes]})
@@ -46,6 +38,21 @@ def up(
         if url := stack.console_url(local_actor(), home()):
             note(f"The API is at {url}. `decisis console` signs you in to the console.")
     _warn_if_overridden(stack.addresses(local_actor(), home()))
+
+
+def start_stack(workers: bool = True, fused: bool = False, rules: Sequence[Path] = ()) -> Settings:
+    from decisis.operations import stack
+    from infra.local.errors import MissingSoftware
+
+    for number in (signal.SIGTERM, signal.SIGHUP):  # Leave as on Ctrl-C: by stopping what has been started.
+        signal.signal(number, lambda received, _: sys.exit(128 + received))
+    try:
+        return stack.up(local_actor(), home(), workers=workers, fused=fused, rules=rules, say=note)
+    except MissingSoftware as error:
+        raise Unavailable(
+            f"The local stack cannot be started. {error}\n"
+            "Without it, `decisis decide` and `decisis demo` still work, and so does `decisis run` on existing servers."
+        ) from None
 
 
 def down(as_json: JsonFlag = False) -> None:

@@ -83,6 +83,8 @@ def test_a_stack_decides_survives_a_killed_worker_and_stops_whole(local_software
     (first,) = user.submit("first")
     assert first["outputs"]["monthly_benefit"] == "494"
     assert user.up() == started
+    user.run("demo", "--keep", code=2)
+    assert "has records of its own" in user.errors
     assert httpx.post(f"{user.url()}/v1/decisions", json=application("first"), trust_env=False).is_success
 
     os.kill(started["rule-evaluate"], signal.SIGKILL)
@@ -111,6 +113,19 @@ def test_a_stack_comes_back_on_the_same_addresses_with_its_data_even_in_the_othe
     assert user.submit("first") == [first]
     stored = user.run("audit", "sql", "--json", "SELECT request_id FROM eligibility_traces")
     assert [stored.count(f'"{name}"') for name in ("first", "second", "third")] == [1, 1, 1]
+
+
+@pytest.mark.slow
+def test_the_kept_demo_has_work_for_everyone_and_is_loaded_once(local_software, user):
+    stored = "SELECT kind, count() FROM trace_log FINAL WHERE kind != 'action' GROUP BY kind ORDER BY kind"
+    link = user.run("demo", "--keep").strip()
+    with httpx.Client(base_url=user.url(), trust_env=False, follow_redirects=True, timeout=60) as client:
+        assert client.get(link).is_success
+        for path, text in {"reviews": "medicaid-ny", "dead-letters": "region", "rollouts": "Shadow"}.items():
+            assert text in client.get(f"/console/{path}").text
+    before = user.run("audit", "sql", stored)
+    assert user.run("demo", "--keep").strip() != link
+    assert user.run("audit", "sql", stored) == before
 
 
 @pytest.mark.slow
