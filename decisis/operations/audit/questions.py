@@ -16,7 +16,7 @@ from infra.clickhouse.store import Store
 from infra.settings import Settings
 from schemas.errors import NotFound, UsageError
 
-_QUESTION = re.compile(r"^-- ([a-z-]+): (.+)\n((?:.+\n)+)", re.MULTILINE)
+_QUESTION = re.compile(r"^-- ([a-z-]+): (.+)\n(?:-- (.+)\n)?((?:.+\n)+)", re.MULTILINE)
 _PARAMETER = re.compile(r"\{(\w+):(\w+)\}")
 _VIEW = re.compile(r"\b(?:FROM|(?<!ARRAY )JOIN) (\w+)")
 _OF_ALL_TENANTS = ("rulesets",)
@@ -27,6 +27,7 @@ _LONGEST_VALUE = 1000
 class Question:
     name: str
     title: str
+    note: str
     sql: str
 
     @property
@@ -47,7 +48,7 @@ class Answer(NamedTuple):
 @cache
 def _all() -> dict[str, Question]:
     text = Path(__file__).with_name("questions.sql").read_text("utf-8")
-    return {name: Question(name, title, sql.rstrip(";\n")) for name, title, sql in _QUESTION.findall(text)}
+    return {name: Question(name, title, note, sql.rstrip(";\n")) for name, title, note, sql in _QUESTION.findall(text)}
 
 
 def questions(actor: Actor) -> list[Question]:

@@ -1,4 +1,4 @@
--- The auditor's questions: a line with its name and title, and its query, with no blank line and no LIMIT.
+-- The auditor's questions: a line with its name and title, perhaps a note, and its query, with no blank line and no LIMIT.
 -- docs/audit-sql.md prints them, and a test keeps that page the same as this file.
 
 -- person: What was decided about this person?
@@ -31,6 +31,7 @@ FROM eligibility_traces
 WHERE program = {program:String} AND notEmpty(assumed);
 
 -- agreement: How well do the benefits agree with another system's, by state?
+-- It covers requests for snap-us that carry the other figure in their metadata, as usda_benefit.
 SELECT
     ifNull(facts['state'], '') AS state,
     count() AS households,
@@ -48,6 +49,7 @@ GROUP BY month, program, rule_id
 ORDER BY month, denials DESC, rule_id;
 
 -- near-a-limit: Who was within $50 of a limit?
+-- The margin is the value minus the limit.
 SELECT subject_id, outcome, rule_id, name, value, threshold, margin
 FROM comparisons
 WHERE unit = 'USD' AND abs(margin) <= 50
@@ -59,6 +61,7 @@ FROM eligibility_traces
 WHERE has(warnings, 'PROVISIONAL_FIGURE');
 
 -- awarded: How much was awarded, by month and rule set?
+-- It covers snap-ny, and counts each case once for each month.
 SELECT month, ruleset_version, count() AS households, sum(amount) AS total
 FROM decisions_in_force
 WHERE program = 'snap-ny' AND outcome = 'eligible'

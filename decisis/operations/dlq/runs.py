@@ -68,7 +68,7 @@ def start(
                 tally.listed.append(Ended(each.receipt, each.request_id, each.trace_id, each.result, each.detail))
             job.done += 1
 
-    about = {"reason_code": selection.reason_code or "", "field": selection.field or ""}
+    about = {name: getattr(selection, name) or "" for name in ("program", "stage", "reason_code", "field")}
     return jobs.start(actor, settings, Permission.HANDLE_DEAD_LETTERS, selection.tenant, kind, about, work)
 
 
