@@ -1,11 +1,13 @@
 """A step that waits for a second person: exactly what was proposed, and what came of it."""
 
 from datetime import datetime
+from decimal import Decimal
 from typing import Literal
 
 from msgspec import Struct
 
 from schemas.parsed import Assurance
+from schemas.rollout import Legacy
 from schemas.tenant import Step
 
 Status = Literal["waiting", "approved", "done", "failed", "rejected", "withdrawn"]
@@ -35,6 +37,19 @@ class Promoting(_Terms, frozen=True, tag="promote"):
     forced: bool
 
 
+class HandingToLegacy(_Terms, frozen=True, tag="legacy"):
+    """A shadow rollout that, unlike any other, changes who answers."""
+
+    tenant: str
+    program: str
+    version: str
+    legacy: Legacy
+    expected: list[str]
+    threshold: Decimal
+    min_sample: int
+    wait_ms: int
+
+
 class Correcting(_Terms, frozen=True, tag="correct"):
     receipt: str
     last_attempt: int
@@ -53,7 +68,7 @@ class Erasing(_Terms, frozen=True, tag="erase"):
     receipts: list[str]
 
 
-Terms = Publishing | Promoting | Correcting | Discarding | Erasing
+Terms = Publishing | Promoting | HandingToLegacy | Correcting | Discarding | Erasing
 
 
 class Proposal(Struct, frozen=True):

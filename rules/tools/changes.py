@@ -38,8 +38,8 @@ def in_meaning(old: Program, new: Program) -> list[Change]:
     return list(_changes(_parts(old.structure), _parts(new.structure)))
 
 
-def in_files(old: Program, new: Program) -> list[Change]:
-    before, after = ({("File", path): text.splitlines() for path, text in sources(p.files).items()} for p in (old, new))
+def in_files(old: Files, new: Files) -> list[Change]:
+    before, after = ({("File", path): text.splitlines() for path, text in sources(each).items()} for each in (old, new))
     return list(_changes(before, after))
 
 

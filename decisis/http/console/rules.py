@@ -63,7 +63,7 @@ def source(visit: Visit) -> Response:
 @router.get("/difference")
 def difference(visit: Visit) -> Response:
     old, new = _pack(visit, "from"), _pack(visit, "to")
-    found = {"meaning": changes.in_meaning(old, new), "files": changes.in_files(old, new)}
+    found = {"meaning": changes.in_meaning(old, new), "files": changes.in_files(old.files, new.files)}
     return visit.page("rules/difference.html", program=_program(visit), old=old.ref, new=new.ref, **found)
 
 

@@ -13,7 +13,7 @@ from decisis.operations.dlq.replay import Options, replay
 from decisis.operations.dlq.selection import Selection
 from decisis.operations.rollout import steps
 from infra.settings import Settings
-from schemas.proposal import Correcting, Discarding, Erasing, Promoting, Publishing, Terms
+from schemas.proposal import Correcting, Discarding, Erasing, HandingToLegacy, Promoting, Publishing, Terms
 
 _DISCARD_SECONDS = 30
 _PART = 250
@@ -32,6 +32,10 @@ def carry_out(terms: Terms, actor: Actor, settings: Settings, tenant: str | None
                 actor, settings, terms.tenant, terms.program, terms.share, is_full, terms.forced, terms.reason
             )
             return f"{terms.program} {terms.version} is in {terms.phase}."
+        case HandingToLegacy():
+            limits = steps.Terms(terms.legacy, terms.expected, terms.threshold, terms.min_sample, terms.wait_ms)
+            steps.start(actor, settings, terms.tenant, terms.program, terms.version, limits, terms.reason)
+            return f"The legacy system answers {terms.program}."
         case Correcting():
             options = Options(terms.reason, Correction(terms.payload, terms.may_change_tenant))
             replayed = replay(actor, settings, Selection(tenant, ids=[terms.receipt]), options)

@@ -1,5 +1,6 @@
 """Reading proposals, and approving, rejecting or withdrawing one."""
 
+from contextlib import closing
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
@@ -9,11 +10,12 @@ from decisis.operations import reading
 from decisis.operations.access import Actor, Approval, Forbidden, Permission, may, may_anywhere
 from decisis.operations.approvals import proposals
 from decisis.operations.approvals.carrying_out import carry_out
-from decisis.operations.approvals.pack_changes import changed_files
 from decisis.operations.paging import Page, Paging
+from decisis.runtime.wiring import ServicePorts
 from infra.clickhouse.store import Store
 from infra.redis.proposals import ProposalStore
 from infra.settings import Settings
+from rules.tools.changes import Change, in_files
 from schemas.errors import NotFound, Refused, Unavailable, UsageError
 from schemas.proposal import Correcting, Erasing, Proposal, Publishing, Status, Terms
 from schemas.tenant import Step
@@ -40,8 +42,8 @@ class Shown:
     terms: Terms | None
     """They are kept only while it waits."""
     is_own: bool
-    changes: dict[str, str]
-    """For a pack, by file, how it differs from the version that was published last."""
+    changes: list[Change]
+    """For a pack, how its files differ from the version that was published last."""
 
 
 def list_proposals(actor: Actor, settings: Settings, paging: Paging) -> Page[Proposal]:
@@ -60,7 +62,7 @@ def show(actor: Actor, settings: Settings, proposal_id: str) -> Shown:
         reading.record(settings, actor, "approval", letters[-1:])
     elif isinstance(terms, Erasing):
         reading.record(settings, actor, "approval", [reading.Seen(terms.tenant, terms.subject_id)])
-    changes = changed_files(settings, terms) if isinstance(terms, Publishing) else {}
+    changes = _changes(settings, terms) if isinstance(terms, Publishing) else []
     return Shown(proposal, terms, _is_own(actor, proposal), changes)
 
 
@@ -97,6 +99,12 @@ def reject(actor: Actor, settings: Settings, proposal_id: str, note: str) -> Pro
     ended = _decide(actor, ProposalStore(settings), proposal, "withdrawn" if is_own else "rejected", note.strip())
     proposals.record("withdraw" if is_own else "reject", actor, settings, proposal)
     return ended
+
+
+def _changes(settings: Settings, proposed: Publishing) -> list[Change]:
+    with closing(ServicePorts(settings)) as ports:
+        published = list(ports.catalog.state().published.get(proposed.program, {}).values())
+        return in_files(ports.catalog.pinned(published[-1]["hash"]).files if published else {}, proposed.files)
 
 
 def _decide(actor: Actor, store: ProposalStore, proposal: Proposal, status: Status, note: str) -> Proposal:

@@ -20,7 +20,7 @@ from decisis.runtime.tenants import load_tenants
 from infra.settings import Settings
 from rules.program import Files
 from schemas.errors import Refused, Unavailable, UsageError
-from schemas.proposal import Promoting, Publishing
+from schemas.proposal import HandingToLegacy, Promoting, Publishing
 from schemas.rollout import WHOLE, Legacy
 from schemas.trace import Action
 
@@ -77,6 +77,13 @@ def start(
             check_expected(terms.expected, *(pinned(ref["hash"]).structure for ref in (baseline, candidate)))
         if not state.publications[candidate["hash"]].tested:
             gate.admit(pinned(candidate["hash"]).files)
+        is_handed_over = legacy != (current.legacy if current else None)
+        if legacy and is_handed_over and proposals.applies("promote", actor, [_scope(tenant)]):
+            limits = list(terms.expected), terms.threshold, terms.min_sample, terms.wait_ms
+            handing = HandingToLegacy(reason, tenant, program, candidate["version"], legacy, *limits)
+            system = f"the source {legacy.source}" if legacy.source else "each request's legacy_result"
+            summary = f"Let {system} answer {program} for {whom(tenant)}, with {candidate['version']} in shadow"
+            proposals.require("promote", actor, settings, _scope(tenant), handing, summary)
         step = Start(
             rollout_id=uuid.uuid4().hex[:12],
             tenant=tenant,

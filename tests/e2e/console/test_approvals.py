@@ -22,6 +22,7 @@ from decisis.operations.paging import Paging
 from decisis.operations.rollout import steps
 from infra.redis.client import connect
 from schemas.errors import NotFound, UsageError
+from schemas.rollout import Legacy
 from tests.support import grant
 from tests.support.browser import check
 from tests.support.pipeline import application, encoded, eventually
@@ -144,15 +145,18 @@ def test_a_letter_cannot_be_moved_to_a_strict_tenant_by_one_person(system):
         list(correcting(system, KIM, receipt, application("moved", tenant="strict"), may_change_tenant=True))
 
 
-def test_a_pack_is_published_and_promoted_as_proposed_and_rolled_back_by_one_person(system):
+def test_a_pack_is_published_and_promoted_as_proposed_and_rolled_back_by_one_person(system, visitor):
     def live():
         return steps.status(Actor("x"), system.settings, None, None, print)[0]
 
     publishing(system, Actor("root"), "1.0.0")
     proposal = proposed(lambda: publishing(system, KIM, "2.0.0", cap=600))
     assert list(live().published["stipend"]) == ["1.0.0"]
-    (diff,) = deciding.show(LEE, system.settings, proposal.id).changes.values()
-    assert [line[0] for line in diff.splitlines() if "<row>500" in line or "<row>600" in line] == ["-", "+"]
+    reader = visitor("author")
+    reader.goto(f"/console/approvals/{proposal.id}")
+    expect(reader.locator("del", has_text="<row>500")).to_be_visible()
+    expect(reader.locator("ins", has_text="<row>600")).to_be_visible()
+    check(reader, "approval-of-a-pack")
     deciding.approve(LEE, system.settings, proposal.id)
     assert live().published["stipend"]["2.0.0"]["hash"] in proposal.summary
 
@@ -172,6 +176,11 @@ def test_a_pack_is_published_and_promoted_as_proposed_and_rolled_back_by_one_per
         ("promote", "ana", "verified", "lee"),
         ("rollback", "ana", "verified", ""),
     ]
+
+    to_legacy = proposed(steps.start, author, *where, None, steps.Terms(Legacy(), ["cap"], Decimal("0.5"), 1, 0), "")
+    assert live().own("strict", "stipend") is None
+    deciding.approve(LEE, system.settings, to_legacy.id)
+    assert live().in_force("strict", "stipend").legacy == Legacy()
 
 
 def test_an_erasure_waits_and_then_leaves_nothing_of_the_person_in_proposals_either(system):

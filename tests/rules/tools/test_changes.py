@@ -36,4 +36,4 @@ def test_a_changed_formula_a_new_limit_and_a_new_rule_are_each_named():
 def test_a_comment_changes_a_file_but_not_the_meaning_and_test_cases_are_never_shown():
     old, new = pack(), pack(above="\n<!-- why -->", **{"cases.jsonl": b'{"id": "a real household"}'})
     assert in_meaning(old, new) == []
-    assert edits(in_files(old, new)) == {("File", "rules.xml", "changed"): [("added", "<!-- why -->")]}
+    assert edits(in_files(old.files, new.files)) == {("File", "rules.xml", "changed"): [("added", "<!-- why -->")]}
