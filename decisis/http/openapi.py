@@ -1,6 +1,8 @@
 """The OpenAPI document. The routes read their own bodies, to keep numbers exact, so FastAPI cannot infer it."""
 
-from typing import Any, Literal, get_origin
+import json
+from collections.abc import Collection, Mapping
+from typing import Any, Literal
 
 import msgspec
 from fastapi import FastAPI
@@ -61,16 +63,21 @@ _MODELS: tuple[type[BaseModel], ...] = (
 )
 _MODELS += (OfferedTools, ToolCall, Permit, ToolReport, Me)
 _REFERENCE = "#/components/schemas/{name}"
-_STRUCTS = msgspec.json.schema_components([Page[Proposal], Shown, Refusal], ref_template=_REFERENCE)[1]
+_STRUCTS: list[Any] = []
+"""The types that are not pydantic's. Their schemas are made together, so that two with one name are told apart."""
 
 
-def _content(model: type[Any]) -> Json:
-    if get_origin(model):
-        return {"application/json": {"schema": msgspec.json.schema_components([model], ref_template=_REFERENCE)[0][0]}}
-    return {"application/json": {"schema": {"$ref": _REFERENCE.format(name=model.__name__)}}}
+def _content(form: Any) -> Json:
+    """Of a type that is sent as JSON, or of a list of a file's media types."""
+    if isinstance(form, list):
+        return {media_type: {"schema": {"type": "string", "format": "binary"}} for media_type in form}
+    if form in _MODELS:
+        return {"application/json": {"schema": {"$ref": _REFERENCE.format(name=form.__name__)}}}
+    _STRUCTS.append(form)
+    return {"application/json": {"schema": {"$ref": f"#struct/{len(_STRUCTS) - 1}"}}}
 
 
-def _responses(*rows: tuple[int, type[Any], str]) -> Json:
+def _responses(*rows: tuple[int, Any, str]) -> Json:
     return {str(status): {"description": text, "content": _content(model)} for status, model, text in sorted(rows)}
 
 
@@ -89,7 +96,7 @@ _GUARD = (
 )
 _BODY = (
     (408, Error, "The body came too slowly."),
-    (413, Error, "The body is over 256 KiB."),
+    (413, Error, "The body is over 256 KiB, or a pack over its limit."),
     (415, Error, "The body is compressed."),
 )
 _CONFLICT = (409, Rejection, "This id was already decided with other content, or that decision was already amended.")
@@ -175,11 +182,35 @@ REJECT: Json = _PROPOSAL | {"requestBody": {"content": _content(Refusal)}, "resp
 PROBE: Json = {"security": [], "responses": _responses((200, Health, "Yes."), (503, Error, "No."))}
 
 
+APPROVAL = {202: "The tenant wants a second person. Nothing is done until they approve the proposal in Location."}
+
+
+def contract(gives: Any, takes: Any, also: Mapping[int, str]) -> Json:
+    """Of a route in `v1`, whose parameters FastAPI can infer. `also` describes its other statuses."""
+    others = ((status, Proposal if status == 202 else Error, text) for status, text in also.items())
+    absent = (404, Error, "There is no such record, or it is another tenant's.")
+    rows = (200, gives, "Done."), absent, _FAULT, *_GUARD, *others
+    if takes is None:
+        return {"responses": _responses(*rows)}
+    return {"requestBody": {"required": True, "content": _content(takes)}, "responses": _responses(*rows, *_BODY)}
+
+
 def document(app: FastAPI, *, has_keys: bool) -> Json:
     found = get_openapi(title=app.title, version=app.version, description=app.description, routes=app.routes)
-    schemas = models_json_schema([(m, "validation") for m in _MODELS], ref_template="#/components/schemas/{model}")
+    models = models_json_schema([(m, "validation") for m in _MODELS], ref_template="#/components/schemas/{model}")
+    shapes, structs = _struct_schemas(taken=models[1]["$defs"])
+    for operation in (each for methods in found["paths"].values() for each in methods.values()):
+        responses = operation["responses"]
+        if "ValidationError" in str(responses.get("422")):  # FastAPI's own, which is a 400 here
+            del responses["422"]
+        for message in (operation.get("requestBody", {}), *responses.values()):
+            content = message.get("content", {})
+            if not (schema := content.get("application/json", {}).get("schema")):
+                content.pop("application/json", None)  # FastAPI adds it to a file's media types
+            elif schema.get("$ref", "").startswith("#struct/"):
+                content["application/json"]["schema"] = shapes[int(schema["$ref"].partition("/")[2])]
     found["components"] = {
-        "schemas": schemas[1]["$defs"] | _STRUCTS,
+        "schemas": models[1]["$defs"] | structs,
         "securitySchemes": {
             "apiKey": {"type": "apiKey", "in": "header", "name": "X-API-Key"},
             "bearer": {"type": "http", "scheme": "bearer"},
@@ -188,3 +219,12 @@ def document(app: FastAPI, *, has_keys: bool) -> Json:
     if has_keys:
         found["security"] = [{"apiKey": []}, {"bearer": []}]
     return found
+
+
+def _struct_schemas(taken: Collection[str]) -> tuple[list[Json], Json]:
+    """The schema of each of `_STRUCTS`, and the components to which they refer, under names that are not `taken`."""
+    text = json.dumps(msgspec.json.schema_components(_STRUCTS, ref_template=_REFERENCE))
+    for name in taken:
+        text = text.replace(f'"{_REFERENCE.format(name=name)}"', f'"{_REFERENCE.format(name=f"Stored{name}")}"')
+    shapes, components = json.loads(text)
+    return shapes, {f"Stored{name}" if name in taken else name: each for name, each in components.items()}

@@ -9,6 +9,8 @@ from starlette.responses import Response
 from schemas.codes import Code, ReasonCode
 from schemas.jsonio import dumps
 
+PRIVATE = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
+
 
 class HttpCode(Code):
     UNAUTHENTICATED = auto()
@@ -18,6 +20,7 @@ class HttpCode(Code):
     NOT_FOUND = auto()
     METHOD_NOT_ALLOWED = auto()
     ALREADY_DECIDED = auto()
+    CONFLICT = auto()
     BODY_TIMEOUT = auto()
     RATE_LIMITED = auto()
     UNAVAILABLE = auto()
@@ -39,8 +42,7 @@ class Problem(Exception):
 
 def respond(body: Any, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
     """Written by the pipeline's own encoder, so a decision has the bytes that it has on Kafka."""
-    private = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
-    return Response(dumps(body), status, private | dict(headers or {}), "application/json")
+    return Response(dumps(body), status, PRIVATE | dict(headers or {}), "application/json")
 
 
 def unavailable(message: str) -> Problem:

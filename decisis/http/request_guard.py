@@ -84,19 +84,19 @@ class RequestGuard:
             raise Problem(429, HttpCode.RATE_LIMITED, message, {"Retry-After": str(math.ceil(pause))})
         return actor
 
-    async def body(self, request: Request) -> bytes:
+    async def body(self, request: Request, most_bytes: int = REQUEST_BYTES, seconds: float = 0) -> bytes:
         """Counted as it arrives, since a chunked body states no length."""
         if request.headers.get("content-encoding", "identity").lower() != "identity":
             raise Problem(415, ReasonCode.MALFORMED_INPUT, "The body has a Content-Encoding. Send it uncompressed.")
-        check_size(int(request.headers.get("content-length", "0").partition(",")[0]))
-        received = bytearray()
+        check_size(int(request.headers.get("content-length", "0").partition(",")[0]), most_bytes)
+        received, seconds = bytearray(), max(seconds, self._body_seconds)
         try:
-            async with asyncio.timeout(self._body_seconds):
+            async with asyncio.timeout(seconds):
                 async for chunk in request.stream():
                     received += chunk
-                    check_size(len(received))
+                    check_size(len(received), most_bytes)
         except (TimeoutError, ClientDisconnect):
-            message = f"The whole body did not arrive within {self._body_seconds:g} s. Send it again."
+            message = f"The whole body did not arrive within {seconds:g} s. Send it again."
             raise Problem(408, HttpCode.BODY_TIMEOUT, message, {"Connection": "close"}) from None
         return bytes(received)
 
@@ -110,9 +110,10 @@ Caller = Annotated[Actor, Depends(_actor)]
 """A route's parameter that gives whoever sent the request."""
 
 
-def check_size(length: int) -> None:
-    if length > REQUEST_BYTES:
-        message = f"The request is past the limit of {REQUEST_BYTES // 1024} KiB. Send less, such as a shorter history."
+def check_size(length: int, most_bytes: int = REQUEST_BYTES) -> None:
+    if length > most_bytes:
+        advice = ", such as a shorter history" * (most_bytes == REQUEST_BYTES)
+        message = f"The request is past the limit of {most_bytes // 1024} KiB. Send less{advice}."
         raise Problem(413, ReasonCode.LIMIT_EXCEEDED, message)
 
 

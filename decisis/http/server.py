@@ -5,25 +5,23 @@ import time
 import traceback
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
 import structlog
 import uvicorn
 from fastapi import FastAPI, Request, Response
-from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from decisis.http import approvals, me, openapi
+from decisis.http import approvals, connections, docs, me, openapi, v1
 from decisis.http.console import app as console
 from decisis.http.console.frame import Site, redirect
 from decisis.http.credentials import Credentials
-from decisis.http.problems import HttpCode, Problem, unavailable
+from decisis.http.refusals import EXPECTED, problem_of
 from decisis.http.request_guard import RequestGuard
 from decisis.http.routes import Routes
 from decisis.http.tool_calls import ToolRoutes
-from decisis.operations.access import Forbidden, WrongTenant
-from decisis.operations.approvals.deciding import AlreadyDecided
 from decisis.operations.approvals.proposals import ApprovalNeeded
 from decisis.operations.decisions.service import DecisionService
 from decisis.operations.identity.logins import Logins
@@ -33,12 +31,11 @@ from decisis.runtime.tenants import Tenants
 from decisis.runtime.wiring import ServicePorts
 from infra.loopback import is_loopback
 from infra.settings import HttpSettings, IdentitySettings, Settings, required
-from schemas.codes import ReasonCode
-from schemas.errors import NotFound, Refused, Unavailable, UsageError
+from schemas.errors import UsageError
 from schemas.version import ENGINE_VERSION
 
 _GRACE_SECONDS = 15
-_ERRORS = (Problem, ApprovalNeeded, UsageError, Refused, Unavailable, HTTPException, Exception)
+_ERRORS = (*EXPECTED, ApprovalNeeded, Exception)
 _PROBES = ("/live", "/ready")
 
 _log = structlog.get_logger()
@@ -79,6 +76,7 @@ def opened(settings: Settings, http: HttpSettings, tenants: Tenants, host: str, 
         routes = Routes(guard, decisions, tenants, http.http_deadline_ms)
         tool_routes = ToolRoutes(guard, ServedCalls(decisions, ports), http.http_deadline_ms)
         app = _application(guard, routes, tool_routes, has_keys=credentials.required)
+        app.state.settings, app.state.ports = settings, ports
         console.add_to(app, Site(settings, ports))
         config = uvicorn.Config(
             _Logged(app),
@@ -89,6 +87,7 @@ def opened(settings: Settings, http: HttpSettings, tenants: Tenants, host: str, 
             proxy_headers=False,
             server_header=False,
             timeout_graceful_shutdown=_GRACE_SECONDS,
+            **connections.options(),
         )
         address, bound_port = listener.getsockname()[:2]
         url = f"http://[{address}]:{bound_port}" if ":" in address else f"http://{address}:{bound_port}"
@@ -109,6 +108,7 @@ def _application(guard: RequestGuard, routes: Routes, tool_routes: ToolRoutes, *
         title="Decisis",
         version=ENGINE_VERSION,
         description="Eligibility decisions and answers to questions, each audited and passed by the guardrail.",
+        docs_url=None,
         redoc_url=None,
         redirect_slashes=False,
         exception_handlers=dict.fromkeys(_ERRORS, _refuse),
@@ -116,10 +116,9 @@ def _application(guard: RequestGuard, routes: Routes, tool_routes: ToolRoutes, *
     app.state.guard = guard
     routes.add_to(app)
     tool_routes.add_to(app)
-    app.include_router(me.router)
-    app.include_router(approvals.router)
-    document = openapi.document(app, has_keys=has_keys)
-    app.openapi = lambda: document  # type: ignore[method-assign]
+    for router in (*v1.ROUTERS, me.router, approvals.router, docs.router):
+        app.include_router(router)
+    app.openapi = cache(partial(openapi.document, app, has_keys=has_keys))  # type: ignore[method-assign]
     return app
 
 
@@ -128,26 +127,7 @@ async def _refuse(request: Request, error: Exception) -> Response:
         return redirect("approvals", error.proposal.id) if console.owns(request) else approvals.awaiting(error.proposal)
     if console.owns(request):
         return console.error_page(request, error)
-    if isinstance(error, Problem):
-        return error.response()
-    if isinstance(error, Forbidden):
-        code = HttpCode.WRONG_TENANT if isinstance(error, WrongTenant) else HttpCode.FORBIDDEN
-        return Problem(403, code, str(error)).response()
-    if isinstance(error, AlreadyDecided):
-        return Problem(409, HttpCode.ALREADY_DECIDED, str(error)).response()
-    if isinstance(error, NotFound):
-        return Problem(404, HttpCode.NOT_FOUND, str(error)).response()
-    if isinstance(error, UsageError):
-        return Problem(400, ReasonCode.INVALID_REQUEST, str(error)).response()
-    if isinstance(error, Unavailable):
-        return unavailable(str(error)).response()
-    if isinstance(error, Refused):
-        return Problem(400, error.code, error.message).response()
-    if isinstance(error, HTTPException):
-        code = HttpCode.METHOD_NOT_ALLOWED if error.status_code == 405 else HttpCode.NOT_FOUND
-        return Problem(error.status_code, code, f"{error.detail}. The routes are at /docs.", error.headers).response()
-    message = "A fault in Decisis. Report it; the same request is safe to send again."
-    return Problem(500, ReasonCode.INTERNAL_ERROR, message).response()
+    return problem_of(error).response()
 
 
 class _Logged:

@@ -11,8 +11,13 @@ from rules import loader
 from rules.program import Files, PackError
 from schemas.errors import UsageError
 
-MOST_BYTES = loader.PACK_BYTES
 _MOST_FILES = 10_000
+
+
+def most_bytes(actor: Actor) -> int:
+    """How long a zip they may send. Raises `Forbidden`, so that none is read from someone who cannot use it."""
+    permitted_tenants(actor, Permission.CHANGE_RULES)
+    return loader.PACK_BYTES
 
 
 def unpacked(actor: Actor, archive: bytes, program: str | None = None) -> Files:
@@ -43,8 +48,10 @@ def _extract(archive: bytes, root: Path) -> None:
     try:
         with zipfile.ZipFile(io.BytesIO(archive)) as opened:
             entries = opened.infolist()
-            if len(entries) > _MOST_FILES or sum(entry.file_size for entry in entries) > MOST_BYTES:
-                raise UsageError(f"A pack has at most {_MOST_FILES:,} files and {MOST_BYTES >> 20} MiB, unpacked.")
+            if len(entries) > _MOST_FILES or sum(entry.file_size for entry in entries) > loader.PACK_BYTES:
+                raise UsageError(
+                    f"A pack has at most {_MOST_FILES:,} files and {loader.PACK_BYTES >> 20} MiB, unpacked."
+                )
             for entry in entries:
                 entry.filename = entry.filename.replace("\\", "/")  # as Windows PowerShell writes them
                 path = PurePosixPath(entry.filename)

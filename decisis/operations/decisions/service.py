@@ -10,7 +10,7 @@ import structlog
 from cachetools import FIFOCache
 
 from decisis.operations import actions, reading
-from decisis.operations.access import Actor, Permission, authorize
+from decisis.operations.access import Actor, Permission, authorize, may, may_anywhere, permitted_tenants
 from decisis.operations.decisions.tickets import Ticket
 from decisis.operations.submit import erased_notice
 from decisis.runtime.pipeline_client import PipelineClient
@@ -88,10 +88,12 @@ class DecisionService:
         return ticket, None
 
     async def look_up(self, actor: Actor, trace_id: str, ticket: Ticket | None = None) -> list[Record]:
-        """A trace's decision and dead letters. Another tenant's are left out by the query, as if there were none."""
-        authorize(actor, Permission.DECIDE, actor.tenant)
+        """A trace's decision and dead letters. Another tenant's are left out, as if there were none."""
+        needed = Permission.READ_RECORDS if may_anywhere(actor, Permission.READ_RECORDS) else Permission.DECIDE
+        permitted_tenants(actor, needed)
         try:
-            return await asyncio.wait_for(self._stored(trace_id, actor.tenant, ticket), _LOOKUP_SECONDS)
+            found = await asyncio.wait_for(self._stored(trace_id, actor.tenant, ticket), _LOOKUP_SECONDS)
+            return [record for record in found if may(actor, needed, record.tenant)]
         except (Unavailable, UsageError, TimeoutError) as error:
             _log.warning("cannot look up", cause=str(error) or "ClickHouse is slow.")
             raise Unavailable("The store of decisions does not answer. Nothing is lost; ask again.") from None

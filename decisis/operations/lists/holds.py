@@ -36,5 +36,9 @@ def _page(settings: Settings, where: Where, paging: Paging) -> Page[Hold]:
     store = trail(settings)
     page = places(store, "list_entries", where, paging, oldest_first=True)
     placed = (msgspec.json.decode(record.body, type=Action) for _, record in records_at(store, page.items))
-    found = [Hold(x.action_id, x.tenant, x.details["subject_id"], x.at, x.operator, x.reason) for x in placed]
-    return Page(found, page.next)
+    return Page([*map(_hold, placed)], page.next)
+
+
+def _hold(placed: Action) -> Hold:
+    at = placed.at.replace(microsecond=placed.at.microsecond // 1000 * 1000)  # as the view of actions has it
+    return Hold(placed.action_id, placed.tenant, placed.details["subject_id"], at, placed.operator, placed.reason)

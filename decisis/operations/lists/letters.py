@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from decisis.operations.access import Actor, Permission
+from decisis.operations.access import Actor, Permission, may, permitted_tenants
 from decisis.operations.audit.selection import trail
 from decisis.operations.dlq.selection import Selection
 from decisis.operations.lists.entries import Where, moment, places, records_at
@@ -67,10 +67,12 @@ def letters(actor: Actor, settings: Settings, filters: Selection, paging: Paging
     return Page([_listed(row, record) for row, record in records_at(store, page.items)], page.next)
 
 
-def letter(actor: Actor, settings: Settings, receipt: str) -> Listed:
-    """Raises `NotFound`, also for another tenant's."""
+def letter(actor: Actor, settings: Settings, receipt: str, to: Permission = Permission.READ_DEAD_LETTERS) -> Listed:
+    """Raises `NotFound`, also for another tenant's. `to` is what it is wanted for."""
+    permitted_tenants(actor, to)
     for found in letters(actor, settings, Selection(ids=[receipt]), Paging(1)).items:
-        return found
+        if may(actor, to, found.tenant or None):
+            return found
     raise NotFound("There is no dead letter with that receipt.")
 
 
