@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from decisis.operations.access import Actor, Permission, may_anywhere
+from decisis.operations.access import Actor, Permission, may, may_anywhere
 
 
 class Section(NamedTuple):
@@ -12,6 +12,7 @@ class Section(NamedTuple):
     purpose: str
     permission: Permission
     or_permission: Permission | None = None
+    is_of_all_tenants: bool = False
 
 
 SECTIONS = [
@@ -20,7 +21,7 @@ SECTIONS = [
     Section("apply", "New application", "Enter a household's facts, and see the decision.", Permission.REVIEW),
     Section("decisions", "Decisions", "Find a decision, read its worksheet, and prove it.", Permission.READ_RECORDS),
     Section("reports", "Reports", "Answer an auditor's usual questions, and export them.", Permission.AUDIT),
-    Section("pipeline", "Pipeline", "Watch each stage's rate, lag and failures.", Permission.READ_STATUS),
+    Section("pipeline", "Pipeline", "Watch each stage's rate, lag and failures.", Permission.READ_STATUS, None, True),
     Section(
         "dead-letters", "Dead letters", "See why requests were refused, and mend them.", Permission.READ_DEAD_LETTERS
     ),
@@ -37,4 +38,8 @@ SECTIONS = [
 
 
 def sections(actor: Actor) -> list[Section]:
-    return [s for s in SECTIONS if any(may_anywhere(actor, p) for p in (s.permission, s.or_permission) if p)]
+    def is_open(section: Section) -> bool:
+        allows = may if section.is_of_all_tenants else may_anywhere
+        return any(allows(actor, each) for each in (section.permission, section.or_permission) if each)
+
+    return list(filter(is_open, SECTIONS))

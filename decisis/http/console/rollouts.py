@@ -10,7 +10,7 @@ from decisis.operations.paging import Paging
 from decisis.operations.rollout import published, steps
 from decisis.operations.rollout.percent import percent_of, share_of
 from decisis.runtime.rollout_state import EVERY_TENANT
-from schemas.errors import UsageError
+from schemas.errors import Unavailable, UsageError
 
 router = APIRouter(prefix="/rollouts")
 
@@ -73,9 +73,13 @@ def roll_back(visit: Visit, rollout_id: str) -> Response:
 
 
 def _page(visit: Visit, rollout_id: str, error: str | None = None) -> Response:
-    progress, agreement = published.progress(visit.actor, visit.ports, rollout_id), visit.given("agreement")
-    compared = decisions.comparisons(
-        visit.actor, visit.settings, rollout_id, agreement, Paging(15, visit.given("after"))
-    )
+    """Rolling back needs only Kafka, so an outage of ClickHouse must not take the button away."""
+    agreement, paging = visit.given("agreement"), Paging(15, visit.given("after"))
+    try:
+        progress = published.progress(visit.actor, visit.ports, rollout_id)
+        compared = decisions.comparisons(visit.actor, visit.settings, rollout_id, agreement, paging)
+    except Unavailable:
+        progress = published.Progress(published.rollout(visit.actor, visit.ports, rollout_id), [], None, None)
+        compared = None
     values = {"progress": progress, "compared": compared, "agreement": agreement, "error": error}
     return visit.page("rollouts/rollout.html", 400 if error else 200, **values)
