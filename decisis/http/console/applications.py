@@ -12,6 +12,7 @@ from decisis.operations.cases import casework
 from rules.program import Program
 from schemas.errors import NotFound, UsageError
 from schemas.structure import Condition
+from stages.common.resolution import request_of
 
 router = APIRouter()
 
@@ -27,7 +28,8 @@ _PERIOD = Condition(
         Condition("issue_day", "INTEGER", description="The day of the month on which benefits go out. If blank: 1"),
     ),
 )
-_LABELS = {"subject_id": "Case number", "as_of": "Decision date", "event": "Kind of request"}
+_LANGUAGE = "Of the reply and the notices. If blank: the tenant's"
+_LABELS = {"locale": "Language", "subject_id": "Case number", "as_of": "Decision date", "event": "Kind of request"}
 
 
 @router.get("/apply")
@@ -68,7 +70,6 @@ def _form(visit: Visit, tenant: str, name: str, earlier: casework.Opened | None)
         request = {"tenant": tenant, "program": name, **about.values(), "facts": facts.values()}
         if earlier:
             request |= {"supersedes": earlier.record.request_id, "metadata": earlier.trace.metadata}
-            request |= {"locale": locale} if (locale := earlier.trace.enriched.locale) else {}
         if decision := enter(attempt, request):
             return redirect("cases", decision, done="entered")
     values = {"structure": structure.with_over_time(), "tenant": tenant, "earlier": earlier}
@@ -79,11 +80,13 @@ def _about(program: Program) -> list[Condition]:
     """The request's own fields, as far as this program takes them."""
     structure = program.structure
     entries = tuple(event.name for event in structure.events if event.entry)
+    languages = casework.notice_languages(program)
     usual = "" if structure.needs_event else "If blank: the first of these"
     return [
         _SUBJECT,
         *[_AS_OF] * (not structure.server_clock),
         *[Condition("event", "ENUM", description=usual, values=entries)] * (len(entries) > 1),
+        *[Condition("locale", "ENUM", description=_LANGUAGE, values=languages)] * bool(languages),
         *[_PERIOD] * casework.takes_periods(program),
     ]
 
@@ -91,6 +94,7 @@ def _about(program: Program) -> list[Condition]:
 def _as_sent(earlier: casework.Opened) -> tuple[dict[str, Any], dict[str, Any]]:
     case = earlier.case
     about: dict[str, Any] = {"subject_id": earlier.record.subject_id, "as_of": case.as_of[:10], "event": case.event}
+    about["locale"] = request_of(earlier.trace)[1].locale
     if case.over_time and (period := case.over_time.period):
         about["period"] = {"from": period.first, "to": period.last, "issue_day": period.issue_day}
     facts = case.facts | (case.over_time.facts if case.over_time else {})

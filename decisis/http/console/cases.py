@@ -5,11 +5,13 @@ from datetime import UTC, datetime
 from fastapi import APIRouter, Response
 
 from decisis.http.console.frame import Visit, download
+from decisis.http.console.wording import language
 from decisis.operations.audit.selection import Selection
 from decisis.operations.cases import casework
 from decisis.operations.cases.history import show_cases
 from decisis.operations.filters import one_of
 from decisis.operations.lists.decisions import search
+from decisis.operations.lists.notices import notices
 from decisis.operations.notices.formats import FORMATS, Format
 from decisis.operations.notices.issuing import Wanted, issue
 from decisis.operations.paging import Paging
@@ -19,6 +21,7 @@ from schemas.results import decision_of
 
 router = APIRouter()
 
+_MOST_NOTICES = 200
 _MEDIA_TYPES: dict[Format, str] = {"pdf": "application/pdf", "html": "text/html", "txt": "text/plain"}
 
 
@@ -51,10 +54,11 @@ def notice(visit: Visit, trace_id: str) -> Response:
 
 def _page(visit: Visit, trace_id: str, why_no_notice: str) -> Response:
     opened = casework.open_decision(visit.actor, visit.settings, visit.ports, trace_id)
-    record, history = opened.record, None
+    record, history, issued = opened.record, None, []
     if record.subject_id:
         whose = visit.actor, visit.settings, record.tenant, record.subject_id
         (history,) = show_cases(*whose, program=record.program, on=datetime.now(UTC).date(), known_on=None)
+        issued = [each for each in notices(*whose, Paging(_MOST_NOTICES)).items if each.program == record.program]
     return visit.page(
         "cases/case.html",
         400 if why_no_notice else 200,
@@ -62,7 +66,7 @@ def _page(visit: Visit, trace_id: str, why_no_notice: str) -> Response:
         decision=decision_of(record, opened.trace),
         structure=opened.program.structure.with_over_time(),
         history=history,
-        notices=[],
-        languages=casework.notice_languages(opened.program),
+        notices=issued,
+        languages={code: language(code) for code in casework.notice_languages(opened.program)},
         why_no_notice=why_no_notice,
     )

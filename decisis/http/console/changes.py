@@ -8,7 +8,6 @@ from decisis.http.console.forms.attempt import Attempt, sent
 from decisis.http.console.forms.entering import asked_of_people, enter
 from decisis.http.console.forms.form import Form, Pointer
 from decisis.http.console.frame import Visit, redirect
-from decisis.operations.access import Permission, authorize
 from decisis.operations.cases import casework
 from rules.values.scalars import to_date
 from schemas.over_time import Cause
@@ -34,7 +33,7 @@ _LABELS = {"on": "Day of the change", "reported": "Day reported", "as_of": "Deci
 def change(visit: Visit, trace_id: str) -> Response:
     opened = casework.open_decision(visit.actor, visit.settings, visit.ports, trace_id)
     record, successor = opened.record, opened.successor
-    authorize(visit.actor, Permission.REVIEW, record.tenant)
+    live = casework.programs(visit.actor, visit.ports, record.tenant).get(record.program, opened.program)
     if successor and (sent(visit) is None or successor.request_id == f"web-{visit.form.get('record')}"):
         return redirect("cases", successor.trace_id)
     opened.facts_on("")  # refuses a decision that cannot be amended
@@ -44,7 +43,7 @@ def change(visit: Visit, trace_id: str) -> Response:
 
     on = to_date(when.values()["on"]).isoformat()
     known, later = opened.facts_on(on)
-    structure = opened.program.structure.with_over_time()
+    structure = live.structure.with_over_time()
     about = Form("about", _ABOUT, sent(visit), {"cause": "change"}, labels=_LABELS, required={"reported", "cause"})
     attempt = Attempt(visit, Form("facts", asked_of_people(structure.conditions), sent(visit), known), [about])
     changed = {}

@@ -15,6 +15,7 @@ from schemas.structure import Condition
 
 _WORD_BREAK = re.compile(r"[_ $]+|(?<=[a-z])(?=[A-Z])")
 _INITIALS = frozenset(("chip", "cofa", "id", "magi", "nyc", "snap", "ssi", "tanf"))
+_LANGUAGES = {"en": "English", "es": "Spanish", "zh": "Chinese"}
 _NUMBER = re.compile(r"-?[0-9]{1,30}(\.[0-9]{1,30})?")
 
 
@@ -37,6 +38,10 @@ def path(fact: str) -> str:
 def choice(value: str) -> str:
     """One of an ENUM's values. A code, such as NY, stays as it is."""
     return value if value.isupper() or not value.isidentifier() else words(value)
+
+
+def language(code: str) -> str:
+    return _LANGUAGES.get(code, code)
 
 
 def money(amount: Decimal | int | str, currency: str = "USD") -> str:

@@ -111,6 +111,7 @@ def test_a_family_is_entered_person_by_person_and_is_asked_for_what_is_missing(s
     with page.expect_navigation():
         page.keyboard.press("Enter")
     expect(preview(page)).to_contain_text("Undetermined")
+    expect(preview(page)).to_be_focused()
     expect(preview(page).get_by_role("link", name="p3: Immigration status")).to_be_visible()
     check(page, "form-missing")
 
@@ -145,7 +146,7 @@ def test_a_change_is_reported_and_shows_on_the_timeline_with_its_notice(system, 
     page = visitor("reviewer", tenant="year", name="kim")
     page.goto("/console/cases?q=nobody")
     expect(page.get_by_role("heading", name="No case has that number")).to_be_visible()
-    page.get_by_label("Case number").fill("household-1")
+    page.get_by_label("Case or request number").fill("household-1")
     press(page, "Find")
     check(page, "cases")
     follow(page, "household-1")
@@ -167,6 +168,7 @@ def test_a_change_is_reported_and_shows_on_the_timeline_with_its_notice(system, 
     with page.expect_download() as download:
         page.get_by_role("button", name="Issue this decision's notice").click()
     assert "$446" in download.value.path().read_text()
+    eventually(lambda: page.reload() and page.get_by_role("row", name="English, TXT").count())
     check(page, "case")
     page.emulate_media(media="print")
     expect(page.get_by_role("navigation", name="Sections")).to_be_hidden()

@@ -93,11 +93,11 @@ def test_a_backdated_change_starts_from_the_facts_of_its_own_day(visit, decided)
     assert "Earned income$1,000$1,200" in since.text and "again from" not in since.text
 
 
-def test_an_undetermined_application_is_completed_and_superseded(system, visit, decided):
+def test_an_undetermined_application_is_completed_and_superseded(visit, decided):
     assert "Still neededShelter cost" in visit(f"cases/{decided['partial']}").text.replace("needed ", "needed")
     done = visit(f"cases/{decided['partial']}/complete").send({"facts.shelter_cost": "1300"}).send(record=True)
     assert "Follow-up application" in done.text and "Apr 2026 to Sep 2026Eligible$494" in done.text
-    assert system.store.trace(done.path[15:47]).enriched.locale == "es"
+    assert "Su hogar" in done.text
 
 
 def test_a_period_that_ends_before_it_begins_is_refused_at_its_control(visit):

@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from decisis.http.console.wording import choice, words
+from decisis.http.console.wording import choice, language, words
 from rules.values.canonical import NONE
 from schemas.errors import Refused, UsageError
 from schemas.jsonio import as_text, dumps_numbers
@@ -158,6 +158,8 @@ def options_of(each: Control, ids: dict[str, list[str]]) -> dict[str, str]:
     condition = each.condition
     if target := (condition.item or condition).refers_to:
         options = {id_: id_ for id_ in ids.get(target, ())}
+    elif condition.name == "locale":
+        options = {value: language(value) for value in condition.values}
     elif condition.type == "BOOLEAN":
         options = {"true": "Yes", "false": "No"}
     else:
