@@ -1,7 +1,7 @@
 """A caseworker's own work on a case: opening a decision, and trying and entering an application or a change."""
 
+import time
 from collections.abc import Mapping
-from concurrent.futures import wait
 from contextlib import closing
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -28,6 +28,7 @@ from schemas.jsonio import dumps_numbers
 from schemas.notices import NoticeRefused
 from schemas.outside import Need
 from schemas.over_time import Change
+from schemas.parsed import Resolution
 from schemas.trace import Record, Trace
 from stages.common.over_time import inherit
 from stages.common.programs import Programs
@@ -43,8 +44,7 @@ class Successor(NamedTuple):
 
     trace_id: str
     request_id: str
-    reviewer: str | None
-    verdict: str | None
+    review: Resolution | None
     decided_ms: int
 
 
@@ -108,8 +108,7 @@ def open_decision(actor: Actor, settings: Settings, ports: ServicePorts, decisio
     successor = None
     for later in trail(settings).decisions([resolution_trace_id(decision), amendment_trace_id(decision)]):
         review = decode_trace(later.body).review
-        said = (review.reviewer, review.verdict) if review else (None, None)
-        successor = Successor(later.trace_id, later.request_id, *said, later.recorded_ms)
+        successor = Successor(later.trace_id, later.request_id, review, later.recorded_ms)
     return Opened(record, trace, case, ports.catalog.pinned(ruleset["hash"]), successor)
 
 
@@ -132,9 +131,11 @@ def foresee(actor: Actor, ports: ServicePorts, request: Mapping[str, Any]) -> Ev
     sent = Envelope(Origin("", datetime.now(UTC), dumps_numbers(request), channel="interactive"))
     with closing(StageRunner(_BEFORE_THE_RULES, ports)) as stages:
         (state,) = stages.states([sent])
-        if isinstance(state, SetAside) and wait([state.searching.finding], _SEARCH_SECONDS).not_done:
-            state.cancel()
-            raise Unavailable(f"ClickHouse gave no earlier decision for {_SEARCH_SECONDS} s.")
+        while isinstance(state, SetAside) and not state.is_ready():
+            if time.monotonic() > state.since + _SEARCH_SECONDS:
+                state.cancel()
+                raise Unavailable(f"ClickHouse gave no earlier decision for {_SEARCH_SECONDS} s.")
+            time.sleep(0.01)
         envelope = stages.finish(state)
     if envelope.refusal:
         raise Refused(envelope.refusal.reason_code, envelope.refusal.message)

@@ -4,11 +4,13 @@ from contextlib import ExitStack
 
 import pytest
 
+from tests.support import checks
 from tests.support.browser import chromium, tab
 from tests.support.notices import EXAMPLES
 from tests.support.pipeline import running
 from tests.support.services import fresh_settings
 from tests.support.serving import serving
+from tests.support.sources import SourceServer
 from tests.support.staff import sign_in_link, staff
 
 
@@ -17,10 +19,12 @@ def system(services, tmp_path_factory):
     """A `Pipeline` with its workers running, and `url`, the address of its server."""
     with (
         pytest.MonkeyPatch.context() as patch,
+        SourceServer(checks.behave) as source,
         fresh_settings(services, tmp_path_factory.mktemp("console"), partitions=1) as settings,
     ):
         patch.setenv("DECISIS_TENANTS_FILE", str(EXAMPLES / "tenants.toml"))  # for the notices' letterhead
-        with running(settings) as pipeline, serving(settings) as url:
+        patch.setenv("DECISIS_SOURCES_FILE", str(checks.write_sources(settings.home / "sources.toml", source)))
+        with running(settings, [checks.write_pack(settings.home / "checks")]) as pipeline, serving(settings) as url:
             pipeline.url = url
             yield pipeline
 

@@ -1,13 +1,16 @@
 """The caseworker's pages when work is repeated, overtaken or not allowed. These need no browser."""
 
 import json
+import socket
 from contextlib import ExitStack
 from pathlib import Path
 
 import lxml.html
 import pytest
 
+from tests.support import checks
 from tests.support.pipeline import WORKED_EXAMPLE, application, eventually
+from tests.support.serving import serving
 from tests.support.staff import signed_in, staff
 
 YEAR = {"from": "2026-03-10", "to": "2027-02-28"}
@@ -49,7 +52,7 @@ def decided(system):
         application("partial", subject_id="partial", period=YEAR, shelter_cost=None, locale="es"),
         application("waiting", document="A letter"),
         family | {"request_id": "family"},
-        {"request_id": "flight", "program": "airline", "facts": {"reservation_id": "R1"}},
+        checks.check("unverified", "Review", "errs"),
     ]
     results = system.decide([each | {"tenant": TENANT} for each in requests])
     return {each["request_id"]: each["trace_id"] for each in results}
@@ -107,10 +110,23 @@ def test_a_period_that_ends_before_it_begins_is_refused_at_its_control(visit):
 
 
 def test_other_programs_results_are_readable(visit, decided):
-    assert "Monthly benefit$290" in visit(f"cases/{decided['family']}").text
-    assert "reservations" in visit(f"reviews/{decided['flight']}").text
+    assert "snap-us Eligible $290 a month" in visit(f"cases/{decided['family']}").text
     asked = visit("apply/form?program=airline").send({"about.subject_id": "c1", "facts.reservation_id": "R1"})
     assert "depends on reservations, an outside source" in asked.text
+
+
+def test_a_reviewer_supplies_what_a_failed_source_should_have_given(visit, decided):
+    page = visit(f"reviews/{decided['unverified']}")
+    assert "registryUnavailable" in page.text
+    unsettled = page.send({"verdict": "approve"})
+    assert [link.get("href") for link in unsettled.html.find_class("needed")[0].iter("a")] == ["#facts.assets"]
+    assert "Eligible Approved by kim" in unsettled.send({"facts.assets": "100"}).send(record=True).text
+
+
+def test_a_denial_carries_its_reason(system, visit):
+    (waiting,) = system.decide([application("to-deny", tenant=TENANT, document="A letter")])
+    denied = visit(f"reviews/{waiting['trace_id']}").send({"verdict": "deny", "note": "Not <b>here</b>"})
+    assert "Ineligible Denied by kim: Not <b>here</b>" in denied.send(record=True).text
 
 
 def test_an_auditor_reads_a_review_but_cannot_work_on_it(system, visit, decided):
@@ -133,3 +149,15 @@ def test_a_form_from_another_site_is_neither_acted_on_nor_offered_again(system, 
         path, sent = f"/console/reviews/{decided['waiting']}", {"nonce": "n", "verdict": "deny", "note": "forged"}
         response = client.post(path, data=sent, headers={"Sec-Fetch-Site": "cross-site"})
     assert response.status_code == 403 and "forged" not in response.text
+
+
+def test_while_clickhouse_is_down_each_page_says_so_and_shows_no_secret(system):
+    with socket.socket() as silent:
+        silent.bind(("127.0.0.1", 0))
+        url = f"http://reader:its-secret@127.0.0.1:{silent.getsockname()[1]}/{system.settings.namespace}"
+        settings = system.settings.replace(clickhouse_url=url, clickhouse_auditor_url=url)
+        with serving(settings) as server, signed_in(server, settings, staff("reviewer")) as client:
+            for path in ("reviews", "cases", f"cases/{'0' * 32}", "apply"):
+                response = client.get(f"/console/{path}")
+                assert response.status_code == 503 and "A server is not answering" in response.text
+                assert "its-secret" not in response.text

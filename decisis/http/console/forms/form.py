@@ -55,8 +55,8 @@ class Form:
         self.controls = self._built(self.typed)
         self._follow_new_ids()
         if sent is None and not values:
-            for each in [each for each in self.controls if each.kind == "list" and each.condition.minimum == "1"]:
-                self._add(each)
+            for never_empty in [c for c in self.controls if c.kind == "list" and c.condition.minimum == "1"]:
+                self._add(never_empty)
             self.focus = ""
 
     def edit(self) -> bool:
