@@ -19,16 +19,21 @@ from packaging.requirements import Requirement
 from tests.support.services import environment_of, unavailable
 
 FIRST_COMMIT = "305484c"
+SECOND_COMMIT = "6434ca5"
 HERE = Path(__file__).parent
 ROOT = HERE.parents[1]
 FIXTURES = HERE / "first_release"
 
 
 def first_release(folder):
+    return release(FIRST_COMMIT, folder)
+
+
+def release(commit, folder):
     """Unpacks it from the repository's history, with those of its dependencies that this environment lacks."""
-    done = subprocess.run(["git", "-C", ROOT, "archive", FIRST_COMMIT], capture_output=True)
+    done = subprocess.run(["git", "-C", ROOT, "archive", commit], capture_output=True)
     if done.returncode:
-        unavailable(f"Needs commit {FIRST_COMMIT}. In a shallow clone, run `git fetch --unshallow`.")
+        unavailable(f"Needs commit {commit}. In a shallow clone, run `git fetch --unshallow`.")
     with tarfile.open(fileobj=io.BytesIO(done.stdout)) as archive:
         archive.extractall(folder, filter="data")
     needed = tomllib.loads((folder / "pyproject.toml").read_text())["project"]["dependencies"]
