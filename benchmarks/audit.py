@@ -1,4 +1,4 @@
-"""The audit trail at scale: bytes on disk, rows read by a look-up, and the memory of `audit verify`.
+"""The audit trail at scale: bytes on disk, rows read by a look-up or a list, and the memory of `audit verify`.
 
     python -m benchmarks.audit [--traces 1000000] [--households 10000]
 
@@ -16,12 +16,14 @@ import tempfile
 import time
 from collections.abc import Iterator
 from datetime import UTC, date, datetime, timedelta
+from functools import partial
 from hashlib import sha256
 from itertools import count, cycle, islice
 from pathlib import Path
 
 from msgspec.structs import replace
 
+from benchmarks.lists import measure_lists, with_staff_work
 from decisis.operations.access import local_actor
 from decisis.operations.audit.checkpoints import sign_heads
 from decisis.operations.audit.erasure.person import Person, find
@@ -45,6 +47,7 @@ from schemas.results import trace_of
 from schemas.trace import GENESIS, RECORD_VERSION, Action, Record
 
 CHAINS, BATCH = 4, 10_000
+TOPIC = sha256(b"topic").hexdigest()[:32]
 LOOKUPS = [
     ("eligibility_traces", "trace_id"),
     ("eligibility_traces", "request_hash"),
@@ -90,18 +93,22 @@ def decided(number: int, store: Store, chance: random.Random) -> list[tuple[str,
     return [(dumps(trace_of(each)).decode(), each.identity.trace_id) for each in envelopes if each.identity]
 
 
-def chained(
-    traces: list[tuple[str, str]], heads: dict[int, Head], people: int, chance: random.Random
-) -> Iterator[Record]:
-    topic, started = f"{chance.getrandbits(128):032x}", time.time_ns() // 1_000_000
+def renamed(traces: list[tuple[str, str]], people: int, chance: random.Random) -> Iterator[Record]:
+    """Without end, and not yet chained."""
     for number, (body, old_id) in zip(count(), cycle(traces)):
         request, subject = f"app-{chance.getrandbits(48):012x}", f"case-{chance.randrange(people)}"
-        trace, part, now = trace_id("default", request), chance.randrange(CHAINS), started + number // 10
+        trace = trace_id("default", request)
         body = body.replace("<id>", request).replace("<who>", subject).replace(old_id[:8], trace[:8])
-        head = heads.get(part) or Head(f"{topic}:{part}", 0, GENESIS, 0, CHAINS)
         who = (trace, request, f"sha256:{sha256(request.encode()).hexdigest()}", "default", subject, "snap-ny")
-        place = (head.chain, head.seq + 1, head.record_hash)
-        record = Record(RECORD_VERSION, *place, "decision", now, *who, f"{topic}:{part}:{number}", body)
+        yield Record(RECORD_VERSION, "", 0, "", "decision", 0, *who, f"{TOPIC}:{number % CHAINS}:{number}", body)
+
+
+def chained(records: Iterator[Record], heads: dict[int, Head]) -> Iterator[Record]:
+    started = time.time_ns() // 1_000_000
+    for number, unchained in enumerate(records):
+        part, now = int(unchained.trace_id, 16) % CHAINS, started + number // 10
+        head = heads.get(part) or Head(f"{TOPIC}:{part}", 0, GENESIS, 0, CHAINS)
+        record = replace(unchained, chain=head.chain, seq=head.seq + 1, prev_hash=head.record_hash, recorded_ms=now)
         record.record_hash = record.digest()
         heads[part] = Head(head.chain, record.seq, record.record_hash, now, CHAINS)
         yield record
@@ -187,13 +194,13 @@ def measure(settings: Settings, environment: dict[str, str], total: int, distinc
     migrate(settings)
     writer, admin = Store.writer(settings), Store(environment["DECISIS_CLICKHOUSE_ADMIN_URL"])
     chance, heads = random.Random(5), dict[int, Head]()
-    records = chained(decided(distinct, writer, chance), heads, total // 3, chance)
+    records = chained(with_staff_work(renamed(decided(distinct, writer, chance), total // 3, chance), chance), heads)
     samples, peaks, stored, grown, size = [], [], 0, 0, 0
     for goal in (total // 10, total):
         while batch := list(islice(records, min(BATCH, goal - stored))):
             lines = [dumps(record) for record in batch]
             writer.insert_records(lines)
-            samples.append(chance.choice(batch))
+            samples.append(chance.choice([record for record in batch if record.kind == "decision"]))
             stored, size = stored + len(batch), size + sum(len(record.body) for record in batch)
         sign_heads(writer, KeyFiles.of(settings.home), heads.values)
         started = time.process_time()
@@ -203,7 +210,8 @@ def measure(settings: Settings, environment: dict[str, str], total: int, distinc
         grown = goal
         peaks.append(verify(environment, goal))
 
-    parts = "FROM system.parts WHERE active AND database = currentDatabase() AND table = 'trace_log'"
+    tables = "table IN ('trace_log', 'list_entries', 'settled_keys')"
+    parts = f"FROM system.parts WHERE active AND database = currentDatabase() AND {tables}"
     each = admin.rows(f"SELECT sum(bytes_on_disk) AS bytes {parts}")[0]["bytes"] / total
     print(f"on disk, with indexes: {each:.0f} bytes a trace, from {size / total:.0f} as JSON (target: under 1,000)")
     shares, auditor = [], Store.auditor(settings)
@@ -213,8 +221,9 @@ def measure(settings: Settings, environment: dict[str, str], total: int, distinc
         print(f"{view} by {column}: at most {shares[-1]:.2%} of the rows read (target: under 5%)", flush=True)
     print(f"verify's memory for ten times the records: {peaks[1] / peaks[0]:.2f} times (target: under 1.25)")
     proofs = measure_proofs(settings, admin, chance.sample(samples, min(30, len(samples))), total, each)
+    lists = measure_lists(settings, partial(selected_rows, admin), total, chance.choice(samples).subject_id)
     erasure = measure_erasure(settings, admin, heads, chance.choice(samples).subject_id)
-    return bool(proofs and erasure and each < 1000 and max(shares) < 0.05 and peaks[1] < 1.25 * peaks[0])
+    return bool(proofs and lists and erasure and each < 1000 and max(shares) < 0.05 and peaks[1] < 1.25 * peaks[0])
 
 
 def main() -> None:

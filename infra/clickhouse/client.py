@@ -74,10 +74,10 @@ class Client:
         with self._driver() as driver:
             driver.command(sql, _bound(sql, params))
 
-    def is_granted(self, privileges: str) -> bool:
+    def is_granted(self, privileges: str, table: str = "trace_log") -> bool:
         """On the URL's database, which need not exist."""
         with self._driver() as driver:
-            return driver.command(f"CHECK GRANT {privileges} ON {self.database}.trace_log") == 1
+            return driver.command(f"CHECK GRANT {privileges} ON {self.database}.{table}") == 1
 
     def insert(self, table: str, lines: Sequence[bytes], settings: Params | None = None) -> None:
         """Insert JSON objects, one a row. They are stored when this returns, not merely queued."""

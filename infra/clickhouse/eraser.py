@@ -9,7 +9,8 @@ from infra.settings import Settings, required
 from schemas.errors import UsageError
 
 _VARIABLE = "DECISIS_CLICKHOUSE_ERASER_URL"
-_OURS = "database = currentDatabase() AND table IN ('trace_log', 'list_entries')"
+_TABLES = ("trace_log", "list_entries")
+_OURS = f"database = currentDatabase() AND table IN {_TABLES}"
 
 
 class Eraser(Client):
@@ -22,7 +23,7 @@ class Eraser(Client):
         writer = Client(required(settings.clickhouse_url, "DECISIS_CLICKHOUSE_URL").get_secret_value())
         if eraser.database != writer.database:
             raise UsageError(f"{_VARIABLE} must name the database {writer.database}, not {eraser.database}.")
-        if not eraser.is_granted("ALTER DELETE"):
+        if not all(eraser.is_granted("ALTER DELETE", table) for table in _TABLES):
             raise UsageError(f"The login `{eraser.user}` of {_VARIABLE} may not delete. docs/audit.md has the grants.")
         eraser.is_idle()
         eraser.replaced_parts()
