@@ -32,6 +32,9 @@ SEARCH_CHARS = 2000
 """Of a question or an earlier turn. The dialogue route accepts no longer a message."""
 MOST_PROGRAMS = 6
 """A guided flow offers no more choices than this."""
+TIED = 0.95
+SURE = 0.72
+"""Of the best hit's score, that of a hit which is as good; and the score from which the best is quoted even so."""
 
 
 class Question:
@@ -110,10 +113,27 @@ class Question:
             return intent, found, self._not_answered_by(found.why_none)
         if wish == "resume":
             return intent, found, self._rest(found.hits)
+        if intent == "question" and self._is_toss_up(found.hits):
+            return intent, found, self._unanswered()
         reply = self._quoted(found.hits[0].passage) if found.hits else self._unanswered()
         if intent == "question" and found.hits and self.interruption is None:
             reply = self._with_other_program(reply, found.hits)
         return intent, found, reply
+
+    def _is_toss_up(self, hits: Sequence[Hit]) -> bool:
+        """Two of one program's passages match alike, neither matches well, and their titles do not choose."""
+        if not hits or hits[0].score >= SURE:
+            return False
+        best = hits[0].passage
+        asked = {term for term in words.terms(self.text, self.language) if len(term) > 1}  # not a lone character
+        titled = asked & words.terms(best.title, self.language)
+        rivals = (hit.passage for hit in hits[1:] if hit.score >= TIED * hits[0].score)
+        return any(
+            rival.program == best.program
+            and rival.title != best.title
+            and len(titled) <= len(asked & words.terms(rival.title, self.language))
+            for rival in rivals
+        )
 
     def _language_warnings(self, reply: Enriched) -> list[Notice]:
         asked = language_of(self.locale)

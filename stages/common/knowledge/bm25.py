@@ -6,6 +6,7 @@ question about something else scores low, however well one of its words matches.
 """
 
 import math
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cache
@@ -13,9 +14,10 @@ from functools import cache
 from schemas.knowledge import Passage
 from stages.common.knowledge import asking
 from stages.common.knowledge.concept import PART, WEAK, Concept
-from stages.common.knowledge.evidence import DOUBT, Heading, Profile, Word, weighed
+from stages.common.knowledge.evidence import DOUBT, RARE, Heading, Profile, Word, weighed
 from stages.common.knowledge.scope import Scope
-from stages.common.knowledge.terms import Analyser
+from stages.common.knowledge.terms import Analyser, plain
+from stages.common.vocabulary import vocabulary
 
 K1 = 0.9
 B = 0.75
@@ -55,6 +57,7 @@ class Index:
         for name, members in self._scope.members.items():
             for term in name:
                 postings[term] |= dict.fromkeys(members, PROGRAM_MATCH)
+        self._titled = {term for title in {passage.title for passage in passages} for term in analyser.held(title)}
         self._postings = dict(postings)
         self._name_terms = frozenset[str]().union(*self._scope.members)
         self._profile = cache(self._profile_of)
@@ -73,12 +76,16 @@ class Index:
         for word in words:
             for number, (nearness, match) in word.matches.items():
                 scores[number] += word.weight * nearness * match / possible
+        said = plain(text)
+        expected = [answer for asks, answer in vocabulary(self._analyser.language).expects if re.search(asks, said)]
         ranked = sorted(scores, key=scores.__getitem__, reverse=True)
         cut = scores[ranked[CANDIDATES]] if ranked[CANDIDATES:] else 0  # a program's name alone ties all its passages
         for rank, number in enumerate(ranked):
             score = scores[number]
-            is_candidate = score >= cut and rank < 10 * CANDIDATES
-            scores[number] = weighed(score, number, self._profile(number), words) if is_candidate else DOUBT * score
+            if score >= cut and rank < 10 * CANDIDATES and self._has_kind_of_answer(number, expected):
+                scores[number] = weighed(score, number, self._profile(number).met_by(said), words)
+            else:
+                scores[number] = DOUBT * score
         elsewhere, best = self._scope.of_other_places(question), max(scores, key=scores.__getitem__, default=-1)
         if any(
             self._passages[n].figures and scores[n] >= OTHER_PLACE * scores[best] for n in elsewhere & scores.keys()
@@ -86,6 +93,11 @@ class Index:
             return {}  # no general rule stands in for a state's figure
         least = OTHER_PLACE * scores[best] if best in elsewhere else 0
         return {number: score for number, score in scores.items() if score >= least and number not in elsewhere}
+
+    def _has_kind_of_answer(self, number: int, expected: list[str]) -> bool:
+        """No passage says how long if it names no length of time."""
+        passage = self._passages[number]
+        return passage.refers or all(re.search(pattern, plain(passage.text)) for pattern in expected)
 
     def _words(self, question: asking.Asking, allowed: frozenset[int]) -> list[Word]:
         words: dict[object, Word] = {}
@@ -100,8 +112,10 @@ class Index:
                     self._weight(concept),
                     1 if is_asked or (matches and self._is_chinese) else TOLD if matches else TOLD_UNKNOWN,
                 )
+                is_asked = is_asked or self._is_chinese
+                is_subject = rarity >= RARE and self._titled.issuperset(concept.stems)
                 words[key] = Word(
-                    concept, weight * share * rarity, rarity, matches, weight > WEAK, is_asked or self._is_chinese
+                    concept, weight * share * rarity, rarity, matches, weight > WEAK, is_asked, is_subject
                 )
         return [*words.values()]
 
@@ -138,7 +152,9 @@ class Index:
 
         def heading(text: str, is_keyword: bool) -> Heading:
             held = ((c, len(self._postings.get(c.group or c.stems[0], ()))) for c in analyser.heading(text))
-            return Heading([(c, self._weight(c) * self._rarity(holders)) for c, holders in held], is_keyword)
+            weights = [(c, self._weight(c) * self._rarity(holders)) for c, holders in held]
+            is_idiom = is_keyword and " " in text and len(weights) == 1 and not weights[0][0].group
+            return Heading(weights, is_keyword, plain(text) if is_idiom else "")
 
         headings = [heading(text, False) for text in (passage.title, *passage.questions)]
         terms = analyser.held(f"{passage.title} | {passage.text} | {passage.citation}")

@@ -45,6 +45,8 @@ class Word(NamedTuple):
     """For each passage that has it: how nearly it has this very word, and how much it is about it."""
     is_telling: bool
     is_asked: bool
+    is_subject: bool
+    """It is rare, and a passage's title has it."""
 
 
 class Heading(NamedTuple):
@@ -52,6 +54,8 @@ class Heading(NamedTuple):
 
     weights: list[tuple[Concept, float]]
     is_keyword: bool
+    verbatim: str
+    """What a question must say, for a keyword of which only one word is searched: "down" is not "up and down"."""
 
 
 class Profile(NamedTuple):
@@ -62,6 +66,9 @@ class Profile(NamedTuple):
     terms: frozenset[str]
     """Of its title and its text."""
     is_chinese: bool
+
+    def met_by(self, question: str) -> "Profile":
+        return self._replace(headings=[heading for heading in self.headings if heading.verbatim in question])
 
 
 def weighed(score: float, number: int, profile: Profile, words: list[Word]) -> float:
@@ -97,6 +104,8 @@ def _has_the_point(number: int, profile: Profile, words: list[Word], put: set[in
     """`put` are the places of the words that stand in a heading which the question puts in other words."""
     telling = {place: word for place, word in enumerate(words) if word.is_telling} or dict(enumerate(words))
     nearness = {place: word.matches.get(number, (0, 0))[0] for place, word in enumerate(words)}
+    if len(telling) == 1 and _is_in_passing(next(iter(telling.values())).concept, profile):
+        return False
     if len(telling) > 1 and all(nearness[place] > PART for place in telling):
         return True  # they may stand in several headings
     held = {
@@ -108,7 +117,10 @@ def _has_the_point(number: int, profile: Profile, words: list[Word], put: set[in
     titled = [word for word in words if any(concept.nearness(word.concept) == 1 for concept in title)]
     is_put = not put.isdisjoint(telling) or (profile.is_chinese and any(word.rarity >= SPECIFIC for word in titled))
     if is_put or titled:  # a verb that the passage lacks is most often another word for one that it has
-        telling = {place: word for place, word in telling.items() if place in held or word.concept.weight != VERB}
+        verbs = {place for place, word in telling.items() if word.concept.weight == VERB and place not in held}
+        if any(telling[place].is_subject and not nearness[place] for place in verbs):  # unless another is about it
+            return False
+        telling = {place: word for place, word in telling.items() if place not in verbs}
     if any(word.is_asked and word.rarity >= SPECIFIC for word in held.values()):  # the rest is only its story
         telling = {place: word for place, word in telling.items() if place in held or word.is_asked}
     found = sum(word.weight * math.sqrt(nearness[place]) for place, word in held.items())
@@ -117,6 +129,7 @@ def _has_the_point(number: int, profile: Profile, words: list[Word], put: set[in
         enough = ENOUGH_UNTITLED
     elif is_put:
         is_strange = any(word.weight >= RARE and not nearness[place] for place, word in telling.items())
+        is_strange &= sum(word.weight >= RARE for word in held.values()) < 2
         enough = ENOUGH_WITH_RARE if is_strange else ENOUGH_WITH_HEADING
     elif profile.is_chinese:  # an FAQ's title shares a character, at least, with a question that it answers
         exact = [
@@ -125,7 +138,8 @@ def _has_the_point(number: int, profile: Profile, words: list[Word], put: set[in
             if nearness[place] > PART and (word.is_telling or word.concept.group)
         ]
         is_related = any(concept.nearness(word.concept) for concept in title for word in words)
-        enough = ENOUGH if is_related or len(exact) > 1 or any(word.concept.group for word in exact) else math.inf
+        is_sure = any(word.concept.group or (word.weight >= RARE and len(word.matches) == 1) for word in exact)
+        enough = ENOUGH if is_related or len(exact) > 1 or is_sure else math.inf
     else:
         enough = ENOUGH
         for place, word in enumerate(words) if len(telling) == 1 else ():  # one word is little, so weak ones count
@@ -133,3 +147,9 @@ def _has_the_point(number: int, profile: Profile, words: list[Word], put: set[in
                 found, wanted = found + word.weight * bool(nearness[place]), wanted + word.weight
     is_specific = any(word.rarity >= SPECIFIC for word in held.values())
     return bool(held) and found >= enough * wanted and (is_specific or all(w.matches for w in words if w.is_telling))
+
+
+def _is_in_passing(concept: Concept, profile: Profile) -> bool:
+    """The passage lists what it answers, and only its text has this word."""
+    listed = (each for heading in profile.headings for each, _ in heading.weights)
+    return len(profile.headings) > 1 and not any(each.nearness(concept) for each in listed)

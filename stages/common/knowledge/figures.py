@@ -8,7 +8,7 @@ from rules.program import Program
 from rules.replies import passage_figures
 from rules.replies.templates import figures, phrases
 from schemas.knowledge import Passage
-from stages.common.knowledge.phrasing import household_size
+from stages.common.knowledge.phrasing import asks_of_another_year, household_size
 from stages.common.knowledge.terms import plain
 
 USUAL_SIZES = range(1, 7)
@@ -17,6 +17,8 @@ USUAL_SIZES = range(1, 7)
 
 def filled(passage: Passage, program: Program, question: str, day: date) -> Passage | None:
     """`None` if the rules do not give every figure. Past their last day, the passage as one that has ended."""
+    if asks_of_another_year(plain(question), day.year):
+        return None
     if (last_day := program.structure.last_day) and day > date.fromisoformat(last_day):
         return replace(passage, end=date.fromisoformat(last_day))
     words, size = phrases(passage.language), household_size(plain(question), passage.language)

@@ -8,6 +8,11 @@ from stages.common.vocabulary import vocabulary
 SIZED = "householdsize"
 """Stands in a question that gives the size of a household, so that it is like a listed question that does."""
 
+_YEAR = re.compile(
+    r"(?<![$\d.,])(20[1-3]\d)(?![.,]?\d| ?(?:(?:an?|per|al|por|in|de) (?:month|mes|rent)|dol|bucks|/))"
+    r"|\b(?:last|next) year\b|\bano (?:pasado|que viene)\b|\bproximo ano\b"
+)
+
 
 class _People(NamedTuple):
     """Patterns in which `#` stands for a number, in digits or in words."""
@@ -32,16 +37,19 @@ _PEOPLE = {
         "household",
         r"(?:family|household|home|house)(?: size)? (?:of|is|with) #(?: people)?(?! (?:kids|child|year))"
         r"|(?:family|household) size #"
-        r"|#[ -](?:people|persons?|members|adults?(?! and)|of us|in (?:my|our|the) (?:family|home|house\w*))"
+        r"|#[ -](?:people|persons?|members|adults?(?! and|,? (?:plus |with |& |\+ )?\w+ (?:kid|child|bab))"
+        r"|of us|in (?:my|our|the) (?:family|home|house\w*))"
         r"|(?:we are|we\Wre|for|about) #(?= ?(?:[.,?!]|\Z))",
         r"(?:liv\w+|am|i\W?m) (?:alone|by myself|on my own)|just me|(?:a )?single (?:person|adult|man|woman|guy)",
-        r"single (?:mom|mum|dad|mother|father|parent)|(?:me|myself) and(?= my)",
-        r"a (?:married )?couple(?! of)|me(?: and|,) my (?:husband|wife|spouse)"
-        r"|my (?:husband|wife|spouse)(?: and|,) (?:i|me)",
+        r"(?:single|a) (?:mom|mum|dad|mother|father|parent)(?! and (?:a )?(?:dad|father|mom|mother))"
+        r"|(?:me|myself) and(?= my)|(?:1|one) adult",
+        r"a (?:married )?couple(?! of)|me(?: and|,)? my (?:husband|wife|spouse)"
+        r"|my (?:husband|wife|spouse)(?: and|,) (?:i|me)|(?:2|two) adults",
         r"(?:#|a|my) (?:\w+ )?(?:kids?|child(?:ren)?|sons?|daughters?|boys?|girls?|bab(?:y|ies))(?! (?:care|support))",
         r"my (?:mom|mother|dad|father|parents|grand\w+|sister|brother|\w*friend|roommate|partner|aunt|uncle)|pregnant",
         r"\b(\d{1,3})[ -](?:years?|yrs?)[ -]old\b"
-        r"|\b(?:i am|i\W?m|is|aged?|turn\w*) (\d{1,3})(?=[.,?]?(?: and| with| now| next| soon| this| in |\Z)|[.,] )",
+        r"|\b(?:i am|i\W?m|is|aged?|turn\w*) (\d{1,3})"
+        r"(?=[.,?]?(?: and| with| now| next| soon| this| in | (?:do|can|will|what|how|am|no) |\Z)|[.,] )",
         r"\b(?:\d|1[01])[ -](?:month|week)s?[ -]old\b",
         ("child", "adult", "senior", "infant"),
     ),
@@ -92,6 +100,10 @@ def household_size(question: str, language: str) -> int | None:
     adults = 2 if has(people.two_adults) else 1 if has(people.one_adult) else None
     count = _count(children[0], people) or (None if children[0][0].endswith(("s", "ren")) else 1)
     return adults + count if adults and count and len(children) == 1 else None
+
+
+def asks_of_another_year(question: str, year: int) -> bool:
+    return any(int(found[1] or 0) != year for found in _YEAR.finditer(question))
 
 
 def rephrased(question: str, language: str) -> str:

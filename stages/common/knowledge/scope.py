@@ -41,7 +41,7 @@ class Scope:
             return frozenset[int]().union(*about)
         allowed = self._all
         if names:
-            speaking = (frozenset.intersection(*map(self._holding, name)) for name in names)
+            speaking = (set.intersection(*(self._titled.get(term, set()) for term in name)) for name in names)
             allowed = frozenset(self._shared).union(*(self.members[name] for name in names), *speaking)
         asked = {term for concept in asking.asked for term in concept.terms}
         return allowed.intersection(*map(self._holding, (foreign & asked) | asking.beside))

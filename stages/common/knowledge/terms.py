@@ -20,8 +20,10 @@ _RUN = re.compile(f"[{_UNSPACED}]+")
 _HAN = re.compile("[\u3400-\u9fff]+")
 _CLOCK = re.compile(r"\d[:\uff1a]\d\d|\d[点點]")
 _ACCENTS = re.compile("[\u0300-\u036f\u00ad\u200b-\u200d\ufeff]")
-_UNSTEMMED = frozenset(("medicaid", "medicare", "hearing", "housing", "apartment", "parto", "jubilacion"))
-"""The stemmers take these for forms of other words, such as "médico", "hear" and "apart"."""
+_UNSTEMMED = frozenset(
+    ("medicaid", "medicare", "hearing", "housing", "apartment", "parto", "jubilacion", "casado", "casada", "bajaron")
+)
+"""The stemmers take these for forms of other words, such as "médico", "hear", "apart" and "caso"."""
 
 
 def plain(text: str) -> str:

@@ -30,6 +30,8 @@ class Vocabulary(NamedTuple):
     """Chinese characters that mean the same within a word. A weak word after them stands for them too."""
     idioms: list[list[str]]
     """Each is a pattern in an applicant's words, and what guidance would say for it."""
+    expects: list[list[str]]
+    """Each is a pattern of a question, such as "how long", and one that a passage must have to answer it."""
 
 
 @cache
@@ -54,4 +56,5 @@ def vocabulary(language: str) -> Vocabulary:
         places=groups("places"),
         characters=groups("characters"),
         idioms=lists.get("idioms", []),
+        expects=lists.get("expects", []),
     )

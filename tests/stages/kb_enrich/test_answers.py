@@ -10,6 +10,7 @@ import pytest
 from benchmarks.answers import judged
 from rules import loader
 from schemas.knowledge import Passage
+from stages.common.knowledge import KnowledgeBase
 from stages.common.knowledge.phrasing import household_size
 from stages.common.knowledge.terms import Analyser, plain
 from stages.common.vocabulary import LANGUAGES, vocabulary
@@ -97,6 +98,9 @@ def test_a_fault_in_a_figure_stops_the_pack(path, old, new, words):
         ("There are three of us", "en", 3),
         ("I'm a single dad with 4 kids", "en", 5),
         ("my wife and I have a baby", "en", 3),
+        ("2 adults 2 kids", "en", 4),
+        ("two adults and three children", "en", 5),
+        ("me my wife and our 3 kids", "en", 5),
         ("I live alone", "en", 1),
         ("I have two kids", "en", None),
         ("me and my kids", "en", None),
@@ -166,3 +170,48 @@ def test_no_two_built_in_groups_share_a_stem(language):
     groups = [*words.programs, *words.incomes, *words.places, *words.synonyms]
     found = {group[0]: {concept.group for each in group for concept in analyser.concepts(each)} for group in groups}
     assert {first: terms for first, terms in found.items() if terms - {f"={first}"}} == {}
+
+
+@pytest.mark.parametrize(
+    ("text", "passage"),
+    [
+        ("why did my food stamps go down", "snap-ny/benefit"),
+        ("my pay goes up and down", "snap-guidance/varying-pay"),
+        ("how long does medicaid last after i have the baby", "medicaid-guidance/after-birth"),
+        ("can i get medicaid if im on ssi", "medicaid-ny/magi"),
+        ("theres 3 ppl here whats the standard deduction", "snap-ny/standard-deduction"),
+        ("What is the SNAP limit for four people in 2026?", "snap-ny/limits"),
+        ("I make 2024 a month. What is the SNAP limit for four people?", "snap-ny/limits"),
+        ("What was the maximum SNAP benefit in 2023?", None),
+        ("What will the Medicaid limit be next year?", None),
+        ("How long does the interview take?", None),
+        ("Will SNAP hurt my immigration case?", None),
+        ("Can I get SNAP if I am in the military?", None),
+        ("How long can I be on food stamps?", None),
+    ],
+)
+def test_a_passage_that_only_shares_words_is_no_answer(replier, text, passage):
+    assert replier.reply(question(text)).cited == ([passage] if passage else [])
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("私教课多少钱", "350"),
+        ("私教课能退吗", None),
+        ("淋浴多少钱", None),
+        ("有毛巾吗", "自备"),
+        ("卡能给朋友吗", None),
+    ],
+)
+def test_a_chinese_passage_must_have_what_is_asked_of_its_subject(replier, text, expected):
+    faq = {
+        "私教课程": "私教课每节 350 元。",
+        "退卡": "七天内可退卡。",
+        "补卡": "请到前台补卡。",
+        "淋浴": "更衣室有热水。毛巾请自备。",
+    }
+    passages = [Passage(title, title, words, language="zh") for title, words in faq.items()]
+    knowledge = KnowledgeBase(replier.ports.catalog, replier.ports.tenants, lambda: passages)
+    reply = Replier(knowledge=knowledge).reply(question(text))
+    assert expected in reply.text if expected else reply.cited == []
