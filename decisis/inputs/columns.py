@@ -28,7 +28,9 @@ NAMES = ("request_id", "tenant", "program")
 _FIELDS = {loose(field): field for field in REQUEST_FIELDS - {"resume", "metadata", "period", "amends", "changes"}}
 _OBJECTS = frozenset({"facts", "claims", "legacy_result", "humanize_config", "review"})
 _JSON_CELLS = _OBJECTS | {"history", "interrupted_segments", "metadata"}
-_AS_WRITTEN = frozenset({*NAMES, "subject_id", "supersedes", "session_id", "event", "metadata", "question", "document"})
+_AS_WRITTEN = frozenset(
+    {*NAMES, "subject_id", "supersedes", "amends", "session_id", "event", "metadata", "question", "document"}
+)
 _AS_OF = frozenset({"asofdate", "asofday", "asoftime", "asofdatetime", "dateasof"})
 _WORD_BREAK = re.compile(r"[\W_]+|(?<=[a-z0-9])(?=[A-Z])")
 _CAMEL_CASE = re.compile(r"[a-z][A-Za-z0-9]*")
@@ -66,6 +68,10 @@ def _other_place(heading: str, own: set[str]) -> Place | None:
         return ("metadata", name.strip()) if name.strip() else ("metadata",)
     if loose(heading) in own:
         return ("metadata", heading)
+    if loose(first) in ("period", "changes") and name.strip():
+        return (loose(first), _WORD_BREAK.sub("_", name).strip("_").lower())
+    if loose(heading) == "amends":
+        return ("amends",)
     return ("as_of",) if loose(heading) in _AS_OF else None
 
 
@@ -181,6 +187,8 @@ class Columns:
         for place, cell in zip(places, cells, strict=True):
             if place and cell:
                 _put(request, place, _value(place, cell))
+        if "changes" in request:  # a row is one change, and its facts are those that changed
+            request["changes"] = [request["changes"] | {"facts": request.pop("facts", {})}]
         if self._filling.program:
             request.setdefault("program", self._filling.program)
         return request

@@ -42,6 +42,19 @@ def requests(path, program=None):
     return [json.loads(value) for value in read_values(path, program)]
 
 
+def test_a_row_may_have_a_period_or_be_a_change(write):
+    table = write(
+        "request_id,Period.From,Period.To,Period.Issue Day,Amends,changes.on,changes.cause,earned_income,period\n"
+        "a,2026-01-16,2026-12-31,3,,,,1500,weekly\n"
+        "b,,,,a,2026-04-06,violation,1900,\n"
+    )
+    first, second = requests(table, "p")
+    assert first["period"] == {"from": "2026-01-16", "to": "2026-12-31", "issue_day": "3"}
+    assert first["facts"] == {"earned_income": "1500", "period": "weekly"}
+    assert second["changes"] == [{"on": "2026-04-06", "cause": "violation", "facts": {"earned_income": "1900"}}]
+    assert (second["amends"], "facts" in second, fates(table, "p")) == ("a", False, ["a", "b"])
+
+
 def test_a_table_gives_a_request_a_row_and_leaves_blank_cells_out(write):
     assert requests(write(CSV)) == [
         {
