@@ -120,6 +120,15 @@ def test_of_changes_at_the_same_moment_one_wins_and_none_is_lost(live):
     assert [row["state"] for row in states] == ["decided", "duplicate"]
 
 
+def test_a_backdated_amendment_does_not_show_later_changes_as_known_earlier(live):
+    case = applies("backdated", tenant="late")
+    august = amends(case, "backdated-1", on="2026-08-12")
+    live.decide([case, august, amends(august, "backdated-2", {"shelter_cost": 700}, on="2026-05-12")])
+    for day, known in (("2026-08-11", "backdated"), ("2026-08-12", "backdated-2")):
+        shown = command(live, "case", "show", "backdated", "--tenant", "late", "--known-on", day, "--json")
+        assert {row["request_id"] for row in shown.json()["cases"][0]["months"]} == {known}
+
+
 def test_a_refused_amendment_claims_nothing_and_an_id_is_used_once(live):
     case = applies("refused", tenant="ids")
     _, bad, lacking = live.decide(

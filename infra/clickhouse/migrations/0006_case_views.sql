@@ -8,7 +8,7 @@ WITH
         validated Tuple(
             ruleset Tuple(version String, hash String), lineage Tuple(first_request_id String, number UInt32),
             `case` Tuple(as_of String, over_time Tuple(
-                period Tuple(`from` String, `to` String), inherited Tuple(trace_id String),
+                period Tuple(`from` String, `to` String), inherited Tuple(trace_id String, as_of String, changes Array(Tuple(acted String))),
                 changes Array(Tuple(`on` String, reported String, cause String, facts Map(String, Nullable(String))))))),
         evaluated Tuple(evaluation Tuple(
             outcome String, outputs Map(String, Nullable(String)), overpaid String, underpaid String,
@@ -17,6 +17,10 @@ WITH
             adjustments Array(Tuple(month String, was String, now String)))))') AS b,
     b.validated.`case`.over_time AS over_time,
     b.evaluated.evaluation AS evaluation,
+    -- A replayed amendment keeps its as_of, but holds what the amendments before it brought.
+    toDate32OrZero(least(
+        tupleElement(over_time.inherited, 'as_of'),
+        arrayMax(arrayMap(c -> c.1, tupleElement(over_time.inherited, 'changes'))))) AS inherited_on,
     (
         SELECT mapFromArrays(groupArray(name), groupArray(pays)) FROM (
             SELECT name, argMax(JSONExtractString(structure, 'over_time', 'pays') AS each, (each != '', stored_ms)) AS pays
@@ -34,7 +38,7 @@ SELECT
     b.supersedes AS supersedes, -- The request_id that it follows up
     b.review.verdict AS verdict, -- For a resolution, approve or deny
     toDate32OrZero(substring(b.validated.`case`.as_of, 1, 10)) AS as_of, -- The day on which the agency acted or, with no period, whose rules applied
-    if(period_from IS NULL, toDate32(decided_at), as_of) AS known_on, -- The day from which it was known: as_of or, with no period, the day of decided_at
+    if(period_from IS NULL, toDate32(decided_at), greatest(as_of, inherited_on)) AS known_on, -- The day from which it was known: as_of, or that of a later change which it inherits. With no period, the day of decided_at
     parseDateTime64BestEffortOrZero(b.received_at, 3, 'UTC') AS received_at, -- When the broker took the request
     fromUnixTimestamp64Milli(t.recorded_ms, 'UTC') AS decided_at, -- When the decision was registered
     b.validated.ruleset.version AS ruleset_version, -- The version of the rule set
