@@ -46,6 +46,11 @@ def _cut(text, count=1):
     return [{"segment_id": f"s-{n}", "content": turn["content"]} for n, turn in enumerate(_turns("", text, count))]
 
 
+def _over_time(period={}, **change):  # noqa: B006
+    changed = {"on": "2026-05-12", "facts": {"earned_income": 1600}} | change
+    return snap() | {"period": {"from": "2026-03-10", "to": "2026-06-30"} | period, "changes": [changed]}
+
+
 PLACES = {
     "a choice": lambda text: snap(region=text),
     "an amount": lambda text: snap(earned_income=text),
@@ -53,7 +58,12 @@ PLACES = {
     "a fact's name": lambda text: snap() | {"facts": HOUSEHOLD | {text: 1}},
     "a field's name": lambda text: snap() | {text: 1},
     **{name: lambda text, name=name: snap() | {name: text} for name in ("subject_id", "program", "event", "as_of")},
-    **{name: lambda text, name=name: snap() | {name: text} for name in ("locale", "document")},
+    **{name: lambda text, name=name: snap() | {name: text} for name in ("locale", "document", "amends")},
+    **{f"period.{name}": lambda text, name=name: _over_time({name: text}) for name in ("from", "issue_day")},
+    **{f"changes.{name}": lambda text, name=name: _over_time(**{name: text}) for name in ("on", "cause")},
+    "a change's field": lambda text: _over_time(**{text: 1}),
+    "a changed amount": lambda text: _over_time(facts={"earned_income": text}),
+    "many changed facts": lambda text: _over_time(facts=_names(text)),
     "many facts": lambda text: snap() | {"facts": HOUSEHOLD | _names(text)},
     "many fields": lambda text: snap() | _names(text),
     "many claims": lambda text: snap() | {"claims": _names(text)},
