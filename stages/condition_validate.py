@@ -135,7 +135,7 @@ def _resolution(ports: Ports, envelope: Envelope, identity: Identity, parsed: Pa
         if ruleset is None or identity.program not in ("", ruleset["name"]):
             message = f"review: {identity.request_id!r} is not a case of {identity.program or 'any program'}. Check it."
             raise Refused(ReasonCode.NOTHING_TO_REVIEW, message)
-        validated = resume(catalog.pinned(ruleset["hash"]), first, review)
+        validated = resume(catalog.pinned(ruleset["hash"]), first, review, envelope.origin.received_at)
         subject_id = validated.lineage.subject_id if validated.lineage else owner.subject_id or identity.subject_id
         whose = replace(identity, program=ruleset["name"], subject_id=subject_id)
         return replace(envelope, identity=whose, validated=validated)

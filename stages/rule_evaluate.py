@@ -80,7 +80,7 @@ def rerun(program: Program, trace: Trace, parsed: Parsed, resolved: Trace | None
             ReasonCode.NOTHING_TO_REVIEW, f"The decision {parsed.review.resolves}, which it resolves, is gone."
         )
     else:
-        validated = resume(program, resolved, parsed.review, stored=True)
+        validated = resume(program, resolved, parsed.review, trace.received_at, stored=True)
     case = validated.case
     assert case is not None
     if parsed.document is not None:

@@ -105,7 +105,8 @@ def preview(
         raise UsageError(f"The rule set that decided {case.record.request_id!r} is not in the store.")
     program = loader.load(files)
     facts = Raw(dumps_numbers(ruling.facts))
-    validated = resume(program, case.trace, Resolution(actor.name, ruling.verdict, case.record.trace_id, "", facts))
+    review = Resolution(actor.name, ruling.verdict, case.record.trace_id, "", facts)
+    validated = resume(program, case.trace, review, datetime.now(UTC))
     assert validated.case is not None
     foreseen = program.evaluate(validated.case, validated.inherited, validated.verdict)
     if isinstance(foreseen, Evaluation):

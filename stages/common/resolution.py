@@ -1,11 +1,13 @@
 """What a reviewer's resolution takes over from the decision that it resolves."""
 
 from collections.abc import Mapping
+from datetime import datetime
 from typing import Any
+from zoneinfo import ZoneInfo
 
 from msgspec.structs import replace
 
-from rules.native.periods import corrected
+from rules.native.periods import corrected, postponed
 from rules.program import Program
 from rules.values import FactsReader, nearest
 from rules.values.names import clipped
@@ -52,7 +54,7 @@ def check_settled(evaluation: Evaluation) -> None:
         raise Unsettled(message, evaluation.missing)
 
 
-def resume(program: Program, first: Trace, review: Resolution, *, stored: bool = False) -> Validated:
+def resume(program: Program, first: Trace, review: Resolution, now: datetime, *, stored: bool = False) -> Validated:
     """The first decision's time, facts, claims and answers; over them the facts proposed; over those, the corrected.
 
     A case keeps its own reading, which may pass over an unknown fact. Only a `stored` resolution may have added one.
@@ -83,6 +85,9 @@ def resume(program: Program, first: Trace, review: Resolution, *, stored: bool =
         new = [w for w in typed.warnings if w["code"] != WarningCode.FACTS_ASSUMED and w not in case.warnings]
         case = replace(case, conversions=case.conversions + typed.conversions, warnings=case.warnings + new)
         case = corrected(case, typed.facts)
+    if review.verdict == "approve":
+        zone = ZoneInfo(program.structure.timezone)
+        case = postponed(case, first.received_at.astimezone(zone).date(), now.astimezone(zone).date())
     verdict = None if extraction is not None and review.verdict == "approve" else review.verdict
     answers, comparison = first.evaluated.answers, first.evaluated.comparison
     inherited = first.validated.inherited + answers[: len(answers) - (comparison.extra_calls if comparison else 0)]

@@ -4,7 +4,7 @@
 day and remembers it. `months` follows a pack that pays by the month, and `days` any other.
 """
 
-from rules.native.periods.amending import corrected, inherited_from
+from rules.native.periods.amending import corrected, inherited_from, postponed
 from rules.native.periods.program import PeriodEngine, case_on, validate_over_time
 
-__all__ = ["PeriodEngine", "case_on", "corrected", "inherited_from", "validate_over_time"]
+__all__ = ["PeriodEngine", "case_on", "corrected", "inherited_from", "postponed", "validate_over_time"]

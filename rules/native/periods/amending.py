@@ -1,6 +1,7 @@
 """What an amendment takes over from the decision that it amends."""
 
 from collections.abc import Mapping
+from datetime import date
 from typing import Any
 
 from msgspec.structs import replace
@@ -59,6 +60,18 @@ def corrected(case: Case, facts: dict[str, Any]) -> Case:
     earlier = len(inherited.changes)
     inherited = replace(inherited, facts=first, changes=changes[:earlier])
     return replace(case, facts=facts, over_time=replace(case.over_time, changes=changes[earlier:], inherited=inherited))
+
+
+def postponed(case: Case, received: date, approved: date) -> Case:
+    """An amendment's notice cannot be mailed while a review holds it. So the agency acts that many days later."""
+    if case.over_time is None or case.over_time.inherited is None or not case.over_time.inherited.payments:
+        return case
+    as_of = date.fromisoformat(case.as_of)
+    day = max(as_of, min(as_of + (approved - received), approved)).isoformat()
+    changes = [
+        replace(change, acted=day) if case.as_of <= change.acted < day else change for change in case.over_time.changes
+    ]
+    return replace(case, as_of=day, over_time=replace(case.over_time, changes=changes))
 
 
 def lengthened(inherited: Term | None, given: Term | None) -> Term | None:
