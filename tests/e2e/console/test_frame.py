@@ -38,6 +38,7 @@ def test_what_was_typed_outlasts_a_server_that_is_down_and_a_session_that_ends(s
     page = visitor("reviewer")
     page.goto("/console/apply/form?program=snap-ny")
     page.get_by_label("Case number").fill("kept-1")
+    page.get_by_label("Decision date").fill("2026-03-10")
     with monkeypatch.context() as patch:
         patch.setattr("decisis.operations.cases.casework.foresee", down)
         assert press("Preview the result") == 503
