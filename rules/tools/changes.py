@@ -34,7 +34,7 @@ _Parts = Mapping[tuple[str, str], list[str]]
 
 
 def in_meaning(old: Program, new: Program) -> list[Change]:
-    """A rule that has only moved, or a comment, is no change. An imported pack's rules and figures count."""
+    """A comment is no change, nor is a rule's new place or version number. An imported pack's rules and figures count."""
     return list(_changes(_parts(old.structure), _parts(new.structure)))
 
 
@@ -62,7 +62,7 @@ def _changes(old: _Parts, new: _Parts) -> Iterator[Change]:
 
 
 def _lines(old: list[str], new: list[str]) -> Iterator[Line]:
-    """The first line is always there: it is a table's headings, or a rule's version."""
+    """The first line is always there: in a table, it has the headings."""
     shorter = min(len(old), len(new))
     start = next((at for at in range(shorter) if old[at] != new[at]), shorter)
     end = next((at for at in range(shorter - start) if old[-1 - at] != new[-1 - at]), shorter - start)
@@ -110,7 +110,7 @@ def _parts(structure: Structure) -> _Parts:
 
 def _rule(rule: RuleInfo) -> list[str]:
     fields = to_builtins(rule)
-    for name in ("id", "file", "line", "pack", "inputs", "formulas", "sensitive", "revealing"):
+    for name in ("id", "version", "file", "line", "pack", "inputs", "formulas", "sensitive", "revealing"):
         fields.pop(name, None)
     return [*_fields(fields), *(f"{result} = {formula}" for result, formula in rule.formulas.items())]
 

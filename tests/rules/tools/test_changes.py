@@ -33,7 +33,8 @@ def test_a_changed_formula_a_new_limit_and_a_new_rule_are_each_named():
     assert ("Rule", "FLOOR", "removed") in edits(in_meaning(new, old))
 
 
-def test_a_comment_changes_a_file_but_not_the_meaning_and_test_cases_are_never_shown():
-    old, new = pack(), pack(above="\n<!-- why -->", **{"cases.jsonl": b'{"id": "a real household"}'})
+def test_a_comment_or_a_version_changes_a_file_but_not_the_meaning_and_test_cases_are_never_shown():
+    old, new = pack(), pack("1.0.1", above="\n<!-- why -->", **{"cases.jsonl": b'{"id": "a real household"}'})
     assert in_meaning(old, new) == []
-    assert edits(in_files(old.files, new.files)) == {("File", "rules.xml", "changed"): [("added", "<!-- why -->")]}
+    ((name, lines),) = edits(in_files(old, new)).items()
+    assert name == ("File", "rules.xml", "changed") and lines[-1] == ("added", "<!-- why -->")
