@@ -42,6 +42,19 @@
       <body>if prorated &lt; least_first_payment then 0 else prorated</body>
     </function>
 
+    <function name="certification_end" citation="7 CFR 273.10(f)">
+      <param name="start" type="DATE"/>
+      <body>
+        if period.last_day &lt; add_months(start, 12) then end_of_month(period.last_day)
+        else min(end_of_month(period.last_day), add_days(add_months(start, if has_only_elderly_or_disabled_adults() then 24 else 12), -1))
+      </body>
+    </function>
+
+    <function name="renewal_day" citation="7 CFR 273.14(c)(2)">
+      <param name="last" type="DATE"/>
+      <body>add_days(start_of_month(last), 14)</body>
+    </function>
+
     <event name="PaymentsStarted">
       <review id="SNAP-PRORATION-REVIEW" citation="7 CFR 273.10(a)(1)(ii)"
               when='not (closed otherwise false) and proration_practice(case_state()) == none and over_thirty_days != over_actual_days'>
@@ -116,10 +129,8 @@
       <when>first_month.eligible or second_month.eligible</when>
       <action>
         certified_from = if first_month.eligible then start_of_month(period.first_day) else month_after(period.first_day)
-        certified_to =
-          if period.last_day &lt; add_months(certified_from, 12) then end_of_month(period.last_day)
-          else min(end_of_month(period.last_day), add_days(add_months(certified_from, if has_only_elderly_or_disabled_adults() then 24 else 12), -1))
-        renewal_due = add_days(start_of_month(certified_to), 14)
+        certified_to = certification_end(certified_from)
+        renewal_due = renewal_day(certified_to)
       </action>
     </rule>
 

@@ -110,6 +110,17 @@
       </action>
     </rule>
 
+    <rule id="SNAP-REOPENED" name="Certification after a denial or a closure" priority="25" appliesToEvent="CaseAmended">
+      <citation>7 CFR 273.10(f), (g)(1)(i), 273.17(d)</citation>
+      <description>A household that was getting nothing is certified from the first month that is now paid.</description>
+      <when>amendment.was == 0 and amendment.now > 0 and any(m.was == 0 and m.now > 0 for m in months)</when>
+      <action>
+        certified_from = min(m.first_day for m in months if m.was == 0 and m.now > 0)
+        certified_to = certification_end(if certification_end(certified_from) &lt; amendment.effective then amendment.effective else certified_from)
+        renewal_due = renewal_day(certified_to)
+      </action>
+    </rule>
+
     <function name="is_supplemented" citation="7 CFR 273.12(c)(1)(ii)">
       <description>An increase that starts with an issue which is under 10 days from the report, or has gone out, cannot be made in it.</description>
       <param name="m" type="RECORD" of="months"/>
@@ -162,21 +173,7 @@
       </action>
     </rule>
 
-    <rule id="SNAP-RECOUPMENT" name="Recoupment" priority="20" appliesToEvent="AccountsSettled" shows="recoupment recoupment_percent">
-      <citation>7 CFR 273.18(g)(1)</citation>
-      <description>The greater of $10 and 10% of the monthly benefit, or $20 and 20% for a violation, rounded down. It is never more than the benefit or the claim.</description>
-      <dependsOn rule="SNAP-CLAIM"/>
-      <when>amendment.now > 0 and (claim_amount otherwise 0) > 0</when>
-      <action>
-        is_violation = (claim_kind otherwise "agency_error") == "violation"
-        recoupment_percent = if is_violation then 20 else 10
-        least = amount(if is_violation then 20 else 10, "USD")
-        recoupment = min(max(least, round_down(amendment.now * recoupment_percent / 100)), amendment.now, claim_amount otherwise 0)
-        recoupment_from = max(amendment.effective, month_after(add_days(amendment.acted, notice_days)))
-      </action>
-    </rule>
-
-    <rule id="SNAP-RESTORATION" name="Restored benefits" priority="30" appliesToEvent="AccountsSettled" shows="offset restoration_paid">
+    <rule id="SNAP-RESTORATION" name="Restored benefits" priority="20" appliesToEvent="AccountsSettled" shows="offset restoration_paid">
       <citation>7 CFR 273.17(a), (d)(4)</citation>
       <description>An unpaid claim is taken out first, and so is a claim made now. A first allotment is never used for that, even when it is paid late.</description>
       <dependsOn rule="SNAP-OWED"/>
@@ -191,6 +188,30 @@
       </action>
     </rule>
 
+    <rule id="SNAP-BALANCE" name="What is left to repay" priority="30" appliesToEvent="AccountsSettled">
+      <citation>7 CFR 273.17(d)(4)</citation>
+      <description>Restored benefits that are offset pay the earlier claims first, and then the new one.</description>
+      <dependsOn rule="SNAP-CLAIM"/>
+      <dependsOn rule="SNAP-RESTORATION"/>
+      <when>(claim_amount otherwise 0) > 0</when>
+      <action>claim_balance = (claim_amount otherwise 0) - max((offset otherwise 0) - unpaid_claim, 0)</action>
+    </rule>
+
+    <rule id="SNAP-RECOUPMENT" name="Recoupment" priority="40" appliesToEvent="AccountsSettled" shows="recoupment recoupment_percent">
+      <citation>7 CFR 273.18(g)(1)</citation>
+      <description>The greater of $10 and 10% of the monthly benefit, or $20 and 20% for a violation, rounded down. It is never more than the benefit, or than what is left of the claim.</description>
+      <dependsOn rule="SNAP-CLAIM"/>
+      <dependsOn rule="SNAP-BALANCE"/>
+      <when>amendment.now > 0 and (claim_balance otherwise 0) > 0</when>
+      <action>
+        is_violation = (claim_kind otherwise "agency_error") == "violation"
+        recoupment_percent = if is_violation then 20 else 10
+        least = amount(if is_violation then 20 else 10, "USD")
+        recoupment = min(max(least, round_down(amendment.now * recoupment_percent / 100)), amendment.now, claim_balance otherwise 0)
+        recoupment_from = max(amendment.effective, month_after(add_days(amendment.acted, notice_days)))
+      </action>
+    </rule>
+
     <output name="action" description="What the agency does"/>
     <output name="effective_date" description="The day from which it does so"/>
     <output name="previous_benefit" description="The monthly benefit before"/>
@@ -202,6 +223,7 @@
     <output name="supplement_due" description="The day by which the supplement is due"/>
     <output name="claim_kind" description="The kind of claim"/>
     <output name="claim_amount" description="The claim"/>
+    <output name="claim_balance" description="What is left of the claim after any offset"/>
     <output name="claim_from" description="The first month of the claim"/>
     <output name="claim_to" description="The last month of the claim"/>
     <output name="claim_due" description="The day by which to pay, or to arrange payment"/>

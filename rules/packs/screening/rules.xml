@@ -1,7 +1,7 @@
 <?xml version="1.0" encoding="UTF-8"?>
 <!-- Puts one description of a family into each program's terms. The programs decide; nothing here repeats their rules. -->
 <ruleSet>
-  <program name="snap" pack="snap-us" version="1.1.0" hash="sha256:5ef79607677c6f6d"/>
+  <program name="snap" pack="snap-us" version="1.1.0" hash="sha256:414191aee0db9479"/>
   <program name="medicaid" pack="medicaid-magi" version="1.1.0" hash="sha256:98673b36a5e67762"/>
 
   <event name="ScreeningRequested" entry="true" description="A family asks what it may qualify for.">

@@ -1,7 +1,7 @@
 <?xml version="1.0" encoding="UTF-8"?>
 <!-- What the rules for a case over time need to know of a household. -->
 <ruleSet>
-  <import pack="snap-periods" version="1.0.0" hash="sha256:e3cda89549655497"/>
+  <import pack="snap-periods" version="1.0.0" hash="sha256:540ef3f9ddd553d4"/>
 
   <overTime>
     <function name="case_state">

@@ -89,8 +89,6 @@ class _Checker:
         if not self._templates.languages:
             yield "TEMPLATE_NOTICE_MISSING", 'give its title in each language, as in en = "..."'
         yield from self._entry(kind, [kind.each])
-        for name in kind.ahead:
-            yield from self._text(f"{{{name}:month}}", [kind.each])
         for section in kind.sections:
             if section not in self._templates.sections:
                 yield _unknown(section, "a section", self._templates.sections)

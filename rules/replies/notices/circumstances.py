@@ -23,7 +23,7 @@ CASE_VALUES = (
     *CASE_DATES,
     *("case.request_id", "case.subject_id", "case.event", "case.outcome", "case.approved", "case.amendment"),
     *("case.reviewer_denied", "case.reviewer_note", "case.first_payment", "case.has_first_month", "case.causes"),
-    *("case.asks", "case.held", "case.overpaid", "case.underpaid", "case.has_months", "case.has_denied_month"),
+    *("case.asks", "case.overpaid", "case.underpaid", "case.has_months", "case.has_denied_month"),
 )
 CASE_LISTS = {
     "case.reasons": ("rule", "name", "citation", "passed"),
@@ -77,19 +77,19 @@ class Circumstances:
         self._starts = date.fromisoformat(period.first) if period else self.as_of
         self.decided = self._decided(case, evaluation)
         reviewed = trace.received_at.astimezone(ZoneInfo(structure.timezone)).date() if trace.review else self.as_of
+        is_amendment = bool(over_time and over_time.inherited)  # a review has already moved its `as_of`
         denied = trace.validated.verdict == "deny"
         is_first_paid = bool(evaluation.payments) and evaluation.periods[0]["outcome"] == "eligible"
         outcomes = {evaluation.outcome, *(each["outcome"] for each in evaluation.periods)}
         self.values: dict[str, Any] = {
-            "date": max(self.as_of, reviewed),
-            "held": reviewed > self.as_of,
+            "date": self.as_of if is_amendment else max(self.as_of, reviewed),
             "as_of": self.as_of,
             "filed": min(self._starts, self.as_of),
             "starts": self._starts,
             "event": case.event,
             "outcome": evaluation.outcome,
             "approved": evaluation.outcome in ("eligible", "ineligible") and "eligible" in outcomes and not denied,
-            "amendment": bool(over_time and over_time.inherited),
+            "amendment": is_amendment,
             "reviewer_denied": denied,
             "reviewer_note": (trace.guarded.denial_reason or "").strip() or None,
             "first_payment": Decimal(evaluation.payments[0]["amount"]) if is_first_paid else None,

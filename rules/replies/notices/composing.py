@@ -115,13 +115,6 @@ class _Writer:
 
     def notice(self, name: str, names: Names) -> WrittenNotice:
         kind, date = self._templates.kinds[name], self._known.values["date"]
-        for event, days in kind.ahead.items() if self._known.values["held"] else ():
-            if (day := names.day(event)) and (day - date).days < days:
-                raise NoticeRefused(
-                    f"The {name} notice must go {days} days before {event}, which is {day}, but the review ended on "
-                    f"{date}. Do not act on that day: set a later one, and write this notice yourself. --kind writes "
-                    "the decision's other notices."
-                )
         frame = {
             place: [line for entry in self._entries(place, names) for line in entry.cells[0].split("\n")]
             for place in FRAME

@@ -51,8 +51,6 @@ class Kind(Conditional, kw_only=True):
     sections: list[str]
     each: str = ""
     """A list of people among the outputs, each of whom gets a notice."""
-    ahead: dict[str, int] = {}
-    """By a date's name, the days before it by which the notice must go. A review may have held it past that."""
 
 
 class Part(Conditional, kw_only=True):

@@ -15,6 +15,7 @@ from schemas.decided import Evaluated
 from schemas.notices import NoticeRefused
 from schemas.parsed import Resolution
 from schemas.results import trace_of
+from stages.common.resolution import resume
 from tests.support.case_life import change, in_snap_ny, in_snap_us
 from tests.support.notices import (
     EXAMPLES,
@@ -342,18 +343,57 @@ def test_a_change_that_falls_after_the_period_states_no_new_amount():
     assert "too late to affect the benefits" in text_of(letter) and "$0" not in text_of(letter)
 
 
-def test_a_review_that_holds_a_notice_back_never_shortens_the_households_days():
-    def held(name, month, day, kind):
-        envelope = case("snap-ny", name)[0]
-        trace = trace_of(envelope)
-        review = Resolution("reviewer", "approve", "0" * 32)
-        trace = replace(trace, review=review, received_at=trace.received_at.replace(2026, month, day, 17))
-        return text_of(*written(envelope, trace=trace, kind=kind))
+@pytest.mark.parametrize(
+    ("received", "approved", "dated", "effective"),
+    [
+        ((6, 16), (6, 16), "June 16", "July 1"),
+        ((6, 16), (6, 20), "June 20", "July 1"),
+        ((6, 16), (6, 25), "June 25", "August 1"),
+        ((6, 1), (6, 10), "June 16", "July 1"),
+        ((11, 2), (11, 2), "June 16", "July 1"),
+    ],
+)
+def test_a_review_that_holds_a_cut_back_never_shortens_the_households_days(received, approved, dated, effective):
+    envelope = decided(
+        application("snap-us", in_snap_us(**B, state="TX"), "2026-01-01", "2026-09-30"),
+        {
+            "as_of": "2026-06-16",
+            "changes": [
+                change("2026-02-10", {"members": in_snap_us(2, wages=1900)["members"]}, "2026-06-16", "household_error")
+            ],
+        },
+    )
+    held, program = trace_of(envelope), ports().catalog.pinned(envelope.validated.ruleset["hash"])
+    held = replace(held, received_at=held.received_at.replace(2026, *received, 17))
+    review, now = Resolution("reviewer", "approve", "0" * 32), held.received_at.replace(2026, *approved)
+    validated = resume(program, held, review, now)
+    evaluated = Evaluated(program.evaluate(validated.case, verdict="approve"))
+    trace = replace(held, review=review, received_at=now, validated=validated, evaluated=evaluated)
+    letter = text_of(*written(envelope, trace=trace, kind="adverse-action"))
+    assert f"Date: {dated}, 2026" in letter and f"This starts on {effective}, 2026" in letter
 
-    assert "Ask for a hearing by July 20, 2026" in held("cut", 7, 10, "adverse-action")
-    assert "first benefit after June 11, 2026" in held("claim", 6, 1, "claim")
-    with pytest.raises(NoticeRefused, match="must go 10 days before effective_date, which is 2026-08-01"):
-        held("cut", 7, 23, "adverse-action")
+
+@pytest.mark.parametrize(
+    ("wages", "said", "unsaid"),
+    [
+        (2100, "You were paid \\$663 too much. .* You still owe \\$438.* we will take \\$11", "You must pay back"),
+        (1650, "You still owe \\$0", "we will take|Pay in full"),
+    ],
+)
+def test_a_claim_asks_only_for_what_restored_benefits_have_not_paid(wages, said, unsaid):
+    rent = change("2026-01-01", {"shelter_cost": 750}, "2026-08-05", "agency_error")
+    raised = change("2026-04-10", {"earned_income": wages}, "2026-08-05", "household_error")
+    start = application("snap-ny", in_snap_ny(**B), "2026-01-01", "2026-12-31")
+    letter = text_of(*written(decided(start, {"as_of": "2026-08-05", "changes": [rent, raised]}), kind="claim"))
+    assert re.search(said, letter) and not re.search(unsaid, letter)
+
+
+def test_a_denial_that_is_put_right_gives_the_dates_of_certification():
+    denied = application("snap-ny", in_snap_ny(**A | {"wages": 3500}), "2026-03-10", "2028-02-29")
+    mended = change("2026-03-10", {"earned_income": 2400}, "2026-06-05", "agency_error")
+    letter = text_of(*written(decided(denied, {"as_of": "2026-06-05", "changes": [mended]}), kind="change"))
+    assert "approved from March 1, 2026 through February 28, 2027" in letter and "by February 15, 2027" in letter
+    assert "You are approved" not in text_of(*written(case("snap-ny", "rise")[0]))
 
 
 def households(program, count):
