@@ -36,5 +36,5 @@ def test_a_changed_formula_a_new_limit_and_a_new_rule_are_each_named():
 def test_a_comment_or_a_version_changes_a_file_but_not_the_meaning_and_test_cases_are_never_shown():
     old, new = pack(), pack("1.0.1", above="\n<!-- why -->", **{"cases.jsonl": b'{"id": "a real household"}'})
     assert in_meaning(old, new) == []
-    ((name, lines),) = edits(in_files(old, new)).items()
+    ((name, lines),) = edits(in_files(old.files, new.files)).items()
     assert name == ("File", "rules.xml", "changed") and lines[-1] == ("added", "<!-- why -->")
