@@ -28,6 +28,7 @@ from infra.kafka.erasures import erased_stubs
 from infra.kafka.reader import Reader
 from infra.kafka.topics import NAMES, Topics
 from infra.redis.client import connect
+from infra.redis.jobs import JobStates
 from infra.redis.tracker import Mark, Tracker
 from infra.spool import Spool
 from schemas.identity import trace_id
@@ -102,6 +103,8 @@ def system(services, tmp_path_factory):
             run("backup", seen.backup)
             Spool(settings).keep("intake", [encoded(hers("zelda-spooled")), encoded(application("spooled"))])
             Tracker(settings).open([Mark(about["trace_id"], seen.receipts[0])], even_if_closed=True)
+            for job, shown in (("back-test", "case-zelda"), ("replay", seen.receipts[2]), ("other", "case-zelda-2")):
+                JobStates(settings).put(job, encoded({"result": [shown]}))
 
             seen.counts, seen.on_disk = pipeline.sql(COUNTS), on_disk(admin(settings), HER)
             seen.in_force = pipeline.sql("SELECT DISTINCT subject_id FROM decisions_in_force")
@@ -140,6 +143,7 @@ def test_redis_and_the_spool_have_nothing_of_her(system):
     assert trace_id("default", "kept") in held
     assert [record for record in system.done["records"] if record["trace_id"] in held] == []
     assert Tracker(system.settings).summary().open == 0
+    assert [job for job in ("back-test", "replay", "other") if JobStates(system.settings).get(job)] == ["other"]
     batches = []
     assert (system.done["spooled"], Spool(system.settings).drain(batches.append)) == (1, 1)
     assert json.loads(batches[0].values[0])["request_id"] == "spooled"

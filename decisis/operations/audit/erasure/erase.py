@@ -3,6 +3,7 @@
 import re
 import time
 from collections.abc import Collection, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import partial
@@ -16,8 +17,9 @@ from decisis.operations.audit.erasure import holds, waiting
 from decisis.operations.audit.erasure.person import Found, Person, find
 from decisis.operations.audit.erasure.remains import Remainder, remains
 from decisis.operations.audit.erasure.removal import STUBS_PER_ERASURE, Removal
-from decisis.operations.audit.erasure.rows import Row
+from decisis.operations.audit.erasure.rows import Row, refuse_if_edited
 from infra.clickhouse.store import Store
+from infra.redis.jobs import JobStates
 from infra.redis.proposals import ProposalStore
 from infra.redis.tracker import Mark, Tracker
 from infra.settings import Settings
@@ -77,7 +79,7 @@ def erase(
     """Returns once the rows are off ClickHouse's disk. If it is cut short, the same call finishes the work."""
     holds.check_order(actor, person, reason)
     store, spool = Store.writer(settings), Spool(settings)
-    found = find(store, person, receipts)
+    found = _find_unedited(store, person, receipts)
     _refuse_if_held(store, person, found.rows)
     is_theirs = partial(
         _is_request_of, person, {row.stub.trace_id for row in found.rows if row.stub.kind == "decision"}
@@ -87,10 +89,10 @@ def erase(
         return _outcome(actor, settings, person, found, found.rows, spooled, None)
 
     removal = Removal(actor, settings, person.tenant, "erase", timeout)
-    known_as = proposals.person(person.tenant, person.subject_id)
     if proposals.applies("erase", actor, [person.tenant]):
         terms = Erasing(reason, person.tenant, person.subject_id, list(receipts))
-        proposals.require("erase", actor, settings, person.tenant, terms, "Erase one person's records", [known_as])
+        about = [proposals.person(person.tenant, person.subject_id)]
+        proposals.require("erase", actor, settings, person.tenant, terms, "Erase one person's records", about)
     reason = _without_ids(reason, person, found.rows)
     if spooled:
         details = {"spooled": spooled}
@@ -102,20 +104,25 @@ def erase(
     erasure_ids: list[str] = []
     for _ in range(_ROUNDS):
         waiting.drained(settings, timeout)
-        found, done = find(store, person, receipts, erased), {row.place for row in erased}
+        found, done = _find_unedited(store, person, receipts, erased), {row.place for row in erased}
         if not (rows := [row for row in found.rows if row.place not in done]):
             break
         check_holds = partial(_refuse_if_held, store, person, rows)
         check_holds()
         erasure_ids += removal.leave_stubs(partial(_batches, rows), reason, check_holds)
         erased += rows
-    Tracker(settings).forget([Mark(row.stub.trace_id, row.stub.receipt) for row in erased if row.stub.receipt])
-    own = actor.approval.proposal_id if actor.approval else None
-    ProposalStore(settings).forget({known_as, *(row.stub.receipt for row in erased)}, but=own)
+    _clear_redis(actor, settings, person, erased)
     removal.delete_rows(erasure_ids)
     if rows:
         raise Unavailable(f"New requests of this person keep arriving. Stop their sender. {waiting.AGAIN}")
     return _outcome(actor, settings, person, found, erased, spooled, erasure_ids, removal.detached_parts())
+
+
+def _find_unedited(store: Store, person: Person, receipts: Sequence[str], erased: Collection[Row] = ()) -> Found:
+    found = find(store, person, receipts, erased)
+    for row in found.rows:
+        refuse_if_edited(row)
+    return found
 
 
 def _refuse_if_held(store: Store, person: Person, rows: Collection[Row]) -> None:
@@ -126,6 +133,17 @@ def _refuse_if_held(store: Store, person: Person, rows: Collection[Row]) -> None
                 f"{hold.subject_id!r} is under a hold, by {hold.operator} on {hold.at:%Y-%m-%d}: {hold.reason}\n"
                 "No record was deleted. `decisis hold remove` lifts it."
             )
+
+
+def _clear_redis(actor: Actor, settings: Settings, person: Person, erased: list[Row]) -> None:
+    """The proposal that ordered this erasure stays, since it has yet to be marked as done."""
+    marks = [Mark(row.stub.trace_id, row.stub.receipt) for row in erased if row.stub.receipt]
+    receipts = {mark.receipt for mark in marks}
+    Tracker(settings).forget(marks)
+    own = actor.approval.proposal_id if actor.approval else None
+    ProposalStore(settings).forget({proposals.person(person.tenant, person.subject_id), *receipts}, but=own)
+    with closing(JobStates(settings)) as jobs:
+        jobs.forget({person.subject_id, *receipts, *(row.request_id for row in erased)})
 
 
 def _batches(rows: list[Row]) -> list[list[Stub]]:

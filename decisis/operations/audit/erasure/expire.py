@@ -107,6 +107,7 @@ def _expiring(store: Store, expiry: Expiry, known_holds: list[holds.Hold]) -> It
         elif row.place in needed:
             expiry.needed += 1
         else:
+            rows.refuse_if_edited(row)
             expiry.expired[row.stub.kind] += 1
             yield row.stub
 

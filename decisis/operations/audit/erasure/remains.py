@@ -38,7 +38,8 @@ _ALWAYS = (
     ),
     Remainder(
         "Logs, ClickHouse's query log and Redis's append-only file",
-        "Trace ids and receipts; in the query log, ids that were looked up; in Redis's, what was proposed for approval",
+        "Trace ids and receipts; in the query log, ids that were looked up; in Redis's, what was proposed for "
+        "approval, and the examples of back-tests",
         "they are rotated",
     ),
 )

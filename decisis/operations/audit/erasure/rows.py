@@ -10,9 +10,13 @@ from infra.clickhouse.client import Params
 from infra.clickhouse.store import Store, in_batches
 from infra.clickhouse.stubs import trace_id_sql
 from schemas.erasure import Stub
+from schemas.errors import UsageError
 from schemas.identity import amendment_trace_id, resolution_trace_id
+from schemas.trace import Record
 
 Place = tuple[str, int]
+
+_HASHED = ", ".join(f"length(toString({name})), ':', {name}" for name in Record.__struct_fields__[:-1])
 
 _ROWS = rf"""
 WITH
@@ -41,7 +45,8 @@ SELECT
     chain, seq, prev_hash, record_hash, kind, recorded_ms, trace_id, request_hash, receipt,
     if(kind = 'dead_letter', JSONExtractUInt(body, 'attempt'), 0), action_id, tenant, program,
     if(kind = 'decision', substring(as_of, 1, 7), ''), JSONExtractString(body, 'evaluated', 'evaluation', 'outcome'),
-    subject, request_id, JSONExtractString(body, if(kind = 'action', 'action', 'reason_code')), parent, follows
+    subject, request_id, JSONExtractString(body, if(kind = 'action', 'action', 'reason_code')), parent, follows,
+    record_hash = lower(hex(SHA256(concat({_HASHED}))))
 FROM trace_log FINAL
 """
 """A condition may use the names that this defines."""
@@ -61,6 +66,7 @@ class Row(NamedTuple):
     """The trace that it resolves or amends."""
     follows: list[str]
     """The trace that it supersedes or, if it was refused, would have amended: by each reading of the id."""
+    matches_hash: bool
 
     @property
     def place(self) -> Place:
@@ -74,6 +80,15 @@ def select(store: Store, where: str, params: Params | None = None) -> Iterator[R
         for row in rows:
             fields = dict(zip(Stub.__struct_fields__, row[:_STUB_FIELDS], strict=False))
             yield Row(Stub(**fields, cause=""), *row[_STUB_FIELDS:])
+
+
+def refuse_if_edited(row: Row) -> None:
+    """Otherwise an administrator could give any record a person's id, or an old date, and have its erasure signed."""
+    if not row.matches_hash:
+        raise UsageError(
+            f"Record {row.stub.seq} of the chain {row.stub.chain} was edited, and to erase it would hide that. Run "
+            "`decisis audit verify`. Have the administrator delete the row, and restore it from a backup."
+        )
 
 
 def having(store: Store, where: str, keys: Iterable[str]) -> list[Row]:

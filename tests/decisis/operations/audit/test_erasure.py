@@ -1,11 +1,14 @@
 """Which records are a person's, and how `verify` tells an erasure from a deletion. No Kafka is used."""
 
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from msgspec.structs import replace
 
+from decisis.operations.access import Actor
 from decisis.operations.audit.erasure import removal
+from decisis.operations.audit.erasure.erase import erase
+from decisis.operations.audit.erasure.expire import expire
 from decisis.operations.audit.erasure.person import Person, find
 from decisis.operations.audit.findings import Verification
 from decisis.operations.audit.verify import MAX_LAG, gather, verify_record
@@ -137,6 +140,18 @@ def test_the_administrator_cannot_pass_a_deletion_off_as_an_erasure(trail, recor
     assert kinds(trail.verify_rows()) == {"forged_erasure"}
     evidence = gather(trail.auditor, trail.keys.public_keys(), (), MAX_LAG, Verification())
     assert "forged_erasure" in kinds(verify_record(trail.auditor, records[1], evidence))
+
+
+def test_a_record_that_the_administrator_edited_to_be_due_is_neither_erased_nor_expired(trail, tmp_path, monkeypatch):
+    trail.decide([visit("n-1", subject_id="bob", tenant="north")])
+    trail.tamper("ALTER TABLE trace_log UPDATE subject_id = 'ann', tenant = 'default' WHERE request_id = 'n-1'")
+    with pytest.raises(UsageError, match="Record 1 of the chain c:0 was edited"):
+        erase(Actor("officer"), trail.settings, ANN, "r")
+
+    (tmp_path / "tenants.toml").write_text("version = 1\n[tenants.default]\nretention_days = 1\n")
+    monkeypatch.setenv("DECISIS_TENANTS_FILE", str(tmp_path / "tenants.toml"))
+    with pytest.raises(UsageError, match="was edited"):
+        expire(Actor("officer"), trail.settings, dry_run=True, now=datetime(2200, 1, 1, tzinfo=UTC))
 
 
 def test_a_neighbour_of_an_erased_record_still_verifies_and_cannot_be_edited_behind_the_stub(trail, records):
