@@ -105,6 +105,7 @@ def witness(
         print_table(["chain", "kept", "now", "verdict"], ((e.chain, e.old_size, e.size, e.verdict) for e in found))
         if failed:
             print(f"FAILED: a fork or a rollback in {count(failed, 'tree')}. Run `decisis audit verify`.")
+            note("If ClickHouse was just restored, try again once the sweeper has built the trees anew.")
             note(f"{state} is unchanged. Keep it: it is the evidence.")
         else:
             print(f"Witnessed {count(len(found), 'tree')}: nothing that you had seen was changed or removed.")

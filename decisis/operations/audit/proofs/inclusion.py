@@ -20,14 +20,15 @@ from decisis.operations.audit.proofs.notes import InclusionProof, read_verifier_
 from decisis.operations.audit.proofs.trees import StoredTree
 from decisis.operations.audit.reproduce import Reproducer, Reproduction
 from decisis.operations.audit.selection import Selection, trail
-from decisis.runtime.packs import Packs
 from infra.clickhouse.store import Store, decode_trace
 from infra.settings import KeySettings, Settings
-from rules.loader import PACK_BYTES
+from rules import loader
 from rules.program import Files
 from schemas.errors import UsageError
 from schemas.jsonio import dumps
+from schemas.parts import RulesetRef
 from schemas.results import decision_of
+from schemas.structure import FIRST_IS_DEFAULT
 from schemas.trace import Record, Trace
 
 RECORD, PROOF, KEY = "record.json", "record.tlog-proof", "verifier.key"
@@ -136,13 +137,10 @@ class _Beside:
     def __init__(self, folder: Path, trace: Trace, rules: Sequence[Path]) -> None:
         self._resolved = _read(folder / RESOLVED, decode_trace) if (folder / RESOLVED).exists() else None
         self._source: Files | None = None
-        ref, packs = trace.validated.ruleset, Packs(rules)
         if (folder / RULES).exists():
             self._source = _unzipped(folder / RULES)
-        elif ref and ref["name"] in packs and packs[ref["name"]].ref == ref:
-            self._source = packs.files(ref["name"])
-        elif ref and rules:
-            raise UsageError(f"--rules does not hold {ref['name']} {ref['version']} with the hash {ref['hash']}.")
+        elif ref := trace.validated.ruleset:
+            self._source = _source_of(ref, rules)
         self.is_enough = self._source is not None and (trace.review is None or self._resolved is not None)
 
     def ruleset_files(self, ruleset_hash: str) -> Files | None:
@@ -152,9 +150,21 @@ class _Beside:
         return self._resolved
 
 
+def _source_of(ref: RulesetRef, rules: Sequence[Path]) -> Files | None:
+    """Read as a stored rule set is, since an earlier release may have published what this one would not."""
+    given = [pack for folder in rules for pack in loader.find_packs(folder)]
+    for pack in (*given, *(pack for pack in loader.find_packs(loader.SHIPPED) if pack.name == ref["name"])):
+        files = {**loader.read_pack(pack), FIRST_IS_DEFAULT: b""}  # a request that needed an event got no decision
+        if loader.program_name(files) == ref["name"] and loader.load(files).ref == ref:
+            return files
+    if rules:
+        raise UsageError(f"--rules does not hold {ref['name']} {ref['version']} with the hash {ref['hash']}.")
+    return None
+
+
 def _unzipped(path: Path) -> Files:
     with suppress(zipfile.BadZipFile, zlib.error, RuntimeError), zipfile.ZipFile(path) as rules:
-        if sum(each.file_size for each in rules.infolist()) <= PACK_BYTES:
+        if sum(each.file_size for each in rules.infolist()) <= loader.PACK_BYTES:
             return {name: rules.read(name) for name in rules.namelist()}
     raise UsageError(f"{path} is damaged, or larger than a rule set can be.")
 

@@ -9,10 +9,14 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from decisis.operations.audit.proofs.notes import TreeHead, verifier_key
 from decisis.operations.audit.proofs.trees import TILE, StoredTree
+from decisis.runtime.pipeline import StageRunner
+from rules import loader
 from schemas.erasure import Stub
 from schemas.jsonio import dumps
 from schemas.parsed import Identity
+from schemas.structure import FIRST_IS_DEFAULT
 from schemas.trace import Duplicate
+from stages.order import STAGES
 from tests.support import population, programs
 from tests.support.trail import rehashed, visit
 
@@ -145,6 +149,22 @@ def test_with_its_rules_beside_it_a_decision_is_made_again_from_its_recorded_ans
     assert checked("whole")["ok"] and checked("whole")["reproduction"]["compared"] == 1
     edit(tmp_path / "whole" / "resolved.json", '"size":6', '"size":7')
     assert not checked("whole")["ok"]
+
+
+def test_a_pack_from_before_default_events_decides_again_from_among_its_later_versions(trail, audit, tmp_path):
+    as_published = loader.load({**loader.read_pack(trail.pack), FIRST_IS_DEFAULT: b""})
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setitem(trail.ports.catalog._programs, "clinic", as_published)
+        patch.setitem(trail.ports.catalog._by_hash, as_published.ref["hash"], as_published)
+        patch.setattr(trail, "_stages", StageRunner(STAGES, trail.ports))
+        trail.decide([{name: value for name, value in visit("no-event").items() if name != "event"}])
+    trail.sign_trees()
+    audit("prove", "no-event", "-o", proof := tmp_path / "proof")
+    edit(shutil.copytree(trail.pack, tmp_path / "packs" / "later") / "rules.xml", "100.13", "100.14")
+    assert "does not hold clinic" in audit("check-proof", proof, "--rules", tmp_path / "packs")[2]
+    shutil.copytree(trail.pack, tmp_path / "packs" / "then")
+    code, said, _ = audit("check-proof", proof, "--rules", tmp_path / "packs")
+    assert (code, "Decided again: no difference" in said) == (0, True)
 
 
 @pytest.mark.parametrize("fault", ["edited", "rewritten to the end", "deleted", "added after the head"])
