@@ -38,3 +38,8 @@ LEFT JOIN
     GROUP BY trace_id
 ) AS a ON a.trace_id = d.trace_id
 SETTINGS use_skip_indexes_if_final_exact_mode = 0;
+
+CREATE OR REPLACE VIEW $restricted.tool_calls $on_cluster DEFINER = CURRENT_USER SQL SECURITY DEFINER AS
+SELECT v.trace_id, v.tenant, v.subject_id, v.program, v.tool, v.call, v.allowed_at, v.status, v.error, v.ended_at
+FROM $db.tool_calls AS v
+WHERE concat('auditor_', v.tenant) = authenticatedUser();

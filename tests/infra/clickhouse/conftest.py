@@ -10,6 +10,7 @@ from tests.support.snap import adult, household, income
 from tests.support.trail import new_trail, visit
 
 IN_DOUBT = household(adult(income=income(wages=1200)), state="IL")
+TOOL_CALL = {"decisis.tool": "enrol", "decisis.call": "c-1"}
 
 
 @pytest.fixture(scope="session")
@@ -28,7 +29,7 @@ def story(services, tmp_path_factory, packs):
             [
                 application("snap-1", subject_id="case-77", earned_income="$2,400.00"),
                 application("snap-2", subject_id="case-77", earned_income="9000", as_of="2026-04-02"),
-                application("snap-3", subject_id="case-78", as_of="2026-11-02"),
+                application("snap-3", subject_id="case-78", as_of="2026-11-02", metadata=TOOL_CALL),
                 application("snap-4", program="snap-us", as_of="2026-11-02") | {"facts": IN_DOUBT},
                 visit("near", subject_id="case-1", claims={"bills": "7772"}, question="Is lupus covered?"),
                 visit("over", income="2041", subject_id="case-2"),
