@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 
 from markupsafe import Markup
 
@@ -112,5 +113,5 @@ def proof_content(section: Section) -> str:
     return _render("report_proof.html", section=section, worksheet=False)
 
 
-def _render(template: str, **values: object) -> str:
+def _render(template: str, **values: Any) -> str:
     return render(Path(__file__).with_name(template), _FILTERS, **values)

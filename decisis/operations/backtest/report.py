@@ -4,6 +4,7 @@ from bisect import bisect_left
 from collections import Counter
 from decimal import Decimal
 from pathlib import Path
+from typing import Any
 
 from msgspec import Struct, field
 
@@ -98,7 +99,7 @@ def content(report: Report) -> str:
 
 def _render(template: str, report: Report, hint: str) -> str:
     bands = [(*band.split(" ", 1), report.bands[band]) for band in BANDS]
-    helpers = {"money": money, "from_to": from_to, "share": share, "count": "{:,}".format}
+    helpers: dict[str, Any] = {"money": money, "from_to": from_to, "share": share, "count": "{:,}".format}
     return render(Path(__file__).with_name(template), report=report, hint=hint, bands=bands, **helpers)
 
 
