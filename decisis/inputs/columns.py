@@ -5,7 +5,6 @@ from contextlib import suppress
 from typing import Any
 
 from decisis.inputs.rows import Filling
-from decisis.inputs.totals import Sums, is_label
 from rules.values.names import clipped, loose, nearest
 from schemas.codes import ReasonCode
 from schemas.errors import Refused, UsageError
@@ -17,8 +16,8 @@ from schemas.problem import Problem
 from schemas.strict_json import read_json
 from schemas.tables.cells import plain
 from schemas.tables.delimited import TOO_LONG
+from schemas.tables.totals import TOTAL, Sums, is_label
 from stages.common.unknown_fields import meant_field
-from stages.parse.damage import TOTAL
 
 Place = tuple[str, ...]
 """Where a column's cells go in the request, such as `("facts", "assets")`. Empty for a column that is left out."""

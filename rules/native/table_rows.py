@@ -21,6 +21,7 @@ from schemas.problem import Problem
 from schemas.structure import Condition
 from schemas.tables import Unreadable, read_table
 from schemas.tables.cells import control_in, day_of, in_one_order, plain
+from schemas.tables.totals import totals_among
 from schemas.unicode import normalize
 
 ANY = "any"
@@ -187,6 +188,7 @@ class RowReader:
             self._findings.error(Place(path, table.line), "TABLE_ROW", f'"{clipped(cell)}" {problem}.{hint}')
             return
         least = 1 + max(heading[name] for name in self._names)
+        rows: list[Row] = []
         for read in table.rows:
             place, cells = Place(path, read.line), read.cells
             keys = (cells[at] for name in self._names[: self._width] if (at := heading[name]) < len(cells))
@@ -196,7 +198,11 @@ class RowReader:
             if fault := table.misfit(read._replace(cells=cells, fault="")):
                 self._findings.error(place, "TABLE_ROW", fault)
             elif row := self._from_file({n: _spaced(cells[at]) for n, at in heading.items()}, span, place, order):
+                rows.append(row)
                 yield row
+        for at in totals_among([row.texts for row in rows], self._width):
+            cause = "This row is a total of those above it. Remove it or, if it is a row like them, move it to the top."
+            self._findings.new_errors.add(Finding(*rows[at].span.place, "TABLE_ROW", cause))
 
     def _respelt(self, keys: Iterable[str]) -> str:
         """A row under a key such as `Texas.` would never be found, and its households would get the fallback's."""

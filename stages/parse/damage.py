@@ -6,9 +6,7 @@ from rules.values.names import clipped
 from schemas.codes import ReasonCode
 from schemas.errors import Refused
 from schemas.parsed import LONGEST_NAME
-
-TOTAL = r"(?i:(?:grand[ _]?|sub[ -]?)?total(?:s|es|e|[ ]gen[eé]ral|[ ]général)?|gesamt(?:ergebnis)?|[合总總小][计計])"
-"""The label of a row that sums the others."""
+from schemas.tables.totals import TOTAL
 
 _AS_TEXT = "Format the column as text, enter or import the ids again, and save the file anew."
 _KINDS = {

@@ -20,9 +20,19 @@ from schemas.jsonio import dumps
 from schemas.outside import Need, SourceCall
 
 HOUSEHOLD = {
-    "request_id": "a", "as_of": "2026-03-10", "household_size": 3, "earned_income": 2400, "unearned_income": 0,
-    "elderly_or_disabled": "N", "shelter_cost": 1300, "utility_class": "heating_cooling", "region": "nyc",
-    "dependent_care_cost": 0, "medical_cost": 0, "child_support_paid": 0, "assets": 850,
+    "request_id": "a",
+    "as_of": "2026-03-10",
+    "household_size": 3,
+    "earned_income": 2400,
+    "unearned_income": 0,
+    "elderly_or_disabled": "N",
+    "shelter_cost": 1300,
+    "utility_class": "heating_cooling",
+    "region": "nyc",
+    "dependent_care_cost": 0,
+    "medical_cost": 0,
+    "child_support_paid": 0,
+    "assets": 850,
 }
 
 
@@ -216,8 +226,15 @@ def test_packs_that_release_0_2_0_stored_keep_the_hashes_that_it_gave_them():
         (b'a,1,"open\nb,2,\n', "not closed"),
         (b"\x1b[31ma,1,\n", "U\\+001B"),
         (b"Texas,1,\ntexas.,2,\n", "Spell it one way"),
+        (b'a,1000,\nb,200.50,\nGrand Total,"$1,200.50",\n', "total of those above"),
+        ("a,1,\nb,2,\n合计,3,\n".encode(), "total of those above"),
     ],
 )
 def test_a_new_rule_table_whose_rows_would_be_lost_is_refused(rows, cause):
     with pytest.raises(PackError, match=cause):
         hash_of(table(rows))
+
+
+def test_a_key_may_be_called_total_and_a_stored_table_keeps_its_row_of_sums():
+    assert hash_of(table(b"slight,10,\npartial,50,\ntotal,100,\n")) != hash_of(table(b"partial,50,\ntotal,50,\n"))
+    assert hash_of(table(b"a,1,\nb,2,\nTotal,3,\n"), stored=True)

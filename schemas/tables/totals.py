@@ -1,10 +1,11 @@
-"""Tells a row that sums the others from an application."""
+"""Tells a row that sums the others from the rows that it sums."""
 
 import re
 from collections.abc import Sequence
 from decimal import Decimal
 
-from stages.parse.damage import TOTAL
+TOTAL = r"(?i:(?:grand[ _]?|sub[ -]?)?total(?:s|es|e|[ ]gen[eé]ral|[ ]général)?|gesamt(?:ergebnis)?|[合总總小][计計])"
+"""The label of a row that sums the others."""
 
 _LABEL = re.compile(
     rf"(?:.*\s)?{TOTAL}(?:[\s:(].*)?|(?=[A-Z])(?i:sum|summe|average|avg\.?|mean|median|count|all)(?::|\s(?:of|for)\s.*)?"
@@ -46,3 +47,17 @@ class Sums:
             self._sums[index] += number or 0
             self._always_text[index] &= number is None and cells[index] != ""
         return False
+
+
+def totals_among(rows: Sequence[Sequence[str]], keys: int) -> list[int]:
+    """The places of the rows that have a label among their first `keys` cells, and the sums of two or more above.
+
+    A label alone is no sign, since `total` may be a degree of disability.
+    """
+    labelled = [any(map(is_label, cells[:keys])) for cells in rows]
+    if not any(labelled):
+        return []
+    sums = Sums(len(rows[0]))
+    return [
+        at for at, cells in enumerate(rows) if sums.is_total(cells, labelled=labelled[at]) and at > 1 and labelled[at]
+    ]
