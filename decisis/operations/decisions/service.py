@@ -72,6 +72,8 @@ class DecisionService:
         headers: Headers | None = [("traceparent", traceparent)] if is_plausible else None
         with self.pipeline.watching(identity.trace_id) as records:
             try:
+                if actor.account:  # first, so that nothing that staff enter is off the record
+                    await self._record_entry(actor, identity)
                 accepted_ms = await self.pipeline.send("interactive", identity.trace_id, value, headers)
             except Unavailable as error:
                 _log.warning("not accepted", cause=str(error), trace_id=identity.trace_id)
@@ -132,6 +134,12 @@ class DecisionService:
             await self.pipeline.send("guarded", docket_key(done), dumps(done))
         except Unavailable:
             await asyncio.to_thread(reading.keep, self._settings, [done])
+
+    async def _record_entry(self, actor: Actor, identity: Identity) -> None:
+        details = {name: value for name in ("request_id", "subject_id") if (value := getattr(identity, name))}
+        about = {"trace_id": identity.trace_id, "tenant": identity.tenant, "program": identity.program}
+        done = actions.action("enter", actor, details=details, **about)
+        await self.pipeline.send("guarded", docket_key(done), dumps(done))
 
     async def _result(self, ticket: Ticket, tenant: str, records: asyncio.Queue[Record]) -> Record:
         while True:

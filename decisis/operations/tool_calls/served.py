@@ -55,7 +55,8 @@ class ServedCalls:
         self._ports = ports
 
     async def tools(self, actor: Actor) -> list[OfferedTool]:
-        return await _blocking(offered, actor, self._ports, actor.tenant or DEFAULT_TENANT)
+        authorize(actor, Permission.DECIDE, tenant := actor.tenant or DEFAULT_TENANT)
+        return await _blocking(offered, actor, self._ports, tenant)
 
     async def begin(self, actor: Actor, call: ToolCall, traceparent: str, deadline: float) -> Permit:
         """After `Unavailable`, this try must not act."""

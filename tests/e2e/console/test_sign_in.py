@@ -19,9 +19,11 @@ from infra.identity.sessions import Person, Sessions
 from infra.redis.client import connect
 from infra.settings import IdentitySettings
 from schemas.errors import Unavailable
+from schemas.identity import trace_id
 from tests.support.browser import check, tab
-from tests.support.pipeline import application, eventually
+from tests.support.pipeline import application, encoded, eventually
 from tests.support.provider import AUDIENCE, SECRET, running_provider
+from tests.support.rollouts import decisis
 from tests.support.serving import serving
 from tests.support.staff import sign_in_link, signed_in, staff
 
@@ -49,7 +51,7 @@ def site(system, tmp_path_factory):
 
 
 def client_of(site, **options):
-    return httpx.Client(base_url=site.url, trust_env=False, verify=False, **options)
+    return httpx.Client(base_url=site.url, timeout=60, trust_env=False, verify=False, **options)
 
 
 def callback_for(client, address, account):
@@ -159,6 +161,29 @@ def test_a_program_has_the_roles_of_its_access_token_and_a_key_has_none(site):
         assert client.get("/v1/me", headers={"Authorization": f"Bearer {KEY}"}).json()["roles"] == ["upstream:north"]
         for headers in (token, {"X-API-Key": KEY}):
             assert client.get("/console/", headers=headers).headers["location"].startswith("/console/login")
+
+
+def test_the_trail_says_verified_of_what_a_token_did_and_a_command_cannot_claim_it(site, system, tmp_path):
+    token = site.provider.signed(sub="u-7", decisis_roles=["reviewer:vouched"])
+    with client_of(site, headers={"Authorization": f"Bearer {token}"}) as client:
+        for request_id in ("by-token", "by-command"):
+            trace = client.post("/v1/decisions", json=application(request_id, document="A letter")).json()["trace_id"]
+            eventually(lambda trace=trace: client.get(f"/v1/reviews/{trace}").is_success)
+        ruling = {"verdict": "deny", "note": "No stub."}
+        assert client.post(f"/v1/reviews/{trace_id('vouched', 'by-token')}/resolution", json=ruling).is_success
+    for claim, code in (({"identity": "verified"}, 2), ({}, 0)):
+        review = {"request_id": "by-command", "tenant": "vouched", "review": ruling | {"reviewer": "u-7"} | claim}
+        (tmp_path / "review.json").write_bytes(encoded(review))
+        ran = decisis("submit", tmp_path / "review.json", "--operators-topic", "--wait", settings=system.settings)
+        assert ran.code == code, ran
+
+    def rows(query):
+        return [tuple(row.values()) for row in system.sql(f"{query} WHERE tenant = 'vouched' ORDER BY 1")]
+
+    reviews = rows("SELECT request_id, reviewer, identity FROM reviews")
+    assert reviews == [("by-command", "u-7", "asserted"), ("by-token", "u-7", "verified")]
+    assert rows("SELECT action, operator, identity FROM operator_actions") == [("enter", "u-7", "verified")] * 2
+    assert rows("SELECT DISTINCT reader, identity FROM access_log") == [("u-7", "verified")]
 
 
 def test_a_token_that_is_not_the_providers_word_for_this_api_is_refused(site):
