@@ -13,7 +13,7 @@ from infra.clickhouse.store import RECORD_COLUMNS, Store
 from infra.clickhouse.stubs import not_erased
 from schemas.trace import Record
 
-IN_ORDER = "max_threads = 1, max_block_size = 256"
+_IN_ORDER = "max_threads = 1, max_block_size = 256, read_in_order_use_buffering = 0, read_in_order_use_virtual_row = 1"
 """Settings under which a query in the table's own order stops reading soon after its page is full."""
 
 _Natural = Annotated[int, msgspec.Meta(ge=0, le=2**63 - 1)]
@@ -57,8 +57,8 @@ def places(
         params = params | {"last_ms": last.recorded_ms, "last_chain": last.chain, "last_seq": last.seq}
     order = ", ".join(f"{name} {direction}" for name in Place._fields)
     rows = store.rows(
-        f"""SELECT recorded_ms, chain, seq, tenant{columns and ", "}{columns} FROM {source} WHERE {conditions}
-        ORDER BY {order} LIMIT 1 BY recorded_ms, chain, seq LIMIT {paging.limit + 1:d} SETTINGS {IN_ORDER}""",
+        f"""SELECT DISTINCT recorded_ms, chain, seq, tenant{columns and ", "}{columns} FROM {source} WHERE {conditions}
+        ORDER BY {order} LIMIT {paging.limit + 1:d} SETTINGS {_IN_ORDER}""",
         params,
     )
     return paging.page(rows, lambda row: [row[name] for name in Place._fields])

@@ -119,23 +119,31 @@ def _where(actor: Actor, filters: Selection) -> Where:
 
 
 def _with_statuses(filters: Selection) -> str:
-    """A row for each receipt. Each look into `settled_keys` costs rows, so it is made only where it can matter."""
+    """A row for each receipt that may have one of the statuses. As an array they are read once, though used twice."""
     closed_too = filters.ids or not {"discarded", "superseded", "resolved"}.isdisjoint(filters.statuses)
-    settled = f"""(SELECT key FROM settled_keys WHERE key IN (
-        SELECT sipHash64(arrayJoin(if(replayed, [latest.6, receipt], [latest.6]))) FROM {_RECEIPTS}
-        WHERE NOT decided AND {"1" if closed_too else "NOT discarded"}))"""
+    latest = ", ".join(f"tupleElement(r.2, {n}) AS {name}" for n, name in enumerate(_LATEST, 1))
     return f"""(
-    SELECT {", ".join(f"latest.{n} AS {name}" for n, name in enumerate(_LATEST, 1))}, receipt, attempts,
+    WITH
+        (SELECT groupArray((receipt, latest, attempts, decided, replayed, parked, discarded)) FROM {_RECEIPTS}
+            WHERE {"1" if closed_too else "NOT (decided OR discarded)"}) AS every,
+        receipts AS (
+            SELECT (arrayJoin(every) AS r).1 AS receipt, r.3 AS attempts, r.4 AS decided, r.5 AS replayed,
+                r.6 AS parked, r.7 AS discarded, {latest}),
+        settled AS (
+            SELECT key FROM settled_keys WHERE key IN (
+                SELECT sipHash64(arrayJoin(if(replayed, [trace_id, receipt], [trace_id])))
+                FROM receipts WHERE NOT decided))
+    SELECT {", ".join(_LATEST)}, receipt, attempts,
         multiIf(
-            decided OR sipHash64(receipt) IN {settled}, 'resolved',
-            reason_code NOT IN ('REQUEST_ID_CONFLICT', 'REVIEW_NOT_ALLOWED') AND sipHash64(trace_id) IN {settled},
+            decided OR sipHash64(receipt) IN settled, 'resolved',
+            reason_code NOT IN ('REQUEST_ID_CONFLICT', 'REVIEW_NOT_ALLOWED') AND sipHash64(trace_id) IN settled,
                 'superseded',
             discarded, 'discarded',
             parked, 'parked',
             from_tool AND reason_code IN ('INVALID_FACT', 'UNKNOWN_FACT', 'AMBIGUOUS_VALUE', 'DUPLICATE_KEY',
                 'LIMIT_EXCEEDED', 'INVALID_REQUEST', 'MALFORMED_INPUT'), 'returned',
             'open') AS status
-    FROM {_RECEIPTS})"""
+    FROM receipts)"""
 
 
 def _listed(row: dict[str, Any], record: Record) -> Listed:

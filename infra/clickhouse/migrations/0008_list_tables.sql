@@ -40,7 +40,7 @@ CREATE TABLE IF NOT EXISTS $db.settled_keys $on_cluster
 )
 ENGINE = $engine
 ORDER BY key
-SETTINGS index_granularity = 4, fsync_after_insert = 1, fsync_part_directory = 1,
+SETTINGS index_granularity = 2, fsync_after_insert = 1, fsync_part_directory = 1,
     min_rows_to_fsync_after_merge = 1, min_compressed_bytes_to_fsync_after_fetch = 1
 COMMENT 'What closes a dead letter, as hashes of ids. It outlasts an erasure, as the stubs do.';
 
