@@ -111,7 +111,7 @@ class Households:
             else:
                 yield self._medicaid() if number % 5 == 1 else self.snap("snap-ny")
         for unknown in ("earned_income", "shelter_cost", "household_size"):
-            yield self.snap("snap-ny", **{unknown: None})
+            yield self.snap("snap-ny", False, **{unknown: None})
 
     def mistakes(self) -> Iterator[Request]:
         """Of the kinds that an upstream system makes, several of each."""

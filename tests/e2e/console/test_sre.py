@@ -105,6 +105,13 @@ def test_a_job_that_fails_says_so_without_the_text_of_a_fault(system):
     assert "a fault in Decisis" in error and "applicant" not in error
 
 
+def test_what_stops_a_run_before_it_begins_is_the_answer_to_its_request(system):
+    """A step that waits for a second person comes back in the same way."""
+    with signed_in(system.url, system.settings, staff("operator", tenant="fixing")) as client:
+        refused = client.post("/console/dead-letters/cause", data={"do": "discard", "note": " "})
+    assert refused.status_code == 400 and "why the letter will never be decided" in refused.text
+
+
 def test_with_clickhouse_down_the_stages_are_still_seen_and_other_pages_say_so(system):
     with without_clickhouse(system, staff("admin")) as client:
         picture = client.get("/console/pipeline").text
