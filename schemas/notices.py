@@ -1,34 +1,10 @@
-"""A written notice before it has a format, and the agency's part of it. `docs/notices.md` describes both."""
+"""A written notice before it has a format, which `docs/notices.md` describes."""
 
-from dataclasses import dataclass, field
-from typing import Annotated, Literal
+from typing import Literal
 
-from annotated_types import MaxLen
 from msgspec import Struct
 
 Style = Literal["text", "key", "item", "row", "total"]
-
-Wording = Annotated[str, MaxLen(2000)] | dict[str, Annotated[str, MaxLen(2000)]]
-"""One text for every language, or one for each. A blank one is not set."""
-
-
-@dataclass(frozen=True)
-class Letterhead:
-    agency: Wording = ""
-    office: Wording = ""
-    address: Wording = ""
-    phone: Wording = ""
-    """It must be toll-free, or take collect calls."""
-    contact: Wording = ""
-    """The person or unit to ask for."""
-    hearing_address: Wording = ""
-    hearing_phone: Wording = ""
-    legal_help: Wording = ""
-    """Where free legal help can be had, or `none`."""
-    texts: dict[str, Wording] = field(default_factory=dict)
-    """What one program's notices need of the agency, by the names that its pack gives."""
-    fonts: tuple[str, ...] = ()
-    """Folders of fonts, for characters that the built-in font lacks."""
 
 
 class Entry(Struct, frozen=True):

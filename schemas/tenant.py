@@ -11,7 +11,6 @@ from typing import Annotated, Any, ClassVar, Literal
 from zoneinfo import ZoneInfo
 
 from schemas.dialogue import DialogueSettings
-from schemas.notices import Letterhead
 from schemas.parsed import LOCALE_PATTERN
 
 
@@ -31,6 +30,8 @@ Step = Literal["publish", "promote", "correct", "discard", "erase"]
 Share = Annotated[float, Ge(0), Le(1)]
 Words = Annotated[str, MinLen(1), MaxLen(2000)]
 Delay = Annotated[int, Ge(0), Le(60_000)]
+Wording = Annotated[str, MaxLen(2000)] | dict[str, Annotated[str, MaxLen(2000)]]
+"""One text for every language, or one for each. A blank one is not set."""
 
 Identifier = Literal["ssn", "card", "email", "phone"]
 GuardrailAction = Literal["log", "mask", "replace", "block"]
@@ -120,6 +121,27 @@ class SegmentSettings:
             raise ValueError("`min_chars` is above `max_chars`")
         if self.min_delay_ms > self.max_delay_ms:
             raise ValueError("`min_delay_ms` is above `max_delay_ms`")
+
+
+@dataclass(frozen=True)
+class Letterhead:
+    """The agency's part of a notice."""
+
+    agency: Wording = ""
+    office: Wording = ""
+    address: Wording = ""
+    phone: Wording = ""
+    """It must be toll-free, or take collect calls."""
+    contact: Wording = ""
+    """The person or unit to ask for."""
+    hearing_address: Wording = ""
+    hearing_phone: Wording = ""
+    legal_help: Wording = ""
+    """Where free legal help can be had, or `none`."""
+    texts: dict[str, Wording] = field(default_factory=dict)
+    """What one program's notices need of the agency, by the names that its pack gives."""
+    fonts: tuple[str, ...] = ()
+    """Folders of fonts, for characters that the built-in font lacks."""
 
 
 @dataclass(frozen=True)

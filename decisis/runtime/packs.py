@@ -15,7 +15,7 @@ class Packs(Mapping[str, Program]):
     """
 
     def __init__(self, folders: Iterable[Path | str] = ()) -> None:
-        self._folders = {pack.name: pack for pack in loader.find_packs(loader.SHIPPED)}
+        self._folders = {pack.name: pack for pack in sorted(loader.SHIPPED.glob("[a-z]*/"))}
         self._files: dict[str, Files] = {}
         self._programs: dict[str, Program] = {}
         self._by_hash: dict[str, Program] = {}

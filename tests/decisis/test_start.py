@@ -26,4 +26,4 @@ def test_a_file_alone_is_decided_alike_and_without_pydantic(tmp_path, facts, cod
     assert direct == parsed
     assert (direct[0], len(direct[1])) == (code, 1)
     assert "rules.loader" in imported
-    assert "pydantic" not in imported
+    assert "pydantic" not in imported and "annotated_types" not in imported

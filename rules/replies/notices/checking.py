@@ -13,9 +13,9 @@ from rules.replies.notices.reading import FRAME, Conditional, Kind, Line, Part, 
 from rules.replies.templates import paths
 from rules.replies.templates.reading import Template
 from rules.replies.templates.vocabulary import OUTCOMES
-from schemas.notices import Letterhead
 from schemas.over_time import Cause
 from schemas.structure import Structure
+from schemas.tenant import Letterhead
 
 _MOST_FAULTS = 100
 _PHRASES = {"month": ("month", "year"), "months": ("first", "last"), "before": (), "budget_item": ()}

@@ -13,8 +13,9 @@ from rules.replies.notices.reading import FRAME, Line, Part, Templates
 from rules.replies.templates.reading import Template, chosen, layers, merged
 from rules.replies.templates.vocabulary import Vocabulary
 from schemas.errors import UsageError
-from schemas.notices import Block, Entry, Letterhead, NoticeRefused, Section, WrittenNotice
+from schemas.notices import Block, Entry, NoticeRefused, Section, WrittenNotice
 from schemas.parsed import Identity
+from schemas.tenant import Letterhead
 from schemas.trace import Trace
 
 Screen = Callable[[str, str, bool], str]

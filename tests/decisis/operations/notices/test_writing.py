@@ -17,9 +17,9 @@ from infra.local import software
 from infra.local.errors import MissingSoftware
 from infra.local.software import quiet
 from schemas.errors import UsageError
-from schemas.notices import Letterhead, NoticeRefused
+from schemas.notices import NoticeRefused
 from schemas.results import trace_of
-from schemas.tenant import GuardrailRule
+from schemas.tenant import GuardrailRule, Letterhead
 from tests.support.case_life import in_snap_ny
 from tests.support.notices import EXAMPLES, SETTINGS, application, decided, entries, text_of, written
 from tests.support.rollouts import decisis
