@@ -113,19 +113,17 @@ class Question:
             return intent, found, self._not_answered_by(found.why_none)
         if wish == "resume":
             return intent, found, self._rest(found.hits)
-        if intent == "question" and self._is_toss_up(found.hits):
-            return intent, found, self._unanswered()
         reply = self._quoted(found.hits[0].passage) if found.hits else self._unanswered()
         if intent == "question" and found.hits and self.interruption is None:
             reply = self._with_other_program(reply, found.hits)
         return intent, found, reply
 
-    def _is_toss_up(self, hits: Sequence[Hit]) -> bool:
+    def _is_toss_up(self, text: str, hits: Sequence[Hit]) -> bool:
         """Two of one program's passages match alike, neither matches well, and their titles do not choose."""
         if not hits or hits[0].score >= SURE:
             return False
         best = hits[0].passage
-        asked = {term for term in words.terms(self.text, self.language) if len(term) > 1}  # not a lone character
+        asked = {term for term in words.terms(text, self.language) if len(term) > 1}  # not a lone character
         titled = asked & words.terms(best.title, self.language)
         rivals = (hit.passage for hit in hits[1:] if hit.score >= TIED * hits[0].score)
         return any(
@@ -170,7 +168,8 @@ class Question:
         if is_again:
             *earlier, text = earlier
         if not (earlier and words.leans_back(text, self.language)):
-            return "follow_up" if is_again else "question", search(text, None)
+            found = search(text, None)
+            return "follow_up" if is_again else "question", Result(()) if self._is_toss_up(text, found.hits) else found
         programs = self.library.programs.answering(self.tenant, None) or self.answering
         return "follow_up", FollowUp(earlier, self.language, programs, search).find(text)
 

@@ -215,3 +215,8 @@ def test_a_chinese_passage_must_have_what_is_asked_of_its_subject(replier, text,
     knowledge = KnowledgeBase(replier.ports.catalog, replier.ports.tenants, lambda: passages)
     reply = Replier(knowledge=knowledge).reply(question(text))
     assert expected in reply.text if expected else reply.cited == []
+
+
+def test_go_on_does_not_quote_what_was_too_unsure_to_answer(replier):
+    history = [{"role": "user", "content": "How long can I be on food stamps?"}]
+    assert replier.reply(question("go on", history=history)).cited == []
