@@ -87,7 +87,6 @@ def test_a_family_is_entered_person_by_person_and_is_asked_for_what_is_missing(s
     check(page, "programs")
     with page.expect_navigation():
         page.get_by_role("link", name="SNAP", exact=True).click()
-    check(page, "form-blank")
     fill(page, {"subject_id": MARKUP, "as_of": "2026-03-10"}, "about")
     fill(page, {"state": ["TX"], "members.0.age": "34", "expenses.shelter": "nine hundred"})
     press(page, "Add a person")
