@@ -99,7 +99,10 @@ def groups(actor: Actor, settings: Settings, filters: Selection, paging: Paging)
         FROM {_with_statuses(filters)} WHERE {where} GROUP BY stage, reason_code, field""",
         where.params,
     )
-    found = [Group(*cause, moment(first), moment(last)) for *cause, first, last in map(dict.values, rows)]
+    found = [
+        Group(stage, code, field, size, moment(first), moment(last))
+        for stage, code, field, size, first, last in map(dict.values, rows)
+    ]
     return paging.among(found, lambda g: (-g.letters, g.stage, g.reason_code, g.field), tuple[int, str, str, str])
 
 

@@ -92,9 +92,21 @@ def rollout(actor: Actor, ports: ServicePorts, rollout_id: str) -> RolloutDetail
 def summary(of: Rollout) -> RolloutSummary:
     terms, last = of.terms, of.last
     return RolloutSummary(
-        *(terms.rollout_id, terms.program, terms.tenant, of.phase, Decimal(of.share * 100) / WHOLE),
-        *(terms.baseline, terms.candidate, terms.legacy is not None, list(terms.expected)),
-        *(terms.threshold, terms.min_sample, terms.at, last.at, last.operator, last.reason),
+        rollout_id=terms.rollout_id,
+        program=terms.program,
+        tenant=terms.tenant,
+        phase=of.phase,
+        percent=Decimal(of.share * 100) / WHOLE,
+        baseline=terms.baseline,
+        candidate=terms.candidate,
+        against_legacy=terms.legacy is not None,
+        expected=list(terms.expected),
+        threshold=terms.threshold,
+        min_sample=terms.min_sample,
+        started_at=terms.at,
+        changed_at=last.at,
+        changed_by=last.operator,
+        reason=last.reason,
     )
 
 
