@@ -77,7 +77,7 @@ def sign_out(visit: Visit) -> Response:
 def signed_out(request: Request) -> Response:
     provider, elsewhere = _credentials(request).logins.provider, None
     with suppress(Unavailable):
-        elsewhere = provider and provider.sign_out_address()
+        elsewhere = provider.sign_out_address() if provider else None
     return _page(request, 200, title="You have signed out", why="", elsewhere=elsewhere)
 
 

@@ -1,7 +1,7 @@
 """Reading proposals, and approving, rejecting or withdrawing one."""
 
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from msgspec import structs
@@ -76,8 +76,8 @@ def approve(actor: Actor, settings: Settings, proposal_id: str) -> Proposal:
     store = ProposalStore(settings)
     approved = _decide(actor, store, proposal, "approved", "")
     assert terms is not None
-    who = {"name": proposal.proposer, "account": proposal.account}
-    proposer = replace(actor, **who, identity=proposal.identity, approval=Approval(proposal.id, actor.name, terms))
+    approval = Approval(proposal.id, actor.name, terms)
+    proposer = Actor(proposal.proposer, proposal.identity, actor.tenant, actor.grants, proposal.account, approval)
     ended = structs.replace(approved, status="failed", note="It stopped on a fault in Decisis.")
     try:
         proposals.record("approve", actor, settings, proposal)
