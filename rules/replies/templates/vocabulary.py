@@ -10,7 +10,9 @@ from rules.replies.templates.reading import Source, Template, phrases
 from schemas.structure import Condition, Structure
 
 MOST_LISTED = 8
-"""Of outputs, reasons, periods or missing facts in one reply. The decision itself has them all."""
+"""Of outputs, reasons or periods in one reply. The decision itself has them all."""
+MOST_MISSING = 4
+"""Of missing facts, which share one sentence."""
 MOST_PEOPLE = 30
 """Of those whose results one line gives."""
 OUTCOMES = ("eligible", "ineligible", "undetermined", "needs_review")
@@ -74,7 +76,7 @@ class Vocabulary:
         lacking: dict[str, list[str]] = {}
         for path, person in (paths.person_of(name, self.facts) for name in names):
             lacking.setdefault(path, []).extend([person] if person else [])
-        return self.listing([self.label(path, ids) for path, ids in lacking.items()], 2 * MOST_LISTED)
+        return self.listing([self.label(path, ids) for path, ids in lacking.items()], MOST_MISSING)
 
     def citation(self, cited: str) -> str:
         return self.citations.get(cited, cited)
