@@ -2,8 +2,9 @@
 
     python -m benchmarks.reassess [--cases 100000] [--fused]
 
-It starts its own stack, and needs an idle machine. The plain rate is that at which the same cases were first decided,
-each with its period of twelve months. Meanwhile one live request is sent every five seconds, to show its wait.
+It starts its own stack, and needs an idle machine. The plain rate is that at which cases are first decided, each with
+its period of twelve months. Up to 30,000 are, and the rest are copies of their records under other ids. During the
+mass change, one live request is sent every five seconds, to show its wait.
 """
 
 import argparse
@@ -13,20 +14,28 @@ import subprocess
 import tempfile
 import threading
 import time
-from itertools import count
+from itertools import count, cycle, islice
 from pathlib import Path
 from statistics import median
+
+from msgspec.structs import replace
 
 from benchmarks.figures import report
 from benchmarks.rig import running
 from decisis.operations import submit
+from infra.clickhouse.store import Store
 from infra.local.stack import LocalStack
+from schemas.identity import trace_id
+from schemas.jsonio import dumps
+from schemas.trace import GENESIS
 from tests.support import population
 from tests.support.cases import AFTER, BEFORE, OCTOBER, PERIOD
 from tests.support.native import NOW
 from tests.support.snap import shipped
 
 TARGET = 0.7
+MOST_DECIDED = 30_000
+WARM_UP = 500
 
 
 def cases(number):
@@ -39,6 +48,24 @@ def cases(number):
     for place in range(number):
         request = chosen[place % len(chosen)] | {"subject_id": f"case-{place}", "event": "ApplicationSubmitted"}
         yield population.encode(request)
+
+
+def copy_cases(store, number):
+    """Stores so many more, on hash chains of their own, in batches such as the registrar's."""
+    decided = cycle(list(islice(store.records("program = 'snap-county' AND kind = 'decision'"), 5000)))
+    heads = {}
+    for places in (range(start, min(start + 2000, number)) for start in range(0, number, 2000)):
+        lines = []
+        for place, record in zip(places, decided, strict=False):
+            chain, name, now_ms = f"{0:032}:{place % 4}", f"copy-{place}", time.time_ns() // 1_000_000
+            seq, prev_hash = heads.get(chain, (1, GENESIS))
+            ids = {"trace_id": trace_id(record.tenant, name), "request_id": name, "subject_id": name}
+            link = {"chain": chain, "seq": seq, "prev_hash": prev_hash, "recorded_ms": now_ms}
+            copy = replace(record, **ids, **link, receipt=f"{chain}:{seq}")
+            copy.record_hash = copy.digest()
+            heads[chain] = seq + 1, copy.record_hash
+            lines.append(dumps(copy))
+        store.insert_records(lines)
 
 
 def decisis(rig, *arguments):
@@ -79,11 +106,14 @@ def time_live_requests(settings, stop, waits):
 
 
 def measure(stack, number, contender):
-    with running(stack, contender, list(population.requests(500, seed=3)), warm_up=500) as rig:
+    with running(stack, contender, list(population.requests(500, seed=3)), warm_up=WARM_UP) as rig:
         decisis(rig, "rules", "publish", BEFORE)
-        one_day = rig.throughput(min(number, 20_000))
-        rig.use(cases(number))
-        plain = rig.throughput(number)
+        one_day = rig.throughput(min(number, 10_000))
+        decided = min(number, MOST_DECIDED)
+        rig.use(cases(decided))
+        rig.throughput(WARM_UP)
+        plain = rig.throughput(decided - WARM_UP)
+        copy_cases(Store.writer(rig.settings), number - decided)
         decisis(rig, "rules", "publish", AFTER)
         decisis(rig, "rollout", "start", "snap-county", "--all-tenants")
         decisis(rig, "rollout", "promote", "snap-county", "--all-tenants", "--full", "--force", "--reason", "October")
@@ -117,6 +147,8 @@ def main():
     parser.add_argument("--cases", type=int, default=100_000)
     parser.add_argument("--fused", action="store_true")
     options = parser.parse_args()
+    if options.cases < 2 * WARM_UP:
+        parser.error(f"--cases is from {2 * WARM_UP} up")
     with tempfile.TemporaryDirectory(prefix="decisis-bench-") as folder:
         stack = LocalStack(Path(folder, "stack"))
         try:
