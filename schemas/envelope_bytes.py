@@ -48,7 +48,7 @@ def opener(unread: Collection[str] = ()) -> Callable[[bytes], Envelope | Action]
 
     For what is neither an envelope nor an action, the function raises `ValueError` or `RecursionError`.
     """
-    decode = msgspec.json.Decoder(_leaving(Envelope, unread, guarded=_PackedGuarded) | FirstEnvelope | Action).decode
+    decode = msgspec.json.Decoder(leaving(Envelope, unread, guarded=_PackedGuarded) | FirstEnvelope | Action).decode
 
     def opened(value: bytes) -> Envelope | Action:
         if not value.isascii():
@@ -67,8 +67,8 @@ def opener(unread: Collection[str] = ()) -> Callable[[bytes], Envelope | Action]
     return opened
 
 
-def _leaving(layout: type[Struct], unread: Collection[str], **other_types: type[Struct]) -> Any:
-    """A subclass in which the fields at those paths are `Raw`."""
+def leaving(layout: type[Struct], unread: Collection[str], **other_types: type[Struct]) -> Any:
+    """A subclass in which the fields at those dotted paths are `Raw`."""
     known, changed = {field.name: field for field in fields(layout)}, []
     for name in {path.partition(".")[0] for path in unread} | other_types.keys():
         field = known[name]
@@ -76,7 +76,7 @@ def _leaving(layout: type[Struct], unread: Collection[str], **other_types: type[
         if name not in unread:
             inner, *or_none = get_args(field.type) or [field.type]
             within = [path.removeprefix(f"{name}.") for path in unread if path.startswith(f"{name}.")]
-            kind = _leaving(other_types.get(name, inner), within)
+            kind = leaving(other_types.get(name, inner), within)
             kind = kind | None if or_none else kind
         default = field.default if field.default_factory is msgspec.NODEFAULT else field.default_factory()
         changed.append((name, kind, default))

@@ -21,7 +21,7 @@ from schemas.trace import Record
 
 _T = TypeVar("_T")
 
-_MOST_AT_ONCE = 500
+_MOST_AT_ONCE = 1000
 """Each may read a whole trace."""
 _TICK = 0.1
 _LONGEST_PAUSE = 1.0

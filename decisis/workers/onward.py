@@ -11,7 +11,7 @@ from decisis.workers.envelopes import EnvelopeWriter
 from infra.kafka.runner import Handled
 from schemas.envelope import Envelope
 
-_RESUMED_AT_ONCE = 500
+_RESUMED_AT_ONCE = 1000
 _RESUMING_SECONDS = 0.25
 """Then new requests have a turn, so that a mass change leaves them their share."""
 

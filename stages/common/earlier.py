@@ -6,13 +6,14 @@ A decision has at most one successor: its resolution if it needs review, and oth
     app-1 (needs_review)  ->  app-1 (resolved)  ->  chg-1  ->  chg-2
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 import msgspec
 
 from schemas.codes import ReasonCode, WarningCode
 from schemas.envelope import Origin
+from schemas.envelope_bytes import leaving
 from schemas.errors import Refused
 from schemas.identity import REASSESSMENT_PREFIX, amendment_trace_id, is_trace_id, resolution_trace_id, trace_id
 from schemas.parsed import Identity
@@ -25,13 +26,18 @@ AMENDS_SECONDS = 30.0
 """How long an amendment waits for its decision to be stored."""
 SUPERSEDES_SECONDS = 0.5
 
-_trace = msgspec.json.Decoder(Trace).decode
+_NOT_INHERITED = (
+    *("validated.case.conversions", "enriched", "guarded", "segmented", "timings"),
+    *(f"evaluated.evaluation.{part}" for part in ("outputs", "reasons", "periods", "events", "adjustments")),
+)
+_trace: Callable[[str], Trace] = msgspec.json.Decoder(leaving(Trace, _NOT_INHERITED)).decode
 _letter = msgspec.json.Decoder(Letter).decode
 
 
 class Parent(NamedTuple):
     record: Record
     trace: Trace
+    """Its reply, and how its outcome came about, are left as bytes."""
 
 
 class Found(NamedTuple):

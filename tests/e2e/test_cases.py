@@ -260,6 +260,20 @@ def test_a_case_that_changes_during_a_mass_change_is_reassessed_on_top_of_that(l
         )
 
 
+def test_a_mass_change_finds_a_result_that_is_stored_out_of_its_order(live, monkeypatch):
+    live.decide([applies("straggler", tenant="stragglers")])
+    send = sending.Sender._send
+
+    def behind_later_records(sender, amendments):
+        chains = live.sql("SELECT DISTINCT chain FROM trace_log")
+        sender._read = {row["chain"]: 10**9 for row in chains}
+        send(sender, amendments)
+
+    monkeypatch.setattr(sending.Sender, "_send", behind_later_records)
+    monkeypatch.setattr(sending, "_QUIET_SECONDS", 0)
+    assert command(live, *OCTOBER, "--tenant", "stragglers", "--json").json()["totals"]["results"] == {"unchanged": 1}
+
+
 def test_a_program_that_pays_nothing_is_in_force_month_by_month(live):
     facts = {"age": 30, "pregnant": False, "parent": False, "lives_with_parent": False, "household_size": 1}
     case = applies("covered", facts | {"monthly_magi": 1000}, program="medicaid-ny", tenant="health")
