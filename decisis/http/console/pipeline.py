@@ -15,4 +15,6 @@ def picture(visit: Visit) -> Response:
     workers = {each.stage: each for each in found.stages}
     stages = [workers.pop(stage.name) for stage in STAGES if stage.name in workers]
     is_counted = not any(problem.startswith("ClickHouse") for problem in found.problems)
-    return visit.page("pipeline/picture.html", status=found, stages=stages, others=workers.values(), is_counted=is_counted)
+    return visit.page(
+        "pipeline/picture.html", status=found, stages=stages, others=workers.values(), is_counted=is_counted
+    )
