@@ -34,7 +34,7 @@ _Parts = Mapping[tuple[str, str], list[str]]
 
 
 def in_meaning(old: Program, new: Program) -> list[Change]:
-    """A comment is no change, nor is a rule's new place or version number. An imported pack's rules and figures count."""
+    """A comment is no change, nor is a rule's place or version. An imported pack's rules and figures count."""
     return list(_changes(_parts(old.structure), _parts(new.structure)))
 
 
