@@ -245,8 +245,10 @@ def test_over_tls_the_cookie_is_for_this_host_alone(site, system):
     assert cookie.startswith("__Host-") and "; Secure" in cookie and "Path=/;" in cookie
 
 
-def test_a_link_works_once_and_only_straight_from_this_machine(system):
-    link = sign_in_link(system.url, system.settings, staff("auditor", tenant="north"))
+def test_a_link_works_once_and_only_straight_from_this_machine(system, monkeypatch):
+    monkeypatch.setattr("decisis.operations.identity.link.console_url", lambda *_: system.url)  # as `up` would have it
+    command = ("console", "--role", "auditor:north", "--operator", "kim", "--json")
+    link = decisis(*command, settings=system.settings).json()["url"]
     with client_of(system) as client:
         for headers in ({"X-Forwarded-For": "127.0.0.1"}, {"Host": "decisis.example"}):
             assert client.get(link, headers=headers).status_code == 401
