@@ -101,6 +101,18 @@ class Client:
         with self._driver() as driver, driver.query_rows_stream(sql, _bound(sql, params)) as stream:
             yield list(stream.source.column_names), iter(stream)
 
+    @contextmanager
+    def bulk(self, sql: str, params: Params | None = None, *, as_bytes: bool = False) -> Iterator[Iterator[Any]]:
+        """A stream of rows with whole records, for a worker. As in an insert, they travel uncompressed, to save CPU."""
+        formats, headers = {"String": "bytes"} if as_bytes else None, {"Accept-Encoding": "identity"}
+        with (
+            self._driver() as driver,
+            driver.query_rows_stream(
+                sql, _bound(sql, params), query_formats=formats, transport_settings=headers
+            ) as rows,
+        ):
+            yield iter(rows)
+
     def columns(self, sql: str, params: Params | None = None) -> list[str]:
         """The names of a query's columns, which `table` does not get with an empty result. Only a SELECT has any."""
         try:

@@ -20,7 +20,7 @@ def results(client: Client, column: Column, keys: Iterable[str], *, bodies: bool
         SETTINGS max_block_size = 1024, max_threads = 1"""
     found = {}
     for some in _in_parameters(keys):
-        with client.table(sql, {"keys": some}) as (_, rows):
+        with client.bulk(sql, {"keys": some}) as rows:
             found |= {row[-1]: Record(*row) for row in rows}
     return sorted(found.values(), key=lambda record: (record.recorded_ms, record.chain, record.seq))
 

@@ -4,11 +4,14 @@ A tree grows only to a head that a checkpoint took from Kafka. Every record on t
 one before it, so ClickHouse cannot have a leaf of its own signed. An erased record's hashes come from Kafka too.
 """
 
+import re
 import time
 from collections.abc import Callable, Generator, Iterable
 from contextlib import closing
 from functools import cache, partial
+from hashlib import sha256
 from itertools import groupby
+from operator import itemgetter
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
@@ -17,7 +20,7 @@ from decisis.operations.audit.keys import KeyFiles, PublicKeys
 from decisis.operations.audit.proofs import merkle
 from decisis.operations.audit.proofs.notes import TreeHead
 from decisis.operations.audit.proofs.trees import TILE, StoredTree
-from infra.clickhouse.store import RECORD_COLUMNS, Store
+from infra.clickhouse.store import Store
 from infra.settings import Settings
 from schemas.erasure import Stub
 from schemas.jsonio import dumps
@@ -30,9 +33,13 @@ _CHECKPOINTS = """SELECT payload, key_id, signature FROM checkpoint_log
 WHERE JSONExtractInt(payload, 'signed_ms') >= {since:Int64}
     AND JSONExtractUInt(payload, 'heads', {chain:String}, 'seq') BETWEEN {first:UInt64} AND {last:UInt64}
 ORDER BY JSONExtractInt(payload, 'signed_ms') LIMIT 2000"""
-_RECORDS = f"""SELECT {RECORD_COLUMNS} FROM trace_log
+_HASHED = ", ".join(f"length(toString({name})), ':', {name}" for name in Record.__struct_fields__[:-1])
+"""The bytes that `Record.digest` hashes. They are cheaper to fetch than the fields."""
+_RECORDS = f"""SELECT seq, concat({_HASHED}) FROM trace_log
 WHERE chain = {{chain:String}} AND seq BETWEEN {{first:UInt64}} AND {{last:UInt64}}
 ORDER BY chain, seq SETTINGS max_block_size = 1024"""
+
+_LENGTH = re.compile(rb"([0-9]{1,9}):").match
 
 _Erased = Callable[[], Iterable[Stub]]
 
@@ -100,12 +107,12 @@ def _linked_hashes(store: Store, chain: str, first: int, last: int, erased: _Era
         own = (stub for stub in erased() if stub.chain == chain and first <= stub.seq <= last)
         return {stub.seq: (stub.prev_hash, stub.record_hash) for stub in own}
 
-    with store.table(_RECORDS, {"chain": chain, "first": first, "last": last}) as (_, rows):
-        places = groupby((Record(*row) for row in rows), key=lambda record: record.seq)
+    with store.bulk(_RECORDS, {"chain": chain, "first": first, "last": last}, as_bytes=True) as rows:
+        places = groupby(rows, key=itemgetter(0))
         (stored, records), before = next(places, (0, iter(()))), None
         for seq in range(first, last + 1):
             if seq == stored:
-                links = {(record.prev_hash, record.digest()) for record in records}
+                links = {link for _, hashed in records if (link := _link(hashed))}
                 stored, records = next(places, (0, iter(())))
             else:
                 links = {stubs()[seq]} if seq in stubs() else set()
@@ -113,3 +120,14 @@ def _linked_hashes(store: Store, chain: str, first: int, last: int, erased: _Era
             if len(following) != 1:
                 return
             yield (before := following[0])
+
+
+def _link(hashed: bytes) -> tuple[str, str] | None:
+    """A record's `prev_hash`, which is its fourth field, and its own hash. Both come from the same bytes."""
+    start = end = 0
+    for _ in range(4):
+        if (length := _LENGTH(hashed, end)) is None:
+            return None
+        start = length.end()
+        end = start + int(length[1])
+    return hashed[start:end].decode(errors="replace"), sha256(hashed).hexdigest()
