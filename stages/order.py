@@ -24,9 +24,11 @@ class StageSpec(NamedTuple):
 
 _FACTS = "validated.case.facts"
 _CONVERSIONS = "validated.case.conversions"
-_OUTPUTS = "evaluated.evaluation.outputs"
+_INHERITED = tuple(f"validated.case.over_time.inherited.{part}" for part in ("facts", "changes", "payments"))
+_MONTHS = ("evaluated.evaluation.payments", "evaluated.evaluation.adjustments")
 _REASONS = "evaluated.evaluation.reasons"
 _EVENTS = "evaluated.evaluation.events"
+_RESULT = ("evaluated.evaluation.outputs", "evaluated.evaluation.periods", _REASONS, _EVENTS, *_MONTHS)
 _CITATIONS = "enriched.citations"
 
 STAGES = (
@@ -34,9 +36,7 @@ STAGES = (
     StageSpec("condition-validate", "parsed"),
     StageSpec("rule-evaluate", "validated", (_CONVERSIONS,)),
     StageSpec("kb-enrich", "evaluated", (_FACTS, _CONVERSIONS, _EVENTS)),
-    StageSpec("guardrail", "enriched", (_CONVERSIONS, _REASONS, _EVENTS, _CITATIONS)),
+    StageSpec("guardrail", "enriched", (_CONVERSIONS, _REASONS, _EVENTS, _CITATIONS, *_MONTHS)),
     # The registrar runs with it, and copies these into the trace and the decision.
-    StageSpec(
-        "segment", "guarded", (_FACTS, _CONVERSIONS, _OUTPUTS, _REASONS, _EVENTS, _CITATIONS, "enriched.required")
-    ),
+    StageSpec("segment", "guarded", (_FACTS, _CONVERSIONS, *_INHERITED, *_RESULT, _CITATIONS, "enriched.required")),
 )

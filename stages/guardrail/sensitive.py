@@ -125,7 +125,7 @@ def _walk(value: Any, path: str, sensitive: Collection[str], inside: bool) -> It
         for key, item in value.items():
             name = f"{path}.{key}" if path else key
             secret = inside or name in sensitive
-            if secret or isinstance(item, dict | list):
+            if secret or isinstance(item, (dict, list)):
                 yield from _walk(item, name, sensitive, secret)
     elif isinstance(value, list):
         for item in value:

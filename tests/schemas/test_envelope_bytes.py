@@ -17,6 +17,7 @@ from schemas.jsonio import dumps
 from schemas.results import decision, trace_of
 from stages.order import STAGES
 from tests.support import population
+from tests.support.cases import amends, applies
 
 
 def requests():
@@ -52,11 +53,14 @@ def guarded(ports):
 
 
 def test_five_hops_change_no_byte_of_a_decision_or_its_trace(ports):
-    hopped = StageRunner(STAGES[:1], ports).run(map(arriving, requests()))
+    case = applies("case", program="snap-ny")
+    ports.searcher.remember(*StageRunner(STAGES, ports).run([arriving(dumps(case))]))
+    values = [*requests(), dumps(case), dumps(amends(case, "raise"))]
+    hopped = StageRunner(STAGES[:1], ports).run(map(arriving, values))
     for stage in STAGES[1:]:
         hopped = StageRunner([stage], ports).run(map(opener(stage.unread), map(packed, hopped)))
 
-    direct = StageRunner(STAGES, ports).run(map(arriving, requests()))
+    direct = StageRunner(STAGES, ports).run(map(arriving, values))
 
     assert [each.refusal for each in hopped if each.refusal] == []
     assert list(map(published, hopped)) == list(map(published, direct))
