@@ -92,7 +92,7 @@ def test_on_a_cluster_every_statement_parses_and_every_table_is_replicated(story
     written = [sql for migration in migrations.migrations() for sql in statements(migration.sql, "decisis", "main")]
     for sql in written:
         parsed = story.sql("SELECT formatQuerySingleLine({sql:String}) AS sql", sql=sql)[0]["sql"]
-        assert "ON CLUSTER main" in parsed
+        assert "ON CLUSTER main" in parsed or parsed.startswith("INSERT")  # whose rows are replicated
         replicated = "ENGINE = ReplicatedReplacingMergeTree('/clickhouse/main/decisis/{table}'" in parsed
         assert replicated == (parsed.startswith("CREATE TABLE") and "ENGINE = `Null`" not in parsed)
 
