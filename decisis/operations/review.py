@@ -9,6 +9,7 @@ from msgspec import Raw
 
 from decisis.operations import reading, submit
 from decisis.operations.access import Actor, Permission, authorize
+from decisis.operations.lists.entries import await_listed
 from infra.clickhouse.results import results
 from infra.clickhouse.store import Store, decode_trace
 from infra.settings import Settings
@@ -144,6 +145,7 @@ def resolve(
         (result,) = submit.wait(settings, [receipt], timeout=timeout)
     except Unavailable as error:
         raise Unavailable(f"{error} The resolution stands; `decisis review list --resolved` will show it.") from None
+    await_listed(store, [receipt])
     for winner in store.decisions([resolution_trace_id(record.trace_id)]):
         if winner.receipt != receipt:
             raise _already_resolved(winner)

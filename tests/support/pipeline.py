@@ -11,6 +11,7 @@ from confluent_kafka import TopicPartition
 
 from decisis.operations import submit
 from decisis.operations.access import local_actor
+from decisis.operations.lists.entries import await_listed
 from decisis.operations.migrate import migrate_with
 from decisis.operations.rollout.gate import admit_with_shipped
 from decisis.runtime.topology import FUSED_NAMES, NAMES
@@ -85,7 +86,9 @@ class Pipeline:
         return submit.send(self.settings, map(encoded, requests), topic)
 
     def wait(self, receipts):
-        return [json.loads(dumps_numbers(result)) for result in submit.wait(self.settings, receipts, 90)]
+        results = [json.loads(dumps_numbers(result)) for result in submit.wait(self.settings, receipts, 90)]
+        await_listed(self.store, list(receipts)[-100:])
+        return results
 
     def decide(self, requests, topic="intake"):
         """Each request's decision or rejection, once it is in ClickHouse."""

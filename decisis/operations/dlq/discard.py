@@ -12,6 +12,7 @@ from decisis.operations.access import Actor, Permission, authorize
 from decisis.operations.approvals import proposals
 from decisis.operations.dlq import letters
 from decisis.operations.dlq.selection import Chosen, Selection
+from decisis.operations.lists.entries import await_listed
 from infra.clickhouse.store import Store
 from infra.settings import Settings
 from schemas.errors import UsageError
@@ -55,6 +56,7 @@ def discard(
                 actions.record(settings, (letters.action_on(x, "discard", actor, reason) for x in waiting.values()))
                 if unstored := _await_stored(store, set(waiting), timeout):
                     timeout = 0
+                await_listed(store, waiting)
             for letter in batch:
                 who = (letter.receipt, letter.request_id, letter.trace_id)
                 if letter.receipt not in waiting:

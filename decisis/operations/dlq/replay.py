@@ -27,6 +27,7 @@ from decisis.operations.dlq import letters
 from decisis.operations.dlq.correction import Correction
 from decisis.operations.dlq.letters import State
 from decisis.operations.dlq.selection import Chosen, Selection
+from decisis.operations.lists.entries import await_listed
 from infra.clickhouse.store import Store
 from infra.kafka import client, origins
 from infra.kafka.reader import Reader
@@ -148,12 +149,14 @@ class _Run:
         self._looked_at = self._offered_at = self._send_at = -math.inf
 
     def work(self, batches: Iterator[list[Chosen]]) -> Iterator[Outcome]:
+        batch: list[Chosen] = []
         for batch in batches:
             yield from self._follow(down_to=letters.MOST_RECEIPTS - len(batch))
             self._pending |= {letter.receipt: _Pending(letter) for letter in batch}
             yield from self._offer([self._pending[letter.receipt] for letter in batch], _FLIGHT_SECONDS)
             yield from self._collect() if self._options.wait and not self._options.dry_run else self._leave()
         yield from self._follow(down_to=0)
+        await_listed(self._store, (letter.receipt for letter in batch))
 
     def _follow(self, down_to: int) -> Iterator[Outcome]:
         """The bound on what is pending keeps memory flat, and keeps a replay from burying live requests."""

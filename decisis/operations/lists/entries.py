@@ -1,6 +1,7 @@
 """How a list finds a page: places from the narrow table `list_entries`, and then the records at those places."""
 
-from collections.abc import Sequence
+import time
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Annotated, Any, NamedTuple
@@ -9,12 +10,16 @@ import msgspec
 
 from decisis.operations.access import Actor, Permission, authorize, permitted_tenants
 from decisis.operations.paging import Page, Paging
-from infra.clickhouse.store import RECORD_COLUMNS, Store
+from infra.clickhouse.store import RECORD_COLUMNS, Store, in_batches
 from infra.clickhouse.stubs import not_erased
 from schemas.trace import Record
 
 _IN_ORDER = "max_threads = 1, max_block_size = 256, read_in_order_use_buffering = 0, read_in_order_use_virtual_row = 1"
 """Settings under which a query in the table's own order stops reading soon after its page is full."""
+
+_LISTED_SECONDS = 3
+_LISTED_RECORDS = """SELECT DISTINCT recorded_ms, chain, seq FROM trace_log WHERE receipt IN {keys:Array(String)}
+    AND (kind IN ('decision', 'dead_letter') OR JSONExtractString(body, 'action') IN ('park', 'discard'))"""
 
 _Natural = Annotated[int, msgspec.Meta(ge=0, le=2**63 - 1)]
 
@@ -83,6 +88,18 @@ def records_at(store: Store, rows: Sequence[dict[str, Any]]) -> list[tuple[dict[
         for row, place in zip(rows, wanted, strict=True)
         if (record := found.get(place)) and record.tenant == row["tenant"]
     ]
+
+
+def await_listed(store: Store, receipts: Iterable[str]) -> None:
+    """An insert reaches the lists a moment after the trail. Whoever has just acted must not see the old list."""
+    deadline = time.monotonic() + _LISTED_SECONDS
+    for some in in_batches(receipts):
+        unlisted = {tuple(row.values()) for row in store.rows(_LISTED_RECORDS, some)}
+        while unlisted and time.monotonic() < deadline:
+            times = {"times": sorted({place[0] for place in unlisted})[-1000:]}
+            query = "SELECT recorded_ms, chain, seq FROM list_entries WHERE recorded_ms IN {times:Array(Int64)}"
+            unlisted -= {tuple(row.values()) for row in store.rows(query, times)}
+            time.sleep(0.02 if unlisted else 0)
 
 
 def moment(epoch_ms: int) -> datetime:
