@@ -93,7 +93,7 @@ def _apply(store: Store, expiry: Expiry, removal: Removal | None) -> None:
 
 
 def _expiring(store: Store, expiry: Expiry, known_holds: list[holds.Hold]) -> Iterator[Stub]:
-    """Counts in `expiry` as it goes."""
+    """Counts in `expiry` as it goes. Releases come last: without its release, a lifted hold is in force again."""
     before = expiry.before
     params = {"tenant": expiry.tenant, "before": int(before.timestamp() * 1000), "day": f"{before:%F}"}
     if not store.rows(f"SELECT 1 FROM trace_log WHERE {_DUE} LIMIT 1", params):
@@ -101,6 +101,7 @@ def _expiring(store: Store, expiry: Expiry, known_holds: list[holds.Hold]) -> It
     held = holds.held_places(store, known_holds)
     in_force = _with_later_decisions(store, list(rows.select(store, _IN_FORCE, params)))
     needed = rows.connected(store, chain(in_force, rows.select(store, _LINKED_TO_DUE, params)))
+    releases = []
     for row in rows.select(store, _DUE, params):
         if row.place in held:
             expiry.held += 1
@@ -109,7 +110,11 @@ def _expiring(store: Store, expiry: Expiry, known_holds: list[holds.Hold]) -> It
         else:
             rows.refuse_if_edited(row)
             expiry.expired[row.stub.kind] += 1
-            yield row.stub
+            if row.label == "release":
+                releases.append(row.stub)
+            else:
+                yield row.stub
+    yield from releases
 
 
 def _with_later_decisions(store: Store, in_force: list[rows.Row]) -> list[rows.Row]:

@@ -6,14 +6,16 @@ import pytest
 from msgspec.structs import replace
 
 from decisis.operations.access import Actor
-from decisis.operations.audit.erasure import removal
+from decisis.operations.audit.erasure import holds, removal
 from decisis.operations.audit.erasure.erase import erase
-from decisis.operations.audit.erasure.expire import expire
+from decisis.operations.audit.erasure.expire import Expiry, _expiring, expire
 from decisis.operations.audit.erasure.person import Person, find
 from decisis.operations.audit.findings import Verification
 from decisis.operations.audit.verify import MAX_LAG, gather, verify_record
 from infra.clickhouse.eraser import Eraser
 from schemas.errors import UsageError
+from schemas.parsed import Identity
+from schemas.trace import Action
 from tests.support.checks import resolution
 from tests.support.erasure import delete, stubs_for
 from tests.support.trail import rehashed, visit
@@ -152,6 +154,18 @@ def test_a_record_that_the_administrator_edited_to_be_due_is_neither_erased_nor_
     monkeypatch.setenv("DECISIS_TENANTS_FILE", str(tmp_path / "tenants.toml"))
     with pytest.raises(UsageError, match="was edited"):
         expire(Actor("officer"), trail.settings, dry_run=True, now=datetime(2200, 1, 1, tzinfo=UTC))
+
+
+def test_a_lifted_hold_expires_before_its_release_and_so_is_never_in_force_again(trail):
+    def act(action_id, name, chain, **details):
+        done = Action(action_id, name, "officer", datetime.now(UTC), details={"subject_id": "ann", **details})
+        return trail.link("action", Identity(action_id, tenant="default"), "", done, chain)
+
+    trail.store([act("h", "hold", "c:1"), act("r", "release", "c:0", hold_id="h")])
+    due = _expiring(
+        trail.auditor, Expiry("default", 1, datetime(2200, 1, 1, tzinfo=UTC)), holds.in_force(trail.auditor)
+    )
+    assert [stub.action_id for stub in due] == ["h", "r"]
 
 
 def test_a_neighbour_of_an_erased_record_still_verifies_and_cannot_be_edited_behind_the_stub(trail, records):
