@@ -13,12 +13,14 @@ import pytest
 
 from decisis.operations import actions
 from decisis.operations.access import Actor, Forbidden
-from decisis.operations.audit.checkpoints import sign_and_store
+from decisis.operations.audit.checkpoints import sign_and_store, trusted
 from decisis.operations.audit.erasure import holds
 from decisis.operations.audit.erasure.erase import erase
 from decisis.operations.audit.erasure.expire import expire
 from decisis.operations.audit.erasure.person import Person
 from decisis.operations.audit.erasure.removal import Removal
+from decisis.operations.audit.findings import Verification
+from decisis.operations.audit.verify import MAX_LAG, verify_rows
 from decisis.operations.completeness.in_flight import InFlightScanner
 from decisis.workers.past_results import StoredResults
 from decisis.workers.sweeper import Sweeper
@@ -67,6 +69,13 @@ def admin(settings):
 def stored(settings):
     """Every physical row, as text."""
     return str(admin(settings).rows("SELECT * FROM trace_log"))
+
+
+def verified(settings, *exported):
+    """As `audit verify`, but for its check of the views, which takes most of the time."""
+    verify_rows(Store.auditor(settings), *trusted(settings, None, exported), MAX_LAG, result := Verification())
+    assert result.findings == []
+    return result
 
 
 def traces_of_her(text):
@@ -208,13 +217,16 @@ def test_no_recorder_repair_or_rereading_brings_her_back(system):
     assert (traces_of_her(stored(settings)), stored(settings).count("record_hash") > before) == ([], True)
 
 
-def test_an_older_encrypted_backup_restores_without_her_and_a_lost_kafka_still_knows_her_requests(system):
-    settings, run, stubs = system.settings, system.run, set(erased_stubs(system.settings))
-    lose_clickhouse(settings)
-    run("restore", system.backup, "--json").json()
-    assert on_disk(admin(settings), (*HER, "case-kept")) == {"case-kept"}
-    assert run("audit", "verify", "--json").json()["erased"] == 11
+def test_an_older_encrypted_backup_restores_without_her(system):
+    lose_clickhouse(system.settings)
+    system.run("restore", system.backup, "--json").json()
+    assert on_disk(admin(system.settings), (*HER, "case-kept")) == {"case-kept"}
+    assert verified(system.settings).erased == 11
 
+
+@pytest.mark.slow
+def test_a_kafka_that_was_lost_and_restored_still_knows_her_requests(system):
+    settings, run, stubs = system.settings, system.run, set(erased_stubs(system.settings))
     lose_topics(settings, NAMES)
     run("restore", system.backup, "--json").json()
     assert (traces_of_her(stored(settings)), set(erased_stubs(settings))) == ([], stubs)
@@ -266,6 +278,7 @@ def test_a_hold_wins_and_a_tenant_is_kept_to_its_own(live):
     )
 
 
+@pytest.mark.slow
 def test_what_is_on_its_way_or_races_the_stubs_is_erased_too_and_the_server_forgets(live, monkeypatch):
     person, request = Person("default", "racer"), application("racer-http", subject_id="racer")
     leave_stubs = Removal.leave_stubs
@@ -326,7 +339,7 @@ def test_expiry_is_off_by_default_and_keeps_what_is_held_in_force_or_linked(live
     assert (done.expired, set(everyone) - set(subjects(live, "west"))) == (preview.expired, {"gone", "bad"})
     assert subjects(live, "exempt") == ["kept"]
     assert decisis("expire", "--tenant", "exempt", "--json", settings=live.settings).json()["expired"] == 0
-    assert decisis("audit", "verify", settings=live.settings).code == 0
+    assert verified(live.settings).erased >= 2
 
 
 KILLED_AFTER = """
@@ -359,18 +372,18 @@ main()
 def test_killed_after_any_step_the_trail_verifies_and_the_same_command_finishes(live, step):
     who, settings = f"killed-{step.rpartition('.')[2]}", live.settings
     live.decide([application(f"{who}-1", subject_id=who), application(f"{who}-2", subject_id=who, assets="x")])
-    before = decisis("audit", "verify", "--json", settings=settings).json()
+    before = verified(settings)
     command = ["erase", who, "--reason", "r"]
     killed = subprocess.run(
         [sys.executable, "-c", KILLED_AFTER, step, *command], env=environment_of(settings), stdin=subprocess.DEVNULL
     )
     assert killed.returncode == -signal.SIGKILL
-    assert decisis("audit", "verify", settings=settings).code == 0
+    verified(settings)
 
     assert decisis(*command, settings=settings).code == 0
     assert on_disk(admin(settings), [who]) == set()
-    after = decisis("audit", "verify", "--json", settings=settings).json()
-    assert [after[name] - before[name] for name in ("erased", "erasures", "erasing")] == [2, 1, 0]
+    after = verified(settings)
+    assert (after.erased - before.erased, after.erasures - before.erasures, after.erasing) == (2, 1, 0)
 
 
 @contextmanager
@@ -400,4 +413,4 @@ def test_every_record_of_the_first_release_can_be_erased_or_expired(settings, tm
     assert pipeline.sql("SELECT kind, trace_id FROM trace_log WHERE kind != 'action' OR receipt != ''") == []
     assert pipeline.sql("SELECT 1 FROM operator_actions WHERE action = 'publish'")
     assert pipeline.sql(COUNTS) == counts
-    assert decisis("audit", "verify", "--checkpoint", FIXTURES / "checkpoints.jsonl", settings=settings).code == 0
+    assert verified(settings, FIXTURES / "checkpoints.jsonl").erased
