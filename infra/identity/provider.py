@@ -6,6 +6,8 @@ import math
 import secrets
 import threading
 import time
+from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any, NamedTuple, TypeVar
 from urllib.parse import quote_plus
 
@@ -120,9 +122,11 @@ class Provider:
         tokens = _read(self._send("POST", metadata.token_endpoint, data=form, auth=login), _Tokens)
         if not tokens.id_token:
             raise NotAccepted(f"the provider gave no ID token ({tokens.error[:40] or 'and no reason'})")
-        claims = self._verified(tokens.id_token, self._client_id)
-        if claims.get("nonce") != attempt.nonce or claims.get("azp", self._client_id) != self._client_id:
+        claims = self._verified(tokens.id_token, self._client_id, "iat")
+        if claims.get("nonce") != attempt.nonce:
             raise NotAccepted("the ID token is of another sign-in")
+        if claims.get("azp", claims["aud"]) not in (self._client_id, [self._client_id]):
+            raise NotAccepted("the ID token may have been issued to another client")
         return self._user_info(metadata, tokens.access_token, claims["sub"]) | claims
 
     def bearer(self, token: str) -> Claims:
@@ -140,19 +144,16 @@ class Provider:
         claims = _read(response, Claims) if is_json else {}
         return claims if claims.get("sub") == subject else {}
 
-    def _verified(self, token: str, audience: str) -> Claims:
+    def _verified(self, token: str, audience: str, *required: str) -> Claims:
         try:
-            header = jwt.get_unverified_header(token)
-            if header.get("alg") not in _ALGORITHMS:
-                raise NotAccepted("it is not signed with a public key")
             claims: Claims = jwt.decode(
                 token,
-                self._key(header.get("kid"), header["alg"]),
+                self._signing_key(token),
                 algorithms=_ALGORITHMS,
                 audience=audience,
                 issuer=self.issuer,
                 leeway=_CLOCK_SKEW_SECONDS,
-                options={"require": ["iss", "sub", "aud", "exp"], "enforce_minimum_key_length": True},
+                options={"require": ["iss", "sub", "aud", "exp", *required], "enforce_minimum_key_length": True},
             )
         except jwt.ExpiredSignatureError:
             raise NotAccepted("it has expired") from None
@@ -166,13 +167,24 @@ class Provider:
             raise NotAccepted("it names nobody")
         return claims
 
-    def _key(self, key_id: str | None, algorithm: str) -> jwt.PyJWK:
+    def _signing_key(self, token: str) -> jwt.PyJWK:
+        """Its id alone does not settle it: a provider may give a new key no id, or the old one's."""
+        header = jwt.get_unverified_header(token)
+        if header.get("alg") not in _ALGORITHMS:
+            raise NotAccepted("it is not signed with a public key")
+        for published in self._keys(header.get("kid"), header["alg"]):
+            with suppress(jwt.InvalidSignatureError, jwt.InvalidKeyError):
+                jwt.PyJWS().decode(token, key := jwt.PyJWK(published, header["alg"]), _ALGORITHMS)
+                return key
+        raise NotAccepted("the provider does not publish the key that signed it")
+
+    def _keys(self, key_id: str | None, algorithm: str) -> Iterator[dict[str, Any]]:
+        """Those that may have signed: first the known ones, and then the ones that the provider has now."""
         for seconds in (_KEYS_SECONDS, 0):
             for key in self._published(seconds).keys:
                 fits = key.get("use", "sig") == "sig" and key.get("alg", algorithm) == algorithm
                 if fits and key_id in (None, key.get("kid")):
-                    return jwt.PyJWK(key, algorithm)
-        raise NotAccepted("the provider does not publish the key that signed it")
+                    yield key
 
     def _published(self, seconds: float = _KEYS_SECONDS) -> _Published:
         """What the provider published within so many seconds, if it may be asked again yet."""

@@ -197,7 +197,7 @@ def test_a_token_that_is_not_the_providers_word_for_this_api_is_refused(site):
         (signed(sub=None), "MissingRequiredClaim"),
         (signed(sub=""), "nobody"),
         (signed(nbf=past + 3600), "Immature"),
-        (signed(rsa.generate_private_key(65537, 2048)), "InvalidSignature"),
+        (signed(rsa.generate_private_key(65537, 2048)), "does not publish"),
         (jwt.encode(claims, site.provider.key, "RS256", {"kid": "two"}), "does not publish"),
         (jwt.encode(claims, None, "none"), "public key"),
         (jwt.encode(claims, SECRET, "HS256", {"kid": "one"}), "public key"),
