@@ -16,6 +16,9 @@ from infra.settings import HttpSettings, Settings
 def serve(
     host: Annotated[str, typer.Option(help="Any but a loopback address needs API keys.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes a free one.")] = 8000,
+    anonymous: Annotated[
+        bool, typer.Option(help="With no API keys and no provider, answer any program on this machine.")
+    ] = True,
     new_key: Annotated[
         str | None,
         typer.Option(metavar="TENANT", help="Print a new API key and its entry for the keys file, and stop."),
@@ -36,7 +39,7 @@ def serve(
     preload()
     settings = Settings.load()
     logs.configure(settings.log_level)
-    with opened(settings, HttpSettings.load(), load_tenants(), host, port) as server:
+    with opened(settings, HttpSettings.load(), load_tenants(), host, port, anonymous=anonymous) as server:
         for number in (signal.SIGTERM, signal.SIGINT):  # uvicorn raises the signal again once it has stopped
             signal.signal(number, lambda *_: server.stop())
         if as_json:

@@ -36,7 +36,7 @@ def up(
         print_table(columns[:3], (row[:3] for row in processes))
         note(f"Decisis is up. Data and logs are in {home()}. `decisis env` prints the addresses.")
         if url := stack.console_url(local_actor(), home()):
-            note(f"The API is at {url}. `decisis console` signs you in to the console.")
+            note(f"The console is at {url}/console/. `decisis console` signs you in.")
     _warn_if_overridden(stack.addresses(local_actor(), home()))
 
 

@@ -29,10 +29,12 @@ class Sender(NamedTuple):
 
 
 class Credentials:
-    def __init__(self, keys: Keys, logins: Logins) -> None:
+    def __init__(self, keys: Keys, logins: Logins, *, anonymous: bool = True) -> None:
         self._keys = keys
         self.logins = logins
-        self.required = keys.required or logins.provider is not None
+        self.are_set_up = keys.required or logins.provider is not None
+        """Without keys or a provider, only a one-time link signs anyone in."""
+        self.required = self.are_set_up or not anonymous
 
     async def sender(self, request: Request) -> Sender:
         """For the API. A credential in a header comes before a cookie, which a browser adds unasked."""
@@ -47,6 +49,11 @@ class Credentials:
         elif (request.method in _READING or "x-csrf-token" in headers) and (signed_in := await self.session(request)):
             check_csrf(request, signed_in, headers.get("x-csrf-token", ""))
             return Sender(signed_in.actor)
+        if self.required and not self.are_set_up:
+            raise _unauthenticated(
+                "This server has no API keys, and answers only those who are signed in. "
+                "Set DECISIS_API_KEYS and start it again, or run a `decisis serve` of your own."
+            )
         if self.required:
             token_too = ", or an access token as `Authorization: Bearer`" if self.logins.provider else ""
             raise _unauthenticated(f"The API key is missing or not known. Send it in X-API-Key{token_too}.")

@@ -56,10 +56,12 @@ class Server(NamedTuple):
 
 
 @contextmanager
-def opened(settings: Settings, http: HttpSettings, tenants: Tenants, host: str, port: int) -> Iterator[Server]:
+def opened(
+    settings: Settings, http: HttpSettings, tenants: Tenants, host: str, port: int, *, anonymous: bool = True
+) -> Iterator[Server]:
     """A server that is bound and ready to `run`. Raises `UsageError`."""
-    credentials = Credentials(Keys(http), Logins(settings, IdentitySettings.load()))
-    if not credentials.required and not is_loopback(host):
+    credentials = Credentials(Keys(http), Logins(settings, IdentitySettings.load()), anonymous=anonymous)
+    if not credentials.are_set_up and not is_loopback(host):
         raise UsageError(
             f"With no API keys the server listens on loopback only, not on {host!r}. Make a key with "
             "`decisis serve --new-key TENANT`, and set DECISIS_API_KEYS or DECISIS_API_KEYS_FILE. "
@@ -91,7 +93,7 @@ def opened(settings: Settings, http: HttpSettings, tenants: Tenants, host: str, 
         )
         address, bound_port = listener.getsockname()[:2]
         url = f"http://[{address}]:{bound_port}" if ":" in address else f"http://{address}:{bound_port}"
-        yield Server(url, credentials.required, uvicorn.Server(config), listener)
+        yield Server(url, credentials.are_set_up, uvicorn.Server(config), listener)
 
 
 def _listen(host: str, port: int) -> socket.socket:

@@ -105,10 +105,13 @@ def planned_workers(processes: str, fused: bool) -> list[Worker]:
 
 
 def _server(home: Path) -> Worker:
-    """It keeps its port, unless another program has taken that. 8000 is left for a `decisis serve` of the user's."""
+    """It keeps its port, unless another program has taken that. 8000 is left for a `decisis serve` of the user's.
+
+    Nobody asked for an open API, so it must not show other users of the machine what ClickHouse's password keeps.
+    """
     state = State(home)
     port = state.port(SERVE) if _is_serving(home) else state.claim_port(SERVE)
-    return Worker(SERVE, python_module("decisis", "serve", "--host", HOST, "--port", str(port)))
+    return Worker(SERVE, python_module("decisis", "serve", "--no-anonymous", "--host", HOST, "--port", str(port)))
 
 
 def _is_serving(home: Path) -> bool:

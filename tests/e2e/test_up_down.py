@@ -85,7 +85,12 @@ def test_a_stack_decides_survives_a_killed_worker_and_stops_whole(local_software
     assert user.up() == started
     user.run("demo", "--keep", code=2)
     assert "has records of its own" in user.errors
-    assert httpx.post(f"{user.url()}/v1/decisions", json=application("first"), trust_env=False).is_success
+    with httpx.Client(base_url=user.url(), trust_env=False, timeout=60) as client:
+        assert client.post("/v1/decisions", json=application("first")).status_code == 401
+        for path in (f"/v1/decisions/{first['trace_id']}", "/v1/decisions?request_id=first"):
+            assert client.get(path).status_code == 401
+        client.get(user.run("console").strip())
+        assert client.get(path).json()["items"][0]["trace_id"] == first["trace_id"]
 
     os.kill(started["rule-evaluate"], signal.SIGKILL)
     assert [result["outcome"] for result in user.submit("second", "third")] == ["eligible"] * 2

@@ -155,6 +155,11 @@ def test_only_a_server_with_keys_answers_through_a_proxy(tmp_path, header):
     assert admitted(door_with(tmp_path / "keys.toml", f"version = 1\n{ENTRY}"), SECRET, proxied) == "north"
 
 
+def test_a_server_that_takes_no_anonymous_caller_refuses_one_though_it_has_no_keys():
+    credentials = Credentials(Keys(HttpSettings()), Logins(Settings(), IdentitySettings()), anonymous=False)
+    assert [admitted(RequestGuard(credentials, HttpSettings()), each) for each in ("", SECRET)] == [401, 401]
+
+
 def test_no_key_is_made_for_another_spelling_of_a_tenant(monkeypatch):
     monkeypatch.setenv("DECISIS_API_KEYS", f"north={SECRET}")
     refused = decisis("serve", "--new-key", "North")
