@@ -1,10 +1,9 @@
 """Sending a mass change's amendments through the pipeline, no faster than it has room for them.
 
-Besides the rate that was asked for, there is a window: no more are on their way than came back in the last three
-seconds. So a live request is never behind more than that much work. While live traffic has a backlog, little comes
-back, and the window closes to its least.
+Besides the rate that was asked for, there is a `Window`.
 """
 
+import math
 import time
 from collections import deque
 from collections.abc import Iterator
@@ -24,7 +23,7 @@ from infra.settings import Settings
 from schemas.errors import Unavailable
 
 _TURN_SECONDS = 0.5
-_WINDOW_SECONDS = 3.0
+_QUEUE_SECONDS = 3.0
 _LEAST_WINDOW, _MOST_WINDOW = 500, 10_000
 _QUIET_SECONDS = 5.0
 
@@ -50,6 +49,27 @@ class Amendment(NamedTuple):
     request: bytes
 
 
+class Window:
+    """How many cases may be on their way: as many as came back during the quickest round trip and three seconds more.
+
+    That trip takes its time however few are sent, so the run adds about three seconds to a live request's wait. While
+    live traffic has a backlog, little comes back, and the window closes to its least.
+    """
+
+    def __init__(self) -> None:
+        self._quickest = math.inf
+        self._returned: deque[float] = deque()
+
+    def note(self, sent_at: float, now: float) -> None:
+        self._quickest = min(self._quickest, now - sent_at)
+        self._returned.append(now)
+
+    def size(self, now: float) -> int:
+        while self._returned and self._returned[0] < now - self._quickest - _QUEUE_SECONDS:
+            self._returned.popleft()
+        return min(max(len(self._returned), _LEAST_WINDOW), _MOST_WINDOW)
+
+
 class Sender:
     def __init__(self, settings: Settings, store: Store, rate: float, timeout: float) -> None:
         topics = Topics(settings)
@@ -58,18 +78,18 @@ class Sender:
         self._store = store
         self._rate = rate
         self._timeout = timeout
-        self._pending: dict[str, Amendment] = {}
-        """By receipt, the oldest first."""
+        self._pending: dict[str, tuple[Amendment, float]] = {}
+        """By receipt, each with the time at which it was sent."""
         self._read: dict[str, int] = {row["chain"]: row["last"] for row in store.rows(_CHAINS)}
         """How far each hash chain has been read."""
-        self._returned: deque[float] = deque()
+        self._window = Window()
 
     def results(self, amendments: Iterator[Amendment]) -> Iterator[tuple[Amendment, Amended]]:
         """Each once it is stored. Raises `Unavailable` when nothing has come for the time allowed."""
         allowance, has_more = max(1, self._rate * _TURN_SECONDS), True
         turn_at = moved_at = checked_at = time.monotonic()
         while has_more or self._pending:
-            if has_more and (room := min(int(allowance), self._window() - len(self._pending))) > 0:
+            if has_more and (room := min(int(allowance), self._window.size(turn_at) - len(self._pending))) > 0:
                 self._send(some := list(islice(amendments, room)))
                 allowance, has_more = allowance - len(some), len(some) == room
             time.sleep(max(0, turn_at + _TURN_SECONDS - time.monotonic()))
@@ -77,7 +97,6 @@ class Sender:
             if not stored and (now - max(moved_at, checked_at) > _QUIET_SECONDS or now - moved_at > self._timeout):
                 stored, checked_at = self._stored_late(), now
             yield from stored
-            self._returned += [now] * len(stored)
             if stored or not self._pending:
                 moved_at = now
             elif now - moved_at > self._timeout:
@@ -87,15 +106,11 @@ class Sender:
                 )
             allowance, turn_at = allowance % 1 + min(now - turn_at, 2) * self._rate, now
 
-    def _window(self) -> int:
-        while self._returned and self._returned[0] < time.monotonic() - _WINDOW_SECONDS:
-            self._returned.popleft()
-        return min(max(len(self._returned), _LEAST_WINDOW), _MOST_WINDOW)
-
     def _send(self, amendments: list[Amendment]) -> None:
+        sent_at = time.monotonic()
         outputs = (Output(self._topic, each.request_id, each.request) for each in amendments)
         for each, message in zip(amendments, client.deliver_all(self._producer, outputs), strict=True):
-            self._pending[receipt(self._topic_id, *place(message)[1:])] = each
+            self._pending[receipt(self._topic_id, *place(message)[1:])] = each, sent_at
 
     def _newly_stored(self) -> list[tuple[Amendment, Amended]]:
         """A chain is stored in its order, so only its end is read, however long the trail is."""
@@ -116,5 +131,6 @@ class Sender:
             for chain, seq, key, *result in rows:
                 self._read[chain] = max(seq, self._read.get(chain, 0))
                 if sent := self._pending.pop(key, None):
-                    found.append((sent, Amended(*result)))
+                    found.append((sent[0], Amended(*result)))
+                    self._window.note(sent[1], time.monotonic())
         return found
