@@ -18,7 +18,7 @@ def results(client: Client, column: Column, keys: Iterable[str], *, bodies: bool
     sql = f"""SELECT {columns} FROM trace_log PREWHERE {column} IN {{keys:Array(String)}}
         WHERE kind IN ('decision', 'dead_letter') AND {not_erased(client.database)}
         SETTINGS max_block_size = 1024, max_threads = 1"""
-    found = {}
+    found: dict[str, Record] = {}
     for some in _in_parameters(keys):
         with client.bulk(sql, {"keys": some}) as rows:
             found |= {row[-1]: Record(*row) for row in rows}
