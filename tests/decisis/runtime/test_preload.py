@@ -8,7 +8,12 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[3]
-NO_THREAD_USES = {"rules.curam.importing", "infra.clickhouse.migrations"}
+NO_THREAD_USES = {
+    "decisis.http.v1",  # the server imports it before it starts one
+    "decisis.inputs.documents.pdf",
+    "infra.clickhouse.migrations",
+    "rules.curam.importing",
+}
 
 HOST = """
 import sys, threading
