@@ -12,7 +12,7 @@ from itertools import chain, islice
 
 from decisis.inputs.legacy_periods import LegacyPeriods
 from decisis.operations import Progress
-from decisis.operations.access import Actor, Permission, authorize
+from decisis.operations.access import Actor, Permission, authorize, may
 from decisis.operations.audit.selection import Selection
 from decisis.operations.backtest.batch import Batch, BatchBacktester, Change, Determined, Item, Plan, Skip, Stored
 from decisis.operations.backtest.periods import PeriodComparer
@@ -94,7 +94,8 @@ def backtest(
         if (first := next(untaken, None)) is not None:
             report.skipped.append(Skip("no request has the period's request_id", first, 1 + sum(1 for _ in untaken)))
     if not report.compared:
-        causes = [f"{skip.count} left out because {skip.reason} ({skip.example})" for skip in report.skipped]
+        shows_facts = may(actor, Permission.READ_RECORDS, actor.tenant)
+        causes = [f"{s.count} left out because {s.reason}" + f" ({s.example})" * shows_facts for s in report.skipped]
         raise UsageError(f"Nothing was compared: {'; '.join(causes) or 'there is no request'}.")
     return report
 

@@ -1,7 +1,9 @@
 """A back-test of a published version over stored decisions, as a job."""
 
+from msgspec import structs
+
 from decisis.operations import jobs, reading
-from decisis.operations.access import Actor, Permission
+from decisis.operations.access import Actor, Permission, may
 from decisis.operations.audit.selection import Selection
 from decisis.operations.backtest.report import Report
 from decisis.operations.backtest.run import Options, backtest
@@ -28,12 +30,23 @@ def start(
 
 
 def look(actor: Actor, settings: Settings, job_id: str) -> tuple[jobs.Job, Report | None]:
-    """The report's examples are people's results, so to see them is to read their records."""
+    """The report's examples hold people's incomes, so they are whole only for someone who may read their records."""
     job = jobs.look(actor, settings, Permission.BACKTEST, job_id)
     if job.result is None:
         return job, None
     report = job.result_as(Report)
+    if not may(actor, Permission.READ_RECORDS, job.tenant):
+        return job, _without_people(report)
     shown = (each for group in report.groups for each in group.examples)
     seen = dict.fromkeys(reading.Seen(each.tenant, each.subject_id, report.candidate["name"]) for each in shown)
     reading.record(settings, actor, "back-test", seen)
     return job, report
+
+
+def _without_people(report: Report) -> Report:
+    """An example keeps its request's id and its effect, much as a rollout's comparison does."""
+    for group in report.groups:
+        group.examples = [structs.replace(each, subject_id="", detail="", outputs={}) for each in group.examples]
+    for skip in report.skipped:
+        skip.example = ""
+    return report
