@@ -156,3 +156,11 @@ def test_amounts_are_never_rounded_and_a_gap_parts_months():
     assert [money(each) for each in ("1500.00", "-0.5", "0.125")] == ["$1,500", "-$0.50", "$0.125"]
     months = [("2026-12", 1), ("2027-01", 1), ("2027-03", 1)]
     assert stretches(months) == [("Dec 2026 to Jan 2027", 1), ("Mar 2027", 1)]
+
+
+def test_a_person_among_the_facts_is_headed_by_their_id_wherever_it_stands():
+    member = {"disabled": False, "age": 34, "student": "none", "immigration_status": "citizen", "income": []}
+    facts = {"members": [member | {"id": "ana"}, member | {"id": "bo"}]}
+    values = TEMPLATES.get_template("casework/values.html").module
+    page = lxml.html.fromstring(str(values.named(facts, programs()["snap-us"].structure.conditions, "Facts")))
+    assert page.xpath("//summary/text()") == ["ana", "bo"]
