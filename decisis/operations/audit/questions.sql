@@ -109,9 +109,12 @@ WHERE l.status IN ('open', 'parked', 'discarded')
 ORDER BY l.received_at;
 
 -- readers: Who read this person's record?
-SELECT at, reader, identity, how, program, trace_id
+-- It also lists each report on a whole caseload, which may have shown them. Such a row has no subject_id.
+SELECT at, reader, identity, how, subject_id, program, trace_id
 FROM access_log
 WHERE subject_id = {subject:String}
+   OR (subject_id = '' AND trace_id = '' AND how LIKE 'report %'
+       AND tenant IN (SELECT arrayJoin([tenant, '']) FROM eligibility_traces WHERE subject_id = {subject:String}))
 ORDER BY at;
 
 -- rule-text: What did the rules say?

@@ -3,6 +3,7 @@
 import csv
 import io
 import zipfile
+from urllib.parse import urlencode
 
 import pytest
 from playwright.sync_api import expect
@@ -83,6 +84,10 @@ def test_a_report_shows_its_sql_and_exports_cells_that_stay_text(visitor, decide
     rows = list(csv.DictReader(io.StringIO(saved.value.path().read_text("utf-8-sig"))))
     assert len(rows) == page.locator("tbody tr").count()
     assert {(row["subject_id"], row["margin"]) for row in rows} == {(f"'{HOSTILE}", "41")}
+
+    address = f"/console/reports/readers?{urlencode({'subject': HOSTILE})}"
+    eventually(lambda: "report near-a-limit" in page.request.get(address).text())
+    assert "report near-a-limit" not in page.request.get("/console/reports/readers?subject=nobody").text()
 
     page.goto("/console/reports/person?subject=nobody' OR 1=1 --")
     expect(page.get_by_role("heading", name="No row answers this")).to_be_visible()
