@@ -1,5 +1,6 @@
 """`decisis demo`."""
 
+import os
 import signal
 import sys
 import tempfile
@@ -12,7 +13,7 @@ import typer
 from decisis.cli.output import console, note, print_table
 from decisis.cli.results import panel
 from decisis.operations.access import local_actor
-from infra.settings import Settings
+from infra.settings import Places, Settings, variable
 from schemas.jsonio import dumps
 
 _CITIZEN = {"disabled": False, "immigration_status": "citizen"}
@@ -140,7 +141,9 @@ def _keep() -> None:
     from decisis.operations.identity.link import console_link
 
     actor = local_actor()
-    caseload.check_room(actor, start_stack(workers=False))
+    caseload.check_room(actor, servers := start_stack(workers=False))
+    if Places.load().tenants_file is None:  # the workers inherit it
+        os.environ[variable("tenants_file")] = str(caseload.write_tenants_file(actor, servers.home))
     settings = start_stack()
     caseload.load(actor, settings, note)
     note("The stack is running, and everyone in it is made up. This link signs you in to the console, once:")

@@ -38,6 +38,33 @@ _NEW_ALLOWANCES = """
     <row effectiveDate="2025-10-01" endDate="2026-09-30">limited | rest_of_state | 520</row>
   </table>"""
 
+_TENANTS = """version = 1
+
+[defaults.letterhead]
+agency = "Example County Department of Social Services"
+office = "Food and Health Benefits Office"
+address = "100 Main Street, Exampleton, NY 12000"
+phone = "1-800-555-0100"
+contact = "the Benefits Help Desk"
+hearing_address = "Office of Fair Hearings, PO Box 200, Exampleton, NY 12000"
+hearing_phone = "1-800-555-0120"
+legal_help = "Example Legal Aid, 1-800-555-0150"
+
+[defaults.letterhead.texts]
+medicaid_hearing_days = "90"
+medicaid_benefits = "Medicaid pays for doctor visits, hospital care, lab tests, medicine and more."
+medicaid_costs = "There is no monthly premium. Some services have a small copay."
+chip_starts = "Coverage starts on the first day of next month."
+chip_benefits_and_costs = "CHIP pays for checkups, hospital care and medicine. The premium is $15 a month."
+"""
+
+
+def write_tenants_file(actor: Actor, home: Path) -> Path:
+    """It has an invented letterhead, since no notice is issued without one."""
+    authorize(actor, Permission.HOST)
+    (path := home / "demo-tenants.toml").write_text(_TENANTS)
+    return path
+
 
 def check_room(actor: Actor, settings: Settings) -> None:
     """A trail keeps what it is given, so made-up people must not join someone's own records."""

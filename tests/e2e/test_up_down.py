@@ -128,6 +128,10 @@ def test_the_kept_demo_has_work_for_everyone_and_is_loaded_once(local_software, 
         assert client.get(link).is_success
         for path, text in {"reviews": "medicaid-ny", "dead-letters": "region", "rollouts": "Shadow"}.items():
             assert text in client.get(f"/console/{path}").text
+        client.headers["X-CSRF-Token"] = client.get("/v1/me").json()["csrf_token"]
+        for program in ("snap-ny", "medicaid-ny"):
+            found = client.get(f"/v1/decisions?program={program}&outcome=eligible&limit=1").json()["items"][0]
+            assert client.post(f"/console/cases/{found['trace_id']}/notice").content.startswith(b"%PDF")
     before = user.run("audit", "sql", stored)
     assert user.run("demo", "--keep").strip() != link
     assert user.run("audit", "sql", stored) == before
