@@ -219,6 +219,23 @@ def test_the_api_shows_a_proposals_terms_and_a_rejected_one_stays_undone(system)
     assert statuses(system, [receipt]) == ["open"]
 
 
+def test_a_bulk_discard_and_a_promotion_from_their_pages_lead_to_a_proposal(system):
+    receipts = letters(system, "paged-1", "paged-2", program="paged")
+    for version in ("1.0.0", "2.0.0"):
+        files = {"rules.xml": grant.source(('"grant"', '"bursary"'), version=version).encode()}
+        steps.publish(Actor("root"), system.settings, files, "", False, lambda *_: nullcontext(lambda _: None))
+    begun, _ = steps.start(KIM, system.settings, "strict", "bursary", None, steps.Terms(None, (), Decimal(1), 1, 0), "")
+    forms = {
+        "dead-letters/cause": {"do": "discard", "program": "paged", "note": "A test rig."},
+        f"rollouts/{begun.terms.rollout_id}/promote": {"to": "full", "force": "on"},
+    }
+    with signed_in(system.url, system.settings, staff("admin", tenant="strict")) as client:
+        for path, form in forms.items():
+            assert "needs a second person" in client.post(f"/console/{path}", data=form, follow_redirects=True).text
+        assert client.get(f"/v1/rollouts/{begun.terms.rollout_id}").json()["rollout"]["phase"] == "shadow"
+    assert statuses(system, receipts) == ["open"] * 2
+
+
 def test_in_the_console_a_correction_leads_to_its_proposal_which_a_colleague_approves(system, visitor):
     (receipt,) = letters(system, "by-page")
     proposer, colleague = (visitor("operator", tenant="strict", name=name) for name in ("ana", "bo"))
