@@ -6,17 +6,20 @@ import zipfile
 import zlib
 from pathlib import Path, PurePosixPath
 
-from decisis.operations.access import Actor, Permission, permitted_tenants
+from decisis.operations.access import Actor, Permission, authorize
 from rules import loader
 from rules.program import Files, PackError
 from schemas.errors import UsageError
+
+SECONDS = 120
+"""The longest wait for a zip to arrive."""
 
 _MOST_FILES = 10_000
 
 
 def most_bytes(actor: Actor) -> int:
     """How long a zip they may send. Raises `Forbidden`, so that none is read from someone who cannot use it."""
-    permitted_tenants(actor, Permission.CHANGE_RULES)
+    authorize(actor, Permission.CHANGE_RULES)
     return loader.PACK_BYTES
 
 
@@ -25,7 +28,7 @@ def unpacked(actor: Actor, archive: bytes, program: str | None = None) -> Files:
 
     It may import the shipped packs and the other folders of the zip.
     """
-    permitted_tenants(actor, Permission.CHANGE_RULES)
+    authorize(actor, Permission.CHANGE_RULES)
     with tempfile.TemporaryDirectory(prefix="decisis-upload-") as temporary:
         root = Path(temporary).resolve() / "pack"
         _extract(archive, root)

@@ -12,6 +12,7 @@ from decisis.http.console import (
     dead_letters,
     decisions,
     pipeline,
+    publishing,
     reports,
     reviews,
     rollouts,
@@ -34,6 +35,7 @@ _PAGES: list[APIRouter] = [
     pipeline.router,
     dead_letters.router,
     rules.router,
+    publishing.router,
     rollouts.router,
     approvals.router,
 ]

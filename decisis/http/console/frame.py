@@ -14,6 +14,7 @@ from decisis.http.console.templating import TEMPLATES, link
 from decisis.http.credentials import check_csrf
 from decisis.http.request_guard import RequestGuard
 from decisis.operations.access import Actor
+from decisis.operations.identity.logins import SignedIn
 from decisis.runtime.wiring import ServicePorts
 from infra.settings import Settings
 
@@ -73,13 +74,17 @@ def download(content: bytes | str, media_type: str, filename: str) -> Response:
 
 
 async def _visit(request: Request) -> _Visit:
-    site: Site = request.app.state.console
     guard: RequestGuard = request.app.state.guard
     body = await guard.body(request) if request.method == "POST" else b""
     form = Fields(parse_qsl(body.decode(errors="replace"), keep_blank_values=True))
     if request.headers.get("sec-fetch-site") == "same-origin":  # never offer to send what another site wrote
         request.state.typed = form
-    signed_in = await guard.admit_visitor(request)
+    return visit_of(request, await guard.admit_visitor(request), form)
+
+
+def visit_of(request: Request, signed_in: SignedIn, form: Fields) -> _Visit:
+    """Refuses a POST that lacks its session's token."""
+    site: Site = request.app.state.console
     check_csrf(request, signed_in, request.headers.get("x-csrf-token") or form.get("csrf_token", ""))
     request.state.visit = visit = _Visit(request, signed_in.actor, site.settings, site.ports, form)
     return visit

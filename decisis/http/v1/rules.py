@@ -25,7 +25,6 @@ router = Routes("Rules")
 
 _Milliseconds = Annotated[int, msgspec.Meta(ge=0, le=20_000)]
 _OVERTAKEN = {409: "`CONFLICT`: the step does not fit the rollout as it now stands. Nothing changed."}
-_UPLOAD_SECONDS = 120
 
 
 class OfProgram(Paged):
@@ -94,7 +93,7 @@ class RollbackOrder(Body, frozen=True):
 
 async def _archive(request: Request, actor: Caller) -> bytes:
     guard: RequestGuard = request.app.state.guard
-    return await guard.body(request, uploads.most_bytes(actor), _UPLOAD_SECONDS)
+    return await guard.body(request, uploads.most_bytes(actor), uploads.SECONDS)
 
 
 @router.add("GET /rulesets", "listRuleSets", Page[rules.RuleSet])

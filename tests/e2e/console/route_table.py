@@ -161,6 +161,8 @@ TABLE = [
     Row("POST /console/approvals/{proposal_id}/approve", "operator", OWN, also=400),
     Row("POST /console/approvals/{proposal_id}/reject", "operator", OWN, also=400),
     Row("GET /console/rules", STAFF, SHARED),
+    Row("GET /console/rules/publish", "author", ALL),
+    Row("POST /console/rules/publish", "author", ALL, b"", also=400),
     Row("GET /console/rules/program?program={program}", STAFF, SHARED),
     Row("GET /console/rules/pack?program={program}&version=1.0.0", STAFF, SHARED),
     Row("GET /console/rules/source?program={program}&version=1.0.0", STAFF, SHARED),

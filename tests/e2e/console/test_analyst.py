@@ -1,7 +1,10 @@
 """An analyst reads a new version, back-tests it, and takes it through a rollout and back."""
 
+import io
+import zipfile
 from contextlib import nullcontext
 
+import lxml.html
 import pytest
 from playwright.sync_api import expect
 
@@ -24,7 +27,8 @@ PACK = """<ruleSet name="lamp-grant" version="{version}" title="Lamp &lt;b&gt;gr
 
 
 def claim(request_id, income):
-    return {"request_id": request_id, "tenant": "lamps", "program": "lamp-grant", "facts": {"income": income}}
+    ids = {"request_id": request_id, "subject_id": f"owner-{request_id[-1]}", "tenant": "lamps"}
+    return ids | {"program": "lamp-grant", "facts": {"income": income}}
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -35,7 +39,31 @@ def published(system):
     system.decide([claim("lamp-1", 1000), claim("lamp-2", 2200), claim("lamp-3", 3000)])
 
 
-def test_a_new_version_is_read_compared_and_back_tested(visitor):
+def test_a_pack_is_tested_and_published_from_a_zip(visitor, system):
+    def send(text, button):
+        with zipfile.ZipFile(archive := io.BytesIO(), "w") as zipped:
+            zipped.writestr("wick/rules.xml", text.replace("lamp-grant", "wick-grant"))
+        file = {"name": "wick.zip", "mimeType": "application/zip", "buffer": archive.getvalue()}
+        page.get_by_label("The pack").set_input_files(file)
+        with page.expect_navigation():
+            page.get_by_role("button", name=button).click()
+        return file
+
+    page = visitor("author")
+    page.goto("/console/rules/publish")
+    page.get_by_label("Reason").fill("Wick Act")
+    send(PACK.format(version="1.0.0", limit="wages"), "Publish")
+    expect(page.get_by_role("alert")).to_contain_text("rules.xml:")
+    file = send(PACK.format(version="1.0.0", limit=9), "Only test it")
+    expect(page.get_by_role("status")).to_contain_text("wick-grant 1.0.0 passes")
+    check(page, "publish")
+    assert page.request.post(page.url, multipart={"pack": file, "do": "publish"}).status == 403  # with no token
+    assert "wick-grant" not in page.request.get("/console/rules").text()
+    send(PACK.format(version="1.0.0", limit=9), "Publish")
+    expect(page.get_by_role("row", name="1.0.0")).to_contain_text("Wick Act")
+
+
+def test_a_new_version_is_read_compared_and_back_tested(visitor, system):
     page = visitor("author")
     page.goto("/console/rules")
     check(page, "programs")
@@ -68,6 +96,11 @@ def test_a_new_version_is_read_compared_and_back_tested(visitor):
     expect(page.get_by_role("row", name="lamp-2")).to_contain_text("ineligible to eligible", timeout=30_000)
     expect(page.locator(".total")).to_contain_text("+40.00")
     check(page, "back-test")
+    for roles, may_read in ((["author"], False), (["author", "auditor"], True)):
+        with signed_in(system.url, system.settings, staff(*roles)) as client:
+            for text in (client.get(page.url).text, client.get(f"{page.url}/report").text):
+                _, subject, _, _, values = lxml.html.fromstring(text).xpath("//tr[td/text() = 'lamp-2']/td")
+                assert (subject.text, bool(values.text_content())) == (("owner-2", True) if may_read else (None, False))
 
 
 def test_a_rollout_is_started_compared_promoted_and_rolled_back(visitor, system):
