@@ -63,6 +63,7 @@ class _Corpus:
     ) -> None:
         self.passages, self.added = of_packs + added, {passage.id for passage in added}
         self.language, self.settings, self.embed = language, settings, embed
+        self._of_packs = len(of_packs)
         self._indexed: tuple[Index, Vectors | None] | None = None
         self._indexing = Lock()
 
@@ -81,7 +82,7 @@ class _Corpus:
                 from stages.common.knowledge.bm25 import Index
 
                 vectors = self._vectors()
-                self._indexed = Index(self.passages, self.language, self.settings.synonyms), vectors
+                self._indexed = Index(self.passages, self.language, self.settings.synonyms, self._of_packs), vectors
             return self._indexed
 
     def _vectors(self) -> "Vectors | None":

@@ -12,7 +12,7 @@ from collections.abc import Iterable, Sequence
 from functools import cache
 
 from schemas.knowledge import Passage
-from stages.common.knowledge import asking
+from stages.common.knowledge import asking, confidence
 from stages.common.knowledge.concept import PART, WEAK, Concept
 from stages.common.knowledge.evidence import DOUBT, RARE, Heading, Profile, Word, weighed
 from stages.common.knowledge.scope import Scope
@@ -38,11 +38,15 @@ MOST_WORDS = 60
 
 
 class Index:
-    def __init__(self, passages: Sequence[Passage], language: str, synonyms: Iterable[Sequence[str]] = ()) -> None:
+    def __init__(
+        self, passages: Sequence[Passage], language: str, synonyms: Iterable[Sequence[str]] = (), of_packs: int = 0
+    ) -> None:
+        """`of_packs` is how many of the passages, from the first, are packs' and not added documents'."""
         self._analyser = analyser = Analyser(language, synonyms)
         self._passages = passages
         self._is_chinese = language == "zh"
         """Its sentences are parted at commas, so what is told is still a part of the question."""
+        self._listed = confidence.listed(passages[:of_packs] if language == "en" else ())
         counts = [Counter(analyser.held(f"{passage.text} | {passage.citation}")) for passage in passages]
         average = sum(count.total() for count in counts) / max(len(counts), 1) or 1
         postings: defaultdict[str, dict[int, float]] = defaultdict(dict)
@@ -80,12 +84,17 @@ class Index:
         expected = [answer for asks, answer in vocabulary(self._analyser.language).expects if re.search(asks, said)]
         ranked = sorted(scores, key=scores.__getitem__, reverse=True)
         cut = scores[ranked[CANDIDATES]] if ranked[CANDIDATES:] else 0  # a program's name alone ties all its passages
-        for rank, number in enumerate(ranked):
-            score = scores[number]
-            if score >= cut and rank < 10 * CANDIDATES and self._has_kind_of_answer(number, expected):
-                scores[number] = weighed(score, number, self._profile(number).met_by(said), words)
-            else:
-                scores[number] = DOUBT * score
+        weighings = {
+            number: weighed(scores[number], number, self._profile(number).met_by(said), words)
+            for number in ranked[: 10 * CANDIDATES]
+            if scores[number] >= cut and self._has_kind_of_answer(number, expected)
+        }
+        scores |= {number: score for number, (score, _) in weighings.items()}
+        sure = {number for number, (_, has_the_point) in weighings.items() if has_the_point}
+        listed = {number: scores[number] for number in weighings if number in self._listed}
+        if listed and sure <= self._listed:  # a guess never displaces a document that has the point
+            sure = confidence.trusted(listed, sure, self._passages, words, bool(question.subjects))
+        scores |= {number: DOUBT * score for number, score in scores.items() if number not in sure}
         elsewhere, best = self._scope.of_other_places(question), max(scores, key=scores.__getitem__, default=-1)
         if any(
             self._passages[n].figures and scores[n] >= OTHER_PLACE * scores[best] for n in elsewhere & scores.keys()
@@ -112,11 +121,8 @@ class Index:
                     self._weight(concept),
                     1 if is_asked or (matches and self._is_chinese) else TOLD if matches else TOLD_UNKNOWN,
                 )
-                is_asked = is_asked or self._is_chinese
                 is_subject = rarity >= RARE and self._titled.issuperset(concept.stems)
-                words[key] = Word(
-                    concept, weight * share * rarity, rarity, matches, weight > WEAK, is_asked, is_subject
-                )
+                words[key] = Word(concept, weight * share * rarity, rarity, matches, weight > WEAK, is_subject)
         return [*words.values()]
 
     def _weight(self, concept: Concept) -> float:

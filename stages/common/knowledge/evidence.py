@@ -44,7 +44,6 @@ class Word(NamedTuple):
     matches: dict[int, tuple[float, float]]
     """For each passage that has it: how nearly it has this very word, and how much it is about it."""
     is_telling: bool
-    is_asked: bool
     is_subject: bool
     """It is rare, and a passage's title has it."""
 
@@ -71,8 +70,8 @@ class Profile(NamedTuple):
         return self._replace(headings=[heading for heading in self.headings if heading.verbatim in question])
 
 
-def weighed(score: float, number: int, profile: Profile, words: list[Word]) -> float:
-    """`score` is that of the words alone, for the passage at this position."""
+def weighed(score: float, number: int, profile: Profile, words: list[Word]) -> tuple[float, bool]:
+    """The score of the words alone, raised for the passage at this position, and whether it has the point."""
     possible = sum(word.weight for word in words)
     likeness, put = 0.0, set[int]()
     for heading in profile.headings:
@@ -83,7 +82,7 @@ def weighed(score: float, number: int, profile: Profile, words: list[Word]) -> f
         put.update(met if is_put else ())
         likeness = max(likeness, share**2 * math.sqrt(covered) if is_put or not heading.is_keyword else 0)
     score += (SAME_HEADING_LIFT if math.isclose(likeness, 1) else HEADING_LIFT * likeness) * (1 - score)
-    return score if _has_the_point(number, profile, words, put) else DOUBT * score
+    return score, _has_the_point(number, profile, words, put)
 
 
 def _compared(heading: Heading, words: list[Word]) -> tuple[float, dict[int, float]]:
@@ -121,15 +120,12 @@ def _has_the_point(number: int, profile: Profile, words: list[Word], put: set[in
         if any(telling[place].is_subject and not nearness[place] for place in verbs):  # unless another is about it
             return False
         telling = {place: word for place, word in telling.items() if place not in verbs}
-    if any(word.is_asked and word.rarity >= SPECIFIC for word in held.values()):  # the rest is only its story
-        telling = {place: word for place, word in telling.items() if place in held or word.is_asked}
     found = sum(word.weight * math.sqrt(nearness[place]) for place, word in held.items())
     wanted = sum(word.weight for word in telling.values())
     if not title:
         enough = ENOUGH_UNTITLED
     elif is_put:
         is_strange = any(word.weight >= RARE and not nearness[place] for place, word in telling.items())
-        is_strange &= sum(word.weight >= RARE for word in held.values()) < 2
         enough = ENOUGH_WITH_RARE if is_strange else ENOUGH_WITH_HEADING
     elif profile.is_chinese:  # an FAQ's title shares a character, at least, with a question that it answers
         exact = [

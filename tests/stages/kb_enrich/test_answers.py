@@ -220,3 +220,22 @@ def test_a_chinese_passage_must_have_what_is_asked_of_its_subject(replier, text,
 def test_go_on_does_not_quote_what_was_too_unsure_to_answer(replier):
     history = [{"role": "user", "content": "How long can I be on food stamps?"}]
     assert replier.reply(question("go on", history=history)).cited == []
+
+
+@pytest.mark.parametrize(
+    ("text", "passage"),
+    [
+        ("Can they take my tax refund for child support?", None),  # on the point, but with a low score
+        ("I need a babysitter", None),  # no program is named, and a referral fits as well
+        ("Our union local downtown is on strike, can we get food stamps?", "snap-guidance/strike"),  # a clear lead
+        ("Our union local downtown is on strike, can we get a permit?", None),
+    ],
+)
+def test_a_packs_passage_is_quoted_only_if_it_is_sure_or_clearly_ahead(replier, text, passage):
+    assert replier.reply(question(text)).cited == ([passage] if passage else [])
+
+
+def test_an_added_document_answers_what_a_pack_would_refer(replier):
+    passages = [Passage("sitters", "Play room", "A babysitter is on hand in the lobby.")]
+    knowledge = KnowledgeBase(replier.ports.catalog, replier.ports.tenants, lambda: passages)
+    assert Replier(knowledge=knowledge).reply(question("I need a babysitter in the lobby")).cited == ["sitters"]
