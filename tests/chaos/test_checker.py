@@ -147,12 +147,14 @@ DAMAGE = {
 }
 
 
+@pytest.mark.slow
 def test_a_sound_run_has_no_finding(calm):
     assert {row.kind for row in calm.evidence.rows} >= {"decision", "duplicate", "dead_letter"}
     assert check(calm.evidence) == []
 
 
 @pytest.mark.parametrize("name", DAMAGE)
+@pytest.mark.slow
 def test_damaged_evidence_is_found(calm, name):
     damage, kind, where = DAMAGE[name]
     evidence = deepcopy(calm.evidence)
@@ -164,6 +166,7 @@ def test_every_kind_of_finding_is_shown_above():
     assert {kind for _, kind, _ in DAMAGE.values()} == KINDS.keys()
 
 
+@pytest.mark.slow
 def test_damage_on_the_real_servers_is_found_and_an_aborted_copy_is_not(calm):
     servers, namespace = calm.servers, calm.settings.namespace
     victim = lone_decision(calm.evidence)

@@ -95,6 +95,7 @@ def test_a_lost_clickhouse_comes_back_with_what_was_decided_since_the_backup(sys
     assert [account[name] for name in ("intake", "decisions", "duplicates", "dead_letters")] == [18, 16, 1, 1]
 
 
+@pytest.mark.slow
 def test_a_lost_docket_and_control_log_come_back_exactly_and_migrate_will_not_make_empty_ones(system):
     before = everything(system)
     lose_topics(system.settings, ["docket", "control"])

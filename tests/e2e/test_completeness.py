@@ -157,6 +157,7 @@ def test_a_trace_that_was_decided_but_not_stored_is_copied_again_not_decided_aga
     assert account(migrated, scanner) == ((1, 1, 0, 0, 0), [])
 
 
+@pytest.mark.slow
 def test_redriving_is_bounded_and_what_is_given_up_stays_open_until_it_is_recovered(migrated, scanner):
     settings, tracker = migrated.settings, Tracker(migrated.settings)
     (receipt,) = migrated.send([application("cursed")])

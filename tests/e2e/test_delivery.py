@@ -97,6 +97,7 @@ def test_a_failed_dead_letter_write_holds_position_until_it_can_succeed(migrated
     assert_chains_are_whole(migrated)
 
 
+@pytest.mark.slow
 def test_a_recreated_topic_and_a_lost_cache_confuse_no_request_with_another(migrated):
     settings, name = migrated.settings, Topics(migrated.settings).name("intake")
 

@@ -273,6 +273,7 @@ def test_a_caller_passes_the_backlog_and_is_answered_on_a_topic_that_holds_nothi
     assert migrated.read(ANSWERS) == [record for record in migrated.read("traces") if record["request_id"] == "caller"]
 
 
+@pytest.mark.slow
 def test_a_backlog_larger_than_the_registrar_holds_is_taken_once_and_in_order_through_a_rewind(settings, monkeypatch):
     monkeypatch.setattr("infra.kafka.priority_consumer.BATCH_BYTES", 50_000)
     create_topics(settings)

@@ -78,6 +78,7 @@ def shared_out(services, tmp_path_factory):
         )
 
 
+@pytest.mark.slow
 def test_the_processes_of_each_stage_share_its_work_and_each_request_is_decided_once(shared_out):
     for group, shares in shared_out.handled.items():
         assert sum(shares) == 2 * COUNT, group

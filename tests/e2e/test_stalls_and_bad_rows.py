@@ -48,6 +48,7 @@ host.wait()
 
 
 @pytest.mark.parametrize(("name", "fate"), [("segment", "Kafka aborted the transaction"), ("recorder", "done")])
+@pytest.mark.slow
 def test_a_stalled_writer_that_wakes_after_its_partition_has_moved_leaves_one_row_per_decision(settings, name, fate):
     """The registrar stalls before its transaction begins, so only the group's generation can fence it."""
     migrate(local_actor(), settings)

@@ -44,7 +44,9 @@ def edited(name, tmp_path, file, old, new):
 )
 def test_each_is_decided_rightly(name, outcome, outputs):
     decision = decide(FAULTS / name)
-    assert (decision["outcome"], decision["outputs"], decision["warnings"]) == (outcome, outputs, [])
+    warnings = ["LANGUAGE_UNAVAILABLE"] * (name == "message-locale")  # its message is in French, and our reply is not
+    assert (decision["outcome"], decision["outputs"]) == (outcome, outputs)
+    assert [each["code"] for each in decision["warnings"]] == warnings
 
 
 @pytest.mark.parametrize(
