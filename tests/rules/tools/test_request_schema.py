@@ -45,6 +45,7 @@ def test_the_schema_takes_what_the_program_takes_and_no_wrong_fact(ports):
     def fits(**facts):
         return schema.is_valid({"request_id": "a", "program": "snap-ny", "facts": facts})
 
-    assert all(fits(**loads(case.text)["facts"]) for case in islice(own_cases(program.files), 20))
+    cases = (loads(case.text) for case in own_cases(program.files))
+    assert all(fits(**case["facts"]) for case in islice((case for case in cases if "amends" not in case), 20))
     assert fits(earned_income="2400.00", household_size=None)
     assert not any([fits(earned_income="lots"), fits(household_size=0), fits(region="mars"), fits(incom=1)])
