@@ -66,11 +66,11 @@ class FileSearcher:
         if self._db is None:
             return ()
         body = "body" if ask.bodies else "''"
-        query = f"SELECT rowid, {_COLUMNS}, {body} FROM decisions WHERE {ask.column} = ? AND tenant = ?"
+        query = f"SELECT rowid, {_COLUMNS}, '' AS receipt, {body} FROM decisions WHERE {ask.column} = ? AND tenant = ?"
         return [
-            Record(RECORD_VERSION, "", place, "", "decision", place, *row[:-1], "", row[-1])
+            Record(RECORD_VERSION, "", place, "", "decision", place, *rest)
             for value in dict.fromkeys(ask.values)
-            for place, *row in self._db.execute(query, (value, tenant))
+            for place, *rest in self._db.execute(query, (value, tenant))
         ]
 
     def _write(self) -> None:

@@ -270,8 +270,8 @@ class State:
 
     def _note(self, name: str, step: Signed, tenant: str, program: str, details: dict[str, Any]) -> None:
         who = step.action_id, name, step.operator, step.at, step.reason
-        about = {"tenant": tenant, "program": program, "approved_by": step.approved_by}
-        self.actions.append(Action(*who, details=details, identity=step.identity, **about))
+        done = Action(*who, tenant=tenant, program=program, details=details, identity=step.identity)
+        self.actions.append(msgspec.structs.replace(done, approved_by=step.approved_by))
 
 
 def _step_of(action: Action) -> Signed:

@@ -53,9 +53,17 @@ def change(on, facts, reported=None, cause=None, **more):
 
 def in_snap_ny(size, wages=0, other=0, rent=0, utility="none", assets=0, region="rest_of_state", old=False, medical=0):
     return {
-        "household_size": size, "earned_income": wages, "unearned_income": other, "shelter_cost": rent,
-        "utility_class": utility, "assets": assets, "region": region, "elderly_or_disabled": old,
-        "medical_cost": medical, "dependent_care_cost": 0, "child_support_paid": 0,
+        "household_size": size,
+        "earned_income": wages,
+        "unearned_income": other,
+        "shelter_cost": rent,
+        "utility_class": utility,
+        "assets": assets,
+        "region": region,
+        "elderly_or_disabled": old,
+        "medical_cost": medical,
+        "dependent_care_cost": 0,
+        "child_support_paid": 0,
     }
 
 

@@ -105,7 +105,7 @@ def issue(actor: Actor, settings: Settings, key: str, tenant: str | None, wanted
     who = Identity(record.trace_id, request_id=record.request_id, subject_id=record.subject_id)
     lineage = trace.validated.lineage
     first = store.trace(trace_id(record.tenant, lineage.first_request_id)) if lineage else None
-    notices = Writer(load(files), its_settings).notices(who, trace, wanted, first and _own_locale(first))
+    notices = Writer(load(files), its_settings).notices(who, trace, wanted, _own_locale(first) if first else None)
     content = formatted(notices, wanted.format, its_settings.letterhead.fonts, say)
     issued = Issued(record.trace_id, notices, wanted.format, content)
     details = {
