@@ -14,6 +14,8 @@ _GIVEN = pytest.StashKey[dict[str, str]]()
 _SERVERS = ("DECISIS_KAFKA", "DECISIS_REDIS", "DECISIS_CLICKHOUSE", "DECISIS_REPLICATION")
 _CONSOLE = "tests/e2e/console/"
 _KEPT = ("DECISIS_TEST_", "DECISIS_CACHE", "DECISIS_CONDA_CHANNEL")
+_LONGEST = ("tests/chaos/", "tests/e2e/", "tests/test_doc_commands.py")
+"""These run first, so that no core is left alone with one of them at the end."""
 
 
 def pytest_configure(config):
@@ -29,6 +31,7 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if {"services", "local_software"}.intersection(item.fixturenames):
             item.add_marker("server")
+    items.sort(key=lambda item: not item.nodeid.startswith(_LONGEST))
 
 
 def pytest_collection_finish():
