@@ -63,7 +63,9 @@ def prove(
     """The files of the proof, by name."""
     authorize(actor, Permission.AUDIT, selection.tenant)
     store = trail(settings)
-    if len(records := selection.history(store)) > 1:
+    by_trace_id = store.decisions([selection.key or ""])  # one index, where an id of any kind takes three
+    records = [each for each in by_trace_id if selection.tenant in (None, each.tenant)] or selection.history(store)
+    if len(records) > 1:
         raise UsageError(f"That fits several decisions. Name one: {', '.join(each.trace_id for each in records)}.")
     reading.record(settings, actor, "audit prove", records)
     record, tree = records[0], StoredTree(store, records[0].chain)
