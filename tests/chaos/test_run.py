@@ -14,6 +14,7 @@ from tests.support.population import requests
 
 
 @pytest.mark.timeout(900)
+@pytest.mark.slow
 def test_nothing_is_lost_or_repeated_under_every_kind_of_fault(local_software, tmp_path):
     faults = schedule(2000, seed=1, short=True)
     report = run(tmp_path, 2000, 1, faults)

@@ -96,6 +96,7 @@ def test_an_open_entry_never_expires_and_a_closed_one_does(settings):
     assert (tracker.summary().open, redis.ttl(key)) == (1, -1)
 
 
+@pytest.mark.slow
 def test_a_slow_trace_is_left_alone_and_a_lost_one_is_found_and_driven_again(migrated, scanner):
     settings, redriven = migrated.settings, metric("decisis_lost_traces_total", remedy="redriven")
     (lost,) = migrated.send([application("lost")])

@@ -55,6 +55,7 @@ def assert_chains_are_whole(pipeline):
     assert tips == {head.chain: (head.seq, head.record_hash) for head in docket.heads(pipeline.settings)}
 
 
+@pytest.mark.slow
 def test_one_worker_becomes_two_then_one_and_nothing_is_repeated_or_skipped(migrated):
     settings, receipts = migrated.settings, []
 
@@ -202,6 +203,7 @@ def test_migrate_does_what_its_dry_run_said_once_and_keeps_a_dlq_with_fewer_part
     assert len(Pipeline(settings).read("dlq")) == 10
 
 
+@pytest.mark.slow
 def test_a_batch_that_runs_out_of_time_commits_what_is_done_and_takes_the_rest_again(migrated, monkeypatch):
     def slow_guardrail(ports):
         return lambda envelope: lambda: time.sleep(0.01) or envelope

@@ -2,6 +2,8 @@
 
 import time
 
+import pytest
+
 from decisis.workers import draining
 from infra.kafka import client
 from infra.kafka.topics import Topics
@@ -33,6 +35,7 @@ def test_what_waits_on_each_inner_topic_is_decided_once_and_before_what_came_lat
     assert len(migrated.traffic("guarded")) == 6
 
 
+@pytest.mark.slow
 def test_what_staged_workers_leave_after_the_fused_one_began_is_decided_too(migrated):
     settings = migrated.settings.replace(sweep_seconds=0.2)
     with workers(settings, FUSED), workers(settings, ["parse"]) as staged:

@@ -122,6 +122,7 @@ def actions(pipeline):
     return [message for message in pipeline.messages("guarded") if message.key().startswith(b"action:")]
 
 
+@pytest.mark.slow
 def test_a_replay_is_a_new_entrance_record_whose_own_repeat_adds_nothing(migrated, monkeypatch, tmp_path):
     settings = migrated.settings
     monkeypatch.setattr(StoredResults, "has_result", lambda *_: False)
@@ -140,6 +141,7 @@ def test_a_replay_is_a_new_entrance_record_whose_own_repeat_adds_nothing(migrate
 
 
 @pytest.mark.parametrize("lost", [["parse"], ["condition-validate", "segment"]])
+@pytest.mark.slow
 def test_lost_offsets_write_nothing_even_for_refusals_that_the_docket_never_noted(
     migrated, monkeypatch, tmp_path, lost
 ):
@@ -164,6 +166,7 @@ def test_lost_offsets_write_nothing_even_for_refusals_that_the_docket_never_note
     assert [decision["request_id"] for decision in migrated.read("decisions")] == ["a", "new"]
 
 
+@pytest.mark.slow
 def test_only_a_worker_whose_offsets_are_in_doubt_needs_clickhouse(migrated):
     settings = migrated.settings
     migrated.send([application("a")])
@@ -224,6 +227,7 @@ def test_a_hop_whose_write_fails_commits_nothing_of_it_and_repeats_nothing_befor
 
 
 @pytest.mark.parametrize(("first", "second"), [("intake", "interactive"), ("interactive", "intake")])
+@pytest.mark.slow
 def test_a_rival_on_the_other_topic_cannot_displace_what_an_aborted_transaction_showed(
     migrated, monkeypatch, first, second
 ):

@@ -64,6 +64,7 @@ def test_a_failing_pack_is_neither_published_by_migrate_nor_rolled_out(settings,
     assert ran.code == 2 and "fails 1 of its tests" in ran.err
 
 
+@pytest.mark.slow
 def test_migrate_upgrades_a_shipped_pack_and_leaves_what_operators_chose(settings, tmp_path, ship, monkeypatch):
     def command(words):
         return decisis(*words.split(), "--json", settings=settings).json()

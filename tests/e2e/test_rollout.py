@@ -247,6 +247,7 @@ def test_a_wrong_figure_is_found_and_stopped_and_its_correction_goes_live(live, 
     assert run(live, "audit reproduce --program heating")["compared"] > len(load.sent)
 
 
+@pytest.mark.slow
 def test_a_request_for_2027_waits_as_a_dead_letter_until_its_rules_are_promoted(live, tmp_path):
     def publish(version, end):
         ends = ('"2020-01-01"><row>100', f'"2020-01-01" endDate="{end}"><row>100')

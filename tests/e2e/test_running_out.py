@@ -3,6 +3,7 @@
 import math
 from datetime import UTC, datetime, timedelta
 
+import pytest
 from prometheus_client import REGISTRY
 from structlog.testing import capture_logs
 
@@ -15,6 +16,7 @@ def days_left(version):
     return REGISTRY.get_sample_value("decisis_ruleset_days_left", {"program": "grant", "version": version})
 
 
+@pytest.mark.slow
 def test_the_warning_and_the_metric_last_until_no_tenant_is_answered_by_that_version(settings, tmp_path):
     last_day = datetime.now(UTC).date() + timedelta(days=30)
     ending = write_grant(tmp_path / "1", ("<period ", f'<period endDate="{last_day}" '), version="1.0.0")

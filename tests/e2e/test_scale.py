@@ -87,6 +87,7 @@ def test_the_processes_of_each_stage_share_its_work_and_each_request_is_decided_
     assert check(shared_out.evidence) == []
 
 
+@pytest.mark.slow
 def test_a_tenant_that_sends_all_to_one_partition_makes_no_other_partition_hot(shared_out):
     counts = dict(shared_out.one_key)
     assert list(counts.pop("intake").values()) == [COUNT]
