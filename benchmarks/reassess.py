@@ -3,8 +3,8 @@
     python -m benchmarks.reassess [--cases 100000] [--fused]
 
 It starts its own stack, and needs an idle machine. The plain rate is that at which cases are first decided, each with
-its period of twelve months. Up to 30,000 are, and the rest are copies of their records under other ids. During the
-mass change, one live request is sent every five seconds, to show its wait.
+its period of twelve months. Both runs are as long, since ClickHouse's merges cost more as one goes on. During the mass
+change, one live request is sent every five seconds, to show its wait.
 """
 
 import argparse
@@ -14,27 +14,20 @@ import subprocess
 import tempfile
 import threading
 import time
-from itertools import count, cycle, islice
+from itertools import count
 from pathlib import Path
 from statistics import median
-
-from msgspec.structs import replace
 
 from benchmarks.figures import report
 from benchmarks.rig import running
 from decisis.operations import submit
-from infra.clickhouse.store import Store
 from infra.local.stack import LocalStack
-from schemas.identity import trace_id
-from schemas.jsonio import dumps
-from schemas.trace import GENESIS
 from tests.support import population
 from tests.support.cases import AFTER, BEFORE, OCTOBER, PERIOD
 from tests.support.native import NOW
 from tests.support.snap import shipped
 
 TARGET = 0.7
-MOST_DECIDED = 30_000
 WARM_UP = 500
 
 
@@ -48,24 +41,6 @@ def cases(number):
     for place in range(number):
         request = chosen[place % len(chosen)] | {"subject_id": f"case-{place}", "event": "ApplicationSubmitted"}
         yield population.encode(request)
-
-
-def copy_cases(store, number):
-    """Stores so many more, on hash chains of their own, in batches such as the registrar's."""
-    decided = cycle(list(islice(store.records("program = 'snap-county' AND kind = 'decision'"), 5000)))
-    heads = {}
-    for places in (range(start, min(start + 2000, number)) for start in range(0, number, 2000)):
-        lines = []
-        for place, record in zip(places, decided, strict=False):
-            chain, name, now_ms = f"{0:032}:{place % 4}", f"copy-{place}", time.time_ns() // 1_000_000
-            seq, prev_hash = heads.get(chain, (1, GENESIS))
-            ids = {"trace_id": trace_id(record.tenant, name), "request_id": name, "subject_id": name}
-            link = {"chain": chain, "seq": seq, "prev_hash": prev_hash, "recorded_ms": now_ms}
-            copy = replace(record, **ids, **link, receipt=f"{chain}:{seq}")
-            copy.record_hash = copy.digest()
-            heads[chain] = seq + 1, copy.record_hash
-            lines.append(dumps(copy))
-        store.insert_records(lines)
 
 
 def decisis(rig, *arguments):
@@ -109,11 +84,9 @@ def measure(stack, number, contender):
     with running(stack, contender, list(population.requests(500, seed=3)), warm_up=WARM_UP) as rig:
         decisis(rig, "rules", "publish", BEFORE)
         one_day = rig.throughput(min(number, 10_000))
-        decided = min(number, MOST_DECIDED)
-        rig.use(cases(decided))
+        rig.use(cases(number))
         rig.throughput(WARM_UP)
-        plain = rig.throughput(decided - WARM_UP)
-        copy_cases(Store.writer(rig.settings), number - decided)
+        plain = rig.throughput(number - WARM_UP)
         decisis(rig, "rules", "publish", AFTER)
         decisis(rig, "rollout", "start", "snap-county", "--all-tenants")
         decisis(rig, "rollout", "promote", "snap-county", "--all-tenants", "--full", "--force", "--reason", "October")
