@@ -22,7 +22,7 @@ from infra.kafka.topics import Topics
 from infra.settings import Settings
 from schemas.errors import Unavailable
 
-_TURN_SECONDS = 1.0
+_TURN_SECONDS = 0.5
 _QUEUE_SECONDS = 3.0
 _LEAST_WINDOW, _MOST_WINDOW = 500, 10_000
 _QUIET_SECONDS = 5.0
