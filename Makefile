@@ -26,7 +26,7 @@ test: install
 
 test-unit: install
 	$(BIN)/pytest --numprocesses auto --dist worksteal -m 'not slow and not server' \
-		--ignore tests/e2e --ignore tests/test_doc_commands.py # those two run whole commands in a shell
+		$(addprefix --ignore tests/,e2e promises test_doc_commands.py test_new_stage.py) # these start whole installations
 
 test-slow: install
 	$(BIN)/pytest -m slow --timeout 1800
