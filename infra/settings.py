@@ -18,6 +18,9 @@ from schemas.errors import UsageError
 PREFIX = "DECISIS_"
 STACK_FILE = "stack.env"
 """In the home: the addresses and passwords of the running local stack. The environment wins over it."""
+FROM_FILE = "_FILE"
+"""After the name of a variable that holds a secret: the variable that names a file with that secret."""
+_LONGEST_SECRET = 65_536
 
 T = TypeVar("T")
 Count = Annotated[int, Meta(ge=1)]
@@ -58,6 +61,28 @@ def variable(name: str) -> str:
     return PREFIX + name.upper()
 
 
+def secret_in(source: Mapping[str, str], name: str) -> str:
+    """The variable's text, or that of the file which `NAME_FILE` names. Empty if neither is set."""
+    text, path = source.get(name, ""), source.get(name + FROM_FILE, "").strip()
+    if path and text.strip():
+        raise UsageError(f"Both {name} and {name}{FROM_FILE} are set. Unset one of them.")
+    return read_secret(Path(path), name + FROM_FILE) if path else text
+
+
+def read_secret(path: Path, named_by: str) -> str:
+    """Without the line end. An error does not show the path, which may be the secret, put in the wrong variable."""
+    try:
+        with open(os.path.expanduser(path), encoding="utf-8-sig", newline="") as file:
+            text = file.read(_LONGEST_SECRET + 1)
+    except OSError as error:
+        raise UsageError(f"{named_by} names a file that cannot be read: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        text = "\0"
+    if "\0" in text or len(text) > _LONGEST_SECRET or not text.strip():
+        raise UsageError(f"{named_by} must name a file that holds the secret: UTF-8 text, not empty, up to 64 KiB.")
+    return text.rstrip("\r\n")
+
+
 def _from_text(kind: type, value: Any) -> Any:
     if kind is Path:
         return Path(os.path.expanduser(value))
@@ -87,11 +112,22 @@ class EnvironmentSettings(msgspec.Struct, frozen=True):
     def of(cls, *sources: Mapping[str, str]) -> Self:
         """A later source wins. An empty variable is an unset one. Only a secret keeps the spaces around it."""
         given: dict[str, Any] = {}
+        secrets = cls.secret_variables()
         for each in structs.fields(cls):
+            name = variable(each.name)
             for source in sources:
-                if (text := source.get(variable(each.name), "")).strip():
+                if (text := secret_in(source, name) if name in secrets else source.get(name, "")).strip():
                     given[each.name] = text if Secret in get_args(each.type) else text.strip()
         return cls(**given)
+
+    @classmethod
+    def secret_variables(cls) -> set[str]:
+        """Those that `secret_in` reads. A secret with a `_file` field beside it has a file of its own format."""
+        return {
+            variable(each.name)
+            for each in structs.fields(cls)
+            if {Secret, HttpAddress} & set(get_args(each.type)) and f"{each.name}_file" not in cls.__struct_fields__
+        }
 
     def replace(self, **changes: Any) -> Self:
         return type(self)(**structs.asdict(self) | changes)

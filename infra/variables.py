@@ -5,7 +5,7 @@ import re
 from functools import lru_cache
 from pathlib import Path
 
-from infra.settings import PREFIX, EnvironmentSettings, Places, variable
+from infra.settings import FROM_FILE, PREFIX, EnvironmentSettings, Places, variable
 from schemas.errors import UsageError
 
 _OF_COMPOSE_AND_THE_LOCAL_STACK = """
@@ -16,7 +16,10 @@ _OF_COMPOSE_AND_THE_LOCAL_STACK = """
 """
 _OF_TESTS = f"{PREFIX}TEST_"
 
-KNOWN = frozenset(map(variable, _OF_COMPOSE_AND_THE_LOCAL_STACK.split())).union(
+SECRET_FILES = frozenset(
+    name + FROM_FILE for group in EnvironmentSettings.__subclasses__() for name in group.secret_variables()
+)
+KNOWN = SECRET_FILES | frozenset(map(variable, _OF_COMPOSE_AND_THE_LOCAL_STACK.split())).union(
     variable(name) for group in EnvironmentSettings.__subclasses__() for name in group.__struct_fields__
 )
 
@@ -45,7 +48,8 @@ def _secrets_named_in(path: Path | None) -> frozenset[str]:
         return frozenset()
     from infra.gateway.config import read_sources
 
-    return frozenset(name for source in read_sources(path).values() for name in source.secret_variables())
+    names = [name for source in read_sources(path).values() for name in source.secret_variables()]
+    return frozenset(name + ending for name in names for ending in ("", FROM_FILE))
 
 
 def _fault(name: str, known: frozenset[str]) -> str:

@@ -9,7 +9,7 @@ from markdown_it import MarkdownIt
 
 from decisis.cli.main import COMMANDS, build
 from infra.settings import EnvironmentSettings, variable
-from infra.variables import KNOWN
+from infra.variables import KNOWN, SECRET_FILES
 from stages.order import STAGES
 from tests.support.manual import PAGES, ROOT
 
@@ -128,12 +128,13 @@ def test_every_make_target_exists(page):
 def test_every_variable_is_one_that_something_reads(page):
     others = [ROOT / "docker-compose.yml", *(ROOT / "infra").rglob("*.xml"), *(ROOT / "tests/support").glob("*.py")]
     others.append(ROOT / "tests/conftest.py")
-    known = variables_of_the_code().union(*(VARIABLE.findall(path.read_text("utf-8")) for path in others))
+    known = variables_of_the_code().union(SECRET_FILES, *(VARIABLE.findall(path.read_text("utf-8")) for path in others))
     assert set(VARIABLE.findall(page.read_text("utf-8"))) <= known
 
 
 def test_the_names_that_commands_accept_are_those_of_the_settings_classes_the_code_and_compose():
-    assert variables_of_the_code().union(VARIABLE.findall((ROOT / "docker-compose.yml").read_text("utf-8"))) == KNOWN
+    of_compose = VARIABLE.findall((ROOT / "docker-compose.yml").read_text("utf-8"))
+    assert variables_of_the_code().union(SECRET_FILES, of_compose) == KNOWN
 
 
 def test_every_variable_is_on_the_settings_page_or_one_that_it_links():

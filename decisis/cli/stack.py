@@ -13,7 +13,7 @@ import typer
 from decisis.cli.options import JsonFlag, RulesOption
 from decisis.cli.output import count, note, print_json, print_table
 from decisis.operations.access import local_actor
-from infra.settings import Settings, home
+from infra.settings import Settings, home, secret_in
 from schemas.errors import Unavailable, UsageError
 
 
@@ -81,5 +81,5 @@ def env(as_json: JsonFlag = False) -> None:
 
 
 def _warn_if_overridden(local: Mapping[str, str]) -> None:
-    if others := [name for name, value in local.items() if os.environ.get(name, "") not in ("", value)]:
+    if others := [name for name, value in local.items() if secret_in(os.environ, name) not in ("", value)]:
         note(f"warning: this shell sets {', '.join(others)}, so its commands do not use the local stack's.")

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta, Struct
 
+from infra.settings import FROM_FILE, secret_in
 from schemas.dates import DateOrder
 from schemas.errors import UsageError
 from schemas.toml import NotToml, parse_toml
@@ -123,6 +124,6 @@ def read_sources(path: Path) -> dict[str, AnySource]:
 
 def secret(variable: str) -> str:
     """A missing credential stops the gateway: as a failed call it would quietly set off every event's fallback."""
-    if not (value := os.environ.get(variable, "").strip()):
-        raise UsageError(f"the environment variable {variable} is not set")
+    if not (value := secret_in(os.environ, variable).strip()):
+        raise UsageError(f"the environment variable {variable} is not set, nor is {variable}{FROM_FILE}")
     return value
