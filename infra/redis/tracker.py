@@ -6,6 +6,7 @@
     <namespace>:1:attempts          hash of receipt -> the open attempt, where that is not the first
     <namespace>:1:redrives          hash of receipt -> how often the sweeper has sent it in again
     <namespace>:1:built             `yes` once the open set has been built from Kafka and ClickHouse; a wipe removes it
+    <namespace>:1:built_on          the replication id of the server on which it was built
 
 A `trace_id` has one receipt for each time that it was sent, and each is accounted for by itself.
 """
@@ -14,6 +15,8 @@ import secrets
 import time
 from collections.abc import Sequence
 from typing import Any, NamedTuple
+
+from redis import ResponseError
 
 from infra.redis.client import connect, reaching_redis
 from infra.settings import Settings
@@ -52,6 +55,11 @@ end
 return unknown
 """
 
+_BEGIN_REBUILD = """
+if redis.call('GETSET', KEYS[2], ARGV[2]) ~= ARGV[2] then redis.call('DEL', KEYS[1]) end
+redis.call('SET', KEYS[1], ARGV[1], 'NX')
+return redis.call('GET', KEYS[1])
+"""
 
 _END_REBUILD = "if redis.call('GET', KEYS[1]) == ARGV[1] then redis.call('SET', KEYS[1], 'yes') end"
 
@@ -145,12 +153,18 @@ class Tracker:
             commands.execute()
 
     def begin_rebuild(self) -> str | None:
-        """A token for `end_rebuild`, or `None` if the open set is whole."""
+        """A token for `end_rebuild`, or `None` if the open set is whole.
+
+        A promoted replica, or a server that has restarted, may keep the mark and lack the latest entries.
+        Either has a new replication id.
+        """
         with reaching_redis():
-            if self._redis.get(self._built) == "yes":
-                return None
-            self._redis.set(self._built, secrets.token_hex(8), nx=True)
-            return str(self._redis.get(self._built))
+            try:
+                history = self._redis.info("replication").get("master_replid", "")
+            except ResponseError:  # INFO is withheld, which `decisis doctor` reports. Sweeping must go on.
+                history = ""
+            mark = self._redis.eval(_BEGIN_REBUILD, 2, self._built, f"{self._built}_on", secrets.token_hex(8), history)
+        return None if mark == "yes" else str(mark)
 
     def end_rebuild(self, token: str) -> None:
         """Has no effect if Redis was wiped again meanwhile."""

@@ -203,7 +203,9 @@ def test_redis_keys_are_understood(settings):
             ((kind, value),) = held.items()
             write[kind](settings.namespace + key, value)
     tracker, decided = Tracker(settings), next(each for each in DECISIONS.values() if each.request_id == "medicaid")
-    assert (tracker.summary().open, tracker.summary().abandoned, tracker.begin_rebuild()) == (FACTS["open"], 1, None)
+    assert (tracker.summary().open, tracker.summary().abandoned) == (FACTS["open"], 1)
+    tracker.end_rebuild(tracker.begin_rebuild())  # once, since the release's mark does not say whose it is
+    assert tracker.begin_rebuild() is None
     assert tracker.states(decided.trace_id) == {decided.receipt: "closed"}
     (redriven,) = (each for each in tracker.overdue(-1e10, 1000) if each.redrives)
     assert (redriven.mark.trace_id, redriven.mark.attempt, redriven.redrives) == ("a" * 32, 2, 2)
