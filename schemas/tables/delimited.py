@@ -9,6 +9,7 @@ from itertools import chain, dropwhile, islice
 from schemas.codes import ReasonCode
 from schemas.limits import REQUEST_BYTES
 from schemas.lines import LONGEST_PIECE, Lines, is_no_content
+from schemas.tables.cells import garbled_in
 from schemas.tables.table import ROWS_ABOVE_HEADER, IsHeader, Row, Table, header_among, no_header
 
 TOO_LONG = f"The row is past the limit of {REQUEST_BYTES // 1024} KiB. Shorten it."
@@ -56,6 +57,8 @@ class _Reader:
             if self._lines.verbatim and is_no_content(piece):
                 continue
             row = self.row(piece, len(header))
+            if not row.fault and (garbled := garbled_in(row.cells)):
+                row = row._replace(fault=garbled)
             if row.fault or (any(row.cells) and (row.cells != header or self._lines.verbatim)):
                 yield row  # files that were joined repeat their header
 
