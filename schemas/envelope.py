@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from schemas.codes import ReasonCode
 from schemas.decided import Evaluated, Validated
+from schemas.edits import Edit
 from schemas.enriched import Enriched
 from schemas.guarded import Guarded, Segmented
 from schemas.outside import Answer
@@ -33,6 +34,8 @@ class Origin(Struct, frozen=True, omit_defaults=True):
     traceparent: str | None = None
     entrance: str = ""
     """For a replay, the place of its own record on `operators`, in the form of a receipt."""
+    edits: tuple[Edit, ...] = ()
+    """What operators changed to make `value` of what arrived, the earliest first."""
 
 
 class Refusal(Struct, frozen=True):

@@ -43,6 +43,7 @@ def trace_of(envelope: Envelope) -> Trace:
         attempt=origin.attempt,
         traceparent=origin.traceparent,
         metadata=envelope.validated.metadata | parsed.metadata,
+        edits=origin.edits,
     )
 
 
@@ -59,6 +60,7 @@ def letter_of(origin: Origin, refusal: Refusal) -> Letter:
         cut=origin.cut,
         answers=refusal.answers,
         metadata=metadata_in(origin.value),
+        edits=origin.edits,
     )
 
 

@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from schemas.codes import ReasonCode
 from schemas.decided import Evaluated, Validated
+from schemas.edits import Edit
 from schemas.enriched import Enriched
 from schemas.envelope import Channel, Origin
 from schemas.guarded import Guarded, Segmented
@@ -60,7 +61,7 @@ class Trace(Struct, frozen=True, omit_defaults=True):
     engine_version: str
     received_at: datetime
     input: str
-    """The request as received."""
+    """The request as received or, with `edits`, as corrected."""
     validated: Validated
     evaluated: Evaluated
     enriched: Enriched
@@ -76,6 +77,8 @@ class Trace(Struct, frozen=True, omit_defaults=True):
     attempt: int = 0
     traceparent: str | None = None
     metadata: dict[str, str] = {}
+    edits: tuple[Edit, ...] = ()
+    """The original is in the first dead letter of this receipt."""
 
 
 class Duplicate(Struct, frozen=True):
@@ -101,12 +104,12 @@ class Letter(Struct, frozen=True):
     metadata: dict[str, str] = {}
     amendment_trace_id: str = ""
     """For an amendment, the trace that it would have had. The record has that of its `request_id`."""
+    edits: tuple[Edit, ...] = ()
 
     def origin(self, receipt: str) -> Origin:
         """The record as it was last tried."""
-        return Origin(
-            receipt, self.received_at, self.value_base64, self.key_base64, self.channel, self.attempt, self.cut
-        )
+        arrived = receipt, self.received_at, self.value_base64, self.key_base64, self.channel
+        return Origin(*arrived, self.attempt, self.cut, edits=self.edits)
 
 
 class Action(Struct, frozen=True, tag_field="format", tag="action/1"):

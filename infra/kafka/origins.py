@@ -12,6 +12,7 @@ from confluent_kafka import TIMESTAMP_LOG_APPEND_TIME, Message
 from infra.kafka.client import Headers, Output
 from infra.kafka.reader import Unopened, place
 from infra.kafka.topics import ENTRANCES, MissingTopic, Topics
+from schemas.edits import Edit
 from schemas.envelope import Channel, Origin
 from schemas.errors import Unavailable
 from schemas.jsonio import dumps
@@ -30,6 +31,7 @@ class _Replay(msgspec.Struct, frozen=True, tag_field="format", tag="replay/1"):
     channel: Channel
     attempt: Annotated[int, msgspec.Meta(ge=0, le=1_000_000)]
     cut: bool = False
+    edits: tuple[Edit, ...] = ()
 
 
 def receipt(topic_id: str, partition: int, offset: int) -> str:
@@ -48,7 +50,7 @@ def trace_headers(origin: Origin) -> Headers | None:
 
 def replay(topics: Topics, origin: Origin) -> Output:
     """The message that sends `origin.value` through the stages again, under its first receipt and time."""
-    header = _Replay(origin.receipt, origin.received_at, origin.channel, origin.attempt, origin.cut)
+    header = _Replay(origin.receipt, origin.received_at, origin.channel, origin.attempt, origin.cut, origin.edits)
     headers: Headers = [(_REPLAY_HEADER, dumps(header)), *(trace_headers(origin) or ())]
     return Output(topics.name("operators"), origin.key, origin.value, headers)
 
@@ -90,7 +92,8 @@ class OriginReader:
         # Only operators can write to their topic, so only there may a header say what a record is.
         if topic == "operators" and (again := _replay_of(headers)):
             at, cut = again.received_at, again.cut or cut
-            return Origin(again.receipt, at, value, key, again.channel, again.attempt, cut, traceparent, own)
+            arrived = again.receipt, at, value, key, again.channel
+            return Origin(*arrived, again.attempt, cut, traceparent, own, edits=again.edits)
         kind, appended_ms = message.timestamp()
         at = _EPOCH + timedelta(milliseconds=appended_ms) if kind == TIMESTAMP_LOG_APPEND_TIME else datetime.now(UTC)
         channel: Channel = topic if topic in ENTRANCES else "intake"  # type: ignore[assignment]

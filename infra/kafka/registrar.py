@@ -104,6 +104,12 @@ def _rule(changes: _PartitionChanges, item: Envelope | Action, known: dict[str, 
     return _Ruling(changes, "dead_letter", who.as_sent(), origin.receipt, letter, replace(item, refusal=refusal))
 
 
+def foretell(item: Envelope, known: dict[str, Entry]) -> Trace | Duplicate | Letter | Action | None:
+    """What would be recorded of this arrival, if the docket held `known`. That gains what the docket would."""
+    ruling = _rule(_PartitionChanges(0, 0, Head("", 0, "", 0, 0), known), item, known)
+    return ruling.body if ruling else None
+
+
 def _entrance_keys(origin: Origin) -> list[str]:
     """Its own key and, for a replay, the one that stands for it where only its receipt and attempt were kept."""
     by_attempt = attempt_key(origin.receipt, origin.attempt)
