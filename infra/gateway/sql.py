@@ -58,7 +58,8 @@ class Sql:
                 connection = self._idle.pop()
             except IndexError:
                 connection = self._connect()
-            cancel = getattr(connection, "interrupt", None) or getattr(connection, "cancel", connection.close)
+            # Only these may come from another thread. A `close` under a running query can crash the process.
+            cancel = getattr(connection, "interrupt", None) or getattr(connection, "cancel", lambda: None)
             with deadline.aborting(cancel), closing(connection.cursor()) as cursor:
                 for statement in self._source.setup:
                     cursor.execute(statement)
@@ -75,7 +76,11 @@ class Sql:
             self.close()  # The other idle connections may be as dead, and would use up the retries.
             cause = str(error) if isinstance(error, sqlite3.Error) else type(error).__name__
             return Reply("unavailable", detail=f"the query failed: {cause}", transient=True)
-        self._idle.append(connection)
+        if deadline.expired:  # abandoned, and others may have been opened in its place
+            with suppress(Exception):
+                connection.close()
+        else:
+            self._idle.append(connection)
         return self._reply(columns, rows)
 
     def _reply(self, columns: list[str], rows: list[Any]) -> Reply:

@@ -1,5 +1,6 @@
 import sqlite3
 import sys
+import threading
 import types
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
@@ -123,3 +124,28 @@ def test_a_list_is_bound_as_json_text_which_json_each_can_read(sql, database):
     with closing(sqlite3.connect(database)) as connection:
         connection.execute("CREATE TABLE later (x)")
     assert ask(people=["a"]).fields == {"n": 1}
+
+
+def test_a_late_query_that_cannot_be_cancelled_is_abandoned_and_its_own_thread_closes_the_connection(
+    source, monkeypatch
+):
+    """Closed under a running query, a driver written in C can crash the process."""
+    threads, go_on, closed = {}, threading.Event(), threading.Event()
+
+    def execute(*_):
+        threads["queried"] = threading.current_thread()
+        go_on.wait(30)
+
+    def close():
+        threads.setdefault("closed", threading.current_thread())
+        closed.set()
+
+    cursor = types.SimpleNamespace(execute=execute, fetchmany=lambda _: [], description=[], close=int)
+    connection = types.SimpleNamespace(cursor=lambda: cursor, rollback=int, close=close)
+    monkeypatch.setitem(sys.modules, "bare", types.SimpleNamespace(paramstyle="qmark", connect=lambda _: connection))
+    monkeypatch.setenv("DSN", "any")
+    ask = source('kind = "sql"', 'driver = "bare"', 'dsn_env = "DSN"', 'query = "SELECT 1"', "retries = 0")
+    assert ask(budget_ms=200).status == "timeout"
+    assert not closed.wait(0.1)
+    go_on.set()
+    assert closed.wait(10) and threads["closed"] is threads["queried"]
