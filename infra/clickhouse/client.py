@@ -2,6 +2,7 @@
 
 import logging
 import re
+import secrets
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -21,6 +22,7 @@ Params = Mapping[str, Any]
 """Values for the `{name:Type}` places in a query. The server binds them; they never become SQL."""
 
 _ANSWER_SECONDS = 5
+_CONSISTENCY = "select_sequential_consistency"
 _ADVICE = {
     "UNKNOWN_DATABASE": " Check the URL, or run `decisis migrate`.",
     "UNKNOWN_QUERY_PARAMETER": " Give it with --param NAME=VALUE.",
@@ -30,7 +32,7 @@ _PASSING = re.compile(
     r"ABORTED|ALL_CONNECTION_TRIES_FAILED|CANNOT_(ALLOCATE|FSYNC|OPEN|READ_FROM|SCHEDULE|WRITE)\w*|KEEPER_EXCEPTION"
     r"|MEMORY_LIMIT_EXCEEDED|NETWORK_ERROR|NOT_ENOUGH_SPACE|NO_ZOOKEEPER|QUERY_WAS_CANCELLED|SERVER_OVERLOADED"
     r"|\w*TIMEOUT\w*|TABLE_IS_\w+|TOO_FEW_LIVE_REPLICAS|TOO_MANY_(PARTS|SIMULTANEOUS_QUERIES)|UNKNOWN_STATUS_OF_INSERT"
-    r"|UNSATISFIED_QUORUM\w*"
+    r"|REPLICA_IS_NOT_IN_QUORUM|UNSATISFIED_QUORUM\w*"
 )
 """Errors that say the server is in trouble, not that the query is wrong."""
 
@@ -80,9 +82,14 @@ class Client:
             return driver.command(f"CHECK GRANT {privileges} ON {self.database}.{table}") == 1
 
     def insert(self, table: str, lines: Sequence[bytes], settings: Params | None = None) -> None:
-        """Insert JSON objects, one a row. They are stored when this returns, not merely queued."""
+        """Insert JSON objects, one a row. They are stored when this returns, not merely queued.
+
+        A replicated table drops a block that it has seen, even if its rows are gone. A new token lets a repair in,
+        and our tables collapse true repeats by themselves.
+        """
         with self._driver() as driver:
             exact = {"async_insert": 0, "input_format_skip_unknown_fields": 0, **(settings or {})}
+            exact["insert_deduplication_token"] = secrets.token_hex(16)
             driver.raw_insert(table, insert_block=b"\n".join(lines), settings=exact, fmt="JSONEachRow")
 
     def rows(self, sql: str, params: Params | None = None) -> list[dict[str, Any]]:
@@ -140,7 +147,7 @@ class Client:
         host = f"[{self._host}]" if ":" in self._host else self._host
         # A frozen server still takes connections, and only a query may be slow. Any answer will do.
         pool.request("GET", f"{self._scheme}://{host}:{self._port}/ping", timeout=_ANSWER_SECONDS, retries=False)
-        return clickhouse_connect.get_client(
+        driver = clickhouse_connect.get_client(
             interface=self._scheme,
             host=self._host,
             port=self._port,
@@ -156,6 +163,10 @@ class Client:
             tz_mode="aware",
             client_name="decisis",
         )
+        # A replica that is behind then refuses, or catches up. A restricted login may change no setting.
+        if (consistency := driver.server_settings.get(_CONSISTENCY)) and not consistency.readonly:
+            driver.set_client_setting(_CONSISTENCY, 1)
+        return driver
 
     def _explain(self, error: Exception) -> Exception:
         where = f"ClickHouse at {self._host}:{self._port}"
@@ -172,7 +183,7 @@ class Client:
         if name in _BAD_LOGIN:
             return UsageError(f"{where} refused the login `{self.user}`. Check the user and password in its URL.")
         if _PASSING.fullmatch(name):
-            return Unavailable(f"{where} cannot do this now: {name}.")
+            return Overloaded(name, f"{where} cannot do this now: {name}.")
         text = (found["text"] if found else said).strip()
         advice = " Leave FORMAT out, and use --csv or --json." if ": FORMAT Native" in text else _ADVICE.get(name, "")
         return QueryError(name, f"{text} ({name}){advice}")
@@ -180,6 +191,14 @@ class Client:
 
 class QueryError(UsageError):
     """The server refused a statement. `name` is its name for the error."""
+
+    def __init__(self, name: str, message: str) -> None:
+        super().__init__(message)
+        self.name = name
+
+
+class Overloaded(Unavailable):
+    """The server cannot run a statement now. `name` is its name for the error."""
 
     def __init__(self, name: str, message: str) -> None:
         super().__init__(message)

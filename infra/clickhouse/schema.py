@@ -1,5 +1,6 @@
 """Whether the tables and views on a server are still those that the migrations made."""
 
+import re
 from collections.abc import Iterator
 
 from infra.clickhouse.client import Client
@@ -29,6 +30,9 @@ _NUMBERS = {
 _KEYS = {"trace_log": "chain, seq, record_hash", "ruleset_log": "hash, stored_ms, row_hash"}
 """With another key or engine, FINAL could hide rows from the views."""
 
+_ENGINE = re.compile(r"(Replicated|Shared)?ReplacingMergeTree(\('[^'\\]*', '[^'\\]*'\))? ")
+"""ClickHouse Cloud substitutes the shared one. The arguments are a path and a replica, and no version column."""
+
 
 def damage(client: Client) -> Iterator[str]:
     """Each reason why the stored rows cannot be read as they were written, in words."""
@@ -54,11 +58,7 @@ def alterations(client: Client) -> Iterator[str]:
 
     here, tables = "database = currentDatabase() AND table IN {tables:Array(String)}", {"tables": list(_KEYS)}
     for table in client.rows(f"SELECT name, engine_full, sorting_key FROM system.tables WHERE {here}", tables):
-        engine = table["engine_full"]
-        plain = engine.startswith("ReplacingMergeTree ") or (
-            engine.startswith("ReplicatedReplacingMergeTree(") and engine.partition(")")[0].endswith("'")
-        )
-        if not plain or table["sorting_key"] != _KEYS[table["name"]]:
+        if not _ENGINE.match(table["engine_full"]) or table["sorting_key"] != _KEYS[table["name"]]:
             yield f"The table {table['name']} has another engine or key."
 
     for column in client.rows(f"SELECT table, name, default_kind FROM system.columns WHERE {here}", tables):

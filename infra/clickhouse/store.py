@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import random
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -11,7 +12,7 @@ from typing import Annotated, Self
 
 import msgspec
 
-from infra.clickhouse.client import Client, Params, QueryError
+from infra.clickhouse.client import Client, Overloaded, Params, QueryError
 from infra.clickhouse.stubs import STUB_COLUMNS, not_erased
 from infra.settings import Secret, Settings, required
 from schemas.erasure import Stub
@@ -29,6 +30,10 @@ _KEYS_PER_QUERY = 1000
 
 _ONE_THREAD = {"input_format_parallel_parsing": 0}
 """A batch is too small to repay the copying between threads."""
+
+_QUORUM_SECONDS = 60
+_QUORUM = {"insert_quorum": "auto", "insert_quorum_parallel": 0, "insert_quorum_timeout": _QUORUM_SECONDS * 1000}
+"""Only inserts that take turns let a replica know that it is behind. The server gives up before the client does."""
 
 decode_trace = msgspec.json.Decoder(Trace).decode
 
@@ -90,7 +95,7 @@ class StoredRuleset(msgspec.Struct):
 class Store(Client):
     def __init__(self, url: str, ca_file: Path | None = None, *, replicated: bool = False) -> None:
         super().__init__(url, ca_file)
-        self._durable: dict[str, object] = {"insert_quorum": "auto"} if replicated else {}
+        self._durable = _QUORUM if replicated else {}
 
     @classmethod
     def writer(cls, settings: Settings) -> Self:
@@ -106,6 +111,17 @@ class Store(Client):
     def _open(cls, settings: Settings, url: Secret | None, variable: str) -> Self:
         replicated = settings.clickhouse_cluster is not None
         return cls(required(url, variable).get_secret_value(), settings.clickhouse_ca_file, replicated=replicated)
+
+    def insert(self, table: str, lines: Sequence[bytes], settings: Params | None = None) -> None:
+        """On a cluster, it waits for its turn, and then for a majority of the replicas."""
+        deadline = time.monotonic() + _QUORUM_SECONDS
+        while True:
+            try:
+                return super().insert(table, lines, {**(settings or {}), **self._durable})
+            except Overloaded as error:
+                if error.name != "UNSATISFIED_QUORUM_FOR_PREVIOUS_WRITE" or time.monotonic() > deadline:
+                    raise
+            time.sleep(random.uniform(0.01, 0.1))
 
     def insert_records(self, lines: Sequence[bytes]) -> None:
         """Store `Record`s, as JSON, on disk. Repeats collapse, and erased ones are passed over.
@@ -210,7 +226,7 @@ class Store(Client):
 
     def _append(self, table: str, lines: Sequence[bytes]) -> None:
         with self._inserting(table):
-            self.insert(table, lines, _ONE_THREAD | self._durable)
+            self.insert(table, lines, _ONE_THREAD)
 
     @contextmanager
     def _inserting(self, table: str) -> Iterator[None]:
