@@ -103,9 +103,13 @@ def extractable(structure: Structure) -> dict[str, Condition]:
 
 
 def proposals_schema(names: Iterable[str]) -> dict[str, Any]:
-    fields = {"name": {"enum": list(names)}, "quote": {"type": "string"}, "value": {"type": "string"}}
-    item = {"type": "object", "properties": fields, "required": list(fields), "additionalProperties": False}
-    return {"type": "array", "items": item}
+    text = {"type": "string"}
+    return {"type": "array", "items": object_schema(name={**text, "enum": list(names)}, quote=text, value=text)}
+
+
+def object_schema(**fields: Mapping[str, Any]) -> dict[str, Any]:
+    """A strict schema must require every field, and allow no other."""
+    return {"type": "object", "properties": fields, "required": list(fields), "additionalProperties": False}
 
 
 def describe(facts: Mapping[str, Condition]) -> str:
@@ -137,12 +141,7 @@ def extract(document: str, structure: Structure, model: Model | None, settings: 
         [Message("system", _INSTRUCTIONS + describe(facts)), Message("user", document)],
         timeout_ms=settings.model_timeout_ms,
         max_tokens=max(settings.max_tokens, min(60 * len(facts), 4096)),
-        schema={
-            "type": "object",
-            "properties": {"facts": proposals_schema(facts)},
-            "required": ["facts"],
-            "additionalProperties": False,
-        },
+        schema=object_schema(facts=proposals_schema(facts)),
     )
     if call.failure:
         return Extraction(calls=[call], failure=f"{call.failure}: {call.detail}")

@@ -135,11 +135,13 @@ class Agent:
     def _schema(self) -> dict[str, Any]:
         facts = {name for program in self._programs.values() for name in extraction.extractable(program.structure)}
         actions = ["search_knowledge", "answer", "give_up"]
-        fields: dict[str, Any] = {"action": {"enum": actions}, "query": {"type": "string"}, "reply": {"type": "string"}}
+        fields: dict[str, Any] = {"query": {"type": "string"}, "reply": {"type": "string"}}
         if facts:
             actions.append(TRY_RULES)
-            fields |= {"program": {"enum": list(self._programs)}, "facts": extraction.proposals_schema(sorted(facts))}
-        return {"type": "object", "properties": fields, "required": ["action"], "additionalProperties": False}
+            fields["program"] = {"type": "string", "enum": list(self._programs)}
+            fields["facts"] = extraction.proposals_schema(sorted(facts))
+        optional = {name: {"anyOf": [schema, {"type": "null"}]} for name, schema in fields.items()}
+        return extraction.object_schema(action={"type": "string", "enum": actions}, **optional)
 
     def _search(self, query: str) -> str:
         return self._offer(self._question.search(self._work, query[:TURN_CHARS]))

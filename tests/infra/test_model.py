@@ -9,6 +9,8 @@ from schemas.jsonio import dumps
 from schemas.model import Message
 from tests.support.model import hang, model_server, trickle
 
+EMPTY = {"type": "object", "properties": {}, "required": [], "additionalProperties": False}
+
 
 @pytest.fixture
 def server():
@@ -26,10 +28,10 @@ def test_the_environment_names_the_address_model_and_key_and_the_record_holds_no
     monkeypatch.setenv("DECISIS_MODEL", "small")
     monkeypatch.setenv("DECISIS_MODEL_API_KEY", "sk-secret")
     server.says("hello")
-    record = call(client.from_environment(), schema={"type": "object"})
+    record = call(client.from_environment(), schema=EMPTY)
     (sent,) = server.requests
     assert (sent["path"], sent["key"], sent["model"]) == ("/v1/chat/completions", "Bearer sk-secret", "small")
-    assert sent["response_format"]["json_schema"]["schema"] == {"type": "object"}
+    assert sent["response_format"]["json_schema"] == {"name": "reword", "strict": True, "schema": EMPTY}
     assert (record.status, record.output, record.failure) == ("ok", "hello", None)
     assert b"sk-secret" not in dumps(record) and b"127.0.0.1" not in dumps(record)
 
@@ -86,3 +88,58 @@ def test_a_model_that_was_left_alone_is_tried_again(server, monkeypatch):
     server.says(*[lambda h: h.send(b"", 503)] * client.FAILURES_BEFORE_REST, "back")
     model = client.ChatModel(server.url, "m")
     assert [call(model).output for _ in range(client.FAILURES_BEFORE_REST + 1)][-1] == "back"
+
+
+def refusal(code, param):
+    return dumps({"error": {"message": "The prompt says lupus.", "code": code, "param": param}})
+
+
+def as_a_reasoning_model(handler):
+    sent = handler.server.requests[-1]
+    if "max_tokens" in sent:
+        handler.send(refusal("unsupported_parameter", "max_tokens"), 400)
+    elif "temperature" in sent:
+        handler.send(refusal("unsupported_value", "temperature"), 400)
+    elif sent["max_completion_tokens"] < 2000:
+        handler.complete(None, "length")
+    else:
+        handler.complete("hello")
+
+
+def test_a_reasoning_model_is_asked_in_its_own_terms_from_the_first_call_on(server):
+    server.says(as_a_reasoning_model)
+    model = client.ChatModel(server.url, "m")
+    assert [call(model).output for _ in range(2)] == ["hello"] * 2
+    assert len(server.requests) == 4
+    assert (server.requests[0]["max_tokens"], server.requests[0]["temperature"]) == (20, 0)
+
+
+@pytest.mark.parametrize(
+    ("body", "detail", "calls"),
+    [
+        (refusal("context_length_exceeded", "messages"), "HTTP 400: code context_length_exceeded, param messages", 1),
+        (refusal("invalid_value", "max_tokens"), "HTTP 400: code invalid_value, param max_tokens", 1),
+        (refusal("unsupported_value", "temperature"), "HTTP 400: code unsupported_value, param temperature", 2),
+        (refusal("she has lupus", None), "HTTP 400", 1),
+        (refusal(400, ["lupus"]), "HTTP 400", 1),
+        (b'{"error": "lupus"}', "HTTP 400", 1),
+    ],
+)
+def test_an_errors_code_and_parameter_are_recorded_and_its_text_is_not(server, body, detail, calls):
+    server.says(lambda h: h.send(body, 400))
+    record = call(client.ChatModel(server.url, "m"))
+    assert (record.detail, len(server.requests)) == (detail, calls) and b"lupus" not in dumps(record)
+
+
+@pytest.mark.parametrize(
+    ("message", "reason", "detail"),
+    [
+        ({"content": None, "refusal": "No."}, "stop", "the model refused"),
+        ({"content": None}, "length", "finish_reason is length"),
+        ({}, "content_filter", "finish_reason is content_filter"),
+    ],
+)
+def test_a_refusal_and_an_answer_cut_before_it_began_are_told_as_such(server, message, reason, detail):
+    server.says(lambda h: h.send(dumps({"choices": [{"message": message, "finish_reason": reason}]})))
+    record = call(client.ChatModel(server.url, "m"))
+    assert (record.status, record.output, record.detail) == ("cut", "", detail)

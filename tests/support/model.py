@@ -28,6 +28,9 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.server.requests.append({"path": self.path, "key": self.headers["Authorization"], **body})
+        if not _is_strict(body.get("response_format", {}).get("json_schema", {}).get("schema", {"type": "null"})):
+            self.send(b'{"error": {"code": "invalid_json_schema", "param": "response_format"}}', 400)
+            return
         script = self.server.script
         item = script.pop(0) if len(script) > 1 else script[0]
         with suppress(OSError):
@@ -44,6 +47,17 @@ class _Handler(BaseHTTPRequestHandler):
 
     def log_message(self, *args):
         pass
+
+
+def _is_strict(schema):
+    """As OpenAI asks of a strict schema: each part has a type, and each object all its properties and no others."""
+    if "anyOf" in schema:
+        return all(map(_is_strict, schema["anyOf"]))
+    if schema.get("type") == "object":
+        parts = schema["properties"]
+        is_closed = schema.get("additionalProperties") is False and set(schema["required"]) == set(parts)
+        return is_closed and all(map(_is_strict, parts.values()))
+    return _is_strict(schema["items"]) if "items" in schema else "type" in schema
 
 
 def hang(handler):
