@@ -20,7 +20,7 @@ from stages.kb_enrich.library import Library
 from stages.kb_enrich.work import Fallback, Work, await_index
 from stages.ports import Knowledge, Later
 
-_AFTER_PASSAGE = ("missing", "question", "warning", "notice")
+_AFTER_PASSAGE = ("missing", "warning", "notice")
 _PASSAGE = attrgetter("passage")
 _HOLDS = itemgetter("holds")
 

@@ -120,22 +120,20 @@ class Interruption:
         for kind, text in clauses:
             if kind not in REQUIRED:
                 asked = kind == "reason" and words.asks_why(self._question)
-                text = self.fresh(text, ours, asked=asked, exactly=kind == "question")
+                text = self.fresh(text, ours, asked=asked)
             elif same and not self._again:
                 text = self._undelivered(text)
             if text:
                 kept.append((kind, text))
         return kept
 
-    def fresh(self, text: str, ours: str = "", *, asked: bool = False, exactly: bool = False) -> str:
+    def fresh(self, text: str, ours: str = "", *, asked: bool = False) -> str:
         """The sentences of `text` that may be said. `ours` is the rest of the draft, whose sentences reword nothing."""
         if self._again:
             return text
         kept = []
         for sentence in self._sentences(text):
-            repeats = _anchored(sentence) in self._whole or (
-                not exactly and self._is_reworded(sentence, f"{ours} {text}")
-            )
+            repeats = _anchored(sentence) in self._whole or self._is_reworded(sentence, f"{ours} {text}")
             wanted = asked or self._is_asked_for(sentence) or (self.resumes and _anchored(sentence) not in self._heard)
             if wanted or not repeats:
                 kept.append(sentence)

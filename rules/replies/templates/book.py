@@ -112,11 +112,10 @@ class Phrasebook:
         yield from (("verdict", template) for template in self._verdicts.values())
         yield from (("warning", template) for template in self._warnings.values())
         yield from (("reason", template) for template in (*self._denials.values(), *self._comparisons.own.values()))
-        yield from (("question", template) for template in self._questions.values())
+        yield from (("missing", template) for template in self._questions.values())
         yield from (("result", self.phrases[name]) for name in RESULT_PHRASES)
         yield from (("reason", self.phrases[name]) for name in REASON_PHRASES)
-        yield from (("question", self.phrases[name]) for name in QUESTION_PHRASES)
-        yield "missing", self.phrases["missing"]
+        yield from (("missing", self.phrases[name]) for name in (*QUESTION_PHRASES, "missing"))
 
     @property
     def has_people(self) -> bool:
@@ -210,14 +209,15 @@ class Phrasebook:
         return "; ".join([f"{words.label(name)}: {word}" for name, word in named][:most])
 
     def _ask(self, evaluation: Evaluation, most: int, clauses: list[Clause]) -> None:
-        """A sourced fact is not asked for, since the answer would only be a claim."""
+        """Each fact once: asked for, or else named. Never a sourced one, since the answer would only be a claim."""
         facts = self._words.facts
         wanted = [*filter(None, paths.values_along(evaluation.outputs, self._to_ask))] if self._to_ask else []
         if not wanted and evaluation.outcome == "undetermined":
             wanted = evaluation.missing
         if names := [name for name in dict.fromkeys(wanted) if name not in facts or facts[name].source is None]:
-            clauses.append(("missing", self.phrases["missing"].fill({"facts": self._words.missing(names)})))
-            clauses += [("question", self._question(name)) for name in names[:most]]
+            clauses += [("missing", self._question(name)) for name in names[:most]]
+            if rest := names[most:]:
+                clauses.append(("missing", self.phrases["missing"].fill({"facts": self._words.missing(rest)})))
 
     def _question(self, name: str) -> str:
         words = self._words

@@ -12,7 +12,7 @@ from schemas.evaluation import Evaluation
 from schemas.parts import Reason
 from schemas.structure import Condition
 
-Kind = Literal["verdict", "result", "missing", "question", "reason", "advice", "passage", "warning", "notice", "other"]
+Kind = Literal["verdict", "result", "missing", "reason", "advice", "passage", "warning", "notice", "other"]
 Clause = tuple[Kind, str]
 
 _Place = tuple[int, ...]

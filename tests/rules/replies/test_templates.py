@@ -84,8 +84,7 @@ def test_periods_are_each_stated_with_their_dates():
 
 def test_missing_facts_are_asked_for_a_few_at_a_time_but_never_a_sourced_one():
     assert said(Evaluation("undetermined", missing=["wage", "fuel", "monthlyIncome"]), max_questions=1) == (
-        "We cannot decide on heat-help yet. We still need to know: fuel and monthly income. "
-        "Which of these is the fuel: oil, gas?"
+        "We cannot decide on heat-help yet. Which of these is the fuel: oil, gas? We also need to know: monthly income."
     )
 
 

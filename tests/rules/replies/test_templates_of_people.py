@@ -126,7 +126,6 @@ def test_neighbouring_lines_go_item_by_item_through_nested_lists():
         "In Food, p1 counts with p1 and p2.",
         "Health: not yet known.",
         "Health needs age for p2.",
-        "We still need to know: age for p2.",
         "How old is p2?",
     ]
 
@@ -212,10 +211,10 @@ def test_a_large_household_gets_every_result_and_a_short_list_of_the_rest():
     assert (reply[29], reply[37:]) == ("p30 gets $5.", ["p8 is counted.", "The full decision has the rest."])
     missing = [f"members[{id_}].{field}" for id_ in ids for field in ("age", "student")]
     assert said(Evaluation("undetermined", missing=missing)) == [
-        "We still need to know: age for 30 people and student for 30 people.",
         "What is the age for p1?",
         "Which of these is the student for p1: no, full_time, half_time?",
         "What is the age for p2?",
+        "We also need to know: student for 29 people and age for 28 people.",
     ]
 
 

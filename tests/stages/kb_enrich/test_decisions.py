@@ -79,7 +79,9 @@ def test_spanish_gets_spanish_templates_and_passages(replier):
 def test_missing_facts_start_a_short_guided_flow(replier):
     reply = replier.reply({"program": "snap-ny", "as_of": "2026-03-10", "facts": {"household_size": 3}})
     assert (reply.decision["outcome"], reply.trace["mode"]) == ("undetermined", "micro_flow")
-    assert reply.text.count("?") == 3 and "How many people" not in reply.text and "monthly earnings" in reply.text
+    assert reply.text.count("?") == 3 and "How many people" not in reply.text
+    asked, named = reply.text.split("We also need to know: ")
+    assert "earn from work" in asked and "earnings" not in named and "monthly medical costs" in named
     assert (reply.cited, reply.fallback) == ([], None)
 
 
