@@ -21,6 +21,7 @@ def run(
     """Run workers in the foreground; with no name, all of them. SIGTERM or Ctrl-C finishes the batch in hand."""
     from decisis.workers.host import Host
     from infra.allocator import keep_freed_memory
+    from infra.telemetry.tracing import spans_if_wanted
 
     if unknown := [name for name in names or () if name not in (*NAMES, *FUSED_NAMES)]:
         raise UsageError(f"There is no worker {unknown[0]!r}. The workers are {', '.join(NAMES)} and fused.")
@@ -29,10 +30,12 @@ def run(
     keep_freed_memory()
     if names and IN_BULK.issuperset(names):
         give_way()
-    host = Host(_set_up(), list(dict.fromkeys(names or (FUSED_NAMES if fused else NAMES))), accept_gap=accept_gap)
-    for number in (signal.SIGTERM, signal.SIGINT):
-        signal.signal(number, lambda *_: host.stop.set())
-    host.wait()
+    settings, names = _set_up(), list(dict.fromkeys(names or (FUSED_NAMES if fused else NAMES)))
+    with spans_if_wanted() as spans:
+        host = Host(settings, names, accept_gap=accept_gap, listener=spans.stage if spans else None)
+        for number in (signal.SIGTERM, signal.SIGINT):
+            signal.signal(number, lambda *_: host.stop.set())
+        host.wait()
 
 
 def monitor() -> None:

@@ -43,10 +43,11 @@ def serve(
         for number in (signal.SIGTERM, signal.SIGINT):  # uvicorn raises the signal again once it has stopped
             signal.signal(number, lambda *_: server.stop())
         if as_json:
-            print(json.dumps({"url": server.url}), flush=True)
+            print(json.dumps({"url": server.url, "metrics_url": server.metrics_url}), flush=True)
         else:
             access = "" if server.has_keys else " with no API keys, for this machine only"
             note(f"Serving {server.url}{access}. The docs are at {server.url}/docs")
+            note(f"The metrics are at {server.metrics_url}")
         with ExitStack() as held:
             with suppress(OSError):  # only a local stack reads it, and a container's home may be read-only
                 held.callback(write_address(settings.home, ["serve"], server.url).unlink, missing_ok=True)

@@ -1,27 +1,24 @@
 """Putting the server together: its socket, its application and its log."""
 
 import socket
-import time
-import traceback
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from functools import cache, partial
-from pathlib import Path
 from typing import NamedTuple
 
-import structlog
 import uvicorn
 from fastapi import FastAPI, Request, Response
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from decisis.http import approvals, connections, docs, me, openapi, v1
 from decisis.http.console import app as console
 from decisis.http.console.frame import Site, redirect
 from decisis.http.credentials import Credentials
+from decisis.http.observing import observed
 from decisis.http.refusals import EXPECTED, problem_of
 from decisis.http.request_guard import RequestGuard
 from decisis.http.routes import Routes
 from decisis.http.tool_calls import ToolRoutes
+from decisis.http.upkeep import upkeep
 from decisis.operations.approvals.proposals import ApprovalNeeded
 from decisis.operations.decisions.service import DecisionService
 from decisis.operations.identity.logins import Logins
@@ -31,18 +28,17 @@ from decisis.runtime.tenants import Tenants
 from decisis.runtime.wiring import ServicePorts
 from infra.loopback import is_loopback
 from infra.settings import HttpSettings, IdentitySettings, Settings, required
+from infra.telemetry.tracing import spans_if_wanted
 from schemas.errors import UsageError
 from schemas.version import ENGINE_VERSION
 
 _GRACE_SECONDS = 15
 _ERRORS = (*EXPECTED, ApprovalNeeded, Exception)
-_PROBES = ("/live", "/ready")
-
-_log = structlog.get_logger()
 
 
 class Server(NamedTuple):
     url: str
+    metrics_url: str
     has_keys: bool
     engine: uvicorn.Server
     listener: socket.socket
@@ -70,9 +66,11 @@ def opened(
     required(settings.kafka, "DECISIS_KAFKA")
     with (
         closing(credentials.logins),
+        spans_if_wanted() as spans,
         _listen(host, port) as listener,
         closing(DecisionService(settings, tenants, http.http_accept_ms)) as decisions,
         closing(ServicePorts(settings)) as ports,
+        upkeep(settings, decisions.pipeline) as metrics_url,
     ):
         guard, ports.tenants = RequestGuard(credentials, http), tenants
         routes = Routes(guard, decisions, tenants, http.http_deadline_ms)
@@ -81,7 +79,7 @@ def opened(
         app.state.settings, app.state.ports = settings, ports
         console.add_to(app, Site(settings, ports))
         config = uvicorn.Config(
-            _Logged(app),
+            observed(app, spans),
             lifespan="off",
             ws="none",
             log_config=None,
@@ -93,7 +91,7 @@ def opened(
         )
         address, bound_port = listener.getsockname()[:2]
         url = f"http://[{address}]:{bound_port}" if ":" in address else f"http://{address}:{bound_port}"
-        yield Server(url, credentials.are_set_up, uvicorn.Server(config), listener)
+        yield Server(url, metrics_url, credentials.are_set_up, uvicorn.Server(config), listener)
 
 
 def _listen(host: str, port: int) -> socket.socket:
@@ -130,30 +128,3 @@ async def _refuse(request: Request, error: Exception) -> Response:
     if console.owns(request):
         return console.error_page(request, error)
     return problem_of(error).response()
-
-
-class _Logged:
-    """One line a request. It leaves out the address, headers and an error's text, which may hold a key or a fact."""
-
-    def __init__(self, app: ASGIApp) -> None:
-        self._app = app
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        started, status = time.monotonic(), 0
-        state = scope.setdefault("state", {})
-
-        async def noting(message: Message) -> None:
-            nonlocal status
-            status = message.get("status", status)
-            await send(message)
-
-        try:
-            await self._app(scope, receive, noting)
-        except Exception as error:
-            frames = reversed(traceback.extract_tb(error.__traceback__)[-3:])
-            _log.error("fault", error=type(error).__name__, at=[f"{Path(f.filename).name}:{f.lineno}" for f in frames])
-        if scope["path"] not in _PROBES:
-            route = getattr(scope.get("route"), "path", None)
-            elapsed_ms = round((time.monotonic() - started) * 1000)
-            who = state.get("caller", {})
-            _log.info("request", route=route, status=status, ms=elapsed_ms, trace_id=state.get("trace_id"), **who)

@@ -5,7 +5,7 @@ import time
 import traceback
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import UTC, datetime
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -78,11 +78,17 @@ class SetAside(NamedTuple):
 
 State = Envelope | Waiting | SetAside
 
+StageListener = Callable[[str, Envelope, Envelope], None]
+"""Is given a stage's name, its input and its result as it finishes, in any thread."""
+
 
 class StageRunner:
     """Consecutive stages. A refused envelope passes the rest untouched; only `Unavailable` and `UsageError` escape."""
 
-    def __init__(self, specs: Sequence[StageSpec], ports: Ports) -> None:
+    def __init__(self, specs: Sequence[StageSpec], ports: Ports, listener: StageListener | None = None) -> None:
+        self._attempt: Callable[..., Envelope | Later | Searching] = (
+            partial(_attempt_and_tell, listener) if listener else _attempt
+        )
         self._stages = [(spec.name, spec.build(ports)) for spec in specs]
 
     @cached_property
@@ -153,9 +159,9 @@ class StageRunner:
             limit = max(deadline, time.monotonic() + _QUICK_SECONDS)
             for index, state in enumerate(states):
                 if isinstance(state, Envelope) and state.refusal is None:
-                    envelope, result = state, _attempt(name, state, stage, state)
+                    envelope, result = state, self._attempt(name, state, stage, state)
                 elif isinstance(state, SetAside) and state.next_stage == next_stage:
-                    envelope, result = state.envelope, _attempt(name, state.envelope, state.finish)
+                    envelope, result = state.envelope, self._attempt(name, state.envelope, state.finish)
                 else:
                     continue
                 if isinstance(result, Envelope):
@@ -163,7 +169,7 @@ class StageRunner:
                 elif isinstance(result, Searching):
                     states[index] = SetAside(result, envelope, next_stage, time.monotonic())
                 else:
-                    states[index] = Waiting(self._threads.submit(_attempt, name, envelope, result), next_stage)
+                    states[index] = Waiting(self._threads.submit(self._attempt, name, envelope, result), next_stage)
                 if time.monotonic() > limit:
                     del states[index + 1 :]
         return states
@@ -211,6 +217,15 @@ def _attempt(
     except Exception as error:
         result = refuse(envelope, name, ReasonCode.INTERNAL_ERROR, _describe(error))
     envelope.timings[name] = envelope.timings.get(name, 0) + (time.perf_counter_ns() - started) // 1000
+    return result
+
+
+def _attempt_and_tell(
+    listener: StageListener, name: str, envelope: Envelope, *work: Any
+) -> Envelope | Later | Searching:
+    result = _attempt(name, envelope, *work)
+    if isinstance(result, Envelope):
+        listener(name, envelope, result)
     return result
 
 

@@ -3,7 +3,7 @@
 import threading
 from contextlib import ExitStack, closing
 
-from decisis.runtime.pipeline import StageRunner
+from decisis.runtime.pipeline import StageListener, StageRunner
 from decisis.runtime.topology import CONSUMERS
 from decisis.runtime.wiring import ServicePorts
 from decisis.workers.decision_metrics import DecisionMetrics
@@ -50,6 +50,7 @@ def work(
     worker_health: WorkerHealth,
     stop: threading.Event,
     accept_gap: bool,
+    listener: StageListener | None,
 ) -> None:
     """Run one worker until `stop` is set."""
     if name == "sweeper":
@@ -58,9 +59,13 @@ def work(
         with Reader(settings) as reader:
             Housekeeping(settings, reader, ports.archive, ports.catalog).run(worker_health, stop)
     elif name == "fused":
-        run_fused(settings, lambda each, until: _consume(each, settings, ports, worker_health, until, accept_gap), stop)
+        run_fused(
+            settings,
+            lambda each, until: _consume(each, settings, ports, worker_health, until, accept_gap, listener),
+            stop,
+        )
     else:
-        _consume(name, settings, ports, worker_health, stop, accept_gap)
+        _consume(name, settings, ports, worker_health, stop, accept_gap, listener)
 
 
 def _consume(
@@ -70,10 +75,11 @@ def _consume(
     worker_health: WorkerHealth,
     stop: threading.Event,
     accept_gap: bool,
+    listener: StageListener | None,
 ) -> None:
     with ExitStack() as held:
         identity = held.enter_context(closing(WorkerIdentity(settings.home / "state" / settings.namespace, name)))
-        handler = _handler(name, settings, ports, identity, held)
+        handler = _handler(name, settings, ports, identity, held, listener)
         is_registrar = name == _REGISTRAR.name
         runner = Runner(
             settings,
@@ -102,11 +108,18 @@ def pace_of(name: str, settings: Settings) -> pace.Pace:
     return pace.every(0.5 if name == "recorder" else 0)
 
 
-def _handler(name: str, settings: Settings, ports: ServicePorts, identity: WorkerIdentity, held: ExitStack) -> Handler:
+def _handler(
+    name: str,
+    settings: Settings,
+    ports: ServicePorts,
+    identity: WorkerIdentity,
+    held: ExitStack,
+    listener: StageListener | None,
+) -> Handler:
     def chain(*specs: StageSpec) -> StageRunner:
         if any(spec.name == "rule-evaluate" for spec in specs):
             _ = ports.gateway  # so that a bad sources file stops the start, not the first request
-        return held.enter_context(closing(StageRunner(specs, ports)))
+        return held.enter_context(closing(StageRunner(specs, ports, listener)))
 
     if name == "recorder":
         return Recorder(ports.archive, Tracker(settings))

@@ -15,6 +15,7 @@ from schemas.envelope import Envelope, Origin, Refusal
 from schemas.metadata import metadata_in
 from schemas.tool_call import MISTAKES, TOOL
 from schemas.trace import Action, Record
+from stages.order import STAGES
 
 if TYPE_CHECKING:
     from schemas.tenant import TenantSettings
@@ -30,6 +31,8 @@ class DecisionMetrics:
         self._counts: _Counts = Counter()
         self._latencies: list[float] = []
         self._lines: list[Callable[[], object]] = []
+        for stage in STAGES:  # from zero, so that an alert on an increase sees the first
+            metrics.DEAD_LETTERS.labels(stage.name, ReasonCode.INTERNAL_ERROR)
 
     def note(self, written: Written) -> None:
         for record, item in written:
@@ -47,6 +50,8 @@ class DecisionMetrics:
             (metric.labels(*labels) if labels else metric).inc(count)
             if metric is metrics.KB_LOOKUPS:
                 metrics.KB_MIN_HIT_RATE.labels(labels[0]).set(self._tenants(labels[0]).knowledge.min_hit_rate)
+            elif metric is metrics.DECISIONS:
+                metrics.CLAIM_MISMATCHES.labels(*labels[:2])
         for seconds in self._latencies:
             metrics.LATENCY.observe(seconds)
         for write in self._lines:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import structlog
 
+from decisis.runtime.pipeline import StageListener
 from decisis.runtime.preload import preload
 from decisis.runtime.wiring import ServicePorts
 from decisis.workers.build import work
@@ -19,10 +20,18 @@ from schemas.errors import Unavailable
 class Host:
     """If one worker fails, all stop, and `wait` raises its error."""
 
-    def __init__(self, settings: Settings, names: Sequence[str], *, accept_gap: bool = False) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        names: Sequence[str],
+        *,
+        accept_gap: bool = False,
+        listener: StageListener | None = None,
+    ) -> None:
         preload()
         self._settings = settings
         self._accept_gap = accept_gap
+        self._listener = listener
         self._ports = ServicePorts(settings)
         self._failures: list[Exception] = []
         self.stop = threading.Event()
@@ -62,7 +71,15 @@ class Host:
         while not self.stop.is_set():
             try:
                 Topics(self._settings).check()
-                work(worker_health.name, self._settings, self._ports, worker_health, self.stop, self._accept_gap)
+                work(
+                    worker_health.name,
+                    self._settings,
+                    self._ports,
+                    worker_health,
+                    self.stop,
+                    self._accept_gap,
+                    self._listener,
+                )
             except Unavailable as error:
                 worker_health.beat()
                 worker_health.waiting_for = str(error)

@@ -1,4 +1,4 @@
-"""Every metric of the workers. `docs/monitoring.md` lists them, and a test keeps the two in step."""
+"""Every metric of the workers and `serve`. `docs/monitoring.md` lists them, and a test keeps the two in step."""
 
 from prometheus_client import Counter, Gauge, Histogram, disable_created_metrics
 
@@ -41,6 +41,10 @@ LOST = Counter("decisis_lost_traces_total", "Lost traces found, by what was done
 LAG = Gauge("decisis_lag", "Offsets that a consumer group has yet to commit", ["group"])
 LETTERS_WAITING = Gauge("decisis_dead_letters_waiting", "Dead letters that nobody has settled", ["status"])
 DAYS_LEFT = Gauge("decisis_ruleset_days_left", "Days until a live rule set's last day", ["program", "version"])
+
+# `decisis serve`
+HTTP_REQUESTS = Counter("decisis_http_requests_total", "Requests answered", ["method", "route", "status"])
+HTTP_SECONDS = Histogram("decisis_http_request_seconds", "Time to answer a request", ["route"], buckets=_SECONDS)
 
 _tenants: set[str] = set()
 
