@@ -14,7 +14,7 @@ import msgspec
 
 from infra.local.files import write_private
 from infra.settings import Settings
-from schemas.errors import UsageError
+from schemas.errors import Unavailable, UsageError
 
 
 class SpooledBatch(msgspec.Struct, frozen=True, tag_field="format", tag="spool/1"):
@@ -27,8 +27,14 @@ class Spool:
         self.folder = settings.home / "spool" / settings.namespace
 
     def keep(self, topic: str, values: Sequence[bytes]) -> None:
-        """Returns once they are on disk."""
-        self._write(f"{time.time_ns()}-{secrets.token_hex(4)}", topic, values)
+        """Returns once they are on disk. If the disk cannot take them all, it keeps none and raises `Unavailable`."""
+        try:
+            self._write(f"{time.time_ns()}-{secrets.token_hex(4)}", topic, values)
+        except OSError as error:
+            raise Unavailable(
+                f"Kafka is unavailable, and the spool {self.folder} cannot be written: {error.strerror}. Mend either, "
+                "and try again."
+            ) from None
 
     def _write(self, stem: str, topic: str, values: Sequence[bytes]) -> None:
         name = f"{stem}-{len(values)}.json"

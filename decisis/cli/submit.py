@@ -10,7 +10,7 @@ from decisis.cli.output import count, note, print_json, progress
 from decisis.cli.results import print_results
 from decisis.operations.access import local_actor
 from infra.settings import Settings
-from schemas.errors import UsageError
+from schemas.errors import Unavailable, UsageError
 
 if TYPE_CHECKING:
     from decisis.operations.submit import Submission
@@ -39,9 +39,12 @@ def submit(
     try:
         with progress("Sending") as advance:
             run.send(read_values(file, program, metadata or (), date_order) if file else (), advance)
-    except UsageError:
-        if run.sent:
-            note(f"The first {run.sent} requests were sent. Sent again, they count as duplicates.")
+    except (UsageError, Unavailable):
+        if taken := run.sent + run.spooled:
+            how = "sent or spooled" if run.spooled else "sent"
+            note(f"The first {taken} requests were {how}. Sent again, they count as duplicates.")
+        elif run.outage:
+            note("No request was spooled. Keep the file, and submit it again.")
         raise
     finally:
         _tell(run)

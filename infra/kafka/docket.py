@@ -5,14 +5,16 @@ dead letter and duplicate, and for every action; and its head, which is the last
 keeps a copy on disk, of committed records only.
 """
 
-import sqlite3
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
 
 import msgspec
+import structlog
 from confluent_kafka import Message
 
+from infra.kafka.docket_copy import Bookmark, DocketCopy, Row
 from infra.kafka.reader import Reader, place
 from infra.settings import Settings
 from schemas.errors import Unavailable, UsageError
@@ -45,16 +47,6 @@ def attempt_key(receipt: str, attempt: int) -> str:
 
 _decode = msgspec.json.Decoder(Entry | Head).decode
 
-_SCHEMA = """
-PRAGMA journal_mode = WAL;
-PRAGMA synchronous = NORMAL;
-PRAGMA cache_size = -32768;
-PRAGMA wal_autocheckpoint = 16384;
-CREATE TABLE IF NOT EXISTS entries (key TEXT PRIMARY KEY, request_hash TEXT, receipt TEXT, part INTEGER) WITHOUT ROWID;
-CREATE TABLE IF NOT EXISTS amendments (key TEXT PRIMARY KEY, request_id TEXT) WITHOUT ROWID;
-CREATE TABLE IF NOT EXISTS heads (part INTEGER PRIMARY KEY, next_offset INTEGER, head BLOB, last_record BLOB);
-"""
-
 
 class Docket:
     """For one thread. The copy is only a cache: delete it and it is read again from the topic."""
@@ -64,7 +56,7 @@ class Docket:
         self._folder = folder
         self._topic_id = ""
         self._partitions = 0
-        self._db = sqlite3.connect(":memory:", check_same_thread=False)
+        self._copy: DocketCopy | None = None
         self._heads: dict[int, Head] = {}
 
     def head(self, partition: int) -> Head:
@@ -74,52 +66,62 @@ class Docket:
         return self._heads[partition]
 
     def entries(self, keys: Collection[str]) -> dict[str, Entry]:
-        """True only for partitions whose `head` has been asked for."""
-        rows = self._db.execute(
-            "SELECT entries.key, request_hash, receipt, ifnull(request_id, '') "
-            "FROM json_each(?) AS asked CROSS JOIN entries ON entries.key = asked.value "
-            "LEFT JOIN amendments ON amendments.key = entries.key",
-            (msgspec.json.encode(list(keys)).decode(),),
-        )
-        return {key: Entry(*fields) for key, *fields in rows}
+        """True only for partitions whose `head` has been asked for. After `Unavailable`, ask for those again."""
+        with self._using_copy() as copy:
+            return {key: Entry(*fields) for key, *fields in copy.rows(keys)}
 
     def store(self, partition: int, entries: Collection[tuple[str, Entry]], head: Head, next_offset: int) -> None:
-        """Only for what has committed."""
-        self._write(partition, entries, head, next_offset, dumps(head))
-        self._heads[partition] = head
+        """Only for what has committed. So if the copy cannot take it, the next `head` reads it from the topic."""
+        if self._copy is None:  # it has just failed
+            return
+        try:
+            with self._using_copy() as copy:
+                copy.add(partition, _rows(entries), Bookmark(next_offset, packed := dumps(head), packed))
+            self._heads[partition] = head
+        except Unavailable as error:
+            structlog.get_logger(worker="segment").warning("the docket's copy failed", cause=str(error))
 
     def forget(self) -> None:
         self._heads.clear()
 
     def close(self) -> None:
-        self._db.close()
+        self._close_copy()
         self._reader.close()
 
-    def _write(
-        self, partition: int, entries: Collection[tuple[str, Entry]], head: Head, next_offset: int, last: bytes | None
-    ) -> None:
-        with self._db:
-            rows = [(key, entry.request_hash, entry.receipt, partition) for key, entry in entries]
-            self._db.executemany("INSERT OR IGNORE INTO entries VALUES (?, ?, ?, ?)", rows)
-            if amendments := [(key, entry.request_id) for key, entry in entries if entry.request_id]:
-                self._db.executemany("INSERT OR IGNORE INTO amendments VALUES (?, ?)", amendments)
-            self._db.execute("REPLACE INTO heads VALUES (?, ?, ?, ?)", (partition, next_offset, dumps(head), last))
+    @contextmanager
+    def _using_copy(self) -> Iterator[DocketCopy]:
+        try:
+            self._copy = self._copy or DocketCopy(self._folder, self._topic_id)
+            yield self._copy
+        except Unavailable:
+            self._close_copy()
+            raise
+
+    def _close_copy(self) -> None:
+        if self._copy is not None:
+            self._copy.close()
+        self._copy = None
+        self.forget()
 
     def _catch_up(self, partition: int) -> Head:
         if not self._heads:
-            self._open()
+            self._find_topic()
         # The end counts open transactions, so this waits until the last owner's final one has committed or aborted.
         end = self._reader.span("docket", partition)[1]
         start, head = self._resume(partition, end)
         records = self._reader.read("docket", {partition: (start, end)})
         while chunk := list(islice(records, 20_000)):
-            entries = []
+            entries: dict[str, Entry] = {}
             for record in chunk:
                 if isinstance(value := _value(record), Head):
                     head = value
                 else:
-                    entries.append(((record.key() or b"").decode(), value))
-            self._write(partition, entries, head, place(chunk[-1])[2] + 1, chunk[-1].value())
+                    entries.setdefault((record.key() or b"").decode(), value)
+            with self._using_copy() as copy:
+                for key, *_ in copy.rows(entries):  # a restore that was repeated wrote it twice
+                    del entries[key]
+                bookmark = Bookmark(place(chunk[-1])[2] + 1, dumps(head), chunk[-1].value())
+                copy.add(partition, _rows(entries.items()), bookmark)
         if head.partitions != self._partitions:
             raise UsageError(
                 f"The docket had {head.partitions} partitions and now has {self._partitions}, so duplicates would be "
@@ -129,8 +131,10 @@ class Docket:
 
     def _resume(self, partition: int, end: int) -> tuple[int, Head]:
         """The offset to read from, and the head before it. The copy counts only if the topic has its last record."""
-        query = "SELECT next_offset, head, last_record FROM heads WHERE part = ?"
-        for start, head, last in self._db.execute(query, (partition,)).fetchall():
+        with self._using_copy() as copy:
+            bookmark = copy.bookmarks.get(partition)
+        if bookmark is not None:
+            start, head, last = bookmark
             there = [r.value() for r in self._reader.read("docket", {partition: (start - 1, min(start, end))})]
             if there == [last]:
                 return start, msgspec.json.decode(head, type=Head)
@@ -139,31 +143,20 @@ class Docket:
                     f"Kafka has lost committed records of docket partition {partition}, which {self._folder} still "
                     "holds. Going on would decide requests again and fork the chain: see docs/runbook.md."
                 )
-            with self._db:  # compaction has taken it
-                self._db.execute("DELETE FROM entries WHERE part = ?", (partition,))
-                self._db.execute("DELETE FROM heads WHERE part = ?", (partition,))
+            with self._using_copy() as copy:
+                copy.drop(partition)  # compaction has taken that record
         return 0, Head(f"{self._topic_id}:{partition}", 0, GENESIS, 0, self._partitions)
 
-    def _open(self) -> None:
+    def _find_topic(self) -> None:
         topics = self._reader.topics
         topic_id, self._partitions = topics.ids(["docket"])["docket"], len(topics.partitions("docket"))
-        if topic_id == self._topic_id:
-            return
-        self._db.close()
-        path = self._folder / f"docket-1-{topic_id}.sqlite"
-        try:
-            self._db = _connect(path)
-        except sqlite3.DatabaseError:
-            for damaged in self._folder.glob(f"{path.name}*"):
-                damaged.unlink()
-            self._db = _connect(path)
-        self._topic_id = topic_id
+        if topic_id != self._topic_id:
+            self._close_copy()
+            self._topic_id = topic_id
 
 
-def _connect(path: Path) -> sqlite3.Connection:
-    db = sqlite3.connect(path, check_same_thread=False)
-    db.executescript(_SCHEMA)
-    return db
+def _rows(entries: Iterable[tuple[str, Entry]]) -> list[Row]:
+    return [(key, entry.request_hash, entry.receipt, entry.request_id) for key, entry in entries]
 
 
 def _value(record: Message) -> Entry | Head:
