@@ -217,6 +217,15 @@ class Settings(EnvironmentSettings, frozen=True):
         return cls.of(stack_variables(home()), os.environ)
 
 
+class IntakeSettings(EnvironmentSettings, frozen=True):
+    returned_headers: str = "correlation-id,correlation_id,correlationId,x-correlation-id,kafka_correlationId,ce_id"
+    """The headers of a request that come back on its result, besides `traceparent`."""
+    schema_registry_url: HttpAddress | None = None
+    schema_registry_username: str | None = None
+    schema_registry_password: Secret | None = None
+    schema_registry_ca_file: Path | None = None
+
+
 class HttpSettings(EnvironmentSettings, frozen=True):
     api_keys: Secret | None = None
     api_keys_file: Path | None = None
@@ -263,6 +272,7 @@ class ProxySettings(EnvironmentSettings, frozen=True):
     clickhouse_proxy: HttpAddress | None = None
     model_proxy: HttpAddress | None = None
     oidc_proxy: HttpAddress | None = None
+    schema_registry_proxy: HttpAddress | None = None
 
 
 class KeySettings(EnvironmentSettings, frozen=True):

@@ -47,6 +47,24 @@ class ReplyTrace(_Message):
     segment_stats: dict[str, Any]
 
 
+class KafkaRecord(_Message):
+    """The record that brought the request. A replay's result names the first record."""
+
+    topic: str
+    partition: int
+    offset: int
+    key: str | None = None
+    """Its key, if that is printable text."""
+    key_base64: str | None = None
+    """Any other key."""
+    headers: dict[str, str] = {}
+    """Those of its chosen headers that are printable text."""
+    headers_base64: dict[str, str] = {}
+    """The other chosen headers."""
+    too_long: list[str] = []
+    """What was left out for being longer than 1,024 bytes: `key`, or `headers.` and a name."""
+
+
 class Decision(_Message):
     """A message on `decisis.decisions`, keyed by `trace_id`. Read it with `isolation.level=read_committed`."""
 
@@ -60,6 +78,8 @@ class Decision(_Message):
     supersedes: str | None
     metadata: dict[str, str] = {}
     """The request's, as it was sent."""
+    record: KafkaRecord | None = None
+    """Absent unless the request was written to Kafka by its sender."""
     as_of: str
     """The date whose rules were used or, for a pack that compares times, the time."""
     decided_at: datetime
@@ -108,6 +128,8 @@ class Rejection(_Message):
     program: str | None
     metadata: dict[str, str] = {}
     """The request's, if it could be read."""
+    record: KafkaRecord | None = None
+    """Absent unless the request was written to Kafka by its sender."""
     rejected_at: datetime
     outcome: Literal["rejected"]
     stage: str

@@ -9,6 +9,7 @@ from schemas.codes import ReasonCode
 from schemas.decided import Evaluated, Validated
 from schemas.edits import Edit
 from schemas.enriched import Enriched
+from schemas.framing import Framing
 from schemas.guarded import Guarded, Segmented
 from schemas.outside import Answer
 from schemas.parsed import Identity, Parsed
@@ -24,6 +25,7 @@ class Origin(Struct, frozen=True, omit_defaults=True):
     received_at: datetime
     """The broker's append time, in UTC, which is the server clock."""
     value: bytes | None
+    """Once `framing` has layers, this is the request that was inside them, as plain JSON."""
     key: bytes | None = None
     channel: Channel = "intake"
     """The topic on which it first arrived. Only `operators` may carry a review."""
@@ -36,6 +38,12 @@ class Origin(Struct, frozen=True, omit_defaults=True):
     """For a replay, the place of its own record on `operators`, in the form of a receipt."""
     edits: tuple[Edit, ...] = ()
     """What operators changed to make `value` of what arrived, the earliest first."""
+    topic: str = ""
+    """With its namespace. Empty if the sender did not write the record, as over HTTP."""
+    headers: dict[str, bytes | None] = {}
+    """Those that go back on the result. `None` stands for one that is too long."""
+    framing: Framing | None = None
+    """A correction is plain JSON, and has none."""
 
 
 class Refusal(Struct, frozen=True):

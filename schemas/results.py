@@ -8,6 +8,7 @@ import msgspec
 
 from schemas.codes import ReasonCode
 from schemas.envelope import Envelope, Origin, Refusal
+from schemas.intake_record import intake_record
 from schemas.jsonio import loads
 from schemas.metadata import metadata_in
 from schemas.parsed import Identity
@@ -44,6 +45,8 @@ def trace_of(envelope: Envelope) -> Trace:
         traceparent=origin.traceparent,
         metadata=envelope.validated.metadata | parsed.metadata,
         edits=origin.edits,
+        record=intake_record(origin),
+        framing=origin.framing,
     )
 
 
@@ -61,6 +64,8 @@ def letter_of(origin: Origin, refusal: Refusal) -> Letter:
         answers=refusal.answers,
         metadata=metadata_in(origin.value),
         edits=origin.edits,
+        record=intake_record(origin),
+        framing=origin.framing,
     )
 
 
@@ -106,6 +111,8 @@ def decision(who: Identity | Record, trace: Trace, decided_ms: int) -> Result:
         "segments": trace.segmented.segments,
         "trace": trace.enriched.report() | trace.guarded.report() | trace.segmented.report(),
     }
+    if trace.record:
+        result["record"] = trace.record
     if case and case.over_time:
         inherited = case.over_time.inherited
         result["amends"] = inherited and inherited.request_id
@@ -115,7 +122,7 @@ def decision(who: Identity | Record, trace: Trace, decided_ms: int) -> Result:
 
 
 def rejection(who: Identity | Record, why: Letter, rejected_ms: int) -> Result:
-    return {
+    result: Result = {
         "schema_version": SCHEMA_VERSION,
         "request_id": who.request_id or None,
         "trace_id": who.trace_id,
@@ -129,6 +136,7 @@ def rejection(who: Identity | Record, why: Letter, rejected_ms: int) -> Result:
         "reason_code": why.reason_code.value,
         "message": why.message,
     }
+    return result | {"record": why.record} if why.record else result
 
 
 def dead_letter(who: Identity, receipt: str, letter: Letter, rejected_ms: int) -> Result:
@@ -136,7 +144,7 @@ def dead_letter(who: Identity, receipt: str, letter: Letter, rejected_ms: int) -
         "receipt": receipt,
         "received_at": letter.received_at,
         "attempt": letter.attempt,
-        "value_base64": letter.value_base64,
+        "value_base64": letter.as_sent,
         "key_base64": letter.key_base64,
         "cut": letter.cut,
     }

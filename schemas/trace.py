@@ -5,13 +5,16 @@ from datetime import datetime
 from typing import Any, Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from schemas.codes import ReasonCode
 from schemas.decided import Evaluated, Validated
 from schemas.edits import Edit
 from schemas.enriched import Enriched
 from schemas.envelope import Channel, Origin
+from schemas.framing import Framing
 from schemas.guarded import Guarded, Segmented
+from schemas.intake_record import IntakeRecord
 from schemas.outside import Answer
 from schemas.parsed import Assurance, Resolution
 from schemas.parts import Notice
@@ -61,7 +64,7 @@ class Trace(Struct, frozen=True, omit_defaults=True):
     engine_version: str
     received_at: datetime
     input: str
-    """The request as received or, with `edits`, as corrected."""
+    """The request as received or, with `edits`, as corrected. With `framing`, as it was taken out of that."""
     validated: Validated
     evaluated: Evaluated
     enriched: Enriched
@@ -79,6 +82,8 @@ class Trace(Struct, frozen=True, omit_defaults=True):
     metadata: dict[str, str] = {}
     edits: tuple[Edit, ...] = ()
     """The original is in the first dead letter of this receipt."""
+    record: IntakeRecord | None = None
+    framing: Framing | None = None
 
 
 class Duplicate(Struct, frozen=True):
@@ -86,6 +91,7 @@ class Duplicate(Struct, frozen=True):
 
     received_at: datetime
     first_receipt: str
+    record: IntakeRecord | None = None
 
 
 class Letter(Struct, frozen=True):
@@ -98,6 +104,7 @@ class Letter(Struct, frozen=True):
     channel: Channel
     attempt: int
     value_base64: bytes | None
+    """What a replay sends, as in `Origin.value`."""
     key_base64: bytes | None
     cut: bool
     answers: list[Answer] = []
@@ -105,11 +112,22 @@ class Letter(Struct, frozen=True):
     amendment_trace_id: str = ""
     """For an amendment, the trace that it would have had. The record has that of its `request_id`."""
     edits: tuple[Edit, ...] = ()
+    record: IntakeRecord | None = None
+    framing: Framing | None = None
+
+    @property
+    def as_sent(self) -> bytes | None:
+        """The value, in its framing if it had one."""
+        return (self.framing and self.framing.value_base64) or self.value_base64
 
     def origin(self, receipt: str) -> Origin:
         """The record as it was last tried."""
         arrived = receipt, self.received_at, self.value_base64, self.key_base64, self.channel
-        return Origin(*arrived, self.attempt, self.cut, edits=self.edits)
+        origin = Origin(*arrived, self.attempt, self.cut, edits=self.edits, framing=self.framing)
+        if (record := self.record) is None:
+            return origin
+        traceparent = record.headers.get("traceparent")
+        return replace(origin, topic=record.topic, headers=record.chosen_headers(), traceparent=traceparent)
 
 
 class Action(Struct, frozen=True, tag_field="format", tag="action/1"):

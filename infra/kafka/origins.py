@@ -10,17 +10,21 @@ import msgspec
 from confluent_kafka import TIMESTAMP_LOG_APPEND_TIME, Message
 
 from infra.kafka.client import Headers, Output
+from infra.kafka.headers import chosen, framing_in, returned_names
 from infra.kafka.reader import Unopened, place
 from infra.kafka.topics import ENTRANCES, MissingTopic, Topics
 from schemas.edits import Edit
 from schemas.envelope import Channel, Origin
 from schemas.errors import Unavailable
+from schemas.framing import Framing
 from schemas.jsonio import dumps
 from schemas.limits import ORIGINAL_BYTES
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _KEY_BYTES = 64 * 1024
 _REPLAY_HEADER = "decisis-replay"
+FRAMING_HEADER = "decisis-framing"
+"""On `interactive`: the `Framing` out of which `serve` took the request."""
 _TRACEPARENT = re.compile(rb"00-(?!0{32})[0-9a-f]{32}-(?!0{16})[0-9a-f]{16}-[0-9a-f]{2}")
 _IDS_SECONDS = 1.0
 
@@ -32,6 +36,9 @@ class _Replay(msgspec.Struct, frozen=True, tag_field="format", tag="replay/1"):
     attempt: Annotated[int, msgspec.Meta(ge=0, le=1_000_000)]
     cut: bool = False
     edits: tuple[Edit, ...] = ()
+    topic: str = ""
+    headers: dict[str, bytes | None] = {}
+    framing: Framing | None = None
 
 
 def receipt(topic_id: str, partition: int, offset: int) -> str:
@@ -50,7 +57,7 @@ def trace_headers(origin: Origin) -> Headers | None:
 
 def replay(topics: Topics, origin: Origin) -> Output:
     """The message that sends `origin.value` through the stages again, under its first receipt and time."""
-    header = _Replay(origin.receipt, origin.received_at, origin.channel, origin.attempt, origin.cut, origin.edits)
+    header = _Replay(**{name: getattr(origin, name) for name in _Replay.__struct_fields__})
     headers: Headers = [(_REPLAY_HEADER, dumps(header)), *(trace_headers(origin) or ())]
     return Output(topics.name("operators"), origin.key, origin.value, headers)
 
@@ -59,6 +66,7 @@ class OriginReader:
     def __init__(self, topics: Topics, names: Sequence[str]) -> None:
         self._topics = topics
         self._short = {topics.name(name): name for name in names}
+        self._returned = returned_names()
         self._ids: dict[str, str] = {}
         self._ids_at = 0.0
 
@@ -91,13 +99,18 @@ class OriginReader:
         own = receipt(self._ids[topic], partition, offset)
         # Only operators can write to their topic, so only there may a header say what a record is.
         if topic == "operators" and (again := _replay_of(headers)):
-            at, cut = again.received_at, again.cut or cut
-            arrived = again.receipt, at, value, key, again.channel
-            return Origin(*arrived, again.attempt, cut, traceparent, own, edits=again.edits)
+            first = "" if again.channel == "interactive" else again.topic or self._topics.name(again.channel)
+            kept = msgspec.structs.asdict(again) | {"cut": again.cut or cut, "topic": first}
+            return Origin(value=value, key=key, traceparent=traceparent, entrance=own, **kept)
         kind, appended_ms = message.timestamp()
         at = _EPOCH + timedelta(milliseconds=appended_ms) if kind == TIMESTAMP_LOG_APPEND_TIME else datetime.now(UTC)
         channel: Channel = topic if topic in ENTRANCES else "intake"  # type: ignore[assignment]
-        return Origin(own, at, value, key, channel, 0, cut, traceparent)
+        if channel == "interactive":
+            return Origin(own, at, value, key, channel, 0, cut, traceparent, framing=_served_framing(headers))
+        origin = Origin(own, at, value, key, channel, 0, cut, traceparent, topic=name)
+        if not headers:
+            return origin
+        return msgspec.structs.replace(origin, headers=chosen(headers, self._returned), framing=framing_in(headers))
 
 
 def _headers(message: Message) -> dict[str, bytes | None]:
@@ -105,6 +118,13 @@ def _headers(message: Message) -> dict[str, bytes | None]:
         return dict(message.headers() or ())  # type: ignore[arg-type]
     except (UnicodeDecodeError, SystemError):  # a name that is not UTF-8; the request may still be good
         return {}
+
+
+def _served_framing(headers: dict[str, bytes | None]) -> Framing | None:
+    try:
+        return msgspec.json.decode(headers.get(FRAMING_HEADER) or b"null", type=Framing | None)  # type: ignore[no-any-return]
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+        return None
 
 
 def _replay_of(headers: dict[str, bytes | None]) -> _Replay | None:

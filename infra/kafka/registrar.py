@@ -23,11 +23,13 @@ from msgspec.structs import replace
 
 from infra.kafka.client import Output
 from infra.kafka.docket import HEAD_KEY, Docket, Entry, Head, attempt_key
+from infra.kafka.headers import returned
 from infra.kafka.origins import trace_headers
 from infra.kafka.reader import place
 from infra.kafka.topics import ANSWERS, Topics
 from schemas.codes import ReasonCode
 from schemas.envelope import Envelope, Origin, Refusal
+from schemas.intake_record import intake_record
 from schemas.jsonio import dumps
 from schemas.parsed import Identity
 from schemas.results import dead_letter, decision, letter_of, rejection, second_amendment, trace_of
@@ -93,7 +95,8 @@ def _rule(changes: _PartitionChanges, item: Envelope | Action, known: dict[str, 
         return _Ruling(changes, "decision", who, origin.receipt, trace_of(item), item)
     changes.entries[entrance[0]] = entry
     if first and first.request_hash == who.request_hash:
-        return _Ruling(changes, "duplicate", who, origin.receipt, Duplicate(origin.received_at, first.receipt), item)
+        duplicate = Duplicate(origin.received_at, first.receipt, intake_record(origin))
+        return _Ruling(changes, "duplicate", who, origin.receipt, duplicate, item)
     if first and who.own_trace_id and not (refusal and refusal.reason_code is ReasonCode.REQUEST_ID_CONFLICT):
         refusal = second_amendment(who, first.request_id)
     elif refusal is None or (first and refusal.stage != "parse"):  # what could not be parsed is told so first
@@ -198,7 +201,7 @@ class Registrar:
         who, body, item = ruling.who, ruling.body, ruling.item
         if isinstance(item, Action) or not isinstance(body, (Trace, Letter)):
             return []
-        key, headers, now = who.trace_id, trace_headers(item.origin), self._now_ms
+        key, headers, now = who.trace_id, returned(item.origin, trace_headers(item.origin)), self._now_ms
         if isinstance(body, Trace):
             return [Output(self._topic["decisions"], key, dumps(decision(who, body, now)), headers)]
         return [

@@ -95,7 +95,9 @@ def result(public: dict) -> Result:
     if public["outcome"] == "rejected":
         return Result(public["trace_id"], public["reason_code"], True, _digest([public["stage"], public["message"]]))
     gist = _gist(**public | {"segments": [segment["text"] for segment in public["segments"]]})
-    return Result(public["trace_id"], public["outcome"], False, _digest(public | {"decided_at": None}), gist)
+    return Result(
+        public["trace_id"], public["outcome"], False, _digest(public | {"decided_at": None, "record": None}), gist
+    )
 
 
 def open_traces(servers: Servers) -> list[str]:

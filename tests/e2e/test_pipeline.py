@@ -48,7 +48,7 @@ def on_topic(pipeline, topic, request_id):
 
 
 def timeless(result):
-    return {name: value for name, value in result.items() if name not in ("decided_at", "rejected_at")}
+    return {name: value for name, value in result.items() if name not in ("decided_at", "rejected_at", "record")}
 
 
 def test_every_reference_case_is_decided_once_and_as_decide_would(system, shared):
@@ -282,7 +282,8 @@ def test_fused_mode_gives_the_decisions_and_traces_of_staged_mode(system, settin
         results = pipeline.decide(requests)
         records = sorted(pipeline.store.decisions(r["trace_id"] for r in results), key=lambda record: record.trace_id)
         traces = [json.loads(record.body) for record in records]
-        return [*map(timeless, results), *(t | {"received_at": 0, "timings": list(t["timings"])} for t in traces)]
+        traces = [t | {"received_at": 0, "record": None, "timings": list(t["timings"])} for t in traces]
+        return [*map(timeless, results), *traces]
 
     with running(settings, fused=True) as fused:
         for in_fused, in_staged in zip(run(fused), run(system), strict=True):
