@@ -25,6 +25,7 @@ _LONGEST_SECRET = 65_536
 T = TypeVar("T")
 Count = Annotated[int, Meta(ge=1)]
 Seconds = Annotated[float, Meta(gt=0)]
+SaslMechanism = Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "OAUTHBEARER", "AWS_MSK_IAM", "GSSAPI"]
 
 
 class Secret:
@@ -174,9 +175,20 @@ class Settings(EnvironmentSettings, frozen=True):
 
     kafka: str | None = None
     kafka_security_protocol: Literal["PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"] = "PLAINTEXT"
-    kafka_sasl_mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] = "SCRAM-SHA-512"
+    kafka_sasl_mechanism: SaslMechanism = "SCRAM-SHA-512"
     kafka_sasl_username: str | None = None
     kafka_sasl_password: Secret | None = None
+    kafka_oauth_token_url: HttpAddress | None = None
+    kafka_oauth_client_id: str | None = None
+    kafka_oauth_client_secret: Secret | None = None
+    kafka_oauth_scope: str | None = None
+    kafka_oauth_token_file: Path | None = None
+    kafka_oauth_extensions: Annotated[str, Meta(pattern=r"^([A-Za-z]+=[!-+\--~]+(, *|$))+$")] | None = None
+    kafka_aws_region: Annotated[str, Meta(pattern=r"^[a-z0-9-]+$")] | None = None
+    kafka_kerberos_service: str | None = None
+    kafka_kerberos_principal: str | None = None
+    kafka_kerberos_keytab: Path | None = None
+    kafka_options: Secret | None = None
     kafka_ca_file: Path | None = None
     kafka_cert_file: Path | None = None
     kafka_key_file: Path | None = None
@@ -226,6 +238,23 @@ class IntakeSettings(EnvironmentSettings, frozen=True):
     schema_registry_ca_file: Path | None = None
 
 
+class SizeSettings(EnvironmentSettings, frozen=True):
+    """They hold with no servers too, so that `decide` refuses what the workers would."""
+
+    message_bytes: Annotated[int, Meta(ge=4 << 20, le=32 << 20)] = 8 << 20
+    """The largest message on any topic that Decisis itself writes. Managed services allow no more than the default."""
+
+    @property
+    def envelope_bytes(self) -> int:
+        """An envelope's trace repeats its reply and is escaped once more, and must still fit in a message."""
+        return self.message_bytes // 4
+
+    @property
+    def document_bytes(self) -> int:
+        """A document is one message, with room for its wrapping."""
+        return self.message_bytes - 65_536
+
+
 class HttpSettings(EnvironmentSettings, frozen=True):
     api_keys: Secret | None = None
     api_keys_file: Path | None = None
@@ -270,6 +299,7 @@ class ProxySettings(EnvironmentSettings, frozen=True):
     """A client that carries a password or an applicant's facts uses a proxy only if a setting of its own names one."""
 
     clickhouse_proxy: HttpAddress | None = None
+    kafka_oauth_proxy: HttpAddress | None = None
     model_proxy: HttpAddress | None = None
     oidc_proxy: HttpAddress | None = None
     schema_registry_proxy: HttpAddress | None = None

@@ -13,6 +13,7 @@ from infra.clickhouse import migrations
 from infra.clickhouse.client import Client, QueryError
 from infra.kafka.creation import create_topics
 from infra.kafka.topics import Topics
+from infra.kafka.versions import version_warnings
 from infra.local.software import Say, quiet
 from infra.settings import Secret, Settings, required
 from schemas.errors import UsageError
@@ -48,6 +49,8 @@ def migrate_with(
     if not (dry_run and created):
         topics.check()
         topics.check_sizes()
+        for warning in version_warnings(topics):
+            say(f"warning: {warning}")
     with RolloutService(actor, settings) as service:
         state = State() if dry_run and topics.name("control") in created else service.state
         for passed in packs:

@@ -10,8 +10,12 @@ from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from msgspec.structs import replace
+
+from infra.settings import SizeSettings
 from schemas.codes import ReasonCode
 from schemas.envelope import Envelope, Origin, Refusal
+from schemas.envelope_bytes import packed
 from schemas.errors import Refused, Unavailable, UsageError
 from schemas.identity import unreadable_trace_id
 from schemas.parsed import Identity
@@ -38,6 +42,12 @@ _IN_PROCESS_BATCH = 128
 def refuse(envelope: Envelope, stage: str, code: ReasonCode, message: str) -> Envelope:
     identity = envelope.identity or Identity(unreadable_trace_id(envelope.origin.receipt))
     return Envelope(envelope.origin, identity, refusal=Refusal(stage, code, message), timings=envelope.timings)
+
+
+def refuse_too_large(envelope: Envelope, stage: str, limit: int) -> Envelope:
+    """A result is put down to the stage that makes it, since each mode measures it at another."""
+    cause = f"The result is past the limit of {limit / 2**20:.3g} MiB. Send fewer or shorter list items."
+    return refuse(envelope, "rule-evaluate" if envelope.evaluated else stage, ReasonCode.LIMIT_EXCEEDED, cause)
 
 
 class Waiting(NamedTuple):
@@ -244,6 +254,7 @@ class InProcess:
     def __init__(self, ports: "LocalPorts") -> None:
         self._earlier = ports.searcher
         self._chain = StageRunner(STAGES, ports)
+        self._limit = SizeSettings.load().envelope_bytes
 
     def envelopes(self, values: Iterable[bytes]) -> Iterator[Envelope]:
         """Each request, in order, either refused or segmented. One may amend an earlier one."""
@@ -252,9 +263,15 @@ class InProcess:
             for state in self._states(values):
                 if last is not None:  # not sooner, so that threads which each decide one request share nothing
                     self._earlier.remember(last)
-                yield (last := self._earlier.unless_second(self._chain.finish(state)))
+                yield (last := self._earlier.unless_second(self._unless_too_large(self._chain.finish(state))))
         finally:
             self._earlier.forget()
+
+    def _unless_too_large(self, envelope: Envelope) -> Envelope:
+        """As it would travel to the last stage."""
+        if envelope.refusal is None and len(packed(replace(envelope, segmented=None))) > self._limit:
+            return refuse_too_large(envelope, STAGES[-1].name, self._limit)
+        return envelope
 
     def _states(self, values: Iterable[bytes]) -> Iterator[Envelope | SetAside]:
         numbered = enumerate(values)

@@ -5,16 +5,16 @@ from collections.abc import Iterable
 import msgspec
 from confluent_kafka import Message
 
-from decisis.runtime.pipeline import refuse
+from decisis.runtime.pipeline import refuse, refuse_too_large
 from infra.kafka.client import Output
 from infra.kafka.origins import OriginReader, trace_headers
 from infra.kafka.runner import Handled
 from infra.kafka.topics import Topics
+from infra.settings import SizeSettings
 from schemas.codes import ReasonCode
 from schemas.envelope import Envelope
 from schemas.envelope_bytes import opener, packed
 from schemas.errors import Unavailable
-from schemas.limits import ENVELOPE_BYTES
 from schemas.trace import Action
 from stages.order import STAGES
 
@@ -61,6 +61,7 @@ class EnvelopeWriter:
     def __init__(self, stage: str, topics: Topics, onward: str) -> None:
         self._stage = stage
         self._onward = topics.name(onward)
+        self._limit = SizeSettings.load().envelope_bytes
 
     def send(self, envelopes: Iterable[Envelope]) -> Handled:
         outputs = [self._output(envelope) for envelope in envelopes]
@@ -74,8 +75,7 @@ class EnvelopeWriter:
         except (TypeError, ValueError, OverflowError, RecursionError, msgspec.EncodeError) as error:
             cause = f"A fault in Decisis: the result cannot be written ({type(error).__name__}). Report it."
             return self._output(refuse(envelope, self._stage, ReasonCode.INTERNAL_ERROR, cause))
-        if len(value) > ENVELOPE_BYTES:
-            cause = f"The result is past the limit of {ENVELOPE_BYTES >> 20} MiB. Send fewer or shorter list items."
-            return self._output(refuse(envelope, self._stage, ReasonCode.LIMIT_EXCEEDED, cause))
+        if len(value) > self._limit and envelope.refusal is None:
+            return self._output(refuse_too_large(envelope, self._stage, self._limit))
         assert envelope.identity is not None
         return Output(self._onward, envelope.identity.trace_id, value, trace_headers(envelope.origin))

@@ -15,7 +15,7 @@ import httpx
 import jwt
 import msgspec
 
-from infra.loopback import is_loopback
+from infra.loopback import private_address
 from infra.settings import IdentitySettings, ProxySettings, revealed
 from schemas.errors import Unavailable, UsageError
 
@@ -75,7 +75,7 @@ class Provider:
 
     def __init__(self, settings: IdentitySettings) -> None:
         assert settings.oidc_issuer is not None
-        self.issuer = _private(settings.oidc_issuer, "DECISIS_OIDC_ISSUER")
+        self.issuer = private_address(settings.oidc_issuer, "DECISIS_OIDC_ISSUER")
         if settings.oidc_client_id is None or settings.public_url is None:
             raise UsageError("DECISIS_OIDC_ISSUER needs DECISIS_OIDC_CLIENT_ID and DECISIS_PUBLIC_URL too.")
         if settings.oidc_audience == settings.oidc_client_id:
@@ -83,7 +83,7 @@ class Provider:
                 "DECISIS_OIDC_AUDIENCE is the client id, so an ID token would pass for an access token. "
                 "Give the API an audience of its own."
             )
-        _private(settings.public_url, "DECISIS_PUBLIC_URL")
+        private_address(settings.public_url, "DECISIS_PUBLIC_URL")
         self._settings, self._client_id = settings, settings.oidc_client_id
         transport = httpx.HTTPTransport(proxy=revealed(ProxySettings.load().oidc_proxy))  # it reads SSL_CERT_FILE
         self._http = httpx.Client(timeout=5, transport=transport, trust_env=False)
@@ -207,7 +207,7 @@ class Provider:
             raise UsageError(f"The provider calls itself {metadata.issuer!r}. Set DECISIS_OIDC_ISSUER to exactly that.")
         for name, address in msgspec.structs.asdict(metadata).items():
             if address is not None:
-                _private(address, f"The provider's {name}")
+                private_address(address, f"The provider's {name}")
         return _Published(metadata, _read(self._send("GET", metadata.jwks_uri), _KeySet).keys)
 
     def _send(self, method: str, address: str, **options: Any) -> httpx.Response:
@@ -227,14 +227,3 @@ def _read(response: httpx.Response, kind: type[T]) -> T:
         raise Unavailable(
             f"{response.url} answered {response.status_code}, and not as an OpenID provider. Check DECISIS_OIDC_ISSUER."
         ) from None
-
-
-def _private(address: str, what: str) -> str:
-    """Tokens and cookies must not cross a network in the clear."""
-    try:
-        url = httpx.URL(address)
-    except httpx.InvalidURL:
-        url = httpx.URL()
-    if not ((url.scheme == "https" and url.host) or (url.scheme == "http" and is_loopback(url.host))):
-        raise UsageError(f"{what} must begin with https://. Only a loopback address may use http://.")
-    return address

@@ -4,18 +4,21 @@ import logging
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from confluent_kafka import Consumer, KafkaError, KafkaException, Message, Producer
 from confluent_kafka.admin import AdminClient
 
-from infra.settings import Secret, Settings, required
+from infra.kafka.access import raise_if_denied
+from infra.kafka.login import login_options
+from infra.kafka.options import passed_through
+from infra.settings import Settings, required
 from schemas.errors import Unavailable, UsageError
-from schemas.limits import MESSAGE_BYTES
 
 TIMEOUT = 10.0
 """Seconds to wait for one answer from the cluster."""
 
+T = TypeVar("T")
 Headers = list[tuple[str, str | bytes | None]]
 
 # librdkafka reports each failed connection. Workers show that in their JSON log; commands say it once, in their error.
@@ -35,14 +38,8 @@ class Output(NamedTuple):
 
 
 def connection(settings: Settings) -> dict[str, Any]:
-    _refuse_unused_security(settings)
-    options: dict[str, Any] = {
+    return {
         "bootstrap.servers": required(settings.kafka, "DECISIS_KAFKA"),
-        "security.protocol": settings.kafka_security_protocol,
-        "ssl.ca.location": settings.kafka_ca_file,
-        "ssl.certificate.location": settings.kafka_cert_file,
-        "ssl.key.location": settings.kafka_key_file,
-        "ssl.key.password": settings.kafka_key_password,
         "client.id": settings.namespace,
         "socket.nagle.disable": True,
         "reconnect.backoff.max.ms": 1000,
@@ -50,30 +47,21 @@ def connection(settings: Settings) -> dict[str, Any]:
         "retry.backoff.max.ms": 500,
         "enable.metrics.push": False,
         "allow.auto.create.topics": False,  # a topic made on being asked about would have the wrong settings
-    }
-    if settings.kafka_security_protocol.startswith("SASL"):
-        options["sasl.mechanism"] = settings.kafka_sasl_mechanism
-        options["sasl.username"] = required(settings.kafka_sasl_username, "DECISIS_KAFKA_SASL_USERNAME")
-        options["sasl.password"] = required(settings.kafka_sasl_password, "DECISIS_KAFKA_SASL_PASSWORD")
-    return {
-        name: value.get_secret_value() if isinstance(value, Secret) else str(value)
-        for name, value in options.items()
-        if value is not None
-    } | {"logger": _log}
+        "logger": _log,
+    } | login_options(settings)
 
 
-def _refuse_unused_security(settings: Settings) -> None:
-    """Whoever gives a certificate or a login believes that it is used, and PLAINTEXT would silently use neither."""
-    protocol = settings.kafka_security_protocol
-    tls = any((settings.kafka_ca_file, settings.kafka_cert_file, settings.kafka_key_file))
-    sasl = any((settings.kafka_sasl_username, settings.kafka_sasl_password))
-    if (tls and "SSL" not in protocol) or (sasl and "SASL" not in protocol):
-        given = "certificate" if tls and "SSL" not in protocol else "SASL login"
-        meant = "SASL_SSL" if sasl or "SASL" in protocol else "SSL"
-        raise UsageError(
-            f"DECISIS_KAFKA_SECURITY_PROTOCOL is {protocol}, which would not use the {given} that is set. "
-            f"Set it to {meant}, or unset the {given}."
-        )
+def _made(
+    kind: Callable[[dict[str, Any]], T], settings: Settings, usual: dict[str, Any], overrides: dict[str, Any] | None
+) -> T:
+    """An operator's options replace the usual ones, but not those that one use of a client needs."""
+    passed = passed_through(settings)
+    try:
+        return kind(connection(settings) | usual | passed | (overrides or {}))
+    except KafkaException as error:
+        if (cause := error.args[0]).code() != KafkaError._INVALID_ARG:
+            raise Unavailable(f"Kafka is unavailable: {cause.str()}") from None
+        raise UsageError(f"Kafka's client refuses the DECISIS_KAFKA settings: {cause.str()}") from None
 
 
 def producer(settings: Settings, overrides: dict[str, Any] | None = None) -> Producer:
@@ -83,10 +71,10 @@ def producer(settings: Settings, overrides: dict[str, Any] | None = None) -> Pro
         "partitioner": "murmur2_random",  # as Java's, so that any client can find a key's partition
         "compression.type": "lz4",
         "linger.ms": 5,
-        "message.max.bytes": MESSAGE_BYTES,
+        "message.max.bytes": 64 << 20,  # the topic has the last word, and counts a batch as compressed
         "message.timeout.ms": 30_000,
     }
-    made = Producer(connection(settings) | options | (overrides or {}))
+    made = _made(Producer, settings, options, overrides)
     with suppress(KafkaException):  # left to itself, a producer waits half a second before it asks for its id again
         made.list_topics(f"{settings.namespace}.intake", 0.25)
     return made
@@ -105,11 +93,11 @@ def consumer(settings: Settings, group: str = "reader", overrides: dict[str, Any
         "fetch.wait.max.ms": 1000,  # a record ends the wait at once, but a seek does not
         "queued.max.messages.kbytes": 16_384,
     }
-    return Consumer(connection(settings) | options | (overrides or {}))
+    return _made(Consumer, settings, options, overrides)
 
 
-def admin(settings: Settings) -> AdminClient:
-    return AdminClient(connection(settings))
+def admin(settings: Settings, overrides: dict[str, Any] | None = None) -> AdminClient:
+    return _made(AdminClient, settings, {}, overrides)
 
 
 def group_id(settings: Settings, group: str) -> str:
@@ -154,9 +142,10 @@ def deliver(client: Producer, outputs: Iterable[Output]) -> list[Message | Kafka
 
 def deliver_all(client: Producer, outputs: Iterable[Output]) -> list[Message]:
     """As `deliver`, but raises `Unavailable` unless every message landed."""
-    landed = []
-    for report in deliver(client, outputs):
+    landed, sent = [], list(outputs)
+    for output, report in zip(sent, deliver(client, sent), strict=True):
         if isinstance(report, KafkaError):
+            raise_if_denied(report, "Write", output.topic)
             raise Unavailable(f"Kafka did not take the message: {report.str()}")
         landed.append(report)
     return landed

@@ -3,13 +3,14 @@
 import time
 from collections.abc import Mapping
 from contextlib import suppress
+from itertools import combinations
 from typing import Any
 
 from confluent_kafka import KafkaError
 from confluent_kafka.cimpl import NewTopic
 
 from infra.kafka import replicas
-from infra.kafka.client import TIMEOUT, reaching_kafka
+from infra.kafka.access import denial, denied
 from infra.kafka.reader import Reader
 from infra.kafka.topics import (
     ANSWERS,
@@ -18,22 +19,26 @@ from infra.kafka.topics import (
     NAMES,
     REQUIRED,
     SINGLE_PARTITION,
+    UNCLEAN,
     URGENT,
     MissingTopic,
+    Topics,
     most_message_bytes,
 )
 from infra.settings import Settings
 from schemas.errors import Unavailable, UsageError
 
 _DAY_MS = 86_400_000
+_OPTIONAL = ("segment.ms", UNCLEAN, "min.insync.replicas")
+"""Managed services keep these to themselves. `Topics.replica_shortfalls` reports a value of theirs that is unsafe."""
+_REFUSED = (KafkaError.POLICY_VIOLATION, KafkaError.INVALID_CONFIG, KafkaError.INVALID_REQUEST)
 
 
 def create_topics(settings: Settings, *, dry_run: bool = False, restoring: bool = False) -> list[str]:
     """Returns the full names of those that were missing."""
     with Reader(settings) as reader:
         topics = reader.topics
-        with reaching_kafka():
-            cluster = topics.admin.list_topics(timeout=TIMEOUT)
+        cluster = topics.cluster()
         existing = {
             topic: cluster.topics[topics.name(topic)] for topic in NAMES if topics.name(topic) in cluster.topics
         }
@@ -42,21 +47,35 @@ def create_topics(settings: Settings, *, dry_run: bool = False, restoring: bool 
             if "docket" in missing and not restoring:
                 _refuse_new_docket(reader, [topic for topic in ("guarded", URGENT) if topic in existing])
             copies = settings.replication or replicas.default_replicas(topics.admin, cluster)
-            new = [
-                NewTopic(
-                    topics.name(topic),
-                    _partitions(settings, topic, existing),
-                    copies,
-                    config=_config(settings, topic, copies),
-                )
-                for topic in missing
-            ]
-            for name, created in topics.admin.create_topics(new, operation_timeout=30).items():
-                error = created.exception()
-                if error is not None and error.args[0].code() != KafkaError.TOPIC_ALREADY_EXISTS:
-                    raise UsageError(f"Cannot create the topic {name}: {error.args[0].str()}{_advice(error.args[0])}")
+            _create(
+                topics, {t: (_partitions(settings, t, existing), _config(settings, t, copies)) for t in missing}, copies
+            )
             _await_leaders(reader, missing)
         return [topics.name(topic) for topic in missing]
+
+
+def _create(topics: Topics, wanted: dict[str, tuple[int, dict[str, str]]], copies: int) -> None:
+    """`wanted` has each one's partitions and settings. Services word their refusals differently, so it tries again with
+    fewer of the optional settings, and leaves out as few as it can.
+    """
+    for omitted in (each for count in range(len(_OPTIONAL) + 1) for each in combinations(_OPTIONAL, count)):
+        new = [
+            NewTopic(topics.name(topic), count, copies, config={k: v for k, v in config.items() if k not in omitted})
+            for topic, (count, config) in wanted.items()
+        ]
+        refusals = {
+            name: error.args[0]
+            for name, created in topics.admin.create_topics(new, operation_timeout=30).items()
+            if (error := created.exception()) and error.args[0].code() != KafkaError.TOPIC_ALREADY_EXISTS
+        }
+        wanted = {topic: each for topic, each in wanted.items() if topics.name(topic) in refusals}
+        if not any(error.code() in _REFUSED for error in refusals.values()):
+            break
+    for topic, (_, config) in wanted.items():
+        name, error = topics.name(topic), refusals[topics.name(topic)]
+        if denied(error):
+            raise UsageError(denial("topic", name, "Create"))
+        raise UsageError(f"Cannot create the topic {name}: {error.str()}{_advice(error, config)}")
 
 
 def _partitions(settings: Settings, topic: str, existing: Mapping[str, Any]) -> int:
@@ -69,7 +88,7 @@ def _config(settings: Settings, topic: str, copies: int) -> dict[str, str]:
     return {
         "retention.ms": str((1 if topic in ("summaries", ANSWERS) else settings.retention_days) * _DAY_MS),
         "min.insync.replicas": str(replicas.min_in_sync(copies)),
-        "unclean.leader.election.enable": "false",
+        UNCLEAN: "false",
         "max.message.bytes": str(most_message_bytes(topic)),
     } | (REQUIRED | CHANGELOGS).get(topic, {})
 
@@ -86,8 +105,7 @@ def _await_leaders(reader: Reader, made: list[str]) -> None:
     """Brokers learn of a new topic one by one, so it is ready only once each partition's leader has answered for it."""
     topics, deadline = reader.topics, time.monotonic() + 30
     while time.monotonic() < deadline:
-        with reaching_kafka():
-            known = topics.admin.list_topics(timeout=TIMEOUT).topics
+        known = topics.cluster().topics
         found = [known.get(topics.name(topic)) for topic in NAMES]
         if all(t and t.partitions and all(p.leader >= 0 for p in t.partitions.values()) for t in found):
             with suppress(Unavailable, MissingTopic):
@@ -98,6 +116,12 @@ def _await_leaders(reader: Reader, made: list[str]) -> None:
     raise Unavailable("Kafka has not elected leaders for the new topics.")
 
 
-def _advice(error: KafkaError) -> str:
+def _advice(error: KafkaError, config: Mapping[str, str]) -> str:
+    if error.code() in _REFUSED:
+        needed = ", ".join(f"{key}={value}" for key, value in config.items() if key not in _OPTIONAL)
+        return (
+            f" It asked for {needed}. Set DECISIS_MESSAGE_BYTES, DECISIS_RETENTION_DAYS, DECISIS_PARTITIONS and "
+            "DECISIS_REPLICATION to what the cluster allows."
+        )
     too_many = error.code() == KafkaError.INVALID_REPLICATION_FACTOR
     return " Start every broker, or set DECISIS_REPLICATION to the number that there are." if too_many else ""

@@ -8,16 +8,16 @@ import threading
 import time
 from collections.abc import Iterator, Sequence
 
-from confluent_kafka import KafkaError, KafkaException, Producer
+from confluent_kafka import KafkaError, KafkaException, Message, Producer
 
 from infra.kafka import client
+from infra.kafka.access import denial, denied
 from infra.kafka.client import TIMEOUT, Output
 from infra.settings import Settings
 from schemas.errors import Unavailable
-from schemas.limits import MESSAGE_BYTES
 
 _ROUND_BYTES = 2 * 1024 * 1024
-_HELD = {"linger.ms": 900_000, "message.timeout.ms": 0, "batch.size": MESSAGE_BYTES, "batch.num.messages": 1_000_000}
+_HELD = {"linger.ms": 900_000, "message.timeout.ms": 0, "batch.size": 64 << 20, "batch.num.messages": 1_000_000}
 """Nothing leaves before the flush. A partition's share is then one write, which the broker takes or refuses whole."""
 
 
@@ -26,31 +26,33 @@ class Deliveries:
         self._settings = settings
         self._stop = stop
         self._failures: list[str] = []
-        self._producer = self._connect()
+        self._producer: Producer | None = self._connect()
 
     def send(self, outputs: Sequence[Output]) -> None:
         """Returns once Kafka has them all. After `Unavailable`, each partition has some first part of its share."""
+        if self._producer is None:
+            self._producer = self._connect()
         try:
             for share in _rounds(outputs):
                 if not self._failures:
-                    self._write(share)
+                    self._write(self._producer, share)
         except (KafkaException, SystemError) as error:  # the second wraps a fatal error that came among the reports
             self._failures.append(str(error.__cause__ or error))
         if self._failures:
             cause = self._failures[0]
             self.close()
-            self._producer = self._connect()
             raise Unavailable(f"Kafka did not take the batch: {cause}")
 
     def close(self) -> None:
-        self._producer.purge(blocking=False)
-        del self._producer
+        if self._producer is not None:
+            self._producer.purge(blocking=False)
+            self._producer = None
 
-    def _write(self, outputs: Sequence[Output]) -> None:
+    def _write(self, producer: Producer, outputs: Sequence[Output]) -> None:
         for output in outputs:
-            client.enqueue(self._producer, output)
+            client.enqueue(producer, output)
         started = time.monotonic()
-        while self._producer.flush(0.5) and not self._failures:
+        while producer.flush(0.5) and not self._failures:
             patience = TIMEOUT / 2 if self._stop.is_set() else self._settings.transaction_timeout_ms / 1000
             if time.monotonic() - started > patience:
                 self._failures.append("No answer.")
@@ -58,9 +60,9 @@ class Deliveries:
     def _connect(self) -> Producer:
         failures = self._failures = []
 
-        def report(error: KafkaError | None, _: object) -> None:
+        def report(error: KafkaError | None, message: Message) -> None:
             if error is not None:
-                failures.append(error.str())
+                failures.append(denial("topic", message.topic(), "Write") if denied(error) else error.str())
 
         reports = {"on_delivery": report, "delivery.report.only.error": True}
         return client.producer(self._settings, _HELD | reports)

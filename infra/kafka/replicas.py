@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
-from contextlib import suppress
 
 from confluent_kafka import KafkaException
 from confluent_kafka.admin import (  # type: ignore[attr-defined]
@@ -23,11 +22,18 @@ _OF_KAFKA = ("__consumer_offsets", "__transaction_state")
 
 def default_replicas(admin: AdminClient, cluster: ClusterMetadata) -> int:
     """Three, or one on each broker of a smaller cluster; or the cluster's own default, if that is more."""
-    broker, its_own = ConfigResource(ResourceType.BROKER, str(min(cluster.brokers))), 1
-    with suppress(KafkaException, KeyError):  # not every login, nor every managed service, shows a broker's settings
+    its_own = broker_settings(admin, min(cluster.brokers)).get("default.replication.factor")
+    return max(_enough_for(cluster), int(its_own or 1))
+
+
+def broker_settings(admin: AdminClient, number: int) -> dict[str, str | None]:
+    """Not every login, nor every managed service, shows any."""
+    broker = ConfigResource(ResourceType.BROKER, str(number))
+    try:
         shown = admin.describe_configs([broker], request_timeout=TIMEOUT)[broker].result()
-        its_own = int(shown["default.replication.factor"].value)
-    return max(_enough_for(cluster), its_own)
+    except KafkaException:
+        return {}
+    return {name: entry.value for name, entry in shown.items()}
 
 
 def min_in_sync(replicas: int) -> int:

@@ -20,12 +20,11 @@ from infra.kafka.batch_consumer import BatchConsumer, OffsetGap
 from infra.kafka.creation import create_topics
 from infra.kafka.reader import Reader
 from infra.kafka.topics import Topics
-from infra.settings import Secret
+from infra.settings import Secret, SizeSettings
 from infra.telemetry.health import WorkerHealth
 from schemas.envelope import Origin
 from schemas.errors import Unavailable, UsageError
 from schemas.jsonio import dumps
-from schemas.limits import MESSAGE_BYTES
 from schemas.trace import GENESIS, Record, Trace
 from tests.support.pipeline import Pipeline, age_out, application, encoded, eventually, workers
 
@@ -83,7 +82,7 @@ def test_one_worker_becomes_two_then_one_and_nothing_is_repeated_or_skipped(migr
 def test_a_failed_dead_letter_write_holds_position_until_it_can_succeed(migrated):
     settings = migrated.settings
     configure(settings, "dlq", "max.message.bytes", "100")
-    with pytest.raises(UsageError, match=f"dlq has max.message.bytes=100; set it to {MESSAGE_BYTES}"):
+    with pytest.raises(UsageError, match=f"dlq has max.message.bytes=100; set it to {SizeSettings().message_bytes}"):
         migrate(local_actor(), settings)
     with workers(settings, ALL) as host:
         receipts = migrated.send([application("held", household_size=0), application("held")])
@@ -190,7 +189,7 @@ def test_workers_refuse_topics_on_which_the_guarantees_would_fail(settings):
 
 def test_migrate_does_what_its_dry_run_said_once_and_keeps_a_dlq_with_fewer_partitions(settings):
     topics = Topics(settings)
-    by_hand = NewTopic(topics.name("dlq"), 1, config={"max.message.bytes": str(MESSAGE_BYTES)})
+    by_hand = NewTopic(topics.name("dlq"), 1, config={"max.message.bytes": str(SizeSettings().message_bytes)})
     topics.admin.create_topics([by_hand])[by_hand.topic].result()
     eventually(lambda: by_hand.topic in topics.admin.list_topics(timeout=10).topics)
     planned = migrate(local_actor(), settings, dry_run=True)

@@ -10,9 +10,9 @@ import msgspec
 
 from decisis.inputs.documents.formats import read_sections
 from decisis.inputs.documents.sections import Paragraph, Section
+from infra.settings import SizeSettings
 from schemas.errors import UsageError
 from schemas.knowledge import Document, Passage, language_of
-from schemas.limits import DOCUMENT_BYTES
 from stages.common.knowledge import RANK
 from stages.common.language import detected_language
 from stages.common.split import split
@@ -38,6 +38,7 @@ def read_documents(path: Path, name: str, given: Mapping[str, Any]) -> tuple[lis
         passages: dict[tuple[str | None, str, str], Passage] = {}
         usual = detected_language(" ".join(section.paragraphs[0].text[:400] for section in sections[:200]), "en")
         sizes: Counter[str | None] = Counter()
+        limit = SizeSettings.load().document_bytes
         for number, section in enumerate(sections, 1):
             try:
                 for passage in _passages(section, name, number, given, usual):
@@ -45,8 +46,8 @@ def read_documents(path: Path, name: str, given: Mapping[str, Any]) -> tuple[lis
                         raise ValueError(f"the id {section.fields.get('id', number)} is used twice")
                     # Counted as they come, since each passage repeats its title and the file's fields.
                     sizes[passage.tenant] += len(msgspec.json.encode(passage))
-                    if sizes[passage.tenant] > DOCUMENT_BYTES:
-                        raise ValueError(f"it is over {DOCUMENT_BYTES >> 20} MiB of passages; add it in parts")
+                    if sizes[passage.tenant] > limit:
+                        raise ValueError(f"it is over {limit / 2**20:.2g} MiB of passages; add it in parts")
             except ValueError as error:
                 raise ValueError(f"line {section.line}: {error}") from None
         if not passages:

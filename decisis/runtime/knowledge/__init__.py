@@ -13,11 +13,10 @@ import msgspec
 
 from decisis.runtime.knowledge.minilm import MiniLM
 from infra.local.files import private_folder, write_private
-from infra.settings import home
+from infra.settings import SizeSettings, home
 from schemas.errors import UsageError
 from schemas.jsonio import dumps
 from schemas.knowledge import Document, Passage
-from schemas.limits import DOCUMENT_BYTES
 from schemas.tenant import TenantSettings
 from stages.common.knowledge import KnowledgeBase
 from stages.ports import Catalog
@@ -67,10 +66,10 @@ def store(new: Sequence[Document], control: "ControlLog | None", record: Callabl
 
     `record` is called before workers can see a change, so that a crash leaves none off the record.
     """
-    encoded = [dumps(document) for document in new]
+    encoded, limit = [dumps(document) for document in new], SizeSettings.load().document_bytes
     for document, body in zip(new, encoded, strict=True):
-        if len(body) > DOCUMENT_BYTES:
-            raise UsageError(f"{document.name} is over {DOCUMENT_BYTES >> 20} MiB of passages; add it in parts.")
+        if len(body) > limit:
+            raise UsageError(f"{document.name} is over {limit / 2**20:.2g} MiB of passages; add it in parts.")
     folder = private_folder(_folder())
     if control is not None and record is not None:
         record()

@@ -1,5 +1,6 @@
 """The Faust application: it folds the topic of summaries into a windowed table, and a table of canaries."""
 
+import asyncio
 import json
 import ssl
 import time
@@ -10,13 +11,17 @@ from typing import Any
 import faust
 import msgspec
 import structlog
-from faust.auth import Credentials
+from aiokafka.abc import AbstractTokenProvider
+from aiokafka.errors import KafkaConnectionError
+from faust.auth import Credentials, OAuthCredentials
 
 from decisis.workers.monitor.window import Sums, added, sums_of
 from infra.kafka.client import group_id
+from infra.kafka.login import BY_TOKEN
+from infra.kafka.tokens import extensions, token_source
 from infra.kafka.topics import Topics
 from infra.settings import Settings, required
-from schemas.errors import UsageError
+from schemas.errors import Unavailable, UsageError
 from schemas.rollout import Summary
 
 _STEPS_IN_WINDOW = 30
@@ -95,6 +100,22 @@ class Stream:
                 self._canaries[counts.canary] = added(self._canaries[counts.canary], part)
 
 
+class _Tokens(AbstractTokenProvider):  # type: ignore[misc]
+    """Asked for each connection. This client cannot renew a session, so it connects again when the broker ends one."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._token, self._extensions = token_source(settings), extensions(settings)
+
+    async def token(self) -> str:
+        try:
+            return (await asyncio.to_thread(self._token)).text
+        except Unavailable as error:
+            raise KafkaConnectionError(str(error)) from None
+
+    def extensions(self) -> dict[str, str]:
+        return self._extensions
+
+
 def credentials(settings: Settings) -> Credentials | None:
     """The workers' TLS and SASL settings, as Faust's client takes them."""
     protocol, context = settings.kafka_security_protocol, None
@@ -107,6 +128,11 @@ def credentials(settings: Settings) -> Credentials | None:
         except OSError as error:
             raise UsageError(f"Cannot use DECISIS_KAFKA_CA_FILE, _CERT_FILE or _KEY_FILE: {error}") from None
     if protocol.startswith("SASL"):
+        if settings.kafka_sasl_mechanism in BY_TOKEN:
+            return OAuthCredentials(oauth_cb=_Tokens(settings), ssl_context=context)
+        if settings.kafka_sasl_mechanism == "GSSAPI":  # from the ticket cache, which librdkafka's clients fill
+            service = settings.kafka_kerberos_service or "kafka"
+            return faust.GSSAPICredentials(kerberos_service_name=service, ssl_context=context)
         return faust.SASLCredentials(
             username=required(settings.kafka_sasl_username, "DECISIS_KAFKA_SASL_USERNAME"),
             password=required(settings.kafka_sasl_password, "DECISIS_KAFKA_SASL_PASSWORD").get_secret_value(),

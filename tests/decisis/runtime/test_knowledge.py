@@ -5,6 +5,7 @@ import pytest
 
 from decisis.runtime import knowledge
 from decisis.runtime.tenants import Tenants
+from infra.settings import SizeSettings
 from schemas.errors import UsageError
 from schemas.knowledge import Document, Passage, Query
 from schemas.tenant import KnowledgeSettings, TenantSettings
@@ -36,7 +37,7 @@ def test_a_running_reader_follows_the_home_and_keeps_its_object_between_changes(
 
 def test_nothing_is_stored_if_one_document_is_too_large():
     with pytest.raises(UsageError, match="in parts"):
-        knowledge.store([document("small", "x"), document("large", "x" * knowledge.DOCUMENT_BYTES)], None)
+        knowledge.store([document("small", "x"), document("large", "x" * SizeSettings().document_bytes)], None)
     assert knowledge.documents(None) == []
 
 
@@ -53,7 +54,7 @@ def test_a_reader_of_the_control_topic_takes_the_largest_document_and_passes_ove
 
     writer, reader = ControlLog(migrated.settings), ControlLog(migrated.settings)
     added = knowledge.StoredDocuments(reader).passages
-    large = "x" * (knowledge.DOCUMENT_BYTES - 200)
+    large = "x" * (SizeSettings().document_bytes - 200)
     knowledge.store([document("a", large)], writer)
     eventually(lambda: texts(added) == [large])
     before, count = added(), len(reader.poll())
