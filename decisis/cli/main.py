@@ -22,6 +22,7 @@ COMMANDS = {
     "down": "stack",
     "env": "stack",
     "migrate": "migrate",
+    "acls": "acls",
     "backup": "backup",
     "restore": "backup",
     "run": "run",
