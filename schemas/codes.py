@@ -16,6 +16,8 @@ class ReasonCode(Code):
     """The record has no value."""
     MALFORMED_INPUT = auto()
     """The bytes are not text, or the text is not a JSON object or a row of the table."""
+    UNKNOWN_SCHEMA = auto()
+    """Schema Registry lacks the schema that the record names, or that schema cannot be used."""
     DUPLICATE_KEY = auto()
     """A key, a column or a fact is given twice."""
     LIMIT_EXCEEDED = auto()

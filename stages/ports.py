@@ -1,10 +1,11 @@
 """What a stage is, and all that it may ask of the world."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeVar
 
 from rules.program import Program
 from schemas.envelope import Envelope
+from schemas.framing import WriterSchema
 from schemas.knowledge import Hit, Passage, Query
 from schemas.outside import Answer, Need
 from schemas.rollout import Trial
@@ -12,6 +13,8 @@ from schemas.search import Search
 from schemas.trace import Trace
 
 if TYPE_CHECKING:
+    from uuid import UUID
+
     from schemas.model import Model
     from schemas.tenant import TenantSettings
 
@@ -80,6 +83,11 @@ class Archive(Protocol):
         """The stored trace of a decision. Raises `Unavailable` if the store is down."""
 
 
+class Registry(Protocol):
+    def schema(self, schema_id: "int | UUID") -> WriterSchema | None:
+        """`None` if Schema Registry says that it has none. Blocks for a new id. Raises `Unavailable` if in doubt."""
+
+
 class Searcher(Protocol):
     @property
     def has_all(self) -> bool:
@@ -113,6 +121,13 @@ class Ports(Protocol):
 
     @property
     def searcher(self) -> Searcher: ...
+
+    @property
+    def registry(self) -> Registry | None: ...
+
+    @property
+    def returned_headers(self) -> Collection[str]:
+        """The names of the headers that go back on a result, in lower case."""
 
     @property
     def model(self) -> "Model | None": ...

@@ -3,11 +3,12 @@
 import os
 from collections.abc import Iterable
 from functools import cached_property
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from decisis.runtime.file_searcher import FileSearcher
-from infra.settings import HttpSettings, Settings
+from infra.settings import HttpSettings, IntakeSettings, Settings
 from schemas.errors import UsageError
 from stages.ports import Archive, Catalog, Gateway, Knowledge
 
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from decisis.runtime.tenants import Tenants
     from infra.clickhouse.store import Store
     from infra.kafka.control import ControlLog
+    from infra.kafka.schema_registry import SchemaRegistry
     from schemas.model import Model
     from schemas.trace import Trace
 
@@ -82,6 +84,9 @@ class _Ports:
 class LocalPorts(_Ports):
     """With no services: packs come from disk, and the only past decisions are those of the run."""
 
+    registry = None
+    returned_headers = ()
+
     def __init__(self, rules: Iterable[Path | str] = (), assume: bool = False) -> None:
         from decisis.runtime.packs import Packs
 
@@ -123,6 +128,24 @@ class ServicePorts(_Ports):
         return StoreSearcher(self.archive, Tracker(self._settings))
 
     @cached_property
+    def registry(self) -> "SchemaRegistry | None":
+        if (settings := IntakeSettings.load()).schema_registry_url is None:
+            return None
+        if not all(map(find_spec, ("authlib", "fastavro", "httpx2", "jsonschema"))):
+            raise UsageError(
+                "DECISIS_SCHEMA_REGISTRY_URL needs an extra. Install Decisis as 'decisis[schema-registry]'."
+            )
+        from infra.kafka.schema_registry import SchemaRegistry
+
+        return SchemaRegistry(settings)
+
+    @cached_property
+    def returned_headers(self) -> frozenset[str]:
+        from infra.kafka.headers import returned_names
+
+        return returned_names()
+
+    @cached_property
     def catalog(self) -> "PublishedCatalog":
         from decisis.runtime.catalog import PublishedCatalog
 
@@ -135,3 +158,5 @@ class ServicePorts(_Ports):
         self.control.close()
         if "searcher" in self.__dict__:
             self.searcher.close()
+        if registry := self.__dict__.get("registry"):
+            registry.close()

@@ -1,7 +1,7 @@
 """The parse stage: bytes to a request, with its `trace_id` and `request_hash`."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -18,14 +18,15 @@ from stages.common.fields import NAMES, name
 from stages.common.language import localised
 from stages.common.unknown_fields import may_name_a_tenant
 from stages.parse.admission import admit, sound_name
-from stages.ports import Ports, Stage
+from stages.parse.framing import may_be_framed, unframed
+from stages.ports import Ports, Registry, Stage
 
 
 def build(ports: Ports) -> Stage:
-    tenants = ports.tenants
+    tenants, registry, returned = ports.tenants, ports.registry, ports.returned_headers
 
     def stage(envelope: Envelope) -> Envelope:
-        envelope = parse(envelope)
+        envelope = parse(envelope, registry, returned)
         if envelope.identity is None or envelope.parsed is None:
             return envelope
         parsed = localised(envelope.parsed, tenants(envelope.identity.tenant).locale)
@@ -34,13 +35,21 @@ def build(ports: Ports) -> Stage:
     return stage
 
 
-def parse(envelope: Envelope) -> Envelope:
-    """Adds `identity` and `parsed`. A refusal is returned, not raised, so that it keeps what identity could be read."""
+def parse(envelope: Envelope, registry: Registry | None = None, returned: Collection[str] = ()) -> Envelope:
+    """Adds `identity` and `parsed`. A refusal is returned, not raised, so that it keeps what identity could be read.
+
+    A framed request is first taken out of its framing, in `origin`. With a registry, that may raise `Unavailable`.
+    """
     origin = envelope.origin
     request: dict[str, Any] | None = None
     request_hash = ""
     try:
+        if may_be_framed(origin):
+            origin = unframed(origin, registry, returned)
+            envelope = replace(envelope, origin=origin)
         request, request_hash = _read(origin)
+        if origin.framing and origin.framing.fault:
+            raise Refused(ReasonCode.MALFORMED_INPUT, origin.framing.fault)
         identity, parsed = admit(request, request_hash, origin)
     except Refused as refused:
         refusal = Refusal("parse", refused.code, refused.message)
@@ -74,7 +83,7 @@ def _salvage(origin: Origin, request: Mapping[str, Any] | None, request_hash: st
         members, is_whole = leading_members((origin.value or b"")[:REQUEST_BYTES])
         counts = Counter(key for key, _ in members)
         request = {key: value for key, value in members if counts[key] == 1}
-        is_unsure = not is_whole or counts["tenant"] > 1
+        is_unsure = not is_whole or counts["tenant"] > 1 or may_be_framed(origin)
     found, sound = dict.fromkeys(NAMES, ""), dict.fromkeys(NAMES, "")
     for field in NAMES:
         with suppress(Refused):
