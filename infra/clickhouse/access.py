@@ -13,6 +13,17 @@ RESTRICTED = "auditor_default"
 ERASER = "eraser"
 ANALYST = "analyst"
 
+GRANTS = {
+    WRITER: {"*": "SELECT, INSERT"},
+    AUDITOR: {"*": "SELECT"},
+    ERASER: {
+        **dict.fromkeys(("trace_log", "list_entries"), "SELECT, ALTER DELETE"),
+        **dict.fromkeys(("stub_log", "system.parts", "system.detached_parts", "system.mutations"), "SELECT"),
+    },
+    ADMIN: {"*": "SELECT, INSERT, CREATE DATABASE, CREATE TABLE, CREATE VIEW, DROP VIEW, ALTER TABLE"},
+}
+"""The least that each needs, by table."""
+
 PASSWORD_VARIABLES = {
     ADMIN: "DECISIS_CLICKHOUSE_ADMIN_PASSWORD",
     WRITER: "DECISIS_CLICKHOUSE_WRITER_PASSWORD",

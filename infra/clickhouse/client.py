@@ -77,9 +77,10 @@ class Client:
             driver.command(sql, _bound(sql, params))
 
     def is_granted(self, privileges: str, table: str = "trace_log") -> bool:
-        """On the URL's database, which need not exist."""
+        """In the URL's database, which need not exist, unless `table` names another."""
+        on = table if "." in table else f"{self.database}.{table}"
         with self._driver() as driver:
-            return driver.command(f"CHECK GRANT {privileges} ON {self.database}.{table}") == 1
+            return driver.command(f"CHECK GRANT {privileges} ON {on}") == 1
 
     def insert(self, table: str, lines: Sequence[bytes], settings: Params | None = None) -> None:
         """Insert JSON objects, one a row. They are stored when this returns, not merely queued.

@@ -8,6 +8,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import suppress
+from email.utils import parsedate_to_datetime
 from typing import Any, NamedTuple, TypeVar
 from urllib.parse import quote_plus
 
@@ -94,6 +95,15 @@ class Provider:
 
     def close(self) -> None:
         self._http.close()
+
+    def count_keys(self) -> int:
+        """Of those that it publishes for signatures. Raises `Unavailable`."""
+        return sum(key.get("use", "sig") == "sig" for key in self._published().keys)
+
+    def clock(self) -> float:
+        """Its time, to the second. Raises `ValueError` if its answer has no date."""
+        headers = self._send("GET", self._published().metadata.jwks_uri).headers
+        return parsedate_to_datetime(headers.get("date", "")).timestamp() + int(headers.get("age", 0))  # if cached
 
     def sign_in_address(self, attempt: Attempt, callback: str) -> str:
         challenge = base64.urlsafe_b64encode(hashlib.sha256(attempt.verifier.encode()).digest()).rstrip(b"=")

@@ -14,14 +14,19 @@ from infra.settings import Settings, required
 from schemas.errors import Unavailable, UsageError
 
 
-def connect(settings: Settings) -> redis.Redis:
+def connect(settings: Settings, seconds: float = 10) -> redis.Redis:
     url = required(settings.redis_url, "DECISIS_REDIS_URL").get_secret_value()
     tls: dict[str, Any] = {}
     if settings.redis_ca_file and url.startswith("rediss:"):
         tls["ssl_ca_certs"] = str(settings.redis_ca_file)
     try:
         client = redis.Redis.from_url(
-            url, decode_responses=True, socket_timeout=10, socket_connect_timeout=3, retry=Retry(NoBackoff(), 1), **tls
+            url,
+            decode_responses=True,
+            socket_timeout=seconds,
+            socket_connect_timeout=min(seconds, 3),
+            retry=Retry(NoBackoff(), 1),
+            **tls,
         )
     except ValueError:
         raise UsageError(

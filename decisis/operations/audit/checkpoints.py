@@ -150,14 +150,18 @@ def sign_and_store(settings: Settings, patience: float = 0) -> Checkpoint:
     return sign_heads(store, KeyFiles.of(settings.home), lambda: heads(settings))
 
 
+def refuse_lost_key(files: KeyFiles, last: Checkpoint | None) -> None:
+    if last is not None and not files.signing.exists():
+        raise UsageError(
+            f"Checkpoints were signed with key {last.key_id}, but {files.signing} does not exist. Set "
+            "DECISIS_SIGNING_KEY_FILE or, if the key is lost, run `decisis audit key --rotate`."
+        )
+
+
 def sign_heads(store: Store, files: KeyFiles, read_heads: Callable[[], Iterable["Head"]]) -> Checkpoint:
     last = latest(store)
+    refuse_lost_key(files, last)
     if not files.signing.exists():
-        if last is not None:
-            raise UsageError(
-                f"Checkpoints were signed with key {last.key_id}, but {files.signing} does not exist. Set "
-                "DECISIS_SIGNING_KEY_FILE or, if the key is lost, run `decisis audit key --rotate`."
-            )
         files.generate()
     key = files.signing_key()
 

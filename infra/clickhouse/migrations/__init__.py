@@ -135,24 +135,36 @@ def migrate(settings: Settings, dry_run: bool = False) -> list[str]:
     return [migration.name for migration in due]
 
 
-def _due(admin: Client) -> list[Migration]:
-    """Tables first, then the views."""
-    known = sorted(migrations(), key=lambda migration: migration.is_views)
+def pending(client: Client) -> list[Migration]:
+    """The files that the database lacks, or has an earlier form of. Any login that may read it can ask."""
+    known = migrations()
     exists = "SELECT 1 FROM system.tables WHERE database = {db:String} AND name = 'migrations'"
-    if not admin.rows(exists, {"db": admin.database}):
+    if not client.rows(exists, {"db": client.database}):
         return known
-    history = admin.rows(f"SELECT name, checksum FROM {admin.database}.migrations ORDER BY applied_at")
+    history = client.rows(f"SELECT name, checksum FROM {client.database}.migrations ORDER BY applied_at")
     applied = {row["name"]: row["checksum"] for row in history}
     if unknown := sorted(applied.keys() - {migration.name for migration in known}):
         raise UsageError(f"The database has {unknown[0]}, from a later release of Decisis. Upgrade this one.")
-    pending = [migration for migration in known if applied.get(migration.name) != migration.checksum]
-    if changed := [m.name for m in pending if m.name in applied and not m.is_views]:
+    lacking = [migration for migration in known if applied.get(migration.name) != migration.checksum]
+    if changed := [m.name for m in lacking if m.name in applied and not m.is_views]:
         raise UsageError(
             f"{changed[0]} has changed since it was applied. Restore it, and put the change in a new file."
         )
-    if pending or altered_views(admin, restricted=True):
-        return [migration for migration in known if migration in pending or migration.is_views]
-    return []
+    return lacking
+
+
+def synced_tables() -> list[str]:
+    """Those whose inserts must wait for the disk."""
+    made = (sql for each in migrations() if not each.is_views for sql in statements(each.sql, "db"))
+    return [name for sql in made if "fsync_after_insert = 1" in sql for name in re.findall(r"EXISTS db\.(\w+)", sql)]
+
+
+def _due(admin: Client) -> list[Migration]:
+    """Tables first, then the views."""
+    lacking = pending(admin)
+    if not (lacking or altered_views(admin, restricted=True)):
+        return []
+    return [each for each in lacking if not each.is_views] + [each for each in migrations() if each.is_views]
 
 
 def _quoted(text: str) -> str:
