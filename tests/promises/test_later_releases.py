@@ -1,4 +1,4 @@
-"""The second promise for release 0.2.0, whose own code writes what today's reads."""
+"""The second promise for the releases after the first, whose own code writes what today's reads."""
 
 from types import SimpleNamespace
 from typing import Any
@@ -16,7 +16,7 @@ from schemas.jsonio import dumps, loads
 from schemas.results import decision_of
 from schemas.trace import Record
 from stages.order import STAGES
-from tests.promises.installation import HERE, SECOND_COMMIT, Installation, release
+from tests.promises.installation import HERE, LATER_COMMITS, Installation, release
 
 
 class Decided(msgspec.Struct):
@@ -33,10 +33,10 @@ class Written(msgspec.Struct):
         return {each.hash: each.source() for each in self.packs}
 
 
-@pytest.fixture(scope="module")
-def written(tmp_path_factory):
-    source = release(SECOND_COMMIT, tmp_path_factory.mktemp("release"))
-    return msgspec.json.decode(Installation(source, source).python(HERE / "second_release.py").stdout, type=Written)
+@pytest.fixture(scope="module", params=LATER_COMMITS)
+def written(request, tmp_path_factory):
+    source = release(LATER_COMMITS[request.param], tmp_path_factory.mktemp("release"))
+    return msgspec.json.decode(Installation(source, source).python(HERE / "later_release.py").stdout, type=Written)
 
 
 def within(old, new):
