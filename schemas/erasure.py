@@ -6,6 +6,8 @@ from typing import Annotated, Literal, get_args
 
 from msgspec import Meta, Struct, structs
 
+from schemas.trace import length_prefixed
+
 Cause = Literal["erase", "expire"]
 CAUSES: tuple[Cause, ...] = get_args(Cause)
 """Each is also the `action` of the chained record of such an erasure."""
@@ -35,8 +37,7 @@ class Stub(Struct, frozen=True):
     """These two name the chained record that hashes all the other fields."""
 
     def hashed(self) -> bytes:
-        fields = (str(value).encode() for value in structs.astuple(self)[:-2])
-        return b"".join(b"%d:%b" % (len(raw), raw) for raw in fields)
+        return length_prefixed(structs.astuple(self)[:-2])
 
 
 class Erasure(Struct, frozen=True, tag_field="format", tag="erasure/1"):

@@ -1,6 +1,7 @@
 """Audit records: the messages on `decisis.traces`, which are also the rows of `trace_log`."""
 
 import hashlib
+from collections.abc import Iterable
 from datetime import datetime
 from typing import Any, Literal
 
@@ -24,6 +25,11 @@ GENESIS = "0" * 64
 """The `prev_hash` of a chain's first record."""
 
 Kind = Literal["decision", "duplicate", "dead_letter", "action"]
+
+
+def length_prefixed(fields: Iterable[object]) -> bytes:
+    """The bytes that a row's hash is taken of. `Record.digest` makes the same ones faster."""
+    return b"".join(b"%d:%b" % (len(raw), raw) for raw in (str(field).encode() for field in fields))
 
 
 class Record(Struct):

@@ -20,7 +20,7 @@ from schemas.errors import UsageError
 from schemas.jsonio import dumps
 from schemas.parts import RulesetRef
 from schemas.structure import FIRST_IS_DEFAULT, EventInfo, Structure
-from schemas.trace import Record, Trace
+from schemas.trace import Record, Trace, length_prefixed
 from schemas.version import ENGINE_VERSION
 
 RECORD_COLUMNS = ", ".join(Record.__struct_fields__)
@@ -82,8 +82,7 @@ class StoredRuleset(msgspec.Struct):
 
     def digest(self) -> str:
         """Computed as a record's is."""
-        fields = (str(value).encode() for value in msgspec.structs.astuple(self)[:-1])
-        return hashlib.sha256(b"".join(b"%d:%b" % (len(raw), raw) for raw in fields)).hexdigest()
+        return hashlib.sha256(length_prefixed(msgspec.structs.astuple(self)[:-1])).hexdigest()
 
     def source(self) -> dict[str, bytes]:
         files = msgspec.json.decode(self.files, type=dict[str, bytes])

@@ -76,6 +76,11 @@ class KeyFiles:
             return {key_id(key): key}
         return {}
 
+    def keys_to_check_with(self, given: Path | None) -> PublicKeys:
+        if not (keys := self.public_keys(given)):
+            raise UsageError("There is no public key here. Give --public-key FILE, or set DECISIS_PUBLIC_KEY_FILE.")
+        return keys
+
     def generate(self, *, replace: bool = False) -> None:
         """Make a signing key if there is none. With `replace`, discard the present one and keep its public key."""
         for path in (self.signing, self.public):

@@ -69,12 +69,12 @@ def prove(
         raise UsageError(f"That fits several decisions. Name one: {', '.join(each.trace_id for each in records)}.")
     reading.record(settings, actor, "audit prove", records)
     record, tree = records[0], StoredTree(store, records[0].chain)
-    keys = KeyFiles.of(settings.home).public_keys(public_key)
-    if (not (found := tree.latest(keys)) or found[0].size < record.seq) and sign_if_key_is_here(settings):
+    key_files = KeyFiles.of(settings.home)
+    found = tree.latest(key_files.public_keys(public_key))
+    if (not found or found[0].size < record.seq) and sign_if_key_is_here(settings):  # which may make the first key
         grow_and_store(settings)
-        found = tree.latest(keys := KeyFiles.of(settings.home).public_keys(public_key))
-    if not keys:
-        raise UsageError("There is no public key here. Give --public-key FILE, or set DECISIS_PUBLIC_KEY_FILE.")
+        found = tree.latest(key_files.public_keys(public_key))
+    keys = key_files.keys_to_check_with(public_key)
     if not found or found[0].size < record.seq:
         raise UsageError(
             "No tree that is signed with your keys covers this decision yet. The sweeper signs each minute. If the "

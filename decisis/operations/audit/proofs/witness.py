@@ -36,9 +36,7 @@ class Growth(msgspec.Struct, frozen=True):
 def witness(actor: Actor, settings: Settings, state: Path, public_key: Path | None, keep: bool = True) -> list[Growth]:
     """Compares each tree with its head in `state`. With `keep`, the new heads go there, unless any tree has failed."""
     authorize(actor, Permission.HOST)
-    store, keys = trail(settings), KeyFiles.of(settings.home).public_keys(public_key)
-    if not keys:
-        raise UsageError("There is no public key here. Give --public-key FILE, or set DECISIS_PUBLIC_KEY_FILE.")
+    store, keys = trail(settings), KeyFiles.of(settings.home).keys_to_check_with(public_key)
     if not keep:
         return _compare(store, keys, _kept(state, keys))[0]
     with locked(state.with_name(f"{state.name}.lock")):  # of two at once, the slower could put older heads back
