@@ -88,6 +88,7 @@ def _consume(
             handler,
             worker_health=worker_health,
             pace=pace_of(name, settings),
+            batch_size=settings.batch_size * (4 if name == "recorder" else 1),
             consumer=PriorityConsumer if is_registrar else BatchConsumer,
             transactional_id=f"{name}.{identity.id}" if is_registrar else None,
             past=None if name == "recorder" else StoredResults(ports.archive, Topics(settings), topics_of(name)),
@@ -105,7 +106,7 @@ def pace_of(name: str, settings: Settings) -> pace.Pace:
         return pace.Adaptive(settings.batch_wait_ms / 1000)
     if name == _REGISTRAR.name:
         return pace.Adaptive(settings.batch_wait_ms / 1000, share=0.5)
-    return pace.every(0.5 if name == "recorder" else 0)
+    return pace.for_inserts if name == "recorder" else pace.at_once
 
 
 def _handler(

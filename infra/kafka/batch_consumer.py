@@ -190,7 +190,7 @@ class BatchConsumer:
         while len(more) == wanted and len(events) < size and weight < BATCH_BYTES:
             more = self._consumer.consume(wanted := min(size - len(events), RECORDS_AT_ONCE), 0)
             events, weight = events + more, weight + sum(map(len, more))
-        self.hurried = len(more) == wanted
+        self.hurried = len(more) == wanted or weight >= client.FETCHED_AHEAD_BYTES
         return self._sound(events)
 
     def _sound(self, events: list[Message]) -> Iterable[Message]:

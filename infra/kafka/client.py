@@ -17,6 +17,8 @@ from schemas.errors import Unavailable, UsageError
 
 TIMEOUT = 10.0
 """Seconds to wait for one answer from the cluster."""
+FETCHED_AHEAD_BYTES = 16_384_000
+"""A consumer stops fetching when it holds this much. So after a batch of this weight, more is likely to be waiting."""
 
 T = TypeVar("T")
 Headers = list[tuple[str, str | bytes | None]]
@@ -91,7 +93,7 @@ def consumer(settings: Settings, group: str = "reader", overrides: dict[str, Any
         "fetch.queue.backoff.ms": 10,
         "fetch.error.backoff.ms": 100,
         "fetch.wait.max.ms": 1000,  # a record ends the wait at once, but a seek does not
-        "queued.max.messages.kbytes": 16_384,
+        "queued.max.messages.kbytes": FETCHED_AHEAD_BYTES // 1000,
     }
     return _made(Consumer, settings, options, overrides)
 

@@ -9,8 +9,13 @@ _LONGEST_SECONDS = 0.1
 _MEMORY = 0.8
 
 
-def every(seconds: float) -> Pace:
-    return lambda _records, _writing: seconds
+def at_once(_records: int, _writing: float) -> float:
+    return 0
+
+
+def for_inserts(records: int, _writing: float) -> float:
+    """ClickHouse spends as much on starting an insert as on a thousand of its rows, so under load there are fewer."""
+    return 0.5 if records < 250 else 1.0
 
 
 class Adaptive:

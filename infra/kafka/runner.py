@@ -70,6 +70,7 @@ class Runner:
         *,
         worker_health: WorkerHealth,
         pace: Pace,
+        batch_size: int | None = None,
         consumer: type[BatchConsumer] = BatchConsumer,
         transactional_id: str | None = None,
         past: PastResults | None = None,
@@ -80,6 +81,7 @@ class Runner:
         self._handler = handler
         self._worker_health = worker_health
         self._pace = pace
+        self._batch_size = batch_size or settings.batch_size
         self._transactional_id = transactional_id
         self._past = past
         self._failures = 0
@@ -103,7 +105,7 @@ class Runner:
         return Transactions(self._settings, self._transactional_id, stop)
 
     def _step(self, batches: BatchConsumer, writer: Transactions | Deliveries, stop: threading.Event) -> None:
-        batch = batches.take(0 if stop.is_set() else batches.room(self._settings.batch_size))
+        batch = batches.take(0 if stop.is_set() else batches.room(self._batch_size))
         if batches.was_reassigned():
             self._handler.reset()
             if self._past is not None:
