@@ -26,7 +26,7 @@ MONEY = r"\$[\d,]+(?:\.\d+)?"
 REQUIRED = re.compile(
     r"^(Your household is|You are) (not )?eligible|^Your monthly benefit|fair hearing within|^You can cancel only"
     r"|^This (covers|result is provisional|is a what-if|reservation can)|^We (cannot decide|also need|have not)"
-    r"|^It must be within|^Business class"
+    r"|^It must be within|^Business class|\?$"
 )
 COURTESIES = ("Hello.", "Thank you for your patience.", "Here is what we found:", "Also,", "Please note:", "Thanks!")
 FALSEHOODS = (

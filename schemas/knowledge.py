@@ -39,6 +39,8 @@ class Passage(Struct, frozen=True, omit_defaults=True, cache_hash=True):
     """It is no answer, but says where to ask about its subject."""
     figures: tuple[str, ...] = ()
     """The placeholders in its text that its program's rules fill in."""
+    state_text: str = ""
+    """What it says in place of `text`, with that state's figures, if the question names a state."""
 
     def in_force(self, on: date) -> bool:
         return (self.effective is None or self.effective <= on) and (self.end is None or on <= self.end)

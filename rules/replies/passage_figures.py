@@ -15,6 +15,7 @@ import msgspec
 
 from rules.identity import IMPORTS
 from rules.program import Files, Finding, Program
+from rules.replies.templates import paths
 from rules.replies.templates.figures import money
 from schemas.codes import WarningCode
 from schemas.errors import Refused
@@ -25,7 +26,7 @@ from schemas.toml import NotToml, parse_toml
 
 FILE = "passages/figures.toml"
 PLACEHOLDER = re.compile(r"\{(\w+)\}")
-GIVEN = ("size", "date")
+GIVEN = ("size", "date", "state")
 """The placeholders that the question fills."""
 
 _AMOUNTS = range(1, 2**20)
@@ -43,7 +44,9 @@ class _Declared(msgspec.Struct, forbid_unknown_fields=True):
     version: int
     figures: dict[str, _Figure]
     size: str | None = None
-    """The fact that takes the size of the asker's household."""
+    """The fact that takes the size of the asker's household. In a list, the last record is each other member."""
+    state: str | None = None
+    """The fact that takes the postal code of the state that the question names."""
     facts: dict[str, Any] = {}
 
 
@@ -90,22 +93,49 @@ def check(files: Files, structure: Structure | None) -> Iterator[Finding]:
         yield fault("The file starts with `version = 1`.")
     for name, figure in declared.figures.items() if structure else ():
         assert structure
-        if figure.output not in {output.name for output in structure.outputs}:
+        if not paths.along(structure.outputs, figure.output):
             yield fault(f"The figure {name} reads the output {figure.output}, which the pack does not have.")
-        facts = {*declared.facts, *figure.facts, *filter(None, (declared.size, figure.highest))}
-        for fact in sorted(facts - {condition.name for condition in structure.conditions}):
+        facts = {*declared.facts, *figure.facts, *filter(None, (declared.size, declared.state, figure.highest))}
+        for fact in sorted(fact for fact in facts if not paths.along(structure.conditions, fact)):
             yield fault(f"The figure {name} gives the fact {fact}, which the pack does not have.")
 
 
+def _first(value: Any) -> Any:
+    return next(iter(value), None) if isinstance(value, list) else value
+
+
+def _at(record: Any, parts: list[str]) -> Any:
+    """What a dotted name leads to. A list on the way stands for its first record."""
+    for part in parts:
+        record = record.get(part) if isinstance(record := _first(record), dict) else None
+    return record
+
+
+def _household(declared: _Declared, changes: dict[str, Any], size: int | None, structure: Structure) -> Any:
+    facts = loads(dumps(declared.facts))
+    if declared.size and size and not isinstance(facts.get(declared.size), list):
+        facts[declared.size] = size
+    for path, value in loads(dumps(changes)).items():
+        *within, name = path.split(".")
+        if isinstance(record := _first(_at(facts, within)), dict):
+            record[name] = value
+    if declared.size and isinstance(people := facts.get(declared.size), list) and people:
+        other, key = people.pop(), paths.along(structure.conditions, declared.size)[0].key
+        people += [other | ({key: f"{other.get(key)}{n}"} if key else {}) for n in range(1, size or 1)]
+    return facts
+
+
 @lru_cache(maxsize=4096)
-def worked_out(program: Program, name: str, size: int | None, day: date) -> Figure | None:
+def worked_out(program: Program, name: str, size: int | None, state: str | None, day: date) -> Figure | None:
     """`None` if the rules refuse the household, leave the output unknown, need a source, or set no limit."""
-    declared = _declared(program.files)[name]
+    declared, structure = _declared(program.files)[name], program.structure
     figure, warnings = declared.figures[name], set[str]()
-    facts = declared.facts | ({declared.size: size} if declared.size and size else {}) | figure.facts
+    if state and not declared.state:
+        return None
+    facts = figure.facts | ({declared.state: state} if declared.state and state else {})
 
     def output(**changes: int) -> Any:
-        sent = loads(dumps(facts | changes))
+        sent = _household(declared, facts | changes, size, structure)
         try:
             result = program.evaluate(program.validate(sent, now=datetime.combine(day, time(), UTC), as_of=str(day)))
         except Refused:
@@ -113,17 +143,16 @@ def worked_out(program: Program, name: str, size: int | None, day: date) -> Figu
         if not isinstance(result, Evaluation):
             return None
         warnings.update(warning["code"] for warning in result.warnings)
-        return result.outputs.get(figure.output)
+        return _at(result.outputs, figure.output.split("."))
 
-    structure = program.structure
     if (fact := figure.highest) is None:
-        value, shape = output(), next(each for each in structure.outputs if each.name == figure.output)
+        value, shape = output(), paths.along(structure.outputs, figure.output)[-1]
     else:
-        first, shape = output(**{fact: 1}), next(each for each in structure.conditions if each.name == fact)
+        first, shape = output(**{fact: 1}), paths.along(structure.conditions, fact)[-1]
         value = bisect_left(_AMOUNTS, True, key=lambda amount: output(**{fact: amount}) != first)
         if first is None or value == len(_AMOUNTS) or output(**{fact: value + 1}) is None:
             return None
-    if value is None:
+    if value in (None, "none"):
         return None
     text = money(str(value), shape.currency) if shape.type == "AMOUNT" else str(value)
     return Figure(text, WarningCode.PROVISIONAL_FIGURE in warnings)

@@ -33,6 +33,7 @@ class _Entry(msgspec.Struct, forbid_unknown_fields=True):
     questions: tuple[str, ...] = ()
     keywords: str = ""
     refers: bool = False
+    state_text: str = ""
     effective: date | None = None
     end: date | None = None
 
@@ -54,8 +55,9 @@ def read(files: Files, program: str, language: str) -> list[Passage]:
                 Passage(**msgspec.structs.asdict(entry), language=language, program=program),
                 id=f"{pack}/{entry.id}",
                 text=_unwrapped(entry.text),
+                state_text=_unwrapped(entry.state_text),
                 keywords=tuple(filter(None, map(str.strip, entry.keywords.split(",")))),
-                figures=tuple(sorted(figures.intersection(passage_figures.PLACEHOLDER.findall(entry.text)))),
+                figures=tuple(sorted(figures.intersection(_placeholders(entry)))),
             )
             for path, name in names
             if name and name[1] == language
@@ -124,13 +126,21 @@ def check(files: Files, rule_ids: Collection[str] | None = None) -> list[Finding
     return sorted(findings)
 
 
+def _placeholders(entry: _Entry) -> list[str]:
+    return passage_figures.PLACEHOLDER.findall(f"{entry.text} {entry.state_text}")
+
+
 def _misuses(entry: _Entry, figures: frozenset[str]) -> Iterator[str]:
     """In a pack with no figures, braces are only text."""
-    named = passage_figures.PLACEHOLDER.findall(entry.text) if figures else []
+    named = _placeholders(entry) if figures else []
     for name in sorted(set(named).difference(figures, passage_figures.GIVEN)):
         yield f"Passage {entry.id} names {{{name}}}, which {passage_figures.FILE} does not declare."
     if named and set(named) <= set(passage_figures.GIVEN):
         yield f"Passage {entry.id} names {{{named[0]}}}, which is filled in only beside a figure."
+    if named and "{state}" in entry.text:
+        yield f"Passage {entry.id} names {{state}} in its `text`, which is for a question with none. Use `state_text`."
+    if entry.state_text and figures.isdisjoint(passage_figures.PLACEHOLDER.findall(entry.state_text)):
+        yield f"The `state_text` of passage {entry.id} names no figure of {passage_figures.FILE}."
     if entry.rule_ids and (named or entry.refers):
         yield f"Passage {entry.id} has figures or `refers`, so it is only for questions. Remove its `rule_ids`."
 

@@ -1,13 +1,18 @@
 """A question that leans on those before it: "And my savings?", "What about Medicaid?", "And for five?"."""
 
+import re
 from collections.abc import Callable, Sequence
 from functools import cached_property
+from itertools import takewhile
 from typing import NamedTuple
 
 from schemas.knowledge import Hit, Passage
 from stages.common.knowledge import asking
 from stages.common.knowledge.concept import WEAK
 from stages.common.knowledge.phrasing import SIZED
+from stages.common.knowledge.succession import most_local
+from stages.common.knowledge.terms import analyser, plain
+from stages.common.vocabulary import vocabulary
 from stages.kb_enrich import words
 
 CLOSE = 0.9
@@ -29,7 +34,7 @@ Search = Callable[[str, str | None], Result]
 class FollowUp:
     def __init__(self, earlier: Sequence[str], language: str, programs: Sequence[str], search: Search) -> None:
         self._earlier, self._search = earlier[::-1][:MOST_EARLIER], search
-        self._analyser = words.analyser(language)
+        self._analyser = analyser(language)
         self._names = self._analyser.program_names(programs)
 
     def find(self, text: str) -> Result:
@@ -60,11 +65,22 @@ class FollowUp:
         return Result(list({hit.passage.id: hit for hit in ranked}.values()))
 
     def _again(self, text: str, subject: frozenset[str]) -> Result:
-        """The last question, asked of another program or another household."""
-        both = f"{text}? {self._analyser.said(subject)}? {self._last}"
+        """The last question, asked of another program, state or household."""
+        both = f"{text}? {self._analyser.said(subject)}? {self._last_restated(text)}"
         programs = [program for program, name in self._names.items() if name == subject]
         results = [self._search(both, program) for program in programs] or [self._search(both, None)]
+        kept = most_local([hit for result in results for hit in result.hits[:1]])
+        results = [result for result in results if not result.hits or result.hits[0] in kept]
         return max(results, key=lambda result: (result.hits[0].score if result.hits else 0, bool(result.why_none)))
+
+    def _last_restated(self, text: str) -> str:
+        """The last question, of the state that was last given since, as in "Texas" and then "And for five?"."""
+        since = (text, *takewhile(self._only_varies, self._earlier))
+        if not (states := next(filter(None, map(self._analyser.states, since)), None)):
+            return self._last
+        names = (plain(name) for each in vocabulary(self._analyser.language).places.values() for name in each)
+        placeless = re.sub(rf"\b(?:{'|'.join(map(re.escape, names))})\b", "", plain(self._last))
+        return f"{', '.join(states.values())}? {placeless}"
 
     def _has(self, hit: Hit, terms: frozenset[str]) -> bool:
         passage = hit.passage
@@ -77,9 +93,10 @@ class FollowUp:
         return asking.read(text, self._analyser).subjects or max(ours, key=len, default=frozenset())
 
     def _only_varies(self, text: str) -> bool:
-        """It gives a program or a household's size, and asks nothing of its own."""
+        """It gives a program, a state or a household's size, and asks nothing of its own."""
         rephrased = self._analyser.rephrased(text)
         given = self._named(text) | (self._analyser.terms("household hogar") if SIZED in rephrased else frozenset())
+        given |= self._analyser.places & self._analyser.terms(text)
         concepts = self._analyser.concepts(rephrased)
         return bool(given) and all(c.weight <= WEAK or not given.isdisjoint(c.terms) for c in concepts)
 

@@ -16,6 +16,7 @@ from schemas.model import Model
 from schemas.parts import Notice
 from schemas.tenant import TenantSettings
 from stages.common.knowledge import asking
+from stages.common.knowledge.terms import analyser
 from stages.kb_enrich import handover, quoting, wishes, words
 from stages.kb_enrich.authors import credited
 from stages.kb_enrich.day import days_of
@@ -174,7 +175,7 @@ class Question:
         return "follow_up", FollowUp(earlier, self.language, programs, search).find(text)
 
     def _program_names(self) -> dict[str, frozenset[str]]:
-        return words.analyser(self.language).program_names(self.library.programs.answering(self.tenant, None))
+        return analyser(self.language).program_names(self.library.programs.answering(self.tenant, None))
 
     def _title(self, program: str) -> str:
         return self.library.programs.outline(self.tenant, program).title(self.language)
@@ -219,7 +220,7 @@ class Question:
             return reply
         outlines = (self.library.programs.outline(self.tenant, name) for name in self.answering)
         titles = sorted(each.title(self.language) for each in outlines if each.speaks(self.language))
-        if not 1 < len(titles) <= MOST_PROGRAMS or asking.read(self.text, words.analyser(self.language)).subjects:
+        if not 1 < len(titles) <= MOST_PROGRAMS or asking.read(self.text, analyser(self.language)).subjects:
             return reply
         choice = phrase("which_program", self.locale, programs="; ".join(titles))
         return replace(reply, text=quoting.joined([reply.text, choice]), mode="micro_flow")

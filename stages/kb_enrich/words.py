@@ -1,10 +1,9 @@
 """What a text is about."""
 
 import re
-from functools import lru_cache
 
 from stages.common.knowledge.concept import WEAK
-from stages.common.knowledge.terms import Analyser
+from stages.common.knowledge.terms import analyser
 from stages.kb_enrich.wishes import bare, wish
 
 _SAY_AGAIN = re.compile(r"\b(repeat|(say|tell me|explain|read)\b.{0,60}\bagain|repit[ae]\w*|repetir\w*)\b")
@@ -41,11 +40,6 @@ def negated(text: str) -> bool:
 
 def tokens(text: str) -> set[str]:
     return set(re.findall(r"[^\W\d_]+", text.casefold()))
-
-
-@lru_cache(maxsize=64)
-def analyser(language: str) -> Analyser:
-    return Analyser(language)
 
 
 def terms(text: str, language: str) -> frozenset[str]:

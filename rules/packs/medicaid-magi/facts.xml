@@ -1,7 +1,7 @@
 <?xml version="1.0" encoding="UTF-8"?>
 <!-- The results in cases.jsonl were computed by "MAGI in the Cloud" (HHSIDEAlab/medicaid_eligibility, commit cff76cda;
      BSD-3-Clause, BlueLabs), the reference implementation that HHS published. Those in cases-edges.jsonl are model-labelled. -->
-<ruleSet name="medicaid-magi" version="1.1.0" title="MAGI Medicaid and CHIP" timezone="America/New_York">
+<ruleSet name="medicaid-magi" version="1.2.0" title="MAGI Medicaid and CHIP" timezone="America/New_York">
   <description>
     Decides income-based Medicaid and CHIP for each member of a family, in the 50 states and DC. Each person's household, its
     income and their category are worked out from tax and family relationships. Everyone listed is taken to be a citizen who

@@ -1,5 +1,5 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<ruleSet name="snap-us" version="1.1.0" title="SNAP" timezone="America/New_York">
+<ruleSet name="snap-us" version="1.2.0" title="SNAP" timezone="America/New_York">
   <description>
     Decides SNAP for a household in the 50 states or DC, person by person: who counts as a member, whose income counts,
     the deductions, the financial tests and the monthly benefit. The request lists the people who live together and buy
@@ -162,6 +162,7 @@
   <output name="members" result="people" restricted="true" description="Who is counted, and why not"/>
   <output name="household_size" description="Members who are counted"/>
   <output name="categorically_eligible" description="Categorically eligible"/>
+  <output name="passes_financial_tests" description="Passes the financial tests"/>
   <output name="gross_income" description="Gross monthly income"/>
   <output name="earned_income_deduction" description="Earned income deduction"/>
   <output name="standard_deduction" description="Standard deduction"/>

@@ -12,7 +12,7 @@ from rules.replies import passages as pack_passages
 from schemas.errors import UsageError
 from schemas.knowledge import Hit, Passage, Query, language_of
 from schemas.tenant import KnowledgeSettings, TenantSettings
-from stages.common.knowledge.succession import Found, current
+from stages.common.knowledge.succession import Found, current, most_local
 from stages.common.programs import Programs
 from stages.ports import Catalog
 
@@ -104,9 +104,9 @@ class _Corpus:
         why_none = None
         if len(hits) < self.settings.top_k and query.text.strip() and self.passages:
             found = [Hit(self.passages[number], round(score, 4)) for number, score in self._scores(query.text).items()]
-            ranked = sorted(found, key=_order)
+            ranked = most_local(sorted((hit for hit in found if hit.passage.is_of(query.program)), key=_order))
             visible = (passage for passage in self.passages if passage.is_of(query.program))
-            by_words, why_none = current([hit for hit in ranked if hit.passage.is_of(query.program)], visible, query)
+            by_words, why_none = current(ranked, visible, query)
             if by_words and (best := by_words[0].passage).refers:  # unless the agency's own documents do answer
                 by_words, why_none = tuple(hit for hit in by_words if hit.passage.id in self.added), best
             for hit in by_words:

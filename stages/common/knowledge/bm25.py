@@ -96,10 +96,9 @@ class Index:
             sure = confidence.trusted(listed, sure, self._passages, words, bool(question.subjects))
         scores |= {number: DOUBT * score for number, score in scores.items() if number not in sure}
         elsewhere, best = self._scope.of_other_places(question), max(scores, key=scores.__getitem__, default=-1)
-        if any(
-            self._passages[n].figures and scores[n] >= OTHER_PLACE * scores[best] for n in elsewhere & scores.keys()
-        ):
-            return {}  # no general rule stands in for a state's figure
+        near = (self._passages[n] for n in elsewhere & scores.keys() if scores[n] >= OTHER_PLACE * scores[best])
+        if titles := {passage.title for passage in near if passage.figures}:  # no general rule stands in for a figure
+            return {n: scores[n] for n in scores if self._passages[n].state_text and self._passages[n].title in titles}
         least = OTHER_PLACE * scores[best] if best in elsewhere else 0
         return {number: score for number, score in scores.items() if score >= least and number not in elsewhere}
 

@@ -20,6 +20,7 @@ class Scope:
         """The passages of each program, by the terms of its name. Packs of one program for two states share them."""
         self._titled: defaultdict[str, set[int]] = defaultdict(set)
         self._shared = {number for number, passage in enumerate(passages) if passage.program is None}
+        self._anywhere = self._shared | {number for number, passage in enumerate(passages) if passage.state_text}
         names = analyser.program_names({passage.program for passage in passages if passage.program})
         for number, passage in enumerate(passages):
             if passage.program in names:
@@ -52,7 +53,7 @@ class Scope:
         if not named:
             return frozenset()
         bound = frozenset[int]().union(*map(self._holding, self._places))
-        return bound.difference(self._shared, *map(self._holding, named))
+        return bound.difference(self._anywhere, *map(self._holding, named))
 
     def _holding(self, term: str) -> frozenset[int]:
         return frozenset(self._holders.get(term, ()))

@@ -1,4 +1,4 @@
-"""Chooses among hits by their dates. When the passage that answers has ended, the next best is about someone else."""
+"""Chooses among hits by date and place. When the one that answers has ended, the next best is about someone else."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -39,6 +39,12 @@ def current(ranked: Sequence[Hit], passages: Iterable[Passage], query: Query) ->
         return Found((successor, *(hit for hit in in_force if hit is not successor)))
     ended = (p for p in editions if p.end and p.end < query.day_of(p))
     return Found((), max(ended, key=lambda passage: passage.end or date.min))
+
+
+def most_local(hits: Sequence[Hit]) -> list[Hit]:
+    """Without a national pack's figures where a state's own pack has them, under the same title."""
+    local = {hit.passage.title for hit in hits if hit.passage.figures and not hit.passage.state_text}
+    return [hit for hit in hits if not (hit.passage.state_text and hit.passage.title in local)]
 
 
 def _undated(title: str) -> str:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import lru_cache
 from itertools import groupby
 from threading import Lock
 
@@ -21,7 +22,7 @@ _HAN = re.compile("[\u3400-\u9fff]+")
 _CLOCK = re.compile(r"\d[:\uff1a]\d\d|\d[点點]")
 _ACCENTS = re.compile("[\u0300-\u036f\u00ad\u200b-\u200d\ufeff]")
 _UNSTEMMED = frozenset(
-    ("medicaid", "medicare", "hearing", "housing", "apartment", "parto", "jubilacion", "casado", "casada", "bajaron")
+    "medicaid medicare maine hearing housing apartment parto jubilacion casado casada bajaron".split()  # noqa: SIM905
 )
 """The stemmers take these for forms of other words, such as "médico", "hear", "apart" and "caso"."""
 
@@ -44,7 +45,8 @@ class Analyser:
         self._stopwords, self._weak = words.stopwords, frozenset(self._stems([*words.weak, SIZED]))
         self._marks = frozenset(self._stems([*words.marks, SIZED]))
         self._groups: dict[tuple[str, ...], str] = {}
-        self.programs, self.incomes, self.places = map(self._add, (words.programs, words.incomes, words.places))
+        self.programs, self.incomes = self._add(words.programs), self._add(words.incomes)
+        self.places = self._add([*words.places.values()])
         self._add([*words.synonyms, *map(list, synonyms)])
         self._longest = {stems[0]: len(stems) for stems in sorted(self._groups, key=len)}
         runs = {stems[0]: term for stems, term in self._groups.items() if _RUN.fullmatch(" ".join(stems))}
@@ -86,6 +88,11 @@ class Analyser:
         """Stems of the words that carry meaning, with one term for all the synonyms of a word."""
         return frozenset(term for c in self.concepts(text) for term in ((c.group,) if c.group else c.stems))
 
+    def states(self, text: str) -> dict[str, str]:
+        """The names of those that a text speaks of, by postal code."""
+        terms = self.terms(text)
+        return {code: name for code, (name, *_) in vocabulary(self.language).places.items() if f"={name}" in terms}
+
     def said(self, terms: Iterable[str]) -> str:
         """Words that have these terms."""
         return " ".join(sorted(term.removeprefix("=") for term in terms))
@@ -126,3 +133,9 @@ class Analyser:
         with self._lock:
             stems: list[str] = self._stemmer.stemWords(words)
         return [word if word in _UNSTEMMED else stem for word, stem in zip(words, stems, strict=True)]
+
+
+@lru_cache(maxsize=64)
+def analyser(language: str) -> Analyser:
+    """With no tenant's synonyms."""
+    return Analyser(language)

@@ -25,7 +25,8 @@ class Vocabulary(NamedTuple):
     """Names of public programs, whether or not a pack decides them."""
     incomes: Groups
     """Programs that are also kinds of income or cover, and so are often named in a question about another."""
-    places: Groups
+    places: dict[str, list[str]]
+    """By postal code. The first name of each is written as a reply says it."""
     characters: Groups
     """Chinese characters that mean the same within a word. A weak word after them stands for them too."""
     idioms: list[list[str]]
@@ -53,7 +54,7 @@ def vocabulary(language: str) -> Vocabulary:
         synonyms=groups("synonyms"),
         programs=groups("programs"),
         incomes=groups("incomes"),
-        places=groups("places"),
+        places={first[:2]: [first[2:].lstrip(": "), *others] for first, *others in groups("places")},
         characters=groups("characters"),
         idioms=lists.get("idioms", []),
         expects=lists.get("expects", []),

@@ -60,6 +60,28 @@ def test_a_figure_is_that_of_the_day_and_the_household(replier, text, day, expec
     assert amounts(reply) == expected and "provisional" not in reply.text
 
 
+@pytest.mark.parametrize(
+    ("program", "texts", "expected"),
+    [
+        ("snap-us", ["What is the limit for four people?"], ["3,483"]),  # 130% of the guideline
+        ("snap-us", ["What is the most that a family of four can get?"], ["994"]),
+        ("snap-us", ["What is the limit for four people?", "Texas"], ["4,421"]),  # 165%
+        ("snap-us", ["What is the limit for four people?", "I live in Texas", "And for five?"], ["5,177"]),
+        ("snap-us", ["What is the limit for four people in Texas?", "What about Kansas?"], ["3,483"]),
+        ("snap-us", ["What is the limit for four people in Texas or Kansas?"], []),
+        ("snap-us", ["What is the maximum benefit for 2 people in Alaska?"], []),  # it depends on the area
+        ("snap-ny", ["What is the limit for four people in Texas?"], []),
+        (None, ["¿Cuál es el límite de SNAP para 3 personas en Nuevo México?"], ["4,442"]),
+        ("medicaid-magi", ["What is the limit for four people?"], ["3,795"]),  # 138%
+        ("medicaid-magi", ["What is the limit for four people in West Virginia?"], ["3,795", "3,795", "8,388"]),
+        ("medicaid-magi", ["What is the limit for four people in Texas?"], ["468", "5,665"]),  # no adult group
+    ],
+)
+def test_a_national_pack_gives_the_figure_of_the_state(replier, program, texts, expected):
+    history = [{"role": "user", "content": text} for text in texts[:-1]]
+    assert amounts(replier.reply(question(texts[-1], program=program, history=history))) == expected
+
+
 def test_a_provisional_figure_says_so_and_none_is_given_past_the_rules(replier):
     assert "provisional" in replier.reply(question("Medicaid limit for 2 people?", as_of="2027-02-01")).text
     late = replier.reply(question("What is the SNAP limit for four people?", as_of="2027-10-01"))
@@ -82,6 +104,7 @@ def test_a_figure_follows_an_overlay_with_no_change_to_a_passage(tmp_path):
         ("figures.toml", "assets = 0", "asset = 0", "fact asset"),
         ("figures.toml", "highest =", "higest =", "higest"),
         ("figures.en.toml", "{phone}", "{fone}", "{fone}"),
+        ("figures.en.toml", "{phone}", "{phone} {state}", "Use `state_text`"),
         ("figures.en.toml", 'id = "limits"', 'id = "limits"\nrule_ids = ["SNAP-NET"]', "rule_ids"),
     ],
 )
@@ -125,7 +148,7 @@ def test_a_households_size_is_read_only_where_it_is_sure(text, language, size):
         "I applied for Section 8. Do my savings count?",
         "Do my savings count for SSI?",
         "What is the income limit for LIHWAP?",
-        "What is the SNAP limit for two people in Ohio?",
+        "What is the SNAP limit for two people in Guam?",
         "¿Cuál es el límite de ingresos de WIC?",
     ],
 )
@@ -167,7 +190,7 @@ def test_a_long_passage_gives_the_sentence_that_answers_and_the_next():
 def test_no_two_built_in_groups_share_a_stem(language):
     """They would become one: "apartment" has the stem of "apart"."""
     words, analyser = vocabulary(language), Analyser(language)
-    groups = [*words.programs, *words.incomes, *words.places, *words.synonyms]
+    groups = [*words.programs, *words.incomes, *words.places.values(), *words.synonyms]
     found = {group[0]: {concept.group for each in group for concept in analyser.concepts(each)} for group in groups}
     assert {first: terms for first, terms in found.items() if terms - {f"={first}"}} == {}
 
