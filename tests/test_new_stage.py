@@ -10,7 +10,7 @@ from tests.support.manual import File, steps
 from tests.support.pipeline import application, eventually
 
 RECIPE = (ROOT / "docs/architecture.md").read_text("utf-8").partition("## Adding a stage")[2].partition("\n## ")[0]
-COPIED = ("decisis", "infra", "rules", "schemas", "stages", "tests", "docker-compose.yml", "pyproject.toml")
+COPIED = ("charts", "decisis", "infra", "rules", "schemas", "stages", "tests", "docker-compose.yml", "pyproject.toml")
 SEVEN = ["parse", "condition-validate", "rule-evaluate", "triage", "kb-enrich", "guardrail", "segment"]
 
 

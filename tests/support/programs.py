@@ -3,7 +3,7 @@
 import shutil
 import subprocess
 import tempfile
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 from infra.local import software
@@ -32,17 +32,34 @@ def compose():
     """Docker Compose 2 or later. Reading a file needs no engine."""
     if shutil.which("docker") and not subprocess.run(["docker", "compose", "version"], capture_output=True).returncode:
         return ["docker", "compose"]
-    found = software._on_path("docker-compose", "version", r"version v?(\d+)", 2)
-    try:
-        return [found or software._from_conda_forge("docker-compose", _COMPOSE, software.quiet) / "bin/docker-compose"]
-    except MissingSoftware as error:
-        return unavailable(str(error))
+    return _program("docker-compose", _COMPOSE, "version", r"version v?(\d+)", 2)
 
 
 def go():
-    found = software._on_path("go", "version", r"go1\.(\d+)", 26)
+    return _program("go", "go-nocgo >=1.26", "version", r"go1\.(\d+)", 26)
+
+
+def helm():
+    return _program("helm", "kubernetes-helm >=3", "version", r'Version:"v(\d+)', 3)
+
+
+def prometheus():
+    return _program("prometheus", "prometheus >=2.34", "--version", r"version (\d+)", 2)
+
+
+def etcd():
+    return _program("etcd", "etcd >=3.4", "--version", r"Version: (\d+)", 3)
+
+
+def kube_apiserver():
+    return _program("kube-apiserver", "kubernetes-server >=1.30", "--version", r"v1\.(\d+)", 30)
+
+
+@cache
+def _program(name, spec, flag, version, least):
+    found = software._on_path(name, flag, version, least)
     try:
-        return [found or software._from_conda_forge("go", "go-nocgo >=1.26", software.quiet) / "bin/go"]
+        return [found or software._from_conda_forge(name, spec, software.quiet) / "bin" / name]
     except MissingSoftware as error:
         return unavailable(str(error))
 
