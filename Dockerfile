@@ -2,7 +2,7 @@ FROM python:3.11-slim AS build
 WORKDIR /source
 COPY . .
 RUN python -m venv /opt/decisis \
-    && /opt/decisis/bin/pip install --no-cache-dir --constraint constraints.txt '.[aws,monitor,tracing]' typst
+    && /opt/decisis/bin/pip install --no-cache-dir --constraint constraints.txt '.[aws,monitor,tracing,schema-registry]' typst
 
 FROM python:3.11-slim
 RUN useradd --uid 10001 --create-home decisis \

@@ -37,7 +37,7 @@ x-decisis: &decisis
   read_only: true
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
-  env_file:
+  env_file: &settings
     - path: .env.settings
       required: false
   volumes:
@@ -45,13 +45,13 @@ x-decisis: &decisis
   tmpfs:
     - /tmp
     - /var/lib/decisis/run:uid=10001,mode=700 # its files are named by pid, and containers repeat pids
-  depends_on:
+  depends_on: &after-migrate
     migrate:
       condition: service_completed_successfully
 
 x-worker: &worker
   <<: [*decisis, *long-running]
-  environment:
+  environment: &watched
     <<: *servers
     DECISIS_HEALTH_HOST: 0.0.0.0
     DECISIS_HEALTH_PORT: "9100"
@@ -75,6 +75,19 @@ services:
         weak=$$(env | grep -E '^DECISIS_[A-Z_]+_PASSWORD=' | grep -vE '^[A-Z_]+=[A-Za-z0-9_-]{16,}$$' | cut -d= -f1)
         [ -z "$$weak" ] && exit 0
         echo "Set each of these in .env to 16 or more letters and digits (see docs/running.md):" $$weak >&2
+        exit 1
+
+  # With no keys `serve` refuses to listen, and would be restarted for ever. This says so once instead.
+  check-keys:
+    image: redis:7.4
+    network_mode: none
+    env_file: *settings
+    entrypoint:
+      - sh
+      - -c
+      - |
+        [ -n "$$DECISIS_API_KEYS$$DECISIS_API_KEYS_FILE$$DECISIS_OIDC_ISSUER" ] && exit 0
+        echo "serve needs DECISIS_API_KEYS or DECISIS_OIDC_ISSUER in .env.settings (see docs/running.md)." >&2
         exit 1
 
   kafka:
@@ -168,7 +181,10 @@ services:
     <<: [*decisis, *long-running]
     command: [serve, --host, 0.0.0.0, --port, "8000"]
     ports: ["127.0.0.1:${DECISIS_HTTP_PORT:-8000}:8000"]
-    environment: *servers
+    environment: *watched
+    depends_on:
+      <<: *after-migrate
+      check-keys: {condition: service_completed_successfully}
     healthcheck:
       <<: *probe
       test: [CMD, python, -c, "from urllib.request import *; build_opener(ProxyHandler({})).open('http://127.0.0.1:8000/ready')"]

@@ -20,11 +20,12 @@ from infra.local.state import State
 from infra.settings import Settings
 from tests.support import programs
 from tests.support.containers import PASSWORDS, REPOSITORY, SERVERS, compose_variables, host_environment
+from tests.support.deployed import compose_in
 
 COMPOSE = yaml.safe_load((REPOSITORY / "docker-compose.yml").read_text())
 SERVICES = COMPOSE["services"]
 OURS = {name: service for name, service in SERVICES.items() if service["image"] == "decisis:local"}
-ONE_SHOT = {"check-passwords", "migrate", "cli"}
+ONE_SHOT = {"check-passwords", "check-keys", "migrate", "cli"}
 
 
 @pytest.fixture(scope="module")
@@ -153,6 +154,17 @@ def test_no_server_starts_with_a_missing_or_unusable_password(password):
     refused = subprocess.run(command, env=good | {PASSWORDS[1]: password}, capture_output=True, text=True)
     assert refused.returncode == 1
     assert refused.stderr.endswith(f": {PASSWORDS[1]}\n")
+
+
+@pytest.mark.parametrize(("settings", "code"), [("", 1), ("DECISIS_API_KEYS=", 1), ("DECISIS_API_KEYS=a=b", 0)])
+def test_serve_is_not_started_without_keys(tmp_path, settings, code):
+    (tmp_path / ".env.settings").write_text(settings)
+    services = compose_in(tmp_path)
+    check = services["check-keys"]
+    assert services["serve"]["depends_on"]["check-keys"]["condition"] == "service_completed_successfully"
+    command = [part.replace("$$", "$") for part in check["entrypoint"]]
+    done = subprocess.run(command, env=check.get("environment", {}), capture_output=True, text=True)
+    assert (done.returncode, "DECISIS_API_KEYS" in done.stderr) == (code, bool(code))
 
 
 def test_the_image_is_built_from_the_packages_alone_and_does_not_run_as_root():

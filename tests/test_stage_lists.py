@@ -6,7 +6,7 @@ from pathlib import Path
 
 import yaml
 
-from decisis.runtime.topology import NAMES
+from decisis.runtime.topology import CONSUMERS, NAMES
 from infra.kafka.topics import INNER
 from stages.order import STAGES
 
@@ -26,9 +26,17 @@ def test_each_worker_has_a_service():
     assert {name: services[name]["command"] for name in NAMES} == {name: ["run", name] for name in NAMES}
 
 
+def test_the_chart_has_each_stage_and_knows_what_each_worker_reads():
+    values = yaml.safe_load(read("charts/decisis/values.yaml"))
+    reads = {name: worker.get("reads", ()) for name, worker in values["workers"].items()}
+    assert values["stages"] == [stage.name for stage in STAGES[:-1]]
+    assert reads.pop("fused") == reads["parse"]
+    assert {(name, topic) for name, topics in reads.items() for topic in topics} == set(CONSUMERS)
+
+
 def test_every_worker_is_scraped():
     (job,) = yaml.safe_load(read("infra/monitoring/prometheus.yml"))["scrape_configs"]
-    assert {name for discovery in job["dns_sd_configs"] for name in discovery["names"]} == {*NAMES, "monitor"}
+    assert {name for discovery in job["dns_sd_configs"] for name in discovery["names"]} == {*NAMES, "monitor", "serve"}
 
 
 def test_every_worker_is_missed_when_it_is_down():

@@ -1,26 +1,38 @@
 # docs/runbook.md has an entry for each alert. tests/infra/monitoring/alert_cases.yml shows when each one fires.
 groups:
-  # A counter's series begins with its first event, which increase() alone would miss. These count a new series whole.
+  # increase() misses what a series had counted by its first scrape. That count is added only where it is sure to be recent:
+  # the process is young, or it was scraped 15 minutes ago and had no such series. The others are exported from zero.
   - name: decisis-counts
     rules:
+      - record: instance:decisis_process:young
+        expr: time() - process_start_time_seconds{job="decisis"} < 900
+
       - record: instance:decisis_lost_traces:increase15m
-        expr: (decisis_lost_traces_total unless decisis_lost_traces_total offset 15m) or increase(decisis_lost_traces_total[15m])
+        expr: |
+          (decisis_lost_traces_total and on (job, instance) instance:decisis_process:young)
+          or increase(decisis_lost_traces_total[15m])
 
       - record: instance:decisis_untracked_traces:increase15m
         expr: |
-          (decisis_untracked_traces_total unless decisis_untracked_traces_total offset 15m)
+          (decisis_untracked_traces_total and on (job, instance) instance:decisis_process:young)
           or increase(decisis_untracked_traces_total[15m])
 
       - record: instance:decisis_dead_letters:increase15m
-        expr: (decisis_dead_letters_total unless decisis_dead_letters_total offset 15m) or increase(decisis_dead_letters_total[15m])
+        expr: |
+          (decisis_dead_letters_total and on (job, instance) instance:decisis_process:young)
+          or increase(decisis_dead_letters_total[15m])
 
       - record: instance:decisis_claim_mismatches:increase15m
         expr: |
-          (decisis_claim_mismatches_total unless decisis_claim_mismatches_total offset 15m)
+          (decisis_claim_mismatches_total and on (job, instance) instance:decisis_process:young)
+          or ((decisis_claim_mismatches_total unless decisis_claim_mismatches_total offset 15m) and on (job, instance) up offset 15m == 1)
           or increase(decisis_claim_mismatches_total[15m])
 
       - record: instance:decisis_rollbacks:increase15m
-        expr: (decisis_rollbacks_total unless decisis_rollbacks_total offset 15m) or increase(decisis_rollbacks_total[15m])
+        expr: |
+          (decisis_rollbacks_total and on (job, instance) instance:decisis_process:young)
+          or ((decisis_rollbacks_total unless decisis_rollbacks_total offset 15m) and on (job, instance) up offset 15m == 1)
+          or increase(decisis_rollbacks_total[15m])
 
   - name: decisis-completeness
     rules:
@@ -151,8 +163,38 @@ groups:
           summary: "{{ $labels.group }} is {{ $value }} offsets behind"
           runbook: docs/runbook.md#decisislaghigh
 
+      - alert: DecisisHttpErrors
+        expr: |
+          sum(increase(decisis_http_requests_total{status=~"5.."}[5m]))
+          / (sum(increase(decisis_http_requests_total[5m])) >= 20) > 0.05
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $value | humanizePercentage }} of HTTP requests fail on our side"
+          runbook: docs/runbook.md#decisishttperrors
+
   - name: decisis-decisions
     rules:
+      - alert: DecisisUndeterminedShareHigh
+        expr: |
+          sum by (tenant, program) (increase(decisis_decisions_total{outcome="undetermined"}[15m]))
+          / (sum by (tenant, program) (increase(decisis_decisions_total[15m])) >= 20) > 0.25
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value | humanizePercentage }} of {{ $labels.program }} for {{ $labels.tenant }} is undetermined"
+          runbook: docs/runbook.md#decisisundeterminedsharehigh
+
+      - alert: DecisisWarningShareHigh
+        expr: |
+          sum by (tenant, program, code) (increase(decisis_warnings_total[15m]))
+          / on (tenant, program) group_left () (sum by (tenant, program) (increase(decisis_decisions_total[15m])) >= 20) > 0.25
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.program }} for {{ $labels.tenant }} warns {{ $labels.code }} {{ $value | humanize }} times a decision"
+          runbook: docs/runbook.md#decisiswarningsharehigh
+
       - alert: DecisisClaimMismatches
         expr: sum by (tenant, program) (instance:decisis_claim_mismatches:increase15m) > 0
         labels: {severity: warning}

@@ -23,6 +23,7 @@ scrape_configs:
           - recorder
           - sweeper
           - monitor
+          - serve
     relabel_configs:
       - source_labels: [__meta_dns_name]
         target_label: service

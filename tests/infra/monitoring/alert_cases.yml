@@ -76,9 +76,10 @@ tests:
     input_series:
       - {series: 'decisis_lost_traces_total{remedy="redriven"}', values: 0+0x19 1+0x20}
       - {series: 'decisis_untracked_traces_total', values: 0+0x19 1+0x20}
-      - {series: 'decisis_claim_mismatches_total{tenant="a", program="p"}', values: _x20 1+0x20}
-      - {series: 'decisis_rollbacks_total{tenant="a", program="p"}', values: _x20 1+0x20}
-      - {series: 'decisis_dead_letters_total{stage="guardrail", reason_code="INTERNAL_ERROR"}', values: _x20 1+0x20}
+      - {series: 'up{job="decisis", instance="1"}', values: 1+0x40}
+      - {series: 'decisis_claim_mismatches_total{job="decisis", instance="1", tenant="a", program="p"}', values: _x20 1+0x20}
+      - {series: 'decisis_rollbacks_total{job="decisis", instance="1", tenant="a", program="p"}', values: _x20 1+0x20}
+      - {series: 'decisis_dead_letters_total{stage="guardrail", reason_code="INTERNAL_ERROR"}', values: 0+0x19 1+0x20}
     promql_expr_test:
       - expr: ALERTS{alertstate="firing", alertname!="DecisisWorkerDown"}
         eval_time: 19m
@@ -172,3 +173,97 @@ tests:
         eval_time: 10m
         exp_samples:
           - {value: 1, labels: 'ALERTS{alertstate="firing", alertname="DecisisRuleSetRunningOut", severity="warning", program="near", version="1"}'}
+
+  - name: Prometheus starts beside a worker with old counts
+    interval: 1m
+    input_series:
+      - {series: 'up{job="decisis", instance="1"}', values: 1+0x20}
+      - {series: 'process_start_time_seconds{job="decisis", instance="1"}', values: -86400+0x20}
+      - {series: 'decisis_lost_traces_total{job="decisis", instance="1", remedy="copied"}', values: 7+0x20}
+      - {series: 'decisis_untracked_traces_total{job="decisis", instance="1"}', values: 7+0x20}
+      - {series: 'decisis_claim_mismatches_total{job="decisis", instance="1", tenant="a", program="p"}', values: 7+0x20}
+      - {series: 'decisis_rollbacks_total{job="decisis", instance="1", tenant="a", program="p"}', values: 7+0x20}
+      - {series: 'decisis_dead_letters_total{job="decisis", instance="1", stage="parse", reason_code="INTERNAL_ERROR"}', values: 7+0x20}
+    promql_expr_test:
+      - expr: ALERTS{alertstate="firing", alertname!="DecisisWorkerDown"}
+        eval_time: 2m
+        exp_samples: []
+      - expr: ALERTS{alertstate="firing", alertname!="DecisisWorkerDown"}
+        eval_time: 16m
+        exp_samples: []
+
+  - name: old counts come back after a gap in the scrapes
+    interval: 1m
+    input_series:
+      - {series: 'up{job="decisis", instance="1"}', values: 1+0x19 0+0x2 1+0x20}
+      - {series: 'process_start_time_seconds{job="decisis", instance="1"}', values: -86400+0x19 stale _x2 -86400+0x20}
+      - {series: 'decisis_lost_traces_total{job="decisis", instance="1", remedy="copied"}', values: 7+0x19 stale _x2 7+0x20}
+      - {series: 'decisis_untracked_traces_total{job="decisis", instance="1"}', values: 7+0x19 stale _x2 7+0x20}
+      - {series: 'decisis_claim_mismatches_total{job="decisis", instance="1", tenant="a", program="p"}', values: 7+0x19 stale _x2 7+0x20}
+      - {series: 'decisis_rollbacks_total{job="decisis", instance="1", tenant="a", program="p"}', values: 7+0x19 stale _x2 7+0x20}
+      - {series: 'decisis_dead_letters_total{job="decisis", instance="1", stage="parse", reason_code="INTERNAL_ERROR"}', values: 7+0x19 stale _x2 7+0x20}
+    promql_expr_test:
+      - expr: ALERTS{alertstate="firing", alertname!="DecisisWorkerDown"}
+        eval_time: 24m
+        exp_samples: []
+      - expr: ALERTS{alertstate="firing", alertname!="DecisisWorkerDown"}
+        eval_time: 36m
+        exp_samples: []
+
+  - name: a new process counts events before its first scrape
+    interval: 1m
+    input_series:
+      - {series: 'process_start_time_seconds{job="decisis", instance="1"}', values: _x5 290+0x20}
+      - {series: 'decisis_lost_traces_total{job="decisis", instance="1", remedy="copied"}', values: _x5 1+0x20}
+      - {series: 'decisis_untracked_traces_total{job="decisis", instance="1"}', values: _x5 1+0x20}
+      - {series: 'decisis_claim_mismatches_total{job="decisis", instance="1", tenant="a", program="p"}', values: _x5 1+0x20}
+      - {series: 'decisis_rollbacks_total{job="decisis", instance="1", tenant="a", program="p"}', values: _x5 1+0x20}
+      - {series: 'decisis_dead_letters_total{job="decisis", instance="1", stage="parse", reason_code="INTERNAL_ERROR"}', values: _x5 1+0x20}
+    promql_expr_test:
+      - expr: ALERTS{alertstate="firing", alertname!="DecisisWorkerDown"}
+        eval_time: 7m
+        exp_samples:
+          - {value: 1, labels: 'ALERTS{alertstate="firing", alertname="DecisisTracesLost", severity="warning", remedy="copied"}'}
+          - {value: 1, labels: 'ALERTS{alertstate="firing", alertname="DecisisTraceWithoutEntry", severity="warning"}'}
+          - {value: 1, labels: 'ALERTS{alertstate="firing", alertname="DecisisClaimMismatches", severity="warning", tenant="a", program="p"}'}
+          - {value: 1, labels: 'ALERTS{alertstate="firing", alertname="DecisisRolloutRolledBack", severity="critical", tenant="a", program="p"}'}
+          - {value: 1, labels: 'ALERTS{alertstate="firing", alertname="DecisisInternalErrors", severity="critical", stage="parse"}'}
+      - expr: ALERTS{alertstate="firing", alertname!="DecisisWorkerDown"}
+        eval_time: 22m
+        exp_samples: []
+
+  - name: one tenant's requests all lose a fact, and a larger tenant does not hide it
+    interval: 1m
+    input_series:
+      - {series: 'decisis_decisions_total{tenant="a", program="p", outcome="eligible"}', values: 0+10x20 200+0x20}
+      - {series: 'decisis_decisions_total{tenant="a", program="p", outcome="undetermined"}', values: _x21 10+10x20}
+      - {series: 'decisis_decisions_total{tenant="large", program="p", outcome="eligible"}', values: 0+900x40}
+      - {series: 'decisis_decisions_total{tenant="large", program="p", outcome="undetermined"}', values: 0+100x40}
+      - {series: 'decisis_decisions_total{tenant="few", program="p", outcome="undetermined"}', values: 0+1x40}
+      - {series: 'decisis_warnings_total{tenant="a", program="p", code="X"}', values: _x21 10+10x20}
+      - {series: 'decisis_warnings_total{tenant="large", program="p", code="X"}', values: 0+100x40}
+      - {series: 'decisis_warnings_total{tenant="few", program="p", code="X"}', values: 0+1x40}
+    promql_expr_test:
+      - expr: ALERTS{alertstate="firing", alertname!="DecisisWorkerDown"}
+        eval_time: 20m
+        exp_samples: []
+      - expr: ALERTS{alertstate="firing", alertname!="DecisisWorkerDown"}
+        eval_time: 40m
+        exp_samples:
+          - {value: 1, labels: 'ALERTS{alertstate="firing", alertname="DecisisUndeterminedShareHigh", severity="warning", tenant="a", program="p"}'}
+          - {value: 1, labels: 'ALERTS{alertstate="firing", alertname="DecisisWarningShareHigh", severity="warning", tenant="a", program="p", code="X"}'}
+
+  - name: the API fails, which its callers' mistakes do not count as
+    interval: 1m
+    input_series:
+      - {series: 'decisis_http_requests_total{status="200"}', values: 0+50x25}
+      - {series: 'decisis_http_requests_total{status="422"}', values: 0+50x25}
+      - {series: 'decisis_http_requests_total{status="503"}', values: 0+0x12 20+20x12}
+    promql_expr_test:
+      - expr: ALERTS{alertstate="firing", alertname!="DecisisWorkerDown"}
+        eval_time: 12m
+        exp_samples: []
+      - expr: ALERTS{alertstate="firing", alertname!="DecisisWorkerDown"}
+        eval_time: 25m
+        exp_samples:
+          - {value: 1, labels: 'ALERTS{alertstate="firing", alertname="DecisisHttpErrors", severity="critical"}'}

@@ -34,12 +34,13 @@ def selections(query):
     label_lists = r"\{[^}]*}|\b(?:by|on) \([^)]*\)"
     labels = set(re.findall(r"\w+", " ".join(re.findall(label_lists, query)))) - {"by", "on"}
     words = re.findall(r"\b[A-Za-z_][\w:]*\b(?!\()", re.sub(label_lists, "", query))
-    return set(words) - {"and", "or", "unless", "offset", "sum", "min", "max"}, labels
+    return set(words) - {"and", "or", "unless", "offset", "sum", "min", "max", "group_left"}, labels
 
 
 def known_series():
     """The labels of each series."""
     series = {"up": {"job", "instance"}, "ALERTS": {"alertname", "alertstate"}}
+    series["process_start_time_seconds"] = {"job", "instance"}
     for name, metric in METRICS.items():
         if metric._type == "histogram":
             series[f"{name}_bucket"] = {*metric._labelnames, "le"}
@@ -47,8 +48,7 @@ def known_series():
             series[name] = set(metric._labelnames)
     for rule in RULES:
         if "record" in rule:
-            (source,) = selections(rule["expr"])[0]
-            series[rule["record"]] = series[source]
+            series[rule["record"]] = set().union(*(series[source] for source in selections(rule["expr"])[0]))
     return series
 
 
