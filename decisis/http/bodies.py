@@ -11,12 +11,14 @@ from decisis.operations.access import Actor
 from schemas.codes import ReasonCode
 from schemas.envelope import Envelope, Origin
 from schemas.errors import Refused
+from schemas.framing import Framing
 from schemas.identity import DEFAULT_TENANT
 from schemas.jsonio import dumps
 from schemas.strict_json import read_canonical, text_of
 from stages.common.fields import name
 from stages.common.unknown_fields import may_name_a_tenant
 from stages.parse import parse
+from stages.parse.framing import may_be_framed, unframed
 
 _MOST_FAULTS = 5
 _members = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
@@ -37,6 +39,14 @@ def invalid(error: ValidationError) -> Refused:
     return Refused(ReasonCode.INVALID_REQUEST, "; ".join(faults) + ".")
 
 
+def unwrapped(body: bytes) -> tuple[bytes, Framing | None]:
+    """The request in a CloudEvent or in Connect's envelope; any other body as it is. Raises `Refused`."""
+    origin = Origin("", datetime.now(UTC), body)
+    if may_be_framed(origin):
+        origin = unframed(origin)
+    return origin.value or b"", origin.framing
+
+
 def bound(body: bytes, actor: Actor) -> bytes:
     """The body as it came or, if it must be given its tenant, with every other value still as it was written."""
     request = read_object(body)
@@ -48,7 +58,7 @@ def bound(body: bytes, actor: Actor) -> bytes:
     return dumps(_members(text_of(body)) | {"tenant": tenant})
 
 
-def preview(value: bytes) -> Envelope:
+def preview(value: bytes, framing: Framing | None = None) -> Envelope:
     """What the parse stage will make of a record."""
     check_size(len(value))
-    return parse(Envelope(Origin("", datetime.now(UTC), value, channel="interactive")))
+    return parse(Envelope(Origin("", datetime.now(UTC), value, channel="interactive", framing=framing)))

@@ -9,7 +9,7 @@ from fastapi import FastAPI, Request, Response
 from starlette.background import BackgroundTask
 
 from decisis.http import openapi
-from decisis.http.bodies import bound, preview
+from decisis.http.bodies import bound, preview, unwrapped
 from decisis.http.dialogue import question_of, reply_of
 from decisis.http.problems import HttpCode, Problem, respond, unavailable
 from decisis.http.request_guard import RequestGuard, header_text
@@ -20,6 +20,7 @@ from decisis.runtime.tenants import Tenants
 from rules.values.names import clipped
 from schemas.codes import ReasonCode
 from schemas.errors import Refused
+from schemas.framing import Framing
 from schemas.identity import is_trace_id, resolution_trace_id, unreadable_trace_id
 from schemas.parsed import Identity
 from schemas.results import result_of
@@ -61,15 +62,16 @@ class Routes:
     async def decide(self, request: Request) -> Response:
         """Decide one request, which has the form that it has on Kafka."""
         arrived, actor = time.monotonic(), await self._guard.admit(request)
-        value = bound(await self._body(request), actor)
-        seen = preview(value)
+        body, framing = unwrapped(await self._body(request))
+        value = bound(body, actor)
+        seen = preview(value, framing)
         identity = seen.identity
         assert identity is not None
         # With a sound tenant and id it goes on, so that its refusal is on record.
         if seen.refusal and identity.trace_id == unreadable_trace_id(seen.origin.receipt):
             raise Refused(seen.refusal.reason_code, seen.refusal.message)
         deadline = arrived + min(self._seconds(identity), _preferred_wait(request))
-        ticket, record = await self._decide(request, actor, identity, value, deadline)
+        ticket, record = await self._decide(request, actor, identity, value, deadline, framing)
         return _result(record) if record else _pending(ticket, ticket.text(identity.tenant))
 
     async def get_decision(self, request: Request) -> Response:
@@ -136,10 +138,17 @@ class Routes:
         return min(self._deadline_ms, turn_ms) * (1 - _MARGIN) / 1000
 
     async def _decide(
-        self, request: Request, actor: Actor, identity: Identity, value: bytes, deadline: float
+        self,
+        request: Request,
+        actor: Actor,
+        identity: Identity,
+        value: bytes,
+        deadline: float,
+        framing: Framing | None = None,
     ) -> tuple[Ticket, Record | None]:
         request.state.trace_id = identity.trace_id
-        return await self._decisions.decide(actor, identity, value, request.headers.get("traceparent", ""), deadline)
+        traceparent = request.headers.get("traceparent", "")
+        return await self._decisions.decide(actor, identity, value, traceparent, deadline, framing)
 
 
 def _preferred_wait(request: Request) -> float:

@@ -55,6 +55,7 @@ class SchemaRegistry:
             try:
                 found = self._fetch(schema_id)
             except Exception as error:  # the client lets through whatever a strange answer causes
+                self._client.clear_caches()  # it keeps even an answer with no schema
                 raise Unavailable(f"Schema Registry did not give the schema {schema_id}: {_cause(error)}") from None
             if found is None:
                 self._lacking[schema_id] = None

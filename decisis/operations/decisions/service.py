@@ -17,10 +17,12 @@ from decisis.runtime.pipeline_client import PipelineClient
 from decisis.runtime.tenants import Tenants
 from infra.clickhouse.store import Store
 from infra.kafka.client import Headers
+from infra.kafka.origins import FRAMING_HEADER
 from infra.kafka.registrar import docket_key
 from infra.settings import Settings
 from schemas.erasure import Stub
 from schemas.errors import Unavailable, UsageError
+from schemas.framing import Framing
 from schemas.jsonio import dumps
 from schemas.parsed import Identity, Parsed
 from schemas.results import Result
@@ -61,7 +63,13 @@ class DecisionService:
         self.pipeline.close()
 
     async def decide(
-        self, actor: Actor, identity: Identity, value: bytes, traceparent: str, deadline: float
+        self,
+        actor: Actor,
+        identity: Identity,
+        value: bytes,
+        traceparent: str,
+        deadline: float,
+        framing: Framing | None = None,
     ) -> tuple[Ticket, Record | None]:
         """The decision or the dead letter, unless the deadline comes first. Returns only once Kafka has the request.
 
@@ -69,7 +77,9 @@ class DecisionService:
         """
         authorize(actor, Permission.DECIDE, identity.tenant)
         is_plausible = len(traceparent) == _TRACEPARENT_LENGTH  # the worker checks its form
-        headers: Headers | None = [("traceparent", traceparent)] if is_plausible else None
+        headers: Headers = [("traceparent", traceparent)] if is_plausible else []
+        if framing:
+            headers.append((FRAMING_HEADER, dumps(framing)))
         with self.pipeline.watching(identity.trace_id) as records:
             try:
                 if actor.account:  # first, so that nothing that staff enter is off the record

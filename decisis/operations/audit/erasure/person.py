@@ -15,7 +15,11 @@ from schemas.codes import ReasonCode
 from schemas.errors import UsageError
 
 _MENTIONS = r"""subject_id = '' AND kind = 'dead_letter' AND tenant IN ({tenant:String}, '') AND subject = ''
-    AND match(letter, concat('(^|[^\\w-])', regexpQuoteMeta({id:String}), '($|[^\\w-])'))"""
+    AND (position(letter, concat(char(2 * length({id:String})), {id:String})) > 0 OR arrayExists(
+        text -> match(toValidUTF8(text), concat('(^|[^\\w-])', regexpQuoteMeta({id:String}), '($|[^\\w-])')),
+        [letter, tryBase64Decode(JSONExtractString(body, 'key_base64')), JSONExtractRaw(body, 'record', 'headers'),
+            JSONExtractRaw(body, 'framing', 'headers')]))"""
+"""In the value, the key or a header. Avro has no gap around a text, but puts twice its length before it."""
 _ANOTHER_TENANT = "SELECT 1 FROM trace_log WHERE kind != 'action' AND tenant NOT IN ({tenant:String}, '') LIMIT 1"
 
 
