@@ -10,6 +10,7 @@ import structlog
 from confluent_kafka import KafkaError, KafkaException, Message, TopicPartition
 
 from infra.kafka import client
+from infra.kafka.access import denial, denied, raise_if_denied
 from infra.kafka.client import Headers
 from infra.kafka.reader import Reader
 from infra.kafka.topics import ANSWERS, Topics
@@ -105,6 +106,7 @@ class PipelineClient:
         except (BufferError, KafkaException, TimeoutError) as error:
             raise Unavailable(f"Kafka did not confirm the record: {type(error).__name__}") from None
         if isinstance(report, KafkaError):
+            raise_if_denied(report, "Write", self._topics.name(topic))
             raise Unavailable(f"Kafka did not take the record: {report.str()}")
         return report
 
@@ -138,7 +140,9 @@ class PipelineClient:
 
     def _hand_over(self, message: Message) -> None:
         """Every server reads every answer, so one that nobody here waits for costs one look at its key."""
-        if message.topic() == self._topics.name("erasures"):
+        if (error := message.error()) is not None and denied(error) == "topic":
+            _log.error("no results", cause=denial("topic", message.topic(), "Read"))
+        elif message.topic() == self._topics.name("erasures"):
             self._on_erasure()
         elif watchers := self._watchers.get(message.key() or b""):
             try:

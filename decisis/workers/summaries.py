@@ -7,9 +7,10 @@ decision ever waits for one; and exact figures come from ClickHouse.
 import math
 
 import structlog
-from confluent_kafka import KafkaException
+from confluent_kafka import KafkaError, KafkaException, Message
 
 from infra.kafka import client
+from infra.kafka.access import denial, denied
 from infra.kafka.registrar import Written
 from infra.kafka.topics import Topics
 from infra.settings import Settings
@@ -51,11 +52,17 @@ def _count(written: Written, found: dict[tuple[str, str, str], Counts]) -> None:
             counts.latencies[step] = counts.latencies.get(step, 0) + 1
 
 
+def _warn(error: KafkaError, message: Message) -> None:
+    cause = denial("topic", message.topic(), "Write") if denied(error) else error.str()
+    structlog.get_logger(worker="segment").warning("summary dropped", cause=cause)
+
+
 class Summaries:
     def __init__(self, settings: Settings) -> None:
         self._topic = Topics(settings).name("summaries")
         # Faust's client reads lz4 only with a library that nothing else needs.
-        self._producer = client.producer(settings, {"compression.type": "none", "linger.ms": 100})
+        options = {"compression.type": "none", "linger.ms": 100}
+        self._producer = client.producer(settings, options | {"delivery.report.only.error": True, "on_delivery": _warn})
         self._found: dict[tuple[str, str, str], Counts] = {}
 
     def note(self, written: Written) -> None:

@@ -11,6 +11,7 @@ Operation = Literal["Create", "Read", "Write", "Describe", "DescribeConfigs"]
 
 _DENIED: dict[int, Resource] = {
     KafkaError.TOPIC_AUTHORIZATION_FAILED: "topic",
+    KafkaError.CLUSTER_AUTHORIZATION_FAILED: "topic",  # what a producer is told if it may write to no topic at all
     KafkaError.GROUP_AUTHORIZATION_FAILED: "group",
     KafkaError.TRANSACTIONAL_ID_AUTHORIZATION_FAILED: "transactional-id",
 }
@@ -36,7 +37,7 @@ def denial(resource: Resource, name: str | None, operation: Operation) -> str:
     )
 
 
-def raise_if_denied(error: KafkaError, operation: Operation, topic: str | None, group: str | None = None) -> None:
+def raise_if_denied(error: KafkaError, operation: Operation, name: str | None) -> None:
     """As an outage, so that a worker holds its position and goes on by itself once the rule is granted."""
     if resource := denied(error):
-        raise Unavailable(denial(resource, topic if resource == "topic" else group, operation))
+        raise Unavailable(denial(resource, name, operation))

@@ -11,6 +11,7 @@ import structlog
 from confluent_kafka import Consumer, KafkaError, KafkaException, Message, TopicPartition
 
 from infra.kafka import client
+from infra.kafka.access import denied, raise_if_denied
 from infra.kafka.client import TIMEOUT
 from infra.kafka.handled_offsets import HandledOffsets
 from infra.kafka.reader import place, with_unopened
@@ -51,7 +52,7 @@ class BatchConsumer:
     def __init__(
         self, settings: Settings, group: str, topics: Sequence[str], worker_health: WorkerHealth, accept_gap: bool
     ) -> None:
-        self._group = group
+        self._group, self._group_id = group, client.group_id(settings, group)
         self._worker_health = worker_health
         self._accept_gap = accept_gap
         self._patience = settings.transaction_timeout_ms / 1000 + TIMEOUT
@@ -203,6 +204,7 @@ class BatchConsumer:
             elif error.fatal() or error.code() in (KafkaError._AUTO_OFFSET_RESET, KafkaError.OFFSET_OUT_OF_RANGE):
                 raise KafkaException(error)
             else:
+                raise_if_denied(error, "Read", event.topic() if denied(error) == "topic" else self._group_id)
                 structlog.get_logger().warning("consumer error", worker=self._group, cause=error.str())
 
     def _position(self, at: Partition) -> int:

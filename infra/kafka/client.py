@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar, cast
 
 from confluent_kafka import Consumer, KafkaError, KafkaException, Message, Producer
 from confluent_kafka.admin import AdminClient
@@ -123,6 +123,18 @@ def enqueue(client: Producer, output: Output) -> None:
             return client.produce(topic, value, key, partition, on_delivery, headers=headers)
         except BufferError:
             client.poll(0.05)
+        except KafkaException as error:
+            if error.args[0].code() == KafkaError._FATAL:
+                client.poll(0)  # raises what the fatal error was
+            raise
+
+
+def cause_of(error: KafkaException | SystemError) -> KafkaError:
+    """A `SystemError` wraps a fatal error that came among the delivery reports."""
+    inner = error.__cause__ if isinstance(error, SystemError) else error
+    if not isinstance(inner, KafkaException):
+        raise error
+    return cast(KafkaError, inner.args[0])
 
 
 def deliver(client: Producer, outputs: Iterable[Output]) -> list[Message | KafkaError]:
@@ -132,14 +144,21 @@ def deliver(client: Producer, outputs: Iterable[Output]) -> list[Message | Kafka
     def report(index: int, error: KafkaError | None, message: Message) -> None:
         reports[index] = message if error is None else error
 
-    for index, output in enumerate(outputs):
+    count, fatal = 0, None
+    for count, output in enumerate(outputs, 1):
         try:
-            enqueue(client, output._replace(on_delivery=partial(report, index)))
-        except KafkaException as error:
-            reports[index] = error.args[0]
-    while client.flush(0.5):  # every message ends within message.timeout.ms; short waits let Ctrl-C through
-        pass
-    return [reports[index] for index in range(len(reports))]
+            enqueue(client, output._replace(on_delivery=partial(report, count - 1)))
+        except (KafkaException, SystemError) as error:
+            cause = reports[count - 1] = cause_of(error)
+            fatal = fatal or (cause if cause.fatal() else None)
+    try:
+        while client.flush(0.5):  # every message ends within message.timeout.ms; short waits let Ctrl-C through
+            pass
+    except (KafkaException, SystemError) as error:
+        fatal = cause_of(error)
+    if fatal is None:
+        return [reports[index] for index in range(count)]
+    return [landed if isinstance(landed := reports.get(index), Message) else fatal for index in range(count)]
 
 
 def deliver_all(client: Producer, outputs: Iterable[Output]) -> list[Message]:

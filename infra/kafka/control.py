@@ -9,6 +9,7 @@ import msgspec
 from confluent_kafka import Consumer, KafkaError, Producer, TopicPartition
 
 from infra.kafka import client
+from infra.kafka.access import denied, raise_if_denied
 from infra.kafka.client import TIMEOUT, Output
 from infra.kafka.reader import Reader, place
 from infra.kafka.topics import Topics
@@ -43,7 +44,7 @@ class ControlLog:
         consumer = client.consumer(
             self._settings, overrides={"auto.offset.reset": "earliest", "fetch.wait.max.ms": 5000}
         )
-        consumer.assign([TopicPartition(self._topic, 0, 0)])
+        consumer.assign([TopicPartition(self._topic, 0, self._next)])
         return consumer
 
     @cached_property
@@ -92,6 +93,10 @@ class ControlLog:
                     structlog.get_logger().error("unreadable control event passed over", offset=self._next - 1)
             elif error.code() == KafkaError._PARTITION_EOF:
                 self._next = place(message)[2]
+            elif denied(error) == "topic":
+                self.__dict__.pop("_consumer").close()  # it says so only once
+                self._needed = None
+                raise_if_denied(error, "Read", self._topic)
 
     def close(self) -> None:
         with self._lock:

@@ -36,8 +36,8 @@ class Deliveries:
             for share in _rounds(outputs):
                 if not self._failures:
                     self._write(self._producer, share)
-        except (KafkaException, SystemError) as error:  # the second wraps a fatal error that came among the reports
-            self._failures.append(str(error.__cause__ or error))
+        except (KafkaException, SystemError) as error:
+            self._failures.insert(0, _said(client.cause_of(error), outputs[0].topic))
         if self._failures:
             cause = self._failures[0]
             self.close()
@@ -62,10 +62,14 @@ class Deliveries:
 
         def report(error: KafkaError | None, message: Message) -> None:
             if error is not None:
-                failures.append(denial("topic", message.topic(), "Write") if denied(error) else error.str())
+                failures.append(_said(error, message.topic()))
 
         reports = {"on_delivery": report, "delivery.report.only.error": True}
         return client.producer(self._settings, _HELD | reports)
+
+
+def _said(error: KafkaError, topic: str | None) -> str:
+    return denial("topic", topic, "Write") if denied(error) else error.str()
 
 
 def _rounds(outputs: Sequence[Output]) -> Iterator[Sequence[Output]]:

@@ -8,6 +8,7 @@ from typing import Any, Self
 from confluent_kafka import OFFSET_BEGINNING, OFFSET_END, Consumer, KafkaError, KafkaException, Message, TopicPartition
 
 from infra.kafka import client
+from infra.kafka.access import denied, raise_if_denied
 from infra.kafka.client import TIMEOUT, reaching_kafka
 from infra.kafka.topics import Topics
 from infra.settings import Settings
@@ -109,7 +110,13 @@ class Reader:
         with self._using(purpose, _UNCOMMITTED, group) as consumer:
             if is_new:
                 consumer.list_topics(self.topics.name(topic), TIMEOUT)  # saves it a second's wait
-            found = consumer.committed(asked, TIMEOUT)
+            try:
+                found = consumer.committed(asked, TIMEOUT)
+            except KafkaException:  # it only times out, and a denial waits in the queue
+                for cause in (event.error() for event in consumer.consume(100, 0)):
+                    if cause is not None:
+                        raise_if_denied(cause, "Describe", client.group_id(self._settings, group))
+                raise
         if error := next((p.error for p in found if p.error is not None), None):
             raise Unavailable(f"Kafka did not give the offsets of {group}: {error.str()}")
         return {p.partition: max(p.offset, 0) for p in found}
@@ -148,6 +155,8 @@ class Reader:
             for message in with_unopened(consumer, consumer.consume(200, 0.01), positions.__getitem__):
                 error = message.error()
                 if error is not None and error.code() != KafkaError._PARTITION_EOF:
+                    if denied(error) == "topic":
+                        raise_if_denied(error, "Read", name)
                     continue  # the client retries; the deadline reports a lasting fault
                 _, partition, offset = place(message)
                 end = ends.get(partition, -1)

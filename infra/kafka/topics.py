@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from confluent_kafka import KafkaError, KafkaException, TopicCollection
-from confluent_kafka.admin import AdminClient, ClusterMetadata, ConfigResource, ResourceType  # type: ignore[attr-defined]
+from confluent_kafka.admin import AclOperation, AdminClient, ClusterMetadata, ConfigResource, ResourceType  # type: ignore[attr-defined]
 
 from infra.kafka import client, replicas
 from infra.kafka.access import Operation, denial, denied
@@ -118,6 +118,16 @@ class Topics:
         if unclean := [self.name(topic) for topic, config in configs if config.get(UNCLEAN) == "true"]:
             found.append(f"{UNCLEAN} is true for {', '.join(unclean)}. A broker's loss can lose requests; turn it off.")
         return found
+
+    def unwritable(self, names: list[str]) -> list[str]:
+        """Of these full names, those to which the cluster says that this login may not write."""
+        asked = TopicCollection(names)
+        found = self.admin.describe_topics(asked, include_authorized_operations=True, request_timeout=TIMEOUT)
+        return [
+            name
+            for name, future in found.items()
+            if future.exception() is None and AclOperation.WRITE not in (future.result().authorized_operations or ())
+        ]
 
     def longest_kept_ms(self, topics: Iterable[str]) -> dict[str, int | None]:
         """How long each can keep a record, or `None` for ever. Kafka deletes a segment when its last record is due."""

@@ -10,7 +10,9 @@ from queue import SimpleQueue
 from confluent_kafka import KafkaError, KafkaException, TopicPartition
 
 from infra.kafka import client
+from infra.kafka.access import denial, denied, raise_if_denied
 from infra.kafka.client import TIMEOUT, Output
+from infra.kafka.topics import Topics
 from infra.settings import Settings
 
 
@@ -52,7 +54,7 @@ class Transactions:
     """Any `KafkaException` that escapes means that this producer is spent, and the last commit's fate unknown."""
 
     def __init__(self, settings: Settings, name: str, stop: threading.Event) -> None:
-        self._stop = stop
+        self._settings, self._stop = settings, stop
         self._patience = settings.transaction_timeout_ms / 1000 + TIMEOUT
         self._producer = client.producer(
             settings,
@@ -65,7 +67,11 @@ class Transactions:
             },
         )
         # This also ends any transaction that a crashed worker of the same name left open.
-        self._retrying(self._producer.init_transactions)
+        try:
+            self._retrying(self._producer.init_transactions)
+        except KafkaException as error:
+            raise_if_denied(error.args[0], "Write", f"{settings.namespace}.{name}")
+            raise
         self._bounded = _Bounded()
 
     def commit(self, outputs: Sequence[Output], offsets: list[TopicPartition], membership: object) -> None:
@@ -85,7 +91,13 @@ class Transactions:
             if cause.fatal() or cause.retriable():
                 raise
             self._retrying(producer.abort_transaction)
-            raise Aborted(f"Kafka aborted the transaction: {cause.str()}") from None
+            said = self._denied_topics(outputs) if denied(cause) == "topic" else cause.str()
+            raise Aborted(f"Kafka aborted the transaction: {said}") from None
+
+    def _denied_topics(self, outputs: Sequence[Output]) -> str:
+        """The transaction's error does not say which they are."""
+        names = sorted({output.topic for output in outputs})
+        return denial("topic", ", ".join(Topics(self._settings).unwritable(names)) or " or ".join(names), "Write")
 
     def _retrying(self, call: Callable[[float], object]) -> None:
         deadline = time.monotonic() + self._patience

@@ -13,6 +13,7 @@ import time
 from datetime import UTC, datetime, timedelta
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from unittest.mock import patch
 from urllib.parse import parse_qsl, unquote_plus
 
 import jwt
@@ -150,12 +151,20 @@ class SecuredBroker(Broker):
         }
 
     def prepare(self):
-        java, *rest = super().prepare()
-        compiler = [java, "-m", "jdk.compiler/com.sun.tools.javac.Main", "-proc:none", "-d", self.home / "policy"]
+        compiler = [
+            software.java(),
+            "-m",
+            "jdk.compiler/com.sun.tools.javac.Main",
+            "-proc:none",
+            "-d",
+            self.home / "policy",
+        ]
+        (jar,) = Path(software.kafka_classpath()).parent.glob("kafka-clients-*.jar")
         source = Path(__file__).with_name("TopicPolicy.java")
-        if subprocess.run([*compiler, "-cp", software.kafka_classpath(), source]).returncode:
+        if subprocess.run([*compiler, "-cp", jar, source]).returncode:
             unavailable("Needs a Java that can compile: install a JDK.")
-        rest[rest.index("-cp") + 1] += f":{self.home / 'policy'}"
+        with patch.object(software, "kafka_classpath", return_value=f"{software.kafka_classpath()}:{self.home}/policy"):
+            java, *rest = super().prepare()
         return [
             java,
             f"-Dorg.apache.kafka.sasl.oauthbearer.allowed.urls={(self.home / 'keys.json').as_uri()}",
