@@ -8,8 +8,8 @@ from schemas.parsed import Assurance
 
 
 class FieldChange(Struct, frozen=True):
-    field: str
-    """Such as `facts.members[0].age`. Empty for the whole request."""
+    path: str
+    """A JSON Pointer, such as `/facts/members/0/age`. Empty for the whole request."""
     was: str | None
     """As JSON, cut short if it is long. `None` if there was no such field."""
     now: str | None

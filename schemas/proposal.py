@@ -57,6 +57,14 @@ class Correcting(_Terms, frozen=True, tag="correct"):
     may_change_tenant: bool
 
 
+class Patching(_Terms, frozen=True, tag="patch"):
+    letters: dict[str, str]
+    """The `standing` of each, by its receipt. One that has changed since is left alone."""
+    patch: bytes
+    may_change_tenant: bool
+    may_change_subject: bool
+
+
 class Discarding(_Terms, frozen=True, tag="discard"):
     receipts: list[str]
     """Those that the filters chose then. A letter that fails later is not among them."""
@@ -68,7 +76,7 @@ class Erasing(_Terms, frozen=True, tag="erase"):
     receipts: list[str]
 
 
-Terms = Publishing | Promoting | HandingToLegacy | Correcting | Discarding | Erasing
+Terms = Publishing | Promoting | HandingToLegacy | Correcting | Patching | Discarding | Erasing
 
 
 class Proposal(Struct, frozen=True):

@@ -89,7 +89,8 @@ def show(key: Id = None, subject: Subject = None, tenant: OnlyTenant = None, as_
     for each in explain.show(local_actor(), Settings.load(), Selection(tenant, key=key, subject=subject)):
         if as_json:
             chained = {name: getattr(each.record, name) for name in ("receipt", "chain", "seq", "record_hash")}
-            print_json(each.decision | chained | {"calculations": each.calculations, "stored": each.trace})
+            more = {"calculations": each.calculations, "corrected": each.corrected, "stored": each.trace}
+            print_json(each.decision | chained | more)
         else:
             console().print(tree(each))
 

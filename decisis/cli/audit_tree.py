@@ -7,6 +7,7 @@ from rich.text import Text
 from rich.tree import Tree
 
 from decisis.cli.output import plain
+from decisis.operations.audit.edits import credit, lines_of
 from decisis.operations.audit.explain import Calculation, Explanation, comparison_text, readable, reason_lines
 from schemas.parts import Reason
 
@@ -31,6 +32,11 @@ def tree(explained: Explanation) -> Tree:
         "record": f"{record.seq} of chain {record.chain}",
     }
     _branch(root, "Request", (f"{name}: {value}" for name, value in about.items() if value))
+    for each in explained.corrected:
+        for edit in each.edits:
+            changes = (f"{path}: {was} -> {now}" for path, was, now in lines_of(edit))
+            original = f"the original: decisis dlq show {each.receipt}"
+            _branch(root, "Corrected by an operator", [f"{each.request_id}, by {credit(edit)}", *changes, original])
     _branch(root, "Metadata", _pairs(trace.metadata))
     imports = explained.structure.imports if explained.structure else ()
     _branch(root, "Imports", (f"{pack.name} {pack.version}  {pack.hash}" for pack in imports))

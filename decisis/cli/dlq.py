@@ -44,6 +44,8 @@ _ID_HELP = "A receipt, or a request_id or trace_id that names one letter."
 Ids = Annotated[list[str] | None, typer.Argument(metavar="[ID]...", help=_ID_HELP)]
 Stage = Annotated[str | None, typer.Option(help="Only letters that this stage refused.")]
 Code = Annotated[str | None, typer.Option("--reason-code", metavar="CODE", help="Only this reason code.")]
+Field = Annotated[str | None, typer.Option(help="Only letters with this field at fault.")]
+Value = Annotated[str | None, typer.Option(help="Only letters with this value at fault.")]
 Limit = Annotated[int | None, typer.Option(min=1, help="At most this many letters.")]
 Timeout = Annotated[float, typer.Option(min=0, help="Stop waiting once nothing has moved for this many seconds.")]
 
@@ -52,6 +54,8 @@ Timeout = Annotated[float, typer.Option(min=0, help="Stop waiting once nothing h
 def list_waiting(
     stage: Stage = None,
     reason_code: Code = None,
+    field: Field = None,
+    value: Value = None,
     tenant: OnlyTenant = None,
     program: OnlyProgram = None,
     since: Since = None,
@@ -61,7 +65,8 @@ def list_waiting(
         typer.Option(help="Any of open, parked, discarded, returned, superseded and resolved, with commas; or all."),
     ] = "open,parked",
     group_by: Annotated[
-        list[str] | None, typer.Option(help="Count by any of stage, reason, tenant, program, status, day and hour.")
+        list[str] | None,
+        typer.Option(help="Count by any of stage, reason, field, value, tenant, program, status, day and hour."),
     ] = None,
     limit: Annotated[int | None, typer.Option(min=1, help=f"The most rows. Without --json, {_ROWS} letters.")] = None,
     as_json: JsonFlag = False,
@@ -71,8 +76,8 @@ def list_waiting(
     from decisis.operations.dlq.selection import STATUSES, Selection
 
     statuses = STATUSES if status == "all" else _words([status])
-    selection = Selection(tenant, program, since, until, (), stage, reason_code, statuses, limit)
-    actor, settings, by = local_actor(), Settings.load(), _words(group_by or ["stage,reason"])
+    selection = Selection(tenant, program, since, until, (), stage, reason_code, statuses, limit, field, value)
+    actor, settings, by = local_actor(), Settings.load(), _words(group_by or ["stage,reason,field,value"])
     if as_json:
         _print_array(
             count_letters(actor, settings, selection, by) if group_by else list_letters(actor, settings, selection)
@@ -82,7 +87,10 @@ def list_waiting(
     if not groups:
         print(f"No dead letters match (status: {status}).")
         return
-    print_table(list(groups[0]), ([_cell(value) for value in group.values()] for group in groups))
+    shown = groups if group_by else groups[:_ROWS]
+    print_table(list(groups[0]), ([_cell(cell) for cell in group.values()] for group in shown))
+    if len(shown) < len(groups):
+        print(f"The largest {len(shown)} of {len(groups)} groups. --group-by shows all.")
     if not group_by:
         rows = list(list_letters(actor, settings, replace(selection, limit=limit or _ROWS)))
         columns = ("receipt", "status", "last_failed_at", "tenant", "program", "request_id", "reason_code", "attempts")
@@ -128,6 +136,8 @@ def replay(
     ids: Ids = None,
     stage: Stage = None,
     reason_code: Code = None,
+    field: Field = None,
+    value: Value = None,
     tenant: OnlyTenant = None,
     program: OnlyProgram = None,
     since: Since = None,
@@ -137,6 +147,13 @@ def replay(
     payload: Annotated[
         Path | None, typer.Option(metavar="FILE", help="A corrected request for one letter; - is standard input.")
     ] = None,
+    patch: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="A JSON Merge Patch or JSON Patch for every letter; - is standard input."),
+    ] = None,
+    allow_subject_change: Annotated[
+        bool, typer.Option("--allow-subject-change", help="Let the patch change a subject_id.")
+    ] = False,
     allow_tenant_change: Annotated[
         bool, typer.Option("--allow-tenant-change", help="Let the correction name another tenant.")
     ] = False,
@@ -149,15 +166,22 @@ def replay(
 ) -> None:
     """Send open letters through the stages again, under the rules now live. Exit 1 if one fails again.
 
-    A parked or discarded letter is sent only if you give its id. To resume, run the same command again.
+    --dry-run predicts each result. A parked or discarded letter is sent only if you give its id.
+    To resume, run the same command again.
     """
     from decisis.operations.dlq import replay as work
     from decisis.operations.dlq.correction import Correction
+    from decisis.operations.dlq.patch import Patch
     from decisis.operations.dlq.selection import Selection
 
-    correction = None if payload is None else Correction(_read(payload), allow_tenant_change)
+    if payload and patch:
+        raise UsageError("--payload replaces a request, and --patch changes it. Choose one.")
+    if patch and not ids and {stage, reason_code, field, value, tenant, program, since, until} == {None}:
+        raise UsageError("Name the letters to patch, by id or by a filter such as --field.")
+    content = Patch(_read(patch)) if patch else _read(payload) if payload else None
+    correction = None if content is None else Correction(content, allow_tenant_change, allow_subject_change)
     options = work.Options(_why(reason), correction, rate, dry_run, wait, timeout)
-    selection = Selection(tenant, program, since, until, ids or (), stage, reason_code, limit=limit)
+    selection = Selection(tenant, program, since, until, ids or (), stage, reason_code, ["open"], limit, field, value)
     start, started = partial(work.replay, local_actor(operator), Settings.load(), selection, options), datetime.now(UTC)
     try:
         counts, sent = _report("Replaying", start, as_json)
@@ -165,10 +189,10 @@ def replay(
         note("Interrupted. Run the same command to go on: what is in flight will not be sent again.")
         note(f"Add --until {started:%FT%T}Z to leave out the letters that have just failed again.")
         raise typer.Exit(130) from None
-    if correction and not (sent or counts["would_replay"]):
+    if payload and not (sent or counts["would_replay"]):
         note("The correction was not sent. See `decisis dlq show`.")
         raise typer.Exit(1)
-    if counts["failed"] or counts["parked"]:
+    if counts["failed"] or counts["parked"] or (counts["unfit"] and not dry_run):
         raise typer.Exit(1)
 
 
@@ -178,6 +202,8 @@ def discard(
     ids: Ids = None,
     stage: Stage = None,
     reason_code: Code = None,
+    field: Field = None,
+    value: Value = None,
     tenant: OnlyTenant = None,
     program: OnlyProgram = None,
     since: Since = None,
@@ -194,10 +220,12 @@ def discard(
     from decisis.operations.dlq import discard as work
     from decisis.operations.dlq.selection import Selection
 
-    if not (ids or everything or status) and {stage, reason_code, tenant, program, since, until} == {None}:
+    if not (ids or everything or status) and {stage, reason_code, field, value, tenant, program, since, until} == {
+        None
+    }:
         raise UsageError("Name the letters to discard, by id or by filter, or say --all.")
     statuses, why = _words([status or "open,parked"]), _why(reason)
-    selection = Selection(tenant, program, since, until, ids or (), stage, reason_code, statuses, limit)
+    selection = Selection(tenant, program, since, until, ids or (), stage, reason_code, statuses, limit, field, value)
     start = partial(work.discard, local_actor(operator), Settings.load(), selection, why, dry_run, timeout)
     _report("Discarding", start, as_json)
 
@@ -206,7 +234,10 @@ def _report(
     doing: str, start: Callable[[Callable[[int], None]], Iterator[Any]], as_json: bool
 ) -> tuple[Counter[str], int]:
     """Prints outcomes without holding them all, even if the work breaks off. Returns their counts, and the sends."""
+    from decisis.operations.dlq.prediction import kind_of
+
     counts: Counter[str] = Counter()
+    predicted: Counter[str] = Counter()
     shown: dict[str, list[Any]] = {}
     advance: Callable[[int], object] = int
     selected, sent, out, finished = 0, 0, sys.stdout.buffer, False
@@ -218,10 +249,15 @@ def _report(
                 selected, advance = total, held.enter_context(progress(doing, total))
 
             for outcome in start(begin):
+                foreseen = getattr(outcome, "predicted", None)
+                kind = kind_of(foreseen, outcome.detail) if foreseen else outcome.result
                 if as_json:
                     out.write((b",\n" if counts else b'{"letters":[\n') + json_bytes(outcome))
-                elif counts[outcome.result] < _ROWS:
-                    shown.setdefault(outcome.result, []).append(outcome)
+                elif len(alike := shown.setdefault(kind, [])) < _ROWS:
+                    result = f"{foreseen} (predicted)" if foreseen else outcome.result
+                    alike.append((outcome.receipt, outcome.request_id, result, outcome.detail))
+                if foreseen:
+                    predicted[kind] += 1
                 counts[outcome.result] += 1
                 sent += getattr(outcome, "sent", False)
                 advance(1)
@@ -229,13 +265,18 @@ def _report(
     finally:
         if as_json and (counts or finished):
             out.write(b"\n]," if counts else b'{"letters":[],')
-            out.write(dumps({"selected": selected, "counts": dict(counts)})[1:] + b"\n")
+            totals = {"selected": selected, "counts": dict(counts)} | (
+                {"predicted": dict(predicted)} if predicted else {}
+            )
+            out.write(dumps(totals)[1:] + b"\n")
         elif counts:
-            rows = ((o.receipt, o.request_id, o.result, o.detail) for group in shown.values() for o in group)
+            rows = [row for group in shown.values() for row in group]
             _print_by_receipt(("receipt", "request_id", "result", "detail"), rows)
             tally = ", ".join(f"{count} {result.replace('_', ' ')}" for result, count in counts.items())
-            more = " --json lists them all." if max(counts.values()) > _ROWS else ""
+            more = " --json lists them all." if counts.total() > len(rows) else ""
             print(f"{selected} selected: {tally}.{more}")
+            if predicted:
+                print(f"Predicted: {', '.join(f'{count} {kind}' for kind, count in predicted.most_common())}.")
         elif finished:
             print("No dead letters match.")
     return counts, sent

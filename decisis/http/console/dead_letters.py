@@ -10,8 +10,9 @@ from fastapi import APIRouter, Response
 
 from decisis.http.console.frame import Fields, Visit, redirect
 from decisis.http.console.mistakes import message_of
-from decisis.operations.dlq import letters, runs
+from decisis.operations.dlq import letters, replay, runs
 from decisis.operations.dlq.correction import Correction
+from decisis.operations.dlq.patch import Patch
 from decisis.operations.dlq.selection import STATUSES, Selection
 from decisis.operations.lists import letters as lists
 from decisis.operations.paging import Paging
@@ -29,23 +30,39 @@ _LAID_OUT = 4000
 def causes(visit: Visit) -> Response:
     given = {name: visit.given(name) for name in _FILTERS}
     selection = _selection(visit, visit.request.query_params)
-    groups = lists.groups(visit.actor, visit.settings, selection, Paging(50, visit.given("after")))
-    return visit.page("dead_letters/causes.html", groups=groups, given=given, statuses=STATUSES)
+    by_value = visit.given("by") == "value"
+    groups = lists.groups(visit.actor, visit.settings, selection, Paging(50, visit.given("after")), by_value)
+    return visit.page("dead_letters/causes.html", groups=groups, given=given, statuses=STATUSES, by_value=by_value)
 
 
 @router.get("/cause")
 def cause(visit: Visit) -> Response:
     """A run from this page leaves out what fails later, which nobody has looked at."""
-    selection = replace(_selection(visit, visit.request.query_params), until=datetime.now(UTC).isoformat())
-    found = lists.letters(visit.actor, visit.settings, selection, Paging(25, visit.given("after")))
-    total = sum(group.letters for group in lists.groups(visit.actor, visit.settings, selection, Paging(200)).items)
-    given = {name: visit.given(name) or "" for name in (*_FILTERS, *_CAUSE)}
-    return visit.page("dead_letters/cause.html", found=found, total=total, selection=selection, given=given)
+    return _cause(visit, replace(_selection(visit, visit.request.query_params), until=datetime.now(UTC).isoformat()))
 
 
 @router.post("/cause")
 def act_on_cause(visit: Visit) -> Response:
-    return _start(visit, _selection(visit, visit.form), None)
+    """A patch that cannot be used comes back with what was typed."""
+    selection, typed = _selection(visit, visit.form), visit.form.get("patch", "").strip()
+    if visit.form.get("do") == "look":  # back from a dry run, with its patch, which stays out of addresses and logs
+        return _cause(visit, replace(selection, until=datetime.now(UTC).isoformat()))
+    try:
+        correction = Correction(Patch(typed.encode())) if typed else None
+        replay.Options(visit.form.get("note", ""), correction, dry_run=_kind(visit) == "dry-run")
+    except UsageError as error:
+        return _cause(visit, selection, message_of(error))
+    return _start(visit, selection, correction)
+
+
+def _cause(visit: Visit, selection: Selection, mistake: str = "") -> Response:
+    found = lists.letters(visit.actor, visit.settings, selection, Paging(25, visit.given("after")))
+    total = sum(group.letters for group in lists.groups(visit.actor, visit.settings, selection, Paging(200)).items)
+    fields = visit.form or visit.request.query_params
+    given = {name: fields.get(name, "").strip() for name in (*_FILTERS, *_CAUSE)}
+    given |= {} if selection.value is None else {"value": selection.value}
+    shown = {"found": found, "total": total, "patch": visit.form.get("patch", ""), "mistake": mistake}
+    return visit.page("dead_letters/cause.html", selection=selection, given=given, **shown)
 
 
 @router.get("/letter")
@@ -94,7 +111,9 @@ def _selection(visit: Visit, fields: Fields) -> Selection:
     if given["reason_code"]:
         given["field"] = given["field"] or ""
     status = fields.get("status")
-    return Selection(_tenant(visit, fields), statuses=[status] if status else ["open"], **given)
+    return Selection(
+        _tenant(visit, fields), statuses=[status] if status else ["open"], value=fields.get("value"), **given
+    )
 
 
 def _tenant(visit: Visit, fields: Fields) -> str | None:

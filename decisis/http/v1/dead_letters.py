@@ -15,6 +15,8 @@ from decisis.operations.access import Permission
 from decisis.operations.dlq import discard, replay, runs
 from decisis.operations.dlq.correction import Correction
 from decisis.operations.dlq.letters import show_letter
+from decisis.operations.dlq.patch import Patch
+from decisis.operations.dlq.prediction import Predicted
 from decisis.operations.dlq.selection import Selection
 from decisis.operations.lists.letters import Group, Listed, groups, letter, letters
 from decisis.operations.paging import MOST_ITEMS, Page
@@ -36,11 +38,18 @@ class Letters(Filtered):
     reason_code: Name | None = None
     field: str | None = None
     """As in a group."""
+    value: str | None = None
+    """As in a group."""
 
     @property
     def selection(self) -> Selection:
         shared = self.tenant, self.program, self.since, self.until
-        return Selection(*shared, (), self.stage, self.reason_code, self.status, field=self.field)
+        return Selection(*shared, (), self.stage, self.reason_code, self.status, None, self.field, self.value)
+
+
+class Groups(Letters):
+    by_value: bool = False
+    """Part each field's letters by the value at fault."""
 
 
 class LetterDetails(TypedDict):
@@ -62,6 +71,7 @@ class LetterFilter(Body, frozen=True):
     stage: Word | None = None
     reason_code: Word | None = None
     field: str | None = None
+    value: str | None = None
     status: Literal["open", "parked"] = "open"
 
 
@@ -77,13 +87,22 @@ class _Choice(Body, frozen=True, kw_only=True):
             raise UsageError("Give either receipts or a filter. The filter {} chooses every open letter.")
         f = self.filter or LetterFilter()
         shared = self.tenant or call.actor.tenant, f.program, f.since, f.until
-        return Selection(*shared, self.receipts or (), f.stage, f.reason_code, [f.status], self.limit, f.field)
+        return Selection(*shared, self.receipts or (), f.stage, f.reason_code, [f.status], self.limit, f.field, f.value)
 
 
 class ReplayOrder(_Choice, frozen=True, kw_only=True):
     """Give `receipts` or a `filter`, which takes at most `limit` letters, the longest untried first."""
 
     note: Words = ""
+
+
+class PatchOrder(_Choice, frozen=True, kw_only=True):
+    """`patch` is a JSON Merge Patch or a JSON Patch. Give `receipts` or a `filter`, as for a replay."""
+
+    patch: dict[str, Any] | list[dict[str, Any]]
+    reason: Words = ""
+    allow_tenant_change: bool = False
+    allow_subject_change: bool = False
 
 
 class DiscardOrder(_Choice, frozen=True, kw_only=True):
@@ -107,6 +126,7 @@ class LetterOutcome(TypedDict):
     trace_id: str
     result: Literal[replay.Result, "discarded", "would_discard", "would_pass", "would_fail"]
     detail: str
+    predicted: Predicted | None
 
 
 class LetterOutcomes(TypedDict):
@@ -120,9 +140,9 @@ def list_letters(call: Call, q: Annotated[Letters, Query()]) -> Response:
 
 
 @router.add("GET /dead-letter-groups", "listDeadLetterGroups", Page[Group])
-def list_groups(call: Call, q: Annotated[Letters, Query()]) -> Response:
+def list_groups(call: Call, q: Annotated[Groups, Query()]) -> Response:
     """How many letters have each stage, reason and field, the largest group first."""
-    return respond(groups(call.actor, call.settings, q.selection, q.paging))
+    return respond(groups(call.actor, call.settings, q.selection, q.paging, q.by_value))
 
 
 @router.add("GET /dead-letters/{receipt}", "getDeadLetter", LetterDetails)
@@ -138,8 +158,15 @@ def get_letter(call: Call, receipt: str) -> Response:
 
 @router.add("POST /dead-letters/replay", "replayDeadLetters", LetterOutcomes, ReplayOrder)
 def replay_letters(call: Call, order: Annotated[ReplayOrder, body(ReplayOrder)]) -> Response:
-    """Send letters through the stages again. A dry run checks their facts against the live rules."""
+    """Send letters through the stages again. A dry run predicts each result under the live rules."""
     return _replayed(call, order.selection(call), replay.Options(order.note, None, dry_run=order.dry_run))
+
+
+@router.add("POST /dead-letters/patch", "patchDeadLetters", LetterOutcomes, PatchOrder, APPROVAL)
+def patch_letters(call: Call, order: Annotated[PatchOrder, body(PatchOrder)]) -> Response:
+    """Make one change to many letters, and replay them. It needs a `reason`, unless it is a dry run."""
+    correction = Correction(Patch(dumps_numbers(order.patch)), order.allow_tenant_change, order.allow_subject_change)
+    return _replayed(call, order.selection(call), replay.Options(order.reason, correction, dry_run=order.dry_run))
 
 
 @router.add("POST /dead-letters/{receipt}/correction", "correctDeadLetter", LetterOutcomes, CorrectionOrder, APPROVAL)
@@ -169,7 +196,7 @@ def _outcomes(run: Iterator[Any]) -> Response:
     outcomes = []
     try:
         for each in run:
-            outcomes.append({name: getattr(each, name) for name in LetterOutcome.__annotations__})
+            outcomes.append({name: getattr(each, name, None) for name in LetterOutcome.__annotations__})
     except Unavailable:
         if not outcomes or outcomes[-1]["result"] != "in_flight":
             raise

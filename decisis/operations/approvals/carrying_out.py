@@ -1,7 +1,7 @@
 """From approved terms to the operation that does them."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
 
 from decisis.operations.access import Actor
@@ -9,11 +9,12 @@ from decisis.operations.audit.erasure.erase import erase
 from decisis.operations.audit.erasure.person import Person
 from decisis.operations.dlq.correction import Correction
 from decisis.operations.dlq.discard import discard
+from decisis.operations.dlq.patch import Patch
 from decisis.operations.dlq.replay import Options, replay
 from decisis.operations.dlq.selection import Selection
 from decisis.operations.rollout import steps
 from infra.settings import Settings
-from schemas.proposal import Correcting, Discarding, Erasing, HandingToLegacy, Promoting, Publishing, Terms
+from schemas.proposal import Correcting, Discarding, Erasing, HandingToLegacy, Patching, Promoting, Publishing, Terms
 
 _DISCARD_SECONDS = 30
 _PART = 250
@@ -40,18 +41,23 @@ def carry_out(terms: Terms, actor: Actor, settings: Settings, tenant: str | None
             options = Options(terms.reason, Correction(terms.payload, terms.may_change_tenant))
             replayed = replay(actor, settings, Selection(tenant, ids=[terms.receipt]), options)
             return _counted(outcome.result for outcome in replayed)
+        case Patching():
+            correction = Correction(Patch(terms.patch), terms.may_change_tenant, terms.may_change_subject)
+            parts, options = _in_parts(tenant, list(terms.letters)), Options(terms.reason, correction)
+            return _counted(outcome.result for part in parts for outcome in replay(actor, settings, part, options))
         case Discarding():
-            parts = (terms.receipts[start : start + _PART] for start in range(0, len(terms.receipts), _PART))
-            runs = (
-                discard(actor, settings, Selection(tenant, ids=part), terms.reason, False, _DISCARD_SECONDS, int)
-                for part in parts
-            )
+            parts = _in_parts(tenant, terms.receipts)
+            runs = (discard(actor, settings, part, terms.reason, False, _DISCARD_SECONDS, int) for part in parts)
             return _counted(outcome.result for run in runs for outcome in run)
         case Erasing():
             person = Person(terms.tenant, terms.subject_id)
             erased = erase(actor, settings, person, terms.reason, receipts=terms.receipts)
             unsure = f" Left, as they may be another's: {', '.join(erased.uncertain)}." if erased.uncertain else ""
             return f"Records erased: {len(erased.records)}.{unsure}"
+
+
+def _in_parts(tenant: str | None, receipts: list[str]) -> Iterator[Selection]:
+    return (Selection(tenant, ids=receipts[start : start + _PART]) for start in range(0, len(receipts), _PART))
 
 
 def _counted(results: Iterable[str]) -> str:

@@ -4,6 +4,8 @@ import uuid
 from collections.abc import Collection, Iterable
 from datetime import UTC, datetime, timedelta
 
+from msgspec.structs import replace
+
 from decisis.operations import actions
 from decisis.operations.access import Actor, Permission, may_anywhere
 from decisis.runtime.tenants import load_tenants
@@ -11,12 +13,13 @@ from infra.redis.proposals import ProposalStore
 from infra.settings import Settings
 from schemas.errors import UsageError
 from schemas.jsonio import dumps
-from schemas.proposal import Discarding, Proposal, Terms
+from schemas.proposal import Discarding, Patching, Proposal, Terms
 from schemas.tenant import Step
 
 LIFETIME = timedelta(days=7)
 _MOST_WAITING = 100
 """Of one person, since each may hold a whole pack."""
+_MOST_LETTERS = 10_000
 
 
 class ApprovalNeeded(Exception):
@@ -67,6 +70,11 @@ def require(
     raise ApprovalNeeded(proposal)
 
 
+def check_count(letters: int) -> None:
+    if letters > _MOST_LETTERS:
+        raise UsageError(f"A second person can approve at most {_MOST_LETTERS:,} letters at once. Choose fewer.")
+
+
 def record(name: str, actor: Actor, settings: Settings, proposal: Proposal) -> None:
     """With no reason or note: those may name an applicant, and this record is never erased."""
     details = {"proposal_id": proposal.id, "step": proposal.step, "proposer": proposal.proposer}
@@ -79,7 +87,9 @@ def person(tenant: str, subject_id: str) -> str:
 
 
 def _is_within(terms: Terms, approved: Terms) -> bool:
-    """A long discard is carried out in parts."""
+    """A long discard or patch is carried out in parts."""
     if isinstance(terms, Discarding) and isinstance(approved, Discarding):
         return set(terms.receipts) <= set(approved.receipts)
+    if isinstance(terms, Patching) and isinstance(approved, Patching):
+        return terms.letters.keys() <= approved.letters.keys() and replace(terms, letters=approved.letters) == approved
     return terms == approved

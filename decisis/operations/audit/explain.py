@@ -1,7 +1,7 @@
 """A stored decision joined with the structure of its rules: what `audit show` and `audit report` lay out."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -10,6 +10,7 @@ import msgspec
 
 from decisis.operations import reading
 from decisis.operations.access import Actor, Permission, authorize
+from decisis.operations.audit.edits import Corrected, Corrections, changed_facts
 from decisis.operations.audit.selection import Selection, trail
 from decisis.operations.lists.decisions import stored
 from infra.clickhouse.store import Store, decode_trace
@@ -29,7 +30,7 @@ class Fact:
     value: Any
     """`None` if it is missing."""
     origin: str
-    """`request`, `reviewer`, `assumed`, `missing`, or the name of a source."""
+    """`request`, `reviewer`, `assumed`, `missing`, the name of a source or, in `fact_rows`, `operator`."""
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,7 @@ class Explanation:
     decision: Result
     facts: list[Fact]
     calculations: list[Calculation]
+    corrected: Sequence[Corrected] = ()
 
     def reads(self, calculation: Calculation) -> dict[str, Any]:
         """Its inputs, with only the ids in place of a list of people, whom the facts show once."""
@@ -67,8 +69,15 @@ class Explanation:
 
     def fact_rows(self) -> list[Fact]:
         """The facts, with a row for each person of a list."""
-        keys = _keys(self.structure.conditions if self.structure else ())
-        return [Fact(*row, fact.origin) for fact in self.facts for row in _rows(fact.name, fact.value, keys)]
+        conditions = self.structure.conditions if self.structure else ()
+        keys, ids, is_changed = _keys(conditions), {c.name: c.id for c in conditions}, changed_facts(self.corrected)
+        rows = []
+        for fact in self.facts:
+            for place, (name, value) in enumerate(_rows(fact.name, fact.value, keys)):
+                names = (fact.name, ids.get(fact.name) or fact.name)
+                origin = "operator" if is_changed(names, None if name == fact.name else place) else "request"
+                rows.append(Fact(name, value, origin if fact.origin == "request" else fact.origin))
+        return rows
 
     def output_rows(self) -> list[tuple[str, Any]]:
         """The outputs, with a row for each person, and rows of their own for the results of a called program."""
@@ -113,12 +122,12 @@ def explain(store: Store, records: list[Record]) -> list[Explanation]:
         row = store.ruleset(ruleset_hash)
         return msgspec.json.decode(row.structure, type=Structure) if row else None
 
-    explained = []
+    explained, corrections = [], Corrections(store)
     for record in records:
         try:
             trace = decode_trace(record.body)
             structure = structure_of(ref["hash"]) if (ref := trace.validated.ruleset) else None
-            explained.append(explanation(record, trace, structure))
+            explained.append(explanation(record, trace, structure, corrections.behind(record, trace)))
         except msgspec.DecodeError as error:
             raise UsageError(
                 f"The decision {record.trace_id} cannot be read: {error}. Run `decisis audit verify`."
@@ -126,13 +135,15 @@ def explain(store: Store, records: list[Record]) -> list[Explanation]:
     return explained
 
 
-def explanation(record: Record, trace: Trace, structure: Structure | None) -> Explanation:
+def explanation(
+    record: Record, trace: Trace, structure: Structure | None, corrected: Sequence[Corrected] = ()
+) -> Explanation:
     case = trace.validated.case
     if structure and case and case.over_time:
         structure = structure.with_over_time()
     facts = _facts(trace, structure)
     calculations = _calculations(trace, structure, facts)
-    return Explanation(record, trace, structure, decision_of(record, trace), facts, calculations)
+    return Explanation(record, trace, structure, decision_of(record, trace), facts, calculations, corrected)
 
 
 def shown(value: Any) -> str:

@@ -11,6 +11,7 @@ from markupsafe import Markup
 from decisis.operations import reading
 from decisis.operations.access import Actor, Permission, authorize
 from decisis.operations.audit.checkpoints import trusted
+from decisis.operations.audit.edits import credit, lines_of
 from decisis.operations.audit.explain import Explanation, comparison_text, explain, readable, reason_lines, shown
 from decisis.operations.audit.findings import Verification
 from decisis.operations.audit.reproduce import Reproducer, Reproduction
@@ -23,7 +24,8 @@ from rules.tools.graph import svg
 from rules.tools.html import render
 from schemas.version import ENGINE_VERSION
 
-_FILTERS = {"shown": shown, "readable": readable, "comparison": comparison_text, "lines": reason_lines}
+_FILTERS: dict[str, Any] = {"shown": shown, "readable": readable, "comparison": comparison_text, "lines": reason_lines}
+_FILTERS |= {"credit": credit, "changes": lines_of}
 
 
 @dataclass(frozen=True)

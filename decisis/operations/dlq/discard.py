@@ -1,7 +1,6 @@
 """Closing dead letters that will never be decided. Nothing is deleted: the letter gains a `discard` action."""
 
 import time
-from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import islice
@@ -11,7 +10,7 @@ from decisis.operations import actions
 from decisis.operations.access import Actor, Permission, authorize
 from decisis.operations.approvals import proposals
 from decisis.operations.dlq import letters
-from decisis.operations.dlq.selection import Chosen, Selection
+from decisis.operations.dlq.selection import Chosen, Selection, counted
 from decisis.operations.lists.entries import await_listed
 from infra.clickhouse.store import Store
 from infra.settings import Settings
@@ -19,7 +18,6 @@ from schemas.errors import UsageError
 from schemas.proposal import Discarding
 
 _WAITING = ("open", "parked")
-_MOST_PROPOSED = 10_000
 
 
 @dataclass(frozen=True)
@@ -71,17 +69,14 @@ def _approved(
     actor: Actor, settings: Settings, tenant: str | None, total: int, chosen: Iterator[Chosen], reason: str
 ) -> list[Chosen]:
     """One letter alone needs no second person."""
-    if total > _MOST_PROPOSED:
-        raise UsageError(f"A second person can approve at most {_MOST_PROPOSED:,} letters at once. Choose fewer.")
+    proposals.check_count(total)
     found = list(chosen)
     waiting = [letter for letter in found if letter.status in _WAITING]
     tenants = {letter.tenant for letter in waiting}
     if len(waiting) > 1 and proposals.applies("discard", actor, tenants):
-        causes = Counter(letter.reason_code for letter in waiting).most_common()
-        summary = f"Discard {len(waiting):,} dead letters: {', '.join(f'{n:,} {code}' for code, n in causes)}"
         terms = Discarding(reason, sorted(letter.receipt for letter in waiting))
         whose = tenant or (tenants.pop() if len(tenants) == 1 else None) or None
-        proposals.require("discard", actor, settings, whose, terms, summary, terms.receipts)
+        proposals.require("discard", actor, settings, whose, terms, f"Discard {counted(waiting)}", terms.receipts)
     return found
 
 

@@ -15,7 +15,10 @@ from decisis.operations.dlq.selection import COLUMNS, Chosen, Selection
 from infra.clickhouse.store import Store
 from infra.clickhouse.stubs import not_erased
 from infra.settings import Settings
+from schemas.envelope import Origin
+from schemas.errors import Refused
 from schemas.jsonio import dumps
+from schemas.strict_json import read_json
 from schemas.trace import Action, Duplicate, Letter, Record
 
 MOST_RECEIPTS = 1000
@@ -71,6 +74,15 @@ def latest(store: Store, receipts: Collection[str]) -> dict[str, Letter]:
     """Each as it was last tried."""
     with _by_receipt(store, _LATEST, receipts) as (_, rows):
         return {receipt: _decode_letter(body) for receipt, body in rows}
+
+
+def request_in(origin: Origin) -> dict[str, Any] | None:
+    """With exact numbers. `None` unless the record holds a whole, readable request."""
+    try:
+        request = None if origin.cut else read_json(origin.value or b"")
+    except Refused:
+        return None
+    return request if type(request) is dict else None
 
 
 def _by_receipt(

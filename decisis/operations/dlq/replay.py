@@ -11,10 +11,11 @@ A letter that is only followed is offered again now and then, in case the other 
 keeps the count of attempts true. That there is one decision rests on the registrar alone.
 """
 
+import dataclasses
 import math
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -26,8 +27,11 @@ from decisis.operations.completeness.in_flight import InFlightScanner
 from decisis.operations.dlq import letters
 from decisis.operations.dlq.correction import Correction
 from decisis.operations.dlq.letters import State
+from decisis.operations.dlq.patch import Unfit
+from decisis.operations.dlq.prediction import Predicted, Predictor
 from decisis.operations.dlq.selection import Chosen, Selection
 from decisis.operations.lists.entries import await_listed
+from decisis.runtime.wiring import ServicePorts
 from infra.clickhouse.store import Store
 from infra.kafka import client, origins
 from infra.kafka.reader import Reader
@@ -36,6 +40,7 @@ from infra.settings import ReplaySettings, Settings
 from schemas.codes import ReasonCode
 from schemas.envelope import Origin
 from schemas.errors import Unavailable, UsageError
+from schemas.proposal import Patching
 from schemas.trace import Action
 
 _BATCH = 250
@@ -47,7 +52,7 @@ _FLIGHT_SECONDS = 10
 _NEVER_SUPERSEDED = (ReasonCode.REQUEST_ID_CONFLICT, ReasonCode.REVIEW_NOT_ALLOWED)
 """These come after the decision for their id, so it does not correct them. The view `dead_letters` agrees."""
 
-Result = Literal["decided", "duplicate", "failed", "parked", "in_flight", "skipped", "would_replay"]
+Result = Literal["decided", "duplicate", "failed", "parked", "in_flight", "skipped", "unfit", "would_replay"]
 
 
 @dataclass(frozen=True)
@@ -64,6 +69,8 @@ class Options:
     def __post_init__(self) -> None:
         if self.rate is not None and not 0.001 <= self.rate < float("inf"):
             raise UsageError("--rate is in letters a second, from 0.001 up.")
+        if self.correction and self.correction.patch and not (self.dry_run or self.note.strip()):
+            raise UsageError("Say with --reason why the requests are patched. Auditors read it.")
 
 
 @dataclass(frozen=True)
@@ -75,6 +82,8 @@ class Outcome:
     detail: str
     sent: bool
     """By this run."""
+    predicted: Predicted | None = None
+    """In a dry run, the result that the replay would have. `detail` is then that result's."""
 
 
 @dataclass
@@ -82,6 +91,7 @@ class _Pending:
     letter: Chosen
     sent: bool = False
     parking: bool = False
+    is_corrected: bool = False
 
     def outcome(self, result: Result, detail: str = "", trace_id: str = "") -> Outcome:
         letter = self.letter
@@ -89,26 +99,34 @@ class _Pending:
 
 
 def replay(
-    actor: Actor, settings: Settings, selection: Selection, options: Options, begin: Callable[[int], object] = int
+    actor: Actor,
+    settings: Settings,
+    selection: Selection,
+    options: Options,
+    begin: Callable[[int], object] = int,
+    ports: ServicePorts | None = None,
 ) -> Iterator[Outcome]:
     """Yields each letter's outcome as it becomes known. `begin` is first told how many letters there are.
 
-    If nothing moves for `options.timeout`, it yields those in flight and raises `Unavailable`.
+    If nothing moves for `options.timeout`, it yields those in flight and raises `Unavailable`. A dry run takes the
+    live rules from `ports`, or else loads them.
     """
     authorize(actor, Permission.HANDLE_DEAD_LETTERS, selection.tenant)
     if options.correction and options.correction.may_change_tenant:
         authorize(actor, Permission.HANDLE_DEAD_LETTERS)
-    if options.correction and len(selection.ids) != 1:
+    if options.correction and not options.correction.patch and len(selection.ids) != 1:
         raise UsageError("A corrected payload is for one letter. Give its id, and no other.")
     store = Store.writer(settings)
-    with selection.snapshot(store) as (total, chosen), Reader(settings) as reader:
+    with selection.snapshot(store) as (total, chosen), Reader(settings) as reader, ExitStack() as held:
         if options.correction and not options.dry_run:
-            named = list(chosen)
-            for letter in named:
-                options.correction.require_approval(actor, settings, letter, options.note)
-            chosen = iter(named)
+            chosen = options.correction.approved(actor, settings, chosen, options.note)
         begin(total)
-        run = _Run(actor, settings, store, reader, options, len(selection.ids))
+        predictor = None
+        if options.dry_run and total:
+            predictor = held.enter_context(
+                closing(Predictor(ports or held.enter_context(closing(ServicePorts(settings)))))
+            )
+        run = _Run(actor, settings, store, reader, options, len(selection.ids), predictor)
         size = _BATCH if options.rate is None else max(1, int(min(_BATCH, options.rate / 4)))
         yield from run.work(_batches(chosen, size))
 
@@ -132,13 +150,21 @@ def _lost_a_race(state: State) -> bool:
 
 class _Run:
     def __init__(
-        self, actor: Actor, settings: Settings, store: Store, reader: Reader, options: Options, named: int
+        self,
+        actor: Actor,
+        settings: Settings,
+        store: Store,
+        reader: Reader,
+        options: Options,
+        named: int,
+        predictor: Predictor | None,
     ) -> None:
         self._actor = actor
         self._store = store
         self._options = options
         self._named = named
         """How many letters were chosen by id."""
+        self._predictor = predictor
         self._park_after = ReplaySettings.load().park_after
         self._topics = reader.topics
         self._scanner = InFlightScanner(settings, reader)
@@ -247,7 +273,7 @@ class _Run:
         receipts = [entry.letter.receipt for entry in entries]
         states, stored = letters.states(self._store, receipts), letters.latest(self._store, receipts)
         decided = {r.trace_id: r.request_hash for r in self._store.decisions(e.letter.trace_id for e in entries)}
-        ended, to_park, sending, recorded, replays = [], [], [], [], []
+        ended, to_park, sending, recorded, attempts = [], [], [], [], []
         for entry in entries:
             letter = entry.letter
             if letter.receipt not in stored:
@@ -256,7 +282,7 @@ class _Run:
             state, last = states[letter.receipt], stored[letter.receipt].origin(letter.receipt)
             if state.kind != "dead_letter" or state.last_attempt > letter.last_attempt:
                 continue  # another run has had its result
-            if why_not := self._objection(letter, state, last, decided.get(letter.trace_id)):
+            if why_not := self._objection(entry, state, last, decided.get(letter.trace_id)):
                 ended.append(self._end(entry, "skipped", why_not))
             elif self._is_due_for_parking(state) and not self._named:  # its last run did not stay to see it fail
                 if self._options.dry_run:
@@ -264,36 +290,58 @@ class _Run:
                 else:
                     to_park.append(entry)
             else:
-                origin, details = self._next_attempt(last)
-                if self._options.dry_run:
-                    ended.append(self._end(entry, "would_replay", state.detail))
+                try:
+                    origin, details = self._next_attempt(entry, last)
+                except Unfit as unfit:
+                    if self._options.correction and not self._options.correction.patch:
+                        raise
+                    ended.append(self._end(entry, "unfit", str(unfit)))
                     continue
                 recorded.append(letters.action_on(letter, "replay", self._actor, self._options.note, **details))
-                replays.append(origins.replay(self._topics, origin))
+                attempts.append(origin)
                 sending.append(entry)
+        if self._predictor:
+            return [*ended, *self._predict(self._predictor, attempts, states)]
         self._park(to_park)
         if self._options.rate:
             self._send_at = time.monotonic() + len(sending) / self._options.rate
         self._record(recorded)  # first, so that no replay is ever off the record
-        client.deliver_all(self._producer, replays)
+        client.deliver_all(self._producer, [origins.replay(self._topics, origin) for origin in attempts])
         for entry in sending:
-            entry.sent = True
+            entry.sent = entry.is_corrected = True
         return ended
 
-    def _objection(self, letter: Chosen, state: State, last: Origin, decided_hash: str | None) -> str | None:
+    def _predict(self, predictor: Predictor, attempts: list[Origin], states: Mapping[str, State]) -> Iterator[Outcome]:
+        for receipt, (result, detail, trace_id) in predictor.predict(attempts).items():
+            after = states[receipt]._replace(detail=detail, failed_replays=states[receipt].failed_replays + 1)
+            is_parked = result == "failed" and (after.parked or self._is_due_for_parking(after))
+            outcome = self._end(self._pending[receipt], "would_replay", detail, trace_id)
+            yield dataclasses.replace(outcome, predicted="parked" if is_parked else result)
+
+    def _objection(self, entry: _Pending, state: State, last: Origin, decided_hash: str | None) -> str | None:
+        letter, correction, approval = entry.letter, self._options.correction, self._actor.approval
         if decided_hash not in (None, letter.request_hash) and letter.reason_code not in _NEVER_SUPERSEDED:
             return "already superseded"
         if (state.discarded or state.parked) and not self._named:
             return f"{'discarded' if state.discarded else 'parked'} meanwhile"
-        if last.cut and not self._options.correction:
+        if correction and not entry.is_corrected:
+            if correction.is_in(last):
+                return "it already has this patch; to try it again, replay it with none"
+            if (
+                approval
+                and isinstance(terms := approval.terms, Patching)
+                and terms.letters[letter.receipt] != letter.standing
+            ):
+                return "it has changed since the patch was proposed"
+        if last.cut and not correction:
             why_not = "only the start of this record was kept, so it needs a correction (--payload)"
             if self._named == 1:
                 raise UsageError(f"{letter.receipt}: {why_not}.")
             return why_not
         return None
 
-    def _next_attempt(self, last: Origin) -> tuple[Origin, dict[str, Any]]:
-        origin, details = replace(last, attempt=last.attempt + 1), {"attempt": last.attempt + 1}
-        if correction := self._options.correction:
-            return replace(origin, value=correction.value, cut=False), details | correction.check(last)
-        return origin, details
+    def _next_attempt(self, entry: _Pending, last: Origin) -> tuple[Origin, dict[str, Any]]:
+        origin, details = replace(last, attempt=last.attempt + 1), dict[str, Any]()
+        if (correction := self._options.correction) and not entry.is_corrected:
+            origin, details = correction.made(last, self._actor, self._options.note)
+        return origin, {"attempt": origin.attempt} | details

@@ -2,23 +2,18 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import closing
-from itertools import islice
 from typing import Literal, NamedTuple
 
 import msgspec
 
 from decisis.operations import jobs
 from decisis.operations.access import Actor, Permission
-from decisis.operations.dlq import discard, letters, replay
+from decisis.operations.dlq import discard, replay
 from decisis.operations.dlq.correction import Correction
+from decisis.operations.dlq.prediction import Predicted, kind_of
 from decisis.operations.dlq.selection import Selection
-from decisis.runtime.pipeline import StageRunner
 from decisis.runtime.wiring import ServicePorts
-from infra.clickhouse.store import Store
 from infra.settings import Settings
-from schemas.envelope import Envelope
-from stages.order import STAGES
 
 Kind = Literal["dry-run", "replay", "discard"]
 
@@ -26,7 +21,6 @@ LISTED = 20
 """Letters of each result."""
 
 _DISCARD_SECONDS = 60
-_BATCH = 100
 
 
 class Ended(NamedTuple):
@@ -35,11 +29,13 @@ class Ended(NamedTuple):
     trace_id: str
     result: str
     detail: str
+    predicted: Predicted | None = None
 
 
 class Tally(msgspec.Struct):
     counts: Counter[str] = msgspec.field(default_factory=Counter)
     listed: list[Ended] = []
+    predicted: Counter[str] = msgspec.field(default_factory=Counter)
 
 
 def start(
@@ -66,9 +62,13 @@ def start(
             tally.counts[each.result] += 1
             if tally.counts[each.result] <= LISTED:
                 tally.listed.append(Ended(each.receipt, each.request_id, each.trace_id, each.result, each.detail))
+            if predicted := getattr(each, "predicted", None):
+                tally.predicted[kind_of(predicted, each.detail)] += 1
             job.done += 1
 
     about = {name: getattr(selection, name) or "" for name in ("program", "stage", "reason_code", "field")}
+    about |= {} if selection.value is None else {"value": selection.value}
+    about |= {"patch": correction.patch.text.decode()} if correction and correction.patch else {}
     return jobs.start(actor, settings, Permission.HANDLE_DEAD_LETTERS, selection.tenant, kind, about, work)
 
 
@@ -85,24 +85,8 @@ def rehearse(
     correction: Correction | None,
     begin: Callable[[int], object] = int,
 ) -> Iterator[Ended]:
-    """A replay's dry run, after which each letter is parsed and its facts are checked against the live rules.
-
-    Those two stages call no source and write nothing. The result is `would_pass`, `would_fail` or `skipped`.
-    """
-    dry = replay.replay(actor, settings, selection, replay.Options(correction=correction, dry_run=True), begin)
-    store = Store.writer(settings)
-    with closing(StageRunner(STAGES[:2], ports)) as checks:
-        while batch := list(islice(dry, _BATCH)):
-            stored = letters.latest(store, [each.receipt for each in batch if each.result == "would_replay"])
-            origins = [letter.origin(receipt) for receipt, letter in stored.items()]
-            if correction:
-                origins = [msgspec.structs.replace(each, value=correction.value, cut=False) for each in origins]
-            refusals = {done.origin.receipt: done.refusal for done in checks.run(map(Envelope, origins))}
-            for each in batch:
-                if each.receipt not in refusals:
-                    result = "skipped", each.detail
-                elif refusal := refusals[each.receipt]:
-                    result = "would_fail", f"{refusal.reason_code}: {refusal.message}"
-                else:
-                    result = "would_pass", ""
-                yield Ended(each.receipt, each.request_id, each.trace_id, *result)
+    """A replay's dry run, in which each letter that would be sent either `would_pass` or `would_fail`."""
+    for each in replay.replay(actor, settings, selection, replay.Options("", correction, dry_run=True), begin, ports):
+        passes = "would_fail" if each.predicted in ("failed", "parked") else "would_pass"
+        result = passes if each.predicted else "unfit" if each.result == "unfit" else "skipped"
+        yield Ended(each.receipt, each.request_id, each.trace_id, result, each.detail, each.predicted)

@@ -1,5 +1,7 @@
 """Which dead letters a command is about."""
 
+import hashlib
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
@@ -18,6 +20,8 @@ STATUSES = ("open", "parked", "discarded", "returned", "superseded", "resolved")
 GROUPS = {
     "stage": "stage",
     "reason": "reason_code",
+    "field": "field",
+    "value": "value",
     "tenant": "tenant",
     "program": "program",
     "status": "status",
@@ -26,15 +30,14 @@ GROUPS = {
 }
 COLUMNS = (
     "receipt, status, stage, reason_code, message, tenant, program, request_id, trace_id, attempts, received_at, "
-    "last_failed_at, cut"
+    "last_failed_at, cut, field, value"
 )
 
 _STAGES = (*(stage.name for stage in STAGES), "registrar")
 _MOST_IDS = 400
-_CONDITIONS = {"stage": "stage = {stage:String}", "reason_code": "reason_code = {reason_code:String}"}
-_FIELD = r"""if(match(message, '^(It|That|There|This) '), '',
-    extract(replaceRegexpAll(message, '\\[[^\\]]*\\]', '[]'), '^([^\\s:"]{1,120})(?:: | is | must | has )'))"""
-"""As the table `list_entries` has it."""
+_CONDITIONS = {name: f"{name} = {{{name}:String}}" for name in ("stage", "reason_code", "field")}
+HAS_VALUE = "lower(hex(SHA256(value))) = {value:String}"
+"""By its hash, since the server logs a query's parameters."""
 
 
 class Chosen(msgspec.Struct, frozen=True, array_like=True):
@@ -51,6 +54,17 @@ class Chosen(msgspec.Struct, frozen=True, array_like=True):
     last_attempt: int
     size: int
 
+    @property
+    def standing(self) -> str:
+        """It changes whenever someone acts on the letter."""
+        return f"{self.status} after attempt {self.last_attempt}"
+
+
+def counted(chosen: Sequence[Chosen]) -> str:
+    """In words that name no applicant."""
+    causes = Counter(letter.reason_code for letter in chosen).most_common()
+    return f"{len(chosen):,} dead letter{'s' * (len(chosen) != 1)}: {', '.join(f'{n:,} {code}' for code, n in causes)}"
+
 
 @dataclass(frozen=True)
 class Selection(Filters):
@@ -64,6 +78,8 @@ class Selection(Filters):
     limit: int | None = None
     field: str | None = None
     """The field with which the message begins. Empty for a message that names none."""
+    value: str | None = None
+    """The value that the message quotes for it. Empty if it quotes none, as for every sensitive fact."""
 
     def groups(self, store: Store, by: Sequence[str]) -> list[dict[str, Any]]:
         """The largest first or, by time, in the order of time."""
@@ -104,9 +120,11 @@ class Selection(Filters):
             raise UsageError(f"{key!r} names {len(named)} dead letters. Give the receipt of one:{some}")
         return str(named[0]["receipt"])
 
-    def conditions(self, time_ms: str, field: str) -> tuple[list[str], dict[str, Any]]:
-        """Those of all but `ids` and `limit`, given the SQL for a letter's last failure and for its field."""
-        conditions, params = self.sql(time_ms, _CONDITIONS | {"field": f"{field} = {{field:String}}"})
+    def conditions(self, time_ms: str, has_value: str = HAS_VALUE) -> tuple[list[str], dict[str, Any]]:
+        """Those of all but `ids` and `limit`, given the SQL for a letter's last failure and for its value."""
+        conditions, params = self.sql(time_ms, _CONDITIONS | {"value": has_value})
+        if self.value is not None:
+            params["value"] = hashlib.sha256(self.value.encode(errors="replace")).hexdigest()
         if self.stage is not None:
             one_of(self.stage, _STAGES, "--stage")
         if self.reason_code is not None:
@@ -117,7 +135,7 @@ class Selection(Filters):
         return conditions, params
 
     def query(self, store: Store, columns: str, rest: str) -> tuple[str, dict[str, Any]]:
-        conditions, params = self.conditions("toUnixTimestamp64Milli(last_failed_at)", _FIELD)
+        conditions, params = self.conditions("toUnixTimestamp64Milli(last_failed_at)")
         if self.ids:
             conditions.append("receipt IN {receipts:Array(String)}")
             params["receipts"] = self.receipts(store)

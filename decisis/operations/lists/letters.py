@@ -8,7 +8,7 @@ import msgspec
 
 from decisis.operations.access import Actor, Permission, may, permitted_tenants
 from decisis.operations.audit.selection import trail
-from decisis.operations.dlq.selection import Selection
+from decisis.operations.dlq.selection import HAS_VALUE, Selection
 from decisis.operations.lists.entries import Where, moment, places, records_at
 from decisis.operations.paging import MOST_ITEMS, Page, Paging
 from infra.clickhouse.store import Store, in_batches
@@ -58,6 +58,8 @@ class Group:
     letters: int
     earliest: datetime
     latest: datetime
+    value: str | None = None
+    """Null unless they are grouped by value. Empty if the message quotes none, as for every sensitive fact."""
 
 
 def letters(actor: Actor, settings: Settings, filters: Selection, paging: Paging) -> Page[Listed]:
@@ -91,19 +93,25 @@ def waiting_of(store: Store, tenant: str, subject_id: str) -> list[Listed]:
     return sorted(latest, key=lambda each: each.received_at)
 
 
-def groups(actor: Actor, settings: Settings, filters: Selection, paging: Paging) -> Page[Group]:
-    """By stage, reason and field, the largest first."""
+def groups(actor: Actor, settings: Settings, filters: Selection, paging: Paging, by_value: bool = False) -> Page[Group]:
+    """By stage, reason and field, the largest first. To group by value too, it must read the letters themselves."""
     where = _where(actor, filters)
+    values = "LEFT JOIN (SELECT receipt, value FROM dead_letters) AS v USING receipt" if by_value else ""
     rows = trail(settings).rows(
-        f"""SELECT stage, reason_code, field, count(), min(recorded_ms), max(recorded_ms)
-        FROM {_with_statuses(filters)} WHERE {where} GROUP BY stage, reason_code, field""",
+        f"""SELECT stage, reason_code, field, count(), min(recorded_ms), max(recorded_ms),
+            {"v.value" if by_value else "NULL"} AS quoted
+        FROM {_with_statuses(filters)} AS l {values} WHERE {where} GROUP BY stage, reason_code, field, quoted""",
         where.params,
     )
     found = [
-        Group(stage, code, field, size, moment(first), moment(last))
-        for stage, code, field, size, first, last in map(dict.values, rows)
+        Group(stage, code, field, size, moment(first), moment(last), value)
+        for stage, code, field, size, first, last, value in map(dict.values, rows)
     ]
-    return paging.among(found, lambda g: (-g.letters, g.stage, g.reason_code, g.field), tuple[int, str, str, str])
+    return paging.among(found, _place, tuple[int, str, str, str, str])
+
+
+def _place(group: Group) -> tuple[int, str, str, str, str]:
+    return -group.letters, group.stage, group.reason_code, group.field, group.value or ""
 
 
 def waiting_by_stage(store: Store) -> dict[str, int]:
@@ -113,7 +121,9 @@ def waiting_by_stage(store: Store) -> dict[str, int]:
 
 
 def _where(actor: Actor, filters: Selection) -> Where:
-    where = Where(*filters.conditions("recorded_ms", "field"))
+    where = Where(
+        *filters.conditions("recorded_ms", f"receipt IN (SELECT receipt FROM dead_letters WHERE {HAS_VALUE})")
+    )
     if len(filters.ids) > MOST_ITEMS:
         raise UsageError(f"That is more than {MOST_ITEMS} receipts. Give them in parts, or use filters.")
     where.params["receipts"] = list(filters.ids)

@@ -60,7 +60,7 @@ SELECT
     JSONExtractString(t.body, 'review', 'resolves') AS resolves, -- For a resolution, the trace_id that asked for review
     JSONExtractString(t.body, 'session_id') AS session_id, -- The dialogue, if any
     JSONExtract(t.body, 'timings', 'Map(String, UInt64)') AS timings, -- Microseconds spent in each stage
-    JSONExtractString(t.body, 'input') AS input_data, -- The request as received
+    JSONExtractString(t.body, 'input') AS input_data, -- The request as received, or as corrected if operator_edits has its trace_id
     t.receipt AS receipt, -- The intake record: topic id, partition and offset
     t.chain AS chain, -- The hash chain
     t.seq AS seq, -- The place in the chain
@@ -75,7 +75,8 @@ SELECT
         main_reason = '', 'unstated',
         ifNull(JSONExtract(t.body, 'enriched', 'primary', 'code', 'Nullable(String)'), primary_rule)) AS primary_reason, -- For a denial, the code of its one primary reason
     JSONExtractString(main_reason, 'rule_id') AS primary_rule, -- The rule of that reason
-    JSONExtractString(main_reason, 'citation') AS primary_citation -- Its citation
+    JSONExtractString(main_reason, 'citation') AS primary_citation, -- Its citation
+    arrayMap(e -> JSONExtractString(e, 'operator'), JSONExtractArrayRaw(t.body, 'edits')) AS edited_by -- The operators who corrected the request. operator_edits says how, and also has those of releases up to 0.3.0
 FROM $db.trace_log AS t FINAL
 WHERE t.kind = 'decision' AND $not_erased
 SETTINGS use_skip_indexes_if_final_exact_mode = 0;

@@ -40,7 +40,17 @@ SELECT
     JSONExtract(l.earliest, 'value_base64', 'Nullable(String)') AS original_base64, -- The same in Base64, or NULL for a record with no value
     JSONExtract(l.earliest, 'key_base64', 'Nullable(String)') AS key_base64, -- The key of the record in Base64, or NULL
     toBool(JSONExtractBool(l.earliest, 'cut')) AS cut, -- Whether the original was too long to keep whole
-    JSONExtract(l.latest.7, 'metadata', 'Map(String, String)') AS metadata -- The data that the caller attached
+    JSONExtract(l.latest.7, 'metadata', 'Map(String, String)') AS metadata, -- The data that the caller attached
+    if(match(message, '^(It|That|There|This) '), '',
+        extract(replaceRegexpAll(message, '\\[[^\\]]*\\]', '[]'), '^([^\\s:"]{1,120})(?:: | is | must | has )')) AS field, -- The field with which the message begins, such as members[].age
+    multiIf(
+        reason_code = 'UNKNOWN_PROGRAM', program,
+        reason_code = 'UNKNOWN_TENANT', tenant,
+        reason_code = 'UNKNOWN_EVENT', extract(message, ' has no entry event "(.*?)"[.] '),
+        field = '', '',
+        arrayStringConcat(extractGroups(message,
+            '^(?:[^\\s:"\\[]|\\[[^\\]]*\\])+: (?:"(.*?)"|(-?[0-9][^ ]*|true|false)) (?:is|has|does|can|cannot|could|looks|holds|may|was) '))
+    ) AS value -- The value that the message quotes for that field. It never quotes a sensitive fact
 FROM
 (
     WITH
@@ -80,6 +90,49 @@ SELECT
 FROM $db.trace_log AS t
 WHERE t.kind = 'duplicate' AND JSONExtractString(t.body, 'first_receipt') != t.receipt AND $not_erased
 GROUP BY t.receipt, t.trace_id, t.request_id, t.request_hash, t.tenant, t.subject_id, t.program;
+
+-- Releases up to 0.3.0 noted a correction only in its action, so such a one is a single row about the whole request.
+CREATE OR REPLACE VIEW $db.operator_edits $on_cluster AS
+WITH arrayJoin(emptyArrayToSingle(JSONExtractArrayRaw(edit, 'changes'))) AS change
+SELECT
+    d.trace_id AS trace_id, -- The decision that was made on the corrected request
+    d.request_id AS request_id, -- The id that it has there
+    d.tenant AS tenant, -- The agency or customer
+    d.subject_id AS subject_id, -- The person or case
+    d.program AS program, -- The program applied for
+    d.receipt AS receipt, -- Joins with dead_letters, which has the original
+    JSONExtractUInt(edit, 'attempt') AS attempt, -- The replay that first carried the correction
+    parseDateTime64BestEffortOrZero(JSONExtractString(edit, 'at'), 3, 'UTC') AS at, -- When it was made
+    JSONExtractString(edit, 'operator') AS operator, -- Who made it
+    if(JSONExtractString(edit, 'identity') = 'verified', 'verified', 'asserted') AS identity, -- verified if the operator had signed in, or else asserted
+    JSONExtractString(edit, 'approved_by') AS approved_by, -- The second person, if one was needed
+    JSONExtractString(edit, 'reason') AS reason, -- Why
+    JSONExtractString(change, 'path') AS path, -- The field, as a JSON Pointer such as /facts/region. Empty for the whole request
+    JSONExtract(change, 'was', 'Nullable(String)') AS was, -- Its value before, as JSON, or NULL if it had none
+    JSONExtract(change, 'now', 'Nullable(String)') AS now -- Its value after, as JSON, or NULL if it was removed
+FROM
+(
+    SELECT trace_id, request_id, tenant, subject_id, program, receipt, request_hash, JSONExtractArrayRaw(body, 'edits') AS marked
+    FROM $db.trace_log FINAL
+    WHERE kind = 'decision' AND $not_erased AND receipt IN (SELECT receipt FROM $db.trace_log WHERE kind = 'dead_letter')
+) AS d
+LEFT JOIN
+(
+    SELECT
+        receipt,
+        groupUniqArrayIf(request_hash, kind = 'dead_letter') AS tried,
+        groupUniqArrayIf(body, kind = 'action' AND JSONHas(body, 'details', 'payload_hash')) AS noted
+    FROM $db.trace_log
+    WHERE kind IN ('dead_letter', 'action') AND receipt != '' AND $not_erased
+    GROUP BY receipt
+) AS a ON d.receipt = a.receipt
+ARRAY JOIN arrayConcat(d.marked, arrayMap(
+    x -> concat('{"attempt":', JSONExtractRaw(x, 'details', 'attempt'), ',', substring(x, 2)),
+    arrayFilter(
+        x -> has(arrayPushBack(a.tried, d.request_hash), JSONExtractString(x, 'details', 'new_request_hash'))
+            AND NOT has(arrayMap(e -> JSONExtractUInt(e, 'attempt'), d.marked), JSONExtractUInt(x, 'details', 'attempt')),
+        a.noted))) AS edit
+SETTINGS use_skip_indexes_if_final_exact_mode = 0;
 
 CREATE OR REPLACE VIEW $db.operator_actions $on_cluster AS
 SELECT

@@ -39,7 +39,8 @@ SELECT
     '[masked]' AS request_hash, -- Masked
     '[masked]' AS reply, -- Masked
     mapFilter((k, x) -> plain, v.assumed) AS assumed, -- Empty if the program has sensitive facts, since what is read may depend on one
-    if(plain OR v.primary_reason = '', v.primary_reason, '[masked]') AS primary_reason -- Masked if the program has sensitive facts, of which it may tell
+    if(plain OR v.primary_reason = '', v.primary_reason, '[masked]') AS primary_reason, -- Masked if the program has sensitive facts, of which it may tell
+    v.edited_by
 FROM $db.eligibility_traces AS v
 LEFT JOIN $db.ruleset_masks AS m ON v.ruleset_hash = m.ruleset_hash AND v.outcome = m.outcome
 WHERE concat('auditor_', v.tenant) = authenticatedUser();
