@@ -192,8 +192,18 @@ def test_an_operator_groups_corrects_replays_and_discards_dead_letters(system):
     assert results("replay", receipts=[receipt]) == ["failed"]
     assert results(f"{receipt}/correction", payload=applying("z", "broken"), dry_run=True) == ["would_pass"]
     assert results(f"{receipt}/correction", payload=applying("z", "broken"), note="By phone") == ["decided"]
+    (group,) = operator.every("/v1/dead-letter-groups", by_value=True)
+    order = {
+        "filter": {"field": group["field"], "value": group["value"]},
+        "patch": {"facts": {"income": 1}},
+        "limit": 1,
+    }
+    (foreseen,) = operator.post("/v1/dead-letters/patch", dry_run=True, **order)["outcomes"]
+    assert (group["value"], foreseen["predicted"], foreseen["detail"]) == ("lots", "decided", "eligible")
+    operator.post("/v1/dead-letters/patch", 400, **order)
+    assert results("patch", reason="By phone", **order) == ["decided"]
     operator.post("/v1/dead-letters/discard", 400, reason="No letters are named")
-    assert results("discard", filter={"field": "income"}, reason="Sent in error") == ["discarded"] * 3
+    assert results("discard", filter={"field": "income"}, reason="Sent in error") == ["discarded"] * 2
     assert not operator.every("/v1/dead-letters")
     assert len(operator.every("/v1/dead-letters", status=["discarded", "resolved"])) == 4
     assert "segment" in [stage["stage"] for stage in system.admin.get("/v1/status")["stages"]]

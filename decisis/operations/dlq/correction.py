@@ -45,7 +45,7 @@ class Correction:
         """The next attempt, and what to record of it. Raises `Unfit`. `last` is the record that it replaces."""
         before = letters.request_in(last)
         value = self._value(before)
-        corrected = replace(last, value=value, cut=False, attempt=last.attempt + 1)
+        corrected = replace(last, value=value, cut=False, framing=None, attempt=last.attempt + 1)
         old, new, after = parse(Envelope(last)).identity, self._identity(corrected), letters.request_in(corrected)
         assert old is not None and after is not None
         found = changes(before, after)

@@ -94,6 +94,7 @@ TABLE = [
     Row("GET /v1/dead-letter-groups?tenant=north", LETTERS, OWN),
     Row("GET /v1/dead-letters/{receipt}", LETTERS, OWN),
     Row("POST /v1/dead-letters/replay", "operator", OWN, ONE_LETTER | NORTH),
+    Row("POST /v1/dead-letters/patch", "operator", OWN, ONE_LETTER | NORTH | {"patch": {"a": 1}, "dry_run": True}),
     Row("POST /v1/dead-letters/discard", "operator", OWN, ONE_LETTER | NORTH | {"reason": "A test."}),
     Row(
         "POST /v1/dead-letters/{receipt}/correction",

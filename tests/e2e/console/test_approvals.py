@@ -16,6 +16,7 @@ from decisis.operations.audit.erasure.erase import erase
 from decisis.operations.audit.erasure.person import Person
 from decisis.operations.dlq.correction import Correction
 from decisis.operations.dlq.discard import discard
+from decisis.operations.dlq.patch import Patch
 from decisis.operations.dlq.replay import Options, replay
 from decisis.operations.dlq.selection import Selection
 from decisis.operations.paging import Paging
@@ -254,3 +255,21 @@ def test_in_the_console_a_correction_leads_to_its_proposal_which_a_colleague_app
     colleague.get_by_role("button", name="Approve").click()
     expect(colleague.get_by_role("status")).to_have_text("1 decided.")
     assert statuses(system, [receipt]) == ["resolved"]
+
+
+def test_a_patch_waits_and_then_takes_only_the_letters_that_stand_as_they_did(system):
+    kept, dropped = letters(system, "patch-1", "patch-2")
+    options = Options("Rang them.", Correction(Patch(b'{"facts": {"household_size": 3}}')))
+    proposal = proposed(replay, KIM, system.settings, Selection("strict", ids=[kept, dropped]), options)
+    assert proposal.summary == "Patch and replay 2 dead letters: 2 INVALID_FACT"
+    with signed_in(system.url, system.settings, LEE) as lee:
+        page = lee.get(f"/console/approvals/{proposal.id}").text
+    assert "household_size" in page and kept in page
+    list(discarding(system, KIM, Selection("strict", ids=[dropped])))
+    assert sorted(deciding.approve(LEE, system.settings, proposal.id).note[:-1].split(", ")) == [
+        "1 decided",
+        "1 skipped",
+    ]
+    assert statuses(system, [kept, dropped]) == ["resolved", "discarded"]
+    query = "SELECT operator, approved_by FROM operator_edits WHERE request_id = 'patch-1'"
+    assert system.sql(query) == [{"operator": "kim", "approved_by": "lee"}]

@@ -93,6 +93,33 @@ def test_a_cause_is_rehearsed_replayed_and_discarded_but_not_what_came_later(vis
     assert statuses(system, "sweeping") == expected
 
 
+def test_a_value_is_patched_after_a_dry_run_and_the_decision_says_so(visitor, system):
+    regions = ("Queens & <b>", "Queens & <b>", "Bronx")
+    system.decide([application(f"patch-{n}", tenant="patching", region=each) for n, each in enumerate(regions)])
+    page = visitor("admin", tenant="patching", name="oli")
+    page.goto("/console/dead-letters")
+    page.get_by_role("link", name="Invalid fact region").click()
+    page.get_by_role("link", name="Group by value").click()
+    check(page, "values")
+    page.get_by_role("link", name="Queens & <b>").click()
+    page.get_by_label("Patch").fill(patch := '{"facts": {"region": "nyc"}}')
+    page.get_by_role("button", name="Replay 2 letters").click()
+    expect(page.get_by_role("alert")).to_contain_text("why the requests are patched")
+    expect(page.get_by_label("Patch")).to_have_value(patch)
+    page.get_by_role("button", name="Dry run").click()
+    expect(page.get_by_text("Predicted: 2 decided eligible.")).to_be_visible(timeout=SLOWLY)
+    page.get_by_role("button", name="Go on to replay them").click()
+    page.get_by_label("Note").fill("A borough")
+    page.get_by_role("button", name="Replay 2 letters").click()
+    expect(page.get_by_text("Finished: 2 of 2 letters")).to_be_visible(timeout=SLOWLY)
+    assert statuses(system, "patching") == {"patch-0": "resolved", "patch-1": "resolved", "patch-2": "open"}
+    page.get_by_role("link", name="patch-0").click()
+    page.get_by_role("link", name="See the decision").click()
+    expect(page.get_by_role("row", name=re.compile("Corrected By the operator oli .* A borough"))).to_be_visible()
+    expect(page.get_by_role("row", name='/facts/region "Queens & <b>" "nyc"')).to_be_visible()
+    check(page, "corrected")
+
+
 def test_a_job_that_fails_says_so_without_the_text_of_a_fault(system):
     def work(job):
         job.begin(2)
