@@ -18,4 +18,8 @@
     <background_fetches_pool_size>1</background_fetches_pool_size>
     <max_thread_pool_free_size>32</max_thread_pool_free_size>
     <mark_cache_size>268435456</mark_cache_size>
+    <!-- The engine in the chdb wheel takes a failed write for a success. So it must refuse well before the disk is full. -->
+    <storage_configuration>
+        <disks><default><keep_free_space_bytes>536870912</keep_free_space_bytes></default></disks>
+    </storage_configuration>
 </clickhouse>

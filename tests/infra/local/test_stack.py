@@ -87,6 +87,11 @@ def test_redis_and_clickhouse_need_their_passwords(stack):
         clickhouse_connect.get_client(host=HOST, port=stack.clickhouse.port, username="admin", password="")
 
 
+def test_clickhouse_refuses_to_write_well_before_its_disk_is_full(stack):
+    """Its engine would acknowledge an insert whose files could not be written."""
+    assert sql(stack, "SELECT keep_free_space FROM system.disks WHERE name = 'default'") == 512 * 2**20
+
+
 def test_only_the_owner_can_read_the_home(stack):
     assert stat.S_IMODE(stack.home.stat().st_mode) == 0o700
     for name in (STACK_FILE, "stack.json", "redis/redis.conf", "logs/kafka-1.log"):
