@@ -1,6 +1,7 @@
 """Sends requests through real servers and workers while it breaks them, then checks each. See docs/faults.md."""
 
 import argparse
+import gc
 import shutil
 import signal
 import sys
@@ -29,6 +30,7 @@ def main() -> int:
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):  # Leave by stopping what has been started.
         signal.signal(number, lambda received, _: sys.exit(128 + received))
 
+    gc.set_threshold(200_000, 50, 100)  # Nearly all that a run makes stays to its end.
     home, started, ok = Path(tempfile.mkdtemp(prefix="decisis-chaos-")), time.monotonic(), False
 
     def say(line: str) -> None:
@@ -54,6 +56,8 @@ def summary(report: Report) -> str:
 
     found = Counter(finding.kind for finding in report.findings)
     lines = ["", f"Acknowledged {tally(report.sent)}", f"Stored {tally(report.stored)}"]
+    lines += [f"Dead letters {tally(report.letters)}", f"Erased {tally(report.erased)}"]
+    lines += [f"Sent before the upgrade had ended: {report.early:,}"]
     lines += [f"Repeats that the registrar passed over: {report.repeats:,}", ""]
     for kind, meaning in KINDS.items():
         lines.append(f"{found[kind]:>7,} {kind:<16}{meaning}")

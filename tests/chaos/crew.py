@@ -3,6 +3,7 @@
 import json
 import signal
 import subprocess
+import threading
 import time
 from collections import defaultdict
 from collections.abc import Callable, Mapping
@@ -13,8 +14,8 @@ from prometheus_client.parser import text_string_to_metric_families
 from infra.local.files import log_tail, open_log
 from tests.chaos.servers import DECISIS, direct
 
-PATIENCE = 180
-"""Seconds. Every wait ends on an event; this only bounds a run that has gone wrong."""
+RECORDS = "decisis_records_total"
+RETRIES = "decisis_retries_total"
 
 
 class Broken(Exception):
@@ -28,10 +29,26 @@ class Worker:
         self.name = name
         self._home = Path(environment["DECISIS_HOME"])
         self.log = self._home / "logs" / f"{name}.log"
-        with open_log(self.log) as log:
-            self.process = subprocess.Popen(
-                [*DECISIS, "run", *name.split("+")], env=environment, stdout=log, stderr=log, start_new_session=True
-            )
+        self.process = subprocess.Popen(
+            [*DECISIS, "run", *name.split("+")],
+            env=environment,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            start_new_session=True,
+        )
+        self._logging = threading.Thread(target=self._keep_log, daemon=True)
+        self._logging.start()
+
+    def _keep_log(self) -> None:
+        """As a container's runtime does. So a limit on the worker's own files does not strike its log."""
+        with self.process.stdout as lines, open_log(self.log) as log:
+            while chunk := lines.read1():
+                log.write(chunk)
+                log.flush()
+
+    def last_words(self) -> str:
+        self._logging.join(1)
+        return log_tail(self.log, 30)
 
     def pause(self) -> None:
         self.process.send_signal(signal.SIGSTOP)
@@ -58,7 +75,9 @@ class Worker:
 
 
 class Crew:
-    def __init__(self, environment: Mapping[str, str]) -> None:
+    def __init__(self, environment: Mapping[str, str], requests: int = 0) -> None:
+        self.patience = 180 + requests / 1000
+        """Seconds. Every wait ends on an event; this only bounds a run that has gone wrong."""
         self._environment = environment
         self.workers: dict[str, list[Worker]] = defaultdict(list)
         """Oldest first."""
@@ -73,8 +92,8 @@ class Crew:
     def everyone(self) -> list[Worker]:
         return [worker for workers in self.workers.values() for worker in workers]
 
-    def add(self, name: str) -> Worker:
-        self.workers[name].append(worker := Worker(name, self._environment))
+    def add(self, name: str, variables: Mapping[str, str] | None = None) -> Worker:
+        self.workers[name].append(worker := Worker(name, {**self._environment, **(variables or {})}))
         return worker
 
     def kill(self, worker: Worker) -> None:
@@ -88,20 +107,21 @@ class Crew:
             worker.resume()
         for worker in workers:
             try:
-                code = worker.process.wait(PATIENCE)
+                code = worker.process.wait(self.patience)
             except subprocess.TimeoutExpired:
                 code = "nothing"
             if code != 0:
-                raise Broken(f"{worker.name} returned {code} after SIGTERM. {log_tail(worker.log)}")
+                raise Broken(f"{worker.name} returned {code} after SIGTERM. {worker.last_words()}")
             self.workers[worker.name].remove(worker)
 
-    def wait(self, what: str, look: Callable[[], object], seconds: float = PATIENCE, every: float = 0.1):
+    def wait(self, what: str, look: Callable[[], object], seconds: float = 0, every: float = 0.1):
         """The first true value that `look` gives. A worker must sit out every fault, so one that exits ends the run."""
+        seconds = seconds or self.patience
         deadline = time.monotonic() + seconds
         while not (found := look()):
             for worker in self.everyone():
                 if (code := worker.process.poll()) is not None:
-                    raise Broken(f"{worker.name} exited by itself, with {code}. {log_tail(worker.log, 30)}")
+                    raise Broken(f"{worker.name} exited by itself, with {code}. {worker.last_words()}")
             if time.monotonic() > deadline:
                 raise Broken(f"Waited {seconds:g} s for {what}.")
             time.sleep(every)

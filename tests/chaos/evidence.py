@@ -1,131 +1,185 @@
 """Everything that the checker judges, gathered from the servers and from `decisis decide`."""
 
-import hashlib
-import json
-import subprocess
-from collections.abc import Iterable, Mapping
+import sys
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import ExitStack
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
+from msgspec.json import decode
+
+from tests.chaos.expected import Deciding, files_of
 from tests.chaos.registry import Registry
-from tests.chaos.servers import DECISIS, Servers
-from tests.chaos.workload import NOT_TEXT, Request
-
-
-class Result(NamedTuple):
-    """A decision or a refusal, cut down so that 100,000 of them fit in memory."""
-
-    trace_id: str
-    outcome: str
-    """For a refusal, its reason code."""
-    refused: bool = False
-    whole: str = ""
-    """A digest of every field but the time."""
-    gist: str = ""
-    """A digest of what ClickHouse's view shows too: the request's hash, the outcome, the outputs and the reply."""
+from tests.chaos.results import Result, gist, result
+from tests.chaos.servers import Servers, Sighting
+from tests.chaos.workload import Request
 
 
 class Row(NamedTuple):
-    """A distinct record of `trace_log`. Identical copies are one row, as the table collapses them."""
+    """A distinct record of `trace_log`, or its stub. Identical copies are one row, as the table collapses them."""
 
     kind: str
     receipt: str
     trace_id: str
     reason_code: str = ""
-    """For an action, its name."""
+    """For an action, its name. A stub has none."""
     seq: int = 0
+    chain: str = ""
+    recorded_ms: int = 0
+
+
+class Letter(NamedTuple):
+    receipt: str
+    result: Result
+    received_ms: int
+    message: str
+
+
+class FirstRelease(NamedTuple):
+    environment: Mapping[str, str]
+    """In which `decisis` is that release."""
+    until_ms: int
+    """When the upgrade began."""
 
 
 @dataclass
 class Evidence:
-    sent: dict[str, bytes | None]
-    """The value of each acknowledged record, by receipt."""
+    sent: dict[str, Request]
+    """Each acknowledged record, by receipt."""
     expected: dict[bytes | None, Result]
-    """What `decisis decide` makes of each value by itself."""
+    """What `decisis decide` makes of each value by itself or, for an amendment, behind those that it stands on."""
     rows: list[Row]
+    stubs: list[Row]
     viewed: list[Result]
     """`eligibility_traces`."""
     decisions: list[Result]
     rejections: list[Result]
-    letters: list[tuple[str, Result]]
-    """The `dlq` topic, with each letter's receipt."""
+    letters: list[Letter]
+    """The `dlq` topic."""
     open_traces: list[str]
-    uncommitted: list[Result]
-    """`decisions`, with what aborted transactions left there."""
+    aborted: list[Result]
+    """What aborted transactions left on `decisions`."""
     expected_later: dict[bytes | None, Result]
     """For a request to the program that gets a new version, what `decisis decide` makes of it under that one."""
     unserved: set[bytes | None]
     """The requests about which the source failed to answer."""
+    expected_first: dict[bytes | None, Result]
+    """For an early request, what the first release's `decisis decide` makes of it."""
+    upgraded_from_ms: int
+    sightings: list[Sighting]
+    erased: set[str]
+    """The subjects whose erasure was ordered."""
+    mentions: list[tuple[str, str]]
+    """Each table that has one of those subjects anywhere in a row, with the subject."""
 
 
 _ROWS = """
-SELECT kind, receipt, trace_id, any(multiIf(
-    kind = 'dead_letter', JSONExtractString(body, 'reason_code'), kind = 'action', JSONExtractString(body, 'action'), ''
-)) AS reason_code, toUInt32(any(seq)) AS seq
-FROM trace_log GROUP BY kind, receipt, trace_id, record_hash
+SELECT kind, receipt, trace_id, {reason} AS reason_code, toUInt32(seq) AS place, chain, toString(recorded_ms) AS at
+FROM {table} WHERE {where} LIMIT 1 BY chain, seq, record_hash
 """
+_REASON = "JSONExtractString(body, if(kind = 'action', 'action', 'reason_code'))"
 _VIEWED = "SELECT trace_id, request_hash, outcome, outputs, segments FROM eligibility_traces"
+_LASTING = """
+local found, lasting = redis.call('SCAN', ARGV[1], 'MATCH', ARGV[2], 'COUNT', 10000), {}
+for _, key in ipairs(found[2]) do
+  if redis.call('TTL', key) == -1 then table.insert(lasting, key) end
+end
+return {found[1], lasting}
+"""
 
 
 def gather(
-    servers: Servers, acknowledged: Mapping[str, Request], folder: Path, registry: Registry | None = None
+    servers: Servers,
+    acknowledged: Mapping[str, Request],
+    folder: Path,
+    registry: Registry | None = None,
+    *,
+    first: FirstRelease | None = None,
+    erased: Collection[str] = (),
+    say: Callable[[str], object] = str,
 ) -> Evidence:
-    """`folder` receives the file that `decisis decide` reads."""
-    sent = {receipt: request.value for receipt, request in acknowledged.items()}
-    sourced = [request.value for request in acknowledged.values() if request.kind == "sourced"]
-    file, rules = folder / "requests.jsonl", ["--rules", registry.first] if registry else []
-    letters = (json.loads(message.value()) for message in servers.read("dlq"))
-    return Evidence(
-        sent=sent,
-        letters=[(letter["receipt"], result(letter)) for letter in letters],
-        expected=_decided(sent.values(), file, rules, servers.environment),
-        rows=[Row(**row) for row in servers.sql(_ROWS)],
-        viewed=[Result(row["trace_id"], row["outcome"], gist=_gist(**row)) for row in servers.sql(_VIEWED)],
-        decisions=[result(json.loads(message.value())) for message in servers.read("decisions")],
-        rejections=[result(json.loads(message.value())) for message in servers.read("rejections")],
-        open_traces=open_traces(servers),
-        uncommitted=[result(json.loads(message.value())) for message in servers.read("decisions", aborted=True)],
-        expected_later=_decided(sourced, file, ["--rules", registry.second], servers.environment) if registry else {},
-        unserved={value for value in sourced if registry and json.loads(value)["facts"]["person"] in registry.unserved},
-    )
+    """`folder` holds the files of `decisis decide` meanwhile."""
+    sent, today = dict(acknowledged), servers.environment
+    sourced = [request for request in sent.values() if request.kind == "sourced"] if registry else []
+    early = [request for request in sent.values() if request.early]
+    rules, later_rules = (["--rules", registry.first], ["--rules", registry.second]) if registry else ([], [])
 
+    def told(what, found):
+        say(f"Read {len(found):,} {what}")
+        return found
 
-def result(public: dict) -> Result:
-    if public["outcome"] == "rejected":
-        return Result(public["trace_id"], public["reason_code"], True, _digest([public["stage"], public["message"]]))
-    gist = _gist(**public | {"segments": [segment["text"] for segment in public["segments"]]})
-    return Result(
-        public["trace_id"], public["outcome"], False, _digest(public | {"decided_at": None, "record": None}), gist
-    )
+    with ExitStack() as held:
+        by_first = Deciding(files_of(early), rules, first.environment if first else today, folder, held)
+        by_later = Deciding(files_of(sourced), later_rules, today, folder, held)
+        by_today = Deciding(files_of(sent.values()), rules, today, folder, held)
+        committed: set[tuple[int, int]] = set()
+        return Evidence(
+            sent=sent,
+            rows=told(
+                "rows",
+                _rows(servers, "trace_log", "''", "kind IN ('decision', 'duplicate')")
+                + _rows(servers, "trace_log", _REASON, "kind NOT IN ('decision', 'duplicate')"),
+            ),
+            stubs=_rows(servers, "stub_log", "''", "1"),
+            viewed=told("decisions in the view", [_viewed(**row) for row in servers.sql(_VIEWED)]),
+            decisions=told("decisions on the topic", list(_unseen(servers.read("decisions"), committed))),
+            aborted=told("aborted decisions", list(_unseen(servers.read("decisions", aborted=True), committed))),
+            rejections=[result(decode(message.value())) for message in servers.read("rejections")],
+            letters=[_letter(decode(message.value())) for message in servers.read("dlq")],
+            open_traces=open_traces(servers),
+            sightings=servers.sightings,
+            erased=set(erased),
+            mentions=list(_mentions(servers, sorted(erased))),
+            unserved={each.value for each in sourced if decode(each.value)["facts"]["person"] in registry.unserved},
+            upgraded_from_ms=first.until_ms if first else 0,
+            expected_first=by_first.results(),
+            expected_later=by_later.results(),
+            expected=told("results of `decisis decide`", by_today.results()),
+        )
 
 
 def open_traces(servers: Servers) -> list[str]:
     """Those that the sweeper would see, and any entry that would never expire."""
     prefix, redis = f"{servers.namespace}:1:", servers.redis
-    keys = list(redis.scan_iter(f"{prefix}trace:*", count=10_000))
-    with redis.pipeline(transaction=False) as commands:
-        for key in keys:
-            commands.ttl(key)
-        lasting = {key.rpartition(":")[2] for key, ttl in zip(keys, commands.execute(), strict=True) if ttl == -1}
+    cursor, lasting = None, set()
+    while cursor != "0":
+        cursor, keys = redis.eval(_LASTING, 0, cursor or 0, f"{prefix}trace:*")
+        lasting.update(key.rpartition(":")[2] for key in keys)
     listed = (*redis.zrange(f"{prefix}open", 0, -1), *redis.smembers(f"{prefix}abandoned"))
     return sorted(lasting | {member.rpartition(" ")[2] for member in listed})
 
 
-def _decided(
-    values: Iterable[bytes | None], file: Path, rules: list, environment: Mapping
-) -> dict[bytes | None, Result]:
-    lines = [value for value in dict.fromkeys(values) if value not in NOT_TEXT]
-    file.write_bytes(b"".join(line + b"\n" for line in lines))
-    with subprocess.Popen([*DECISIS, "decide", file, *rules], stdout=subprocess.PIPE, env=environment) as process:
-        decided = {line: result(json.loads(answer)) for line, answer in zip(lines, process.stdout, strict=True)}
-    return decided | {value: Result("", code, refused=True) for value, code in NOT_TEXT.items()}
+def _rows(servers: Servers, table: str, reason: str, where: str) -> list[Row]:
+    rows = (row.values() for row in servers.sql(_ROWS.format(table=table, reason=reason, where=where)))
+    return [
+        Row(sys.intern(kind), receipt, trace_id, code, seq, sys.intern(chain), int(at))
+        for kind, receipt, trace_id, code, seq, chain, at in rows
+    ]
 
 
-def _gist(request_hash, outcome, outputs, segments, **_) -> str:
-    as_text = {name: value if isinstance(value, str) else json.dumps(value) for name, value in outputs.items()}
-    return _digest([request_hash, outcome, as_text, segments])
+def _viewed(trace_id: str, request_hash: str, outcome: str, outputs: dict, segments: list[str]) -> Result:
+    return Result(trace_id, sys.intern(outcome), gist=gist(request_hash, outcome, outputs, segments))
 
 
-def _digest(value) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:24]
+def _unseen(messages: Iterator, seen: set[tuple[int, int]]) -> Iterator[Result]:
+    for message in messages:
+        if (place := (message.partition(), message.offset())) not in seen:
+            seen.add(place)
+            yield result(decode(message.value()))
+
+
+def _letter(public: dict) -> Letter:
+    received_ms = int(datetime.fromisoformat(public["received_at"]).timestamp() * 1000)
+    return Letter(public["receipt"], result(public), received_ms, public["message"])
+
+
+def _mentions(servers: Servers, subjects: list[str]) -> Iterator[tuple[str, str]]:
+    for table in servers.tables() if subjects else ():
+        text = "concat('', * APPLY toString)"
+        named = f"arrayJoin(extractAll({text}, '{'|'.join(subjects)}'))"
+        for row in servers.sql(
+            f"SELECT DISTINCT {named} AS named FROM {table} WHERE multiSearchAny({text}, {subjects})"
+        ):
+            yield table, row["named"]

@@ -10,16 +10,17 @@ from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from infra.local.stack import LocalStack
-from tests.chaos import workload
 from tests.chaos.checker import Finding, check
 from tests.chaos.crew import Broken, Crew
-from tests.chaos.evidence import gather
+from tests.chaos.evidence import Evidence, FirstRelease, gather
 from tests.chaos.faults import SESSION_SECONDS, TRANSACTION_SECONDS, Hit, Saboteur
 from tests.chaos.registry import Registry
 from tests.chaos.schedule import READS, WORKERS, Fault
 from tests.chaos.servers import DECISIS, Servers
+from tests.chaos.stack import ChaosStack
 from tests.chaos.upstream import Upstream
+from tests.chaos.workload import Workload
+from tests.promises.installation import first_release
 
 _SETTINGS = {
     "DECISIS_PARTITIONS": "3",
@@ -40,6 +41,12 @@ class Report:
     """The fewest that any partition of a worker's topics has."""
     sent: Counter[str] = field(default_factory=Counter)
     stored: Counter[str] = field(default_factory=Counter)
+    """Erased records too."""
+    erased: Counter[str] = field(default_factory=Counter)
+    letters: Counter[str] = field(default_factory=Counter)
+    """By reason code."""
+    early: int = 0
+    """Requests that were sent before the upgrade had ended."""
     repeats: int = 0
     """Results that reached the registrar again."""
     hits: list[tuple[Fault, Hit]] = field(default_factory=list)
@@ -57,52 +64,64 @@ class Report:
 def run(
     home: Path, requests: int, seed: int, faults: list[Fault], brokers: int = 1, say: Callable[[str], None] = print
 ) -> Report:
-    """Sends at least `requests`: more, if they run out before the last fault has struck."""
-    report, stack = Report(), LocalStack(home, brokers=brokers)
+    """Sends at least `requests`: more, if they run out before the last fault has struck.
+
+    If the faults include an upgrade, the run begins on the first release.
+    """
+    report, stack = Report(), ChaosStack(home, brokers)
     with ExitStack() as afterwards:
         afterwards.callback(stack.stop)
         stack.start(say)
         theirs = {name: value for name, value in os.environ.items() if not name.startswith("DECISIS_")}
         registry = afterwards.enter_context(Registry(home))
         places = {"DECISIS_HOME": str(home), "DECISIS_SOURCES_FILE": str(registry.sources_file)}
-        environment = theirs | stack.environment() | _SETTINGS | places
+        environment = theirs | stack.open_relays(afterwards) | _SETTINGS | places
+        workload = Workload(seed, early=any(fault.kind == "upgrade" for fault in faults))
+        at_first = environment | ({"PYTHONPATH": str(first_release(home / "release"))} if workload.early else {})
         for command in (["migrate"], ["rules", "publish", registry.first]):
-            subprocess.run([*DECISIS, *command], env=environment, check=True, stdout=subprocess.DEVNULL)
+            subprocess.run([*DECISIS, *command], env=at_first, check=True, stdout=subprocess.DEVNULL)
         servers = afterwards.enter_context(closing(Servers(environment)))
-        topics = {topic for pair in WORKERS.values() for topic in pair if topic}
-        report.replicas = min(len(p.replicas) for topic in topics for p in servers.partitions(topic).values())
-        crew = afterwards.enter_context(Crew(environment))
+        crew = afterwards.enter_context(Crew(environment, requests))
         for name in WORKERS:
-            crew.add(name)
+            crew.add(name, at_first)
         crew.wait("the workers to start", lambda: all(worker.is_ready() for worker in crew.everyone()), every=0.3)
-        window = max(100, min(4000, requests // 25))
-        with Upstream(servers, workload.stream(seed), window) as upstream:
-            saboteur = Saboteur(stack, servers, crew, upstream, registry, seed)
-            for fault in faults:
-                upstream.ceiling = fault.at + window
-                _await_stored(crew, upstream, fault.at)
-                hit = getattr(saboteur, fault.kind)(fault)
-                report.hits.append((fault, hit))
-                moment = f" ({fault.moment})" if fault.moment == "writing" else ""
-                what = f"{fault.kind} {fault.target}{moment}"
-                say(f"{upstream.stored:>7,} stored  {what:<36}{hit.in_flight:>6,} in flight  {hit.note}".rstrip())
+        with Upstream(servers, workload, window=max(100, min(5000, requests // 25))) as upstream:
+            saboteur = Saboteur(stack, servers, crew, upstream, workload, registry, seed)
+            _strike(saboteur, faults, crew, upstream, report, say)
             upstream.finish_at(requests)
             try:
                 _settle(crew, servers, upstream)
             except Broken as error:  # The checker can still say what is missing.
                 report.problems.append(str(error))
-        say("Checking")
+        say(f"{upstream.stored:>9,} stored  Checking")
+        proofs = {proof: _Proof(proof, environment, afterwards) for proof in _PROOFS}
+        first = FirstRelease(at_first, saboteur.upgraded_from_ms)
+        evidence = gather(servers, upstream.acknowledged, home, registry, first=first, erased=saboteur.erased, say=say)
         report.problems += [f"Kafka did not take a request: {failure}" for failure in upstream.failures]
-        report.sent = Counter(request.kind for request in upstream.acknowledged.values())
-        evidence = gather(servers, upstream.acknowledged, home, registry)
-        report.stored = Counter(row.kind for row in evidence.rows if row.kind != "action")
-        arrived = (message for topic in ("guarded", "guarded-interactive") for message in servers.read(topic))
-        report.repeats = sum(not message.key().startswith(b"action:") for message in arrived) - report.sent.total()
+        _count(report, evidence, servers)
         report.findings = check(evidence)
+        say(f"The checker has {len(report.findings):,} findings")
         if remedies := (home / "logs" / "sweeper.log").read_text().count('"lost trace"'):
             report.problems.append(f"The sweeper reported {remedies} lost traces.")
-        _prove(report, len(evidence.rows), environment)
+        for (name, proof), wanted in zip(proofs.items(), _figures(report, evidence), strict=True):
+            proof.judge(report, wanted)
+            say(f"`decisis {name}` has ended")
     return report
+
+
+def _strike(
+    saboteur: Saboteur, faults: list[Fault], crew: Crew, upstream: Upstream, report: Report, say: Callable[[str], None]
+) -> None:
+    """During a fault the requests keep coming at full speed, until they are some way ahead of the schedule."""
+    lead = max(upstream.window, faults[-1].at // 16)
+    for fault in faults:
+        upstream.ceiling = fault.at + lead
+        _await_stored(crew, upstream, fault.at)
+        started, hit = time.monotonic(), getattr(saboteur, fault.kind)(fault)
+        report.hits.append((fault, hit))
+        what = f"{fault.kind} {fault.target}" + " (writing)" * (fault.moment == "writing")
+        figures = f"{time.monotonic() - started:4.0f} s {hit.in_flight:>6,} in flight"
+        say(f"{upstream.stored:>9,} stored  {what:<37}{figures}  {hit.note}".rstrip())
 
 
 def _await_stored(crew: Crew, upstream: Upstream, count: int) -> None:
@@ -129,22 +148,49 @@ def _settle(crew: Crew, servers: Servers, upstream: Upstream) -> None:
     crew.drain(*crew.everyone())
 
 
-def _prove(report: Report, records: int, environment: Mapping[str, str]) -> None:
-    """The product's own checks must pass, and on as many records as the checker saw."""
-    stored = report.stored
-    counts = (
+def _count(report: Report, evidence: Evidence, servers: Servers) -> None:
+    topics = {topic for pair in WORKERS.values() for topic in pair if topic}
+    report.replicas = min(len(p.replicas) for topic in topics for p in servers.partitions(topic).values())
+    report.sent = Counter(request.kind for request in evidence.sent.values())
+    report.early = sum(request.early for request in evidence.sent.values())
+    report.erased = Counter(stub.kind for stub in evidence.stubs)
+    report.stored = Counter(row.kind for row in evidence.rows if row.kind != "action") + report.erased
+    report.letters = Counter(letter.result.outcome for letter in evidence.letters)
+    arrived = (message for topic in ("guarded", "guarded-interactive") for message in servers.read(topic))
+    report.repeats = sum(not message.key().startswith(b"action:") for message in arrived) - report.sent.total()
+
+
+def _figures(report: Report, evidence: Evidence) -> list[dict[str, int]]:
+    """The product's own checks must pass on as many records as the checker saw."""
+    kept = report.stored - report.erased
+    return [
         {
             "intake": report.sent.total(),
-            "decisions": stored["decision"],
-            "duplicates": stored["duplicate"],
-            "dead_letters": stored["dead_letter"],
+            "decisions": kept["decision"],
+            "duplicates": kept["duplicate"],
+            "dead_letters": kept["dead_letter"],
+            "erased": report.erased.total(),
         },
-        {"records": records},
-        {"compared": stored["decision"]},
-    )
-    for proof, wanted in zip(_PROOFS, counts, strict=True):
-        done = subprocess.run([*DECISIS, *proof.split(), "--json"], env=environment, capture_output=True, text=True)
-        printed = report.proofs[proof] = json.loads(done.stdout or "{}")
-        if done.returncode or not wanted.items() <= printed.items():
-            said = (done.stdout + done.stderr)[:2000]
-            report.problems.append(f"`decisis {proof}` should pass with {wanted}, but exited {done.returncode}: {said}")
+        {"records": len(evidence.rows) + len(evidence.stubs), "erased": report.erased.total()},
+        {"compared": kept["decision"], "erased": report.erased["decision"]},
+    ]
+
+
+class _Proof:
+    """One of the product's own checks, which runs beside the checker."""
+
+    def __init__(self, command: str, environment: Mapping[str, str], held: ExitStack) -> None:
+        self._command = command
+        stem = Path(environment["DECISIS_HOME"], "logs", command.replace(" ", "_"))
+        self._out, self._errors = stem.with_suffix(".json"), stem.with_suffix(".log")
+        arguments = [*DECISIS, *command.split(), "--json"]
+        with self._out.open("w") as out, self._errors.open("w") as errors:
+            self._process = held.enter_context(subprocess.Popen(arguments, env=environment, stdout=out, stderr=errors))
+        held.callback(self._process.kill)
+
+    def judge(self, report: Report, wanted: dict[str, int]) -> None:
+        code, out = self._process.wait(), self._out.read_text()
+        printed = report.proofs[self._command] = json.loads(out or "{}")
+        if code or not wanted.items() <= printed.items():
+            said = (out + self._errors.read_text())[:2000]
+            report.problems.append(f"`decisis {self._command}` should pass with {wanted}, but exited {code}: {said}")

@@ -1,14 +1,15 @@
 """The servers as a stranger sees them, through plain clients. Nothing here comes from Decisis."""
 
 import base64
-import json
 import logging
 import sys
 import time
 import urllib.request
 from collections.abc import Iterator, Mapping
+from typing import NamedTuple
 from urllib.parse import urlsplit
 
+import msgspec
 import redis
 from confluent_kafka import (
     Consumer,
@@ -26,6 +27,16 @@ _SILENT = logging.Logger("librdkafka", logging.CRITICAL + 1)
 direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
+def now_ms() -> int:
+    return time.time_ns() // 1_000_000
+
+
+class Sighting(NamedTuple):
+    at_ms: int
+    heads: dict[str, int]
+    """The last `seq` of each chain that ClickHouse had by then."""
+
+
 class Servers:
     """Only the queries of ClickHouse may be called from several threads."""
 
@@ -39,7 +50,8 @@ class Servers:
             "logger": _SILENT,
         }
         self.redis = redis.Redis.from_url(environment["DECISIS_REDIS_URL"], decode_responses=True)
-        self._clickhouse = urlsplit(environment["DECISIS_CLICKHOUSE_AUDITOR_URL"])
+        self.sightings = [Sighting(0, {})]
+        self._stored = 0
         self._admin = AdminClient(self.kafka)
         self._of_group: dict[str, Consumer] = {}
         reading = self.kafka | {
@@ -62,22 +74,39 @@ class Servers:
             client.close()
 
     def sql(self, query: str) -> Iterator[dict]:
-        url = self._clickhouse
+        with self._ask("DECISIS_CLICKHOUSE_AUDITOR_URL", f"{query} FORMAT JSONEachRow") as response:
+            yield from map(msgspec.json.decode, response)
+
+    def administer(self, statement: str) -> None:
+        self._ask("DECISIS_CLICKHOUSE_ADMIN_URL", statement).close()
+
+    def tables(self) -> list[str]:
+        """Those that hold rows."""
+        query = "SELECT name FROM system.tables WHERE database = currentDatabase() AND engine LIKE '%MergeTree'"
+        return [row["name"] for row in self.sql(query)]
+
+    def _ask(self, login: str, statement: str):
+        url = urlsplit(self.environment[login])
         request = urllib.request.Request(
             f"{url.scheme}://{url.hostname}:{url.port}/?database={url.path.strip('/')}",
-            f"{query} FORMAT JSONEachRow".encode(),
+            statement.encode(),
             {"Authorization": "Basic " + base64.b64encode(f"{url.username}:{url.password}".encode()).decode()},
         )
-        with direct.open(request, timeout=10 * TIMEOUT) as response:
-            yield from map(json.loads, response)
+        return direct.open(request)
 
     def count(self, query: str) -> int:
         ((number,),) = (row.values() for row in self.sql(query))
         return int(number)
 
     def stored(self) -> int:
-        """How many requests have a record in ClickHouse."""
-        return self.count("SELECT uniqExact(chain, seq) FROM trace_log WHERE kind != 'action'")
+        """How many requests have had a record in ClickHouse. It reads only the new ones, so it is for one thread."""
+        heads = dict(self.sightings[-1].heads)
+        seen = " OR ".join(f"(chain = '{chain}' AND seq <= {seq})" for chain, seq in heads.items()) or "0"
+        columns = "chain, max(seq) AS head, uniqExactIf(seq, kind != 'action') AS requests"
+        if rows := list(self.sql(f"SELECT {columns} FROM trace_log WHERE NOT ({seen}) GROUP BY chain")):
+            self._stored += sum(int(row["requests"]) for row in rows)
+            self.sightings.append(Sighting(now_ms(), heads | {row["chain"]: int(row["head"]) for row in rows}))
+        return self._stored
 
     def topic_id(self, topic: str) -> str:
         (future,) = self._admin.describe_topics(TopicCollection([f"{self.namespace}.{topic}"])).values()
@@ -116,6 +145,17 @@ class Servers:
     def delete_group(self, group: str) -> None:
         (future,) = self._admin.delete_consumer_groups([f"{self.namespace}.{group}"]).values()
         future.result()
+
+    def rewind(self, group: str, topic: str, offsets: Mapping[int, int]) -> None:
+        """Of a group that has no members, as `kafka-consumer-groups.sh --reset-offsets` does."""
+        self.positions(group, topic)
+        places = [TopicPartition(f"{self.namespace}.{topic}", *place) for place in offsets.items()]
+        self._of_group[group].commit(offsets=places, asynchronous=False)
+
+    def offsets_at(self, topic: str, at_ms: int) -> dict[int, int]:
+        places = [TopicPartition(f"{self.namespace}.{topic}", partition, at_ms) for partition in self.partitions(topic)]
+        found = self._committed.offsets_for_times(places, TIMEOUT)
+        return {place.partition: place.offset for place in found if place.offset >= 0}
 
     def positions(self, group: str, topic: str) -> dict[int, int]:
         places = [TopicPartition(f"{self.namespace}.{topic}", partition) for partition in self.partitions(topic)]

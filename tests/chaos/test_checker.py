@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from collections import Counter
 from contextlib import closing
 from copy import deepcopy
 from pathlib import Path
@@ -12,28 +13,32 @@ import pytest
 from confluent_kafka import Producer
 
 from infra.clickhouse.client import Client
-from tests.chaos import workload
-from tests.chaos.checker import CONFLICT, KINDS, UNSERVED, check
-from tests.chaos.evidence import Row, gather
-from tests.chaos.servers import Servers
+from tests.chaos.checker import CONFLICT, KINDS, OUTRUN, UNFOUND, UNSERVED, WAIT_MS, check
+from tests.chaos.evidence import Letter, Row, gather
+from tests.chaos.results import Result
+from tests.chaos.servers import DECISIS, Servers, Sighting
 from tests.chaos.upstream import Upstream
+from tests.chaos.workload import Workload
 from tests.support.pipeline import eventually, running
 from tests.support.services import environment_of, fresh_settings
 
 
 @pytest.fixture(scope="module")
 def calm(services, tmp_path_factory):
-    """A run with no faults, whose workers have stopped."""
+    """A run with no faults and one erasure, whose workers have stopped."""
     home = tmp_path_factory.mktemp("calm")
     with fresh_settings(services, home) as settings, closing(Servers(environment_of(settings))) as servers:
         with running(settings, fused=True):
-            upstream = Upstream(servers, workload.stream(7))
-            upstream.send(300)
+            upstream = Upstream(servers, workload := Workload(7))
+            upstream.send(1500)
             upstream.flush()
-            eventually(lambda: servers.stored() == 300)
+            eventually(lambda: servers.stored() == 1500, timeout=180)
+            person = next(person for person in workload.finished if person.requests >= 3)
+            order = ["erase", person.subject, "--tenant", person.tenant, "--reason", "An order"]
+            subprocess.run([*DECISIS, *order], env=servers.environment, check=True, capture_output=True)
 
-        def look():
-            return gather(servers, upstream.acknowledged, home)
+        def look(erased=(person.subject,)):
+            return gather(servers, upstream.acknowledged, home, erased=erased)
 
         yield SimpleNamespace(settings=settings, servers=servers, look=look, evidence=look())
 
@@ -47,8 +52,12 @@ def first(evidence, kind, **fields):
 
 
 def lone_decision(evidence):
-    ids = [row.trace_id for row in evidence.rows]
-    return next(row for row in evidence.rows if row.kind == "decision" and ids.count(row.trace_id) == 1)
+    ids = Counter(row.trace_id for row in evidence.rows)
+    return next(row for row in decisions_of(evidence, "new") if ids[row.trace_id] == 1)
+
+
+def decisions_of(evidence, kind):
+    return (row for row in evidence.rows if row.kind == "decision" and evidence.sent[row.receipt].kind == kind)
 
 
 def change(items, old, **fields):
@@ -57,7 +66,39 @@ def change(items, old, **fields):
 
 def change_letter(evidence):
     receipt = first(evidence, "dead_letter", reason_code="INVALID_FACT").receipt
-    evidence.letters = [(r, said._replace(whole="x") if r == receipt else said) for r, said in evidence.letters]
+    letter = next(letter for letter in evidence.letters if letter.receipt == receipt)
+    change(evidence.letters, letter, result=letter.result._replace(whole="x"))
+
+
+def hide_the_winner(evidence):
+    change(evidence.letters, next(each for each in evidence.letters if each.result.outcome == OUTRUN), message="")
+
+
+def lose_a_parent(evidence):
+    parent = json.loads(evidence.sent[next(decisions_of(evidence, "amendment")).receipt].value)["amends"]
+    named = f'"request_id":"{parent}"'.encode()
+    evidence.rows = [
+        r for r in evidence.rows if r.kind == "action" or named not in (evidence.sent[r.receipt].value or b"")
+    ]
+
+
+def give_up_on_an_amendment(evidence, waited_ms, parent_seen_ms):
+    """It was received at 1 ms."""
+    row = next(decisions_of(evidence, "rival"))
+    change(evidence.rows, row, kind="dead_letter", reason_code=UNFOUND, recorded_ms=1 + waited_ms)
+    evidence.letters.append(Letter(row.receipt, Result(row.trace_id, UNFOUND, True), 1, ""))
+    evidence.sightings[1:] = [Sighting(parent_seen_ms, evidence.sightings[-1].heads)]
+    return row
+
+
+def send_early(evidence, upgraded_from_ms, by_first, by_today):
+    """Each release would give what was published, but for these fields."""
+    row = lone_decision(evidence)
+    request = evidence.sent[row.receipt] = evidence.sent[row.receipt]._replace(early=True)
+    published = evidence.expected[request.value]
+    evidence.expected_first[request.value] = published._replace(**dict.fromkeys(by_first, "x"))
+    evidence.expected[request.value] = published._replace(**dict.fromkeys(by_today, "x"))
+    evidence.upgraded_from_ms = upgraded_from_ms
 
 
 def swap_a_correction_with_its_original(evidence):
@@ -72,7 +113,7 @@ def swap_a_correction_with_its_original(evidence):
 DAMAGE = {
     "a correction passes its original": (swap_a_correction_with_its_original, "reordered", "trace_log"),
     "an aborted result differs": (
-        lambda e: e.uncommitted.append(e.decisions[0]._replace(gist="x")),
+        lambda e: e.aborted.append(e.decisions[0]._replace(gist="x")),
         "different",
         "aborted decisions",
     ),
@@ -138,6 +179,36 @@ DAMAGE = {
         "needless_letter",
         "trace_log",
     ),
+    "a rival is decided too": (
+        lambda e: change(e.rows, first(e, "dead_letter", reason_code=OUTRUN), kind="decision"),
+        "forked",
+        "trace_log",
+    ),
+    "an amendment stands on nothing": (lose_a_parent, "forked", "trace_log"),
+    "every rival loses": (
+        lambda e: change(e.rows, next(decisions_of(e, "rival")), kind="dead_letter", reason_code=OUTRUN),
+        "needless_letter",
+        "trace_log",
+    ),
+    "a loser is not told who won": (hide_the_winner, "different", "dlq"),
+    "an erased record is back": (lambda e: e.rows.append(e.stubs[0]), "not_erased", "trace_log"),
+    "an erased decision is in the view": (
+        lambda e: e.viewed.append(Result(next(s for s in e.stubs if s.kind == "decision").trace_id, "eligible")),
+        "not_erased",
+        "eligibility_traces",
+    ),
+    "an erased record has no stub": (lambda e: e.stubs.pop(), "lost", "trace_log"),
+    "another's record is erased": (lambda e: e.stubs.append(lone_decision(e)), "wrongly_erased", "stub_log"),
+    "before the upgrade, the wording is not the first release's": (
+        lambda e: send_early(e, 2**62, ["whole"], []),
+        "different",
+        "decisions",
+    ),
+    "during the upgrade, the ruling is neither release's": (
+        lambda e: send_early(e, 0, ["whole", "ruling"], ["whole", "ruling"]),
+        "different",
+        "decisions",
+    ),
     "a trace stays open": (lambda e: e.open_traces.append("0" * 32), "left_open", "Redis"),
     "the sweeper has to step in": (
         lambda e: e.rows.append(Row("action", "r", "t", "redrive")),
@@ -150,7 +221,34 @@ DAMAGE = {
 @pytest.mark.slow
 def test_a_sound_run_has_no_finding(calm):
     assert {row.kind for row in calm.evidence.rows} >= {"decision", "duplicate", "dead_letter"}
+    assert len(calm.evidence.stubs) >= 3
     assert check(calm.evidence) == []
+
+
+@pytest.mark.slow
+def test_during_the_upgrade_one_release_may_decide_and_the_other_word_it(calm):
+    evidence = deepcopy(calm.evidence)
+    send_early(evidence, 0, ["whole"], ["whole", "ruling"])
+    assert check(evidence) == []
+
+
+@pytest.mark.parametrize(
+    ("waited_ms", "parent_seen_ms", "is_needless"),
+    [(WAIT_MS, WAIT_MS + 5000, False), (WAIT_MS - 1, WAIT_MS + 5000, True), (WAIT_MS, WAIT_MS - 5000, True)],
+)
+@pytest.mark.slow
+def test_an_amendment_may_give_up_only_on_a_decision_that_stayed_away(calm, waited_ms, parent_seen_ms, is_needless):
+    evidence = deepcopy(calm.evidence)
+    row = give_up_on_an_amendment(evidence, waited_ms, parent_seen_ms)
+    assert (("needless_letter", "trace_log", row.receipt) in check(evidence)) is is_needless
+
+
+@pytest.mark.slow
+def test_a_person_whom_the_real_tables_still_name_is_found(calm):
+    subject = calm.evidence.sent[next(decisions_of(calm.evidence, "period")).receipt].subject
+    findings = check(calm.look(erased=[subject, *calm.evidence.erased]))
+    assert ("not_erased", "trace_log", subject) in findings
+    assert {finding.kind for finding in findings} == {"not_erased"}
 
 
 @pytest.mark.parametrize("name", DAMAGE)

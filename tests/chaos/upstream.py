@@ -3,7 +3,8 @@
 import http.client
 import threading
 import time
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import partial
 from itertools import islice
@@ -20,14 +21,16 @@ _TICK_SECONDS = 0.2
 class Upstream:
     """Stays `window` records ahead of what is stored, up to `ceiling`, and never falls silent until it is finished."""
 
-    def __init__(self, servers: Servers, requests: Iterator[Request], window: int = 0) -> None:
+    def __init__(self, servers: Servers, requests: Iterable[Request], window: int = 0) -> None:
         self.acknowledged: dict[str, Request] = {}
         """By receipt."""
+        self.by_subject: Counter[str] = Counter()
+        """How many of those each household has."""
         self.failures: list[str] = []
         self.sent = self.stored = self.ceiling = 0
         self._servers = servers
-        self._requests = requests
-        self._window = window
+        self._requests = iter(requests)
+        self.window = window
         self._total: int | None = None
         self._topic_ids = {topic: servers.topic_id(topic) for topic in ("intake", "interactive")}
         self._producer = Producer(servers.kafka | {"enable.idempotence": True, "message.timeout.ms": 0})
@@ -66,7 +69,7 @@ class Upstream:
         while not self._stop.is_set():
             with suppress(OSError, http.client.HTTPException, ValueError):  # ClickHouse is down
                 self.stored = self._servers.stored()
-            count = max(_TRICKLE, min(self.stored + self._window, self.ceiling) - self.sent)
+            count = max(_TRICKLE, min(self.stored + self.window, self.ceiling) - self.sent)
             self.send(count if self._total is None else max(0, min(count, self._total - self.sent)))
             time.sleep(_TICK_SECONDS)
             self._producer.poll(0)
@@ -74,5 +77,6 @@ class Upstream:
     def _delivered(self, request: Request, error, message) -> None:
         if error is None:
             self.acknowledged[self.receipt(message)] = request
+            self.by_subject[request.subject] += 1
         else:
             self.failures.append(error.str())

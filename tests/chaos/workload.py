@@ -1,15 +1,18 @@
-"""What a chaos run sends: an endless, seeded stream of requests, with copies, conflicts and rubbish among them."""
+"""What a chaos run sends: an endless, seeded stream of requests, with amendments, copies and rubbish among them."""
 
 import json
+from collections import defaultdict
 from collections.abc import Iterator
 from itertools import count
 from random import Random
 from typing import NamedTuple
 
+from tests.chaos.households import stories
 from tests.chaos.registry import PROGRAM
 from tests.support.population import applications, encode
 
 _SHARES = {"new": 77, "sourced": 8, "copy": 5, "respelt": 1, "conflict": 2, "invalid": 2, "corrected": 2, "rubbish": 3}
+_STORIES_PER_REQUEST = 0.04
 
 NOT_TEXT = {None: "EMPTY_MESSAGE", b"": "EMPTY_MESSAGE", b"\x00\x81\xfe\x9d": "MALFORMED_INPUT"}
 """Values that no line of a file can hold, so that `decisis decide` cannot be asked, each with its reason code."""
@@ -20,9 +23,54 @@ class Request(NamedTuple):
     topic: str
     key: bytes | None
     value: bytes | None
+    subject: str = ""
+    """Only for the requests of a household, which no later request copies."""
+    early: bool = False
+    """Sent while a worker of the first release ran."""
 
 
-def stream(seed: int) -> Iterator[Request]:
+class Person(NamedTuple):
+    tenant: str
+    subject: str
+    requests: int
+
+
+class Workload:
+    """Households come between the other requests, and change none of them."""
+
+    def __init__(self, seed: int, *, early: bool = False) -> None:
+        self.early = early
+        """While it is set, no request has a period or amends, since the first release knows neither."""
+        self.finished: list[Person] = []
+        """The households that will send nothing more."""
+        self._seed = seed
+
+    def __iter__(self) -> Iterator[Request]:
+        random, fresh = Random(f"places {self._seed}"), stories(self._seed)
+        due: defaultdict[int, list[Request | Person]] = defaultdict(list)
+        for place, request in enumerate(_single_requests(self._seed)):
+            if self.early:
+                yield request._replace(early=True)
+                continue
+            if random.random() < _STORIES_PER_REQUEST:
+                steps = next(fresh)
+                person = Person(steps[0].request["tenant"], steps[0].request["subject_id"], len(steps))
+                for after, kind, sent in steps:
+                    due[place + after].append(Request(kind, *_entrance(random), encode(sent), person.subject))
+                due[place + max(step.after for step in steps)].append(person)
+            yield request
+            for each in due.pop(place, ()):
+                if isinstance(each, Person):
+                    self.finished.append(each)
+                else:
+                    yield each
+
+
+def _entrance(random: Random) -> tuple[str, bytes | None]:
+    return "interactive" if random.random() < 0.1 else "intake", random.choice((None, random.randbytes(4)))
+
+
+def _single_requests(seed: int) -> Iterator[Request]:
     random, fresh = Random(f"workload {seed}"), applications(2**62, seed)
     past: list[bytes] = []
     invalid: list[tuple[dict, str, bytes]] = []
@@ -36,8 +84,7 @@ def stream(seed: int) -> Iterator[Request]:
         (kind,) = random.choices(list(_SHARES), list(_SHARES.values()))
         if not past or (kind == "corrected" and not invalid):
             kind = "new"
-        topic = "interactive" if random.random() < 0.1 else "intake"
-        key = random.choice((None, random.randbytes(4)))
+        topic, key = _entrance(random)
         match kind:
             case "new":
                 past.append(value := encode(next(fresh)))

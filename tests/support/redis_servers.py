@@ -1,9 +1,7 @@
-"""Redis servers of a test's own, and one address in front of them, as a managed service has."""
+"""Redis servers of a test's own."""
 
 import socket
-import socketserver
 import subprocess
-import threading
 from contextlib import contextmanager, suppress
 
 import redis
@@ -34,30 +32,3 @@ def redis_server(folder, *options):
 def _answers(client):
     with suppress(redis.ConnectionError):
         return client.ping()
-
-
-class _Forward(socketserver.BaseRequestHandler):
-    def handle(self):
-        with socket.create_connection(("127.0.0.1", self.server.target)) as target:
-            threading.Thread(target=_copy, args=(target, self.request), daemon=True).start()
-            _copy(self.request, target)
-
-
-def _copy(source, sink):
-    with suppress(OSError):
-        while data := source.recv(65536):
-            sink.sendall(data)
-        sink.shutdown(socket.SHUT_RDWR)
-
-
-@contextmanager
-def one_address(port):
-    """New connections go to the port `target`. Those that are open stay where they are."""
-    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), _Forward) as front:
-        front.daemon_threads, front.target = True, port
-        front.url = f"redis://127.0.0.1:{front.server_address[1]}/0"
-        threading.Thread(target=front.serve_forever, args=(0.01,), daemon=True).start()
-        try:
-            yield front
-        finally:
-            front.shutdown()

@@ -1,5 +1,6 @@
 """A real primary and its replica change places behind one address, and the old connections stay open."""
 
+from contextlib import closing
 from types import SimpleNamespace
 
 import pytest
@@ -11,7 +12,8 @@ from infra.redis.leases import Leases
 from infra.redis.tracker import Mark, Tracker
 from infra.settings import Settings
 from schemas.errors import Unavailable
-from tests.support.redis_servers import one_address, redis_server
+from tests.support.redis_servers import redis_server
+from tests.support.relay import Relay
 
 AT_ONCE = ("--repl-diskless-sync", "no")
 
@@ -21,10 +23,12 @@ def pair(local_software, tmp_path):
     with (
         redis_server(tmp_path / "old", *AT_ONCE) as old,
         redis_server(tmp_path / "new", *AT_ONCE, "--replicaof", "127.0.0.1", str(old.port)) as new,
-        one_address(old.port) as front,
+        closing(Relay(old.port)) as front,
     ):
         assert wait_until(lambda: new.info("replication")["master_link_status"] == "up", 30)
-        yield SimpleNamespace(old=old, new=new, front=front, settings=Settings(redis_url=front.url))
+        yield SimpleNamespace(
+            old=old, new=new, front=front, settings=Settings(redis_url=f"redis://127.0.0.1:{front.port}/0")
+        )
 
 
 def fail_over(pair):
