@@ -51,7 +51,8 @@ def from_compose(settings, given, folder):
     subprocess.run(["sh", "-ec", re.search(r"(?s)```sh\n(.*?)docker compose", manual)[1]], cwd=folder, check=True)
     written = (folder / ".env.settings").read_text()
     (folder / ".env.settings").write_text(written + "".join(f"{name}={value}\n" for name, value in given.items()))
-    return of_compose(compose_in(folder), settings.variables()), written.strip().rpartition("=")[2]
+    servers = {name: value for name, value in settings.variables().items() if name.endswith(("_KAFKA", "_URL"))}
+    return of_compose(compose_in(folder), servers), written.strip().rpartition("=")[2]
 
 
 @contextmanager
