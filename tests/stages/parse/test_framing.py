@@ -7,6 +7,7 @@ from contextlib import closing
 from datetime import UTC, datetime
 from decimal import Decimal
 from io import BytesIO
+from pathlib import Path
 
 import fastavro
 import pytest
@@ -126,6 +127,15 @@ def test_an_avro_value_is_what_a_plain_request_would_write(server, read, kind, v
 )
 def test_a_connect_value_is_what_a_plain_request_would_write(read, kind, text, expected):
     assert loads(read(connect_fact(kind, text)).parsed.facts) == expected
+
+
+def test_rows_that_kafkas_own_converter_wrote_have_the_hash_of_the_plain_request(read):
+    """The file is from `JsonConverter` 4.2.2, with `decimal.format` as `BASE64` and as `NUMERIC`."""
+    expected = b"""{"request_id": 1001, "program": "p", "as_of": "2026-03-10", "metadata": {"office": "Bronx"},
+        "facts": {"income": 9007199254740993.01, "loss": -0.1, "paid_at": "2026-03-10T15:00:00.123Z",
+        "opens": "01:00:00", "members": [{"id": "p1", "wage": 2400}, {"id": "p2"}]}}"""
+    rows = [read(line) for line in Path(__file__).with_name("connect.jsonl").read_bytes().splitlines()]
+    assert [(row.refusal, row.identity.request_hash) for row in rows] == [(None, request_hash(expected))] * 2
 
 
 def test_a_schema_may_refer_to_others(server, read):
