@@ -106,7 +106,10 @@ def show(
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="Write the original bytes to this new file, to correct them.")
     ] = None,
-    last: Annotated[bool, typer.Option("--last", help="Write the latest correction, not the original.")] = False,
+    last: Annotated[
+        bool,
+        typer.Option("--last", help="Write what a replay sends: the latest correction, or a framed request's JSON."),
+    ] = False,
     as_json: JsonFlag = False,
 ) -> None:
     """Show one letter: its cause, its original and its history."""
@@ -117,15 +120,15 @@ def show(
     if as_json and output == STANDARD:
         raise UsageError("--json and --output - would both write to standard output. Choose one.")
     found = show_letter(local_actor(), Settings.load(), key, tenant)
-    original, tried = found.first.value_base64, found.last.value_base64
+    original, tried = found.first.as_sent, found.last.as_sent
     if output is not None:
-        _write_new(output, (tried if last else original) or b"")
+        _write_new(output, (found.last.value_base64 if last else original) or b"")
     if as_json:
         print_json(
             found.row
             | {"channel": found.first.channel, "original": _text(original), "original_base64": original}
             | {"key_base64": found.first.key_base64, "correction_base64": None if tried == original else tried}
-            | {"gateway_calls": found.last.answers, "history": found.history}
+            | {"gateway_calls": found.last.answers, "record": found.first.record, "history": found.history}
         )
     elif output is None:
         _print_letter(found)
@@ -298,9 +301,14 @@ def _print_letter(found: "DeadLetterDetails") -> None:
         print(f"{'gateway call':<15} {_cell(f'{answer.call.source}: {answer.status} {answer.detail}')}")
     if found.first.key_base64 is not None:
         _print_bytes("Key", found.first.key_base64)
-    _print_bytes("Original", found.first.value_base64)
-    if found.last.value_base64 != found.first.value_base64:
+    for name, header in found.first.origin("").headers.items():
+        if header is not None:
+            _print_bytes(f"Header {_cell(name)}", header)
+    _print_bytes("Original", found.first.as_sent)
+    if found.last.as_sent != found.first.as_sent:
         _print_bytes("Latest correction, which a replay sends", found.last.value_base64)
+    elif found.last.value_base64 != found.first.as_sent:
+        _print_bytes("The request in it, which a replay sends", found.last.value_base64)
     print("\nHistory")
     for event in found.history:
         rest = (

@@ -127,7 +127,7 @@ def _details(visit: Visit) -> letters.DeadLetterDetails:
 
 def _letter(visit: Visit, details: letters.DeadLetterDetails, tried: runs.Ended | None = None) -> Response:
     stored = _payload(details)
-    original = (details.first.origin("").value or b"").decode(errors="backslashreplace")
+    original = (details.first.as_sent or b"").decode(errors="backslashreplace")
     shown = {"payload": visit.form.get("payload", stored or ""), "is_text": stored is not None, "original": original}
     return visit.page("dead_letters/letter.html", letter=details.row, history=details.history, tried=tried, **shown)
 

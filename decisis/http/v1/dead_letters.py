@@ -53,7 +53,7 @@ class Groups(Letters):
 
 
 class LetterDetails(TypedDict):
-    """`original` is the record as it first came, and `last_tried` as it last failed. Both are in Base64."""
+    """`original` is the record as it first came, and `last_tried` as it last failed, out of any framing. In Base64."""
 
     letter: Listed
     original: bytes | None
@@ -150,7 +150,7 @@ def get_letter(call: Call, receipt: str) -> Response:
     """One letter, with its bytes and all that has happened to it."""
     listed = letter(call.actor, call.settings, receipt)
     shown = show_letter(call.actor, call.settings, receipt, listed.tenant or None)
-    tried = shown.first.value_base64, shown.last.value_base64
+    tried = shown.first.as_sent, shown.last.value_base64
     return respond(
         LetterDetails(letter=listed, original=tried[0], last_tried=tried[1], cut=shown.last.cut, history=shown.history)
     )

@@ -76,7 +76,10 @@ SELECT
         ifNull(JSONExtract(t.body, 'enriched', 'primary', 'code', 'Nullable(String)'), primary_rule)) AS primary_reason, -- For a denial, the code of its one primary reason
     JSONExtractString(main_reason, 'rule_id') AS primary_rule, -- The rule of that reason
     JSONExtractString(main_reason, 'citation') AS primary_citation, -- Its citation
-    arrayMap(e -> JSONExtractString(e, 'operator'), JSONExtractArrayRaw(t.body, 'edits')) AS edited_by -- The operators who corrected the request. operator_edits says how, and also has those of releases up to 0.3.0
+    arrayMap(e -> JSONExtractString(e, 'operator'), JSONExtractArrayRaw(t.body, 'edits')) AS edited_by, -- The operators who corrected the request. operator_edits says how, and also has those of releases up to 0.3.0
+    JSONExtractRaw(t.body, 'record') AS record, -- The topic, partition, offset, key and chosen headers of the intake record, as JSON
+    JSONExtract(t.body, 'framing', 'layers', 'Array(String)') AS framing, -- What input_data was taken out of: cloudevents, connect, avro or json-schema
+    JSONExtractString(t.body, 'framing', 'value_base64') AS framed_base64 -- The value of that record as it was sent, in Base64, unless it is input_data
 FROM $db.trace_log AS t FINAL
 WHERE t.kind = 'decision' AND $not_erased
 SETTINGS use_skip_indexes_if_final_exact_mode = 0;

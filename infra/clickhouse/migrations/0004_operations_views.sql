@@ -36,8 +36,10 @@ SELECT
     fromUnixTimestamp64Milli(l.first_ms, 'UTC') AS first_failed_at, -- When it first failed
     fromUnixTimestamp64Milli(l.last_ms, 'UTC') AS last_failed_at, -- When it last failed
     JSONExtractString(l.earliest, 'channel') AS channel, -- The topic on which it arrived
-    tryBase64Decode(JSONExtractString(l.earliest, 'value_base64')) AS original, -- The bytes as first received, which need not be text
-    JSONExtract(l.earliest, 'value_base64', 'Nullable(String)') AS original_base64, -- The same in Base64, or NULL for a record with no value
+    tryBase64Decode(ifNull(original_base64, '')) AS original, -- The bytes as first received, which need not be text
+    coalesce(
+        JSONExtract(l.earliest, 'framing', 'value_base64', 'Nullable(String)'),
+        JSONExtract(l.earliest, 'value_base64', 'Nullable(String)')) AS original_base64, -- The same in Base64, or NULL for a record with no value
     JSONExtract(l.earliest, 'key_base64', 'Nullable(String)') AS key_base64, -- The key of the record in Base64, or NULL
     toBool(JSONExtractBool(l.earliest, 'cut')) AS cut, -- Whether the original was too long to keep whole
     JSONExtract(l.latest.7, 'metadata', 'Map(String, String)') AS metadata, -- The data that the caller attached
@@ -86,7 +88,8 @@ SELECT
     t.program AS program, -- The program applied for
     min(JSONExtractString(t.body, 'first_receipt')) AS first_receipt, -- The intake record that was decided
     min(parseDateTime64BestEffortOrZero(JSONExtractString(t.body, 'received_at'), 3, 'UTC')) AS received_at, -- When the broker took the repeat
-    fromUnixTimestamp64Milli(min(t.recorded_ms), 'UTC') AS recorded_at -- When it was found to be one
+    fromUnixTimestamp64Milli(min(t.recorded_ms), 'UTC') AS recorded_at, -- When it was found to be one
+    min(JSONExtractRaw(t.body, 'record')) AS record -- The topic, partition, offset, key and chosen headers of the repeat, as JSON
 FROM $db.trace_log AS t
 WHERE t.kind = 'duplicate' AND JSONExtractString(t.body, 'first_receipt') != t.receipt AND $not_erased
 GROUP BY t.receipt, t.trace_id, t.request_id, t.request_hash, t.tenant, t.subject_id, t.program;
