@@ -25,7 +25,7 @@ test: install
 	$(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder # much is waiting, so three suit two cores
 
 test-unit: install
-	$(BIN)/pytest --numprocesses auto --dist worksteal -m 'not slow and not server' \
+	$(BIN)/pytest --numprocesses auto --dist worksteal -m 'not slow and not server and not exhaustive' \
 		$(addprefix --ignore tests/,e2e promises test_doc_commands.py test_new_stage.py) # these start whole installations
 
 test-slow: install

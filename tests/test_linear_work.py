@@ -95,6 +95,7 @@ def decide():
 
 
 @pytest.mark.parametrize("place", PLACES)
+@pytest.mark.exhaustive
 def test_a_request(decide, place):
     def run(text):
         decide(PLACES[place](text))

@@ -254,6 +254,7 @@ def mutated(files, chance):
     return {path: etree.tostring(root)}
 
 
+@pytest.mark.exhaustive
 def test_seeded_fuzzing_finds_no_traceback():
     files, chance = dict(loader.read_pack(EXAMPLE)), random.Random(8)
     request = loads((EXAMPLE / "request.json").read_bytes())

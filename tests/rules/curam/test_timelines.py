@@ -199,6 +199,7 @@ terms = st.recursive(
 
 @settings(derandomize=True, max_examples=150, deadline=None)
 @generated(terms)
+@pytest.mark.exhaustive
 def test_timeline_operations_agree_with_a_day_by_day_evaluation(term):
     expression, on = term
     expected = [{"from": None, "value": str(on(0))}]

@@ -23,6 +23,7 @@ def snap(as_of, **facts):
 
 @pytest.mark.parametrize("reference", [False, True])
 @pytest.mark.parametrize("name", ["snap-ny", "snap-us", "medicaid-ny", "airline"])
+@pytest.mark.exhaustive
 def test_cases_pass_alike_on_both_paths_and_when_fed_back(name, reference):
     program = shipped(name)
     walked = loader.check(program.files, Coverage()).program

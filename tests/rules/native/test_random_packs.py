@@ -149,6 +149,7 @@ def random_facts(rng):
 
 
 @pytest.mark.parametrize("seed", range(4))
+@pytest.mark.exhaustive
 def test_the_compiled_function_and_the_walk_write_the_same_bytes(seed, monkeypatch):
     """And the walk takes over only where it then meets a missing fact or a failed computation."""
     rng, events, compiled = random.Random(seed), [], 0
@@ -178,6 +179,7 @@ def noting(init, events, event):
 
 
 @pytest.mark.parametrize("seed", range(4))
+@pytest.mark.exhaustive
 def test_no_missing_fact_could_have_changed_a_decision_and_the_listed_ones_settle_the_rest(seed):
     rng, seen = random.Random(seed), set()
     for _ in range(15):

@@ -20,6 +20,7 @@ def trial():
 
 
 @pytest.mark.parametrize("pack", PACKS)
+@pytest.mark.exhaustive
 def test_a_reply_is_easy_cites_nothing_and_says_nothing_twice(trial, pack):
     for locale in ("en", "es"):
         replies = [trial.attempt(request) for request in households(pack, locale, every=25)]

@@ -27,6 +27,7 @@ def calls(run):
 
 
 @pytest.mark.parametrize("seed", range(40))
+@pytest.mark.exhaustive
 def test_four_times_the_text_takes_about_four_times_the_work(read, seed):
     chance = random.Random(seed)
     kind = chance.choice(["md", "html", "html", "txt"])

@@ -60,6 +60,7 @@ def test_it_says_who_gains_who_loses_and_by_how_much(backtest, folder):
     assert [each["effect"] for each in listed] == ["other", "gains", "gains", "loses"]
 
 
+@pytest.mark.exhaustive
 def test_three_wrong_results_in_twenty_thousand_are_found_on_two_processes(backtest):
     wrong = {17: "399.99", 9000: "401", 19_999: "0"}
     requests = [claim(f"r{n}", **paid(wrong.get(n, "400.00"))) for n in range(20_000)]

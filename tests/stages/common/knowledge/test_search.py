@@ -189,6 +189,7 @@ def test_the_cache_keeps_to_its_size():
 
 
 @pytest.mark.parametrize("language", ["en", "es"])
+@pytest.mark.exhaustive
 def test_each_shipped_passage_comes_first_for_its_own_title_and_questions(shipped, language):
     def first(query):
         hits = shipped.search(query)
