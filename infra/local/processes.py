@@ -14,6 +14,8 @@ import psutil
 
 from infra.local.files import open_log, rotate, write_private
 
+HTTP_SECONDS = 5
+
 _children: dict[int, subprocess.Popen[bytes]] = {}
 """What this process started, kept so that it can collect them when they end."""
 
@@ -35,7 +37,7 @@ def wait_until(condition: Callable[[], bool], seconds: float) -> bool:
 def answers_http(address: str, path: str, headers: Mapping[str, str] | None = None) -> bool:
     """Whether a GET of `host:port` succeeds. `urllib` would send it through a proxy of the environment."""
     try:
-        with closing(http.client.HTTPConnection(address, timeout=5)) as connection:
+        with closing(http.client.HTTPConnection(address, timeout=HTTP_SECONDS)) as connection:
             connection.request("GET", path, headers=headers or {})
             return connection.getresponse().status == 200
     except (OSError, http.client.HTTPException):

@@ -20,7 +20,7 @@ class Worker(msgspec.Struct, frozen=True):
     name: str
     """Unique in the home. Names its log."""
     command: list[str]
-    """Its process writes its address to `run/*-PID.json`, and serves `/ready`."""
+    """Its process writes its address to `run/*-PID.json`, and serves `/live` and `/ready`."""
 
 
 class _Plan(msgspec.Struct, frozen=True):
@@ -54,11 +54,13 @@ class SupervisedWorker:
         write_private(self._exits, str(self.exits + 1))
 
     def is_ready(self) -> bool:
+        return bool(self.passes("/ready"))
+
+    def passes(self, probe: str) -> bool | None:
+        """None until it has an address."""
         pid = self.daemon.pid
-        if pid is None:
-            return False
-        addresses = list(self._run.glob(f"*-{pid}.json"))
-        return bool(addresses) and all(map(_answers_ready, addresses))
+        addresses = list(self._run.glob(f"*-{pid}.json")) if pid else []
+        return all(_answers(address, probe) for address in addresses) if addresses else None
 
 
 class Workers:
@@ -142,8 +144,8 @@ def _forget_address(run: Path, pid: int | None) -> None:
         address.unlink(missing_ok=True)
 
 
-def _answers_ready(address: Path) -> bool:
+def _answers(address: Path, probe: str) -> bool:
     try:
-        return answers_http(urlsplit(json.loads(address.read_bytes())["url"]).netloc, "/ready")
+        return answers_http(urlsplit(json.loads(address.read_bytes())["url"]).netloc, probe)
     except (OSError, ValueError):
         return False

@@ -1,16 +1,18 @@
 """Supervision, of a small program that behaves as a worker does."""
 
+import itertools
 import os
 import signal
 import sys
+import time
 
 import psutil
 import pytest
 
 from infra.local.errors import StartFailed
-from infra.local.processes import wait_until
-from infra.local.supervisor import LONGEST_DELAY, delay_after
-from infra.local.workers import Worker, Workers
+from infra.local.processes import stop_all, wait_until
+from infra.local.supervisor import FAILED_PROBES, LONGEST_DELAY, PROBE_SECONDS, _Restarter, delay_after
+from infra.local.workers import SupervisedWorker, Worker, Workers
 
 PROGRAM = """
 import http.server, json, os, pathlib, signal, sys, time
@@ -60,6 +62,32 @@ def test_workers_are_awaited_restarted_when_they_die_and_drained(workers, plan, 
     assert not any(map(psutil.pid_exists, running))
     assert all(each.log.read_text().endswith("drained\n") for each in (first, second))
     assert [path for path in (tmp_path / "run").rglob("*") if path.is_file()] == []
+
+
+def test_a_frozen_worker_is_replaced_but_not_one_that_wakes_in_time(plan, tmp_path, monkeypatch):
+    worker = SupervisedWorker(plan[0], tmp_path)
+    restarter, clock = _Restarter(worker), itertools.count(time.monotonic(), PROBE_SECONDS + 1)
+
+    def probe(times, state):
+        worker.daemon.send(state)
+        monkeypatch.setattr("infra.local.processes.HTTP_SECONDS", 0.1 if state == signal.SIGSTOP else 30)
+        for _ in range(times):
+            restarter.check(next(clock))
+
+    try:
+        probe(1, signal.SIGCONT)
+        assert wait_until(worker.is_ready, 30)
+        frozen = worker.daemon.pid
+        for _ in range(2):
+            probe(FAILED_PROBES - 1, signal.SIGSTOP)
+            probe(1, signal.SIGCONT)
+        assert worker.daemon.pid == frozen
+        probe(FAILED_PROBES, signal.SIGSTOP)
+        assert wait_until(lambda: not worker.daemon.pid, 30)
+        probe(2, signal.SIGCONT)
+        assert wait_until(worker.is_ready, 30)
+    finally:
+        stop_all([worker.daemon], 0)
 
 
 def test_starting_again_adopts_running_workers_unless_the_settings_differ(workers, plan):
