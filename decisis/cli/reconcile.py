@@ -40,9 +40,15 @@ def reconcile(
         )
         if account.aged_out:
             print(f"Kafka has already deleted {account.aged_out} earlier offsets, of which this proves nothing.")
+        for transaction in account.open_transactions:
+            print(transaction)
+        for old_id in account.remade_topics:
+            print(f"The topic with the id {old_id} was deleted and made again. Records that were unread may have gone.")
         if account.exceptions:
             rows = ((e.kind, e.receipt, e.trace_id, _MEANINGS[e.kind]) for e in account.exceptions)
             print_table(("exception", "receipt", "trace_id", "meaning"), rows)
+        elif account.remade_topics:
+            print("Today's topics are accounted for. Have senders resend any earlier request that has no result.")
         else:
             print("Every record is accounted for.")
     if account.exceptions:

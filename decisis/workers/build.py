@@ -2,12 +2,15 @@
 
 import threading
 from contextlib import ExitStack, closing
+from functools import partial
 
+from decisis.operations.access import local_actor
+from decisis.operations.completeness import losses
 from decisis.runtime.pipeline import StageListener, StageRunner
 from decisis.runtime.topology import CONSUMERS
 from decisis.runtime.wiring import ServicePorts
 from decisis.workers.decision_metrics import DecisionMetrics
-from decisis.workers.draining import run_fused
+from decisis.workers.draining import AfterStagedWorkers, run_fused
 from decisis.workers.envelopes import EnvelopeReader, EnvelopeWriter
 from decisis.workers.handlers import IntakeHandler, IntakeParser, StageHandler
 from decisis.workers.interactive import Interactive
@@ -80,6 +83,8 @@ def _consume(
     with ExitStack() as held:
         identity = held.enter_context(closing(WorkerIdentity(settings.home / "state" / settings.namespace, name)))
         handler = _handler(name, settings, ports, identity, held, listener)
+        if name == "fused":
+            handler = AfterStagedWorkers(handler, settings, held.enter_context(Reader(settings)))
         is_registrar = name == _REGISTRAR.name
         runner = Runner(
             settings,
@@ -91,8 +96,8 @@ def _consume(
             batch_size=settings.batch_size * (4 if name == "recorder" else 1),
             consumer=PriorityConsumer if is_registrar else BatchConsumer,
             transactional_id=f"{name}.{identity.id}" if is_registrar else None,
-            past=None if name == "recorder" else StoredResults(ports.archive, Topics(settings), topics_of(name)),
-            accept_gap=accept_gap,
+            past=None if name == "recorder" else StoredResults(settings, ports.archive, topics_of(name)),
+            accept_gap=partial(losses.accept_gap, local_actor(), settings) if accept_gap else None,
         )
         runner.run(stop)
 

@@ -1,6 +1,7 @@
 """Fused mode passes the inner topics by, so its worker first finishes whatever the staged workers left on them.
 
 It does so as each stage in turn, in that stage's own consumer group. What was sent earlier is thus still decided first.
+If staged workers run beside it, it lets them finish instead, each time that it is given partitions.
 """
 
 import threading
@@ -11,9 +12,11 @@ from contextlib import contextmanager, suppress
 from functools import partial
 
 import structlog
+from confluent_kafka import Message
 
 from infra.kafka.groups import Groups
 from infra.kafka.reader import Reader
+from infra.kafka.runner import Handled, Handler
 from infra.kafka.topics import MissingTopic
 from infra.redis.tracker import Tracker
 from infra.settings import Settings
@@ -37,6 +40,40 @@ def run_fused(settings: Settings, consume: Callable[[str, threading.Event], None
                         consume(stage, drained)
             with _until(inner.are_stranded, settings.sweep_seconds, stop) as stranded:
                 consume("fused", stranded)
+
+
+class AfterStagedWorkers:
+    """Handles nothing until what was on the inner topics has reached `guarded`.
+
+    A staged `parse` may have had these partitions, and an earlier request with the same id may be among that.
+    """
+
+    def __init__(self, handler: Handler, settings: Settings, reader: Reader) -> None:
+        self._handler = handler
+        self._inner = _InnerTopics(settings, reader)
+        self._stages = list(_PASSED_BY)
+        self._ends: dict[int, int] = {}
+        self._is_waiting = False
+
+    def handle(self, batch: list[Message]) -> Handled:
+        while self._stages:
+            stage = self._stages[0]
+            self._ends = self._ends or self._inner.backlog(stage)
+            if self._ends and not self._inner.has_reached(stage, self._ends):
+                self._is_waiting = True
+                raise Unavailable(f"Requests that staged workers began go first, and some still wait for {stage}.")
+            self._stages, self._ends = self._stages[1:], {}
+        return self._handler.handle(batch)
+
+    def committed(self) -> None:
+        self._handler.committed()
+
+    def reset(self) -> None:
+        """One follows each wait. Any other may mean new partitions."""
+        if not self._is_waiting:
+            self._stages, self._ends = list(_PASSED_BY), {}
+        self._is_waiting = False
+        self._handler.reset()
 
 
 class _InnerTopics:

@@ -8,13 +8,13 @@ import structlog
 from decisis.runtime.pipeline import StageListener
 from decisis.runtime.preload import preload
 from decisis.runtime.wiring import ServicePorts
-from decisis.workers.build import work
+from decisis.workers.build import topics_of, work
 from infra.kafka.groups import StallWatch
 from infra.kafka.reader import Reader
 from infra.kafka.topics import Topics
 from infra.settings import Settings
 from infra.telemetry.health import HealthServer, WorkerHealth, write_address
-from schemas.errors import Unavailable
+from schemas.errors import Unavailable, UsageError
 
 
 class Host:
@@ -55,15 +55,16 @@ class Host:
 
     def _watch(self) -> None:
         with Reader(self._settings) as reader:
-            watch = StallWatch(self._settings, reader)
-            while not self.stop.wait(min(5, self._settings.stall_seconds / 4)):
+            watch = StallWatch(self._settings, reader, [t for each in self.pulses for t in topics_of(each.name)])
+            while not self.stop.is_set():
                 try:
                     watch.look(self.pulses)
                     unreachable = None
-                except Unavailable as error:
+                except (Unavailable, UsageError) as error:
                     unreachable = str(error)
                 for worker_health in self.pulses:
                     worker_health.unreachable = unreachable
+                self.stop.wait(min(5, self._settings.stall_seconds / 4))
 
     def _run(self, worker_health: WorkerHealth) -> None:
         log = structlog.get_logger(worker=worker_health.name)

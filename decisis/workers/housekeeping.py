@@ -13,11 +13,13 @@ from decisis.operations.audit.checkpoints import sign_and_store
 from decisis.operations.audit.proofs.growth import grow_and_store
 from decisis.operations.completeness.in_flight import InFlightScanner
 from decisis.operations.completeness.live_rules import answering
+from decisis.operations.completeness.losses import record_remade_topics
 from decisis.runtime.catalog import PublishedCatalog
 from decisis.runtime.topology import CONSUMERS
 from decisis.workers.sweeper import REMEDIES, Sweeper
 from infra.clickhouse.store import Store
 from infra.kafka.reader import Reader
+from infra.redis.topic_ids import KnownTopicIds
 from infra.redis.tracker import Tracker
 from infra.settings import Settings
 from infra.telemetry import metrics
@@ -35,6 +37,7 @@ class Housekeeping:
         self._catalog = catalog
         self._live: set[tuple[str, str]] = set()
         self._tracker = Tracker(settings)
+        self._topic_ids = KnownTopicIds(settings)
         self._scanner = InFlightScanner(settings, reader)
         self._sweeper = Sweeper(settings, self._scanner, store, self._tracker)
         self._log = structlog.get_logger(worker="sweeper")
@@ -46,6 +49,7 @@ class Housekeeping:
         sweep = self._settings.sweep_seconds
         chores: dict[Callable[[], None], float] = {
             self._measure: sweep,
+            self._note_topics: sweep,
             self._send_spool: sweep,
             self._sweep: sweep,
             self._count_letters: 3 * sweep,
@@ -65,7 +69,7 @@ class Housekeeping:
                     chore()
                 faults.pop(chore, None)
                 pause = max(chores[chore], 3 * (time.monotonic() - started))
-            except (Unavailable, UsageError) as error:
+            except (Unavailable, UsageError, OSError) as error:
                 faults[chore], pause = str(error), min(chores[chore], 2)
                 metrics.RETRIES.labels(worker_health.name).inc()
                 self._log.warning("chore failed", chore=chore.__name__.strip("_"), cause=str(error))
@@ -81,6 +85,11 @@ class Housekeeping:
         metrics.LAST_CHECKPOINT.labels(self._settings.namespace).set_to_current_time()
         for chain, seq in grow_and_store(self._settings).items():
             self._log.error("a tree cannot grow: run `decisis audit verify`", chain=chain, seq=seq)
+
+    def _note_topics(self) -> None:
+        if remade := record_remade_topics(self._settings, self._scanner.reader.topics, self._topic_ids):
+            self._scanner.reader.close()  # its clients know the old ones
+            self._log.error("a topic was made again: unread records may have gone", topics=remade)
 
     def _send_spool(self) -> None:
         if sent := submit.send_spool(self._settings):

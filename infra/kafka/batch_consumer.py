@@ -4,8 +4,9 @@ What is taken and not done comes again after `rewind`. What is done and not comm
 """
 
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
+from typing import NamedTuple
 
 import structlog
 from confluent_kafka import Consumer, KafkaError, KafkaException, Message, TopicPartition
@@ -42,6 +43,24 @@ _REBALANCING = (
 Partition = tuple[str, int]
 
 
+class Gap(NamedTuple):
+    group: str
+    topic: str
+    partition: int
+    first: int
+    last: int
+
+    def __str__(self) -> str:
+        return (
+            f"Offsets {self.first} to {self.last} of {self.topic} partition {self.partition} were deleted before "
+            f"{self.group} committed them."
+        )
+
+
+AcceptGap = Callable[[Gap], None]
+"""Puts an operator's leave to go on without them on the record. May raise `Unavailable`."""
+
+
 class OffsetGap(Exception):
     """Records that this group never handled are gone from the topic. Only an operator may decide to go on."""
 
@@ -50,7 +69,12 @@ class BatchConsumer:
     _ASSIGNORS = "roundrobin"  # eager: each generation assigns everything afresh
 
     def __init__(
-        self, settings: Settings, group: str, topics: Sequence[str], worker_health: WorkerHealth, accept_gap: bool
+        self,
+        settings: Settings,
+        group: str,
+        topics: Sequence[str],
+        worker_health: WorkerHealth,
+        accept_gap: AcceptGap | None,
     ) -> None:
         self._group, self._group_id = group, client.group_id(settings, group)
         self._worker_health = worker_health
@@ -239,7 +263,7 @@ class BatchConsumer:
             for stored in consumer.committed(partitions, self._patience) if partitions else []:
                 self._take_over(stored, *self._span(stored))
         except (KafkaException, Unavailable, OffsetGap) as error:
-            self._fault, self._done = error, {}
+            self._fault, self._done, self._uncommitted = error, {}, set()
         consumer.assign([TopicPartition(*at, offset) for at, offset in self._done.items()])
         self._worker_health.positions = dict(self._done)
         self._worker_health.joined = self._fault is None
@@ -265,14 +289,17 @@ class BatchConsumer:
 
     def _take_over(self, stored: TopicPartition, first: int, end: int) -> None:
         at, offset = (stored.topic, stored.partition), max(stored.offset, 0)
-        if offset < first:
-            gap = (
-                f"Offsets {offset} to {first - 1} of {stored.topic} partition {stored.partition} were deleted before "
-                f"{self._group} committed them."
-            )
+        metadata = stored.metadata
+        if offset > end:  # of an earlier topic of this name. Left so, it would skip this one's first records
+            offset, metadata = first, ""
+        elif offset < first:
+            gap = Gap(self._group, *at, offset, first - 1)
             if not self._accept_gap:
                 raise OffsetGap(f"{gap} See docs/runbook.md; `decisis run --accept-gap` goes on without them.")
-            structlog.get_logger().error("gap accepted", worker=self._group, gap=gap)
-        self._done[at], self._handled_early[at] = max(offset, first), HandledOffsets.read(stored.metadata)
+            self._accept_gap(gap)
+            structlog.get_logger().error("gap accepted", worker=self._group, gap=str(gap))
+        self._done[at], self._handled_early[at] = max(offset, first), HandledOffsets.read(metadata)
+        if self._done[at] != max(stored.offset, 0):
+            self._uncommitted.add(at)
         if not self._handled_early[at].end:
             self._doubtful[at] = end

@@ -45,6 +45,11 @@ def attempt_key(receipt: str, attempt: int) -> str:
     return f"attempt:{receipt}:{attempt}"
 
 
+def duplicate_key(receipt: str) -> str:
+    """Stands for every replay of a record. A restore writes it, since no duplicate says which attempt it was."""
+    return f"attempt:{receipt}:any"
+
+
 _decode = msgspec.json.Decoder(Entry | Head).decode
 
 

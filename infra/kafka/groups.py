@@ -1,7 +1,7 @@
 """How far each consumer group has got, and whether a worker's partitions are moving."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 from confluent_kafka.admin import AdminClient
@@ -23,9 +23,15 @@ class Groups:
         self._reader = reader
 
     def unread(self, group: str, topic: str) -> dict[int, tuple[int, int]]:
-        """For each partition, from the group's committed offset to the end, which is read second."""
+        """For each partition, from the group's committed offset to the end, which is read second.
+
+        An offset past the end is that of an earlier topic of this name, so nothing of this one has been read.
+        """
         committed = self.committed(group, topic)
-        return {p: (max(committed.get(p, 0), first), end) for p, (first, end) in self._reader.bounds(topic).items()}
+        return {
+            p: (at if first <= (at := committed.get(p, 0)) <= end else first, end)
+            for p, (first, end) in self._reader.bounds(topic).items()
+        }
 
     def committed(self, group: str, topic: str) -> dict[int, int]:
         return self._reader.committed(group, topic)
@@ -50,32 +56,45 @@ class Groups:
 
 
 class StallWatch:
-    """Marks a worker's partitions that have had records waiting, and no commit, for `stall_seconds`.
+    """Looks at the workers' topics from beside them, since a loop that gets no records cannot tell why.
 
-    It runs beside the worker, since the loop itself sees nothing when, say, an open transaction hides what follows it.
+    It marks the partitions that have had records waiting, and no commit, for `stall_seconds`. And it has the workers
+    replace their clients when a topic is made again: an old client may never fetch from the new one.
     """
 
-    def __init__(self, settings: Settings, reader: Reader) -> None:
+    def __init__(self, settings: Settings, reader: Reader, topics: Sequence[str]) -> None:
         self._seconds = settings.stall_seconds
         self._prefix = reader.topics.name("")
         self._reader = reader
-        self._waiting: dict[tuple[str, str, int], tuple[int, float]] = {}
+        self._topics = topics
+        self._ids: dict[str, str] = {}
+        self._waiting: dict[tuple[str, str, int, int, bool], float] = {}
 
     def look(self, pulses: Sequence[WorkerHealth]) -> None:
-        """Raises `Unavailable` if Kafka does not answer."""
-        waiting = {}
+        """Raises `Unavailable` if Kafka does not answer, and `MissingTopic`."""
+        if not self._topics:
+            return
+        before, self._ids = self._ids, self._reader.topics.ids(self._topics)
+        if before and before != self._ids:
+            self._reader.close()
+            for worker_health in pulses:
+                worker_health.must_rejoin = True
+        waiting, now = {}, time.monotonic()
         for worker_health in pulses:
-            stalled, positions = [], worker_health.positions
-            ends = {
-                topic: self._reader.ends(topic.removeprefix(self._prefix), [p for t, p in positions if t == topic])
-                for topic in {topic for topic, _ in positions}
-            }
-            for (topic, partition), position in positions.items():
-                if position < ends[topic][partition]:
-                    key, now = (worker_health.name, topic, partition), time.monotonic()
-                    last = self._waiting.get(key)
-                    waiting[key] = last if last and last[0] == position else (position, now)
-                    if now - waiting[key][1] > self._seconds:
-                        stalled.append(f"{topic} partition {partition}")
-            worker_health.stalled = stalled
+            stalled: dict[bool, list[str]] = {False: [], True: []}
+            for topic, partition, position, is_hidden in self._behind(worker_health.positions):
+                key = (worker_health.name, topic, partition, position, is_hidden)
+                waiting[key] = self._waiting.get(key, now)
+                if now - waiting[key] > self._seconds:
+                    stalled[is_hidden].append(f"{topic} partition {partition}")
+            worker_health.stalled, worker_health.behind_transactions = stalled[False], stalled[True]
         self._waiting = waiting
+
+    def _behind(self, positions: Mapping[tuple[str, int], int]) -> Iterator[tuple[str, int, int, bool]]:
+        """Each position that is not at its end, and whether an open transaction hides all that follows it."""
+        for name in {name for name, _ in positions}:
+            topic = name.removeprefix(self._prefix)
+            ends = self._reader.ends(topic, [partition for each, partition in positions if each == name])
+            if behind := [partition for partition, end in ends.items() if positions[name, partition] != end]:
+                for partition, stable in self._reader.stable_ends(topic, behind).items():
+                    yield name, partition, positions[name, partition], positions[name, partition] == stable

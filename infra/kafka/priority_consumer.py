@@ -15,7 +15,7 @@ from dataclasses import dataclass, field
 
 from confluent_kafka import Consumer, Message, TopicPartition
 
-from infra.kafka.batch_consumer import BATCH_BYTES, RECORDS_AT_ONCE, BatchConsumer, Partition
+from infra.kafka.batch_consumer import BATCH_BYTES, RECORDS_AT_ONCE, AcceptGap, BatchConsumer, Partition
 from infra.kafka.handled_offsets import HandledOffsets
 from infra.kafka.reader import place
 from infra.settings import Settings
@@ -43,7 +43,12 @@ class PriorityConsumer(BatchConsumer):
     _ASSIGNORS = "range,roundrobin"  # the second is all that a registrar of the first release knows
 
     def __init__(
-        self, settings: Settings, group: str, topics: Sequence[str], worker_health: WorkerHealth, accept_gap: bool
+        self,
+        settings: Settings,
+        group: str,
+        topics: Sequence[str],
+        worker_health: WorkerHealth,
+        accept_gap: AcceptGap | None,
     ) -> None:
         self._fetched: dict[Partition, _Fetched] = defaultdict(_Fetched)
         self._marks: dict[Partition, int] = defaultdict(int)

@@ -2,7 +2,8 @@
 
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
 from typing import Any, Self
 
 from confluent_kafka import OFFSET_BEGINNING, OFFSET_END, Consumer, KafkaError, KafkaException, Message, TopicPartition
@@ -18,12 +19,29 @@ Spans = Mapping[int, tuple[int, int]]
 """For each partition, a first offset and the offset after the last."""
 
 _COMMITTED = {"auto.offset.reset": "earliest", "fetch.wait.max.ms": 10}
-_UNCOMMITTED = {"isolation.level": "read_uncommitted"}
+_UNCOMMITTED = _COMMITTED | {"isolation.level": "read_uncommitted"}
 _ELECTING = (KafkaError.NOT_LEADER_FOR_PARTITION, KafkaError.LEADER_NOT_AVAILABLE)
 
 
 class Unopened(Message):
     """Stands for a record whose batch the client cannot decompress. It has a place, and nothing else."""
+
+
+@dataclass(frozen=True)
+class OpenTransaction:
+    """The oldest on its partition. No worker can read past its first record."""
+
+    topic: str
+    partition: int
+    offset: int
+    seconds: int
+
+    def __str__(self) -> str:
+        return (
+            f"A transaction has been open for {self.seconds} s at offset {self.offset} of {self.topic} partition "
+            f"{self.partition}, and the records behind it wait. `kafka-transactions.sh describe-producers --topic "
+            f"{self.topic} --partition {self.partition}` names its producer."
+        )
 
 
 def place(message: Message) -> tuple[str, int, int]:
@@ -85,11 +103,27 @@ class Reader:
     def ends(self, topic: str, partitions: Sequence[int]) -> dict[int, int]:
         return self._offsets(topic, partitions, OFFSET_END)
 
-    def _offsets(self, topic: str, partitions: Sequence[int], which: int) -> dict[int, int]:
+    def stable_ends(self, topic: str, partitions: Sequence[int]) -> dict[int, int]:
+        """Where each partition's first open transaction begins, or else its end."""
+        return self._offsets(topic, partitions, OFFSET_END, committed=True)
+
+    def open_transactions(self, topic: str) -> list[OpenTransaction]:
+        partitions = self.topics.partitions(topic)
+        ends, found = self.ends(topic, partitions), []
+        for partition, stable in self.stable_ends(topic, partitions).items():
+            for first in self._read(topic, {partition: (stable, min(stable + 1, ends[partition]))}, committed=False):
+                seconds = max(0, int(time.time() - first.timestamp()[1] / 1000))
+                found.append(OpenTransaction(self.topics.name(topic), partition, stable, seconds))
+        return found
+
+    def _isolated(self, committed: bool) -> AbstractContextManager[Consumer]:
+        return self._using("committed", _COMMITTED) if committed else self._using("uncommitted", _UNCOMMITTED)
+
+    def _offsets(self, topic: str, partitions: Sequence[int], which: int, committed: bool = False) -> dict[int, int]:
         """One request to each broker. `which` is a time, or either end."""
         asked = [TopicPartition(self.topics.name(topic), partition, which) for partition in partitions]
         deadline = time.monotonic() + TIMEOUT
-        with self._using("offsets", _UNCOMMITTED) as consumer:
+        with self._isolated(committed) as consumer:
             while True:
                 try:
                     found = consumer.offsets_for_times(asked, TIMEOUT)
@@ -132,16 +166,30 @@ class Reader:
 
     def read(self, topic: str, spans: Spans | None = None) -> Iterator[Message]:
         """Every committed record in the spans, or in the whole topic. Waits for an open transaction in one to end."""
-        spans = self.bounds(topic) if spans is None else spans
+        yield from self._read(topic, self.bounds(topic) if spans is None else spans, committed=True)
+
+    def read_at_once(self, topic: str, spans: Spans, *, behind: bool = True) -> Iterator[Message]:
+        """As `read`, but it waits for nothing. From an open transaction on it gives every record, committed or not.
+
+        No worker can have taken one of those when this began. Without `behind`, it stops at the transaction instead.
+        """
+        if spans := {partition: (start, end) for partition, (start, end) in spans.items() if start < end}:
+            stable = self.stable_ends(topic, list(spans))
+            yield from self.read(topic, {p: (start, min(end, stable[p])) for p, (start, end) in spans.items()})
+            if behind:
+                rest = {p: (max(start, stable[p]), end) for p, (start, end) in spans.items()}
+                yield from self._read(topic, rest, committed=False)
+
+    def _read(self, topic: str, spans: Spans, *, committed: bool) -> Iterator[Message]:
         if not (spans := {partition: (start, end) for partition, (start, end) in spans.items() if start < end}):
             return
         name = self.topics.name(topic)
-        with self._using("records", _COMMITTED) as consumer:
+        with self._isolated(committed) as consumer:
             consumer.assign([TopicPartition(name, partition, start) for partition, (start, _) in spans.items()])
             try:
                 yield from self._records(consumer, name, spans)
             finally:
-                if self._consumers.get("records") is consumer:
+                if consumer in self._consumers.values():
                     consumer.unassign()
 
     def _records(self, consumer: Consumer, name: str, spans: Spans) -> Iterator[Message]:

@@ -22,7 +22,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from infra.kafka.client import Output
-from infra.kafka.docket import HEAD_KEY, Docket, Entry, Head, attempt_key
+from infra.kafka.docket import HEAD_KEY, Docket, Entry, Head, attempt_key, duplicate_key
 from infra.kafka.headers import returned
 from infra.kafka.origins import trace_headers
 from infra.kafka.reader import place
@@ -114,9 +114,11 @@ def foretell(item: Envelope, known: dict[str, Entry]) -> Trace | Duplicate | Let
 
 
 def _entrance_keys(origin: Origin) -> list[str]:
-    """Its own key and, for a replay, the one that stands for it where only its receipt and attempt were kept."""
+    """Its own key and, for a replay, those that stand for it in a docket that was restored."""
     by_attempt = attempt_key(origin.receipt, origin.attempt)
-    return [attempt_key(origin.entrance, 0), by_attempt] if origin.entrance else [by_attempt]
+    if origin.entrance:
+        return [attempt_key(origin.entrance, 0), by_attempt, duplicate_key(origin.receipt)]
+    return [by_attempt, duplicate_key(origin.receipt)] if origin.attempt else [by_attempt]
 
 
 class Registrar:

@@ -14,7 +14,7 @@ from typing import NamedTuple, Protocol
 import structlog
 from confluent_kafka import KafkaException, Message
 
-from infra.kafka.batch_consumer import BatchConsumer
+from infra.kafka.batch_consumer import AcceptGap, BatchConsumer
 from infra.kafka.client import Output
 from infra.kafka.deliveries import Deliveries
 from infra.kafka.pace import Pace
@@ -74,7 +74,7 @@ class Runner:
         consumer: type[BatchConsumer] = BatchConsumer,
         transactional_id: str | None = None,
         past: PastResults | None = None,
-        accept_gap: bool = False,
+        accept_gap: AcceptGap | None = None,
     ) -> None:
         self._settings = settings
         self._consumer = partial(consumer, settings, group, topics, worker_health, accept_gap)
@@ -90,6 +90,7 @@ class Runner:
     def run(self, stop: threading.Event) -> None:
         """Until `stop` is set; the batch in hand is finished first. Raises `OffsetGap` rather than skip records."""
         while not stop.is_set():
+            self._worker_health.must_rejoin = False
             try:
                 with closing(self._writer(stop)) as writer, closing(self._consumer()) as batches:
                     while not stop.is_set() or batches.unfinished > batches.set_aside:
@@ -106,6 +107,8 @@ class Runner:
 
     def _step(self, batches: BatchConsumer, writer: Transactions | Deliveries, stop: threading.Event) -> None:
         batch = batches.take(0 if stop.is_set() else batches.room(self._batch_size))
+        if self._worker_health.must_rejoin:
+            raise MissingTopic("A topic was made again, so its offsets have restarted.")
         if batches.was_reassigned():
             self._handler.reset()
             if self._past is not None:

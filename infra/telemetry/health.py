@@ -31,13 +31,17 @@ class WorkerHealth:
     positions: Mapping[tuple[str, int], int] = field(default_factory=dict)
     """The committed offset of each partition that it owns."""
     stalled: Sequence[str] = ()
+    behind_transactions: Sequence[str] = ()
+    """Partitions that are stalled by someone's open transaction, which a restart would not end."""
+    must_rejoin: bool = False
+    """A topic has been made again."""
     beat_at: float = field(default_factory=time.monotonic)
     unreachable: str | None = None
     """Why Kafka does not answer. An idle consumer would not notice."""
 
     def __post_init__(self) -> None:
         metrics.READY.labels(self.name).set_function(lambda: self.why_not_ready() is None)
-        metrics.STALLED.labels(self.name).set_function(lambda: len(self.stalled))
+        metrics.STALLED.labels(self.name).set_function(lambda: len(self.stalled) + len(self.behind_transactions))
         metrics.RETRIES.labels(self.name)
 
     @contextmanager
@@ -60,7 +64,11 @@ class WorkerHealth:
         return None
 
     def why_not_ready(self) -> str | None:
-        return self.why_not_live() or self.waiting_for or self.unreachable or (None if self.joined else "starting")
+        if cause := self.why_not_live() or self.waiting_for or self.unreachable:
+            return cause
+        if self.behind_transactions:
+            return f"an open transaction holds up {', '.join(self.behind_transactions)}"
+        return None if self.joined else "starting"
 
 
 def write_address(home: Path, names: Sequence[str], url: str) -> Path:

@@ -265,7 +265,9 @@ def test_health_turns_bad_when_one_partition_stalls_and_good_when_it_moves(setti
         upstream.produce(f"{settings.namespace}.intake", encoded(application("hidden")), partition=1)
         upstream.flush(30)
 
-        assert eventually(host.pulses[0].why_not_live) == f"no progress on {settings.namespace}.intake partition 1"
+        held_up = f"an open transaction holds up {settings.namespace}.intake partition 1"
+        eventually(lambda: host.pulses[0].why_not_ready() == held_up)
+        assert (host.pulses[0].why_not_live(), metric("decisis_stalled_partitions", worker="parse")) == (None, 1)
         upstream.commit_transaction(30)
         eventually(lambda: host.pulses[0].why_not_ready() is None)
 

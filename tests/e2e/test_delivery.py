@@ -273,7 +273,7 @@ def test_a_batch_of_large_records_is_bounded_in_bytes_and_none_is_left_out(setti
     receipts = Pipeline(settings).send([b"x" * 2000] * 500)
     sizes = []
 
-    with closing(BatchConsumer(settings, "parse", ["intake"], WorkerHealth("parse"), accept_gap=False)) as batches:
+    with closing(BatchConsumer(settings, "parse", ["intake"], WorkerHealth("parse"), accept_gap=None)) as batches:
         eventually(lambda: sizes.append(len(batches.take(1000))) or sum(sizes) == len(receipts))
 
     assert max(sizes) <= 100

@@ -97,6 +97,7 @@ def publish_late(settings, folder):
 def test_a_crash_between_flush_and_commit_adds_nothing_though_the_repeat_is_decided(migrated, monkeypatch, tmp_path):
     """Both tries wait for the registrar together, and ClickHouse knows neither: only the docket can tell."""
     settings = migrated.settings
+    monkeypatch.setattr(StoredResults, "has_result", lambda *_: False)
     requests = [application("a"), application("a"), application("a", assets="1"), early("b"), b"{"]
     migrated.send(requests)
     with monkeypatch.context() as crashing:

@@ -30,7 +30,7 @@ from infra.clickhouse.stubs import PLACES
 from infra.kafka import client, docket, erasures
 from infra.kafka.client import Output
 from infra.kafka.creation import create_topics
-from infra.kafka.docket import HEAD_KEY, Entry, Head, attempt_key
+from infra.kafka.docket import HEAD_KEY, Entry, Head, attempt_key, duplicate_key
 from infra.kafka.groups import Groups
 from infra.kafka.reader import Reader
 from infra.local.software import Say, quiet
@@ -227,7 +227,9 @@ def _docket_entries(store: Store, head: Head, topic: str) -> Iterator[list[Outpu
             if kind == "action":
                 key, entry = f"action:{action_id}", Entry("", "")
             outputs.append(Output(topic, key, dumps(entry), partition=_partition(head.chain)))
-            if len(outputs) == 10_000:
+            if kind == "duplicate":
+                outputs.append(outputs[-1]._replace(key=duplicate_key(receipt)))
+            if len(outputs) >= 10_000:
                 yield outputs
                 outputs = []
         yield outputs

@@ -2,7 +2,7 @@
 
 A worker commits an offset only after it has written the record onward. So, looking at the topics in the order of flow,
 and at ClickHouse last, a request that is moving is always ahead of the eye or under it: it cannot be missed. For about
-a second it can also be seen where it no longer is.
+a second it can also be seen where it no longer is. Records in or behind an open transaction are on their way too.
 """
 
 import math
@@ -103,11 +103,11 @@ class InFlightScanner:
         if topic == "operators":  # replays, which carry an earlier receipt
             yield from ((origin.receipt, origin.attempt) for _, origin in self.origin_reader(topic, spans))
         elif topic not in ENTRANCES:
-            yield from map(_attempt_in, self.reader.read(topic, spans))
+            yield from map(_attempt_in, self.reader.read_at_once(topic, spans))
 
     def origin_reader(self, topic: str, spans: Mapping[int, tuple[int, int]]) -> Iterator[tuple[Message, Origin]]:
         self._origin_reader.forget()
-        for message in self.reader.read(topic, spans):
+        for message in self.reader.read_at_once(topic, spans):
             yield message, self._origin_reader.origins([message])[0]
 
     def original(self, receipt: str) -> Origin | None:

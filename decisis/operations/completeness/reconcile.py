@@ -5,13 +5,14 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 from decisis.operations.access import Actor, Permission, authorize
+from decisis.operations.completeness import losses
 from decisis.operations.completeness.in_flight import InFlightScanner, InFlightSnapshot, trace_id_of
 from decisis.operations.filters import epoch_ms
 from decisis.runtime.topology import CONSUMERS
 from infra.clickhouse.store import Store
 from infra.clickhouse.stubs import PLACES
 from infra.kafka.origins import locate, receipt
-from infra.kafka.reader import Reader, place
+from infra.kafka.reader import OpenTransaction, Reader, place
 from infra.kafka.topics import ENTRANCES
 from infra.redis.tracker import Tracker
 from infra.settings import Settings
@@ -58,6 +59,10 @@ class Account:
     aged_out: int = 0
     """Offsets that Kafka has already deleted. Nothing is proved of them."""
     exceptions: list[Discrepancy] = field(default_factory=list)
+    remade_topics: list[str] = field(default_factory=list)
+    """The old ids of topics that were deleted and made again. Their unread records may have gone."""
+    open_transactions: list[OpenTransaction] = field(default_factory=list)
+    """On the entrances. The records in them and behind them count as in flight."""
 
 
 def standings(scanner: InFlightScanner, store: Store, since_ms: int = 0) -> Iterator[tuple[str, Origin | None, str]]:
@@ -136,7 +141,16 @@ def account_for(
                 aged_out += first
                 exceptions.extend(_deleted_unread(store, ids[topic], partition, committed[partition], first))
     exceptions = [e for e in exceptions if e.kind != "never_received" or not _is_deleted(e.receipt, firsts)]
-    return Account(**counts, aged_out=aged_out, exceptions=exceptions)
+    for gap in losses.accepted_gaps(scanner, store, since_ms):  # after the offsets, which move only once it is sent
+        if gap["topic"] in ENTRANCES:
+            exceptions += _deleted_unread(store, gap["topic_id"], gap["partition"], gap["first"], gap["last"] + 1)
+    return Account(
+        **counts,
+        aged_out=aged_out,
+        exceptions=list(dict.fromkeys(exceptions)),
+        remade_topics=losses.remade_topics(reader.topics, store, since_ms),
+        open_transactions=[each for topic in ENTRANCES for each in reader.open_transactions(topic)],
+    )
 
 
 def _is_deleted(key: str, firsts: dict[tuple[str, int], int]) -> bool:
@@ -157,7 +171,7 @@ def _deleted_unread(store: Store, topic_id: str, partition: int, committed: int,
 def _published_twice(scanner: InFlightScanner, since_ms: int) -> Iterator[Discrepancy]:
     for partition, span in scanner.reader.since("decisions", since_ms).items():
         seen: set[bytes] = set()  # a key has one partition
-        for message in scanner.reader.read("decisions", {partition: span}):
+        for message in scanner.reader.read_at_once("decisions", {partition: span}, behind=False):
             key = message.key() or b""
             if key in seen:
                 yield Discrepancy("published_twice", trace_id=key.decode(errors="replace"))

@@ -6,9 +6,11 @@ import urllib.error
 import urllib.request
 from collections import Counter
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -36,6 +38,7 @@ from schemas.trace import Duplicate, Letter, Record
 
 _COUNT_UP_TO = 20_000
 """Past this much lag, a stage's open traces are not counted one by one, and the lag stands for them."""
+_PROBE_SECONDS = 3
 
 
 @dataclass
@@ -174,11 +177,23 @@ class StatusReader:
                 if group == stage.stage:
                     lag = sum(end - start for start, end in spans.values())
                     stage.lag += lag
-                    stage.open += lag if lag > _COUNT_UP_TO else sum(1 for _ in self._scanner.reader.read(topic, spans))
+                    waiting = self._scanner.reader.read_at_once(topic, spans)
+                    stage.open += lag if lag > _COUNT_UP_TO else sum(1 for _ in waiting)
             # In fused mode the stages in between have no workers, and nothing to do.
             if not stage.workers and (stage.open or stage.stage in ("parse", "segment", "recorder")):
                 status.problems.append(f"No worker is running {stage.stage}.")
+        for (_, topic), spans in unread.items():
+            if any(start < end for start, end in spans.values()):
+                self._transactions(status, topic)
         status.warnings += self._scanner.reader.topics.replica_shortfalls()
+
+    def _transactions(self, status: Status, topic: str) -> None:
+        """The registrar's are open much of the time, so on our own topics only an old one is news."""
+        for transaction in self._scanner.reader.open_transactions(topic):
+            if transaction.seconds > self._settings.stall_seconds:
+                status.problems.append(str(transaction))
+            elif topic in ENTRANCES:
+                status.warnings.append(str(transaction))
 
     def _rule_sets(self, status: Status) -> None:
         status.warnings += filter(None, (running_out(each, datetime.now(UTC)) for each in answering(self._catalog)))
@@ -204,16 +219,25 @@ class StatusReader:
             status.problems.append(f"The sweeper gave up on {status.abandoned_traces} traces. Run `decisis reconcile`.")
 
     def _local_workers(self, status: Status) -> None:
-        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-        for card in (self._settings.home / "run").glob("*-*.json"):
-            try:
-                direct.open(f"{json.loads(card.read_bytes())['url']}/ready", timeout=2).close()
-            except urllib.error.HTTPError as answer:
-                if answer.code == 503:
-                    faults = json.load(answer).get("faults", {})  # `serve` names none; it only waits for Kafka
-                    status.problems.extend(f"{worker} is not ready: {why}" for worker, why in faults.items())
-            except (OSError, ValueError, KeyError):
-                continue  # left by a worker that was killed; its group shows whether it is missed
+        with ThreadPoolExecutor(16) as threads:  # so that the waits for silent ones do not add up
+            for faults in threads.map(_faults_of, sorted((self._settings.home / "run").glob("*-*.json"))):
+                status.problems += faults
+
+
+def _faults_of(card: Path) -> list[str]:
+    """`card` has the address of a process of this home."""
+    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    try:
+        direct.open(f"{json.loads(card.read_bytes())['url']}/ready", timeout=_PROBE_SECONDS).close()
+    except urllib.error.HTTPError as answer:
+        faults = json.load(answer).get("faults", {}) if answer.code == 503 else {}  # `serve` names none
+        return [f"{worker} is not ready: {why}" for worker, why in faults.items()]
+    except (OSError, ValueError, KeyError) as error:
+        # A killed worker's port refuses at once, and its group shows whether it is missed.
+        if isinstance(getattr(error, "reason", error), TimeoutError):
+            names, _, pid = card.stem.rpartition("-")
+            return [f"{names} is running, as process {pid}, but does not answer. Kill it, and start it again."]
+    return []
 
 
 def _row(receipt: str, state: str, detail: str, at: datetime | None = None) -> dict[str, Any]:
