@@ -5,7 +5,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 
-class Framing(Struct, frozen=True, omit_defaults=True):
+class Framing(Struct, frozen=True, omit_defaults=True, tag_field="format", tag="framing/1"):
     """Until the parse stage has taken the request out, it has only what the record's headers say."""
 
     headers: dict[str, str] = {}

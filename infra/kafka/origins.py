@@ -4,7 +4,7 @@ import re
 import time
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
-from typing import Annotated
+from typing import Annotated, Any
 
 import msgspec
 from confluent_kafka import TIMESTAMP_LOG_APPEND_TIME, Message
@@ -100,7 +100,7 @@ class OriginReader:
         # Only operators can write to their topic, so only there may a header say what a record is.
         if topic == "operators" and (again := _replay_of(headers)):
             first = "" if again.channel == "interactive" else again.topic or self._topics.name(again.channel)
-            kept = msgspec.structs.asdict(again) | {"cut": again.cut or cut, "topic": first}
+            kept: dict[str, Any] = msgspec.structs.asdict(again) | {"cut": again.cut or cut, "topic": first}
             return Origin(value=value, key=key, traceparent=traceparent, entrance=own, **kept)
         kind, appended_ms = message.timestamp()
         at = _EPOCH + timedelta(milliseconds=appended_ms) if kind == TIMESTAMP_LOG_APPEND_TIME else datetime.now(UTC)
@@ -122,7 +122,7 @@ def _headers(message: Message) -> dict[str, bytes | None]:
 
 def _served_framing(headers: dict[str, bytes | None]) -> Framing | None:
     try:
-        return msgspec.json.decode(headers.get(FRAMING_HEADER) or b"null", type=Framing | None)  # type: ignore[no-any-return]
+        return msgspec.json.decode(headers.get(FRAMING_HEADER) or b"null", type=Framing | None)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
         return None
 
