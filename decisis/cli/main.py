@@ -22,6 +22,7 @@ COMMANDS = {
     "down": "stack",
     "env": "stack",
     "migrate": "migrate",
+    "doctor": "doctor",
     "acls": "acls",
     "backup": "backup",
     "restore": "backup",

@@ -1,6 +1,6 @@
 """Kafka's access rules: what one is, and what to say when the broker denies something."""
 
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from confluent_kafka import KafkaError
 
@@ -28,6 +28,13 @@ class Rule(NamedTuple):
 
 def denied(error: KafkaError) -> Resource | None:
     return _DENIED.get(error.code())
+
+
+def operations_in(description: Any) -> set[str] | None:
+    """What the login may do with a topic or a group, in the words of a rule. `None` if the cluster does not say."""
+    if description.authorized_operations is None:
+        return None
+    return {each.name.title().replace("_", "") for each in description.authorized_operations}
 
 
 def denial(resource: Resource, name: str | None, operation: Operation) -> str:

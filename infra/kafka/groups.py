@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from confluent_kafka.admin import AdminClient
 
 from infra.kafka import client
+from infra.kafka.access import denied, operations_in
 from infra.kafka.client import TIMEOUT, group_id, reaching_kafka
 from infra.kafka.reader import Reader
 from infra.settings import Settings
@@ -41,6 +42,18 @@ class Groups:
         with self._coordinator() as admin:
             futures = admin.describe_consumer_groups(list(names), request_timeout=_NEVER)
             return {names[name]: len(future.result(TIMEOUT).members) for name, future in futures.items()}
+
+    def allowed(self, names: Sequence[str]) -> dict[str, set[str] | None]:
+        """What this login may do with each. These are full names."""
+        with self._coordinator() as admin:
+            asked = admin.describe_consumer_groups(
+                list(names), include_authorized_operations=True, request_timeout=_NEVER
+            )
+            errors = {name: future.exception(TIMEOUT) for name, future in asked.items()}
+            return {
+                name: set() if error and denied(error.args[0]) else operations_in(asked[name].result())
+                for name, error in errors.items()
+            }
 
     @contextmanager
     def _coordinator(self) -> Iterator[AdminClient]:

@@ -1,16 +1,16 @@
 """The topics: their names, their settings, and the checks that workers make before they start."""
 
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from concurrent.futures import Future
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
-from confluent_kafka import KafkaError, KafkaException, TopicCollection
-from confluent_kafka.admin import AclOperation, AdminClient, ClusterMetadata, ConfigResource, ResourceType  # type: ignore[attr-defined]
+from confluent_kafka import KafkaError, KafkaException, TopicCollection, TopicPartition
+from confluent_kafka.admin import AclOperation, AdminClient, ClusterMetadata, ConfigResource, OffsetSpec, ResourceType  # type: ignore[attr-defined]
 
 from infra.kafka import client, replicas
-from infra.kafka.access import Operation, denial, denied
+from infra.kafka.access import Operation, denial, denied, operations_in
 from infra.kafka.client import TIMEOUT
 from infra.settings import Settings, SizeSettings
 from schemas.errors import Unavailable, UsageError
@@ -47,6 +47,13 @@ _FROM_OUTSIDE = ("intake", "interactive")
 _WEEK_MS = 604_800_000
 
 
+class Fault(NamedTuple):
+    topic: str
+    said: str
+    setting: str = ""
+    """The `key=value` that mends it, if one does."""
+
+
 class Topics:
     """Topics are named here without their namespace: `intake` is `decisis.intake`."""
 
@@ -65,10 +72,10 @@ class Topics:
         """Each topic's id, as 32 hex digits. A topic that is made again has a new one."""
         return {topic: self._id(topic, found) for topic, found in self._describe(topics).items()}
 
-    def cluster(self) -> ClusterMetadata:
+    def cluster(self, seconds: float = TIMEOUT) -> ClusterMetadata:
         """The brokers, and every topic that this login may see."""
         try:
-            return self.admin.list_topics(timeout=TIMEOUT)
+            return self.admin.list_topics(timeout=seconds)
         except KafkaException as error:
             raise self._fault("", error.args[0]) from None
 
@@ -83,36 +90,59 @@ class Topics:
 
     def check(self) -> None:
         """Raise `UsageError` if a topic is missing, or is set up in a way that would break a guarantee."""
+        if fault := next(self.faults(), None):
+            raise UsageError(fault.said)
+
+    def check_sizes(self) -> None:
+        if fault := next(self.size_faults(), None):
+            raise UsageError(fault.said)
+
+    def faults(self) -> Iterator[Fault]:
+        """Raises `UsageError` if a topic is missing, is hidden from this login, or has no id."""
         described = self._describe(NAMES)
         for topic in ENTRANCES:
             self._id(topic, described[topic])
         counts = {topic: len(found.partitions) for topic, found in described.items()}
         for topic in KEYED_ALIKE:
             if counts[topic] != counts["docket"]:
-                raise UsageError(
+                yield Fault(
+                    topic,
                     f"{self.name(topic)} has {counts[topic]} partitions and {self.name('docket')} has "
-                    f"{counts['docket']}. They must keep the count they were made with, or duplicates would be missed."
+                    f"{counts['docket']}. They must keep the count they were made with, or duplicates would be missed.",
                 )
         if counts["control"] != 1:
-            raise UsageError(f"{self.name('control')} must have one partition, so that its events have one order.")
-        for topic, actual in self._configs(REQUIRED).items():
+            said = f"{self.name('control')} must have one partition, so that its events have one order."
+            yield Fault("control", said)
+        for topic, actual in self.configs(REQUIRED).items():
             for key, value in REQUIRED[topic].items():
                 if actual[key] != value:
-                    raise UsageError(f"{self.name(topic)} has {key}={actual[key]}; set it to {value}.")
+                    said = f"{self.name(topic)} has {key}={actual[key]}; set it to {value}."
+                    yield Fault(topic, said, f"{key}={value}")
 
-    def check_sizes(self) -> None:
+    def size_faults(self) -> Iterator[Fault]:
         """For topics that were made by hand. One output that its topic will not take would hold its partition."""
-        for topic, config in self._configs(NAMES).items():
+        for topic, config in self.configs(NAMES).items():
             actual, needed = int(config["max.message.bytes"]), most_message_bytes(topic)
             if actual < needed:
                 or_else = "" if topic in _FROM_OUTSIDE else ", or lower DECISIS_MESSAGE_BYTES"
-                raise UsageError(
-                    f"{self.name(topic)} has max.message.bytes={actual}; set it to {needed} or more{or_else}."
-                )
+                said = f"{self.name(topic)} has max.message.bytes={actual}; set it to {needed} or more{or_else}."
+                yield Fault(topic, said, f"max.message.bytes={needed}")
+
+    def allowed(self, topics: Iterable[str]) -> dict[str, set[str] | None]:
+        """What this login may do with each, by its full name."""
+        described = self._describe(topics, include_authorized_operations=True)
+        return {self.name(topic): operations_in(found) for topic, found in described.items()}
+
+    def newest_stamp(self, topic: str) -> int:
+        """The latest timestamp of any of its records, in ms. It is negative if there is none, or none is told."""
+        latest = OffsetSpec.max_timestamp()
+        asked = {TopicPartition(self.name(topic), partition): latest for partition in self.partitions(topic)}
+        answers = self.admin.list_offsets(asked, request_timeout=TIMEOUT).values()
+        return max((each.result().timestamp for each in answers if not each.exception()), default=-1)
 
     def replica_shortfalls(self) -> list[str]:
         """Sentences that name the topics which one broker's loss could damage, on a cluster that could prevent it."""
-        cluster, configs = self.cluster(), self._configs(NAMES).items()
+        cluster, configs = self.cluster(), self.configs(NAMES).items()
         in_sync = {self.name(topic): int(config.get("min.insync.replicas", 0)) for topic, config in configs}
         found = replicas.shortfalls(cluster, in_sync, self._settings.replication)
         if unclean := [self.name(topic) for topic, config in configs if config.get(UNCLEAN) == "true"]:
@@ -135,10 +165,10 @@ class Topics:
             topic: int(config["retention.ms"]) + int(config.get("segment.ms", _WEEK_MS))
             if int(config["retention.ms"]) >= 0 and "delete" in config["cleanup.policy"]
             else None
-            for topic, config in self._configs(topics).items()
+            for topic, config in self.configs(topics).items()
         }
 
-    def _configs(self, topics: Iterable[str]) -> dict[str, dict[str, str]]:
+    def configs(self, topics: Iterable[str]) -> dict[str, dict[str, str]]:
         resources = {ConfigResource(ResourceType.TOPIC, self.name(topic)): topic for topic in topics}
         futures = self.admin.describe_configs(list(resources), request_timeout=TIMEOUT)
         return {
@@ -148,9 +178,9 @@ class Topics:
             for resource, topic in resources.items()
         }
 
-    def _describe(self, topics: Iterable[str]) -> dict[str, Any]:
+    def _describe(self, topics: Iterable[str], **options: bool) -> dict[str, Any]:
         names = {self.name(topic): topic for topic in topics}
-        futures = self.admin.describe_topics(TopicCollection(list(names)), request_timeout=TIMEOUT)
+        futures = self.admin.describe_topics(TopicCollection(list(names)), request_timeout=TIMEOUT, **options)
         return {names[name]: self._result(names[name], future) for name, future in futures.items()}
 
     def _id(self, topic: str, described: Any) -> str:
