@@ -18,6 +18,7 @@ from opentelemetry.sdk.resources import OTELResourceDetector, Resource
 from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import BatchSpanProcessor
 from opentelemetry.sdk.trace.id_generator import RandomIdGenerator
+from opentelemetry.sdk.trace.sampling import Decision
 from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
 
 from schemas.envelope import Envelope, Origin
@@ -98,5 +99,7 @@ class Spans:
         """With no caller, the first stage's span is the root. Each process derives its ids, so none need travel."""
         digest = hashlib.sha256((origin.entrance or origin.receipt).encode()).digest()
         trace_id, span_id = int.from_bytes(digest[:16]), int.from_bytes(digest[16:24])
-        is_sampled = self._provider.sampler.should_sample(Context(), trace_id, "").decision.is_sampled()
+        is_sampled = (
+            self._provider.sampler.should_sample(Context(), trace_id, "").decision is Decision.RECORD_AND_SAMPLE
+        )
         return trace.SpanContext(trace_id, span_id, is_remote=True, trace_flags=trace.TraceFlags(is_sampled))

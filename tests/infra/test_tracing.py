@@ -74,6 +74,12 @@ def test_a_stage_that_waits_for_the_store_is_one_span(ports, collector):
     assert [span.name for span in collector.spans()] == SIX
 
 
+def test_a_stage_that_calls_a_source_is_one_span(ports, collector):
+    (result,) = traced(ports, [{"request_id": "c", "program": "airline", "facts": {"reservation_id": "NONE00"}}])
+    assert result.evaluated.answers
+    assert [span.name for span in collector.spans()] == SIX
+
+
 def test_with_no_caller_a_request_is_sampled_whole_or_not_at_all(ports, collector, monkeypatch):
     monkeypatch.setenv("OTEL_TRACES_SAMPLER", "parentbased_traceidratio")
     monkeypatch.setenv("OTEL_TRACES_SAMPLER_ARG", "0.5")
