@@ -62,6 +62,7 @@ def show(
 ) -> None:
     """Show why a case waits: its facts, what its sources said, and any facts read from a document."""
     from decisis.operations import review
+    from decisis.operations.audit.edits import changed_facts, credit
 
     shown = review.show(local_actor(), Settings.load(), tenant, request_id, trace)
     if as_json:
@@ -69,8 +70,15 @@ def show(
         return
     print(plain(f"{request_id} ({shown['program']}, as of {shown['as_of']}): {shown['reason']}"))
     _print_warnings(shown["warnings"])
-    origins = {"request": shown["facts"], "source": shown["fetched"]}
-    if facts := [(name, as_text(value), origin) for origin, given in origins.items() for name, value in given.items()]:
+    for edit in (edit for each in shown["corrected"] for edit in each.edits):
+        print(plain(f"Corrected by the operator {credit(edit)}"))
+    is_changed = changed_facts(shown["corrected"])
+    facts = [
+        (name, as_text(value), "operator" if is_changed([name], None) else "request")
+        for name, value in shown["facts"].items()
+    ]
+    facts += [(name, as_text(value), "source") for name, value in shown["fetched"].items()]
+    if facts:
         print_table(("fact", "value", "from"), facts)
     if shown["calls"]:
         print_table(("source", "status", "detail"), [call.values() for call in shown["calls"]])

@@ -9,6 +9,7 @@ from msgspec import Raw
 
 from decisis.operations import reading, submit
 from decisis.operations.access import Actor, Permission, authorize
+from decisis.operations.audit.edits import Corrections
 from decisis.operations.lists.entries import await_listed
 from infra.clickhouse.results import results
 from infra.clickhouse.store import Store, decode_trace
@@ -78,6 +79,7 @@ def show(actor: Actor, settings: Settings, tenant: str, request_id: str, trace: 
     return {
         **{name: getattr(record, name) for name in ("request_id", "trace_id", "tenant", "subject_id", "program")},
         "as_of": validated.case.as_of,
+        "corrected": Corrections(Store.auditor(settings)).behind(record, case.trace),
         "reason": evaluated.evaluation.review_reason,
         "warnings": decision_of(record, case.trace)["warnings"],
         "facts": validated.case.facts,

@@ -3,6 +3,7 @@
 import json
 import time
 from contextlib import closing
+from decimal import Decimal
 
 import pytest
 from msgspec.structs import replace
@@ -12,6 +13,8 @@ from typer.testing import CliRunner
 from decisis.cli import audit, dlq
 from decisis.operations.access import local_actor
 from decisis.operations.audit import explain, report
+from decisis.operations.audit.erasure.erase import erase
+from decisis.operations.audit.erasure.person import Person
 from decisis.operations.audit.selection import Selection as Decisions
 from decisis.operations.dlq.correction import Correction
 from decisis.operations.dlq.patch import Patch
@@ -24,6 +27,7 @@ from infra.kafka import client, origins
 from infra.kafka.topics import Topics
 from schemas.errors import UsageError
 from tests.e2e.test_dlq import refused, sends
+from tests.support import framings
 from tests.support.pipeline import Pipeline, application, encoded, eventually, workers
 from tests.support.services import environment_of, fresh_settings
 
@@ -34,9 +38,15 @@ TO_NYC = [
 
 
 @pytest.fixture(scope="module")
-def live(services, tmp_path_factory):
+def registry():
+    with framings.serving_schemas() as server:
+        yield server
+
+
+@pytest.fixture(scope="module")
+def live(services, registry, tmp_path_factory):
     with fresh_settings(services, tmp_path_factory.mktemp("dlq")) as settings, pytest.MonkeyPatch.context() as patch:
-        for name, value in environment_of(settings).items():
+        for name, value in (environment_of(settings) | registry.variables).items():
             patch.setenv(name, value)
         migrate(local_actor(), settings)
         with capture_logs(), workers(settings, ["fused", "segment", "recorder"]):
@@ -126,6 +136,7 @@ def test_the_dry_run_writes_nothing_and_predicts_what_the_patch_then_does(live):
     assert [sends(live, receipts)[receipt] for receipt in receipts] == [1, 1, 1, 1, 1, 0, 1, 0]
 
 
+@pytest.mark.slow
 def test_rival_amendments_are_predicted_and_all_that_inherit_an_edit_show_it(live):
     case = {"tenant": "amending", "subject_id": "case-1", "program": "snap-ny"}
     refused(live, [application("app", region="Queens", period={"from": "2026-03-10", "to": "2027-02-28"}, **case)])
@@ -192,6 +203,7 @@ def test_the_trail_shows_each_edit_of_a_chain_beside_the_original(live):
     assert "region = nyc  [operator]" in shown
 
 
+@pytest.mark.slow
 def test_a_correction_that_an_earlier_release_left_unmarked_is_shown_too(live, monkeypatch):
     (receipt,) = refused(live, [application("old", tenant="old", region="Queens", assets="lots")])
     with monkeypatch.context() as earlier:
@@ -205,6 +217,35 @@ def test_a_correction_that_an_earlier_release_left_unmarked_is_shown_too(live, m
         ("pat", '"lots"'),
         ("oli", '"Queens"'),
     ]
+
+
+def test_a_patch_reaches_the_request_inside_a_framing(live, registry):
+    names = ("structured", "connect", "avro")
+    refused(live, [framings.FRAMINGS[x][1](registry, framings.plain(x, assets=-5))["value"] for x in names])
+    assert patched("default", {"facts": {"assets": 5}})["counts"] == {"decided": 3}
+    assert [(path, Decimal(was.strip('"')), now) for *_, path, was, now in edits(live, "default")] == [
+        ("/facts/assets", -5, "5")
+    ] * 3
+
+
+def test_a_dry_run_asks_no_source_and_says_so(live):
+    refused(live, [{"request_id": "trip", "tenant": "trips", "program": "airline", "facts": {"booking": "R1"}}])
+    rename = [{"op": "move", "from": "/facts/booking", "path": "/facts/reservation_id"}]
+    (foreseen,) = patched("trips", rename, "--dry-run")["letters"]
+    assert foreseen["predicted"] == "unknown" and "reservations" in foreseen["detail"]
+
+
+@pytest.mark.slow
+def test_groups_and_edits_go_with_an_erasure(live):
+    refused(
+        live,
+        [application(f"e{n}", tenant="erasing", subject_id="zelda", region=x) for n, x in enumerate(("Queens", "Ys"))],
+    )
+    assert patched("erasing", TO_NYC, code=1)["counts"] == {"decided": 1, "unfit": 1}
+    groups = ("list", "--tenant", "erasing", "--status", "all", "--group-by", "value", "--json")
+    assert (len(run(dlq.app, *groups)), len(edits(live, "erasing"))) == (2, 1)
+    erase(local_actor(), live.settings, Person("erasing", "zelda"), "Asked for.")
+    assert (run(dlq.app, *groups), edits(live, "erasing")) == ([], [])
 
 
 def test_a_sender_cannot_mark_a_request_as_an_operators(live):

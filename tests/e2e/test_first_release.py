@@ -63,6 +63,8 @@ def test_a_waiting_case_with_damaged_ids_shows_what_was_ignored_and_can_be_resol
 
 def test_its_dead_letter_is_replayed_as_a_new_request_is_read(command):
     (letter,) = (record for record in RECORDS if record.kind == "dead_letter")
+    (group,) = command("dlq", "list", "--group-by", "field,value", "--json").json()
+    assert (group["field"], group["value"]) == ("size", "0")
     assert command("dlq", "replay", letter.receipt).code == 1
     shown = command("dlq", "show", letter.receipt, "--json").json()
     assert (shown["reason_code"], shown["tenant"]) == ("UNKNOWN_FIELD", "")

@@ -9,6 +9,7 @@ from decisis.http.problems import respond
 from decisis.http.v1.contract import Body, Call, Filtered, Routes, Words, body
 from decisis.operations import review
 from decisis.operations.access import Permission
+from decisis.operations.audit.edits import Corrected
 from decisis.operations.filters import Filters
 from decisis.operations.lists.decisions import located
 from decisis.operations.lists.reviews import Review, reviews
@@ -38,6 +39,7 @@ class Evidence(TypedDict):
     subject_id: str
     program: str
     as_of: str
+    corrected: list[Corrected]
     reason: str | None
     warnings: list[dict[str, Any]]
     facts: dict[str, Any]

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from decisis.operations import actions, submit
 from decisis.operations.access import Actor, Permission, authorize, permitted_tenants
+from decisis.operations.audit.edits import Corrected, Corrections
 from decisis.operations.audit.selection import trail
 from decisis.operations.lists.decisions import stored
 from decisis.runtime.pipeline import SetAside, StageRunner
@@ -56,6 +57,7 @@ class Opened:
     program: Program
     """The rule set that decided it."""
     successor: Successor | None
+    corrected: list[Corrected]
 
     @property
     def evaluation(self) -> Evaluation:
@@ -109,7 +111,8 @@ def open_decision(actor: Actor, settings: Settings, ports: ServicePorts, decisio
     for later in trail(settings).decisions([resolution_trace_id(decision), amendment_trace_id(decision)]):
         review = decode_trace(later.body).review
         successor = Successor(later.trace_id, later.request_id, review, later.recorded_ms)
-    return Opened(record, trace, case, ports.catalog.pinned(ruleset["hash"]), successor)
+    corrected = Corrections(trail(settings)).behind(record, trace)
+    return Opened(record, trace, case, ports.catalog.pinned(ruleset["hash"]), successor, corrected)
 
 
 def tenants(actor: Actor, ports: ServicePorts) -> list[str]:

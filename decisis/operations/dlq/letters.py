@@ -20,6 +20,7 @@ from schemas.errors import Refused
 from schemas.jsonio import dumps
 from schemas.strict_json import read_json
 from schemas.trace import Action, Duplicate, Letter, Record
+from stages.parse.framing import may_be_framed, unframed
 
 MOST_RECEIPTS = 1000
 """In one look-up."""
@@ -77,9 +78,11 @@ def latest(store: Store, receipts: Collection[str]) -> dict[str, Letter]:
 
 
 def request_in(origin: Origin) -> dict[str, Any] | None:
-    """With exact numbers. `None` unless the record holds a whole, readable request."""
+    """Out of any framing, and with exact numbers. `None` unless the record holds a whole, readable request."""
     try:
-        request = None if origin.cut else read_json(origin.value or b"")
+        request = (
+            None if origin.cut else read_json((unframed(origin) if may_be_framed(origin) else origin).value or b"")
+        )
     except Refused:
         return None
     return request if type(request) is dict else None

@@ -155,6 +155,17 @@ SELECT
 FROM $db.duplicates AS v
 WHERE concat('auditor_', v.tenant) = authenticatedUser();
 
+CREATE OR REPLACE VIEW $restricted.operator_edits $on_cluster DEFINER = CURRENT_USER SQL SECURITY DEFINER AS
+SELECT DISTINCT
+    v.trace_id, v.request_id, v.tenant, v.subject_id, v.program, v.receipt, v.attempt, v.at, v.operator, v.identity,
+    v.approved_by,
+    '[masked]' AS reason, -- Masked
+    '[masked]' AS path, -- Masked, so a correction has one row however many fields it changed
+    '[masked]' AS was, -- Masked
+    '[masked]' AS now -- Masked
+FROM $db.operator_edits AS v
+WHERE concat('auditor_', v.tenant) = authenticatedUser();
+
 CREATE OR REPLACE VIEW $restricted.operator_actions $on_cluster DEFINER = CURRENT_USER SQL SECURITY DEFINER AS
 SELECT
     v.action_id, v.at, v.action, v.operator, v.trace_id, v.receipt, v.tenant, v.program, v.recorded_at,

@@ -78,6 +78,7 @@ def test_a_restricted_auditor_sees_no_sensitive_value_and_no_other_tenant_in_any
         "claim_mismatches",
         "decision_comparisons",
         "guardrail_events",
+        "operator_edits",
     }
 
 
