@@ -135,7 +135,7 @@ class Topics:
 
     def newest_stamp(self, topic: str) -> int:
         """The latest timestamp of any of its records, in ms. It is negative if there is none, or none is told."""
-        latest = OffsetSpec.max_timestamp()
+        latest = OffsetSpec.max_timestamp()  # type: ignore[no-untyped-call]
         asked = {TopicPartition(self.name(topic), partition): latest for partition in self.partitions(topic)}
         answers = self.admin.list_offsets(asked, request_timeout=TIMEOUT).values()
         return max((each.result().timestamp for each in answers if not each.exception()), default=-1)

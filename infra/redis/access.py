@@ -1,11 +1,10 @@
 """The commands and keys that Decisis uses, and asking Redis whether a login has them."""
 
-from collections.abc import Mapping
 from typing import Any
 
 from schemas.jsonio import dumps
 
-Needs = Mapping[str, str]
+Needs = dict[str, str]
 """Commands by key, as it stands after `<namespace>:1:`. The empty key has those that name none."""
 
 OF_WORKERS: Needs = {
@@ -17,6 +16,7 @@ OF_WORKERS: Needs = {
     "trace:*": "hget hset hdel hvals hgetall persist expire",
     "built": "get set del",
     "built_on": "getset",
+    "topic-ids": "hgetall hset",
 }
 OF_STAFF: Needs = {
     "": f"{OF_WORKERS['']} scan",

@@ -25,7 +25,7 @@ def findings(settings: Settings, reader: Reader, role: str | None) -> Iterator[F
         yield unchecked("access", "The cluster does not say what a login may do.", "Compare it with `decisis acls`.")
         return
     held = {(each, kind, name) for kind, names in shown.items() for name in names for each in names[name] or ()}
-    needed = {
+    needed: set[_Right] = {
         (rule.operation, rule.resource, name)
         for rule in rules
         for name in shown.get(rule.resource, ())

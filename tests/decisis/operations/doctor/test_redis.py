@@ -1,8 +1,10 @@
 """Each finding is caused on a real server, and its advice is followed."""
 
+import re
 import signal
 import time
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 from types import SimpleNamespace
 
 import msgspec
@@ -10,9 +12,11 @@ import pytest
 
 from decisis.operations.doctor import findings, redis
 from infra.identity.sessions import Person, Sessions
+from infra.redis import access
 from infra.redis.jobs import JobStates
 from infra.redis.leases import Leases
 from infra.redis.proposals import ProposalStore
+from infra.redis.topic_ids import KnownTopicIds
 from infra.redis.tracker import Mark, Tracker
 from infra.settings import IdentitySettings, Settings
 from tests.support.doctor import commands, faults
@@ -77,7 +81,8 @@ def test_the_advised_rules_let_a_worker_do_all_its_work_and_forge_nothing(server
     tracker.open([first, again]), tracker.note_redrives([again]), tracker.abandon([first])
     assert (tracker.summary().open, len(tracker.overdue(-10, 9)), tracker.states("a")) == (2, 1, {"t:0:1": "open"})
     tracker.start_over(), tracker.close([first]), tracker.forget([again])
-    assert tracker.summary().open == 0
+    KnownTopicIds(settings).write({"intake": "1"})
+    assert (tracker.summary().open, KnownTopicIds(settings).read()) == (0, {"intake": "1"})
 
     assert "decisis:1:session:*" in faults(redis.findings, settings, "serve")["access"]
 
@@ -120,3 +125,9 @@ def test_a_frozen_server_is_given_up_on(server, monkeypatch):
     monkeypatch.setattr(redis, "ANSWER_SECONDS", 0.2)
     server.process.send_signal(signal.SIGSTOP)
     assert "Timeout" in faults(redis.findings, server.settings)["answer"]
+
+
+def test_every_key_that_a_module_describes_is_among_those_that_are_checked():
+    modules = "".join(path.read_text() for path in Path(access.__file__).parents[1].glob("*/*.py"))
+    described = set(re.findall(r"<namespace>:1:([\w-]+)", modules))
+    assert described == {key.removesuffix(":*") for key in access.OF_WORKERS | access.OF_STAFF if key}
