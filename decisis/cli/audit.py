@@ -114,7 +114,7 @@ def verify(
     if result.findings:
         rows = (
             (
-                f.kind,
+                f.name,
                 f.chain,
                 f"{f.seq} to {f.last_seq}" if f.last_seq > f.seq else f.chain and f.seq,
                 f.request_id,

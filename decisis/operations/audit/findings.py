@@ -33,6 +33,11 @@ class Finding(Struct, frozen=True, omit_defaults=True):
     trace_id: str = ""
     request_id: str = ""
 
+    @property
+    def name(self) -> str:
+        """The kind, as people are told it."""
+        return "deleted from the end" if self.kind == "cut" else self.kind
+
 
 class Verification(Struct):
     ok: bool = True

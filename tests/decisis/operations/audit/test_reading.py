@@ -176,6 +176,14 @@ def test_a_report_does_not_credit_the_rules_with_what_the_legacy_system_decided(
     assert code == 0 and "The legacy system decided" in proof and "stored rules" not in proof
 
 
+def test_people_are_told_that_the_newest_records_were_deleted_and_not_that_they_were_cut(trail, capsys):
+    trail.decide([visit("v-1"), visit("v-2")])
+    trail.sign()
+    trail.tamper("ALTER TABLE trace_log DELETE WHERE request_id = 'v-2'")
+    assert "Deleted from the end, record 2" in report(trail, capsys, "v-1")[2][0]
+    assert "deleted from the end" in trail.cli(capsys, "verify")[1]
+
+
 def test_a_report_on_an_edited_decision_says_so_and_exits_1(trail, capsys):
     trail.decide([visit("v-1"), visit("v-2")])
     trail.sign()
