@@ -14,6 +14,7 @@ LOG = "SELECT how, reader, identity, subject_id FROM access_log ORDER BY at"
 
 def test_each_reading_is_on_record_even_if_kafka_is_down_and_goes_with_the_person(settings, tmp_path, monkeypatch):
     monkeypatch.setenv("LOGNAME", "kim")
+    settings = settings.replace(sweep_seconds=3600)  # or `serve` would send the spool first
     with running(settings, fused=True) as pipeline, serving(settings) as http:
         sent = [application("a", subject_id="ann"), application("b", subject_id="bob", assets="x")]
         decided, _ = pipeline.decide(sent)
