@@ -95,7 +95,8 @@ def system(services, tmp_path_factory):
         def run(*arguments):
             return decisis(*arguments, settings=settings)
 
-        with running(settings, fused=True) as pipeline, serving(settings, keys=False) as http:
+        idle = settings.replace(sweep_seconds=3600)  # or `serve` would send the spool first
+        with running(settings, fused=True) as pipeline, serving(idle, keys=False) as http:
             sent = [hers("zelda-app", period=PERIOD)] * 2 + [hers("zelda-bad", household_size="x"), b"zelda-fixed;;"]
             sent += [application("kept", subject_id="case-kept"), application("b", subject_id="case-b", assets="x")]
             seen.receipts = pipeline.send(sent)
