@@ -25,7 +25,10 @@ class _Needs(NamedTuple):
 _REGISTRAR = STAGES[-1]
 _BEFORE_REGISTRAR = tuple(stage.name for stage in STAGES[:-1])
 _ONWARD = {stage.name: after.reads for stage, after in pairwise(STAGES)}
-_WITH_RULES = ("condition-validate", "rule-evaluate", "kb-enrich")
+_WITH_RULES = ("condition-validate", "kb-enrich")
+"""Those that ask which rules and documents are live."""
+_DOUBTING = (*(stage.name for stage in STAGES), "interactive", "fused")
+"""After losing its offsets, each looks among the results that the recorder has yet to store."""
 _GROUPS = tuple(dict(CONSUMERS))
 _IN_FLIGHT = tuple(topic for _, topic in CONSUMERS)
 
@@ -48,7 +51,7 @@ _NEEDS = {
         reads=(*_IN_FLIGHT, "docket", "control", "erasures"), writes=("intake", "operators", "guarded"), watches=_GROUPS
     ),
     # It first finishes, as each stage in turn, whatever staged workers left.
-    "fused": _Needs(reads=("control",), writes=tuple(_ONWARD.values()), joins=_BEFORE_REGISTRAR),
+    "fused": _Needs(reads=("control",), writes=tuple(_ONWARD.values())[1:], joins=_BEFORE_REGISTRAR),
     "monitor": _Needs(
         reads=("control", "summaries", "monitor-rates-changelog", "monitor-canaries-changelog"),
         writes=("control", "guarded", "monitor-rates-changelog", "monitor-canaries-changelog"),
@@ -81,6 +84,8 @@ def rules_of(role: str, namespace: str) -> list[Rule]:
         results = each("topic", "Read", ("decisions", "rejections"))
         return [*each("topic", "Write", ["intake"]), *results, Rule("group", "upstream.", "Read", "prefixed")]
     needs = _NEEDS[role]
+    if role in _DOUBTING:
+        needs = needs._replace(reads=(*needs.reads, "traces"), watches=(*needs.watches, "recorder"))
     rules = [
         every("topic", "Describe"),  # these two show no record: they are for the checks that come before a start
         every("topic", "DescribeConfigs"),

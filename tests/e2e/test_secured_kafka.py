@@ -4,6 +4,9 @@ import subprocess
 import sys
 import time
 from contextlib import ExitStack, closing, contextmanager
+from fnmatch import fnmatch
+from functools import partial
+from itertools import pairwise
 
 import httpx
 import pytest
@@ -20,14 +23,22 @@ from infra.kafka.client import Output
 from infra.kafka.control import ControlLog
 from infra.kafka.creation import create_topics
 from infra.kafka.reader import Reader
-from infra.kafka.topics import Topics
+from infra.kafka.topics import ENTRANCES, NAMES, URGENT, Topics
 from infra.kafka.versions import version_warnings
 from schemas.errors import Unavailable, UsageError
+from stages.order import STAGES
 from tests.support.pipeline import Pipeline, application, encoded, eventually, workers
 from tests.support.rollouts import monitoring
 from tests.support.secured_kafka import ADMIN, SecuredBroker, TokenEndpoint, write_certificate
 from tests.support.services import environment_of, fresh_settings
 from tests.support.serving import serving
+
+ONWARD = [
+    *((stage.name, after.reads) for stage, after in pairwise(STAGES)),
+    ("interactive", URGENT),
+    ("segment", "traces"),
+]
+"""Each worker with a topic that it writes, in the order of flow."""
 
 
 class Site:
@@ -95,11 +106,11 @@ def impatient(monkeypatch):
     monkeypatch.setattr("infra.kafka.topics.TIMEOUT", 2)
 
 
-def decisis(settings, *arguments, input=None):
+def decisis(settings, *arguments, input=None, codes=(0,)):
     command = [sys.executable, "-m", "decisis", *arguments]
     done = subprocess.run(command, env=environment_of(settings), input=input, capture_output=True)
-    assert done.returncode == 0, (done.stdout + done.stderr).decode()
-    return done.stdout
+    assert done.returncode in codes, (done.stdout + done.stderr).decode()
+    return done.stdout + done.stderr
 
 
 def test_with_default_settings_the_topics_fit_a_managed_service(site):
@@ -233,3 +244,102 @@ def test_a_worker_names_the_rule_that_it_lacks_and_goes_on_once_that_is_granted(
             receipts = site.send(application(f"{role}-{rule[1]}-{rule[2]}"))
             eventually(lambda: said in (hosts[role].pulses[0].why_not_ready() or ""))
         assert site.outcomes(receipts) == ["eligible"]
+
+
+RARE = {
+    "sweeper": ["Write intake", "Write operators", "Write guarded", "Read erasures"],  # a spool, or a lost request
+    "monitor": ["Write control", "Write monitor-canaries-changelog"],  # a canary
+    "segment": ["Read traces"],  # lost offsets, as the other stages have here
+    "fused": ["Read traces", "Describe recorder"],
+    "observer": ["Read erasures"],
+    "operator": ["Read erasures"],
+}
+"""The rules for work that the next test does not bring about."""
+
+
+@pytest.mark.slow
+@pytest.mark.timeout(900)
+def test_each_role_does_its_work_is_denied_nothing_and_needs_its_rules(broker, services, tmp_path):
+    """The broker logs each question that it puts to its rules. With one of these gone, it would have said no."""
+    often = {"sweep_seconds": 1, "checkpoint_seconds": 2}
+    with fresh_settings(services, tmp_path / "home", partitions=1, **often) as settings:
+        site = Site(broker, settings)
+        with serving(site.of("serve")) as url:
+            work_as_usual(site, url)
+        leave_a_request_on_each_topic_and_look(site)
+        lose_kafka_and_restore(site, tmp_path / "saved")
+        ours = (settings.namespace, "kafka-cluster", "upstream.")
+        verdicts = {verdict for verdict in broker.verdicts() if verdict[4].startswith(ours)}
+    assert not {verdict for verdict in verdicts if verdict[1] == "Denied" and verdict[3] != "Cluster"}
+
+    unused = {}
+    for rule in site.rules:
+        role, kind = rule["principal"].removeprefix("User:"), rule["resource"].title().replace("-", "")
+        asked = role, "Allowed", rule["operation"].replace("Configs", "_configs").upper(), kind
+        pattern = rule["name"] + "*" * (rule["pattern"] == "prefixed")
+        if not any(verdict[:4] == asked and fnmatch(verdict[4], pattern) for verdict in verdicts):
+            unused.setdefault(role, []).append(f"{rule['operation']} {rule['name'].partition('.')[2]}")
+    del unused["serve"]  # its console does all that an operator does
+    assert not [(role, rule) for role, rules in unused.items() for rule in rules if rule not in RARE.get(role, ())]
+
+
+def work_as_usual(site, url):
+    upstream, operator = site.of("upstream"), site.of("operator")
+    early = site.send(application("good", subject_id="ann"), application("bad", region="moon"))
+    early += submit.send(site.settings, [encoded(application("urgent"))], "interactive")
+    with ExitStack() as running:
+        for name, topic in (ONWARD[-1], *ONWARD[:-1]):  # each finds a backlog, no offsets, and unstored records
+            running.enter_context(site.working([name]))
+            eventually(partial(end_of, site, topic), 120)
+        running.enter_context(site.working(["recorder", "sweeper"]))
+        monitor = running.enter_context(monitoring(site.of("monitor")))
+        assert site.outcomes(early) == ["eligible", "rejected", "eligible"]
+        assert httpx.post(f"{url}/v1/decisions", json=application("http"), timeout=60).is_success
+        own_group = {"group.id": "upstream.cases", "auto.offset.reset": "earliest"}
+        with closing(client.consumer(upstream, overrides=own_group)) as reader:
+            reader.subscribe([f"{upstream.namespace}.{topic}" for topic in ("decisions", "rejections")])
+            eventually(lambda: (message := reader.poll(1)) is not None and b'"good"' in message.value())
+        decisis(operator, "submit", "-", input=encoded(application("by-hand")))
+        mended = encoded(application("bad"))
+        decisis(operator, "dlq", "replay", "bad", "--payload", "-", "--reason", "typo", input=mended)
+        decisis(operator, "erase", "ann", "--reason", "asked")
+        with closing(ControlLog(operator)) as control:
+            control.append("note", {})
+        decisis(site.of("observer"), "audit", "verify")
+        eventually(lambda: "agent_decision_fallback_rate{" in monitor.get("/metrics"))
+
+
+def leave_a_request_on_each_topic_and_look(site):
+    """Then fused mode finishes them."""
+    receipts = []
+    with site.working([name for name, _ in ONWARD]) as hosts:
+        for name, topic in reversed(ONWARD):
+            before, entrance = end_of(site, topic), "interactive" if name == "interactive" else "intake"
+            receipts += submit.send(site.settings, [encoded(application(f"after-{name}"))], entrance)
+            eventually(lambda: end_of(site, topic) > before)  # noqa: B023
+            hosts[name].stop.set()
+            hosts[name].wait()
+    for topic in ENTRANCES:
+        receipts += submit.send(site.settings, [encoded(application(f"on-{topic}"))], topic)
+    for role in ("observer", "operator"):
+        for command in ("status", "reconcile"):
+            assert b"lacks" not in decisis(site.of(role), command, codes=(0, 1))
+    with workers(site.of("sweeper").replace(overdue_seconds=0), ["sweeper"]):
+        read = ("sweeper", "Allowed", "READ", "Topic", f"{site.settings.namespace}.traces")
+        eventually(lambda: read in site.broker.verdicts())
+    with site.working(["fused", "interactive", "segment", "recorder"]):
+        assert set(site.outcomes(receipts)) == {"eligible"}
+
+
+def lose_kafka_and_restore(site, folder):
+    decisis(site.of("observer"), "backup", folder)
+    decisis(site.of("installer"), "restore", folder)
+    topics = Topics(site.settings)
+    for deleted in topics.admin.delete_topics([topics.name(topic) for topic in NAMES]).values():
+        deleted.result()
+    decisis(site.of("installer"), "restore", folder)
+
+
+def end_of(site, topic):
+    with Reader(site.settings) as reader:
+        return reader.span(topic, 0)[1]
