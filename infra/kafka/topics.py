@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from confluent_kafka import KafkaError, KafkaException, TopicCollection, TopicPartition
-from confluent_kafka.admin import AclOperation, AdminClient, ClusterMetadata, ConfigResource, OffsetSpec, ResourceType  # type: ignore[attr-defined]
+from confluent_kafka.admin import AdminClient, ClusterMetadata, ConfigResource, OffsetSpec, ResourceType  # type: ignore[attr-defined]
 
 from infra.kafka import client, replicas
 from infra.kafka.access import Operation, denial, denied, operations_in
@@ -149,16 +149,6 @@ class Topics:
             found.append(f"{UNCLEAN} is true for {', '.join(unclean)}. A broker's loss can lose requests; turn it off.")
         return found
 
-    def unwritable(self, names: list[str]) -> list[str]:
-        """Of these full names, those to which the cluster says that this login may not write."""
-        asked = TopicCollection(names)
-        found = self.admin.describe_topics(asked, include_authorized_operations=True, request_timeout=TIMEOUT)
-        return [
-            name
-            for name, future in found.items()
-            if future.exception() is None and AclOperation.WRITE not in (future.result().authorized_operations or ())
-        ]
-
     def longest_kept_ms(self, topics: Iterable[str]) -> dict[str, int | None]:
         """How long each can keep a record, or `None` for ever. Kafka deletes a segment when its last record is due."""
         return {
@@ -207,7 +197,8 @@ class Topics:
         if (spent := self.__dict__.pop("admin", None)) is not None:
             spent.poll(0)
         for cause in tuple(self._errors):  # the call itself says only that it timed out
-            if cause.code() in (KafkaError._AUTHENTICATION, KafkaError._SSL):
+            # In TLS 1.3 a client's certificate is refused after the handshake, which is coded as any broken link.
+            if cause.code() in (KafkaError._AUTHENTICATION, KafkaError._SSL) or "SSL alert" in cause.str():
                 return Unavailable(f"The login to Kafka failed; see docs/kafka.md#logins. {cause.str()}")
         return Unavailable(f"Kafka is unavailable: {error.str()}")
 

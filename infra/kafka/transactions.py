@@ -96,8 +96,10 @@ class Transactions:
 
     def _denied_topics(self, outputs: Sequence[Output]) -> str:
         """The transaction's error does not say which they are."""
-        names = sorted({output.topic for output in outputs})
-        return denial("topic", ", ".join(Topics(self._settings).unwritable(names)) or " or ".join(names), "Write")
+        topics = Topics(self._settings)
+        allowed = topics.allowed({output.topic.removeprefix(topics.name("")) for output in outputs})
+        names = [name for name, operations in allowed.items() if "Write" not in (operations or ())]
+        return denial("topic", " or ".join(sorted(names or allowed)), "Write")
 
     def _retrying(self, call: Callable[[float], object]) -> None:
         deadline = time.monotonic() + self._patience

@@ -1,6 +1,5 @@
 """The pipeline on servers that demand TLS and a login, as an agency's own would."""
 
-import ipaddress
 import json
 import select
 import socket
@@ -10,12 +9,8 @@ import subprocess
 import sys
 import threading
 from contextlib import ExitStack, suppress
-from datetime import UTC, datetime, timedelta
 
 import pytest
-from cryptography import x509
-from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import ec
 
 from infra.clickhouse.store import Store
 from infra.kafka import client
@@ -27,31 +22,12 @@ from infra.redis.client import connect, reaching_redis
 from infra.settings import Settings
 from schemas.errors import Unavailable, UsageError
 from tests.support.pipeline import application, running
+from tests.support.secured_kafka import write_certificate
 from tests.support.services import environment_of
 
 pytestmark = pytest.mark.slow
 
 KAFKA_USER, KAFKA_PASSWORD = "decisis", "a-kafka-password"
-
-
-def write_certificate(folder):
-    """A self-signed certificate for this machine. `server.pem` also holds its key."""
-    key, now = ec.generate_private_key(ec.SECP256R1()), datetime.now(UTC)
-    name = x509.Name.from_rfc4514_string("CN=Decisis test")
-    valid = (now - timedelta(hours=1), now + timedelta(days=1))
-    certificate = (
-        x509.CertificateBuilder(name, name, key.public_key(), x509.random_serial_number(), *valid)
-        .add_extension(x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address(HOST))]), critical=False)
-        .sign(key, hashes.SHA256())
-        .public_bytes(serialization.Encoding.PEM)
-    )
-    private = key.private_bytes(
-        serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
-    )
-    folder.mkdir(exist_ok=True)
-    (folder / "server.pem").write_bytes(private + certificate)
-    (folder / "ca.pem").write_bytes(certificate)
-    return folder / "ca.pem"
 
 
 class SecureBroker(Broker):

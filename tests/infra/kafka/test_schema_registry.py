@@ -10,8 +10,8 @@ from infra.kafka import schema_registry
 from infra.kafka.schema_registry import SchemaRegistry
 from infra.settings import IntakeSettings
 from schemas.errors import Unavailable, UsageError
-from tests.e2e.test_tls import write_certificate
 from tests.support.framings import serving_schemas
+from tests.support.secured_kafka import write_certificate
 
 
 @pytest.fixture
