@@ -15,6 +15,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 
 from decisis.operations import kafka_access, submit
 from decisis.operations.access import local_actor
+from decisis.operations.doctor import kafka as doctor
 from decisis.operations.migrate import migrate_with
 from decisis.operations.rollout.gate import admit_with_shipped
 from decisis.runtime.topology import NAMES as WORKERS
@@ -27,6 +28,7 @@ from infra.kafka.topics import ENTRANCES, NAMES, URGENT, Topics
 from infra.kafka.versions import version_warnings
 from schemas.errors import Unavailable, UsageError
 from stages.order import STAGES
+from tests.support.doctor import faults
 from tests.support.pipeline import Pipeline, application, encoded, eventually, workers
 from tests.support.rollouts import monitoring
 from tests.support.secured_kafka import ADMIN, SecuredBroker, TokenEndpoint, write_certificate
@@ -148,6 +150,27 @@ def test_a_command_that_is_denied_names_the_resource_and_the_fix(site, monkeypat
         monkeypatch.setattr("infra.kafka.reader.TIMEOUT", 2)
         with pytest.raises(Unavailable, match=r"lacks Describe on the group \w+\.parse"):
             reader.committed("parse", "intake")
+
+
+@pytest.mark.parametrize("role", ["segment", "sweeper", "serve", "installer"])
+def test_doctor_finds_a_roles_own_rules_neither_too_few_nor_too_many(site, role):
+    found = {(each.check, each.level) for each in doctor.findings(site.of(role), role)}
+    assert {level for check, level in found if check == "access"} == {"ok", *["unchecked"] * (role == "segment")}
+    assert ("version", "ok" if role == "installer" else "unchecked") in found
+    assert "problem" not in {level for _, level in found}
+
+
+def test_doctor_names_the_rule_that_a_login_lacks(site, monkeypatch):
+    for rule in (("Write", "topic", "guarded"), ("Read", "group", "guardrail")):
+        with site.without("guardrail", *rule) as said:
+            assert said in faults(doctor.findings, site.of("guardrail"), "guardrail")["access"]
+    assert faults(doctor.findings, site.of("guardrail"), "guardrail") == {}
+    assert "give --role" in faults(doctor.findings, site.of("guardrail"))["access"]
+    assert "more than observer needs: " in faults(doctor.findings, site.of("serve"), "observer", "warning")["access"]
+    assert "lacks Describe" in faults(doctor.findings, site.of("upstream"), "parse")["topics"]
+    monkeypatch.setattr(doctor, "ANSWER_SECONDS", 1)
+    refused = faults(doctor.findings, site.of("parse").replace(kafka_sasl_password="hunter2"))["answer"]
+    assert "The login to Kafka failed" in refused and "hunter2" not in refused
 
 
 def test_a_client_certificate_is_a_login(site):
