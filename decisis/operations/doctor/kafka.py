@@ -116,5 +116,5 @@ def _clock(topics: Topics) -> Finding:
     ahead = newest / 1000 - time.time()
     if (found := clock_ahead(ahead)).level == "ok" or ahead > 0:
         return found
-    said = "No request is stamped in the future. A slow clock shows only while requests come in."
+    said = "No request is stamped in the future. A slow clock cannot be told from a quiet day."
     return unchecked("clock", said, "Set the brokers' clocks by NTP, since their stamp is a request's time of receipt.")

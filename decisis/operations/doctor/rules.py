@@ -8,7 +8,7 @@ from decisis.operations.completeness.live_rules import answering
 from decisis.operations.doctor.findings import Finding, ok, problem, warning
 from decisis.runtime.wiring import ServicePorts
 from infra.settings import Settings
-from rules.last_day import days_left, running_out
+from rules.last_day import running_out
 from rules.program import PackError
 
 
@@ -25,6 +25,5 @@ def findings(settings: Settings, role: str | None) -> Iterator[Finding]:
     yield ok("published", f"These load: {', '.join(f'{each.name} {each.version}' for each in live)}.")
     now = datetime.now(UTC)
     for each in live:
-        if found := running_out(each, now):
-            level = problem if (days_left(each, now) or 0) < 0 else warning
-            yield level("last day", found, "Publish a later version, and roll it out. See docs/rollout.md.")
+        if found := running_out(each, now):  # no problem even afterwards, since a program may have ended
+            yield warning("last day", found, "Publish a later version, and roll it out. See docs/rollout.md.")

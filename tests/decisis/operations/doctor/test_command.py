@@ -141,13 +141,13 @@ def test_a_brokers_clock_is_known_by_its_last_stamp(site, monkeypatch):
         assert kafka._clock(site.topics).level == level
 
 
-def test_a_rule_set_that_runs_out_is_a_warning_and_then_a_problem(site, monkeypatch):
+def test_a_rule_set_that_runs_out_is_a_warning(site, monkeypatch):
     ending = SimpleNamespace(name="snap", version="1", last_day="2030-09-30", timezone="UTC")
     monkeypatch.setattr(rules, "answering", lambda _: [ending])
-    for month, level in ((9, "warning"), (10, "problem")):
+    for month, said in ((9, "runs out on"), (10, "ran out on")):
         today = datetime(2030, month, 1, tzinfo=UTC)
         monkeypatch.setattr(rules, "datetime", SimpleNamespace(now=lambda _, today=today: today))
-        assert "2030-09-30" in faults(rules.findings, site.settings, level=level)["last day"]
+        assert said in faults(rules.findings, site.settings, level="warning")["last day"]
 
 
 def test_a_registry_is_asked_with_its_login(site, monkeypatch):
