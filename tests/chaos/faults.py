@@ -245,12 +245,14 @@ class Saboteur:
         _, in_flight = self._catch(fault.target, fault.moment)
         count = len(self._crew.workers[fault.target])
         self._crew.drain(*self._crew.workers[fault.target])
-        damaged = [disks.damage(copy) for copy in sorted(self._stack.home.glob("state/*/*/docket-*.sqlite"))]
-        for _ in range(count):
-            self._crew.add(fault.target)
-        self._crew.wait("a damaged copy to be made anew", lambda: any(each.is_gone() for each in damaged if each))
+        folders = list(self._stack.home.glob(f"state/*/{fault.target}-*"))
+        damaged = [done for folder in folders for copy in folder.glob("*.sqlite") if (done := disks.damage(copy))]
+        started = [self._crew.add(fault.target) for _ in folders]  # Each takes the first folder that is free.
+        self._crew.wait("a damaged copy to be made anew", lambda: any(each.is_gone() for each in damaged))
         self._await_new_requests("with the new copy")
-        return Hit(in_flight, f"{sum(each.pages for each in damaged if each):,} pages overwritten; it was made anew")
+        self._crew.wait("each to be ready", lambda: all(worker.is_ready() for worker in started))
+        self._crew.drain(*started[count:])
+        return Hit(in_flight, f"{sum(each.pages for each in damaged):,} pages overwritten; it was made anew")
 
     def migrate(self, fault: Fault) -> Hit:
         """The first step of the upgrade, while the first release's workers go on."""
