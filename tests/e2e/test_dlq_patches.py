@@ -1,6 +1,7 @@
 """Grouping and patching dead letters, and the trail of it, on the real services. Each test has a tenant of its own."""
 
 import json
+import re
 import time
 from contextlib import closing
 from decimal import Decimal
@@ -10,7 +11,7 @@ from msgspec.structs import replace
 from structlog.testing import capture_logs
 from typer.testing import CliRunner
 
-from decisis.cli import audit, dlq
+from decisis.cli import audit, dlq, review
 from decisis.operations.access import local_actor
 from decisis.operations.audit import explain, report
 from decisis.operations.audit.erasure.erase import erase
@@ -219,6 +220,28 @@ def test_a_correction_that_an_earlier_release_left_unmarked_is_shown_too(live, m
     ]
 
 
+@pytest.mark.slow
+def test_a_reviewer_is_told_of_an_edit_and_the_resolution_shows_it(live):
+    refused(live, [application("form", tenant="reviewed", region="Queens", document="We are three.")])
+    assert by_id(patched("reviewed", TO_NYC), "detail") == {"form": ("needs_review",)}
+    shown = run(review.app, "show", "form", "--tenant", "reviewed")
+    assert "Corrected by the operator oli" in shown and re.search(r"region\W+nyc\W+operator", shown)
+    run(review.app, "resolve", "form", "--tenant", "reviewed", "--reviewer", "kim", "--verdict", "approve")
+    decisions = explain.show(local_actor(), live.settings, Decisions("reviewed", key="form"))
+    assert [edited(each) for each in decisions] == [["region"], ["region"]]
+
+
+@pytest.mark.slow
+def test_one_value_is_replaced_among_people_and_only_their_rows_are_the_operators(live):
+    members = [{"id": "p1", "Age": 40}, {"id": "p2", "Age": "newborn"}]
+    request = {"request_id": "home", "tenant": "people", "program": "snap-us", "as_of": "2026-03-10"}
+    refused(live, [request | {"facts": {"state": "NY", "members": members}}])
+    each = {"path": "/facts/members/*/Age"}
+    patch = [each | {"op": "test", "value": "newborn"}, each | {"op": "replace", "value": 0}]
+    assert patched("people", patch, "--field", "members[].age", "--value", "newborn")["counts"] == {"decided": 1}
+    assert edited(worksheet(live, "home", "people")[0]) == ["members[p2]"]
+
+
 def test_a_patch_reaches_the_request_inside_a_framing(live, registry):
     names = ("structured", "connect", "avro")
     refused(live, [framings.FRAMINGS[x][1](registry, framings.plain(x, assets=-5))["value"] for x in names])
@@ -251,7 +274,7 @@ def test_groups_and_edits_go_with_an_erasure(live):
 def test_a_sender_cannot_mark_a_request_as_an_operators(live):
     (receipt,) = refused(live, [application("marked", tenant="marks", region="Queens")])
     patched("marks", TO_NYC)
-    (real,) = (m for m in live.messages("operators") if receipt.encode() in dict(m.headers())["decisis-replay"])
+    (real,) = (m for m in live.messages("operators") if f'"{receipt}"' in str(m.headers()))
     copy = client.Output(
         Topics(live.settings).name("intake"), None, encoded(application("copy", tenant="marks")), real.headers()
     )
