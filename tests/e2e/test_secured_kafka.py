@@ -18,6 +18,7 @@ from decisis.operations.access import local_actor
 from decisis.operations.doctor import kafka as doctor
 from decisis.operations.migrate import migrate_with
 from decisis.operations.rollout.gate import admit_with_shipped
+from decisis.runtime.topology import CONSUMERS
 from decisis.runtime.topology import NAMES as WORKERS
 from infra.kafka import client
 from infra.kafka.client import Output
@@ -272,7 +273,7 @@ def test_a_worker_names_the_rule_that_it_lacks_and_goes_on_once_that_is_granted(
 RARE = {
     "sweeper": ["Write intake", "Write operators", "Write guarded", "Read erasures"],  # a spool, or a lost request
     "monitor": ["Write control", "Write monitor-canaries-changelog"],  # a canary
-    "segment": ["Read traces"],  # lost offsets, as the other stages have here
+    "segment": ["Read traces", "Describe recorder"],  # lost offsets, as the other stages have here
     "fused": ["Read traces", "Describe recorder"],
     "observer": ["Read erasures"],
     "operator": ["Read erasures"],
@@ -348,8 +349,8 @@ def leave_a_request_on_each_topic_and_look(site):
         for command in ("status", "reconcile"):
             assert b"lacks" not in decisis(site.of(role), command, codes=(0, 1))
     with workers(site.of("sweeper").replace(overdue_seconds=0), ["sweeper"]):
-        read = ("sweeper", "Allowed", "READ", "Topic", f"{site.settings.namespace}.traces")
-        eventually(lambda: read in site.broker.verdicts())
+        reads = {("sweeper", "Allowed", "READ", "Topic", f"{site.settings.namespace}.{t}") for _, t in CONSUMERS}
+        eventually(lambda: reads <= site.broker.verdicts())
     with site.working(["fused", "interactive", "segment", "recorder"]):
         assert set(site.outcomes(receipts)) == {"eligible"}
 
