@@ -9,11 +9,13 @@ from confluent_kafka import TopicPartition
 
 from infra.kafka import client
 from infra.kafka.creation import create_topics
+from infra.kafka.groups import StallWatch
 from infra.kafka.reader import Reader
 from infra.kafka.topics import Topics
 from infra.redis.client import connect
+from infra.telemetry.health import WorkerHealth
 from tests.e2e.test_delivery import assert_chains_are_whole, delete
-from tests.support.pipeline import age_out, application, encoded, eventually, workers
+from tests.support.pipeline import Pipeline, age_out, application, encoded, eventually, workers
 from tests.support.rollouts import decisis
 
 ALL = ["fused", "segment", "recorder"]
@@ -106,6 +108,17 @@ def test_a_topic_that_is_made_again_is_noticed_while_idle_recorded_and_reported(
     assert ("may have gone" in said, "Every record is accounted for" in said) == (True, False)
 
 
+def test_a_worker_that_leaves_readable_records_waiting_is_not_live(settings):
+    create_topics(settings)
+    Pipeline(settings).send([b"{}"])
+    stuck = WorkerHealth("parse", positions={(Topics(settings).name("intake"), 0): 0})
+    with Reader(settings) as reader:
+        watch = StallWatch(settings.replace(stall_seconds=1), reader, ["intake"])
+        cause = eventually(lambda: watch.look([stuck]) or stuck.why_not_live())
+    assert cause == f"no progress on {settings.namespace}.intake partition 0"
+
+
+@pytest.mark.slow
 def test_an_offset_past_the_end_is_not_taken_for_progress(migrated):
     """As the old topic's offset is, if it was committed just after the topic was made again."""
     settings = migrated.settings

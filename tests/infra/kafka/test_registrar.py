@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from decisis.runtime.pipeline import InProcess
 from decisis.runtime.wiring import LocalPorts
-from infra.kafka.docket import Entry, Head, attempt_key
+from infra.kafka.docket import Entry, Head, attempt_key, duplicate_key
 from infra.kafka.registrar import _PartitionChanges, _rule, docket_key
 from schemas.codes import ReasonCode
 from schemas.envelope import Refusal
@@ -109,6 +109,13 @@ def test_a_restored_docket_knows_a_replay_by_its_attempt(decided, changes):
     restored = noted(decided, OURS, 1)
     assert _rule(changes, arriving(decided, OURS, attempt=1, entrance="ops:0:3"), restored) is None
     assert _rule(changes, arriving(decided, OURS, attempt=2, entrance="ops:0:4"), restored).kind == "decision"
+
+
+@pytest.mark.parametrize("origin", [{"attempt": 2}, {"attempt": 2, "entrance": "ops:0:3"}])
+def test_a_restored_docket_knows_every_replay_of_a_duplicate(decided, changes, origin):
+    entry = Entry(decided.identity.request_hash, EARLIER)
+    restored = {docket_key(decided): entry, duplicate_key(OURS): entry}
+    assert _rule(changes, arriving(decided, OURS, **origin), restored) is None
 
 
 def test_an_action_is_recorded_once_and_does_not_claim_the_request_that_it_is_about(decided, changes):
