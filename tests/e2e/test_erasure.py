@@ -28,7 +28,7 @@ from infra.clickhouse.client import Client, QueryError
 from infra.clickhouse.store import Store
 from infra.kafka.erasures import erased_stubs
 from infra.kafka.reader import Reader
-from infra.kafka.topics import NAMES, Topics
+from infra.kafka.topics import NAMES
 from infra.redis.client import connect
 from infra.redis.jobs import JobStates
 from infra.redis.tracker import Mark, Tracker
@@ -202,7 +202,7 @@ def test_only_the_erasing_login_may_delete_and_it_may_do_nothing_else(system):
 
 def test_no_recorder_repair_or_rereading_brings_her_back(system):
     settings, before = system.settings, stored(system.settings).count("record_hash")
-    results = StoredResults(Store.writer(settings), Topics(settings), ["intake"])
+    results = StoredResults(settings, Store.writer(settings), ["intake"])
     assert list(map(results.has_result, system.pipeline.messages("intake"))) == [True] * 7
     for group in ("recorder", "parse"):
         rewind(settings, group)
