@@ -99,7 +99,7 @@ def secure(local_software, tmp_path_factory):
             .replace(f":{stack.redis.port}/", f":{state.port('redis-secure')}/")
             .replace(f":{stack.clickhouse.port}/", f":{front.server_address[1]}/")
             for name, url in stack.environment().items()
-            if name.endswith("_URL") and "RESTRICTED" not in name
+            if name.endswith("_URL") and name in Settings.secret_variables()
         }
         yield Settings(
             **urls,
