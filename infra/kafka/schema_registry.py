@@ -16,8 +16,10 @@ from schemas.framing import WriterSchema
 _TIMEOUT_SECONDS = 5
 _LACKING_SECONDS = 10
 """How long the registry is believed when it lacks an id, so that a backlog with that id does not flood it."""
-_NO_SUCH_SCHEMA = 40403
-"""Any other 404 may come from a wrong address, or from a proxy."""
+_NO_SUCH_SCHEMA = (404, 40403)
+_UNCLEAR_STATUSES = (400, 404, 422)
+"""From a wrong address or a proxy. Or from a registry that knows no GUIDs, or has lost a schema that is referred to."""
+_UNUSED_ID = 2**31 - 1
 
 
 class SchemaRegistry:
@@ -67,18 +69,26 @@ class SchemaRegistry:
         self._client._rest_client.session.close()
 
     def _fetch(self, schema_id: int | UUID) -> WriterSchema | None:
+        references: dict[str, str] = {}
         try:
             if isinstance(schema_id, UUID):
                 schema = self._client.get_schema_by_guid(str(schema_id))
             else:
                 schema = self._client.get_schema(schema_id)
+            self._follow(schema, references, set())
         except SchemaRegistryError as error:
-            if (error.http_status_code, error.error_code) == (404, _NO_SUCH_SCHEMA):
+            if _is_lacking(error) or (error.http_status_code in _UNCLEAR_STATUSES and self._is_a_registry()):
                 return None
             raise
-        references: dict[str, str] = {}
-        self._follow(schema, references, set())
         return WriterSchema(schema.schema_type or "AVRO", _text(schema), tuple(references.items()))
+
+    def _is_a_registry(self) -> bool:
+        """If so, the fault is one record's, and waiting would hold its partition for ever."""
+        try:
+            self._client.get_schema(_UNUSED_ID)
+        except SchemaRegistryError as error:
+            return _is_lacking(error)
+        return False
 
     def _follow(self, schema: Schema, references: dict[str, str], seen: set[str]) -> None:
         for each in schema.references or ():
@@ -88,6 +98,10 @@ class SchemaRegistry:
                 inner = self._client.get_version(each.subject, each.version, deleted=True).schema
                 self._follow(inner, references, seen)
                 references[each.name] = _text(inner)
+
+
+def _is_lacking(error: SchemaRegistryError) -> bool:
+    return (error.http_status_code, error.error_code) == _NO_SUCH_SCHEMA
 
 
 def _text(schema: Schema) -> str:

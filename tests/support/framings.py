@@ -73,7 +73,8 @@ class Registry(BaseHTTPRequestHandler):
                 [each["subject"], "versions", "1"],
             ):
                 return self._answer(200, each)
-        return self._answer(404, {"error_code": 40403, "message": "Schema not found"})
+        code = 40403 if first == "ids" else 404 if first == "guids" else 40401  # 404 as from before GUIDs
+        return self._answer(404, {"error_code": code, "message": "Not found"})
 
     def _answer(self, status, body):
         text = body.encode() if isinstance(body, str) else json.dumps(body).encode()

@@ -48,13 +48,15 @@ def unframed(origin: Origin, registry: Registry | None = None, returned: Collect
     value, schema_id, layers = sent, "", ["cloudevents"] if framing.headers else []
     faults: list[str] = []
     attributes: dict[str, str] = {}
-    if not framing.schema_header and "specversion" in (members := _members(value)):
+    # JSON needs no schema to be read, and the header may have been copied from another record.
+    schema_header = framing.schema_header if framing.schema_header and not _is_object(sent) else None
+    if not schema_header and "specversion" in (members := _members(value)):
         value, attributes = cloud_event.read(members, faults)
         named = {f"ce_{name}": text.encode() for name, text in attributes.items() if f"ce_{name}" in returned}
         headers = {name: text if len(text) <= RETURNED_BYTES else None for name, text in named.items()}
         origin, layers = replace(origin, headers=headers | origin.headers), ["cloudevents"]
-    if framing.schema_header or _has_prefix(value):
-        header, body = (framing.schema_header, value) if framing.schema_header else _split(value)
+    if schema_header or _has_prefix(value):
+        header, body = (schema_header, value) if schema_header else (value[:_PREFIX_BYTES], value[_PREFIX_BYTES:])
         number = _schema_id(header)
         layer, value = _registered(number, body, registry, faults)
         schema_id = str(number)
@@ -63,9 +65,9 @@ def unframed(origin: Origin, registry: Registry | None = None, returned: Collect
         value = connect.read(members, faults)
         layers.append("connect")
     if not layers:
-        return origin
+        return replace(origin, framing=None)
     if "tenant" in attributes:
-        cloud_event.check_tenant(attributes["tenant"], value)
+        cloud_event.check_tenant(attributes["tenant"], value, faults)
     if len(value) > REQUEST_BYTES:
         message = f"As JSON, the request is past the limit of {REQUEST_BYTES // 1024} KiB. Send less."
         raise Refused(ReasonCode.LIMIT_EXCEEDED, message)
@@ -95,8 +97,12 @@ def _has_prefix(value: bytes) -> bool:
     return len(value) >= _PREFIX_BYTES and not value[0] and not _OBJECT_START.match(text_of(value))
 
 
-def _split(value: bytes) -> tuple[bytes, bytes]:
-    return value[:_PREFIX_BYTES], value[_PREFIX_BYTES:]
+def _is_object(value: bytes) -> bool:
+    try:
+        _decode_members(text_of(value))
+    except (ValueError, RecursionError):
+        return False
+    return True
 
 
 def _schema_id(header: bytes) -> int | UUID:
@@ -114,8 +120,8 @@ def _registered(schema_id: int | UUID, body: bytes, registry: Registry | None, f
             "Set DECISIS_SCHEMA_REGISTRY_URL, which applies to records on Kafka, and replay it. Or send plain JSON."
         )
     if (schema := registry.schema(schema_id)) is None:
-        message = f"Schema Registry has no schema {schema_id}. Check that the producer uses the same registry."
-        raise Refused(ReasonCode.UNKNOWN_SCHEMA, message)
+        lack = f"Schema Registry has no schema {schema_id}, or lacks one that it refers to."
+        raise Refused(ReasonCode.UNKNOWN_SCHEMA, f"{lack} Check that the producer uses the same registry.")
     if schema.kind == "AVRO":
         from stages.parse.framing import avro
 

@@ -20,7 +20,7 @@ from schemas.errors import Refused
 from schemas.framing import WriterSchema
 from schemas.jsonio import dumps_numbers
 from schemas.limits import REQUEST_BYTES, REQUEST_DEPTH
-from stages.parse.framing import values
+from stages.parse.framing import connect, values
 from stages.parse.framing.values import converted, malformed, member, unusable
 
 _UNITS = {"millis": values.MILLI, "micros": values.MICRO, "nanos": values.NANO}
@@ -141,6 +141,8 @@ class _Reader(BinaryDecoder):
             return converted(partial(values.decimal, scale=schema.get("scale", 0)), value, logical, path, self._faults)
         if logical in _LOGICAL:
             return converted(_LOGICAL[logical], value, logical, path, self._faults)
+        if (name := str(schema.get("connect.name"))) in connect.LOGICAL:
+            return converted(connect.LOGICAL[name], value, name.rpartition(".")[2], path, self._faults)
         if type(value) is bytes:
             return unusable(path, "the value is bytes, which no request holds. Send text, or a decimal.", self._faults)
         return value

@@ -27,14 +27,16 @@ def read(members: Members, faults: list[str]) -> tuple[bytes, dict[str, str]]:
     return _data(members), attributes
 
 
-def check_tenant(tenant: str, request: bytes) -> None:
-    """An attribute is no part of the request, so the decision would be filed under another tenant."""
+def check_tenant(tenant: str, request: bytes, faults: list[str]) -> None:
+    """An attribute is no part of the request. The letter goes to the data's tenant or, with none, to the event's."""
     try:
         named = msgspec.json.decode(request, type=_Tenant).tenant
     except (ValueError, RecursionError):
         return  # reading it as a request says what is wrong
+    if not named:
+        raise malformed("tenant: the event names a tenant, and its data does not. Put it in the data, where it counts.")
     if named != tenant:
-        raise malformed("tenant: the event names a tenant that its data does not. Put it in the data, where it counts.")
+        faults.append("tenant: the event and its data name different tenants. Name the same in both.")
 
 
 def _data(members: Members) -> bytes:

@@ -16,12 +16,20 @@ from stages.parse.framing import values
 from stages.parse.framing.values import Members, converted, malformed, member, unusable
 
 _DECIMAL = "org.apache.kafka.connect.data.Decimal"
-_LOGICAL: dict[str, Callable[[Any], Any]] = {
+_DEBEZIUM_UNITS = {"": values.MILLI, "Micro": values.MICRO, "Nano": values.NANO}
+LOGICAL: dict[str, Callable[[Any], Any]] = {
     "org.apache.kafka.connect.data.Date": values.day,
     "org.apache.kafka.connect.data.Time": partial(values.time_of_day, per_second=values.MILLI),
     "org.apache.kafka.connect.data.Timestamp": partial(values.timestamp, per_second=values.MILLI),
+    "io.debezium.data.Json": lambda text: read_json(str.encode(text)),
     "io.debezium.time.Date": values.day,
+    **{f"io.debezium.time.{u}Time": partial(values.time_of_day, per_second=n) for u, n in _DEBEZIUM_UNITS.items()},
+    **{
+        f"io.debezium.time.{u}Timestamp": partial(values.timestamp, per_second=n, zone="")
+        for u, n in _DEBEZIUM_UNITS.items()
+    },
 }
+"""By the name of a schema, which Connect's Avro converter keeps as `connect.name`."""
 
 
 class _Schema(msgspec.Struct):
@@ -56,8 +64,8 @@ def _plain(value: Any, schema: _Schema | None, path: str, faults: list[str]) -> 
         return value
     if schema.name == _DECIMAL:
         return converted(partial(_decimal, schema), value, "Decimal", path, faults)
-    if schema.name in _LOGICAL:
-        return converted(_LOGICAL[schema.name], value, schema.name.rpartition(".")[2], path, faults)
+    if schema.name in LOGICAL:
+        return converted(LOGICAL[schema.name], value, schema.name.rpartition(".")[2], path, faults)
     if schema.type == "bytes":
         return unusable(path, "the value is bytes, which no request holds. Send text, or a Decimal.", faults)
     if schema.type == "struct" and type(value) is dict:

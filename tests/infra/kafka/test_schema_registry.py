@@ -1,8 +1,9 @@
-"""The registry's client, over real HTTP: only a plain "no such schema" is an answer that refuses a request."""
+"""The registry's client, over real HTTP: only a registry that plainly lacks a schema has a request refused."""
 
 import socket
 import ssl
 from contextlib import closing
+from uuid import UUID
 
 import pytest
 
@@ -48,6 +49,12 @@ def test_a_schema_and_the_lack_of_one_are_each_asked_for_once(server):
     with client(server) as registry:
         assert [registry.schema(number) is None for number in (1, 2, 1, 2)] == [False, True, False, True]
     assert len(server.asked) == 2
+
+
+def test_a_working_registry_that_cannot_give_one_schema_is_no_outage(server):
+    server.framed("F", b"", references=[{"name": "F", "subject": "deleted", "version": 1}])
+    with client(server) as registry:
+        assert (registry.schema(2), registry.schema(UUID(int=99))) == (None, None)
 
 
 def test_a_bad_login_is_an_outage_that_shows_no_password(server):

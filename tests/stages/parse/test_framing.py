@@ -102,6 +102,8 @@ def test_no_framing_passes_an_amount_through_a_float(server, read, amount):
         ({"type": "long", "logicalType": "timestamp-millis"}, 1773154800_000, "2026-03-10T15:00:00Z"),
         ({"type": "long", "logicalType": "timestamp-micros"}, -1, "1969-12-31T23:59:59.999999Z"),
         ({"type": "long", "logicalType": "local-timestamp-millis"}, 50, "1970-01-01T00:00:00.05"),
+        ({"type": "int", "connect.name": "io.debezium.time.Date"}, 20522, "2026-03-10"),
+        ({"type": "string", "connect.name": "io.debezium.data.Json"}, '{"a": 0.1}', {"a": Decimal("0.1")}),
         ("double", 2400.1, Decimal("2400.1")),
         (["null", "string", "long"], 7, 7),
         (["null", record("P", age=["null", "int"], id="string")], {"age": None, "id": "p1"}, {"id": "p1"}),
@@ -118,6 +120,9 @@ def test_an_avro_value_is_what_a_plain_request_would_write(server, read, kind, v
     [
         ({"type": "int64", "name": CONNECT + "Timestamp"}, "1773154800123", {"x": "2026-03-10T15:00:00.123Z"}),
         ({"type": "int32", "name": CONNECT + "Time"}, "3600000", {"x": "01:00:00"}),
+        ({"type": "int64", "name": "io.debezium.time.MicroTimestamp"}, "5", {"x": "1970-01-01T00:00:00.000005"}),
+        ({"type": "int32", "name": "io.debezium.time.Time"}, "3600000", {"x": "01:00:00"}),
+        ({"type": "string", "name": "io.debezium.data.Json"}, r'"{\"a\": null}"', {"x": {"a": None}}),
         (decimal(-2), '"DA=="', {"x": 1200}),
         (decimal(2), '"1234"', {"x": Decimal("-26588.24")}),
         ({"type": "array", "items": decimal(1)}, '["/w==", null]', {"x": [Decimal("-0.1"), None]}),
@@ -208,6 +213,16 @@ def test_an_events_tenant_is_not_passed_over(read):
     sent = json.loads(event(plain("a"))["value"]) | {"tenant": "albany"}
     assert (read(sent).identity.tenant, read(sent).refusal.message[:7]) == ("albany", "tenant:")
     assert read(sent | {"data": plain("a") | {"tenant": "albany"}}).refusal is None
+    torn = read(sent | {"data": plain("a") | {"tenant": "erie"}})
+    assert (torn.identity.tenant, torn.identity.subject_id, torn.refusal.message[:7]) == ("erie", "case-a", "tenant:")
+
+
+@pytest.mark.parametrize("header", [b"\0\0\0\0\1", b"\1" + bytes(16), b"7"])
+def test_json_is_read_whatever_schema_its_header_names(read, header):
+    headers = {"__value_schema_id": header}
+    for done in (read(plain("a"), headers), read(plain("a"), headers, registry=None)):
+        assert (done.refusal, done.origin.framing) == (None, None)
+    assert read(event(plain("a"))["value"], headers).refusal is None
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16-be", "utf-32-be"])
