@@ -5,6 +5,7 @@ from typing import Literal
 from msgspec import Struct
 
 from schemas.evaluation import Case, Evaluation
+from schemas.intake_record import IntakeRecord
 from schemas.model import Extraction
 from schemas.outside import Answer
 from schemas.parts import Notice, RulesetRef
@@ -39,6 +40,8 @@ class Validated(Struct, frozen=True, omit_defaults=True):
     lineage: Lineage | None = None
     warnings: list[Notice] = []
     """About the decision that the request supersedes."""
+    record: IntakeRecord | None = None
+    """For a reviewer's resolution, that of the application, whose sender waits for the result."""
 
 
 class Evaluated(Struct, frozen=True, omit_defaults=True):

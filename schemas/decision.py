@@ -48,7 +48,7 @@ class ReplyTrace(_Message):
 
 
 class KafkaRecord(_Message):
-    """The record that brought the request. A replay's result names the first record."""
+    """The record that brought the request. The result of a replay or of a review names the first record."""
 
     topic: str
     partition: int

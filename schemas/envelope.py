@@ -54,7 +54,7 @@ class Refusal(Struct, frozen=True):
     """The outside calls that were made before it."""
 
 
-class Envelope(Struct, frozen=True, omit_defaults=True, tag_field="format", tag="envelope/2"):
+class Envelope(Struct, frozen=True, omit_defaults=True, tag_field="format", tag="envelope/3"):
     origin: Origin
     identity: Identity | None = None
     parsed: Parsed | None = None
@@ -66,6 +66,10 @@ class Envelope(Struct, frozen=True, omit_defaults=True, tag_field="format", tag=
     refusal: Refusal | None = None
     timings: dict[str, int] = {}
     """Microseconds spent in each stage."""
+
+
+class SecondEnvelope(Envelope, frozen=True, tag="envelope/2"):
+    """As releases 0.2.0 and 0.3.0 wrote it. Their workers would drop an origin's edits, headers and framing."""
 
 
 class FirstEnvelope(Envelope, frozen=True, tag="envelope/1"):

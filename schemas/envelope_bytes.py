@@ -14,7 +14,7 @@ from msgspec import Raw, Struct
 from msgspec.structs import astuple, fields, replace
 
 from schemas.decided import Validated
-from schemas.envelope import Envelope, FirstEnvelope
+from schemas.envelope import Envelope, FirstEnvelope, SecondEnvelope
 from schemas.guarded import Guarded
 from schemas.jsonio import dumps
 from schemas.parsed import Parsed
@@ -48,7 +48,8 @@ def opener(unread: Collection[str] = ()) -> Callable[[bytes], Envelope | Action]
 
     For what is neither an envelope nor an action, the function raises `ValueError` or `RecursionError`.
     """
-    decode = msgspec.json.Decoder(leaving(Envelope, unread, guarded=_PackedGuarded) | FirstEnvelope | Action).decode
+    current, second = (leaving(layout, unread, guarded=_PackedGuarded) for layout in (Envelope, SecondEnvelope))
+    decode = msgspec.json.Decoder(current | second | FirstEnvelope | Action).decode
 
     def opened(value: bytes) -> Envelope | Action:
         if not value.isascii():

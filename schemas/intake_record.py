@@ -1,8 +1,11 @@
 """What a result repeats of the Kafka record that brought its request, so that the sender can match the two."""
 
+from typing import TYPE_CHECKING
+
 from msgspec import Struct
 
-from schemas.envelope import Origin
+if TYPE_CHECKING:
+    from schemas.envelope import Origin
 
 RETURNED_BYTES = 1024
 """The longest key or header that comes back. Part of an id could match the wrong request, so none is cut short."""
@@ -27,7 +30,7 @@ class IntakeRecord(Struct, frozen=True, omit_defaults=True):
         return {**texts, **self.headers_base64, **dict.fromkeys(long)}
 
 
-def intake_record(origin: Origin) -> IntakeRecord | None:
+def intake_record(origin: "Origin") -> IntakeRecord | None:
     if not origin.topic:
         return None
     _, partition, offset = origin.receipt.split(":")

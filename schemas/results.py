@@ -45,7 +45,7 @@ def trace_of(envelope: Envelope) -> Trace:
         traceparent=origin.traceparent,
         metadata=envelope.validated.metadata | parsed.metadata,
         edits=origin.edits,
-        record=intake_record(origin),
+        record=envelope.validated.record if parsed.review else intake_record(origin),
         framing=origin.framing,
     )
 

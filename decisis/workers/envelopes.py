@@ -18,7 +18,7 @@ from schemas.errors import Unavailable
 from schemas.trace import Action
 from stages.order import STAGES
 
-_KNOWN = ("envelope/1", "envelope/2", "action/1")
+_KNOWN = ("envelope/1", "envelope/2", "envelope/3", "action/1")
 
 
 class _Format(msgspec.Struct):

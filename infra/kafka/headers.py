@@ -5,9 +5,8 @@ from itertools import islice
 
 from infra.kafka.client import Headers
 from infra.settings import IntakeSettings
-from schemas.envelope import Origin
 from schemas.framing import Framing
-from schemas.intake_record import RETURNED_BYTES
+from schemas.intake_record import RETURNED_BYTES, IntakeRecord
 
 _SCHEMA_HEADER = "__value_schema_id"
 _MOST_ATTRIBUTES = 32
@@ -35,8 +34,8 @@ def framing_in(headers: Mapping[str, bytes | None]) -> Framing | None:
     return Framing(event, schema and schema[:RETURNED_BYTES]) if event or schema else None
 
 
-def returned(origin: Origin, traced: Headers | None) -> Headers | None:
+def returned(record: IntakeRecord | None, traced: Headers | None) -> Headers | None:
     """Those of a decision or a rejection."""
-    if not origin.headers:
+    if record is None or not (record.headers or record.headers_base64):
         return traced
-    return [*(traced or ()), *((name, value) for name, value in origin.headers.items() if value is not None)]
+    return [*record.headers.items(), *record.headers_base64.items()]

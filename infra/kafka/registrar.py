@@ -203,7 +203,7 @@ class Registrar:
         who, body, item = ruling.who, ruling.body, ruling.item
         if isinstance(item, Action) or not isinstance(body, (Trace, Letter)):
             return []
-        key, headers, now = who.trace_id, returned(item.origin, trace_headers(item.origin)), self._now_ms
+        key, headers, now = who.trace_id, returned(body.record, trace_headers(item.origin)), self._now_ms
         if isinstance(body, Trace):
             return [Output(self._topic["decisions"], key, dumps(decision(who, body, now)), headers)]
         return [

@@ -99,6 +99,7 @@ def resume(program: Program, first: Trace, review: Resolution, now: datetime, *,
         sides=None,
         metadata=first.metadata,
         warnings=[],
+        record=first.record,
     )
 
 

@@ -156,7 +156,7 @@ def test_a_redrive_never_downgrades_a_receipt_and_an_action_is_recorded_once(mig
 def test_a_record_of_a_later_release_is_held_rather_than_dead_lettered(settings):
     create_topics(settings)
     pipeline = Pipeline(settings)
-    pipeline.send([json.dumps({"format": "envelope/3"}).encode()], "enriched")
+    pipeline.send([json.dumps({"format": "envelope/4"}).encode()], "enriched")
     pipeline.send([json.dumps({"version": 2}).encode()], "traces")
     with workers(settings, ["guardrail", "recorder"]) as host:
         eventually(

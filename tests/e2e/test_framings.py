@@ -211,6 +211,7 @@ def test_erasure_removes_framed_records_with_their_keys_and_names_those_that_it_
     readable += [b"\0\0\0\xff\xfe" + json.dumps(plain("z-4") | her).encode()]
     unread = [{"value": whole[:-1]}, {"value": b"?", "key": "case-zelda"}]
     unread += [{"value": b"?", "headers": [("correlation-id", "case-zelda")]}]
+    unread += [{"value": json.dumps({"specversion": "1.0", "subject": "case-zelda", "data": "?"}).encode()}]
     with parsing(system, registry.variables):
         receipts = produce(system, *({"value": value} | tagged for value in readable), *unread)
         system.wait(receipts)

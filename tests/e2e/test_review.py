@@ -9,6 +9,7 @@ import pytest
 from decisis.operations import review
 from decisis.operations.access import Actor
 from schemas.errors import Refused
+from tests.e2e.test_framings import produce, published
 from tests.support import checks, rollouts
 from tests.support.checks import check, resolution
 
@@ -56,6 +57,17 @@ def test_a_case_is_listed_resolved_and_on_record_and_a_second_resolver_is_told_w
     assert (row["corrected_facts"], row["resolution_trace_id"]) == ({"size": "7"}, decided["trace_id"])
     assert review.cases(Actor("a"), live.settings, tenant="albany", program=None, resolved=False, limit=9) == []
     assert "caseworker-1 was first" in decisis(live, *command, "--reviewer", "caseworker-2", status=1)
+
+
+def test_a_resolution_has_the_key_and_headers_of_the_application(live):
+    value = json.dumps(check("matched", "Apply", "poor", size=6)).encode()
+    (sent,) = produce(live, {"value": value, "key": "k-7", "headers": [("correlation-id", "c-7")]})
+    (first,) = live.wait([sent])
+    (resolved,) = live.decide([resolution("matched")], "operators")
+
+    assert (resolved["record"], first["record"]["key"]) == (first["record"], "k-7")
+    found = sorted((result["outcome"], headers) for result, headers in published(live, "decisions", sent))
+    assert found == [(outcome, {"correlation-id": b"c-7"}) for outcome in ("eligible", "needs_review")]
 
 
 def test_of_reviewers_who_resolve_at_once_one_wins_and_the_others_learn_who(live):

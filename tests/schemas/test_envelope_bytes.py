@@ -84,11 +84,18 @@ def test_a_reply_that_the_guardrail_changed_never_becomes_the_draft_again(guarde
     assert opener()(packed(replace(guarded, guarded=Guarded(text)))).guarded.text == text
 
 
-def test_the_first_format_is_read_and_goes_on_as_the_second(guarded):
-    first = dumps(guarded).replace(b"envelope/2", b"envelope/1")
+def test_the_first_format_is_read_and_goes_on_as_the_latest(guarded):
+    first = dumps(guarded).replace(b"envelope/3", b"envelope/1")
 
     assert opener(STAGES[-1].unread)(first) == guarded
-    assert json.loads(packed(opener()(first)))["format"] == "envelope/2"
+    assert json.loads(packed(opener()(first)))["format"] == "envelope/3"
+
+
+def test_the_second_format_is_read_and_goes_on_whole(guarded):
+    second = packed(guarded).replace(b"envelope/3", b"envelope/2")
+
+    assert second != packed(guarded)
+    assert packed(opener(STAGES[-1].unread)(second)) == second
 
 
 def test_damage_is_refused_even_where_nothing_is_read(guarded):

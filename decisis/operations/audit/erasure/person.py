@@ -18,8 +18,9 @@ _MENTIONS = r"""subject_id = '' AND kind = 'dead_letter' AND tenant IN ({tenant:
     AND (position(letter, concat(char(2 * length({id:String})), {id:String})) > 0 OR arrayExists(
         text -> match(toValidUTF8(text), concat('(^|[^\\w-])', regexpQuoteMeta({id:String}), '($|[^\\w-])')),
         [letter, tryBase64Decode(JSONExtractString(body, 'key_base64')), JSONExtractRaw(body, 'record', 'headers'),
-            JSONExtractRaw(body, 'framing', 'headers')]))"""
-"""In the value, the key or a header. Avro has no gap around a text, but puts twice its length before it."""
+            JSONExtractRaw(body, 'framing', 'headers'),
+            tryBase64Decode(JSONExtractString(body, 'framing', 'value_base64'))]))"""
+"""In the value, its framing, the key or a header. Avro has no gap around a text, but twice its length before it."""
 _ANOTHER_TENANT = "SELECT 1 FROM trace_log WHERE kind != 'action' AND tenant NOT IN ({tenant:String}, '') LIMIT 1"
 
 
