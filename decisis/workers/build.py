@@ -1,8 +1,11 @@
 """Putting each named worker together."""
 
 import threading
+from collections.abc import Sequence
 from contextlib import ExitStack, closing
+from dataclasses import dataclass
 from functools import partial
+from itertools import pairwise
 
 from decisis.operations.access import local_actor
 from decisis.operations.completeness import losses
@@ -19,7 +22,6 @@ from decisis.workers.recorder import Recorder
 from decisis.workers.registrar_handler import CommitListener, RegistrarHandler
 from decisis.workers.summaries import Summaries
 from infra.kafka import pace
-from infra.kafka.batch_consumer import BatchConsumer
 from infra.kafka.docket import Docket
 from infra.kafka.origins import OriginReader
 from infra.kafka.priority_consumer import PriorityConsumer
@@ -34,7 +36,7 @@ from infra.worker_identity import WorkerIdentity
 from stages.order import STAGES, StageSpec
 
 _REGISTRAR = STAGES[-1]
-_BY_NAME = {stage.name: index for index, stage in enumerate(STAGES)}
+_WITH_FOLLOWING = {stage.name: (stage, following) for stage, following in pairwise(STAGES)}
 
 
 def group_of(name: str) -> str:
@@ -44,62 +46,6 @@ def group_of(name: str) -> str:
 
 def topics_of(name: str) -> list[str]:
     return [topic for group, topic in CONSUMERS if group == group_of(name)]
-
-
-def work(
-    name: str,
-    settings: Settings,
-    ports: ServicePorts,
-    worker_health: WorkerHealth,
-    stop: threading.Event,
-    accept_gap: bool,
-    listener: StageListener | None,
-) -> None:
-    """Run one worker until `stop` is set."""
-    if name == "sweeper":
-        from decisis.workers.housekeeping import Housekeeping
-
-        with Reader(settings) as reader:
-            Housekeeping(settings, reader, ports.archive, ports.catalog).run(worker_health, stop)
-    elif name == "fused":
-        run_fused(
-            settings,
-            lambda each, until: _consume(each, settings, ports, worker_health, until, accept_gap, listener),
-            stop,
-        )
-    else:
-        _consume(name, settings, ports, worker_health, stop, accept_gap, listener)
-
-
-def _consume(
-    name: str,
-    settings: Settings,
-    ports: ServicePorts,
-    worker_health: WorkerHealth,
-    stop: threading.Event,
-    accept_gap: bool,
-    listener: StageListener | None,
-) -> None:
-    with ExitStack() as held:
-        identity = held.enter_context(closing(WorkerIdentity(settings.home / "state" / settings.namespace, name)))
-        handler = _handler(name, settings, ports, identity, held, listener)
-        if name == "fused":
-            handler = AfterStagedWorkers(handler, settings, held.enter_context(Reader(settings)))
-        is_registrar = name == _REGISTRAR.name
-        runner = Runner(
-            settings,
-            group_of(name),
-            [URGENT, _REGISTRAR.reads] if is_registrar else topics_of(name),
-            handler,
-            worker_health=worker_health,
-            pace=pace_of(name, settings),
-            batch_size=settings.batch_size * (4 if name == "recorder" else 1),
-            consumer=PriorityConsumer if is_registrar else BatchConsumer,
-            transactional_id=f"{name}.{identity.id}" if is_registrar else None,
-            past=None if name == "recorder" else StoredResults(settings, ports.archive, topics_of(name)),
-            accept_gap=partial(losses.accept_gap, local_actor(), settings) if accept_gap else None,
-        )
-        runner.run(stop)
 
 
 def pace_of(name: str, settings: Settings) -> pace.Pace:
@@ -114,45 +60,75 @@ def pace_of(name: str, settings: Settings) -> pace.Pace:
     return pace.for_inserts if name == "recorder" else pace.at_once
 
 
-def _handler(
-    name: str,
-    settings: Settings,
-    ports: ServicePorts,
-    identity: WorkerIdentity,
-    held: ExitStack,
-    listener: StageListener | None,
-) -> Handler:
-    def chain(*specs: StageSpec) -> StageRunner:
-        if any(spec.name == "rule-evaluate" for spec in specs):
-            _ = ports.gateway  # so that a bad sources file stops the start, not the first request
-        return held.enter_context(closing(StageRunner(specs, ports, listener)))
+@dataclass(frozen=True)
+class Worker:
+    settings: Settings
+    ports: ServicePorts
+    health: WorkerHealth
+    accept_gap: bool
+    listener: StageListener | None
 
-    if name == "recorder":
-        return Recorder(ports.archive, Tracker(settings))
-    topics = Topics(settings)
-    origin_reader = OriginReader(topics, topics_of(name))
-    if name in ("parse", "fused", "interactive"):
-        after = 1 if name == "parse" else len(STAGES) - 1
-        writer = EnvelopeWriter(
-            STAGES[after - 1].name, topics, URGENT if name == "interactive" else STAGES[after].reads
+    def run(self, stop: threading.Event) -> None:
+        """Until `stop` is set."""
+        if self.health.name == "sweeper":
+            from decisis.workers.housekeeping import Housekeeping
+
+            with Reader(self.settings) as reader:
+                Housekeeping(self.settings, reader, self.ports.archive, self.ports.catalog).run(self.health, stop)
+        elif self.health.name == "fused":
+            run_fused(self.settings, self._consume, stop)
+        else:
+            self._consume(self.health.name, stop)
+
+    def _consume(self, name: str, stop: threading.Event) -> None:
+        with ExitStack() as held:
+            self._runner(name, held).run(stop)
+
+    def _runner(self, name: str, held: ExitStack) -> Runner:
+        settings, reads = self.settings, topics_of(name)
+        identity = held.enter_context(closing(WorkerIdentity(settings.home / "state" / settings.namespace, name)))
+        gap = partial(losses.accept_gap, local_actor(), settings) if self.accept_gap else None
+        runner = partial(
+            Runner, settings, group_of(name), worker_health=self.health, pace=pace_of(name, settings), accept_gap=gap
         )
-        parser = IntakeParser(origin_reader, chain(STAGES[0]), Tracker(settings))
-        return (Interactive if name == "interactive" else IntakeHandler)(parser, chain(*STAGES[1:after]), writer)
-    index = _BY_NAME[name]
-    if index < len(STAGES) - 1:
-        return StageHandler(
-            EnvelopeReader(name, origin_reader),
-            chain(STAGES[index]),
-            EnvelopeWriter(name, topics, STAGES[index + 1].reads),
-        )
-    docket = held.enter_context(closing(Docket(settings, identity.folder)))
-    listeners: list[CommitListener] = [
-        DecisionMetrics(ports.tenants, log_decisions=settings.log_level == "debug"),
-        held.enter_context(closing(Summaries(settings))),
-    ]
-    return RegistrarHandler(
-        EnvelopeReader(name, origin_reader, takes_actions=True),
-        chain(STAGES[index]),
-        Registrar(topics, docket),
-        listeners,
-    )
+        if name == "recorder":
+            return runner(reads, Recorder(self.ports.archive, Tracker(settings)), batch_size=4 * settings.batch_size)
+        handler, past = self._handler(name, identity, held), StoredResults(settings, self.ports.archive, reads)
+        if name == _REGISTRAR.name:
+            reads, own_id = [URGENT, _REGISTRAR.reads], f"{name}.{identity.id}"
+            return runner(reads, handler, past=past, consumer=PriorityConsumer, transactional_id=own_id)
+        return runner(reads, handler, past=past)
+
+    def _handler(self, name: str, identity: WorkerIdentity, held: ExitStack) -> Handler:
+        settings, topics = self.settings, Topics(self.settings)
+        origins = OriginReader(topics, topics_of(name))
+
+        def stages(*specs: StageSpec) -> StageRunner:
+            if any(spec.name == "rule-evaluate" for spec in specs):
+                _ = self.ports.gateway  # so that a bad sources file stops the start, not the first request
+            return held.enter_context(closing(StageRunner(specs, self.ports, self.listener)))
+
+        def entrance(specs: Sequence[StageSpec], writes: str) -> tuple[IntakeParser, StageRunner, EnvelopeWriter]:
+            parser = IntakeParser(origins, stages(specs[0]), Tracker(settings))
+            return parser, stages(*specs[1:]), EnvelopeWriter(specs[-1].name, topics, writes)
+
+        match name:
+            case "parse":
+                return IntakeHandler(*entrance(STAGES[:1], STAGES[1].reads))
+            case "fused":
+                handler = IntakeHandler(*entrance(STAGES[:-1], _REGISTRAR.reads))
+                return AfterStagedWorkers(handler, settings, held.enter_context(Reader(settings)))
+            case "interactive":
+                return Interactive(*entrance(STAGES[:-1], URGENT))
+            case _REGISTRAR.name:
+                docket = held.enter_context(closing(Docket(settings, identity.folder)))
+                listeners: list[CommitListener] = [
+                    DecisionMetrics(self.ports.tenants, log_decisions=settings.log_level == "debug"),
+                    held.enter_context(closing(Summaries(settings))),
+                ]
+                reader = EnvelopeReader(name, origins, takes_actions=True)
+                return RegistrarHandler(reader, stages(_REGISTRAR), Registrar(topics, docket), listeners)
+            case _:
+                stage, following = _WITH_FOLLOWING[name]
+                writer = EnvelopeWriter(name, topics, following.reads)
+                return StageHandler(EnvelopeReader(name, origins), stages(stage), writer)

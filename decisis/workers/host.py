@@ -8,7 +8,7 @@ import structlog
 from decisis.runtime.pipeline import StageListener
 from decisis.runtime.preload import preload
 from decisis.runtime.wiring import ServicePorts
-from decisis.workers.build import topics_of, work
+from decisis.workers.build import Worker, topics_of
 from infra.kafka.groups import StallWatch
 from infra.kafka.reader import Reader
 from infra.kafka.topics import Topics
@@ -72,15 +72,7 @@ class Host:
         while not self.stop.is_set():
             try:
                 Topics(self._settings).check()
-                work(
-                    worker_health.name,
-                    self._settings,
-                    self._ports,
-                    worker_health,
-                    self.stop,
-                    self._accept_gap,
-                    self._listener,
-                )
+                Worker(self._settings, self._ports, worker_health, self._accept_gap, self._listener).run(self.stop)
             except Unavailable as error:
                 worker_health.beat()
                 worker_health.waiting_for = str(error)

@@ -8,7 +8,7 @@ import pytest
 from decisis.operations.access import local_actor
 from decisis.operations.backup.restore import restore
 from decisis.operations.backup.take import take
-from decisis.workers import build
+from decisis.workers.build import Worker
 from infra.kafka.batch_consumer import BatchConsumer
 from tests.e2e.test_backup import lose_topics
 from tests.e2e.test_hand_over import INNER, LAST, early, publish_late, replay, results, rewind, unread, work_off
@@ -68,16 +68,16 @@ def test_a_restored_docket_knows_the_replays_that_have_a_result(migrated, monkey
 @pytest.mark.slow
 def test_a_fused_worker_that_takes_a_partition_from_a_staged_one_lets_its_requests_go_first(migrated, monkeypatch):
     """The fused worker found the inner topics empty as it began, and is slow to join. Their workers are slower."""
-    settings, consume = migrated.settings.replace(sweep_seconds=600), build._consume
+    settings, consume = migrated.settings.replace(sweep_seconds=600), Worker._consume
     has_looked, may_join = threading.Event(), threading.Event()
 
-    def late(name, *arguments):
+    def late(worker, name, stop):
         if name == "fused":
             has_looked.set()
             may_join.wait(60)
-        consume(name, *arguments)
+        consume(worker, name, stop)
 
-    monkeypatch.setattr(build, "_consume", late)
+    monkeypatch.setattr(Worker, "_consume", late)
     with workers(settings, ["fused"]) as fused:
         assert has_looked.wait(60)
         migrated.send([application("one-id")])
