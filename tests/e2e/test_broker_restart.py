@@ -63,7 +63,7 @@ def test_offsets_can_be_read_and_committed_after_their_coordinator_has_restarted
 @pytest.mark.slow
 @pytest.mark.timeout(900)
 def test_a_transaction_that_ends_while_its_partition_has_no_leader_does_not_stay_open(local_software, tmp_path):
-    """A test of the broker itself, which some of its versions fail: see docs/running.md."""
+    """A test of the broker itself, which some of its versions fail: see docs/kafka.md."""
     stack = LocalStack(tmp_path, brokers=3)
     try:
         stack.start()

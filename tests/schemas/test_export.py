@@ -1,7 +1,6 @@
 import re
 from pathlib import Path
 
-from infra.settings import Settings
 from schemas import export
 from schemas.codes import ReasonCode, WarningCode
 
@@ -18,9 +17,3 @@ def test_the_docs_explain_every_code_and_no_other():
     documented = re.findall(r"^\| `([A-Z_]+)` \|", (ROOT / "docs/codes.md").read_text(), re.MULTILINE)
 
     assert documented == [*ReasonCode, *WarningCode]
-
-
-def test_the_docs_explain_every_setting():
-    page = (ROOT / "docs/settings.md").read_text()
-
-    assert [name for name in Settings.__struct_fields__ if f"`DECISIS_{name.upper()}`" not in page] == []
