@@ -16,6 +16,7 @@ from decisis.inputs.documents.cutting import read_documents
 from decisis.runtime.pipeline import InProcess
 from decisis.runtime.wiring import LocalPorts
 from schemas.jsonio import dumps
+from schemas.knowledge import Passage
 from stages.common.knowledge import KnowledgeBase
 
 SETS = Path(__file__).parent / "questions"
@@ -26,7 +27,7 @@ def judged(name: str) -> Iterator[tuple[str, str, str, str]]:
     """For each question of a set: its language, its verdict, itself and the reply. No request states a locale."""
     questions = tomllib.loads((SETS / f"{name}.toml").read_text(encoding="utf-8"))
     ports, tenant = LocalPorts(), "default"
-    passages = ()
+    passages: tuple[Passage, ...] = ()
     if document := questions.pop("document", None):
         (read,), _ = read_documents(SETS / document, document, {})
         passages, tenant = read.passages, name

@@ -71,6 +71,9 @@ class Knowledge(Protocol):
     def why_none(self, query: Query) -> Passage | None:
         """When `search` found nothing because the best passage has ended or only `refers`, that passage."""
 
+    def nearest(self, query: Query) -> Sequence[Passage]:
+        """When `search` found nothing, its near misses, best first."""
+
     def cached(self, query: Query) -> Sequence[Hit] | None:
         """What `search` would give, if that is known without any work."""
 

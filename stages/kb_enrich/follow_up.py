@@ -25,6 +25,7 @@ MOST_EARLIER = 3
 class Result(NamedTuple):
     hits: Sequence[Hit]
     why_none: Passage | None = None
+    nearest: Sequence[Passage] = ()
 
 
 Search = Callable[[str, str | None], Result]
@@ -62,7 +63,7 @@ class FollowUp:
         close = {hit.passage.id for hit in own.hits if hit.score >= CLOSE * own.hits[0].score}
         close -= {hit.passage.id for hit in self._search(self._last, None).hits[:1]}
         ranked = [*(hit for hit in joined if hit.passage.id in close), *own.hits, *joined]
-        return Result(list({hit.passage.id: hit for hit in ranked}.values()))
+        return own._replace(hits=list({hit.passage.id: hit for hit in ranked}.values()))
 
     def _again(self, text: str, subject: frozenset[str]) -> Result:
         """The last question, asked of another program, state or household."""
@@ -111,7 +112,7 @@ class FollowUp:
             if named := self._named(text):
                 return named
         for text in self._earlier:
-            hits, why_none = self._search(text, None)
+            hits, why_none, _ = self._search(text, None)
             if (passage := hits[0].passage if hits else why_none) and passage.program in self._names:
                 return self._names[passage.program]
         return frozenset()

@@ -35,7 +35,9 @@ MOST_PROGRAMS = 6
 """A guided flow offers no more choices than this."""
 TIED = 0.95
 SURE = 0.72
-"""Of the best hit's score, that of a hit which is as good; and the score from which the best is quoted even so."""
+"""Of the best hit's score, that of a hit which is as good; and the score from which the best is quoted even so,
+unless it lists its questions, which raise any score."""
+MOST_TOPICS = 3
 
 
 class Question:
@@ -114,14 +116,14 @@ class Question:
             return intent, found, self._not_answered_by(found.why_none)
         if wish == "resume":
             return intent, found, self._rest(found.hits)
-        reply = self._quoted(found.hits[0].passage) if found.hits else self._unanswered()
+        reply = self._quoted(found.hits[0].passage) if found.hits else self._unanswered(found.nearest)
         if intent == "question" and found.hits and self.interruption is None:
             reply = self._with_other_program(reply, found.hits)
         return intent, found, reply
 
     def _is_toss_up(self, text: str, hits: Sequence[Hit]) -> bool:
-        """Two of one program's passages match alike, neither matches well, and their titles do not choose."""
-        if not hits or hits[0].score >= SURE:
+        """Two of one program's passages match alike, and their titles do not choose."""
+        if not hits or (hits[0].score >= SURE and not hits[0].passage.questions):
             return False
         best = hits[0].passage
         asked = {term for term in words.terms(text, self.language) if len(term) > 1}  # not a lone character
@@ -162,7 +164,8 @@ class Question:
         @cache
         def search(text: str, program: str | None) -> Result:
             hits = self.search(work, text, program)
-            return Result(hits, None if hits else self.knowledge.why_none(self._query(text, program)))
+            query = self._query(text, program)
+            return Result(hits) if hits else Result((), self.knowledge.why_none(query), self.knowledge.nearest(query))
 
         text, earlier = self.text, self.earlier
         is_again = bool(earlier) and (only_a_wish or not words.terms(text, self.language))
@@ -170,7 +173,11 @@ class Question:
             *earlier, text = earlier
         if not (earlier and words.leans_back(text, self.language)):
             found = search(text, None)
-            return "follow_up" if is_again else "question", Result(()) if self._is_toss_up(text, found.hits) else found
+            if self._is_toss_up(text, found.hits):
+                found = Result(
+                    (), nearest=[hit.passage for hit in found.hits if hit.score >= RIVAL * found.hits[0].score]
+                )
+            return "follow_up" if is_again else "question", found
         programs = self.library.programs.answering(self.tenant, None) or self.answering
         return "follow_up", FollowUp(earlier, self.language, programs, search).find(text)
 
@@ -213,10 +220,16 @@ class Question:
         text = phrase("ended", self.locale, title=passage.title, date=last_day)
         return Enriched(text, fallback_reason_code=FallbackReason.KB_NO_HIT)
 
-    def _unanswered(self) -> Enriched:
-        """It offers the programs that have a name in the language, unless the question has named its own."""
+    def _unanswered(self, nearest: Sequence[Passage]) -> Enriched:
+        """It offers the nearest topics, or else the programs, unless the question has named its own."""
         reply = fixed_reply(FallbackReason.KB_NO_HIT, self.locale, self.settings)
-        if self.program or language_of(self.locale) in self.settings.no_answer:
+        if language_of(self.locale) in self.settings.no_answer:
+            return reply
+        if self.language in BUILT_IN and (topics := quoting.topics(nearest)[:MOST_TOPICS]):
+            quoted = [phrase("topic", self.locale, title=title) for title in topics]
+            offer = phrase("nearest", self.locale, topics=figures.listing(quoted, phrases(self.language)))
+            return replace(reply, text=quoting.joined([reply.text, offer]), mode="micro_flow")
+        if self.program:
             return reply
         outlines = (self.library.programs.outline(self.tenant, name) for name in self.answering)
         titles = sorted(each.title(self.language) for each in outlines if each.speaks(self.language))

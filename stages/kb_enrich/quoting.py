@@ -41,6 +41,12 @@ def sourced(text: str, passage: Passage, phrases: Mapping[str, Template]) -> str
     return joined([text, in_script(line, locale_of([passage.text], "zh"))])
 
 
+def topics(passages: Iterable[Passage]) -> list[str]:
+    """Their titles, each once. A Chinese passage is offered only by a Chinese one."""
+    titles = (p.title for p in passages if p.title and not (p.language == "zh" and _LATIN.search(p.title)))
+    return [*dict.fromkeys(titles)]
+
+
 def joined(sentences: Iterable[str]) -> str:
     """With a space between them, except after a Chinese one."""
     return _SPACE_IN_CHINESE.sub("", " ".join(filter(None, sentences)))

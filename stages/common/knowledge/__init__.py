@@ -101,27 +101,33 @@ class _Corpus:
 
     def search(self, query: Query) -> Found:
         hits = {id(hit.passage): hit for hit in self.explaining(query) if query.admits(hit.passage)}
-        why_none = None
+        why_none, nearest = None, tuple[Passage, ...]()
         if len(hits) < self.settings.top_k and query.text.strip() and self.passages:
-            found = [Hit(self.passages[number], round(score, 4)) for number, score in self._scores(query.text).items()]
+            scores, near = self._scores(query.text)
+            found = [Hit(self.passages[number], round(score, 4)) for number, score in scores.items()]
+            nearest = tuple(p for p in near if p.is_of(query.program) and query.admits(p) and not p.refers)
             ranked = most_local(sorted((hit for hit in found if hit.passage.is_of(query.program)), key=_order))
+            ranked.sort(key=lambda hit: hit.passage.title.casefold() != query.text.strip(" ?.").casefold())
             visible = (passage for passage in self.passages if passage.is_of(query.program))
-            by_words, why_none = current(ranked, visible, query)
+            by_words, why_none, _ = current(ranked, visible, query)
             if by_words and (best := by_words[0].passage).refers:  # unless the agency's own documents do answer
                 by_words, why_none = tuple(hit for hit in by_words if hit.passage.id in self.added), best
             for hit in by_words:
                 if not hit.passage.refers:
                     hits.setdefault(id(hit.passage), hit)
-        return Found(tuple(hits.values())[: self.settings.top_k], None if hits else why_none)
+        return Found(tuple(hits.values())[: self.settings.top_k]) if hits else Found((), why_none, nearest)
 
-    def _scores(self, text: str) -> dict[int, float]:
-        """Of the passages that are hits."""
+    def _scores(self, text: str) -> tuple[dict[int, float], list[Passage]]:
+        """Of the passages that are hits; and those that came nearest by their words, best first."""
+        from stages.common.knowledge.evidence import nearest
+
         index, vectors = self.index()
         words = index.scores(text)
+        near = [self.passages[number] for number in nearest(words)]
         if vectors is not None:
             blended, allowed = vectors.blend(text, words, self.settings), index.may_answer(text)
-            return {number: score for number, score in blended.items() if number in allowed}
-        return {number: score for number, score in words.items() if score >= self.settings.threshold}
+            return {number: score for number, score in blended.items() if number in allowed}, near
+        return {number: score for number, score in words.items() if score >= self.settings.threshold}, near
 
 
 class KnowledgeBase:
@@ -159,6 +165,9 @@ class KnowledgeBase:
     def why_none(self, query: Query) -> Passage | None:
         return self._found(query).why_none
 
+    def nearest(self, query: Query) -> Sequence[Passage]:
+        return self._found(query).nearest
+
     def _found(self, query: Query) -> Found:
         state, answers, key, programs = self._place(query)
         if (found := answers.get(key)) is None:
@@ -174,7 +183,7 @@ class KnowledgeBase:
                 hits.append(Hit(passage, hit.score))
             elif not hits:
                 return Found((), passage)
-        return Found(tuple(hits), found.why_none)
+        return found._replace(hits=tuple(hits))
 
     def _filled(self, passage: Passage, query: Query) -> Passage | None:
         from stages.common.knowledge.figures import filled

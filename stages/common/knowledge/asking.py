@@ -30,6 +30,8 @@ class Asking(NamedTuple):
     """Those of the programs whose bearing on another it asks about, as in "Does SSI count?"."""
     acronyms: frozenset[str]
     """The terms of words in capitals, any of which may name a program that is not known."""
+    is_of_rules: bool
+    """It names a program, or asks how something counts. "Can I sell my car to my brother?" does neither."""
 
 
 def read(message: str, analyser: Analyser) -> Asking:
@@ -53,4 +55,5 @@ def read(message: str, analyser: Analyser) -> Asking:
         programs if is_beside else incomes,
         incomes if is_beside else frozenset(),
         acronyms & main,
+        is_beside or bool(incomes),
     )

@@ -16,6 +16,7 @@ from stages.common.knowledge import asking, confidence
 from stages.common.knowledge.concept import PART, WEAK, Concept
 from stages.common.knowledge.evidence import DOUBT, RARE, Heading, Profile, Word, weighed
 from stages.common.knowledge.scope import Scope
+from stages.common.knowledge.spelling import Speller
 from stages.common.knowledge.terms import Analyser, plain
 from stages.common.vocabulary import vocabulary
 
@@ -65,14 +66,20 @@ class Index:
         self._postings = dict(postings)
         self._name_terms = frozenset[str]().union(*self._scope.members)
         self._profile = cache(self._profile_of)
+        subjects = (plain(each) for p in passages for each in (p.title, *p.questions))
+        self._spelt = Speller(subjects, self._is_known).mended if language == "en" else str
+
+    def _is_known(self, word: str) -> bool:
+        return all(c.group or c.weight <= WEAK or c.stems[0] in self._postings for c in self._analyser.concepts(word))
 
     def may_answer(self, text: str) -> frozenset[int]:
         """The positions of the passages that are about the question's program and place."""
-        question = asking.read(text, self._analyser)
+        question = asking.read(self._spelt(text), self._analyser)
         return self._scope.of_the_subject(question) - self._scope.of_other_places(question)
 
     def scores(self, text: str) -> dict[int, float]:
         """From 0 to 1, by position, for each passage that may answer and that shares a term with the question."""
+        text = self._spelt(text)
         question = asking.read(text, self._analyser)
         words = self._words(question, self._scope.of_the_subject(question))
         possible = sum(word.weight for word in words)
@@ -82,18 +89,19 @@ class Index:
                 scores[number] += word.weight * nearness * match / possible
         said = plain(text)
         expected = [answer for asks, answer in vocabulary(self._analyser.language).expects if re.search(asks, said)]
+        forms = [form for form in vocabulary(self._analyser.language).forms if re.search(form, said)]
         ranked = sorted(scores, key=scores.__getitem__, reverse=True)
         cut = scores[ranked[CANDIDATES]] if ranked[CANDIDATES:] else 0  # a program's name alone ties all its passages
         weighings = {
             number: weighed(scores[number], number, self._profile(number).met_by(said), words)
             for number in ranked[: 10 * CANDIDATES]
-            if scores[number] >= cut and self._has_kind_of_answer(number, expected)
+            if scores[number] >= cut and self._has_kind_of_answer(number, expected, forms)
         }
         scores |= {number: score for number, (score, _) in weighings.items()}
         sure = {number for number, (_, has_the_point) in weighings.items() if has_the_point}
         listed = {number: scores[number] for number in weighings if number in self._listed}
         if listed and sure <= self._listed:  # a guess never displaces a document that has the point
-            sure = confidence.trusted(listed, sure, self._passages, words, bool(question.subjects))
+            sure = confidence.trusted(listed, sure, self._passages, words, question)
         scores |= {number: DOUBT * score for number, score in scores.items() if number not in sure}
         elsewhere, best = self._scope.of_other_places(question), max(scores, key=scores.__getitem__, default=-1)
         near = (self._passages[n] for n in elsewhere & scores.keys() if scores[n] >= OTHER_PLACE * scores[best])
@@ -102,10 +110,14 @@ class Index:
         least = OTHER_PLACE * scores[best] if best in elsewhere else 0
         return {number: score for number, score in scores.items() if score >= least and number not in elsewhere}
 
-    def _has_kind_of_answer(self, number: int, expected: list[str]) -> bool:
-        """No passage says how long if it names no length of time."""
+    def _has_kind_of_answer(self, number: int, expected: list[str], forms: list[str]) -> bool:
+        """No passage says how long if it names no length of time, nor where if it lists no question of where."""
         passage = self._passages[number]
-        return passage.refers or all(re.search(pattern, plain(passage.text)) for pattern in expected)
+        listed = "\n".join((passage.title, *passage.questions))
+        return passage.refers or (
+            all(re.search(pattern, plain(passage.text)) for pattern in expected)
+            and (number not in self._listed or all(re.search(form, plain(listed), re.MULTILINE) for form in forms))
+        )
 
     def _words(self, question: asking.Asking, allowed: frozenset[int]) -> list[Word]:
         words: dict[object, Word] = {}

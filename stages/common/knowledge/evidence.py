@@ -30,8 +30,11 @@ ENOUGH_UNTITLED = 0.4
 """The same for a passage with no title, which can be known only by its text."""
 SPECIFIC = 0.55
 """Of an unknown word's rarity. If a question has such a word, a passage must share one that is this rare."""
-DOUBT = 0.3
-"""What is left of the score of a passage that falls short."""
+DOUBT = 0.24
+"""What is left of the score of a passage that falls short. No score then reaches the default threshold."""
+NEAR = 0.35
+NEARLY_AS = 0.85
+"""The score, before that cut, of a passage whose topic is worth offering; and its least share of the best score."""
 
 
 class Word(NamedTuple):
@@ -85,6 +88,12 @@ def weighed(score: float, number: int, profile: Profile, words: list[Word]) -> t
     return score, _has_the_point(number, profile, words, put)
 
 
+def nearest(scores: dict[int, float]) -> list[int]:
+    """The positions of the near misses, best first."""
+    least = max(DOUBT * NEAR, NEARLY_AS * max(scores.values(), default=0))
+    return sorted((number for number in scores if scores[number] >= least), key=lambda number: -scores[number])
+
+
 def _compared(heading: Heading, words: list[Word]) -> tuple[float, dict[int, float]]:
     """The share of the heading that the question has, and how nearly the heading has each of the question's words."""
     found, met = 0.0, dict[int, float]()
@@ -115,6 +124,10 @@ def _has_the_point(number: int, profile: Profile, words: list[Word], put: set[in
     title = [concept for concept, _ in profile.headings[0].weights]
     titled = [word for word in words if any(concept.nearness(word.concept) == 1 for concept in title)]
     is_put = not put.isdisjoint(telling) or (profile.is_chinese and any(word.rarity >= SPECIFIC for word in titled))
+    rare = [place for place, word in held.items() if word.rarity >= SPECIFIC and nearness[place] > PART]
+    lacking = [word for place, word in telling.items() if not nearness[place]]
+    if profile.is_chinese and title and len(rare) > 1 and len(lacking) <= 1 and not any(w.is_subject for w in lacking):
+        return True  # two of an FAQ's rare words seldom meet by chance
     if is_put or titled:  # a verb that the passage lacks is most often another word for one that it has
         verbs = {place for place, word in telling.items() if word.concept.weight == VERB and place not in held}
         if any(telling[place].is_subject and not nearness[place] for place in verbs):  # unless another is about it
@@ -134,7 +147,7 @@ def _has_the_point(number: int, profile: Profile, words: list[Word], put: set[in
             if nearness[place] > PART and (word.is_telling or word.concept.group)
         ]
         is_related = any(concept.nearness(word.concept) for concept in title for word in words)
-        is_sure = any(word.concept.group or (word.weight >= RARE and len(word.matches) == 1) for word in exact)
+        is_sure = any(word.concept.group or (word.is_telling and len(word.matches) == 1) for word in exact)
         enough = ENOUGH if is_related or len(exact) > 1 or is_sure else math.inf
     else:
         enough = ENOUGH

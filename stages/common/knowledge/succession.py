@@ -17,6 +17,8 @@ class Found(NamedTuple):
     hits: tuple[Hit, ...]
     why_none: Passage | None = None
     """The best match, if it has ended and nothing replaces it, or if it only `refers`. There are then no hits."""
+    nearest: tuple[Passage, ...] = ()
+    """The near misses, if there is neither."""
 
 
 def current(ranked: Sequence[Hit], passages: Iterable[Passage], query: Query) -> Found:

@@ -33,6 +33,8 @@ class Vocabulary(NamedTuple):
     """Each is a pattern in an applicant's words, and what guidance would say for it."""
     expects: list[list[str]]
     """Each is a pattern of a question, such as "how long", and one that a passage must have to answer it."""
+    forms: list[str]
+    """Patterns of kinds of question, such as "why". A passage that lists its questions must list one of that kind."""
 
 
 @cache
@@ -58,4 +60,5 @@ def vocabulary(language: str) -> Vocabulary:
         characters=groups("characters"),
         idioms=lists.get("idioms", []),
         expects=lists.get("expects", []),
+        forms=lists.get("forms", []),
     )

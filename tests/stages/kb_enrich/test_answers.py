@@ -250,7 +250,8 @@ def test_go_on_does_not_quote_what_was_too_unsure_to_answer(replier):
     [
         ("Can they take my tax refund for child support?", None),  # on the point, but with a low score
         ("I need a babysitter", None),  # no program is named, and a referral fits as well
-        ("Our union local downtown is on strike, can we get food stamps?", "snap-guidance/strike"),  # a clear lead
+        ("Our union local downtown is on strike. Can we get food stamps?", "snap-guidance/strike"),  # a clear lead
+        ("I was in the hospital on the day of my SNAP interview. Is my application dead?", None),  # a word is unknown
         ("Our union local downtown is on strike, can we get a permit?", None),
     ],
 )
@@ -258,7 +259,38 @@ def test_a_packs_passage_is_quoted_only_if_it_is_sure_or_clearly_ahead(replier, 
     assert replier.reply(question(text)).cited == ([passage] if passage else [])
 
 
+def test_a_title_gets_its_document_though_a_regulation_lists_the_words(replier):
+    passages = [Passage("fares", "Bus fare", "The north zone is $2.")]
+    knowledge = KnowledgeBase(replier.ports.catalog, replier.ports.tenants, lambda: passages)
+    assert Replier(knowledge=knowledge).reply(question("Bus fare")).cited == ["fares"]
+
+
 def test_an_added_document_answers_what_a_pack_would_refer(replier):
     passages = [Passage("sitters", "Play room", "A babysitter is on hand in the lobby.")]
     knowledge = KnowledgeBase(replier.ports.catalog, replier.ports.tenants, lambda: passages)
     assert Replier(knowledge=knowledge).reply(question("I need a babysitter in the lobby")).cited == ["sitters"]
+
+
+@pytest.mark.parametrize(
+    ("text", "passage"),
+    [
+        ("do i need an intervew for snap", "snap-guidance/interview"),
+        ("im pregnent can i get medicade", "medicaid-ny/pregnant"),
+        ("Can I use my food stamps to pay my electric bill?", None),  # spending, and no deduction
+        ("How do I apply for a green card?", None),
+        ("Why is my flight delayed?", None),
+        ("How much does a business class ticket cost?", None),
+        ("Can I sell my car to my brother?", None),  # no program is named, and the passage lacks a word
+    ],
+)
+def test_a_passage_answers_only_the_kind_of_question_that_was_asked(replier, text, passage):
+    assert replier.reply(question(text)).cited == ([passage] if passage else [])
+
+
+def test_a_close_call_offers_the_topics_and_naming_one_gets_it(replier):
+    text, topic = "how many days before snap gets approved", "How long a SNAP application takes"
+    unsure = replier.reply(question(text))
+    assert (unsure.cited, unsure.fallback) == ([], "KB_NO_HIT") and f'"{topic}"' in unsure.text
+    history = [{"role": "user", "content": text}, {"role": "assistant", "content": unsure.text}]
+    assert replier.reply(question(topic, history=history)).cited == ["snap-ny/timing"]
+    assert "I can tell you about" not in replier.reply(question("What is the income limit for HEAP?")).text

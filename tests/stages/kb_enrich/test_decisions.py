@@ -32,6 +32,9 @@ class Failing:
     def prepare(self, query):
         pass
 
+    def nearest(self, query):
+        return ()
+
     def why_none(self, query):
         return None
 
