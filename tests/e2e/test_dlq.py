@@ -88,6 +88,9 @@ def live(services, tmp_path_factory):
             yield pipeline
 
 
+CORRECTING = ("--payload", "-", "--reason", "Rang them")
+
+
 def dlq(*arguments, code=0, input=None):
     done = CliRunner().invoke(app, list(map(str, arguments)), input=input, catch_exceptions=False)
     assert done.exit_code == code, done.output
@@ -355,17 +358,21 @@ def test_a_correction_is_decided_and_its_hash_is_recorded(live, tmp_path):
     wrong, right = (encoded(application("c", tenant="fix", household_size=size)) for size in ("three", 3))
     (receipt,) = refused(live, [wrong])
     still_wrong = wrong.replace(b"three", b"tree")
-    assert dlq("replay", receipt, "--payload", "-", "--json", input=still_wrong, code=1)["counts"] == {"failed": 1}
+    assert dlq("replay", receipt, *CORRECTING, "--json", input=still_wrong, code=1)["counts"] == {"failed": 1}
     dlq("show", receipt, "--last", "-o", tmp_path / "c.json")
     assert (tmp_path / "c.json").read_bytes() == still_wrong
     assert dlq("show", receipt, "-o", "-") == wrong.decode()
     (tmp_path / "c.json").write_bytes(right)
-    assert dlq("replay", "c", "--tenant", "fix", "--payload", tmp_path / "c.json", "--json")["counts"] == {"decided": 1}
+    from_file = ("replay", "c", "--tenant", "fix", "--payload", tmp_path / "c.json", "--json")
+    with pytest.raises(UsageError, match="Say with --reason why"):
+        dlq(*from_file, "--reason", " ")
+    assert dlq(*from_file, "--dry-run")["predicted"] == {"decided eligible": 1}
+    assert dlq(*from_file, "--reason", "Rang them")["counts"] == {"decided": 1}
     assert live.wait([receipt])[0]["outputs"]["monthly_benefit"] == "494"
     details = json.loads(actions(live, receipt, 2)[1]["details"])
     assert details["payload_hash"] == f"sha256:{hashlib.sha256(right).hexdigest()}"
     assert dlq("show", receipt, "--json")["original"] == wrong.decode()
-    dlq("replay", receipt, "--payload", "-", input=right.replace(b'"c"', b'"c2"'), code=1)
+    dlq("replay", receipt, *CORRECTING, input=right.replace(b'"c"', b'"c2"'), code=1)
     assert published(live, "fix") == ["c"]
 
 
@@ -375,7 +382,7 @@ def test_no_correction_carries_a_review(live, topic):
     (receipt,) = refused(live, [b"{"], topic)
     review = application("r", review={"reviewer": "ana", "verdict": "approve"})
     with pytest.raises(UsageError, match="cannot carry a review"):
-        dlq("replay", receipt, "--payload", "-", input=encoded(review))
+        dlq("replay", receipt, *CORRECTING, input=encoded(review))
     assert not sends(live, [receipt])
 
 
@@ -392,12 +399,12 @@ def test_a_correction_changes_tenant_only_when_told_to_and_on_the_record(live):
     (receipt,) = refused(live, [application("m", tenant="here", program="nope")])
     for other in (application("m"), application("m", tenant="there")):
         with pytest.raises(UsageError, match="--allow-tenant-change"):
-            dlq("replay", receipt, "--payload", "-", input=encoded(other))
+            dlq("replay", receipt, *CORRECTING, input=encoded(other))
     with pytest.raises(UsageError, match=r"not sent\. MALFORMED_INPUT"):
-        dlq("replay", receipt, "--payload", "-", input=b"{")
+        dlq("replay", receipt, *CORRECTING, input=b"{")
     with pytest.raises(UsageError, match="for one letter"):
-        dlq("replay", "--tenant", "here", "--payload", "-", input=encoded(other))
-    dlq("replay", receipt, "--payload", "-", "--allow-tenant-change", input=encoded(other))
+        dlq("replay", "--tenant", "here", *CORRECTING, input=encoded(other))
+    dlq("replay", receipt, *CORRECTING, "--allow-tenant-change", input=encoded(other))
     (done,) = actions(live, receipt, 1)
     details = json.loads(done["details"])
     assert (done["tenant"], details["new_tenant"], details["changed"]) == ("here", "there", ["tenant", "program"])
@@ -413,7 +420,7 @@ def test_a_cut_letter_is_replayed_only_with_a_correction(live):
         dlq("replay", origin.receipt)
     since = replace(Selection(), since=origin.received_at.isoformat())
     assert [outcome.result for outcome in replay(local_actor(), live.settings, since, Options())] == ["skipped"]
-    assert dlq("replay", origin.receipt, "--payload", "-", "--json", input=encoded(request))["counts"] == {"decided": 1}
+    assert dlq("replay", origin.receipt, *CORRECTING, "--json", input=encoded(request))["counts"] == {"decided": 1}
 
 
 @pytest.mark.slow

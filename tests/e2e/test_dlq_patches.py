@@ -137,6 +137,20 @@ def test_the_dry_run_writes_nothing_and_predicts_what_the_patch_then_does(live):
     assert [sends(live, receipts)[receipt] for receipt in receipts] == [1, 1, 1, 1, 1, 0, 1, 0]
 
 
+def test_of_a_request_that_was_changed_and_refused_again_only_the_later_version_is_sent(live):
+    def versions(request_id, later_region):
+        sent = ({"region": "Queens", "earned_income": 90000}, {"region": later_region})
+        return [refused(live, [application(request_id, tenant="resent", **each)])[0] for each in sent]
+
+    (old, new), (outdated, unchosen) = versions("both", "Queens"), versions("one", "Bronx")
+    for more in (["--dry-run"], []):
+        letters = patched("resent", TO_NYC, "--value", "Queens", *more)["letters"]
+        details = {each["receipt"]: each["detail"] for each in letters}
+        assert details[new] == "eligible" and new in details[old] and unchosen in details[outdated]
+    assert sends(live, [old, new, outdated, unchosen]) == {new: 1}
+    assert by_id(patched("resent", TO_NYC, outdated), "result", "detail") == {"one": ("decided", "ineligible")}
+
+
 @pytest.mark.slow
 def test_rival_amendments_are_predicted_and_all_that_inherit_an_edit_show_it(live):
     case = {"tenant": "amending", "subject_id": "case-1", "program": "snap-ny"}

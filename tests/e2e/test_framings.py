@@ -159,7 +159,7 @@ def test_framed_letters_are_shown_replayed_and_corrected_and_keep_their_record(s
         request = json.loads(cli(system, "dlq", "show", refused, "--last", "--output", "-"))
         assert request == plain("wrong", household_size=0)
         (tmp_path / "right.json").write_text(json.dumps(plain("wrong")))
-        cli(system, "dlq", "replay", refused, "--payload", tmp_path / "right.json")
+        cli(system, "dlq", "replay", refused, "--payload", tmp_path / "right.json", "--reason", "Rang them")
 
     letters = published(system, "dlq", refused)
     assert [(r["reason_code"], b64decode(r["value_base64"])) for r, _ in letters] == [

@@ -167,7 +167,7 @@ def test_no_command_passes_a_cells_control_characters_to_the_terminal(live, tmp_
         ("decide", path),
         ("decide", path, "--metadata", "x2Jy"),
         ("submit", path, "--wait"),
-        ("dlq", "replay", "c-fact", "--payload", correction),
+        ("dlq", "replay", "c-fact", "--payload", correction, "--reason", "A test"),
         *(
             (*shown, *form)
             for form in ((), ("--json",))

@@ -9,7 +9,7 @@ import msgspec
 from fastapi import APIRouter, Response
 
 from decisis.http.console.frame import Fields, Visit, redirect
-from decisis.http.console.mistakes import message_of
+from decisis.http.console.mistakes import message_of, without_flags
 from decisis.operations.dlq import letters, replay, runs
 from decisis.operations.dlq.correction import Correction
 from decisis.operations.dlq.patch import Patch
@@ -49,9 +49,9 @@ def act_on_cause(visit: Visit) -> Response:
         return _cause(visit, replace(selection, until=datetime.now(UTC).isoformat()))
     try:
         correction = Correction(Patch(typed.encode())) if typed else None
-        replay.Options(visit.form.get("note", ""), correction, dry_run=_kind(visit) == "dry-run")
+        _check_reason(visit, correction)
     except UsageError as error:
-        return _cause(visit, selection, message_of(error))
+        return _cause(visit, selection, without_flags(message_of(error)))
     return _start(visit, selection, correction)
 
 
@@ -80,8 +80,10 @@ def act_on_letter(visit: Visit) -> Response:
     if _kind(visit) == "dry-run" or correction:
         try:
             (tried,) = runs.rehearse(visit.actor, visit.settings, visit.ports, selection, correction)
+            if tried.result != "would_fail":
+                _check_reason(visit, correction)
         except UsageError as error:
-            tried = runs.Ended("", "", "", "would_fail", message_of(error))
+            tried = runs.Ended("", "", "", "would_fail", without_flags(message_of(error)))
         if _kind(visit) == "dry-run" or tried.result == "would_fail":
             return _letter(visit, details, tried=tried)
     return _start(visit, selection, correction)
@@ -91,6 +93,10 @@ def act_on_letter(visit: Visit) -> Response:
 def run(visit: Visit, job_id: str) -> Response:
     job, tally = runs.look(visit.actor, visit.settings, job_id)
     return visit.page("dead_letters/run.html", job=job, tally=tally, most=runs.LISTED)
+
+
+def _check_reason(visit: Visit, correction: Correction | None) -> None:
+    replay.Options(visit.form.get("note", ""), correction, dry_run=_kind(visit) == "dry-run").check_reason()
 
 
 def _start(visit: Visit, selection: Selection, correction: Correction | None) -> Response:

@@ -171,7 +171,7 @@ def patch_letters(call: Call, order: Annotated[PatchOrder, body(PatchOrder)]) ->
 
 @router.add("POST /dead-letters/{receipt}/correction", "correctDeadLetter", LetterOutcomes, CorrectionOrder, APPROVAL)
 def correct_letter(call: Call, receipt: str, order: Annotated[CorrectionOrder, body(CorrectionOrder)]) -> Response:
-    """Replay one letter with a corrected request. The original is kept."""
+    """Replay one letter with a corrected request. It needs a `note`, unless it is a dry run. The original is kept."""
     listed = letter(call.actor, call.settings, receipt, Permission.HANDLE_DEAD_LETTERS)
     selection = Selection(listed.tenant or None, ids=[receipt])
     correction = Correction(dumps_numbers(order.payload), order.allow_tenant_change)

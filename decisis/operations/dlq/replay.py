@@ -29,7 +29,7 @@ from decisis.operations.dlq.correction import Correction
 from decisis.operations.dlq.letters import State
 from decisis.operations.dlq.patch import Unfit
 from decisis.operations.dlq.prediction import Predicted, Predictor
-from decisis.operations.dlq.selection import Chosen, Selection
+from decisis.operations.dlq.selection import NEVER_SUPERSEDED, Chosen, Selection, later_versions
 from decisis.operations.lists.entries import await_listed
 from decisis.runtime.wiring import ServicePorts
 from infra.clickhouse.store import Store
@@ -49,9 +49,6 @@ _OFFER_AGAIN_SECONDS = 2
 _FLIGHT_SECONDS = 10
 """How old a look at Kafka may be. Whatever was sent since then is still under its lease."""
 
-_NEVER_SUPERSEDED = (ReasonCode.REQUEST_ID_CONFLICT, ReasonCode.REVIEW_NOT_ALLOWED)
-"""These come after the decision for their id, so it does not correct them. The view `dead_letters` agrees."""
-
 Result = Literal["decided", "duplicate", "failed", "parked", "in_flight", "skipped", "unfit", "would_replay"]
 
 
@@ -69,8 +66,10 @@ class Options:
     def __post_init__(self) -> None:
         if self.rate is not None and not 0.001 <= self.rate < float("inf"):
             raise UsageError("--rate is in letters a second, from 0.001 up.")
-        if self.correction and self.correction.patch and not (self.dry_run or self.note.strip()):
-            raise UsageError("Say with --reason why the requests are patched. Auditors read it.")
+
+    def check_reason(self) -> None:
+        if self.correction and not (self.dry_run or self.note.strip()):
+            raise UsageError("Say with --reason why you change what the applicant sent. Auditors read it.")
 
 
 @dataclass(frozen=True)
@@ -116,6 +115,8 @@ def replay(
         authorize(actor, Permission.HANDLE_DEAD_LETTERS)
     if options.correction and not options.correction.patch and len(selection.ids) != 1:
         raise UsageError("A corrected payload is for one letter. Give its id, and no other.")
+    if not actor.approval:  # it was checked when it was proposed
+        options.check_reason()
     store = Store.writer(settings)
     with selection.snapshot(store) as (total, chosen), Reader(settings) as reader, ExitStack() as held:
         if options.correction and not options.dry_run:
@@ -164,6 +165,10 @@ class _Run:
         self._options = options
         self._named = named
         """How many letters were chosen by id."""
+        terms = actor.approval and actor.approval.terms
+        self._proposed = terms.letters if isinstance(terms, Patching) else {}
+        """For an approved patch, which is run in parts: how each of its letters stood."""
+        self._later = {} if (len(self._proposed) or named) == 1 else later_versions(store)
         self._predictor = predictor
         self._park_after = ReplaySettings.load().park_after
         self._topics = reader.topics
@@ -319,19 +324,17 @@ class _Run:
             yield dataclasses.replace(outcome, predicted="parked" if is_parked else result)
 
     def _objection(self, entry: _Pending, state: State, last: Origin, decided_hash: str | None) -> str | None:
-        letter, correction, approval = entry.letter, self._options.correction, self._actor.approval
-        if decided_hash not in (None, letter.request_hash) and letter.reason_code not in _NEVER_SUPERSEDED:
+        letter, correction = entry.letter, self._options.correction
+        if decided_hash not in (None, letter.request_hash) and letter.reason_code not in NEVER_SUPERSEDED:
             return "already superseded"
+        if later := self._later.get(letter.receipt):
+            return f"its sender sent a later version, the letter {later}"
         if (state.discarded or state.parked) and not self._named:
             return f"{'discarded' if state.discarded else 'parked'} meanwhile"
         if correction and not entry.is_corrected:
             if correction.is_in(last):
                 return "it already has this patch; to try it again, replay it with none"
-            if (
-                approval
-                and isinstance(terms := approval.terms, Patching)
-                and terms.letters[letter.receipt] != letter.standing
-            ):
+            if self._proposed and self._proposed[letter.receipt] != letter.standing:
                 return "it has changed since the patch was proposed"
         if last.cut and not correction:
             why_not = "only the start of this record was kept, so it needs a correction (--payload)"

@@ -33,6 +33,17 @@ COLUMNS = (
     "last_failed_at, cut, field, value"
 )
 
+NEVER_SUPERSEDED = (ReasonCode.REQUEST_ID_CONFLICT, ReasonCode.REVIEW_NOT_ALLOWED)
+"""These come after the decision for their id, so it does not correct them. The view `dead_letters` agrees."""
+
+_RESENT = """
+SELECT
+    argMax((receipt, request_hash), (received_at, toUInt64OrZero(splitByChar(':', receipt)[-1]))) AS latest,
+    groupArray((receipt, request_hash)) AS letters
+FROM dead_letters
+WHERE status IN ('open', 'parked') AND request_id != '' AND reason_code NOT IN {never:Array(String)}
+GROUP BY trace_id HAVING uniqExact(request_hash) > 1
+"""
 _STAGES = (*(stage.name for stage in STAGES), "registrar")
 _MOST_IDS = 400
 _CONDITIONS = {name: f"{name} = {{{name}:String}}" for name in ("stage", "reason_code", "field")}
@@ -64,6 +75,12 @@ def counted(chosen: Sequence[Chosen]) -> str:
     """In words that name no applicant."""
     causes = Counter(letter.reason_code for letter in chosen).most_common()
     return f"{len(chosen):,} dead letter{'s' * (len(chosen) != 1)}: {', '.join(f'{n:,} {code}' for code, n in causes)}"
+
+
+def later_versions(store: Store) -> dict[str, str]:
+    """For each waiting letter whose sender changed the request and had it refused again: the latest one's receipt."""
+    rows = (row.values() for row in store.rows(_RESENT, {"never": list(NEVER_SUPERSEDED)}))
+    return {receipt: later for (later, its_hash), each in rows for receipt, hashed in each if hashed != its_hash}
 
 
 @dataclass(frozen=True)

@@ -242,6 +242,7 @@ def test_in_the_console_a_correction_leads_to_its_proposal_which_a_colleague_app
     proposer, colleague = (visitor("operator", tenant="strict", name=name) for name in ("ana", "bo"))
     proposer.goto(f"/console/dead-letters/letter?id={receipt}")
     proposer.locator("[name=payload]").fill(json.dumps(application("by-page", tenant="strict", metadata={"a": "<b>"})))
+    proposer.get_by_label("Note").fill("Rang the household.")
     proposer.locator("button[value=replay]").click()
     expect(proposer.get_by_role("status")).to_contain_text("needs a second person")
     expect(proposer.get_by_role("button", name="Approve")).to_have_count(0)

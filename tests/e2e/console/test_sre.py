@@ -58,6 +58,9 @@ def test_a_letter_is_corrected_after_a_dry_run_and_what_was_typed_is_kept(visito
     assert system.sql("SELECT action FROM operator_actions WHERE operator = 'oli' AND action != 'read'") == []
 
     page.get_by_role("button", name="Replay").click()
+    expect(page.get_by_role("alert")).to_contain_text("Say why you change")
+    page.get_by_label("Note").fill("Queens is in the city")
+    page.get_by_role("button", name="Replay").click()
     expect(page.get_by_role("row", name="fix-1 Decided eligible")).to_be_visible(timeout=SLOWLY)
     page.get_by_role("link", name="fix-1").click()
     expect(page.get_by_text("Replay with a correction, by oli")).to_be_visible()
@@ -104,7 +107,7 @@ def test_a_value_is_patched_after_a_dry_run_and_the_decision_says_so(visitor, sy
     page.get_by_role("link", name="Queens & <b>").click()
     page.get_by_label("Patch").fill(patch := '{"facts": {"region": "nyc"}}')
     page.get_by_role("button", name="Replay 2 letters").click()
-    expect(page.get_by_role("alert")).to_contain_text("why the requests are patched")
+    expect(page.get_by_role("alert")).to_contain_text("Say why you change")
     expect(page.get_by_label("Patch")).to_have_value(patch)
     page.get_by_role("button", name="Dry run").click()
     expect(page.get_by_text("Predicted: 2 decided eligible.")).to_be_visible(timeout=SLOWLY)
