@@ -272,5 +272,5 @@ def test_a_patch_waits_and_then_takes_only_the_letters_that_stand_as_they_did(sy
         "1 skipped",
     ]
     assert statuses(system, [kept, dropped]) == ["resolved", "discarded"]
-    query = "SELECT operator, approved_by FROM operator_edits WHERE request_id = 'patch-1'"
+    query = "SELECT operator, approved_by FROM operator_edits WHERE request_id = 'patch-1' AND tenant = 'strict'"
     assert system.sql(query) == [{"operator": "kim", "approved_by": "lee"}]
