@@ -16,8 +16,8 @@ from pydantic_core import PydanticSerializationError, to_jsonable_python
 
 from decisis.operations.tool_calls import Connection, wording
 from rules.replies.templates.lines import same
-from rules.values.names import loose
 from schemas.errors import Refused, Unavailable
+from schemas.names import loose
 from schemas.tool_call import Permit, ToolCall, ToolReport
 
 _FROM_THE_GATE = ("facts", "decision")

@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterable, Iterator
 from functools import lru_cache
 from itertools import combinations
 
-from rules.values.names import loose
+from schemas.names import loose
 
 _LABELS = re.compile(r"\d+|(?<![A-Z])[A-Z]{1,3}(?![A-Za-z])|(?<![A-Za-z])[a-z](?![A-Za-z])").findall
 _ONE_SLIP = range(3, 200)

@@ -23,6 +23,10 @@ _DAY_MONTH = re.compile(r"(?P<day>\d\d?)(?:st|nd|rd|th)?[-/ ]?(?P<month>[a-z]+)\
 _MONTH_DAY = re.compile(r"(?P<month>[a-z]+)\.? (?P<day>\d\d?)(?:st|nd|rd|th)?,? (?P<year>\d{4}|\d\d)", _FLAGS)
 
 
+def from_epoch_ms(epoch_ms: int) -> datetime:
+    return datetime.fromtimestamp(epoch_ms / 1000, UTC)
+
+
 def read_moment(text: str) -> date | datetime:
     """A date or, if the text has a time of day, a datetime, which is naive if it has no offset. Raises `Problem`."""
     if len(text) > _LONGEST_TEXT:

@@ -12,7 +12,7 @@ from schemas.parts import Citation, Notice
 SEARCH = "search_knowledge"
 TRY_RULES = "try_rules"
 
-_LANGUAGES = {"en": "English", "es": "Spanish", "zh": "Chinese"}
+LANGUAGE_NAMES = {"en": "English", "es": "Spanish", "zh": "Chinese"}
 
 
 class ToolCall(Struct, frozen=True, omit_defaults=True):
@@ -29,7 +29,7 @@ def other_language(asked: str, used: str, *, in_part: bool = False) -> list[Noti
     """The warning of a reply that is not in the language asked for, or none."""
     if asked == used:
         return []
-    name = f"{_LANGUAGES[used]} ({used})" if used in _LANGUAGES else used
+    name = f"{LANGUAGE_NAMES[used]} ({used})" if used in LANGUAGE_NAMES else used
     if in_part:
         message = f"The translation into {asked} is not complete, so part of the reply may be in {name}."
     else:

@@ -15,6 +15,9 @@ dumps: Callable[[Any], bytes] = msgspec.json.Encoder().encode
 dumps_numbers: Callable[[Any], bytes] = msgspec.json.Encoder(decimal_format="number").encode
 """Writes a `Decimal` as a number, so that what `loads` read goes on as it was sent."""
 
+UNREADABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
+"""What a decoder raises for bytes that are not JSON of its type."""
+
 EMPTY_OBJECT = msgspec.Raw(b"{}")
 EMPTY_LIST = msgspec.Raw(b"[]")
 

@@ -9,12 +9,12 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from rules.values.names import clipped, nearest
 from schemas.codes import ReasonCode
 from schemas.decided import Lineage, Validated
 from schemas.envelope import Envelope, Refusal
 from schemas.errors import Refused
 from schemas.jsonio import loads
+from schemas.names import clipped, nearest
 from schemas.parsed import Identity, Parsed, Resolution
 from schemas.parts import Notice
 from stages.common.earlier import Found, Parent, check_superseded, find_parent

@@ -6,13 +6,13 @@ from typing import Any
 from msgspec.structs import replace
 
 from rules.program import Program
-from rules.values.names import loose
 from schemas.codes import ReasonCode
 from schemas.decided import Evaluated, Validated
 from schemas.envelope import Envelope, Refusal
 from schemas.errors import Refused
 from schemas.evaluation import READING, Case, Evaluation
 from schemas.model import Extraction
+from schemas.names import loose
 from schemas.outside import Answer, Need
 from schemas.parsed import Parsed
 from schemas.trace import Trace

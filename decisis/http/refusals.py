@@ -10,9 +10,9 @@ from decisis.operations.access import Forbidden, WrongTenant
 from decisis.operations.approvals.deciding import AlreadyDecided
 from decisis.operations.audit.erasure.erase import Held
 from decisis.operations.rollout.service import Overtaken
-from rules.values.names import clipped
 from schemas.codes import ReasonCode
 from schemas.errors import NotFound, Refused, Unavailable, UsageError
+from schemas.names import clipped
 from schemas.notices import NoticeRefused
 
 _STATUSES: dict[type[Exception], tuple[int, HttpCode | ReasonCode]] = {

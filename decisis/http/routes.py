@@ -17,11 +17,11 @@ from decisis.operations.access import Actor
 from decisis.operations.decisions.service import DecisionService
 from decisis.operations.decisions.tickets import Ticket
 from decisis.runtime.tenants import Tenants
-from rules.values.names import clipped
 from schemas.codes import ReasonCode
 from schemas.errors import Refused
 from schemas.framing import Framing
 from schemas.identity import is_trace_id, resolution_trace_id, unreadable_trace_id
+from schemas.names import clipped
 from schemas.parsed import Identity
 from schemas.results import result_of
 from schemas.trace import Record

@@ -5,12 +5,12 @@ from contextlib import suppress
 from typing import Any
 
 from decisis.inputs.rows import Filling
-from rules.values.names import clipped, loose, nearest
 from schemas.codes import ReasonCode
 from schemas.errors import Refused, UsageError
 from schemas.jsonio import dumps_numbers
 from schemas.limits import REQUEST_BYTES, REQUEST_DEPTH
 from schemas.metadata import read_metadata
+from schemas.names import clipped, loose, nearest
 from schemas.parsed import CLAIM_PREFIX, LONGEST_NAME, REQUEST_FIELDS
 from schemas.problem import Problem
 from schemas.strict_json import read_json

@@ -11,10 +11,10 @@ from pathlib import Path
 
 from decisis.inputs import open_input
 from decisis.inputs.table import open_table
-from rules.values.names import clipped, loose
 from schemas.dates import DateOrder
 from schemas.errors import UsageError
 from schemas.jsonio import dumps, loads
+from schemas.names import clipped, loose
 from schemas.problem import Problem
 from schemas.tables.cells import plain
 

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import msgspec
 from msgspec import Raw
 
-from rules.values.names import loose
 from schemas.codes import ReasonCode
 from schemas.dates import DateOrder
 from schemas.errors import Refused
 from schemas.identity import hash_of
 from schemas.jsonio import dumps, loads
 from schemas.metadata import read_metadata
+from schemas.names import loose
 from schemas.parsed import CLAIM_PREFIX, UNREADABLE_ROW
 from schemas.strict_json import read_canonical
 from stages.common.unknown_fields import meant_field

@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterator
 from decisis.inputs.columns import NAMES, Columns
 from decisis.inputs.rows import Filling, bad_row
 from decisis.inputs.text import Input
-from rules.values.names import loose
 from schemas.errors import Refused, UsageError
 from schemas.limits import UNPACKED_BYTES
+from schemas.names import loose
 from schemas.tables import WORKBOOKS, Table, Unreadable, read_delimited, read_table
 from schemas.text import table_encoding
 

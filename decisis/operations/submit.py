@@ -18,10 +18,11 @@ from infra.kafka.topics import Topics
 from infra.settings import Settings
 from infra.spool import Spool
 from schemas.codes import ReasonCode
+from schemas.dates import from_epoch_ms
 from schemas.envelope import Envelope, Origin
 from schemas.erasure import Stub
 from schemas.errors import Unavailable, UsageError
-from schemas.jsonio import dumps
+from schemas.jsonio import UNREADABLE, dumps
 from schemas.results import Result, result_of
 from schemas.trace import RECORD_VERSION, Letter, Record
 
@@ -44,7 +45,7 @@ def _key(value: bytes | None) -> str | None:
     """Requests with one id share a partition, so that the first in a file is the one decided."""
     try:
         return f"{zlib.crc32(str(_named(value or b'').request_id).encode()):08x}"
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+    except UNREADABLE:
         return None
 
 
@@ -178,7 +179,7 @@ def erased_notice(stub: Stub) -> Record:
     """What a caller gets in place of an erased result. It has the form of a dead letter, and is never stored."""
     message = "The result of this request was erased. A new application needs a new request_id."
     # A decision answers every later copy of its request. A refusal answers only those before it.
-    at = datetime.now(UTC) if stub.kind == "decision" else datetime.fromtimestamp(stub.recorded_ms / 1000, UTC)
+    at = datetime.now(UTC) if stub.kind == "decision" else from_epoch_ms(stub.recorded_ms)
     body = dumps(Letter("registrar", ReasonCode.ERASED, message, at, "intake", 0, None, None, cut=False)).decode()
     who = (stub.trace_id, "", stub.request_hash, stub.tenant, "", stub.program, stub.receipt)
     return Record(RECORD_VERSION, stub.chain, stub.seq, stub.prev_hash, "dead_letter", stub.erased_ms, *who, body)

@@ -15,6 +15,7 @@ from schemas.codes import ReasonCode
 from schemas.envelope import Envelope
 from schemas.envelope_bytes import opener, packed
 from schemas.errors import Unavailable
+from schemas.jsonio import UNREADABLE
 from schemas.trace import Action
 from stages.order import STAGES
 
@@ -49,7 +50,7 @@ class EnvelopeReader:
     def _hold_if_newer(self, value: bytes) -> None:
         try:
             kind, _, version = msgspec.json.decode(value, type=_Format).format.partition("/")
-        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+        except UNREADABLE:
             return
         if kind in ("envelope", "action") and version.isdecimal() and f"{kind}/{version}" not in _KNOWN:
             raise Unavailable(f"A later release wrote {kind}/{version[:9]}. Upgrade this worker.")

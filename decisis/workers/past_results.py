@@ -22,6 +22,7 @@ from infra.kafka.reader import Reader
 from infra.kafka.topics import ENTRANCES, Topics
 from infra.settings import Settings
 from schemas.envelope import Origin
+from schemas.jsonio import UNREADABLE
 from schemas.trace import Action, Letter, Record
 
 _decode_record = msgspec.json.Decoder(Record).decode
@@ -74,7 +75,7 @@ class StoredResults:
         last: dict[str, float] = {}
         with Reader(self._settings) as reader:
             for message in reader.read("traces", Groups(self._settings, reader).unread("recorder", "traces")):
-                with suppress(msgspec.DecodeError, UnicodeDecodeError, RecursionError):  # no registrar wrote it
+                with suppress(*UNREADABLE):  # no registrar wrote it
                     record = _decode_record(message.value() or b"")
                     if record.kind == "duplicate":
                         last[record.receipt] = math.inf

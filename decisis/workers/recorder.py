@@ -16,7 +16,7 @@ from infra.redis.tracker import Mark, Tracker
 from infra.telemetry import metrics
 from schemas.errors import Unavailable, UsageError
 from schemas.identity import trace_id
-from schemas.jsonio import dumps
+from schemas.jsonio import UNREADABLE, dumps
 from schemas.trace import RECORD_VERSION, Record
 
 
@@ -33,7 +33,6 @@ class _Version(msgspec.Struct):
 
 
 _decode_label = msgspec.json.Decoder(_Label).decode
-_UNREADABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
 
 
 class Recorder:
@@ -44,7 +43,7 @@ class Recorder:
     def handle(self, batch: list[Message]) -> Handled:
         try:
             labels = self._insert([message.value() or b"" for message in batch])
-        except (*_UNREADABLE, UsageError):  # ClickHouse checks each hash, and refuses a batch whole
+        except (*UNREADABLE, UsageError):  # ClickHouse checks each hash, and refuses a batch whole
             labels = self._insert([dumps(record) for record in map(_genuine, batch) if record])
         if untracked := self._close([label for label in labels if label.kind != "action"]):
             metrics.UNTRACKED.inc(len(untracked))
@@ -75,7 +74,7 @@ class Recorder:
 def _genuine(message: Message) -> Record | None:
     """What fails its own hash is no link of any chain, so to pass over it leaves no gap."""
     value = message.value() or b""
-    with suppress(*_UNREADABLE):
+    with suppress(*UNREADABLE):
         if (version := msgspec.json.decode(value, type=_Version).version) > RECORD_VERSION:
             raise Unavailable(f"A later release wrote an audit record of version {version}. Upgrade this worker.")
         record = msgspec.json.decode(value, type=Record)

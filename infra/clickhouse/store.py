@@ -17,13 +17,15 @@ from infra.clickhouse.stubs import STUB_COLUMNS, not_erased
 from infra.settings import Secret, Settings, required
 from schemas.erasure import Stub
 from schemas.errors import UsageError
-from schemas.jsonio import dumps
+from schemas.jsonio import UNREADABLE, dumps
 from schemas.parts import RulesetRef
 from schemas.structure import FIRST_IS_DEFAULT, EventInfo, Structure
 from schemas.trace import Record, Trace, length_prefixed
 from schemas.version import ENGINE_VERSION
 
 RECORD_COLUMNS = ", ".join(Record.__struct_fields__)
+HASHED_PARTS = ", ".join(f"length(toString({name})), ':', {name}" for name in Record.__struct_fields__[:-1])
+"""Joined by `concat`, the bytes that `Record.digest` hashes. They are cheaper to fetch than the fields."""
 
 _KEYS_PER_QUERY = 1000
 """The server takes 128 KiB in one parameter."""
@@ -208,7 +210,7 @@ class Store(Client):
         """The hashes of the erased records in each stretch of a chain that these lines span."""
         places = defaultdict(list)
         for line in lines:
-            with suppress(msgspec.DecodeError, UnicodeDecodeError, RecursionError):  # the insert refuses it
+            with suppress(*UNREADABLE):  # the insert refuses it
                 place = _decode_place(before_body(line))
                 places[place.chain].append(place.seq)
         if not places:

@@ -15,7 +15,7 @@ from infra.kafka.reader import Reader, place
 from infra.kafka.topics import Topics
 from infra.settings import Settings
 from schemas.errors import Unavailable
-from schemas.jsonio import dumps
+from schemas.jsonio import UNREADABLE, dumps
 
 _POLL_INTERVAL = 0.005
 
@@ -87,7 +87,7 @@ class ControlLog:
                 self._next = place(message)[2] + 1
                 try:
                     self._events += (msgspec.json.decode(message.value() or b"", type=ControlEvent),)
-                except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+                except UNREADABLE:
                     import structlog
 
                     structlog.get_logger().error("unreadable control event passed over", offset=self._next - 1)

@@ -18,7 +18,7 @@ from infra.kafka.docket_copy import Bookmark, DocketCopy, Row
 from infra.kafka.reader import Reader, place
 from infra.settings import Settings
 from schemas.errors import Unavailable, UsageError
-from schemas.jsonio import dumps
+from schemas.jsonio import UNREADABLE, dumps
 from schemas.trace import GENESIS
 
 HEAD_KEY = "head"
@@ -167,7 +167,7 @@ def _rows(entries: Iterable[tuple[str, Entry]]) -> list[Row]:
 def _value(record: Message) -> Entry | Head:
     try:
         value: Entry | Head = _decode(record.value() or b"")
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+    except UNREADABLE:
         topic, partition, offset = place(record)
         raise Unavailable(
             f"Offset {offset} of {topic} partition {partition} is not a docket record of this release. Upgrade this "

@@ -10,7 +10,7 @@ from infra.kafka.topics import Topics
 from infra.settings import Settings
 from schemas.erasure import Erasure, Stub
 from schemas.errors import UsageError
-from schemas.jsonio import dumps
+from schemas.jsonio import UNREADABLE, dumps
 
 
 def message(topics: Topics, erasure: Erasure) -> Output:
@@ -22,7 +22,7 @@ def erasures(reader: Reader) -> Iterator[Erasure]:
     for record in reader.read("erasures"):
         try:
             yield msgspec.json.decode(record.value() or b"", type=Erasure)
-        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+        except UNREADABLE:
             topic, _, offset = place(record)
             raise UsageError(
                 f"Offset {offset} of {topic} is not an erasure of this release. Upgrade: to pass over it could bring "

@@ -28,14 +28,11 @@ class Groups:
 
         An offset past the end is that of an earlier topic of this name, so nothing of this one has been read.
         """
-        committed = self.committed(group, topic)
+        committed = self._reader.committed(group, topic)
         return {
             p: (at if first <= (at := committed.get(p, 0)) <= end else first, end)
             for p, (first, end) in self._reader.bounds(topic).items()
         }
-
-    def committed(self, group: str, topic: str) -> dict[int, int]:
-        return self._reader.committed(group, topic)
 
     def members(self, groups: Sequence[str]) -> dict[str, int]:
         names = {group_id(self._settings, group): group for group in groups}

@@ -17,7 +17,7 @@ from schemas.edits import Edit
 from schemas.envelope import Channel, Origin
 from schemas.errors import Unavailable
 from schemas.framing import Framing
-from schemas.jsonio import dumps
+from schemas.jsonio import UNREADABLE, dumps
 from schemas.limits import ORIGINAL_BYTES
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -123,7 +123,7 @@ def _headers(message: Message) -> dict[str, bytes | None]:
 def _served_framing(headers: dict[str, bytes | None]) -> Framing | None:
     try:
         return msgspec.json.decode(headers.get(FRAMING_HEADER) or b"null", type=Framing | None)
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+    except UNREADABLE:
         return None
 
 
@@ -131,5 +131,5 @@ def _replay_of(headers: dict[str, bytes | None]) -> _Replay | None:
     try:
         again = msgspec.json.decode(headers.get(_REPLAY_HEADER) or b"", type=_Replay)
         return msgspec.structs.replace(again, received_at=again.received_at.astimezone(UTC))
-    except (msgspec.DecodeError, UnicodeDecodeError, OverflowError, RecursionError):
+    except (*UNREADABLE, OverflowError):
         return None

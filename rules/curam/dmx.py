@@ -11,7 +11,7 @@ from rules import xml
 from rules.curam.components import component_rank
 from rules.curam.syntax import line_of, optional
 from rules.program import Files, Finding
-from rules.values.names import clipped
+from schemas.names import clipped
 
 RATE_TABLES = ("RATEHEADER", "RATEROW", "RATECOLUMN", "RATECELL")
 TABLES = {

@@ -19,11 +19,11 @@ from rules.curam.model import LISTS, SCALARS, Attribute, Library, RuleClass, Typ
 from rules.curam.syntax import frequency_pattern
 from rules.curam.values import Code, Interval, Message, RuleObject, Timeline
 from rules.values import Reader, nearest, plain, reader
-from rules.values.names import clipped, loose
 from rules.values.timeline import START_OF_TIME
 from schemas.codes import ReasonCode, WarningCode
 from schemas.errors import Refused
 from schemas.evaluation import FIRST_READING, READING, Conversion
+from schemas.names import clipped, loose
 from schemas.parts import Notice
 from schemas.strict_json import read_json
 from schemas.structure import Condition, FactType

@@ -25,12 +25,12 @@ from rules.curam.values import RuleObject, Timeline, Uncovered, change_days, exp
 from rules.identity import ruleset_hash
 from rules.program import Files, Verdict
 from rules.values import nearest, read_as_of
-from rules.values.names import clipped
 from rules.values.timeline import LAST_DAY, date_of
 from schemas.codes import ReasonCode, WarningCode
 from schemas.errors import Refused
 from schemas.evaluation import FIRST_READING, READING, Case, Evaluation
 from schemas.jsonio import dumps
+from schemas.names import clipped
 from schemas.outside import Answer
 from schemas.parts import Notice, Period, Reason, RulesetRef
 from schemas.structure import Structure

@@ -12,9 +12,9 @@ from rules.curam.model import Library, Node
 from rules.curam.values import Timeline, Uncovered
 from rules.program import Finding
 from rules.slips import Spellings
-from rules.values.names import clipped
 from rules.values.timeline import LAST_DAY, START_OF_TIME, date_of
 from schemas.evaluation import FIRST_READING
+from schemas.names import clipped
 from schemas.tables import is_table_file
 
 COLUMNS = ("table", "row", "column", "from", "to", "value", "citation")

@@ -9,10 +9,10 @@ from rules.curam.project import MARK
 from rules.curam.rates import COLUMNS, EVERY_CELL, Cell, Figure, Rates, read_number
 from rules.program import Files, Finding
 from rules.values import numbers
-from rules.values.names import clipped
 from rules.values.timeline import START_OF_TIME
 from schemas.codes import ReasonCode
 from schemas.dates import DateOrder
+from schemas.names import clipped
 from schemas.problem import Problem
 from schemas.tables import Row, Table, Unreadable, is_table_file, read_table
 from schemas.tables.cells import control_in, day_of, plain

@@ -8,8 +8,8 @@ from typing import Any
 from rules.curam import numbers
 from rules.curam.model import UNKNOWN, Node, Type
 from rules.curam.values import FrequencyPattern
-from rules.values.names import clipped, nearest
 from rules.xml import Element
+from schemas.names import clipped, nearest
 
 MOST_NESTING = 200
 

@@ -15,7 +15,7 @@ from rules.native.tables import Table
 from rules.native.tags import Place
 from rules.native.tree import AS_OF, Const, Ground, Node, Read
 from rules.native.types import FAULTY, Type, common
-from rules.values.names import clipped, loose
+from schemas.names import clipped, loose
 
 if TYPE_CHECKING:
     from rules.native.checker import Checker

@@ -21,8 +21,8 @@ from rules.native.tree import AS_OF, AS_OF_TIME, Const, Node, Read
 from rules.native.types import BOOLEAN, DATE, DATETIME, DECIMAL, FAULTY, INTEGER, ONLY_NONE, Type, person_of, type_of
 from rules.program import Branch, Coverage
 from rules.values import NONE
-from rules.values.names import clipped
 from schemas.limits import NUMBER_DIGITS
+from schemas.names import clipped
 
 if TYPE_CHECKING:
     from rules.native.programs import CalledProgram

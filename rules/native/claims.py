@@ -11,11 +11,11 @@ from rules.native.pack import Pack
 from rules.native.tree import AS_OF
 from rules.values import FactsReader, nearest, plain, read_as_of, reader
 from rules.values.dates import as_of_moment
-from rules.values.names import clipped
 from schemas import jsonio
 from schemas.codes import ReasonCode, WarningCode
 from schemas.errors import Refused
 from schemas.evaluation import ClaimMismatch
+from schemas.names import clipped
 from schemas.parts import Notice
 
 CLOCK = "server clock"

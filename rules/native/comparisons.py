@@ -12,7 +12,7 @@ from rules.native.scope import TRUE, Scope
 from rules.native.syntax import COMPARISONS, Syntax
 from rules.native.tree import Const, Node, Read
 from rules.native.types import BOOLEAN, PERSON, PROGRAM, Type, common
-from rules.values.names import clipped
+from schemas.names import clipped
 
 if TYPE_CHECKING:
     from rules.native.checker import Checker

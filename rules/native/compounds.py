@@ -14,7 +14,7 @@ from rules.native.syntax import Syntax
 from rules.native.tags import Place
 from rules.native.tree import Node, Read
 from rules.native.types import FAULTY, PERSON, Type
-from rules.values.names import clipped
+from schemas.names import clipped
 
 if TYPE_CHECKING:
     from rules.native.checker import Checker

@@ -10,9 +10,9 @@ from msgspec.structs import replace
 
 from rules.native.tags import Code, Place, Tag
 from rules.values import NONE, FactsReader, Reader, reader
-from rules.values.names import clipped
 from schemas.errors import Refused
 from schemas.limits import NUMBER_DIGITS, REQUEST_DEPTH
+from schemas.names import clipped
 from schemas.structure import Condition, FactType
 
 TYPES: tuple[str, ...] = get_args(FactType)

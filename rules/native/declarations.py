@@ -8,7 +8,7 @@ from msgspec import Struct
 from rules.native.conditions import TYPES, SourceDecl, read_currency, read_params
 from rules.native.dates import Span
 from rules.native.tags import Code, Place, Tag
-from rules.values.names import clipped
+from schemas.names import clipped
 
 DEFAULT_BUDGET_MS = 2000
 _FOR = re.compile(r"([^\W\d]\w*) in ([^\W\d]\w*)")

@@ -28,12 +28,12 @@ from rules.native.tree import AS_OF
 from rules.native.walk import Walk, Walker
 from rules.program import Files, Verdict
 from rules.values import FactsReader, nearest, plain_reader, read_as_of
-from rules.values.names import clipped
 from rules.values.references import References
 from schemas.codes import ReasonCode, WarningCode
 from schemas.errors import Refused
 from schemas.evaluation import FIRST_READING, READING, Case, Conversion, Evaluation
 from schemas.limits import EVALUATION_STEPS
+from schemas.names import clipped
 from schemas.outside import Answer, Need
 from schemas.parts import Notice, RulesetRef
 from schemas.structure import FIRST_IS_DEFAULT

@@ -16,8 +16,8 @@ from rules.native.syntax import Syntax
 from rules.native.tree import Apply, Const, Each, Junction, Node
 from rules.native.types import BOOLEAN, DATE, DATETIME, DAYS, DECIMAL, INTEGER, NO_ITEM, SECONDS, STRING, Type, common
 from rules.values import NONE
-from rules.values.names import clipped
 from schemas.limits import NUMBER_DIGITS
+from schemas.names import clipped
 
 
 class Mistyped(Exception):

@@ -15,7 +15,7 @@ from rules.native.rule_files import RuleFiles
 from rules.native.tables import Table
 from rules.native.tags import Findings, Place, Tag
 from rules.program import Files
-from rules.values.names import clipped
+from schemas.names import clipped
 from schemas.structure import ImportInfo
 
 _SHORTEST_HASH = len("sha256:") + 12

@@ -8,11 +8,11 @@ from typing import Any
 from msgspec.structs import replace
 
 from rules.native.table_rows import Row
-from rules.values.names import clipped
 from schemas.codes import ReasonCode, WarningCode
 from schemas.errors import Refused
 from schemas.evaluation import Evaluation
 from schemas.jsonio import as_text
+from schemas.names import clipped
 from schemas.outside import Need
 from schemas.parts import Notice
 from schemas.structure import Condition

@@ -8,7 +8,7 @@ from rules.identity import files_of, is_rule_file, ruleset_hash
 from rules.native import over_time
 from rules.native.tags import Findings, Place, Tag
 from rules.program import Files, Finding
-from rules.values.names import clipped
+from schemas.names import clipped
 
 _SECTIONS = (
     *("condition", "event", "function", "output", "rule", "table", "constant", "refuse", "import", "program"),

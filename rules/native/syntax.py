@@ -6,7 +6,7 @@ from typing import NamedTuple
 from msgspec import Struct
 from msgspec.structs import replace
 
-from rules.values.names import clipped
+from schemas.names import clipped
 
 MAX_DEPTH = 64
 MAX_LENGTH = 100_000

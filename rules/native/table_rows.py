@@ -13,10 +13,10 @@ from rules.native.tags import Findings, Place
 from rules.native.types import Type
 from rules.program import Finding
 from rules.values import NONE, reader
-from rules.values.names import clipped, loose
 from schemas.codes import ReasonCode
 from schemas.dates import DateOrder
 from schemas.errors import Refused
+from schemas.names import clipped, loose
 from schemas.problem import Problem
 from schemas.structure import Condition
 from schemas.tables import Unreadable, read_table

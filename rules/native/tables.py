@@ -19,11 +19,11 @@ from rules.native.tags import Tag
 from rules.native.types import Type, type_of
 from rules.program import Files
 from rules.values import NONE
-from rules.values.names import clipped
 from schemas.codes import ReasonCode
 from schemas.dates import DateOrder
 from schemas.errors import Refused
 from schemas.limits import NUMBER_DIGITS
+from schemas.names import clipped
 from schemas.structure import Condition, FactType, TableInfo
 
 _CELL_TYPES = tuple(kind for kind in TYPES if kind not in ("RECORD", "LIST"))

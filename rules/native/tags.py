@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 from rules.native import syntax
 from rules.program import Finding
-from rules.values.names import clipped, nearest
 from rules.xml import Element
+from schemas.names import clipped, nearest
 from schemas.unicode import normalize
 
 _SCHEMA_INSTANCE = "{http://www.w3.org/2001/XMLSchema-instance}"

@@ -9,11 +9,11 @@ import msgspec
 
 from rules.native.periods import validate_over_time
 from rules.program import Program, Verdict
-from rules.values.names import clipped, nearest
 from rules.values.periods import read_changes, read_period
 from schemas.codes import ReasonCode
 from schemas.errors import Refused
 from schemas.evaluation import Case, Evaluation
+from schemas.names import clipped, nearest
 from schemas.outside import Need
 from schemas.over_time import Inherited, SentChange, Term
 from schemas.strict_json import read_json

@@ -8,7 +8,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from rules.graph_order import postorder
-from rules.values.names import clipped
+from schemas.names import clipped
 from schemas.structure import EventInfo, RuleInfo, Structure
 
 _MOST_RULE_NODES = 60

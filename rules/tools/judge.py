@@ -10,12 +10,12 @@ from typing import Any
 from rules.replies.templates.paths import walk
 from rules.tools.cases import Example
 from rules.values import nearest, plain
-from rules.values.names import clipped
 from rules.values.scalars import scale_of
 from schemas.errors import Refused
 from schemas.evaluation import Evaluation
 from schemas.jsonio import dumps_numbers
 from schemas.limits import NUMBER_DIGITS
+from schemas.names import clipped
 from schemas.structure import Condition, Structure
 
 _ABOUT_THE_DECISION = (

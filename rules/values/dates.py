@@ -3,10 +3,10 @@
 from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
 from zoneinfo import ZoneInfo
 
-from rules.values.names import clipped
 from schemas.codes import ReasonCode
 from schemas.dates import read_moment
 from schemas.errors import Refused
+from schemas.names import clipped
 from schemas.problem import Problem
 
 

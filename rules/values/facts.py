@@ -7,7 +7,6 @@ from typing import Any
 from msgspec.structs import replace
 
 from rules.values.canonical import NONE, plain
-from rules.values.names import clipped, loose, nearest
 from rules.values.references import References, check_ids, item_labels
 from rules.values.scalars import (
     SCALARS,
@@ -25,6 +24,7 @@ from schemas.codes import ReasonCode, WarningCode
 from schemas.errors import Refused
 from schemas.evaluation import Conversion
 from schemas.metadata import OWN_DATA
+from schemas.names import clipped, loose, nearest
 from schemas.parts import Notice
 from schemas.problem import Problem
 from schemas.strict_json import read_json

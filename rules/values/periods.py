@@ -6,11 +6,11 @@ from typing import Any, get_args
 
 from msgspec import Raw
 
-from rules.values.names import clipped
 from schemas.codes import ReasonCode
 from schemas.dates import read_moment
 from schemas.errors import Refused
 from schemas.jsonio import dumps
+from schemas.names import clipped
 from schemas.over_time import LONGEST_PERIOD_MONTHS, MOST_CHANGES, Cause, SentChange, Term
 from schemas.problem import Problem
 

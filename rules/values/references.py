@@ -5,10 +5,10 @@ from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
 from rules.values.canonical import NONE
-from rules.values.names import clipped
 from schemas.codes import ReasonCode
 from schemas.errors import Refused
 from schemas.limits import ID_LENGTH
+from schemas.names import clipped
 from schemas.structure import Condition
 
 _MOST_LISTED = 10

@@ -8,13 +8,13 @@ from decimal import Context, Decimal, Inexact, InvalidOperation
 from typing import Any
 
 from rules.values.canonical import plain
-from rules.values.names import clipped, nearest
 from rules.values.numbers import read_number, too_long, trimmed
 from schemas.codes import ReasonCode
 from schemas.dates import read_moment
 from schemas.errors import Refused
 from schemas.evaluation import Conversion
 from schemas.limits import NUMBER_DIGITS, REQUEST_BYTES
+from schemas.names import clipped, nearest
 from schemas.problem import Problem
 from schemas.structure import Condition
 from schemas.unicode import normalize

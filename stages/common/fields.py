@@ -13,13 +13,13 @@ from msgspec.structs import replace
 
 from rules.values import plain
 from rules.values.dates import as_of_moment
-from rules.values.names import clipped
 from rules.values.periods import read_changes, read_period
 from schemas.codes import ReasonCode, WarningCode
 from schemas.envelope import Channel
 from schemas.errors import Refused
 from schemas.identity import DEFAULT_TENANT, amendment_trace_id, resolution_trace_id, trace_id
 from schemas.jsonio import EMPTY_OBJECT, dumps, loads
+from schemas.names import clipped
 from schemas.parsed import (
     CLAIM_PREFIX,
     LOCALE_PATTERN,

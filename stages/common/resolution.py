@@ -10,7 +10,6 @@ from msgspec.structs import replace
 from rules.native.periods import corrected, postponed
 from rules.program import Program
 from rules.values import FactsReader, nearest
-from rules.values.names import clipped
 from rules.values.periods import PERIOD_FIELDS
 from schemas.codes import ReasonCode, WarningCode
 from schemas.decided import Validated
@@ -18,6 +17,7 @@ from schemas.errors import Refused, Unsettled
 from schemas.evaluation import Evaluation
 from schemas.identity import amendment_trace_id, hash_of
 from schemas.jsonio import loads
+from schemas.names import clipped
 from schemas.parsed import Identity, Parsed, Resolution
 from schemas.strict_json import read_canonical
 from schemas.trace import Trace

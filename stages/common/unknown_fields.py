@@ -4,10 +4,10 @@ from collections.abc import Collection, Iterator, Mapping
 from itertools import islice
 from typing import Any
 
-from rules.values.names import clipped, loose, nearest
 from schemas.codes import ReasonCode
 from schemas.errors import Refused
 from schemas.metadata import OWN_DATA
+from schemas.names import clipped, loose, nearest
 from schemas.over_time import SentChange, Term
 from schemas.parsed import CLAIM_PREFIX, REQUEST_FIELDS, Humanize, Resolution, Turn
 

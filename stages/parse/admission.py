@@ -6,12 +6,12 @@ from typing import Any
 from msgspec import Raw
 from msgspec.structs import replace
 
-from rules.values.names import clipped
 from schemas.codes import ReasonCode
 from schemas.envelope import Origin
 from schemas.errors import Refused
 from schemas.jsonio import loads
 from schemas.metadata import read_metadata
+from schemas.names import clipped
 from schemas.parsed import UNREADABLE_ROW, Identity, Parsed
 from schemas.strict_json import leading_members
 from stages.common.fields import name, read_request

@@ -2,9 +2,9 @@
 
 import re
 
-from rules.values.names import clipped
 from schemas.codes import ReasonCode
 from schemas.errors import Refused
+from schemas.names import clipped
 from schemas.parsed import LONGEST_NAME
 from schemas.tables.totals import TOTAL
 

@@ -12,7 +12,7 @@ from decisis.operations.cases.history import show_cases
 from decisis.operations.filters import one_of
 from decisis.operations.lists.decisions import search
 from decisis.operations.lists.notices import notices
-from decisis.operations.notices.formats import FORMATS, Format
+from decisis.operations.notices.formats import FORMATS, MEDIA_TYPES
 from decisis.operations.notices.issuing import Wanted, issue
 from decisis.operations.paging import Paging
 from infra.local.errors import MissingSoftware
@@ -22,7 +22,6 @@ from schemas.results import decision_of
 router = APIRouter()
 
 _MOST_NOTICES = 200
-_MEDIA_TYPES: dict[Format, str] = {"pdf": "application/pdf", "html": "text/html", "txt": "text/plain"}
 
 
 @router.get("/cases")
@@ -49,7 +48,7 @@ def notice(visit: Visit, trace_id: str) -> Response:
         issued = issue(visit.actor, visit.settings, trace_id, record.tenant, wanted)
     except (NoticeRefused, MissingSoftware) as refused:
         return _page(visit, trace_id, str(refused))
-    return download(issued.content, _MEDIA_TYPES[form], f"notice-{record.trace_id[:12]}.{form}")
+    return download(issued.content, MEDIA_TYPES[form], f"notice-{record.trace_id[:12]}.{form}")
 
 
 def _page(visit: Visit, trace_id: str, why_no_notice: str) -> Response:

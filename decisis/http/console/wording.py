@@ -10,12 +10,13 @@ from typing import Any
 from markupsafe import Markup
 
 from rules.values.canonical import NONE
+from schemas.dates import from_epoch_ms
+from schemas.enriched import LANGUAGE_NAMES
 from schemas.jsonio import as_text
 from schemas.structure import Condition
 
 _WORD_BREAK = re.compile(r"[_ $]+|(?<=[a-z])(?=[A-Z])")
 _INITIALS = frozenset(("chip", "cofa", "id", "magi", "nyc", "snap", "ssi", "tanf"))
-_LANGUAGES = {"en": "English", "es": "Spanish", "zh": "Chinese"}
 _NUMBER = re.compile(r"-?[0-9]{1,30}(\.[0-9]{1,30})?")
 
 
@@ -41,7 +42,7 @@ def choice(value: str) -> str:
 
 
 def language(code: str) -> str:
-    return _LANGUAGES.get(code, code)
+    return LANGUAGE_NAMES.get(code, code)
 
 
 def money(amount: Decimal | int | str, currency: str = "USD") -> str:
@@ -92,7 +93,7 @@ def stretches(months: Iterable[tuple[str, Any]]) -> list[tuple[str, Any]]:
 def moment(when: datetime | int | str) -> Markup:
     """A time in UTC, from milliseconds, ISO text or a datetime."""
     if isinstance(when, int):
-        when = datetime.fromtimestamp(when / 1000, UTC)
+        when = from_epoch_ms(when)
     elif isinstance(when, str):
         when = datetime.fromisoformat(when)
     when = when.replace(tzinfo=when.tzinfo or UTC).astimezone(UTC)

@@ -12,13 +12,11 @@ from decisis.operations.access import Permission
 from decisis.operations.cases.history import show_cases
 from decisis.operations.lists.decisions import located
 from decisis.operations.lists.notices import IssuedNotice, notices
-from decisis.operations.notices.formats import Format
+from decisis.operations.notices.formats import MEDIA_TYPES, Format
 from decisis.operations.notices.issuing import Wanted, issue
 from decisis.operations.paging import Page
 
 router = Routes("Cases")
-
-_MEDIA_TYPES = {"pdf": "application/pdf", "html": "text/html", "txt": "text/plain"}
 
 
 class OfPerson(Paged):
@@ -102,10 +100,10 @@ def list_notices(call: Call, q: Annotated[OfPerson, Query()]) -> Response:
     return respond(notices(call.actor, call.settings, call.tenant(q.tenant), q.subject_id, q.paging))
 
 
-@router.add("POST /decisions/{trace_id}/notices", "issueNotice", [*_MEDIA_TYPES.values()], NoticeOrder)
+@router.add("POST /decisions/{trace_id}/notices", "issueNotice", [*MEDIA_TYPES.values()], NoticeOrder)
 def issue_notice(call: Call, trace_id: str, order: Annotated[NoticeOrder, body(NoticeOrder)]) -> Response:
     """The decision's notices in one file. That they were issued is recorded, with the file's hash."""
     record = located(call.actor, call.settings, trace_id, Permission.ISSUE_NOTICES)
     wanted = Wanted(order.format, order.language, order.kind, order.person)
     issued = issue(call.actor, call.settings, trace_id, record.tenant, wanted)
-    return file(issued.content, _MEDIA_TYPES[order.format], f"notice-{issued.trace_id}.{order.format}")
+    return file(issued.content, MEDIA_TYPES[order.format], f"notice-{issued.trace_id}.{order.format}")

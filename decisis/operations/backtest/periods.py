@@ -11,11 +11,11 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 from rules.values import nearest, plain, reader
-from rules.values.names import clipped, loose
 from schemas.codes import ReasonCode
 from schemas.errors import Refused
 from schemas.evaluation import Evaluation, Step
 from schemas.limits import NUMBER_DIGITS
+from schemas.names import clipped, loose
 from schemas.strict_json import read_json
 from schemas.structure import Condition, FactType, Structure
 from stages.common.rollout.against_legacy import WhatIf

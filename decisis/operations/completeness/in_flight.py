@@ -19,6 +19,7 @@ from infra.kafka.reader import Reader
 from infra.kafka.topics import ENTRANCES
 from infra.settings import Settings
 from schemas.envelope import Envelope, Origin
+from schemas.jsonio import UNREADABLE
 from stages.parse import parse
 
 
@@ -53,7 +54,7 @@ def _attempt_in(message: Message) -> tuple[str | None, float]:
     """With the number of the attempt. That of an audit record is not read, and may be any."""
     try:
         carrier = _decode(message.value() or b"")
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+    except UNREADABLE:
         return None, 0
     if carrier.origin:
         return carrier.origin.receipt, carrier.origin.attempt
@@ -101,11 +102,11 @@ class InFlightScanner:
 
     def _carried(self, topic: str, spans: Mapping[int, tuple[int, int]]) -> Iterator[tuple[str | None, float]]:
         if topic == "operators":  # replays, which carry an earlier receipt
-            yield from ((origin.receipt, origin.attempt) for _, origin in self.origin_reader(topic, spans))
+            yield from ((origin.receipt, origin.attempt) for _, origin in self.origins(topic, spans))
         elif topic not in ENTRANCES:
             yield from map(_attempt_in, self.reader.read_at_once(topic, spans))
 
-    def origin_reader(self, topic: str, spans: Mapping[int, tuple[int, int]]) -> Iterator[tuple[Message, Origin]]:
+    def origins(self, topic: str, spans: Mapping[int, tuple[int, int]]) -> Iterator[tuple[Message, Origin]]:
         self._origin_reader.forget()
         for message in self.reader.read_at_once(topic, spans):
             yield message, self._origin_reader.origins([message])[0]
@@ -115,7 +116,5 @@ class InFlightScanner:
         topic_id, partition, offset = locate(receipt)
         for topic, current_id in self.reader.topics.ids(ENTRANCES).items():
             if current_id == topic_id and offset >= self.reader.span(topic, partition)[0]:
-                return next(
-                    (origin for _, origin in self.origin_reader(topic, {partition: (offset, offset + 1)})), None
-                )
+                return next((origin for _, origin in self.origins(topic, {partition: (offset, offset + 1)})), None)
         return None

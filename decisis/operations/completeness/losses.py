@@ -17,7 +17,7 @@ from infra.kafka.batch_consumer import Gap
 from infra.kafka.topics import Topics
 from infra.redis.topic_ids import KnownTopicIds
 from infra.settings import Settings
-from schemas.jsonio import dumps
+from schemas.jsonio import UNREADABLE, dumps
 from schemas.trace import Action, Record
 
 ACCEPT_GAP = "accept_gap"
@@ -82,7 +82,7 @@ def _gaps_on_their_way(scanner: InFlightScanner) -> Iterator[Action]:
     for group, topic in (pair for pair in CONSUMERS if pair[1] in ("guarded", "traces")):
         for message in scanner.reader.read_at_once(topic, scanner.groups.unread(group, topic)):
             if ACCEPT_GAP.encode() in (value := message.value() or b""):
-                with suppress(msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+                with suppress(*UNREADABLE):
                     body = msgspec.json.decode(value, type=Record).body if topic == "traces" else value
                     if (found := msgspec.json.decode(body, type=Action)).action == ACCEPT_GAP:
                         yield found

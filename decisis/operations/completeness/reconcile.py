@@ -80,7 +80,7 @@ def standings(scanner: InFlightScanner, store: Store, since_ms: int = 0) -> Iter
             prefix = receipt(ids[topic], partition, 0).removesuffix("0")
             rows = store.stream(_STANDINGS, {"prefix": prefix, "start": start, "end": end})
             row = next(rows, None)
-            for message, origin in scanner.origin_reader(topic, {partition: (start, end)}):
+            for message, origin in scanner.origins(topic, {partition: (start, end)}):
                 offset = place(message)[2]
                 while row and row["at"] < offset:
                     yield f"{prefix}{row['at']}", None, "never_received"
@@ -134,7 +134,7 @@ def account_for(
     for group, topic in (pair for pair in CONSUMERS if pair[1] in ENTRANCES):
         bounds = reader.bounds(topic)
         starts = reader.since(topic, since_ms) if since_ms else bounds
-        committed = scanner.groups.committed(group, topic)
+        committed = reader.committed(group, topic)
         for partition, (first, _) in bounds.items():
             firsts[ids[topic], partition] = first
             if starts[partition][0] == first:

@@ -31,6 +31,7 @@ from infra.settings import Settings, required
 from infra.spool import Spool
 from rules.last_day import running_out
 from rules.program import PackError
+from schemas.dates import from_epoch_ms
 from schemas.errors import Unavailable
 from schemas.identity import resolution_trace_id, trace_id
 from schemas.results import result_of
@@ -137,7 +138,7 @@ class StatusReader:
         attempts: dict[str, float] = {}
         for worker, topic in CONSUMERS:
             if topic in ENTRANCES:
-                for _, origin in self._scanner.origin_reader(topic, self._scanner.groups.unread(worker, topic)):
+                for _, origin in self._scanner.origins(topic, self._scanner.groups.unread(worker, topic)):
                     if trace_id_of(origin) == own:
                         rows[origin.receipt] = _row(origin.receipt, "in_flight", f"waiting for {worker}")
                         attempts[origin.receipt] = origin.attempt
@@ -250,7 +251,7 @@ def _attempt_of(letter: Record) -> int:
 
 
 def _stored_row(record: Record, own: str) -> dict[str, Any]:
-    at = datetime.fromtimestamp(record.recorded_ms / 1000, UTC)
+    at = from_epoch_ms(record.recorded_ms)
     if record.kind == "duplicate":
         return _row(
             record.receipt, "duplicate", f"of {msgspec.json.decode(record.body, type=Duplicate).first_receipt}", at

@@ -4,7 +4,6 @@ import hashlib
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 import msgspec
@@ -15,6 +14,7 @@ from decisis.operations.dlq.selection import COLUMNS, Chosen, Selection
 from infra.clickhouse.store import Store
 from infra.clickhouse.stubs import not_erased
 from infra.settings import Settings
+from schemas.dates import from_epoch_ms
 from schemas.envelope import Origin
 from schemas.errors import Refused
 from schemas.jsonio import dumps
@@ -138,7 +138,7 @@ def show_letter(actor: Actor, settings: Settings, key: str, tenant: str | None) 
 
 
 def _event(record: Record, receipt: str) -> dict[str, Any]:
-    at = datetime.fromtimestamp(record.recorded_ms / 1000, UTC)
+    at = from_epoch_ms(record.recorded_ms)
     if record.kind == "action":
         done = msgspec.json.decode(record.body, type=Action)
         return {

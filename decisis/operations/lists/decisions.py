@@ -8,10 +8,11 @@ from decisis.operations import reading
 from decisis.operations.access import Actor, Permission, may, may_anywhere, permitted_tenants
 from decisis.operations.audit.selection import Selection, trail
 from decisis.operations.filters import one_of
-from decisis.operations.lists.entries import Where, moment, places, records_at
+from decisis.operations.lists.entries import Where, places, records_at
 from decisis.operations.paging import Page, Paging
 from infra.clickhouse.store import decode_trace
 from infra.settings import Settings
+from schemas.dates import from_epoch_ms
 from schemas.errors import NotFound
 from schemas.identity import is_trace_id
 from schemas.parts import Outcome, RulesetRef
@@ -109,7 +110,7 @@ def found(record: Record) -> Found:
     decision = decision_of(record)
     ids = {name: decision[name] for name in ("trace_id", "request_id", "tenant", "subject_id", "program")}
     made = {name: decision[name] for name in ("as_of", "outcome", "ruleset")}
-    return Found(**ids, **made, decided_at=moment(record.recorded_ms))
+    return Found(**ids, **made, decided_at=from_epoch_ms(record.recorded_ms))
 
 
 def _compared(row: dict[str, Any], record: Record) -> Compared:
@@ -119,7 +120,7 @@ def _compared(row: dict[str, Any], record: Record) -> Compared:
         record.trace_id,
         record.request_id,
         record.tenant,
-        moment(record.recorded_ms),
+        from_epoch_ms(record.recorded_ms),
         row["agreement"],
         sides.phase,
         sides.answered_by,

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
 from typing import Annotated, Any, NamedTuple
 
 import msgspec
@@ -100,7 +99,3 @@ def await_listed(store: Store, receipts: Iterable[str]) -> None:
             query = "SELECT recorded_ms, chain, seq FROM list_entries WHERE recorded_ms IN {times:Array(Int64)}"
             unlisted -= {tuple(row.values()) for row in store.rows(query, times)}
             time.sleep(0.02 if unlisted else 0)
-
-
-def moment(epoch_ms: int) -> datetime:
-    return datetime.fromtimestamp(epoch_ms / 1000, UTC)

@@ -9,10 +9,11 @@ import msgspec
 from decisis.operations.access import Actor, Permission, may, permitted_tenants
 from decisis.operations.audit.selection import trail
 from decisis.operations.dlq.selection import HAS_VALUE, Selection
-from decisis.operations.lists.entries import Where, moment, places, records_at
+from decisis.operations.lists.entries import Where, places, records_at
 from decisis.operations.paging import MOST_ITEMS, Page, Paging
 from infra.clickhouse.store import Store, in_batches
 from infra.settings import Settings
+from schemas.dates import from_epoch_ms
 from schemas.errors import NotFound, UsageError
 from schemas.trace import Letter, Record
 
@@ -104,7 +105,7 @@ def groups(actor: Actor, settings: Settings, filters: Selection, paging: Paging,
         where.params,
     )
     found = [
-        Group(stage, code, field, size, moment(first), moment(last), value)
+        Group(stage, code, field, size, from_epoch_ms(first), from_epoch_ms(last), value)
         for stage, code, field, size, first, last, value in map(dict.values, rows)
     ]
     return paging.among(found, _place, tuple[int, str, str, str, str])
@@ -163,5 +164,5 @@ def _listed(row: dict[str, Any], record: Record) -> Listed:
     last = msgspec.json.decode(record.body, type=Letter)
     cause = last.stage, last.reason_code.value, row["field"], last.message
     whose = record.tenant, record.program, record.request_id, record.trace_id
-    times = last.received_at, moment(record.recorded_ms)
+    times = last.received_at, from_epoch_ms(record.recorded_ms)
     return Listed(record.receipt, row["status"], *cause, *whose, row["attempts"], *times)

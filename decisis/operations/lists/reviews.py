@@ -6,10 +6,11 @@ from datetime import datetime
 from decisis.operations.access import Actor, Permission
 from decisis.operations.audit.selection import trail
 from decisis.operations.filters import Filters
-from decisis.operations.lists.entries import Where, moment, places, records_at
+from decisis.operations.lists.entries import Where, places, records_at
 from decisis.operations.paging import Page, Paging
 from infra.clickhouse.store import decode_trace
 from infra.settings import Settings
+from schemas.dates import from_epoch_ms
 from schemas.trace import Record
 
 _WAITING = "list = 'reviews' AND about NOT IN (SELECT about FROM list_entries WHERE list = 'resolutions')"
@@ -63,7 +64,9 @@ def _review(asked: Record, answer: Record | None) -> Review:
         trace = decode_trace(answer.body)
         assert trace.review is not None
         said = trace.review.reviewer, trace.review.verdict, trace.review.note
-        resolution = Resolved(answer.trace_id, trace.evaluated.evaluation.outcome, *said, moment(answer.recorded_ms))
+        resolution = Resolved(
+            answer.trace_id, trace.evaluated.evaluation.outcome, *said, from_epoch_ms(answer.recorded_ms)
+        )
     reason = decode_trace(asked.body).evaluated.evaluation.review_reason or ""
     whose = asked.trace_id, asked.request_id, asked.tenant, asked.subject_id or None, asked.program
-    return Review(*whose, moment(asked.recorded_ms), reason, resolution)
+    return Review(*whose, from_epoch_ms(asked.recorded_ms), reason, resolution)

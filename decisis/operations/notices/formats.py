@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 Format = Literal["txt", "html", "pdf"]
 FORMATS: tuple[Format, ...] = ("txt", "html", "pdf")
+MEDIA_TYPES: dict[Format, str] = {"pdf": "application/pdf", "html": "text/html", "txt": "text/plain"}
 
 _WIDTH = 78
 

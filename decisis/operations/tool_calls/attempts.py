@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from rules.values.facts import holds_sensitive
-from rules.values.names import loose
 from schemas.codes import ReasonCode
 from schemas.decided import Validated
 from schemas.errors import Refused
@@ -13,6 +12,7 @@ from schemas.evaluation import Evaluation
 from schemas.identity import hash_of, request_hash, trace_id
 from schemas.jsonio import dumps_numbers
 from schemas.limits import REQUEST_BYTES
+from schemas.names import loose
 from schemas.parsed import CLAIM_PREFIX, Identity
 from schemas.structure import Condition, Structure
 from schemas.tool_call import CALL, TOOL, Permit, Progress, ToolCall

@@ -7,10 +7,10 @@ from decimal import Decimal
 from typing import Any
 
 from rules.values import nearest, plain_reader
-from rules.values.names import clipped, loose
 from rules.values.scalars import scale_of
 from schemas.errors import UsageError
 from schemas.evaluation import Case, Evaluation
+from schemas.names import clipped, loose
 from schemas.structure import Condition, Structure
 
 _PART = re.compile(r"([^.\[\]]+)(?:\[([^\[\]]+)\])?(?:\.(?=.)|$)")

@@ -17,8 +17,8 @@ from rules.curam.plan import Plan
 from rules.curam.project import MARK
 from rules.program import Files
 from rules.values import nearest
-from rules.values.names import loose
 from schemas.errors import UsageError
+from schemas.names import loose
 
 
 @dataclass(frozen=True)

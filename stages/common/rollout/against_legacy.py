@@ -9,8 +9,8 @@ from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 from rules.slips import Spellings
-from rules.values.names import loose
 from schemas.evaluation import Evaluation, Step
+from schemas.names import loose
 from schemas.structure import Structure
 from stages.common.rollout.formulas import Difference, Formulas, cell, cells, definitions, steps_of
 from stages.common.rollout.legacy import LegacyResult

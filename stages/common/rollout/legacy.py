@@ -11,11 +11,11 @@ from msgspec.structs import replace
 
 from rules.program import Program
 from rules.values import Reader, plain, read_as_of, reader
-from rules.values.names import clipped, loose
 from schemas.codes import ReasonCode, WarningCode
 from schemas.errors import Refused
 from schemas.evaluation import Case, Evaluation
 from schemas.limits import NUMBER_DIGITS
+from schemas.names import clipped, loose
 from schemas.outside import Answer, Need, SourceCall
 from schemas.parsed import Identity, Parsed
 from schemas.parts import Notice, Outcome

@@ -11,13 +11,13 @@ from uuid import UUID
 import msgspec
 from msgspec.structs import replace
 
-from rules.values.names import clipped
 from schemas.codes import ReasonCode
 from schemas.envelope import Origin
 from schemas.errors import Refused
 from schemas.framing import Framing
 from schemas.intake_record import RETURNED_BYTES
 from schemas.limits import REQUEST_BYTES
+from schemas.names import clipped
 from schemas.strict_json import leading_members, text_of
 from stages.parse.framing import cloud_event, connect
 from stages.parse.framing.values import Members, malformed

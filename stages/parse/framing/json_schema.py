@@ -4,18 +4,17 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
-import msgspec
 import re2
 from jsonschema import Draft7Validator, ValidationError, validators
 from jsonschema.exceptions import best_match
 from referencing import Registry
 from referencing.jsonschema import DRAFT7, specification_with
 
-from rules.values.names import clipped
 from schemas.codes import ReasonCode
 from schemas.errors import Refused
 from schemas.framing import WriterSchema
-from schemas.jsonio import loads
+from schemas.jsonio import dumps_numbers, loads
+from schemas.names import clipped
 from schemas.strict_json import read_canonical
 from stages.parse.framing.values import member
 
@@ -74,8 +73,5 @@ def _compiled(pattern: str) -> Any:
 
 
 def _unique(validator: Any, wanted: bool, value: Any, schema: Any) -> Iterator[ValidationError]:
-    if wanted and type(value) is list and len(set(map(_encode, value))) < len(value):
+    if wanted and type(value) is list and len(set(map(dumps_numbers, value))) < len(value):
         yield ValidationError("")
-
-
-_encode = msgspec.json.Encoder(decimal_format="number").encode

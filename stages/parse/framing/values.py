@@ -10,10 +10,10 @@ from typing import Any
 
 import msgspec
 
-from rules.values.names import clipped
 from schemas.codes import ReasonCode
 from schemas.errors import Refused
 from schemas.limits import NUMBER_DIGITS
+from schemas.names import clipped
 
 Members = dict[str, msgspec.Raw]
 

@@ -24,9 +24,11 @@ from infra.redis.proposals import ProposalStore
 from infra.redis.tracker import Mark, Tracker
 from infra.settings import Settings
 from infra.spool import Spool
+from schemas.dates import from_epoch_ms
 from schemas.envelope import Envelope, Origin
 from schemas.erasure import Stub
 from schemas.errors import Unavailable, UsageError
+from schemas.jsonio import UNREADABLE
 from schemas.parsed import Identity
 from schemas.proposal import Erasing
 from schemas.trace import Action
@@ -159,7 +161,7 @@ def _is_request_of(person: Person, traces: Collection[str], value: bytes) -> boo
         who: Identity | None = Identity(
             read.trace_id, tenant=read.tenant, subject_id=read.details.get("subject_id", "")
         )
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+    except UNREADABLE:
         who = parse(Envelope(Origin("", datetime.now(UTC), value))).identity
     assert who is not None
     is_theirs = who.subject_id == person.subject_id or (not who.subject_id and who.trace_id in traces)
@@ -185,7 +187,7 @@ def _outcome(
     detached_parts: int = 0,
 ) -> Erased:
     items = [
-        Item(s.kind, s.outcome or row.label, row.request_id, s.trace_id, s.program, _moment(s.recorded_ms))
+        Item(s.kind, s.outcome or row.label, row.request_id, s.trace_id, s.program, from_epoch_ms(s.recorded_ms))
         for row in rows
         for s in [row.stub]
     ]
@@ -193,7 +195,3 @@ def _outcome(
     others = found.other_tenants if may(actor, Permission.ERASE) else []
     left = remains(settings, last_ms, detached_parts)
     return Erased(person.tenant, erasure_ids is None, items, spooled, erasure_ids or [], found.uncertain, others, left)
-
-
-def _moment(epoch_ms: int) -> datetime:
-    return datetime.fromtimestamp(epoch_ms / 1000, UTC)

@@ -7,16 +7,13 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from infra.clickhouse.client import Params
-from infra.clickhouse.store import Store, in_batches
+from infra.clickhouse.store import HASHED_PARTS, Store, in_batches
 from infra.clickhouse.stubs import trace_id_sql
 from schemas.erasure import Stub
 from schemas.errors import UsageError
 from schemas.identity import amendment_trace_id, resolution_trace_id
-from schemas.trace import Record
 
 Place = tuple[str, int]
-
-_HASHED = ", ".join(f"length(toString({name})), ':', {name}" for name in Record.__struct_fields__[:-1])
 
 _ROWS = rf"""
 WITH
@@ -46,7 +43,7 @@ SELECT
     if(kind = 'dead_letter', JSONExtractUInt(body, 'attempt'), 0), action_id, tenant, program,
     if(kind = 'decision', substring(as_of, 1, 7), ''), JSONExtractString(body, 'evaluated', 'evaluation', 'outcome'),
     subject, request_id, JSONExtractString(body, if(kind = 'action', 'action', 'reason_code')), parent, follows,
-    record_hash = lower(hex(SHA256(concat({_HASHED}))))
+    record_hash = lower(hex(SHA256(concat({HASHED_PARTS}))))
 FROM trace_log FINAL
 """
 """A condition may use the names that this defines."""

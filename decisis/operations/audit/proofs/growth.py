@@ -20,11 +20,10 @@ from decisis.operations.audit.keys import KeyFiles, PublicKeys
 from decisis.operations.audit.proofs import merkle
 from decisis.operations.audit.proofs.notes import TreeHead
 from decisis.operations.audit.proofs.trees import TILE, StoredTree
-from infra.clickhouse.store import Store
+from infra.clickhouse.store import HASHED_PARTS, Store
 from infra.settings import Settings
 from schemas.erasure import Stub
 from schemas.jsonio import dumps
-from schemas.trace import Record
 
 _TURN_SECONDS = 10
 """A long history is taken in turns, each to the next checkpoint after this long, so that other chores can run."""
@@ -33,9 +32,7 @@ _CHECKPOINTS = """SELECT payload, key_id, signature FROM checkpoint_log
 WHERE JSONExtractInt(payload, 'signed_ms') >= {since:Int64}
     AND JSONExtractUInt(payload, 'heads', {chain:String}, 'seq') BETWEEN {first:UInt64} AND {last:UInt64}
 ORDER BY JSONExtractInt(payload, 'signed_ms') LIMIT 2000"""
-_HASHED = ", ".join(f"length(toString({name})), ':', {name}" for name in Record.__struct_fields__[:-1])
-"""The bytes that `Record.digest` hashes. They are cheaper to fetch than the fields."""
-_RECORDS = f"""SELECT seq, concat({_HASHED}) FROM trace_log
+_RECORDS = f"""SELECT seq, concat({HASHED_PARTS}) FROM trace_log
 WHERE chain = {{chain:String}} AND seq BETWEEN {{first:UInt64}} AND {{last:UInt64}}
 ORDER BY chain, seq SETTINGS max_block_size = 1024"""
 
