@@ -476,8 +476,8 @@ def test_the_command_serves_logs_no_key_or_fact_and_ends_cleanly(pipeline):
                 eventually(lambda: client.get("/ready").is_success)
                 decided = client.post(f"{DECISIONS}?key={KEYS['north']}", json=application("cli", assets="31337.25"))
                 assert "swagger" in client.get("/docs").text
-                for trace_id in ("ab" * 16, "31337.25"):  # only one that has the right form is logged
-                    client.get(f"{DECISIONS}/{trace_id}")
+                for asked in ("ab" * 16, "31337.25"):  # only one that has the right form is logged
+                    client.get(f"{DECISIONS}/{asked}")
         finally:
             server.send_signal(signal.SIGTERM)
         log = server.communicate(timeout=60)[1]

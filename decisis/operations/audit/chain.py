@@ -118,7 +118,9 @@ class ChainCheck:
         signed, reached = self._signed, self._reached
         head = signed.head if end is None else min(end, signed.head)
         if reached < (confirmed := min(signed.confirmed, head)):
-            self._stretch("cut", reached + 1, confirmed, "The newest records were deleted. A checkpoint saw them stored.")
+            self._stretch(
+                "cut", reached + 1, confirmed, "The newest records were deleted. A checkpoint saw them stored."
+            )
             reached = confirmed
         if reached < (overdue := min(signed.overdue, head)):
             message = (
