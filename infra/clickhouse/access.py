@@ -13,6 +13,7 @@ RESTRICTED = "auditor_default"
 ERASER = "eraser"
 ANALYST = "analyst"
 
+_OF_VIEWS = "SELECT, CREATE DATABASE, CREATE VIEW, DROP VIEW, ALTER TABLE"
 GRANTS = {
     WRITER: {"*": "SELECT, INSERT"},
     AUDITOR: {"*": "SELECT"},
@@ -20,7 +21,7 @@ GRANTS = {
         **dict.fromkeys(("trace_log", "list_entries"), "SELECT, ALTER DELETE"),
         **dict.fromkeys(("stub_log", "system.parts", "system.detached_parts", "system.mutations"), "SELECT"),
     },
-    ADMIN: {"*": "SELECT, INSERT, CREATE DATABASE, CREATE TABLE, CREATE VIEW, DROP VIEW, ALTER TABLE"},
+    ADMIN: {"*": f"{_OF_VIEWS}, INSERT, CREATE TABLE, SYSTEM CLEANUP"},
 }
 """The least that each needs, by table."""
 
@@ -47,3 +48,11 @@ def analysis_database(database: str) -> str:
 
 def masked_databases(database: str) -> tuple[str, str]:
     return restricted_database(database), analysis_database(database)
+
+
+def grants_of(login: str, database: str) -> list[str]:
+    """The least that it needs, each as it stands between `GRANT` and `TO`."""
+    grants = [f"{what} ON {on}" if "." in on else f"{what} ON {database}.{on}" for on, what in GRANTS[login].items()]
+    if login == ADMIN:
+        grants += [*(f"{_OF_VIEWS} ON {masked}.*" for masked in masked_databases(database)), "TABLE ENGINE ON *"]
+    return grants

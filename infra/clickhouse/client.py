@@ -77,10 +77,12 @@ class Client:
             driver.command(sql, _bound(sql, params))
 
     def is_granted(self, privileges: str, table: str = "trace_log") -> bool:
-        """In the URL's database, which need not exist, unless `table` names another."""
-        on = table if "." in table else f"{self.database}.{table}"
+        """In the URL's database, which need not exist."""
+        return self.holds(f"{privileges} ON {self.database}.{table}")
+
+    def holds(self, grant: str) -> bool:
         with self._driver() as driver:
-            return driver.command(f"CHECK GRANT {privileges} ON {on}") == 1
+            return driver.command(f"CHECK GRANT {grant}") == 1
 
     def insert(self, table: str, lines: Sequence[bytes], settings: Params | None = None) -> None:
         """Insert JSON objects, one a row. They are stored when this returns, not merely queued.

@@ -16,6 +16,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from decisis.operations import kafka_access, submit
 from decisis.operations.access import local_actor
 from decisis.operations.doctor import kafka as doctor
+from decisis.operations.doctor.examination import examine
 from decisis.operations.migrate import migrate_with
 from decisis.operations.rollout.gate import admit_with_shipped
 from decisis.runtime.topology import CONSUMERS
@@ -159,6 +160,13 @@ def test_doctor_finds_a_roles_own_rules_neither_too_few_nor_too_many(site, role)
     assert {level for check, level in found if check == "access"} == {"ok", *["unchecked"] * (role == "segment")}
     assert ("version", "ok" if role == "installer" else "unchecked") in found
     assert "problem" not in {level for _, level in found}
+
+
+@pytest.mark.parametrize("role", ["recorder", "condition-validate"])
+def test_the_whole_of_doctor_passes_with_a_roles_own_rules(site, role):
+    found = examine(local_actor(), site.of(role), role).findings
+    assert [row for row in found if row.level == "problem"] == []
+    assert any(row.part == "rules" for row in found) == (role == "condition-validate")
 
 
 def test_doctor_names_the_rule_that_a_login_lacks(site, monkeypatch):

@@ -1,8 +1,9 @@
 """ClickHouse: its version, what each login may do, and the tables."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
+from urllib.parse import urlsplit
 
 from decisis.operations.doctor.findings import (
     ANSWER_SECONDS,
@@ -17,7 +18,7 @@ from decisis.operations.doctor.findings import (
     warning,
 )
 from infra.clickhouse import migrations, schema
-from infra.clickhouse.access import ADMIN, AUDITOR, ERASER, GRANTS, WRITER, masked_databases
+from infra.clickhouse.access import ADMIN, AUDITOR, ERASER, GRANTS, WRITER, grants_of, masked_databases
 from infra.clickhouse.client import Client
 from infra.settings import Settings, required, revealed, variable
 from schemas.errors import UsageError
@@ -53,7 +54,8 @@ def findings(settings: Settings, role: str | None) -> Iterator[Finding]:
             yield ok("version", f"ClickHouse {version}.")
             yield _clock(login)
             database, is_first = re.sub("^(restricted|analysis)_", "", login.database), False
-        faults = list(_login_faults(kind, login, database))
+        is_shared = [urlsplit(each).username for each in logins.values()].count(urlsplit(url).username) > 1
+        faults = list(_login_faults(kind, login, database, is_shared))
         yield from faults or [ok(f"{kind} login", f"`{login.user}` has the grants that it needs, and no more.")]
         if reader is None and login.database == database and login.is_granted("SELECT", "*"):
             reader = url
@@ -73,7 +75,8 @@ def _clock(login: Client) -> Finding:
     return clock(lambda: login.rows("SELECT now64(3) AS now")[0]["now"].timestamp())
 
 
-def _login_faults(kind: str, login: Client, database: str) -> Iterator[Finding]:
+def _login_faults(kind: str, login: Client, database: str, is_shared: bool) -> Iterator[Finding]:
+    """`is_shared` says that another setting has the same login, whose work a change of its grants would upset."""
     check, user, name = f"{kind} login", login.user, variable(_SETTING_OF[kind])
     is_masked = kind == AUDITOR and login.database in masked_databases(database)
     if login.database != database and not is_masked:
@@ -81,17 +84,23 @@ def _login_faults(kind: str, login: Client, database: str) -> Iterator[Finding]:
             check, f"It names the database {login.database}, not {database}.", f"End {name} with /{database}."
         )
         return
-    needed = [(privileges, on if "." in on else f"{login.database}.{on}") for on, privileges in GRANTS[kind].items()]
-    if missing := [f"{privileges} ON {on}" for privileges, on in needed if not login.is_granted(privileges, on)]:
-        statements = " ".join(f"GRANT {each} TO {user};" for each in missing)
-        yield problem(check, f"`{user}` lacks {'; '.join(missing)}.", f"As the administrator, run `{statements}`")
+
+    def mend(revoked: Iterable[str], granted: Iterable[str]) -> str:
+        if is_shared:
+            return f"Give {name} a login of its own. {_LOGINS}"
+        statements = [*(f"REVOKE {each} FROM {user};" for each in revoked)]
+        statements += (f"GRANT {each} TO {user};" for each in granted)
+        return f"As the administrator, run `{' '.join(statements)}` If a role or a file gives the grants, change that."
+
+    needed = grants_of(kind, login.database)
+    if missing := [grant for grant in needed if not login.holds(grant)]:
+        yield problem(check, f"`{user}` lacks {'; '.join(missing)}.", mend((), missing))
     if kind == ADMIN:
         return
     allowed = {privilege for privileges in GRANTS[kind].values() for privilege in privileges.split(", ")}
     if excess := list(_excess(login, database, set() if is_masked else allowed)):
-        statements = " ".join(f"REVOKE {each} FROM {user};" for each in excess)
-        mend = f"Give {name} a login of its own or, as the administrator, run `{statements}` {_LOGINS}"
-        yield problem(check, f"`{user}` has more than the {kind} may: {'; '.join(excess)}.", mend)
+        # Revoking ALL, or ALTER, also takes away what it needs.
+        yield problem(check, f"`{user}` has more than the {kind} may: {'; '.join(excess)}.", mend(excess, needed))
     if kind == AUDITOR and not _is_limited(login):
         found = f"`{user}` has no firm limit on memory and time, so one query can starve the recorder."
         yield warning(check, found, f"Limit max_memory_usage and max_execution_time, with constraints. {_LOGINS}")
@@ -104,8 +113,8 @@ def _excess(login: Client, database: str, allowed: set[str]) -> Iterator[str]:
             place, is_database, _ = grant["scope"].replace("`", "").partition(".")
             held = re.sub(r"\(.*?\)", "", grant["privileges"]).split(", ")
             extra = [each for each in held if each not in allowed and not each.startswith("SHOW")]
-            # With no dot, it is a source such as URL, or else a stray effect of ALL on some other database.
-            if extra and (fnmatchcase(database, place) or (not is_database and place.isupper())):
+            # With no dot, it is a source such as URL, every one of a kind, or a stray effect of ALL on a database.
+            if extra and (fnmatchcase(database, place) if is_database else place == "*" or place.isupper()):
                 yield f"{', '.join(extra)} ON {grant['scope']}"
 
 

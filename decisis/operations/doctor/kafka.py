@@ -46,7 +46,9 @@ def findings(settings: Settings, role: str | None) -> Iterator[Finding]:
             return
         fine = ok("topics", "All are there, with the right ids, partitions, settings and message size.")
         yield from or_else((problem("topics", fault.said, _mend(topics, fault)) for fault in faults), fine)
-        yield from or_else(_retention(topics, settings), ok("retention", "Records are kept as long as was asked."))
+        yield from or_else(
+            _retention(topics, settings), ok("retention", "No request is dropped earlier than was asked.")
+        )
         yield from or_else(_replicas(topics), ok("replicas", "Every topic can lose a broker."))
         yield _clock(topics)
         yield from kafka_access.findings(settings, reader, role)

@@ -1,4 +1,4 @@
-"""The published rules. They need both Kafka's topics and ClickHouse's tables."""
+"""The published rules. They need Kafka's topics, ClickHouse's tables, and a role that may ask which are live."""
 
 from collections.abc import Iterator
 from contextlib import closing
@@ -6,13 +6,18 @@ from datetime import UTC, datetime
 
 from decisis.operations.completeness.live_rules import answering
 from decisis.operations.doctor.findings import Finding, ok, problem, warning
+from decisis.runtime.access_rules import rules_of
 from decisis.runtime.wiring import ServicePorts
+from infra.kafka.access import Rule
 from infra.settings import Settings
 from rules.last_day import running_out
 from rules.program import PackError
 
 
 def findings(settings: Settings, role: str | None) -> Iterator[Finding]:
+    control = Rule("topic", f"{settings.namespace}.control", "Read")
+    if role and control not in rules_of(role, settings.namespace):
+        return
     with closing(ServicePorts(settings)) as ports:
         try:
             live = answering(ports.catalog)

@@ -1,12 +1,14 @@
 """Wrong logins on a server of this module's own. test_command.py has the wrong tables."""
 
 import os
+import re
 import signal
 
 import pytest
 
 from decisis.operations.doctor import clickhouse
 from infra.clickhouse import client as client_module
+from infra.clickhouse import migrations
 from infra.local import clickhouse as local
 from infra.local.state import State
 from infra.settings import Settings
@@ -19,20 +21,30 @@ GRANTS = {
     "lodger": ["SELECT, INSERT ON decisis.*", "ALL ON other.*"],
     "reader": ["SELECT ON decisis.*"],
     "peeker": ["SELECT ON restricted_decisis.*", "SELECT ON decisis.trace_log"],
+    "owner": ["ALL ON decisis.*"],
+    "ruler": ["ALL ON *.*"],
+    "alterer": ["SELECT, ALTER ON decisis.*"],
+    "novice": ["SELECT ON other.*"],
 }
+
+
+def write_users(server, mended=()):
+    """The local server takes no GRANT or REVOKE as a statement, but runs them from its file as it starts."""
+    users = ""
+    for name, given in GRANTS.items():
+        own = re.findall(rf"((?:GRANT|REVOKE) [^;]+) (?:TO|FROM) {name};", " ".join(mended))
+        queries = "".join(f"<query>{each}</query>" for each in (*(f"GRANT {each}" for each in given), *own))
+        users += f"<{name}><password>s3cret</password><networks><ip>127.0.0.1</ip></networks>"
+        users += f"<profile>default</profile><grants>{queries}</grants></{name}>"
+    (server.folder / "users.d").mkdir(parents=True, exist_ok=True)
+    (server.folder / "users.d/wrong.xml").write_text(f"<clickhouse><users>{users}</users></clickhouse>")
 
 
 @pytest.fixture(scope="module")
 def server(local_software, tmp_path_factory):
     home = tmp_path_factory.mktemp("logins")
-    users = "".join(
-        f"<{name}><password>s3cret</password><networks><ip>127.0.0.1</ip></networks><profile>default</profile>"
-        f"<grants>{''.join(f'<query>GRANT {each}</query>' for each in grants)}</grants></{name}>"
-        for name, grants in GRANTS.items()
-    )
     running = local.ClickHouse("clickhouse", home, State(home))
-    (running.folder / "users.d").mkdir(parents=True)
-    (running.folder / "users.d/wrong.xml").write_text(f"<clickhouse><users>{users}</users></clickhouse>")
+    write_users(running)
     running.claim_ports()
     try:
         running.start()
@@ -94,3 +106,24 @@ def test_an_old_server_and_a_frozen_one_are_problems(server, monkeypatch):
         assert f"127.0.0.1:{server.port} does not answer" in faults(clickhouse.findings, logins(server))["answer"]
     finally:
         os.kill(server.pid, signal.SIGCONT)
+
+
+def test_a_login_that_has_two_uses_is_never_told_to_give_up_what_the_other_needs(server):
+    settings = logins(server)
+    for kind, shared in (("auditor", settings.clickhouse_url), ("writer", settings.clickhouse_admin_url)):
+        found = faults(clickhouse.findings, settings.replace(**{clickhouse._SETTING_OF[kind]: shared}))[f"{kind} login"]
+        assert "a login of its own" in found and not commands(found)
+
+
+def test_the_advice_leaves_each_login_with_just_what_it_needs_and_the_administrator_can_migrate(server):
+    """Last, since it changes the logins."""
+    uses = {"writer": "owner ruler deleter updater browser reader", "eraser": "alterer", "admin": "novice"}
+    tried = [(logins(server, **{kind: f"{user}/decisis"}), kind) for kind in uses for user in uses[kind].split()]
+    advice = [said for each, kind in tried for said in commands(faults(clickhouse.findings, each)[f"{kind} login"])]
+    server.kill()
+    write_users(server, advice)
+    server.start()
+    assert [list(faults(clickhouse.findings, each)) for each, _ in tried] == [["migrations"]] * len(tried)
+    migrating = logins(server, admin="novice/decisis")
+    assert migrations.migrate(migrating) and not migrations.migrate(migrating)
+    assert faults(clickhouse.findings, migrating) == {}
