@@ -72,17 +72,19 @@ def test_the_kubelet_can_reach_every_probe(plain):
     assert {variables_of(each)["DECISIS_HEALTH_HOST"] for each in workloads(plain).values()} == {"0.0.0.0"}
 
 
-def test_a_registrars_home_outlasts_its_pod(plain):
-    (segment,) = by_worker(plain, "StatefulSet").values()
-    mounts = {each["mountPath"]: each["name"] for each in container_of(segment)["volumeMounts"]}
-    (claim,) = segment["volumeClaimTemplates"]
-    assert container_of(segment)["args"] == ["run", "segment"]
-    assert mounts[variables_of(segment)["DECISIS_HOME"]] == claim["metadata"]["name"]
+@pytest.mark.parametrize("name", ["segment", "serve"])
+def test_the_docket_and_the_access_logs_spool_outlast_their_pods(plain, name):
+    workload = by_worker(plain, "StatefulSet")[name]
+    mounts = {each["mountPath"]: each["name"] for each in container_of(workload)["volumeMounts"]}
+    (claim,) = (each["metadata"]["name"] for each in workload["volumeClaimTemplates"])
+    assert mounts[variables_of(workload)["DECISIS_HOME"]] == claim
+    assert claim not in {each["name"] for each in workload["template"]["spec"]["volumes"]}
 
 
 def test_a_pod_gets_only_the_secrets_that_it_needs(plain, changed):
     assert holders(plain, "DECISIS_CLICKHOUSE_ADMIN_URL") == {"migrate"}
     assert holders(plain, "DECISIS_SIGNING_KEY_FILE") == {"sweeper"}
+    assert holders(plain, "DECISIS_API_KEYS_FILE") == {"serve", "condition-validate", "interactive"}
     assert holders(changed, "WAGES_TOKEN") == {"fused", "interactive"}
     assert secrets_of(workloads(plain)["guardrail"]).keys() == {"DECISIS_CLICKHOUSE_URL"}
 
@@ -109,6 +111,12 @@ def test_keda_watches_the_group_and_topics_that_the_worker_reads_and_alone_sets_
     watched = {(t["metadata"]["consumerGroup"], t["metadata"]["topic"]) for s in scaled.values() for t in s["triggers"]}
     assert watched == {(f"decisis.{g}", f"decisis.{t}") for g, t in CONSUMERS if g in ("parse", "recorder")}
     assert {name for name, each in workloads(changed).items() if "replicas" not in each} == {*scaled, "migrate"}
+
+
+def test_keda_is_told_the_region_for_a_login_by_aws_iam():
+    objects = render(autoscaling={"enabled": True}, settings={"DECISIS_KAFKA_AWS_REGION": "us-east-1"})
+    triggers = [each for scaled in by_worker(objects, "ScaledObject").values() for each in scaled["triggers"]]
+    assert {each["metadata"]["awsRegion"] for each in triggers} == {"us-east-1"}
 
 
 def test_an_upgrade_holds_back_the_workers_that_feed_those_it_has_reached():

@@ -23,7 +23,7 @@ EVERYTHING = {
     "nodeSelector": {"pool": "benefits"},
     "tolerations": [{"key": "benefits", "operator": "Exists"}],
     "podAnnotations": {"team": "benefits"},
-    "docket": {"storageClassName": "fast"},
+    "volumes": {"storageClassName": "fast"},
     "secrets": {"OTEL_EXPORTER_OTLP_HEADERS": {"name": "otlp"}},
     "networkPolicy": {"egress": {"kafka": {"to": [{"ipBlock": {"cidr": "192.0.2.0/24"}}]}}},
     "extraVolumes": [{"name": "token", "projected": {"sources": [{"serviceAccountToken": {"path": "kafka"}}]}}],

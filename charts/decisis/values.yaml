@@ -29,8 +29,8 @@ secrets:
   DECISIS_CLICKHOUSE_ADMIN_URL: {name: decisis, key: clickhouse-admin-url, for: [migrate]}
   DECISIS_SIGNING_KEY_FILE: {name: decisis, key: signing.pem, for: [sweeper]}
   DECISIS_PUBLIC_KEY_FILE: {name: decisis, key: public.pem, for: [sweeper, serve]}
-  # It holds only hashes. From it, `parse` learns how each tenant is spelt.
-  DECISIS_API_KEYS_FILE: {name: decisis, key: api-keys.toml, for: [serve, parse]}
+  # It holds only hashes. From it, `condition-validate` learns how each tenant is spelt.
+  DECISIS_API_KEYS_FILE: {name: decisis, key: api-keys.toml, for: [serve, condition-validate]}
 
   DECISIS_KAFKA_SASL_PASSWORD: {name: "", key: password, for: [all]}
   DECISIS_KAFKA_CA_FILE: {name: "", key: ca.crt, for: [all]}
@@ -71,9 +71,11 @@ workers:
 migrate:
   enabled: true
 
-# The volume of each `segment` pod, for its copy of the docket and its transactional id.
-docket:
-  size: 20Gi
+# The volume of each `segment` pod keeps its copy of the docket and its transactional id. That of each `serve` pod keeps
+# what waits while Kafka is down.
+volumes:
+  segment: 20Gi
+  serve: 1Gi
   storageClassName: ""
 
 resources:

@@ -33,13 +33,14 @@ SIX = [stage.name for stage in STAGES]
 def from_chart(settings, given, folder, fused):
     keys, (secret, key) = KeyFiles(folder / "signing.pem", folder / "public.pem"), new_key("default")
     keys.generate()
+    other = f'[[keys]]\ntenant = "albany"\nhash = "{new_key("albany")[1].hash}"\n'
     secrets = {
         "redis-url": revealed(settings.redis_url),
         "clickhouse-url": revealed(settings.clickhouse_url),
         "clickhouse-admin-url": revealed(settings.clickhouse_admin_url),
         "signing.pem": keys.signing.read_text(),
         "public.pem": keys.public.read_text(),
-        "api-keys.toml": f'version = 1\n[[keys]]\ntenant = "default"\nhash = "{key.hash}"\n',
+        "api-keys.toml": f'version = 1\n[[keys]]\ntenant = "default"\nhash = "{key.hash}"\n{other}',
     }
     objects = chart.render(settings=given | {"DECISIS_KAFKA": settings.kafka}, fused=fused)
     return of_chart(objects, {("decisis", name): text for name, text in secrets.items()}), secret
@@ -50,7 +51,9 @@ def from_compose(settings, given, folder):
     manual = (REPOSITORY / "docs/running.md").read_text().partition("## Docker Compose")[2]
     subprocess.run(["sh", "-ec", re.search(r"(?s)```sh\n(.*?)docker compose", manual)[1]], cwd=folder, check=True)
     written = (folder / ".env.settings").read_text()
-    (folder / ".env.settings").write_text(written + "".join(f"{name}={value}\n" for name, value in given.items()))
+    (folder / ".env.settings").write_text(
+        written.rstrip() + f",albany={'a1' * 16}\n" + "".join(f"{name}={value}\n" for name, value in given.items())
+    )
     servers = {name: value for name, value in settings.variables().items() if name.endswith(("_KAFKA", "_URL"))}
     return of_compose(compose_in(folder), servers), written.strip().rpartition("=")[2]
 
@@ -115,6 +118,10 @@ def test_requests_on_kafka_are_decided_and_an_amendment_finds_its_decision(syste
 def test_the_api_decides_for_a_key_and_for_nobody_else(system):
     assert system.api.post("/v1/decisions", json=application("http")).json()["outcome"] == "eligible"
     assert system.api.post("/v1/decisions", json=application("http"), headers={"X-API-Key": ""}).status_code == 401
+
+
+def test_a_misspelt_tenant_that_only_has_an_api_key_is_refused_on_kafka(system):
+    assert system.pipeline.decide([application("capital", tenant="Albany")])[0]["reason_code"] == "UNKNOWN_TENANT"
 
 
 def test_the_sweeper_signs_with_the_key_that_it_was_given(system):

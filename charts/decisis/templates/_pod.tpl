@@ -120,7 +120,7 @@ spec:
     {{- range $values.extraVolumes }}
     - {{ toJson . }}
     {{- end }}
-    {{- if ne $name "segment" }}
+    {{- if not (hasKey $values.volumes $name) }}
     - {name: home, emptyDir: {}}
     {{- end }}
     - {name: tmp, emptyDir: {}}

@@ -44,7 +44,7 @@ labels:
 {{- end }}
 
 {{- define "decisis.kind" -}}
-{{ eq .name "segment" | ternary "StatefulSet" "Deployment" }}
+{{ hasKey .root.Values.volumes .name | ternary "StatefulSet" "Deployment" }}
 {{- end }}
 
 {{- define "decisis.tag" -}}

@@ -24,6 +24,9 @@ spec:
         lagThreshold: {{ int $.Values.autoscaling.lagThreshold | quote }}
         offsetResetPolicy: earliest
         version: 2.8.0 # KEDA's default is a protocol older than Kafka 4 supports
+        {{- with $.Values.settings.DECISIS_KAFKA_AWS_REGION }}
+        awsRegion: {{ quote . }} # KEDA does not take it from a TriggerAuthentication
+        {{- end }}
       {{- with $.Values.autoscaling.triggerAuthentication }}
       authenticationRef: {name: {{ quote . }}}
       {{- end }}

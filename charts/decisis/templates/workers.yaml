@@ -12,16 +12,15 @@ spec:
   selector:
     matchLabels:
       {{- include "decisis.selector" $pod | nindent 6 }}
-  {{- if eq $name "segment" }}
-  # The home holds the docket's copy and the transactional id, so a pod that is replaced keeps both.
+  {{- if hasKey $.Values.volumes $name }}
   serviceName: {{ include "decisis.name" $pod }}
   podManagementPolicy: Parallel
   volumeClaimTemplates:
     - metadata: {name: home}
       spec:
         accessModes: [ReadWriteOnce]
-        resources: {requests: {storage: {{ quote $.Values.docket.size }}}}
-        {{- with $.Values.docket.storageClassName }}
+        resources: {requests: {storage: {{ get $.Values.volumes $name | quote }}}}
+        {{- with $.Values.volumes.storageClassName }}
         storageClassName: {{ quote . }}
         {{- end }}
   {{- else if has $name (list "sweeper" "monitor") }}
