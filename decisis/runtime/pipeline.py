@@ -253,7 +253,7 @@ class InProcess:
 
     def __init__(self, ports: "LocalPorts") -> None:
         self._earlier = ports.searcher
-        self._chain = StageRunner(STAGES, ports)
+        self._stages = StageRunner(STAGES, ports)
         self._limit = SizeSettings.load().envelope_bytes
 
     def envelopes(self, values: Iterable[bytes]) -> Iterator[Envelope]:
@@ -263,7 +263,7 @@ class InProcess:
             for state in self._states(values):
                 if last is not None:  # not sooner, so that threads which each decide one request share nothing
                     self._earlier.remember(last)
-                yield (last := self._earlier.unless_second(self._unless_too_large(self._chain.finish(state))))
+                yield (last := self._earlier.unless_second(self._unless_too_large(self._stages.finish(state))))
         finally:
             self._earlier.forget()
 
@@ -277,7 +277,7 @@ class InProcess:
         numbered = enumerate(values)
         while batch := list(islice(numbered, _IN_PROCESS_BATCH)):
             now = datetime.now(UTC)
-            yield from list(self._chain.states(Envelope(Origin(f"{0:032}:0:{n}", now, value)) for n, value in batch))
+            yield from list(self._stages.states(Envelope(Origin(f"{0:032}:0:{n}", now, value)) for n, value in batch))
 
     def results(self, values: Iterable[bytes]) -> Iterator[Result]:
         """Each request's decision or rejection, as it would go out on Kafka."""

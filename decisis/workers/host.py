@@ -35,10 +35,10 @@ class Host:
         self._ports = ServicePorts(settings)
         self._failures: list[Exception] = []
         self.stop = threading.Event()
-        self.pulses = [WorkerHealth(name) for name in names]
-        self.health = HealthServer(settings.health_host, settings.health_port, self.pulses)
-        self._card = write_address(settings.home, names, self.health.url)
-        self._threads = [threading.Thread(target=self._run, args=(p,), name=p.name, daemon=True) for p in self.pulses]
+        self.workers = [WorkerHealth(name) for name in names]
+        self.health = HealthServer(settings.health_host, settings.health_port, self.workers)
+        self._address_file = write_address(settings.home, names, self.health.url)
+        self._threads = [threading.Thread(target=self._run, args=(w,), name=w.name, daemon=True) for w in self.workers]
         for thread in (*self._threads, threading.Thread(target=self._watch, name="watch", daemon=True)):
             thread.start()
 
@@ -49,20 +49,20 @@ class Host:
                 thread.join(0.2)  # a signal that lands on another thread is handled only when this one wakes
         self.health.close()
         self._ports.close()
-        self._card.unlink(missing_ok=True)
+        self._address_file.unlink(missing_ok=True)
         if self._failures:
             raise self._failures[0]
 
     def _watch(self) -> None:
         with Reader(self._settings) as reader:
-            watch = StallWatch(self._settings, reader, [t for each in self.pulses for t in topics_of(each.name)])
+            watch = StallWatch(self._settings, reader, [t for each in self.workers for t in topics_of(each.name)])
             while not self.stop.is_set():
                 try:
-                    watch.look(self.pulses)
+                    watch.look(self.workers)
                     unreachable = None
                 except (Unavailable, UsageError) as error:
                     unreachable = str(error)
-                for worker_health in self.pulses:
+                for worker_health in self.workers:
                     worker_health.unreachable = unreachable
                 self.stop.wait(min(5, self._settings.stall_seconds / 4))
 

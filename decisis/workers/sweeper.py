@@ -20,8 +20,7 @@ from decisis.operations.completeness.in_flight import InFlightScanner, receipt_i
 from decisis.operations.completeness.reconcile import standings
 from decisis.operations.submit import standing
 from infra.clickhouse.store import Store
-from infra.kafka import client
-from infra.kafka import origins as origin_reader
+from infra.kafka import client, origins
 from infra.redis.tracker import Mark, Overdue, Tracker
 from infra.settings import Settings
 from infra.telemetry import metrics
@@ -102,7 +101,7 @@ class Sweeper:
                 continue
             done = actions.action("redrive", Actor("sweeper"), trace_id=mark.trace_id, receipt=mark.receipt)
             again = msgspec.structs.replace(origin, attempt=mark.attempt + 1)
-            outputs += [origin_reader.replay(topics, again), actions.message(topics, done)]
+            outputs += [origins.replay(topics, again), actions.message(topics, done)]
             redriven.append(entry)
         if outputs:
             client.deliver_all(client.producer(self._settings), outputs)

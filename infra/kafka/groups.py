@@ -80,17 +80,17 @@ class StallWatch:
         self._ids: dict[str, str] = {}
         self._waiting: dict[tuple[str, str, int, int, bool], float] = {}
 
-    def look(self, pulses: Sequence[WorkerHealth]) -> None:
+    def look(self, workers: Sequence[WorkerHealth]) -> None:
         """Raises `Unavailable` if Kafka does not answer, and `MissingTopic`."""
         if not self._topics:
             return
         before, self._ids = self._ids, self._reader.topics.ids(self._topics)
         if before and before != self._ids:
             self._reader.close()
-            for worker_health in pulses:
+            for worker_health in workers:
                 worker_health.must_rejoin = True
         waiting, now = {}, time.monotonic()
-        for worker_health in pulses:
+        for worker_health in workers:
             stalled: dict[bool, list[str]] = {False: [], True: []}
             for topic, partition, position, is_hidden in self._behind(worker_health.positions):
                 key = (worker_health.name, topic, partition, position, is_hidden)

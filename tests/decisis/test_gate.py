@@ -5,7 +5,6 @@ import functools
 import inspect
 import json
 import os
-import socket
 import threading
 import typing
 import uuid
@@ -20,6 +19,7 @@ from mcp.server import MCPServer
 import decisis
 from decisis.operations.tool_calls import connect
 from schemas.errors import UsageError
+from tests.support.loopback import closed_address
 from tests.support.native import pack, rule
 from tests.support.shop import WHY, copy_shop, rows
 
@@ -109,9 +109,8 @@ def test_anothers_record_and_none_differ_in_no_field_but_the_requests_hash(more)
 
 
 def test_nothing_is_done_if_the_server_cannot_be_reached(cancel, caplog):
-    with socket.socket() as deaf:
-        deaf.bind(("127.0.0.1", 0))
-        answer = cancel(url=f"http://127.0.0.1:{deaf.getsockname()[1]}")(OWN)
+    with closed_address() as deaf:
+        answer = cancel(url=f"http://{deaf}")(OWN)
     assert answer.startswith("Not done. The policy cannot be checked") and not cancel.ran
     assert "ConnectError" in caplog.text
 

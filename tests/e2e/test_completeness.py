@@ -1,8 +1,6 @@
 """Losses are made here as they happen in life: by moving a group's offsets past records that it never handled."""
 
 import json
-import socket
-from contextlib import contextmanager
 
 import pytest
 from confluent_kafka import ConsumerGroupTopicPartitions, TopicPartition
@@ -23,6 +21,7 @@ from infra.redis.tracker import Mark, Tracker
 from infra.settings import Secret
 from infra.spool import Spool
 from schemas.jsonio import dumps
+from tests.support.loopback import closed_address
 from tests.support.pipeline import Pipeline, age_out, application, encoded, eventually, workers
 from tests.support.rollouts import decisis
 
@@ -70,14 +69,6 @@ def metric(name, **labels):
 
 def command(settings, *arguments):
     return decisis(*arguments, settings=settings)
-
-
-@contextmanager
-def dead_address():
-    """A port of ours on which nothing listens."""
-    with socket.socket() as held:
-        held.bind(("127.0.0.1", 0))
-        yield f"127.0.0.1:{held.getsockname()[1]}"
 
 
 def test_an_open_entry_never_expires_and_a_closed_one_does(settings):
@@ -229,11 +220,11 @@ def test_reconcile_names_a_repeated_decision_and_a_record_that_never_came_in(mig
 def test_an_outage_of_a_store_makes_workers_wait_and_makes_no_dead_letter(migrated):
     receipts = migrated.send([application("patient")])
     for store, scheme in (("Redis", "redis://{}"), ("ClickHouse", "http://w:p@{}/decisis")):
-        with dead_address() as address:
+        with closed_address() as address:
             cut_off = migrated.settings.replace(**{f"{store.lower()}_url": Secret(scheme.format(address))})
             with workers(cut_off, ["fused", "segment", "recorder"]) as host:
-                eventually(lambda store=store: host.pulses[0].joined and store in (host.pulses[0].waiting_for or ""))
-                assert host.pulses[0].why_not_live() is None
+                eventually(lambda store=store: host.workers[0].joined and store in (host.workers[0].waiting_for or ""))
+                assert host.workers[0].why_not_live() is None
 
     with workers(migrated.settings, ["fused", "segment", "recorder"]):
         assert migrated.wait(receipts)[0]["outcome"] == "eligible"
@@ -266,10 +257,10 @@ def test_health_turns_bad_when_one_partition_stalls_and_good_when_it_moves(setti
         upstream.flush(30)
 
         held_up = f"an open transaction holds up {settings.namespace}.intake partition 1"
-        eventually(lambda: host.pulses[0].why_not_ready() == held_up)
-        assert (host.pulses[0].why_not_live(), metric("decisis_stalled_partitions", worker="parse")) == (None, 1)
+        eventually(lambda: host.workers[0].why_not_ready() == held_up)
+        assert (host.workers[0].why_not_live(), metric("decisis_stalled_partitions", worker="parse")) == (None, 1)
         upstream.commit_transaction(30)
-        eventually(lambda: host.pulses[0].why_not_ready() is None)
+        eventually(lambda: host.workers[0].why_not_ready() is None)
 
 
 def test_submit_spools_what_kafka_cannot_take_and_sends_it_later(settings, tmp_path, monkeypatch):
@@ -277,7 +268,7 @@ def test_submit_spools_what_kafka_cannot_take_and_sends_it_later(settings, tmp_p
     pipeline, file = Pipeline(settings), tmp_path / "requests.jsonl"
     values = [encoded(application(f"spooled-{n}")) for n in range(3)]
     file.write_bytes(b"\n".join(values))
-    with dead_address() as address, monkeypatch.context() as patch:
+    with closed_address() as address, monkeypatch.context() as patch:
         patch.setattr("infra.kafka.topics.TIMEOUT", 0.5)
         cut_off = settings.replace(kafka=address)
         kept = command(cut_off, "submit", str(file))

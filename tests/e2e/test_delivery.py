@@ -67,7 +67,7 @@ def test_one_worker_becomes_two_then_one_and_nothing_is_repeated_or_skipped(migr
             migrated.wait(receipts[:1])
             second = Host(settings, ["fused", "segment"])
             send(100)
-            eventually(lambda: all(worker_health.positions for worker_health in second.pulses))
+            eventually(lambda: all(worker_health.positions for worker_health in second.workers))
             send(200)
         send(300)
         migrated.wait(receipts)
@@ -86,7 +86,7 @@ def test_a_failed_dead_letter_write_holds_position_until_it_can_succeed(migrated
         migrate(local_actor(), settings)
     with workers(settings, ALL) as host:
         receipts = migrated.send([application("held", household_size=0), application("held")])
-        eventually(lambda: "aborted" in (host.pulses[1].why_not_ready() or ""))
+        eventually(lambda: "aborted" in (host.workers[1].why_not_ready() or ""))
         assert migrated.read("rejections") == []
 
         configure(settings, "dlq", "max.message.bytes", "1000000")
@@ -160,7 +160,9 @@ def test_a_record_of_a_later_release_is_held_rather_than_dead_lettered(settings)
     pipeline.send([json.dumps({"version": 2}).encode()], "traces")
     with workers(settings, ["guardrail", "recorder"]) as host:
         eventually(
-            lambda: all("Upgrade this worker" in (worker_health.why_not_ready() or "") for worker_health in host.pulses)
+            lambda: all(
+                "Upgrade this worker" in (worker_health.why_not_ready() or "") for worker_health in host.workers
+            )
         )
 
     assert pipeline.traffic("guarded") == []

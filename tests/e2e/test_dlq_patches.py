@@ -40,7 +40,7 @@ TO_NYC = [
 
 @pytest.fixture(scope="module")
 def registry():
-    with framings.serving_schemas() as server:
+    with framings.RegistryServer() as server:
         yield server
 
 

@@ -23,7 +23,7 @@ from schemas.export import documents
 from schemas.identity import request_hash
 from tests.e2e.test_completeness import skip
 from tests.e2e.test_http import key, serving, settled
-from tests.support.framings import FRAMINGS, event, plain, serving_schemas, typed
+from tests.support.framings import FRAMINGS, RegistryServer, event, plain, typed
 from tests.support.pipeline import Pipeline, _shipped, eventually, workers
 from tests.support.rollouts import decisis
 from tests.support.services import fresh_settings
@@ -60,7 +60,7 @@ NONE = {"partition": "", "offset": ""}
 @pytest.fixture(scope="module")
 def system(services, tmp_path_factory):
     """Everything runs but the stages, which each test starts with `parsing`."""
-    with fresh_settings(services, tmp_path_factory.mktemp("framings")) as settings, serving_schemas() as registry:
+    with fresh_settings(services, tmp_path_factory.mktemp("framings")) as settings, RegistryServer() as registry:
         migrate_with(local_actor(), settings, _shipped())
         with workers(settings, ["segment", "recorder"]):
             pipeline = Pipeline(settings)
@@ -101,7 +101,7 @@ def test_a_registry_that_is_down_holds_the_position_and_makes_no_dead_letter(sys
     with parsing(system, registry.variables) as host:
         for status in (503, 429, 401):
             registry.outage = status, {"error_code": status, "message": "Not now"}
-            eventually(lambda: f"HTTP {status}" in (host.pulses[0].waiting_for or ""))  # noqa: B023
+            eventually(lambda: f"HTTP {status}" in (host.workers[0].waiting_for or ""))  # noqa: B023
         assert system.store.by_receipts(receipts) == []
         registry.outage = None
         assert [result["outcome"] for result in system.wait(receipts)] == ["eligible"] * 2

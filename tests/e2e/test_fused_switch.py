@@ -39,7 +39,7 @@ def test_what_waits_on_each_inner_topic_is_decided_once_and_before_what_came_lat
 def test_what_staged_workers_leave_after_the_fused_one_began_is_decided_too(migrated):
     settings = migrated.settings.replace(sweep_seconds=0.2)
     with workers(settings, FUSED), workers(settings, ["parse"]) as staged:
-        eventually(lambda: staged.pulses[0].positions)
+        eventually(lambda: staged.workers[0].positions)
         receipts = migrated.send([application(f"r-{number}") for number in range(20)])
         assert {each["outcome"] for each in migrated.wait(receipts)} == {"eligible"}
     assert migrated.messages("parsed")

@@ -2,7 +2,6 @@
 
 import json
 import random
-import socket
 import threading
 import uuid
 from collections import Counter
@@ -33,6 +32,7 @@ from infra.telemetry.health import WorkerHealth
 from schemas.errors import Unavailable
 from schemas.trace import Letter
 from tests.e2e.test_delivery import assert_chains_are_whole, configure
+from tests.support.loopback import closed_address
 from tests.support.pipeline import Pipeline, application, eventually, workers
 
 INNER = ["parse", "condition-validate", "rule-evaluate", "kb-enrich", "guardrail"]
@@ -173,13 +173,12 @@ def test_only_a_worker_whose_offsets_are_in_doubt_needs_clickhouse(migrated):
     migrated.send([application("a")])
     work_off(settings, "parse")
     migrated.send([application("b")])
-    with socket.socket() as closed:
-        closed.bind(("127.0.0.1", 0))
-        cut_off = settings.replace(clickhouse_url=Secret(f"http://w:x@127.0.0.1:{closed.getsockname()[1]}/none"))
+    with closed_address() as closed:
+        cut_off = settings.replace(clickhouse_url=Secret(f"http://w:x@{closed}/none"))
         work_off(cut_off, "parse")
         rewind(settings, "parse")
         with workers(cut_off, ["parse"]) as host:
-            eventually(lambda: "ClickHouse" in (host.pulses[0].why_not_ready() or ""))
+            eventually(lambda: "ClickHouse" in (host.workers[0].why_not_ready() or ""))
 
     assert (len(migrated.messages("parsed")), unread(settings, "parse")) == (2, 2)
 
@@ -219,7 +218,7 @@ def test_a_hop_whose_write_fails_commits_nothing_of_it_and_repeats_nothing_befor
         eventually(lambda: migrated.messages("parsed"))
         configure(settings, "parsed", "max.message.bytes", "100")
         migrated.send([application("held")])
-        eventually(lambda: "did not take the batch" in (host.pulses[0].why_not_ready() or ""))
+        eventually(lambda: "did not take the batch" in (host.workers[0].why_not_ready() or ""))
         eventually(lambda: unread(settings, "parse") == 1)
         configure(settings, "parsed", "max.message.bytes", "1000000")
         eventually(lambda: not unread(settings, "parse"))
@@ -311,7 +310,7 @@ def test_each_registrar_has_the_same_partitions_of_both_topics(settings):
     settings = settings.replace(partitions=3)
     create_topics(settings)
     with workers(settings, ["segment", "segment"]) as host:
-        shares = eventually(lambda: all(found := [each.positions for each in host.pulses]) and found)
+        shares = eventually(lambda: all(found := [each.positions for each in host.workers]) and found)
 
     for share in shares:
         assert set(Counter(partition for _, partition in share).values()) == {2}

@@ -84,7 +84,7 @@ def test_a_fused_worker_that_takes_a_partition_from_a_staged_one_lets_its_reques
         work_off(settings, "parse")
         migrated.send([application("one-id", earned_income="9000")])
         may_join.set()
-        eventually(lambda: not unread(settings, "parse") or "staged workers" in (fused.pulses[0].waiting_for or ""))
+        eventually(lambda: not unread(settings, "parse") or "staged workers" in (fused.workers[0].waiting_for or ""))
         with workers(settings, [*INNER[1:], "segment"]):
             eventually(lambda: len(results(migrated)) == 2)
 

@@ -39,6 +39,7 @@ from schemas.identity import trace_id
 from schemas.limits import REQUEST_BYTES
 from tests.support import checks
 from tests.support.checks import check
+from tests.support.loopback import closed_address
 from tests.support.pipeline import Pipeline, application, eventually, workers
 from tests.support.rollouts import decisis
 from tests.support.services import Services, environment_of, fresh_settings
@@ -420,9 +421,8 @@ def test_a_late_turn_is_a_fixed_reply_that_has_passed_the_guardrail_and_is_on_re
 
 
 def test_with_clickhouse_down_new_requests_are_decided_and_a_poll_is_a_503(pipeline):
-    with socket.socket() as closed:
-        closed.bind(("127.0.0.1", 0))
-        url = Secret(f"http://writer:x@127.0.0.1:{closed.getsockname()[1]}/decisis")
+    with closed_address() as closed:
+        url = Secret(f"http://writer:x@{closed}/decisis")
         with serving(pipeline.settings.replace(clickhouse_url=url)) as client:
             decision = client.post(DECISIONS, json=application("no-store")).json()
             assert code(client.get(f"{DECISIONS}/{decision['trace_id']}")) == (503, "UNAVAILABLE")

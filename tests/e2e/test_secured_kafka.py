@@ -31,9 +31,10 @@ from infra.kafka.versions import version_warnings
 from schemas.errors import Unavailable, UsageError
 from stages.order import STAGES
 from tests.support.doctor import faults
+from tests.support.loopback import write_certificate
 from tests.support.pipeline import Pipeline, application, encoded, eventually, workers
 from tests.support.rollouts import monitoring
-from tests.support.secured_kafka import ADMIN, SecuredBroker, TokenEndpoint, write_certificate
+from tests.support.secured_kafka import ADMIN, SecuredBroker, TokenEndpoint
 from tests.support.services import environment_of, fresh_settings
 from tests.support.serving import serving
 
@@ -134,7 +135,7 @@ def test_the_pipeline_decides_with_a_login_for_each_worker_and_one_that_lacks_a_
     with site.working([name for name in WORKERS if name not in ("sweeper", "interactive")]) as hosts:
         with site.without("guardrail", "Write", "topic", "guarded") as said:
             receipts = site.send(application("good"), application("bad", region="moon"))
-            eventually(lambda: said in (hosts["guardrail"].pulses[0].why_not_ready() or ""))
+            eventually(lambda: said in (hosts["guardrail"].workers[0].why_not_ready() or ""))
         assert site.outcomes(receipts) == ["eligible", "rejected"]
 
 
@@ -274,7 +275,7 @@ def test_a_worker_names_the_rule_that_it_lacks_and_goes_on_once_that_is_granted(
         with site.without(role, *rule) as said:
             hosts = running.enter_context(site.working([name for name in WORKERS if name != "sweeper"]))
             receipts = site.send(application(f"{role}-{rule[1]}-{rule[2]}"))
-            eventually(lambda: said in (hosts[role].pulses[0].why_not_ready() or ""))
+            eventually(lambda: said in (hosts[role].workers[0].why_not_ready() or ""))
         assert site.outcomes(receipts) == ["eligible"]
 
 

@@ -82,7 +82,7 @@ def test_a_signal_that_lands_on_another_thread_still_drains_the_workers(settings
     before = signal.signal(signal.SIGUSR1, lambda *_: host.stop.set())
 
     def signal_this_thread():
-        eventually(lambda: host.pulses[0].joined)
+        eventually(lambda: host.workers[0].joined)
         signal.pthread_kill(threading.get_ident(), signal.SIGUSR1)
         if not host.stop.wait(30):
             ignored.append(True)

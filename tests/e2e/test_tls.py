@@ -21,8 +21,8 @@ from infra.local.state import HOST, State
 from infra.redis.client import connect, reaching_redis
 from infra.settings import Settings
 from schemas.errors import Unavailable, UsageError
+from tests.support.loopback import write_certificate
 from tests.support.pipeline import application, running
-from tests.support.secured_kafka import write_certificate
 from tests.support.services import environment_of
 
 pytestmark = pytest.mark.slow

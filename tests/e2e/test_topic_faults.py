@@ -96,9 +96,9 @@ def test_a_topic_that_is_made_again_is_noticed_while_idle_recorded_and_reported(
         migrated.decide(application(f"old-{n}") for n in range(5))
         eventually(lambda: connect(settings).exists(f"{settings.namespace}:1:topic-ids"))
         delete(settings, "intake")
-        eventually(lambda: "intake does not exist" in (host.pulses[0].why_not_ready() or ""))
+        eventually(lambda: "intake does not exist" in (host.workers[0].why_not_ready() or ""))
         create_topics(settings)
-        eventually(lambda: host.pulses[0].positions.get((f"{settings.namespace}.intake", 0)) == 0)
+        eventually(lambda: host.workers[0].positions.get((f"{settings.namespace}.intake", 0)) == 0)
         assert [each["outcome"] for each in migrated.decide([application("new")])] == ["eligible"]
         (done,) = eventually(lambda: migrated.sql("SELECT details FROM operator_actions WHERE action = 'topic_remade'"))
 

@@ -7,14 +7,14 @@ from infra import model as client
 from schemas.errors import UsageError
 from schemas.jsonio import dumps
 from schemas.model import Message
-from tests.support.model import hang, model_server, trickle
+from tests.support.model import ModelServer, hang, trickle
 
 EMPTY = {"type": "object", "properties": {}, "required": [], "additionalProperties": False}
 
 
 @pytest.fixture
 def server():
-    with model_server() as running:
+    with ModelServer() as running:
         yield running
 
 
@@ -55,11 +55,11 @@ def test_a_bad_address_is_refused_by_name(monkeypatch, url):
         (lambda h: h.complete("x" * client.RESPONSE_BYTES), "cut"),
         (lambda h: h.complete(None), "malformed"),
         (lambda h: h.complete(" "), "malformed"),
-        (lambda h: h.send(b"<html>"), "malformed"),
-        (lambda h: h.send(b'{"choices": []}'), "malformed"),
-        (lambda h: h.send(b'{"choices": [{"message": {"content": "\\ud800"}}]}'), "malformed"),
-        (lambda h: h.send(b'{"choices": [{"message": {"content": "\xff"}}]}'), "malformed"),
-        (lambda h: h.send(b"", 503), "unavailable"),
+        (lambda h: h.reply(b"<html>"), "malformed"),
+        (lambda h: h.reply(b'{"choices": []}'), "malformed"),
+        (lambda h: h.reply(b'{"choices": [{"message": {"content": "\\ud800"}}]}'), "malformed"),
+        (lambda h: h.reply(b'{"choices": [{"message": {"content": "\xff"}}]}'), "malformed"),
+        (lambda h: h.reply(b"", 503), "unavailable"),
         (lambda h: None, "unavailable"),
     ],
 )
@@ -77,7 +77,7 @@ def test_the_deadline_is_for_the_whole_response(server, behaviour):
 
 @pytest.mark.parametrize(("status", "calls"), [(503, client.FAILURES_BEFORE_REST), (400, 8)])
 def test_a_failing_model_is_left_alone_but_a_refused_prompt_is_not_its_failure(server, status, calls):
-    server.says(lambda h: h.send(b"", status))
+    server.says(lambda h: h.reply(b"", status))
     model = client.ChatModel(server.url, "m")
     assert {call(model).status for _ in range(8)} == {"unavailable"}
     assert len(server.requests) == calls
@@ -85,7 +85,7 @@ def test_a_failing_model_is_left_alone_but_a_refused_prompt_is_not_its_failure(s
 
 def test_a_model_that_was_left_alone_is_tried_again(server, monkeypatch):
     monkeypatch.setattr(client, "REST_SECONDS", 0)
-    server.says(*[lambda h: h.send(b"", 503)] * client.FAILURES_BEFORE_REST, "back")
+    server.says(*[lambda h: h.reply(b"", 503)] * client.FAILURES_BEFORE_REST, "back")
     model = client.ChatModel(server.url, "m")
     assert [call(model).output for _ in range(client.FAILURES_BEFORE_REST + 1)][-1] == "back"
 
@@ -97,9 +97,9 @@ def refusal(code, param):
 def as_a_reasoning_model(handler):
     sent = handler.server.requests[-1]
     if "max_tokens" in sent:
-        handler.send(refusal("unsupported_parameter", "max_tokens"), 400)
+        handler.reply(refusal("unsupported_parameter", "max_tokens"), 400)
     elif "temperature" in sent:
-        handler.send(refusal("unsupported_value", "temperature"), 400)
+        handler.reply(refusal("unsupported_value", "temperature"), 400)
     elif sent["max_completion_tokens"] < 2000:
         handler.complete(None, "length")
     else:
@@ -126,7 +126,7 @@ def test_a_reasoning_model_is_asked_in_its_own_terms_from_the_first_call_on(serv
     ],
 )
 def test_an_errors_code_and_parameter_are_recorded_and_its_text_is_not(server, body, detail, calls):
-    server.says(lambda h: h.send(body, 400))
+    server.says(lambda h: h.reply(body, 400))
     record = call(client.ChatModel(server.url, "m"))
     assert (record.detail, len(server.requests)) == (detail, calls) and b"lupus" not in dumps(record)
 
@@ -140,6 +140,6 @@ def test_an_errors_code_and_parameter_are_recorded_and_its_text_is_not(server, b
     ],
 )
 def test_a_refusal_and_an_answer_cut_before_it_began_are_told_as_such(server, message, reason, detail):
-    server.says(lambda h: h.send(dumps({"choices": [{"message": message, "finish_reason": reason}]})))
+    server.says(lambda h: h.reply(dumps({"choices": [{"message": message, "finish_reason": reason}]})))
     record = call(client.ChatModel(server.url, "m"))
     assert (record.status, record.output, record.detail) == ("cut", "", detail)

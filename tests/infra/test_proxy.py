@@ -1,9 +1,7 @@
 """A listener on loopback stands for the proxy, and notes what it is sent."""
 
 import base64
-import threading
 from contextlib import closing
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
@@ -11,30 +9,26 @@ from infra import gateway, model
 from infra.clickhouse.client import Client
 from schemas.errors import Unavailable, UsageError
 from schemas.outside import Need, SourceCall
-from tests.support.model import model_server
+from tests.support.loopback import Handler, LoopbackServer
+from tests.support.model import ModelServer
 
 
-class Noting(BaseHTTPRequestHandler):
+class Noting(Handler):
     def do_POST(self):
         self.server.seen.append((self.path, self.headers["Proxy-Authorization"]))
         self.send_error(502)
 
     do_GET = do_CONNECT = do_POST
 
-    def log_message(self, *_):
-        pass
-
 
 @pytest.fixture
 def proxy():
-    with ThreadingHTTPServer(("127.0.0.1", 0), Noting) as server, pytest.MonkeyPatch.context() as patch:
-        server.seen, server.address = [], f"127.0.0.1:{server.server_port}"
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+    with LoopbackServer(Noting) as server, pytest.MonkeyPatch.context() as patch:
+        server.seen = []
         for name in ("http_proxy", "https_proxy", "all_proxy", "no_proxy"):
             for spelling in (name, name.upper()):
                 patch.setenv(spelling, "" if name == "no_proxy" else f"http://{server.address}")
         yield server
-        server.shutdown()
 
 
 def ask(monkeypatch, url):
@@ -49,7 +43,7 @@ def test_clickhouse_is_reached_directly(services, proxy):
 
 @pytest.mark.parametrize("scheme", ["http", "https"])
 def test_clickhouse_uses_a_proxy_and_its_login_only_when_its_own_setting_asks(proxy, monkeypatch, scheme):
-    with model_server() as other:
+    with ModelServer() as other:
         address = f"127.0.0.1:{other.server_port}"
     with pytest.raises(Unavailable):
         Client(f"{scheme}://u:s3cret@{address}/db").rows("SELECT 1")
@@ -62,7 +56,7 @@ def test_clickhouse_uses_a_proxy_and_its_login_only_when_its_own_setting_asks(pr
 
 
 def test_the_model_uses_a_proxy_only_when_its_own_setting_asks(proxy, monkeypatch):
-    with model_server() as server:
+    with ModelServer() as server:
         url = server.url.replace("127.0.0.1", "127.1")  # loopback, though it does not look it
         ask(monkeypatch, url)
         assert (len(server.requests), proxy.seen) == (1, [])
@@ -72,7 +66,7 @@ def test_the_model_uses_a_proxy_only_when_its_own_setting_asks(proxy, monkeypatc
 
 
 def test_a_source_is_reached_directly(proxy, tmp_path):
-    with model_server() as server:
+    with ModelServer() as server:
         path = tmp_path / "sources.toml"
         path.write_text(f'version = 1\n[sources.it]\nkind = "http"\nmethod = "POST"\nurl = "{server.url}"\nretries = 0')
         with closing(gateway.from_file(path)) as sources:

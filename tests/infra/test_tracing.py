@@ -14,7 +14,7 @@ from infra.telemetry.tracing import spans_if_wanted
 from schemas.envelope import Envelope, Origin
 from schemas.errors import UsageError
 from stages.order import STAGES
-from tests.support.collector import CALLER_SPAN, attributes, collecting, traceparent
+from tests.support.collector import CALLER_SPAN, Collector, attributes, traceparent
 from tests.support.pipeline import application, encoded, eventually
 
 SIX = [stage.name for stage in STAGES]
@@ -29,7 +29,7 @@ def ports():
 def collector(monkeypatch):
     for name in [name for name in os.environ if name.startswith("OTEL_")]:
         monkeypatch.delenv(name)
-    with collecting() as server:
+    with Collector() as server:
         monkeypatch.setenv("OTEL_EXPORTER_OTLP_ENDPOINT", server.url)
         yield server
 
@@ -98,7 +98,7 @@ def test_a_caller_that_is_not_sampled_gets_no_spans(ports, collector):
 
 
 def test_the_standard_variables_are_read_and_no_proxy_is_used(ports, collector, monkeypatch):
-    with collecting() as proxy:
+    with Collector() as proxy:
         given = {"OTEL_SERVICE_NAME": "benefits", "OTEL_EXPORTER_OTLP_HEADERS": "x-key=k", "http_proxy": proxy.url}
         for name, value in (given | {"no_proxy": "", "NO_PROXY": ""}).items():
             monkeypatch.setenv(name, value)

@@ -22,7 +22,7 @@ from schemas.jsonio import dumps
 from schemas.knowledge import Document, Passage
 from stages.order import STAGES
 from stages.parse import parse
-from tests.support.model import model_server
+from tests.support.model import ModelServer
 from tests.support.replies import Reply, shipped, snap
 
 NEW_YEAR = datetime(2027, 1, 1, 0, 30, tzinfo=UTC)
@@ -125,7 +125,7 @@ def test_an_outline_has_the_title_and_the_time_zone_of_the_compiled_pack(languag
 
 def test_a_model_can_neither_search_nor_try_another_tenants_programs(world):
     trial = {"action": "try_rules", "program": "snap-ny", "facts": [{"name": "assets", "value": "5", "quote": "$5"}]}
-    with model_server() as server:
+    with ModelServer() as server:
         server.says({"action": "search_knowledge", "query": "refund"}, trial, {"action": "give_up"})
         world.model = ChatModel(server.url, "test")
         reply = world.ask("I have $5. Can I get a refund?", tenant="shop")
@@ -168,7 +168,7 @@ def test_each_pack_and_each_tenants_documents_have_their_own_day(world):
 def test_when_the_right_passage_has_ended_the_reply_says_so_and_gives_no_other_groups_rule(world, question, earlier):
     world.pack("zorb", "America/New_York")
     history = [{"role": "user", "content": earlier}] if earlier else []
-    with model_server() as server:
+    with ModelServer() as server:
         world.model = ChatModel(server.url, "test")
         reply = world.ask(question, tenant="a", program="zorb", as_of="2027-01-01T05:00:00Z", history=history)
     assert '"The zorb grant for adults" ended on December 31, 2026' in reply.text and "$" not in reply.text

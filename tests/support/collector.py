@@ -1,10 +1,10 @@
 """A receiver of OTLP over HTTP, on loopback."""
 
 import threading
-from contextlib import contextmanager
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
+
+from tests.support.loopback import Handler, LoopbackServer
 
 CALLER_SPAN = "00f067aa0ba902b7"
 
@@ -17,13 +17,16 @@ def attributes(span_or_resource):
     return {each.key: getattr(each.value, each.value.WhichOneof("value")) for each in span_or_resource.attributes}
 
 
-class Collector(ThreadingHTTPServer):
+class Collector(LoopbackServer):
     def __init__(self):
-        super().__init__(("127.0.0.1", 0), _Export)
-        self.url = f"http://127.0.0.1:{self.server_port}"
+        super().__init__(_Export)
         self.headers, self.batches = [], []
         self.answering = threading.Event()
         self.answering.set()
+
+    def __exit__(self, *_):
+        self.answering.set()
+        super().__exit__()
 
     def spans(self, trace=None):
         """In the order in which they ended."""
@@ -32,27 +35,14 @@ class Collector(ThreadingHTTPServer):
         return sorted(wanted, key=lambda span: span.end_time_unix_nano)
 
 
-class _Export(BaseHTTPRequestHandler):
+class _Export(Handler):
     def do_POST(self):
         assert self.path == "/v1/traces"
-        request = ExportTraceServiceRequest.FromString(self.rfile.read(int(self.headers["Content-Length"])))
+        request = ExportTraceServiceRequest.FromString(self.read_body())
         self.server.headers.append(self.headers)
         self.server.answering.wait()
         self.server.batches += request.resource_spans
-        self.send_response(200)
-        self.send_header("Content-Length", "0")
-        self.end_headers()
-
-    def log_message(self, *_):
-        pass
+        self.reply(b"")
 
 
-@contextmanager
-def collecting():
-    with Collector() as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        try:
-            yield server
-        finally:
-            server.answering.set()
-            server.shutdown()
+collecting = Collector

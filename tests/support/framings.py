@@ -1,13 +1,10 @@
 """A Schema Registry on loopback, and one application as each maker's serializer writes it."""
 
 import json
-import threading
 import uuid
 from base64 import b64encode
-from contextlib import contextmanager
 from datetime import date
 from decimal import Decimal
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import urlsplit
 
 from cloudevents.core.bindings.kafka import to_binary_event, to_structured_event
@@ -17,6 +14,7 @@ from confluent_kafka.schema_registry.avro import AvroSerializer
 from confluent_kafka.schema_registry.json_schema import JSONSerializer
 from confluent_kafka.serialization import MessageField, SerializationContext
 
+from tests.support.loopback import Handler, LoopbackServer
 from tests.support.pipeline import WORKED_EXAMPLE
 
 LOGIN = ("reader", "p:ss word")
@@ -52,11 +50,11 @@ JSON_SCHEMA = {
 }
 
 
-class Registry(BaseHTTPRequestHandler):
+class Registry(Handler):
     """As much of Confluent's REST API as serializers and readers use."""
 
     def do_POST(self):
-        schema = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        schema = json.loads(self.read_body())
         self._answer(200, self.server.register(urlsplit(self.path).path.split("/")[2], schema))
 
     def do_GET(self):
@@ -77,22 +75,12 @@ class Registry(BaseHTTPRequestHandler):
         return self._answer(404, {"error_code": code, "message": "Not found"})
 
     def _answer(self, status, body):
-        text = body.encode() if isinstance(body, str) else json.dumps(body).encode()
-        self.send_response(status)
-        self.send_header("Content-Length", str(len(text)))
-        self.end_headers()
-        self.wfile.write(text)
-
-    def log_message(self, *_):
-        pass
+        self.reply(body.encode() if isinstance(body, str) else body, status)
 
 
-class RegistryServer(ThreadingHTTPServer):
+class RegistryServer(LoopbackServer):
     def __init__(self, tls=None):
-        super().__init__(("127.0.0.1", 0), Registry)
-        if tls:
-            self.socket = tls.wrap_socket(self.socket, server_side=True)
-        self.url = f"http{'s' * bool(tls)}://127.0.0.1:{self.server_port}"
+        super().__init__(Registry, tls)
         self.schemas, self.asked, self.outage = [], [], None
         self.variables = {
             "DECISIS_SCHEMA_REGISTRY_URL": self.url,
@@ -125,16 +113,6 @@ class RegistryServer(ThreadingHTTPServer):
                 request, context
             )
         return {"value": value, "headers": context.headers}
-
-
-@contextmanager
-def serving_schemas(tls=None):
-    with RegistryServer(tls) as server:
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        try:
-            yield server
-        finally:
-            server.shutdown()
 
 
 def plain(request_id, **facts):

@@ -124,7 +124,7 @@ def running(settings, rules=(), fused=False, sweeper=False):
         pipeline = Pipeline(settings)
         pipeline.host = host
         eventually(
-            lambda: host.stop.is_set() or not any(worker_health.why_not_ready() for worker_health in host.pulses)
+            lambda: host.stop.is_set() or not any(worker_health.why_not_ready() for worker_health in host.workers)
         )
         yield pipeline
 

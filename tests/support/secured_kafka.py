@@ -4,28 +4,23 @@ It has a listener for each kind of login, denies what no rule allows, and limits
 """
 
 import base64
-import ipaddress
 import json
 import re
 import subprocess
-import threading
 import time
-from datetime import UTC, datetime, timedelta
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from unittest.mock import patch
 from urllib.parse import parse_qsl, unquote_plus
 
 import jwt
 from confluent_kafka.admin import AclBinding, AclBindingFilter, AdminClient
-from cryptography import x509
-from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from decisis.runtime.access_rules import ROLES
 from infra.local import software
 from infra.local.kafka import Broker
 from infra.local.state import HOST, State
+from tests.support.loopback import Handler, LoopbackServer, write_certificate
 from tests.support.pipeline import eventually
 from tests.support.services import unavailable
 
@@ -38,33 +33,12 @@ _VERDICT = re.compile(
 )
 
 
-def write_certificate(folder, name="server", password=None):
-    """A self-signed certificate for this machine, which it returns. `NAME.pem` holds its key too."""
-    key, now = ec.generate_private_key(ec.SECP256R1()), datetime.now(UTC)
-    subject = x509.Name.from_rfc4514_string(f"CN={name}")
-    valid = (now - timedelta(hours=1), now + timedelta(days=1))
-    certificate = (
-        x509.CertificateBuilder(subject, subject, key.public_key(), x509.random_serial_number(), *valid)
-        .add_extension(x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address(HOST))]), critical=False)
-        .sign(key, hashes.SHA256())
-        .public_bytes(serialization.Encoding.PEM)
-    )
-    locked = serialization.BestAvailableEncryption(password.encode()) if password else serialization.NoEncryption()
-    private = key.private_bytes(serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, locked)
-    folder.mkdir(exist_ok=True)
-    (folder / f"{name}.pem").write_bytes(private + certificate)
-    (folder / f"{name}.crt").write_bytes(certificate)
-    return folder / f"{name}.crt"
-
-
-class TokenEndpoint(ThreadingHTTPServer):
+class TokenEndpoint(LoopbackServer):
     """Gives a signed token, for `seconds`, to any client id that comes with `SECRET`."""
 
     def __init__(self):
-        super().__init__((HOST, 0), _Grant)
+        super().__init__(_Grant, path="/token")
         self.key, self.seconds, self.down, self.asked = ec.generate_private_key(ec.SECP256R1()), 600, False, []
-        self.url = f"http://{HOST}:{self.server_port}/token"
-        threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
 
     def token(self, subject, seconds, key=None):
         claims = {"sub": subject, "aud": "kafka", "iss": self.url, "iat": int(time.time())}
@@ -81,14 +55,10 @@ class TokenEndpoint(ThreadingHTTPServer):
             "kafka_oauth_client_secret": SECRET,
         }
 
-    def __exit__(self, *_):
-        self.shutdown()
-        self.server_close()
 
-
-class _Grant(BaseHTTPRequestHandler):
+class _Grant(Handler):
     def do_POST(self):
-        form = dict(parse_qsl(self.rfile.read(int(self.headers["content-length"])).decode()))
+        form = dict(parse_qsl(self.read_body().decode()))
         client_id, secret = map(unquote_plus, base64.b64decode(self.headers["authorization"][6:]).decode().split(":"))
         self.server.asked.append((client_id, form))
         if self.server.down:
@@ -98,12 +68,7 @@ class _Grant(BaseHTTPRequestHandler):
             status, body = 200, {"access_token": self.server.token(client_id, seconds), "expires_in": seconds}
         else:
             status, body = 401, {"error": "invalid_client", "error_description": f"{secret} is wrong"}
-        self.send_response(status)
-        self.end_headers()
-        self.wfile.write(json.dumps(body).encode())
-
-    def log_message(self, *_):
-        pass
+        self.reply(body, status)
 
 
 class SecuredBroker(Broker):

@@ -1,12 +1,12 @@
 """A real HTTP server on loopback that answers as a test tells it to: well, slowly, wrongly or never."""
 
-import json
 import threading
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from email.message import Message
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from tests.support.loopback import Handler, LoopbackServer
 
 
 @dataclass
@@ -18,12 +18,12 @@ class Received:
     client_port: int
 
 
-class Exchange(BaseHTTPRequestHandler):
+class Exchange(Handler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
 
     def do_GET(self):
-        self.body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        self.body = self.read_body()
         self.server.received.append(Received(self.command, self.path, self.headers, self.body, self.client_address[1]))
         try:
             self.server.behaviour(self)
@@ -33,43 +33,19 @@ class Exchange(BaseHTTPRequestHandler):
 
     do_POST = do_GET
 
-    def reply(self, body, status=200, headers=None):
-        data = body if isinstance(body, bytes) else json.dumps(body).encode()
-        self.send_response(status)
-        for name, value in {"Content-Length": str(len(data)), **(headers or {})}.items():
-            self.send_header(name, value)
-        self.end_headers()
-        self.wfile.write(data)
-
-    def log_message(self, *_):
-        pass
-
 
 Behaviour = Callable[[Exchange], None]
 
 
-class SourceServer(ThreadingHTTPServer):
+class SourceServer(LoopbackServer):
     request_queue_size = 512
 
     def __init__(self, behaviour: Behaviour, tls=None):
-        super().__init__(("127.0.0.1", 0), Exchange)
-        if tls:
-            self.socket = tls.wrap_socket(self.socket, server_side=True)
+        super().__init__(Exchange, tls)
         self.behaviour = behaviour
         self.received: list[Received] = []
-        self.stopping = threading.Event()
         self.cut_off = threading.Event()
         """Set once a client has hung up in the middle of a response."""
-        self.url = f"http{'s' if tls else ''}://127.0.0.1:{self.server_port}"
-
-    def __enter__(self):
-        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
-        return self
-
-    def __exit__(self, *_):
-        self.stopping.set()
-        self.shutdown()
-        self.server_close()
 
     def finish_request(self, request, client_address):
         with suppress(OSError):

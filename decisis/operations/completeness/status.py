@@ -225,18 +225,18 @@ class StatusReader:
                 status.problems += faults
 
 
-def _faults_of(card: Path) -> list[str]:
-    """`card` has the address of a process of this home."""
+def _faults_of(path: Path) -> list[str]:
+    """`path` holds the address of a process of this home."""
     direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
     try:
-        direct.open(f"{json.loads(card.read_bytes())['url']}/ready", timeout=_PROBE_SECONDS).close()
+        direct.open(f"{json.loads(path.read_bytes())['url']}/ready", timeout=_PROBE_SECONDS).close()
     except urllib.error.HTTPError as answer:
         faults = json.load(answer).get("faults", {}) if answer.code == 503 else {}  # `serve` names none
         return [f"{worker} is not ready: {why}" for worker, why in faults.items()]
     except (OSError, ValueError, KeyError) as error:
         # A killed worker's port refuses at once, and its group shows whether it is missed.
         if isinstance(getattr(error, "reason", error), TimeoutError):
-            names, _, pid = card.stem.rpartition("-")
+            names, _, pid = path.stem.rpartition("-")
             return [f"{names} is running, as process {pid}, but does not answer. Kill it, and start it again."]
     return []
 

@@ -176,7 +176,7 @@ class _Run:
         self._leases = Leases(settings)
         self._producer = client.producer(settings)
         self._pending: dict[str, _Pending] = {}
-        self._flying: Mapping[str, float] = {}
+        self._in_flight: Mapping[str, float] = {}
         self._looked_at = self._offered_at = self._send_at = -math.inf
 
     def work(self, batches: Iterator[list[Chosen]]) -> Iterator[Outcome]:
@@ -259,9 +259,9 @@ class _Run:
                 yield self._end(entry, "skipped", f"already {entry.letter.status}")
         time.sleep(max(0, self._send_at - time.monotonic()))
         if time.monotonic() - self._looked_at > flight_seconds:
-            self._flying, self._looked_at = self._scanner.unfinished().attempts, time.monotonic()
+            self._in_flight, self._looked_at = self._scanner.unfinished().attempts, time.monotonic()
         waiting = [entry.letter for entry in entries if entry.letter.receipt in self._pending]
-        free = [letter for letter in waiting if self._flying.get(letter.receipt, 0) <= letter.last_attempt]
+        free = [letter for letter in waiting if self._in_flight.get(letter.receipt, 0) <= letter.last_attempt]
         attempts = [(letter.receipt, letter.last_attempt + 1) for letter in free]
         if not self._options.dry_run:
             attempts = self._leases.take(attempts)

@@ -1,7 +1,6 @@
 """The caseworker's pages when work is repeated, overtaken or not allowed. These need no browser."""
 
 import json
-import socket
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -9,6 +8,7 @@ import lxml.html
 import pytest
 
 from tests.support import checks
+from tests.support.loopback import closed_address
 from tests.support.pipeline import WORKED_EXAMPLE, application, eventually
 from tests.support.serving import serving
 from tests.support.staff import signed_in, staff
@@ -152,9 +152,8 @@ def test_a_form_from_another_site_is_neither_acted_on_nor_offered_again(system, 
 
 
 def test_while_clickhouse_is_down_each_page_says_so_and_shows_no_secret(system):
-    with socket.socket() as silent:
-        silent.bind(("127.0.0.1", 0))
-        url = f"http://reader:its-secret@127.0.0.1:{silent.getsockname()[1]}/{system.settings.namespace}"
+    with closed_address() as silent:
+        url = f"http://reader:its-secret@{silent}/{system.settings.namespace}"
         settings = system.settings.replace(clickhouse_url=url, clickhouse_auditor_url=url)
         with serving(settings) as server, signed_in(server, settings, staff("reviewer")) as client:
             for path in ("reviews", "cases", f"cases/{'0' * 32}", "apply"):

@@ -1,12 +1,11 @@
 """What every page of the console shares."""
 
-import socket
-
 from playwright.sync_api import expect
 
 from infra.settings import Secret
 from schemas.errors import Unavailable
 from tests.support.browser import check
+from tests.support.loopback import closed_address
 from tests.support.serving import serving
 from tests.support.staff import sign_in_link, signed_in, staff
 
@@ -57,9 +56,8 @@ def test_what_was_typed_outlasts_a_server_that_is_down_and_a_session_that_ends(s
 
 
 def test_while_redis_is_down_a_page_says_so_and_lets_nobody_in(system):
-    with signed_in(system.url, system.settings, staff("admin")) as client, socket.socket() as silent:
-        silent.bind(("127.0.0.1", 0))
-        nowhere = Secret(f"redis://:s3cret@127.0.0.1:{silent.getsockname()[1]}/0")
+    with signed_in(system.url, system.settings, staff("admin")) as client, closed_address() as silent:
+        nowhere = Secret(f"redis://:s3cret@{silent}/0")
         with serving(system.settings.replace(redis_url=nowhere)) as url:
             cookie = f"decisis_session_{url.rpartition(':')[2]}={next(iter(client.cookies.values()))}"
             page = client.get(f"{url}/console/reviews", headers={"Cookie": cookie})

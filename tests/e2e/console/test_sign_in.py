@@ -21,6 +21,7 @@ from infra.settings import IdentitySettings
 from schemas.errors import Unavailable
 from schemas.identity import trace_id
 from tests.support.browser import check, tab
+from tests.support.loopback import closed_address
 from tests.support.pipeline import application, encoded, eventually
 from tests.support.provider import AUDIENCE, SECRET, running_provider
 from tests.support.rollouts import decisis
@@ -223,9 +224,8 @@ def test_the_providers_keys_are_read_again_for_an_unknown_one_but_not_for_each(s
 
 
 def test_a_provider_that_is_down_or_misnamed_is_an_outage_that_says_so(site):
-    with socket.socket() as closed:
-        closed.bind(("127.0.0.1", 0))
-        down = f"http://127.0.0.1:{closed.getsockname()[1]}"
+    with closed_address() as closed:
+        down = f"http://{closed}"
         for issuer, cause in ((down, "does not answer"), (f"{site.provider.issuer}/", "calls itself")):
             with pytest.raises(Unavailable, match=cause):
                 Provider(site.identity.replace(oidc_issuer=issuer)).bearer(site.provider.signed())

@@ -1,4 +1,3 @@
-import socket
 from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import urlsplit
 
@@ -10,6 +9,7 @@ from infra.clickhouse.migrations import Migration, migrate, statements
 from infra.clickhouse.store import Store
 from schemas.errors import Unavailable, UsageError
 from schemas.structure import Structure
+from tests.support.loopback import closed_address
 
 
 def test_records_are_found_once_by_any_number_of_keys(story):
@@ -37,10 +37,8 @@ def test_a_result_that_breaks_off_raises(story):
 
 
 def test_a_server_that_is_down_is_unavailable_and_the_password_is_not_told():
-    with socket.socket() as unused:
-        unused.bind(("127.0.0.1", 0))
-        with pytest.raises(Unavailable) as down:
-            Store(f"http://writer:hunter2@127.0.0.1:{unused.getsockname()[1]}/decisis").insert_records([b"{}"])
+    with closed_address() as unused, pytest.raises(Unavailable) as down:
+        Store(f"http://writer:hunter2@{unused}/decisis").insert_records([b"{}"])
     assert "hunter2" not in str(down.value)
 
 

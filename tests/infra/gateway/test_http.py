@@ -1,18 +1,13 @@
 import base64
 import gzip
 import hashlib
-import ipaddress
 import logging
-import socket
 import ssl
-from datetime import UTC, datetime, timedelta
 
 import pytest
-from cryptography import x509
-from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import ec
 
 from schemas.jsonio import dumps
+from tests.support.loopback import closed_address, write_certificate
 from tests.support.sources import answers, drips_body, drips_headers, hangs, hangs_up
 
 WAGES = 'fields = { income = "wages.0.monthly" }'
@@ -89,9 +84,8 @@ def test_a_source_may_say_not_found_with_another_code(http):
 
 def test_a_refused_or_dropped_connection_is_unavailable(http, source):
     assert http(hangs_up)[1]().status == "unavailable"
-    with socket.socket() as not_listening:
-        not_listening.bind(("127.0.0.1", 0))
-        answer = source('kind = "http"', f'url = "http://127.0.0.1:{not_listening.getsockname()[1]}"')()
+    with closed_address() as not_listening:
+        answer = source('kind = "http"', f'url = "http://{not_listening}"')()
     assert (answer.status, answer.detail.partition(":")[0]) == ("unavailable", "cannot connect")
 
 
@@ -190,21 +184,8 @@ def test_the_deadline_is_overall_and_the_next_call_is_unharmed(http, behaviour):
 
 @pytest.fixture
 def tls(tmp_path):
-    key = ec.generate_private_key(ec.SECP256R1())
-    name = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, "test source")])
-    now = datetime.now(UTC)
-    certificate = (
-        x509.CertificateBuilder(name, name, key.public_key(), 1, now - timedelta(days=1), now + timedelta(days=1))
-        .add_extension(x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address("127.0.0.1"))]), critical=False)
-        .sign(key, hashes.SHA256())
-    )
-    pem = serialization.Encoding.PEM
-    (tmp_path / "cert.pem").write_bytes(certificate.public_bytes(pem))
-    (tmp_path / "key.pem").write_bytes(
-        key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
-    )
-    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH, cafile=tmp_path / "cert.pem")
-    context.load_cert_chain(tmp_path / "cert.pem", tmp_path / "key.pem")
+    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH, cafile=write_certificate(tmp_path))
+    context.load_cert_chain(tmp_path / "server.pem")
     context.verify_mode = ssl.CERT_REQUIRED
     return context
 
@@ -213,8 +194,8 @@ def test_tls_verifies_the_server_presents_a_certificate_and_keeps_the_deadline(s
     server = serve(answers({"a": 1}), tls)
     address = ('kind = "http"', f'url = "{server.url}"', "retries = 0")
     assert "CERTIFICATE_VERIFY_FAILED" in source(*address)().detail
-    assert source(*address, 'ca_file = "cert.pem"')().status == "unavailable"
-    ask = source(*address, 'ca_file = "cert.pem"', 'cert_file = "cert.pem"', 'key_file = "key.pem"')
+    assert source(*address, 'ca_file = "server.crt"')().status == "unavailable"
+    ask = source(*address, 'ca_file = "server.crt"', 'cert_file = "server.crt"', 'key_file = "server.pem"')
     assert ask().fields == {"a": 1}
     server.behaviour = drips_headers
     assert ask(budget_ms=400).status == "timeout"

@@ -11,13 +11,13 @@ from infra.kafka import schema_registry
 from infra.kafka.schema_registry import SchemaRegistry
 from infra.settings import IntakeSettings
 from schemas.errors import Unavailable, UsageError
-from tests.support.framings import serving_schemas
-from tests.support.secured_kafka import write_certificate
+from tests.support.framings import RegistryServer
+from tests.support.loopback import write_certificate
 
 
 @pytest.fixture
 def server():
-    with serving_schemas() as started:
+    with RegistryServer() as started:
         started.framed("string", b"")
         yield started
 
@@ -80,7 +80,7 @@ def test_a_refused_or_silent_connection_is_an_outage(server, monkeypatch, listen
 
 
 def test_only_its_own_setting_names_a_proxy(server, monkeypatch):
-    with serving_schemas() as proxy:
+    with RegistryServer() as proxy:
         proxy.outage = 502, ""
         for name in ("http_proxy", "HTTP_PROXY", "all_proxy"):
             monkeypatch.setenv(name, proxy.url)
@@ -97,7 +97,7 @@ def test_only_its_own_setting_names_a_proxy(server, monkeypatch):
 def test_a_private_authority_is_trusted_only_when_named(tmp_path):
     authority, tls = write_certificate(tmp_path), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     tls.load_cert_chain(tmp_path / "server.pem")
-    with serving_schemas(tls) as server:
+    with RegistryServer(tls) as server:
         server.framed("string", b"")
         with client(server) as registry, pytest.raises(Unavailable, match="CERTIFICATE_VERIFY_FAILED"):
             registry.schema(1)

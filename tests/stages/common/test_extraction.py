@@ -5,7 +5,7 @@ from schemas.dialogue import DialogueSettings
 from schemas.model import ExtractedFact
 from schemas.structure import Condition, Structure
 from stages.common.extraction import Proposal, extract, extractable, ground
-from tests.support.model import hang, model_server
+from tests.support.model import ModelServer, hang
 from tests.support.replies import Replier
 
 STRUCTURE = Structure(
@@ -26,7 +26,7 @@ STRUCTURE = Structure(
 
 @pytest.fixture
 def server():
-    with model_server() as running:
+    with ModelServer() as running:
         yield running
 
 

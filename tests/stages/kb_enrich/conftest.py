@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.model import model_server
+from tests.support.model import ModelServer
 from tests.support.replies import Replier
 
 
@@ -11,5 +11,5 @@ def replier():
 
 @pytest.fixture
 def server():
-    with model_server() as running:
+    with ModelServer() as running:
         yield running

@@ -184,7 +184,7 @@ def test_a_model_arranges_the_clauses_sees_no_fact_and_can_lose_none(server):
     [
         (lambda h: h.complete("{verdict1}", "length"), "MODEL_CUT"),
         (hang, "MODEL_TIMEOUT"),
-        (lambda h: h.send(b"", 500), "MODEL_UNAVAILABLE"),
+        (lambda h: h.reply(b"", 500), "MODEL_UNAVAILABLE"),
         ("{verdict1} {assets}", "MODEL_MALFORMED"),
         ("{verdict1}" * 1000, "MODEL_MALFORMED"),
         ("{verdict1} Your income of $3,332 is less than $2,400.", "REPLY_DISAGREED"),

@@ -19,14 +19,14 @@ from schemas.envelope import Envelope, Origin
 from schemas.identity import request_hash
 from schemas.jsonio import loads
 from stages.parse import parse
-from tests.support.framings import FRAMINGS, MONEY, event, plain, record, serving_schemas, typed
+from tests.support.framings import FRAMINGS, MONEY, RegistryServer, event, plain, record, typed
 
 CONNECT = "org.apache.kafka.connect.data."
 
 
 @pytest.fixture(scope="module")
 def server():
-    with serving_schemas() as started:
+    with RegistryServer() as started:
         yield started
 
 

@@ -24,7 +24,7 @@ from infra.kafka.creation import create_topics
 from infra.kafka.topics import Topics
 from infra.settings import Settings, revealed
 from tests.support.doctor import commands, faults
-from tests.support.framings import serving_schemas
+from tests.support.framings import RegistryServer
 from tests.support.pipeline import _shipped, eventually
 from tests.support.services import fresh_settings
 
@@ -152,7 +152,7 @@ def test_a_rule_set_that_runs_out_is_a_warning(site, monkeypatch):
 
 def test_a_registry_is_asked_with_its_login(site, monkeypatch):
     assert list(schema_registry.findings(site.settings, None)) == []
-    with serving_schemas() as registry:
+    with RegistryServer() as registry:
         for name, value in registry.variables.items():
             monkeypatch.setenv(name, value)
         assert [each.level for each in schema_registry.findings(site.settings, "parse")] == ["ok"]
