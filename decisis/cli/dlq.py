@@ -1,17 +1,16 @@
 """`decisis dlq`."""
 
 import sys
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack
+from collections.abc import Iterable
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated
 
 import typer
 
+from decisis.cli.dlq_output import ROWS, one_line, print_array, print_by_receipt, print_letter, print_outcomes
 from decisis.cli.options import (
     STANDARD,
     DryRun,
@@ -23,22 +22,16 @@ from decisis.cli.options import (
     Since,
     Until,
 )
-from decisis.cli.output import json_bytes, note, print_json, print_table, progress
+from decisis.cli.output import note, print_json, print_table
 from decisis.operations.access import local_actor
 from infra.local.files import private_file
 from infra.settings import Settings
 from schemas.codes import ReasonCode
 from schemas.errors import UsageError
-from schemas.jsonio import dumps
 from schemas.limits import REQUEST_BYTES
-
-if TYPE_CHECKING:
-    from decisis.operations.dlq.letters import DeadLetterDetails
 
 app = typer.Typer(help="Dead letters: the requests that were refused.")
 
-_ROWS = 50
-_SHOWN_BYTES = 4096
 _ID_HELP = "A receipt, or a request_id or trace_id that names one letter."
 
 Ids = Annotated[list[str] | None, typer.Argument(metavar="[ID]...", help=_ID_HELP)]
@@ -68,7 +61,7 @@ def list_waiting(
         list[str] | None,
         typer.Option(help="Count by any of stage, reason, field, value, tenant, program, status, day and hour."),
     ] = None,
-    limit: Annotated[int | None, typer.Option(min=1, help=f"The most rows. Without --json, {_ROWS} letters.")] = None,
+    limit: Annotated[int | None, typer.Option(min=1, help=f"The most rows. Without --json, {ROWS} letters.")] = None,
     as_json: JsonFlag = False,
 ) -> None:
     """List the letters that are waiting, the latest first, or count them by group. Times are of the last failure."""
@@ -79,7 +72,7 @@ def list_waiting(
     selection = Selection(tenant, program, since, until, (), stage, reason_code, statuses, limit, field, value)
     actor, settings, by = local_actor(), Settings.load(), _words(group_by or ["stage,reason,field,value"])
     if as_json:
-        _print_array(
+        print_array(
             count_letters(actor, settings, selection, by) if group_by else list_letters(actor, settings, selection)
         )
         return
@@ -87,14 +80,14 @@ def list_waiting(
     if not groups:
         print(f"No dead letters match (status: {status}).")
         return
-    shown = groups if group_by else groups[:_ROWS]
-    print_table(list(groups[0]), ([_cell(cell) for cell in group.values()] for group in shown))
+    shown = groups if group_by else groups[:ROWS]
+    print_table(list(groups[0]), ([one_line(cell) for cell in group.values()] for group in shown))
     if len(shown) < len(groups):
         print(f"The largest {len(shown)} of {len(groups)} groups. --group-by shows all.")
     if not group_by:
-        rows = list(list_letters(actor, settings, replace(selection, limit=limit or _ROWS)))
+        rows = list(list_letters(actor, settings, replace(selection, limit=limit or ROWS)))
         columns = ("receipt", "status", "last_failed_at", "tenant", "program", "request_id", "reason_code", "attempts")
-        _print_by_receipt(columns, ([row[name] for name in columns] for row in rows))
+        print_by_receipt(columns, ([row[name] for name in columns] for row in rows))
         if (total := sum(group["letters"] for group in groups)) > len(rows):
             print(f"The latest {len(rows)} of {total}. --limit shows more.")
 
@@ -131,7 +124,7 @@ def show(
             | {"gateway_calls": found.last.answers, "record": found.first.record, "history": found.history}
         )
     elif output is None:
-        _print_letter(found)
+        print_letter(found)
 
 
 @app.command()
@@ -187,7 +180,7 @@ def replay(
     selection = Selection(tenant, program, since, until, ids or (), stage, reason_code, ["open"], limit, field, value)
     start, started = partial(work.replay, local_actor(operator), Settings.load(), selection, options), datetime.now(UTC)
     try:
-        counts, sent = _report("Replaying", start, as_json)
+        counts, sent = print_outcomes("Replaying", start, as_json)
     except KeyboardInterrupt:
         note("Interrupted. Run the same command to go on: what is in flight will not be sent again.")
         note(f"Add --until {started:%FT%T}Z to leave out the letters that have just failed again.")
@@ -230,115 +223,7 @@ def discard(
     statuses, why = _words([status or "open,parked"]), _why(reason)
     selection = Selection(tenant, program, since, until, ids or (), stage, reason_code, statuses, limit, field, value)
     start = partial(work.discard, local_actor(operator), Settings.load(), selection, why, dry_run, timeout)
-    _report("Discarding", start, as_json)
-
-
-def _report(
-    doing: str, start: Callable[[Callable[[int], None]], Iterator[Any]], as_json: bool
-) -> tuple[Counter[str], int]:
-    """Prints outcomes without holding them all, even if the work breaks off. Returns their counts, and the sends."""
-    from decisis.operations.dlq.prediction import kind_of
-
-    counts: Counter[str] = Counter()
-    predicted: Counter[str] = Counter()
-    shown: dict[str, list[Any]] = {}
-    advance: Callable[[int], object] = int
-    selected, sent, out, finished = 0, 0, sys.stdout.buffer, False
-    try:
-        with ExitStack() as held:
-
-            def begin(total: int) -> None:
-                nonlocal selected, advance
-                selected, advance = total, held.enter_context(progress(doing, total))
-
-            for outcome in start(begin):
-                foreseen = getattr(outcome, "predicted", None)
-                kind = kind_of(foreseen, outcome.detail) if foreseen else outcome.result
-                if as_json:
-                    out.write((b",\n" if counts else b'{"letters":[\n') + json_bytes(outcome))
-                elif len(alike := shown.setdefault(kind, [])) < _ROWS:
-                    result = f"{foreseen} (predicted)" if foreseen else outcome.result
-                    alike.append((outcome.receipt, outcome.request_id, result, outcome.detail))
-                if foreseen:
-                    predicted[kind] += 1
-                counts[outcome.result] += 1
-                sent += getattr(outcome, "sent", False)
-                advance(1)
-        finished = True
-    finally:
-        if as_json and (counts or finished):
-            out.write(b"\n]," if counts else b'{"letters":[],')
-            totals = {"selected": selected, "counts": dict(counts)} | (
-                {"predicted": dict(predicted)} if predicted else {}
-            )
-            out.write(dumps(totals)[1:] + b"\n")
-        elif counts:
-            rows = [row for group in shown.values() for row in group]
-            _print_by_receipt(("receipt", "request_id", "result", "detail"), rows)
-            tally = ", ".join(f"{count} {result.replace('_', ' ')}" for result, count in counts.items())
-            more = " --json lists them all." if counts.total() > len(rows) else ""
-            print(f"{selected} selected: {tally}.{more}")
-            if predicted:
-                print(f"Predicted: {', '.join(f'{count} {kind}' for kind, count in predicted.most_common())}.")
-        elif finished:
-            print("No dead letters match.")
-    return counts, sent
-
-
-def _print_by_receipt(columns: tuple[str, ...], rows: Iterable[Iterable[object]]) -> None:
-    """Not a boxed table, which would fold the receipt: it has to be copied whole."""
-    cells = [columns, *([_cell(value) for value in row] for row in rows)]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    for row in cells:
-        print("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
-
-
-def _print_letter(found: "DeadLetterDetails") -> None:
-    for name, value in (found.row | {"channel": found.first.channel}).items():
-        if value != "" and value is not False:
-            print(f"{name:<15} {_cell(value)}")
-    for answer in found.last.answers:
-        print(f"{'gateway call':<15} {_cell(f'{answer.call.source}: {answer.status} {answer.detail}')}")
-    if found.first.key_base64 is not None:
-        _print_bytes("Key", found.first.key_base64)
-    for name, header in found.first.origin("").headers.items():
-        if header is not None:
-            _print_bytes(f"Header {_cell(name)}", header)
-    _print_bytes("Original", found.first.as_sent)
-    if found.last.as_sent != found.first.as_sent:
-        _print_bytes("Latest correction, which a replay sends", found.last.value_base64)
-    elif found.last.value_base64 != found.first.as_sent:
-        _print_bytes("The request in it, which a replay sends", found.last.value_base64)
-    print("\nHistory")
-    for event in found.history:
-        rest = (
-            f"{name}={_cell(value)}" for name, value in event.items() if name not in ("at", "event") and value != ""
-        )
-        print(f"  {_cell(event['at'])}  {_cell(event['event']):<10} {' '.join(rest)}")
-
-
-def _print_bytes(title: str, value: bytes | None) -> None:
-    if value is None:
-        print(f"\n{title}: the record had no value")
-        return
-    part = f", the first {_SHOWN_BYTES} here; --output writes all" if len(value) > _SHOWN_BYTES else ""
-    print(f"\n{title} ({len(value)} bytes{part})")
-    for line in value[:_SHOWN_BYTES].decode(errors="backslashreplace").split("\n"):
-        print(f"  {_cell(line)}")
-
-
-def _cell(value: object) -> str:
-    """One line, with an escape for each character that is unseen, moves the cursor or turns the text round."""
-    if isinstance(value, datetime):
-        return f"{value.astimezone(UTC):%FT%T}Z"
-    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in str(value))
-
-
-def _print_array(rows: Iterable[dict[str, Any]]) -> None:
-    count = 0
-    for count, row in enumerate(rows, 1):
-        sys.stdout.buffer.write((b"[\n" if count == 1 else b",\n") + json_bytes(row))
-    sys.stdout.buffer.write(b"\n]\n" if count else b"[]\n")
+    print_outcomes("Discarding", start, as_json)
 
 
 def _words(values: Iterable[str]) -> list[str]:
