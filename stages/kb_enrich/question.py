@@ -36,7 +36,7 @@ MOST_PROGRAMS = 6
 TIED = 0.95
 SURE = 0.72
 """Of the best hit's score, that of a hit which is as good; and the score from which the best is quoted even so,
-unless it lists its questions, which raise any score."""
+unless it lists its questions, which raise any score, and has no figures."""
 MOST_TOPICS = 3
 
 
@@ -123,7 +123,7 @@ class Question:
 
     def _is_toss_up(self, text: str, hits: Sequence[Hit]) -> bool:
         """Two of one program's passages match alike, and their titles do not choose."""
-        if not hits or (hits[0].score >= SURE and not hits[0].passage.questions):
+        if not hits or (hits[0].score >= SURE and (hits[0].passage.figures or not hits[0].passage.questions)):
             return False
         best = hits[0].passage
         asked = {term for term in words.terms(text, self.language) if len(term) > 1}  # not a lone character

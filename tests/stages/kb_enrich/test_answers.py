@@ -47,6 +47,7 @@ def test_a_chinese_faq_reaches_the_same_bar(name):
         ("What is the SNAP limit for four people?", "2026-10-01", ["4,125", "5,500", "3,575"]),
         ("¿Cuál es el límite de SNAP para 1 persona?", "2024-01-15", ["1,823", "2,430", "1,580"]),
         ("What is the maximum SNAP benefit?", "2025-03-10", ["292", "536", "768", "975", "1,158", "1,390"]),
+        ("What is the gross income limit for SNAP for four?", "2026-10-01", ["4,125", "5,500", "3,575"]),
         ("What is the maximum SNAP benefit for ten people?", "2026-03-10", ["2,225"]),
         ("What is the minimum SNAP benefit?", "2026-11-01", ["25"]),
         ("What is the SNAP asset limit?", "2026-03-10", ["4,500"]),
