@@ -18,7 +18,7 @@ from infra.kafka.topics import Topics
 from infra.settings import revealed
 from stages.order import STAGES
 from tests.support import chart
-from tests.support.collector import CALLER_SPAN, attributes, collecting, traceparent
+from tests.support.collector import CALLER_SPAN, Collector, attributes, traceparent
 from tests.support.containers import REPOSITORY
 from tests.support.deployed import compose_in, deployed, of_chart, of_compose
 from tests.support.pipeline import Pipeline, application, encoded, eventually
@@ -62,7 +62,7 @@ def from_compose(settings, given, folder):
 def running(kind, services, folder):
     with ExitStack() as held:
         settings = held.enter_context(fresh_settings(services, folder / "operator"))
-        collector = held.enter_context(collecting())
+        collector = held.enter_context(Collector())
         given = {"DECISIS_NAMESPACE": settings.namespace, "DECISIS_PARTITIONS": 2, "DECISIS_SWEEP_SECONDS": 2}
         given |= {"OTEL_EXPORTER_OTLP_ENDPOINT": collector.url, "OTEL_BSP_SCHEDULE_DELAY": 200}
         if kind == "compose":

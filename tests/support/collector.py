@@ -43,6 +43,3 @@ class _Export(Handler):
         self.server.answering.wait()
         self.server.batches += request.resource_spans
         self.reply(b"")
-
-
-collecting = Collector
