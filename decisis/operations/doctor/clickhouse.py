@@ -56,7 +56,8 @@ def findings(settings: Settings, role: str | None) -> Iterator[Finding]:
             database, is_first = re.sub("^(restricted|analysis)_", "", login.database), False
         is_shared = [urlsplit(each).username for each in logins.values()].count(urlsplit(url).username) > 1
         faults = list(_login_faults(kind, login, database, is_shared))
-        yield from faults or [ok(f"{kind} login", f"`{login.user}` has the grants that it needs, and no more.")]
+        fine = f"`{login.user}` has the grants that it needs{'' if kind == ADMIN else ', and no more'}."
+        yield from faults or [ok(f"{kind} login", fine)]
         if reader is None and login.database == database and login.is_granted("SELECT", "*"):
             reader = url
     if reader is None:
