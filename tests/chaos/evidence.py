@@ -98,9 +98,10 @@ def gather(
     *,
     first: FirstRelease | None = None,
     erased: Collection[str] = (),
+    ahead: Deciding | None = None,
     say: Callable[[str], object] = str,
 ) -> Evidence:
-    """`folder` holds the files of `decisis decide` meanwhile."""
+    """`folder` holds the files of `decisis decide` meanwhile. What `ahead` has is not decided again."""
     sent, today = dict(acknowledged), servers.environment
     sourced = [request for request in sent.values() if request.kind == "sourced"] if registry else []
     early = [request for request in sent.values() if request.early]
@@ -113,7 +114,8 @@ def gather(
     with ExitStack() as held:
         by_first = Deciding(files_of(early), rules, first.environment if first else today, folder, held)
         by_later = Deciding(files_of(sourced), later_rules, today, folder, held)
-        by_today = Deciding(files_of(sent.values()), rules, today, folder, held)
+        left = [request for request in sent.values() if not (ahead and request.value in ahead.values)]
+        by_today = Deciding(files_of(left), rules, today, folder, held)
         committed: set[tuple[int, int]] = set()
         return Evidence(
             sent=sent,
@@ -136,7 +138,7 @@ def gather(
             upgraded_from_ms=first.until_ms if first else 0,
             expected_first=by_first.results(),
             expected_later=by_later.results(),
-            expected=told("results of `decisis decide`", by_today.results()),
+            expected=told("results of `decisis decide`", (ahead.results() if ahead else {}) | by_today.results()),
         )
 
 

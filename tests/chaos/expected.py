@@ -1,4 +1,4 @@
-"""What `decisis decide` makes of the requests, worked out by several processes while other evidence is gathered."""
+"""What `decisis decide` makes of the requests, worked out by several processes beside other work."""
 
 import os
 import subprocess
@@ -24,6 +24,7 @@ class Deciding:
     def __init__(
         self, files: Sequence[list[bytes]], options: list, environment: Mapping, folder: Path, held: ExitStack
     ) -> None:
+        self.values = {line for lines in files for line in lines}
         self._jobs = []
         work = Path(held.enter_context(tempfile.TemporaryDirectory(dir=folder)))
         for number, lines in enumerate(filter(None, files)):
@@ -35,6 +36,10 @@ class Deciding:
             held.callback(process.wait)
             held.callback(process.kill)
             self._jobs.append((lines, process, answered))
+
+    def give_way(self) -> None:
+        for _, process, _ in self._jobs:
+            os.setpriority(os.PRIO_PROCESS, process.pid, 19)
 
     def results(self) -> dict[bytes | None, Result]:
         found = {value: Result("", code, refused=True, ruling=code) for value, code in NOT_TEXT.items()}

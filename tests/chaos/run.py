@@ -13,6 +13,7 @@ from pathlib import Path
 from tests.chaos.checker import Finding, check
 from tests.chaos.crew import Broken, Crew
 from tests.chaos.evidence import Evidence, FirstRelease, gather
+from tests.chaos.expected import Deciding, files_of
 from tests.chaos.faults import SESSION_SECONDS, TRANSACTION_SECONDS, Hit, Saboteur
 from tests.chaos.registry import Registry
 from tests.chaos.schedule import READS, WORKERS, Fault
@@ -85,6 +86,10 @@ def run(
         for name in WORKERS:
             crew.add(name, at_first)
         crew.wait("the workers to start", lambda: all(worker.is_ready() for worker in crew.everyone()), every=0.3)
+        ahead = Deciding(
+            files_of(workload.foreseen(requests)), ["--rules", registry.first], environment, home, afterwards
+        )
+        ahead.give_way()  # It has the time that the faults leave idle.
         with Upstream(servers, workload, window=max(100, min(5000, requests // 25))) as upstream:
             saboteur = Saboteur(stack, servers, crew, upstream, workload, registry, seed)
             _strike(saboteur, faults, crew, upstream, report, say)
@@ -96,7 +101,9 @@ def run(
         say(f"{upstream.stored:>9,} stored  Checking")
         proofs = {proof: _Proof(proof, environment, afterwards) for proof in _PROOFS}
         first = FirstRelease(at_first, saboteur.upgraded_from_ms)
-        evidence = gather(servers, upstream.acknowledged, home, registry, first=first, erased=saboteur.erased, say=say)
+        evidence = gather(
+            servers, upstream.acknowledged, home, registry, first=first, erased=saboteur.erased, ahead=ahead, say=say
+        )
         report.problems += [f"Kafka did not take a request: {failure}" for failure in upstream.failures]
         _count(report, evidence, servers)
         report.findings = check(evidence)
@@ -117,7 +124,9 @@ def _strike(
     for fault in faults:
         upstream.ceiling = fault.at + lead
         _await_stored(crew, upstream, fault.at)
+        upstream.needs_callers = fault.target == "interactive"
         started, hit = time.monotonic(), getattr(saboteur, fault.kind)(fault)
+        upstream.needs_callers = False
         report.hits.append((fault, hit))
         what = f"{fault.kind} {fault.target}" + " (writing)" * (fault.moment == "writing")
         figures = f"{time.monotonic() - started:4.0f} s {hit.in_flight:>6,} in flight"

@@ -16,6 +16,9 @@ from tests.chaos.workload import Request
 
 _TRICKLE = 6
 _TICK_SECONDS = 0.2
+_BACKLOG = 500
+_CALLERS_SECONDS, _CALLERS_EVERY = 3, 60
+"""While callers keep coming, the registrar takes little of a backlog. So beside one they come in spells."""
 
 
 class Upstream:
@@ -28,6 +31,7 @@ class Upstream:
         """How many of those each household has."""
         self.failures: list[str] = []
         self.sent = self.stored = self.ceiling = 0
+        self.needs_callers = False
         self._servers = servers
         self._requests = iter(requests)
         self.window = window
@@ -52,8 +56,10 @@ class Upstream:
     def finished(self) -> bool:
         return self._total is not None and self._total <= self.sent == len(self.acknowledged) + len(self.failures)
 
-    def send(self, count: int) -> None:
-        for request in islice(self._requests, count):
+    def send(self, count: int, *, callers: bool = True) -> None:
+        """Without `callers`, those for the interactive intake go to the other."""
+        for drawn in islice(self._requests, count):
+            request = drawn if callers else drawn._replace(topic="intake")
             self.sent += 1
             topic = f"{self._servers.namespace}.{request.topic}"
             self._producer.produce(topic, request.value, request.key, on_delivery=partial(self._delivered, request))
@@ -70,7 +76,9 @@ class Upstream:
             with suppress(OSError, http.client.HTTPException, ValueError):  # ClickHouse is down
                 self.stored = self._servers.stored()
             count = max(_TRICKLE, min(self.stored + self.window, self.ceiling) - self.sent)
-            self.send(count if self._total is None else max(0, min(count, self._total - self.sent)))
+            count = count if self._total is None else max(0, min(count, self._total - self.sent))
+            is_spell = self.needs_callers or time.monotonic() % _CALLERS_EVERY < _CALLERS_SECONDS
+            self.send(count, callers=is_spell or self.sent + count - self.stored < _BACKLOG)
             time.sleep(_TICK_SECONDS)
             self._producer.poll(0)
 

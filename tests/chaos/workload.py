@@ -3,7 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterator
-from itertools import count
+from itertools import count, islice
 from random import Random
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ from tests.chaos.households import stories
 from tests.chaos.registry import PROGRAM
 from tests.support.population import applications, encode
 
-_SHARES = {"new": 77, "sourced": 8, "copy": 5, "respelt": 1, "conflict": 2, "invalid": 2, "corrected": 2, "rubbish": 3}
+_SHARES = {"new": 82, "sourced": 3, "copy": 5, "respelt": 1, "conflict": 2, "invalid": 2, "corrected": 2, "rubbish": 3}
 _STORIES_PER_REQUEST = 0.04
 
 NOT_TEXT = {None: "EMPTY_MESSAGE", b"": "EMPTY_MESSAGE", b"\x00\x81\xfe\x9d": "MALFORMED_INPUT"}
@@ -44,6 +44,10 @@ class Workload:
         self.finished: list[Person] = []
         """The households that will send nothing more."""
         self._seed = seed
+
+    def foreseen(self, requests: int) -> list[Request]:
+        """Nearly all of a run's requests that are no household's, and ask no source, which a fault may fail."""
+        return [each for each in islice(_single_requests(self._seed), int(0.92 * requests)) if each.kind != "sourced"]
 
     def __iter__(self) -> Iterator[Request]:
         random, fresh = Random(f"places {self._seed}"), stories(self._seed)
