@@ -11,6 +11,7 @@ from decisis.operations.approvals import deciding
 from decisis.operations.paging import Paging
 from infra.settings import Settings
 from schemas.errors import UsageError
+from schemas.jsonio import UNREADABLE
 from schemas.proposal import Proposal, Refusal
 
 router = APIRouter(prefix="/v1/approvals", tags=["Approvals"])
@@ -46,7 +47,7 @@ async def reject(request: Request, actor: Caller) -> Response:
     """Reject a proposal, or withdraw your own."""
     try:
         note = msgspec.json.decode(await request.app.state.guard.body(request) or b"{}", type=Refusal).note
-    except (msgspec.DecodeError, UnicodeDecodeError):
+    except UNREADABLE:
         raise UsageError('Send no body, or {"note": "why"}.') from None
     proposal_id = request.path_params["proposal_id"]
     return respond(await run_in_threadpool(deciding.reject, actor, _settings(request), proposal_id, note))

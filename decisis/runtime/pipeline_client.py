@@ -16,6 +16,7 @@ from infra.kafka.reader import Reader
 from infra.kafka.topics import ANSWERS, Topics
 from infra.settings import Settings
 from schemas.errors import Unavailable, UsageError
+from schemas.jsonio import UNREADABLE
 from schemas.trace import Record
 
 _PROBE_SECONDS = 2.0
@@ -147,7 +148,7 @@ class PipelineClient:
         elif watchers := self._watchers.get(message.key() or b""):
             try:
                 record = _decode(message.value() or b"")
-            except (msgspec.DecodeError, UnicodeDecodeError):
+            except UNREADABLE:
                 return  # the recorder reports it
             for watcher in watchers:
                 watcher(record)

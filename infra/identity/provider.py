@@ -19,6 +19,7 @@ import msgspec
 from infra.loopback import private_address
 from infra.settings import IdentitySettings, ProxySettings, revealed
 from schemas.errors import Unavailable, UsageError
+from schemas.jsonio import UNREADABLE
 
 T = TypeVar("T")
 Claims = dict[str, Any]
@@ -233,7 +234,7 @@ class Provider:
 def _read(response: httpx.Response, kind: type[T]) -> T:
     try:
         return msgspec.json.decode(response.content, type=kind)
-    except (msgspec.DecodeError, UnicodeDecodeError):
+    except UNREADABLE:
         raise Unavailable(
             f"{response.url} answered {response.status_code}, and not as an OpenID provider. Check DECISIS_OIDC_ISSUER."
         ) from None

@@ -14,6 +14,7 @@ import msgspec
 from infra.loopback import private_address
 from infra.settings import ProxySettings, Settings, read_secret, revealed
 from schemas.errors import Unavailable, UsageError
+from schemas.jsonio import UNREADABLE
 
 _UNSTATED_SECONDS = 60
 """How long a token is used before it is asked for again, if it comes from a file or does not say when it ends."""
@@ -95,9 +96,9 @@ def _from_endpoint(url: str, client_id: str, secret: str, scope: str | None) -> 
         raise Unavailable(f"{fault}: {type(error).__name__}: {error}") from None
     try:
         granted = msgspec.json.decode(answer.content, type=_Granted, strict=False)
-    except (msgspec.DecodeError, UnicodeDecodeError):
+    except UNREADABLE:
         code = ""
-        with suppress(msgspec.DecodeError, UnicodeDecodeError):
+        with suppress(*UNREADABLE):
             code = f" {msgspec.json.decode(answer.content, type=_Refusal).error}"
         advice = "" if answer.is_server_error else " Check the address, the client's id and secret, and the scope."
         raise Unavailable(f"{fault}: it answered {answer.status_code}{code}.{advice}") from None

@@ -18,7 +18,7 @@ from infra.clickhouse.store import Store
 from infra.clickhouse.stubs import PLACES
 from infra.settings import Settings
 from schemas.errors import UsageError
-from schemas.jsonio import dumps
+from schemas.jsonio import UNREADABLE, dumps
 from schemas.trace import GENESIS
 
 if TYPE_CHECKING:
@@ -88,7 +88,7 @@ def latest(store: Store) -> Checkpoint | None:
 def read_exported(path: Path) -> list[Checkpoint]:
     try:
         found = msgspec.json.Decoder(Checkpoint).decode_lines(path.read_bytes())
-    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+    except UNREADABLE as error:
         raise UsageError(
             f"{path} is not a file of checkpoints, as `decisis audit checkpoint` writes: {error}"
         ) from None

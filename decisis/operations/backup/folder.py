@@ -14,6 +14,7 @@ from cryptography.exceptions import InvalidTag
 from decisis.operations.backup.encryption import Cipher, Encryption
 from infra.local.files import private_file
 from schemas.errors import UsageError
+from schemas.jsonio import UNREADABLE
 
 TABLES = ("checkpoint_log", "trace_log", "ruleset_log")
 STUBS = "stub_log"
@@ -89,7 +90,7 @@ class Folder:
             manifest = msgspec.json.decode((self._path / _MANIFEST).read_bytes(), type=Manifest)
         except (FileNotFoundError, NotADirectoryError):
             raise UsageError(f"{self._path} is not a finished backup: it has no {_MANIFEST}.") from None
-        except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        except UNREADABLE as error:
             raise UsageError(f"{self._path / _MANIFEST} is damaged, or from a later release: {error}") from None
         self._cipher = Cipher.opening(manifest.encryption) if manifest.encryption else None
         for name in (*TABLES, CONTROL, *(manifest.parts.keys() & {STUBS})):

@@ -15,7 +15,7 @@ from decisis.runtime.knowledge.minilm import MiniLM
 from infra.local.files import private_folder, write_private
 from infra.settings import SizeSettings, home
 from schemas.errors import UsageError
-from schemas.jsonio import dumps
+from schemas.jsonio import UNREADABLE, dumps
 from schemas.knowledge import Document, Passage
 from schemas.tenant import TenantSettings
 from stages.common.knowledge import KnowledgeBase
@@ -115,7 +115,7 @@ class _FolderReader:
     def _read(path: Path) -> Document:
         try:
             return msgspec.json.decode(path.read_bytes(), type=Document)
-        except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        except UNREADABLE as error:
             raise UsageError(f"{path} is not a stored document ({error}). Delete it, and `kb add` again.") from None
 
 

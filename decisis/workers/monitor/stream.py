@@ -22,6 +22,7 @@ from infra.kafka.tokens import extensions, token_source
 from infra.kafka.topics import Topics
 from infra.settings import Settings, required
 from schemas.errors import Unavailable, UsageError
+from schemas.jsonio import UNREADABLE
 from schemas.rollout import Summary
 
 _STEPS_IN_WINDOW = 30
@@ -90,7 +91,7 @@ class Stream:
     def _add(self, value: bytes) -> None:
         try:
             summary = _decode(value)
-        except (msgspec.DecodeError, UnicodeDecodeError):
+        except UNREADABLE:
             structlog.get_logger(worker="monitor").error("unreadable summary passed over")
             return
         for counts in summary.counts:
