@@ -55,7 +55,7 @@ def test_offsets_can_be_read_and_committed_after_their_coordinator_has_restarted
                 commit(stranded, 4)
             stranded.close()
             commit(Transactions(settings, "stranded", Event()), 5)
-            assert eventually(lambda: groups.unread("recorder", "traces")[0][0] == 5)
+            assert eventually(lambda: reader.committed("recorder", "traces") == {0: 5})
     finally:
         broker.kill()
 
