@@ -26,7 +26,7 @@ class Find(NamedTuple):
 
 
 class Pause(NamedTuple):
-    """Is answered with an empty list after a moment, or with `None` once the search is this many seconds old."""
+    """Is answered with an empty list after a moment, or with `None` after a look that began this many seconds in."""
 
     seconds: float
 

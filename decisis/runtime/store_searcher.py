@@ -35,6 +35,8 @@ class _Running:
     search: Search[Any]
     future: Future[Any] = field(default_factory=Future)
     started: float = field(default_factory=time.monotonic)
+    looked: float = 0
+    """When its latest look began. Only one that began after its time was up may end it, however slow the queries."""
     due: float = 0
     asks: Find | None = None
     is_paused: bool = False
@@ -86,6 +88,7 @@ class StoreSearcher:
         active = [each for each in due[:_MOST_AT_ONCE] if not each.future.done()]
         for each in active:
             if each.asks is None:
+                each.looked = time.monotonic()
                 _advance(each, [] if each.is_paused else None)
         try:
             while active := [each for each in active if each.asks]:
@@ -118,7 +121,7 @@ def _advance(running: _Running, answer: Sequence[Record] | None) -> None:
     with suppress(InvalidStateError):  # it was cancelled
         try:
             step, now = running.search.send(answer), time.monotonic()
-            while isinstance(step, Pause) and now - running.started >= step.seconds:
+            while isinstance(step, Pause) and running.looked - running.started >= step.seconds:
                 step = running.search.send(None)
         except StopIteration as end:
             running.future.set_result(end.value)

@@ -1,6 +1,7 @@
 """What searches do while ClickHouse is down. `tests/e2e/test_cases.py` has them on the real one."""
 
 import threading
+import time
 from contextlib import closing
 from types import SimpleNamespace
 
@@ -35,9 +36,9 @@ def store(monkeypatch):
         yield state
 
 
-def search(key):
+def search(key, seconds=0):
     while not (found := (yield Find("request_id", [key]))):
-        if (yield Pause(0)) is None:
+        if (yield Pause(seconds)) is None:
             return None
     return found[0].request_id
 
@@ -48,6 +49,12 @@ def test_an_outage_ends_no_search_and_each_then_gets_its_own_tenants_records(sto
     assert not any(each.done() for each in searches)
     store.up.set()
     assert [each.result(30) for each in searches] == [*"abcd", None]
+
+
+def test_what_is_stored_during_a_query_that_outlasts_the_wait_is_found(store, monkeypatch):
+    answers = [[], [SimpleNamespace(tenant="t", request_id="a")]]
+    monkeypatch.setattr(store_searcher, "results", lambda *_, **__: time.sleep(0.4) or answers.pop(0))
+    assert store.searcher.start("t", search("a", seconds=0.3)).result(30) == "a"
 
 
 def test_a_follow_up_is_decided_without_the_store(store, monkeypatch):
