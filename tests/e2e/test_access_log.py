@@ -1,5 +1,7 @@
 """Who read whose record."""
 
+import pytest
+
 from decisis.operations import reading, submit
 from decisis.operations.access import Actor
 from decisis.operations.audit.erasure.erase import erase
@@ -12,6 +14,7 @@ from tests.support.rollouts import decisis
 LOG = "SELECT how, reader, identity, subject_id FROM access_log ORDER BY at"
 
 
+@pytest.mark.slow
 def test_each_reading_is_on_record_even_if_kafka_is_down_and_goes_with_the_person(settings, tmp_path, monkeypatch):
     monkeypatch.setenv("LOGNAME", "kim")
     settings = settings.replace(sweep_seconds=3600)  # or `serve` would send the spool first

@@ -189,6 +189,7 @@ def test_workers_refuse_topics_on_which_the_guarantees_would_fail(settings):
         create_topics(settings)
 
 
+@pytest.mark.slow
 def test_migrate_does_what_its_dry_run_said_once_and_keeps_a_dlq_with_fewer_partitions(settings):
     topics = Topics(settings)
     by_hand = NewTopic(topics.name("dlq"), 1, config={"max.message.bytes": str(SizeSettings().message_bytes)})

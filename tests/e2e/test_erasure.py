@@ -370,6 +370,7 @@ main()
         ),
     ],
 )
+@pytest.mark.slow
 def test_killed_after_any_step_the_trail_verifies_and_the_same_command_finishes(live, step):
     who, settings = f"killed-{step.rpartition('.')[2]}", live.settings
     live.decide([application(f"{who}-1", subject_id=who), application(f"{who}-2", subject_id=who, assets="x")])
@@ -399,6 +400,7 @@ def first_release(settings, folder):
         yield Pipeline(settings)
 
 
+@pytest.mark.slow
 def test_every_record_of_the_first_release_can_be_erased_or_expired(settings, tmp_path, monkeypatch):
     with first_release(settings, tmp_path / "backup") as pipeline:
         counts = pipeline.sql(COUNTS)

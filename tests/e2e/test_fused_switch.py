@@ -20,6 +20,7 @@ def leave_on(pipeline, topic, request_id, names):
     return receipts
 
 
+@pytest.mark.slow
 def test_what_waits_on_each_inner_topic_is_decided_once_and_before_what_came_later(migrated):
     receipts = []
     for stages, topic in zip((4, 3, 2, 1), ("enriched", "evaluated", "validated", "parsed"), strict=True):

@@ -490,6 +490,7 @@ def test_the_command_serves_logs_no_key_or_fact_and_ends_cleanly(pipeline):
 @pytest.mark.parametrize(
     ("method", "path"), [("POST", DECISIONS), ("GET", DECISIONS + "/{trace_id}"), ("POST", DIALOGUE)]
 )
+@pytest.mark.slow
 def test_schemathesis_finds_no_500_and_no_undocumented_response(api, method, path, mode):
     operation = schemathesis.openapi.from_dict(api.get("/openapi.json").json())[path][method]
     statuses = set()

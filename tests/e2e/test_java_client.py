@@ -4,12 +4,15 @@ import json
 import subprocess
 from pathlib import Path
 
+import pytest
+
 import decisis
 from infra.local import software
 from tests.support.pipeline import application
 from tests.support.services import unavailable
 
 
+@pytest.mark.slow
 def test_kafkas_java_client_sends_a_request_and_reads_its_decision(local_software, pipeline):
     java = [software.java(), "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"]
     if "jdk.compiler" not in subprocess.check_output([*java, "--list-modules"], text=True):

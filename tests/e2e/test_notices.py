@@ -60,6 +60,7 @@ def test_a_notice_is_recorded_with_its_hash_and_is_the_one_that_needs_no_service
         issue(Actor("other", tenant="albany"), live.settings, "chg", "default", Wanted())
 
 
+@pytest.mark.slow
 def test_a_case_under_review_is_pending_and_then_gets_the_notice_of_its_resolution(live):
     facts = in_snap_us(2, wages=1500, rent=600, state="TX")
     (waiting,) = live.decide([application("snap-us", facts, "2026-01-16", "2026-12-31", request_id="tx")])

@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import pytest
+
 from decisis.runtime.pipeline import InProcess
 from decisis.runtime.wiring import LocalPorts
 from infra.settings import SizeSettings
@@ -24,6 +26,7 @@ def said(results):
     return [(result["outcome"], result.get("stage"), result.get("message")) for result in results]
 
 
+@pytest.mark.slow
 def test_decide_and_the_workers_refuse_the_same_result_and_the_largest_fits_a_message(settings, tmp_path, monkeypatch):
     (folder := Path(tmp_path, "p")).mkdir()
     (folder / "r.xml").write_bytes(ECHO["r.xml"])

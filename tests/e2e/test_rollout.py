@@ -164,6 +164,7 @@ def versions(decisions):
 
 
 @pytest.mark.timeout(900)
+@pytest.mark.slow
 def test_a_wrong_figure_is_found_and_stopped_and_its_correction_goes_live(live, tmp_path):
     packs = {
         version: write_grant(tmp_path / version, *HEATING, version=version, **figures)

@@ -2,12 +2,15 @@
 
 import json
 
+import pytest
+
 from tests.support.pipeline import application, eventually, running
 from tests.support.rollouts import decisis
 
 TENANTS = 'version = 1\n[tenants.albany]\nprograms = ["medicaid-ny"]\n'
 
 
+@pytest.mark.slow
 def test_workers_keep_to_a_tenants_name_and_programs_and_stored_decisions_reproduce(settings, tmp_path, monkeypatch):
     def ask(number, **fields):
         (result,) = pipeline.decide([{"request_id": f"q{number}", "question": "Can I get a refund?", **fields}])

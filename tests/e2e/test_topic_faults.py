@@ -41,6 +41,7 @@ def leave_open(settings, **values):
     return producer
 
 
+@pytest.mark.slow
 def test_records_behind_an_open_transaction_are_in_flight_and_it_is_named(migrated):
     """Had a command waited, the broker would have ended the transaction, and it could not commit."""
     settings, intake = migrated.settings, f"{migrated.settings.namespace}.intake"

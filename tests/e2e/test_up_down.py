@@ -74,6 +74,7 @@ def user(tmp_path):
         user.run("down")
 
 
+@pytest.mark.slow
 def test_a_stack_decides_survives_a_killed_worker_and_stops_whole(local_software, user):
     (user.folder / "rules").mkdir()  # A folder of the user's must not hide our package of that name.
     (user.folder / "rules" / "__init__.py").write_text("raise SystemExit('imported from the working directory')")

@@ -93,6 +93,7 @@ def test_a_question_decided_in_process_is_answered_from_an_added_document(folder
     assert "window 9" in "".join(segment["text"] for segment in answer["segments"])
 
 
+@pytest.mark.slow
 def test_an_added_document_reaches_workers_that_are_already_running_and_is_on_the_record(pipeline, monkeypatch):
     numbers = iter(range(1000))
 
