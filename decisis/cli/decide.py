@@ -1,9 +1,7 @@
 """`decisis decide`."""
 
-import atexit
-import gc
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -11,7 +9,7 @@ import typer
 
 from decisis.cli.options import STANDARD, DateOrderOption, DefaultProgram, JsonFlag, OwnColumns, RulesOption
 from decisis.cli.output import note
-from decisis.cli.results import print_results
+from decisis.cli.results import print_results_of
 from decisis.operations.access import local_actor
 from schemas.errors import UsageError
 from schemas.results import Result
@@ -45,7 +43,6 @@ def decide(
     from decisis.inputs import read_values
     from decisis.operations import local
 
-    atexit.register(gc.freeze)  # nothing is left open, so the last collections would only delay the exit
     actor, values = local_actor(), read_values(file, program, metadata or (), date_order)
     folder = None
     if notices is not None:
@@ -61,10 +58,7 @@ def decide(
         if folder is not None:
             decided = folder.saving(decided)
         results = (each.result for each in decided) if what_if is None else _explored(decided, what_if)
-    if (first := next(results, None)) is None:
-        note(f"{'Standard input' if file == STANDARD else file} holds no requests, so nothing was decided.")
-    else:
-        print_results(chain([first], results), as_json)
+    print_results_of("Standard input" if file == STANDARD else str(file), results, as_json)
     if folder and folder.refused:
         raise typer.Exit(1)
 

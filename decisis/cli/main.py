@@ -1,18 +1,21 @@
 """The entry point. Only the module of the command that was asked for is imported, so that it starts at once."""
 
+import atexit
 import gc
 import importlib
 import io
 import os
 import sys
 from pathlib import Path
-
-import typer
+from typing import TYPE_CHECKING
 
 from decisis.cli.escaping import guard_standard_streams
 from infra import variables
 from schemas.errors import Refused, Unavailable, UsageError
 from schemas.version import ENGINE_VERSION
+
+if TYPE_CHECKING:
+    import typer
 
 COMMANDS = {
     "demo": "demo",
@@ -51,17 +54,19 @@ COMMANDS = {
 """Each command's module in this package. It has a function of the command's name or, for a group, a Typer `app`."""
 
 
-def _root(version: bool = typer.Option(False, "--version", help="Print the version.")) -> None:
-    """Decide eligibility from versioned rules, explain each decision, and prove it later."""
-    if version:
-        print(ENGINE_VERSION)
-    else:
-        variables.refuse_unknown()
+def build(names: list[str]) -> "typer.Typer":
+    import typer
 
-
-def build(names: list[str]) -> typer.Typer:
     app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-    app.callback(invoke_without_command=True)(_root)
+
+    @app.callback(invoke_without_command=True)
+    def root(version: bool = typer.Option(False, "--version", help="Print the version.")) -> None:
+        """Decide eligibility from versioned rules, explain each decision, and prove it later."""
+        if version:
+            print(ENGINE_VERSION)
+        else:
+            variables.refuse_unknown()
+
     for name in names:
         module = importlib.import_module(f"decisis.cli.{COMMANDS[name]}")
         if hasattr(module, "app"):
@@ -80,14 +85,16 @@ def _run(arguments: list[str]) -> None:
 
 
 def _decide(file: Path, *, as_json: bool) -> None:
-    """The commonest call needs no parser. Typer's imports pydantic, which would be a quarter of its time."""
-    from decisis.cli.decide import decide
+    """The commonest call needs no parser. Importing Typer and its pydantic would add half to its time."""
+    from decisis.cli.results import print_results_of
+    from decisis.inputs import read_values
+    from decisis.operations import local
+    from decisis.operations.access import local_actor
 
     variables.refuse_unknown()
+    atexit.register(gc.freeze)  # nothing is left open, so the last collections would only delay the exit
     try:
-        decide(file, as_json=as_json)
-    except typer.Exit as ended:
-        sys.exit(ended.exit_code)
+        print_results_of(str(file), local.decide(local_actor(), read_values(file)), as_json)
     except KeyboardInterrupt:
         sys.exit(130)
 

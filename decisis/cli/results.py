@@ -2,13 +2,11 @@
 
 import sys
 from collections.abc import Iterable, Iterator
-from itertools import groupby
+from itertools import chain, groupby
 from operator import itemgetter
 from typing import TYPE_CHECKING, Any
 
-import typer
-
-from decisis.cli.output import console, count, plain, print_json
+from decisis.cli.output import console, count, note, plain, print_json
 from schemas.jsonio import as_text
 from schemas.parts import Assumption, Payment, PrimaryReason, Reason
 from schemas.results import Result
@@ -41,7 +39,15 @@ def print_results(results: Iterable[Result], as_json: bool) -> None:
             print_json(result)
     sys.stdout.flush()
     if rejected:
-        raise typer.Exit(1)
+        sys.exit(1)
+
+
+def print_results_of(source: str, results: Iterator[Result], as_json: bool) -> None:
+    """The same for a file, which may turn out to hold no request."""
+    if (first := next(results, None)) is None:
+        note(f"{source} holds no requests, so nothing was decided.")
+    else:
+        print_results(chain([first], results), as_json)
 
 
 def panel(result: Result) -> "RenderableType":

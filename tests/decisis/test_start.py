@@ -17,7 +17,7 @@ def decide(*arguments):
 
 
 @pytest.mark.parametrize(("facts", "code"), [({}, 0), ({"household_size": "many"}, 1)])
-def test_a_file_alone_is_decided_alike_and_without_pydantic(tmp_path, facts, code):
+def test_a_file_alone_is_decided_alike_and_without_the_parser(tmp_path, facts, code):
     (file := tmp_path / "request.json").write_text(json.dumps(application("a", **facts)))
 
     *direct, imported = decide(file, "--json")
@@ -26,4 +26,4 @@ def test_a_file_alone_is_decided_alike_and_without_pydantic(tmp_path, facts, cod
     assert direct == parsed
     assert (direct[0], len(direct[1])) == (code, 1)
     assert "rules.loader" in imported
-    assert "pydantic" not in imported and "annotated_types" not in imported
+    assert not [name for name in ("typer", "pydantic", "annotated_types") if name in imported]
