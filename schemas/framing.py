@@ -4,6 +4,9 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
+STAND_IN = "(unreadable)"
+"""In the place of a typed value that no request can hold. It is never an id, and a correction must replace it."""
+
 
 class Framing(Struct, frozen=True, omit_defaults=True, tag_field="format", tag="framing/1"):
     """Until the parse stage has taken the request out, it has only what the record's headers say."""

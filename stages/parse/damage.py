@@ -4,6 +4,7 @@ import re
 
 from schemas.codes import ReasonCode
 from schemas.errors import Refused
+from schemas.framing import STAND_IN
 from schemas.names import clipped
 from schemas.parsed import LONGEST_NAME
 from schemas.tables.totals import TOTAL
@@ -31,6 +32,7 @@ _KINDS = {
         r"|\[object[ ]Object\]",
         "is what an export writes for no value. Give the real one or, if the field is optional, leave it empty.",
     ),
+    "unreadable": (re.escape(STAND_IN), "stands for a value that could not be read. Give the real one."),
     "total": (f"{TOTAL}:?", "is the label of a row of totals, not of an application. Remove the row."),
 }
 _DAMAGE = re.compile("|".join(f"(?P<{kind}>{pattern})" for kind, (pattern, _) in _KINDS.items()))

@@ -28,6 +28,14 @@ def is_same(one: Any, other: Any) -> bool:
     return next(_differing(one, other, (), REQUEST_DEPTH), None) is None
 
 
+def places_of(text: str, value: Any, path: Path = ()) -> Iterator[str]:
+    """A pointer to each value that is this text."""
+    if value == text:
+        yield pointer(path)
+    for key, inner in value.items() if type(value) is dict else enumerate(value) if type(value) is list else ():
+        yield from places_of(text, inner, (*path, str(key)))
+
+
 def changes(old: dict[str, Any] | None, new: dict[str, Any]) -> list[FieldChange]:
     """`old` is `None` if it could not be read. Too many changes are told as those of what holds them."""
     for depth in range(REQUEST_DEPTH, -1, -1):

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from decisis.operations.access import Actor
 from decisis.operations.approvals import proposals
 from decisis.operations.dlq import letters
-from decisis.operations.dlq.changes import changes, without_values
+from decisis.operations.dlq.changes import changes, places_of, without_values
 from decisis.operations.dlq.patch import Patch, Unfit
 from decisis.operations.dlq.selection import Chosen, counted
 from infra.clickhouse.store import Store
@@ -18,8 +18,10 @@ from infra.settings import Settings
 from schemas.codes import ReasonCode
 from schemas.edits import Edit
 from schemas.envelope import Envelope, Origin
+from schemas.framing import STAND_IN
 from schemas.identity import hash_of
 from schemas.jsonio import dumps_numbers
+from schemas.names import clipped
 from schemas.parsed import Identity
 from schemas.proposal import Correcting, Patching
 from stages.parse import parse
@@ -48,6 +50,8 @@ class Correction:
         corrected = replace(last, value=value, cut=False, framing=None, attempt=last.attempt + 1)
         old, new, after = parse(Envelope(last)).identity, self._identity(corrected), letters.request_in(corrected)
         assert old is not None and after is not None
+        if last.framing and last.framing.fault and (place := next(places_of(STAND_IN, after), None)):
+            raise Unfit(f"The value at {clipped(place)} could not be read. The correction must replace or remove it.")
         found = changes(before, after)
         self._check_whose(old, new, {each.path for each in found})
         patch_hash = self.patch.hash if self.patch else ""

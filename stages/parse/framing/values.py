@@ -12,6 +12,7 @@ import msgspec
 
 from schemas.codes import ReasonCode
 from schemas.errors import Refused
+from schemas.framing import STAND_IN
 from schemas.limits import NUMBER_DIGITS
 from schemas.names import clipped
 
@@ -28,10 +29,9 @@ def malformed(message: str) -> Refused:
 
 
 def unusable(path: str, cause: str, faults: list[str]) -> str:
-    """What stands in the value's place. It is no number and no date, so a correction cannot overlook it."""
     if not faults:
         faults.append(f"{path or 'The request'}: {cause}")
-    return "(unreadable)"
+    return STAND_IN
 
 
 def converted(convert: Callable[[Any], Any], value: Any, kind: str, path: str, faults: list[str]) -> Any:
