@@ -70,6 +70,9 @@ class Routes:
         # With a sound tenant and id it goes on, so that its refusal is on record.
         if seen.refusal and identity.trace_id == unreadable_trace_id(seen.origin.receipt):
             raise Refused(seen.refusal.reason_code, seen.refusal.message)
+        if header_text(request.headers.get("ce-tenant", "")) not in ("", identity.tenant):
+            message = "tenant: the header ce-tenant names another tenant than the request. Name the same in both."
+            raise Refused(ReasonCode.MALFORMED_INPUT, message)
         deadline = arrived + min(self._seconds(identity), _preferred_wait(request))
         ticket, record = await self._decide(request, actor, identity, value, deadline, framing)
         return _result(record) if record else _pending(ticket, ticket.text(identity.tenant))

@@ -197,6 +197,9 @@ def test_http_takes_an_event_for_the_callers_tenant_only(system):
     with workers(system.settings, ["interactive"]), serving(system.settings) as http:
         decision = post(plain("web")).json()
         assert post(plain("web") | {"tenant": "south"}).status_code == 403
+        binary = key("north") | {"ce-specversion": "1.0", "ce-tenant": "south"}
+        refused = http.post("/v1/decisions", json=plain("binary"), headers=binary)
+        assert (refused.status_code, "ce-tenant" in refused.text) == (400, True)
     assert (decision["tenant"], decision["outcome"], "record" in decision) == ("north", "eligible", False)
     (row,) = eventually(lambda: system.sql("SELECT framed_base64 FROM eligibility_traces WHERE request_id = 'web'"))
     assert json.loads(b64decode(row["framed_base64"]))["data"] == plain("web")

@@ -66,8 +66,8 @@ def unframed(origin: Origin, registry: Registry | None = None, returned: Collect
         layers.append("connect")
     if not layers:
         return replace(origin, framing=None)
-    if "tenant" in attributes:
-        cloud_event.check_tenant(attributes["tenant"], value, faults)
+    for tenant in filter(None, (attributes.get("tenant"), framing.headers.get("ce_tenant"))):
+        cloud_event.check_tenant(tenant, value, faults)
     if len(value) > REQUEST_BYTES:
         message = f"As JSON, the request is past the limit of {REQUEST_BYTES // 1024} KiB. Send less."
         raise Refused(ReasonCode.LIMIT_EXCEEDED, message)

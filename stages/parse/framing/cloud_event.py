@@ -28,7 +28,7 @@ def read(members: Members, faults: list[str]) -> tuple[bytes, dict[str, str]]:
 
 
 def check_tenant(tenant: str, request: bytes, faults: list[str]) -> None:
-    """An attribute is no part of the request. The letter goes to the data's tenant or, with none, to the event's."""
+    """An attribute is no part of the request. With no tenant in the data, the letter must not go to the default."""
     try:
         named = msgspec.json.decode(request, type=_Tenant).tenant
     except (ValueError, RecursionError):

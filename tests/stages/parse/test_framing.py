@@ -12,11 +12,14 @@ from pathlib import Path
 import fastavro
 import pytest
 
+from decisis.operations.access import local_actor
+from decisis.operations.dlq.correction import Correction
+from decisis.operations.dlq.patch import Patch, Unfit
 from infra.kafka.headers import framing_in
 from infra.kafka.schema_registry import SchemaRegistry
 from infra.settings import IntakeSettings
 from schemas.envelope import Envelope, Origin
-from schemas.identity import request_hash
+from schemas.identity import request_hash, unreadable_trace_id
 from schemas.jsonio import loads
 from stages.parse import parse
 from tests.support.framings import FRAMINGS, MONEY, RegistryServer, event, plain, record, typed
@@ -215,6 +218,43 @@ def test_an_events_tenant_is_not_passed_over(read):
     assert read(sent | {"data": plain("a") | {"tenant": "albany"}}).refusal is None
     torn = read(sent | {"data": plain("a") | {"tenant": "erie"}})
     assert (torn.identity.tenant, torn.identity.subject_id, torn.refusal.message[:7]) == ("erie", "case-a", "tenant:")
+
+
+def test_a_binary_events_tenant_is_not_passed_over(read):
+    headers = {"ce_specversion": b"1.0", "ce_tenant": b"albany"}
+    assert read(plain("a") | {"tenant": "albany"}, headers).refusal is None
+    for named, tenant in (({}, ""), ({"tenant": "erie"}, "erie")):
+        done = read(plain("a") | named, headers)
+        assert (done.identity.tenant, done.refusal.message[:7]) == (tenant, "tenant:")
+
+
+def with_bytes_in(field, value="AQIDBA=="):
+    schema = {"type": "struct", "fields": [{"field": field, "type": "bytes"}]}
+    return {"schema": schema, "payload": plain("a") | {field: value}}
+
+
+def test_an_id_that_could_not_be_read_is_no_id(read):
+    assert read(with_bytes_in("subject_id")).identity.subject_id == ""
+    assert read(with_bytes_in("tenant")).identity.tenant == ""
+    assert read(with_bytes_in("request_id")).identity.trace_id == unreadable_trace_id("t:0:0")
+
+
+@pytest.mark.parametrize(
+    ("sent", "cause", "mend"),
+    [
+        (with_bytes_in("subject_id"), "subject_id: .* could not be read", {"subject_id": "case-a"}),
+        (with_bytes_in("tenant"), "tenant: .* could not be read", {"tenant": "albany"}),
+        (connect_fact({"type": "bytes"}, '"AQID"'), "/facts/x could not be read", {"facts": {"x": None}}),
+    ],
+)
+def test_a_correction_must_replace_what_could_not_be_read(read, sent, cause, mend):
+    def corrected(patch):
+        correction = Correction(Patch(json.dumps(patch).encode()), may_change_tenant=True, may_change_subject=True)
+        return correction.made(read(sent).origin, local_actor("sre"), "Asked the sender.")[0]
+
+    with pytest.raises(Unfit, match=cause):
+        corrected({"metadata": {"x": "y"}})
+    assert parse(Envelope(corrected(mend))).refusal is None
 
 
 @pytest.mark.parametrize("header", [b"\0\0\0\0\1", b"\1" + bytes(16), b"7"])
