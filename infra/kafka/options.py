@@ -19,6 +19,9 @@ _FIXED = """
 
 _OF_PYTHON = ("logger", "on_delivery", "error_cb", "oauth_cb", "stats_cb", "throttle_cb", "on_commit")
 
+_COMPRESSION = r"(topic\.)?compression\.(codec|type)"
+"""One option under four names. A use of a client that needs its own value replaces only one of them."""
+
 _OF_A_SETTING = {
     r"bootstrap\.servers|metadata\.broker\.list": "DECISIS_KAFKA",
     r"security\.protocol": "DECISIS_KAFKA_SECURITY_PROTOCOL",
@@ -48,7 +51,8 @@ def passed_through(settings: Settings) -> dict[str, str]:
                 "Put a semicolon or a new line between options."
             )
         _refuse(found[1])
-        options[found[1]] = found[2].strip()
+        name = "compression.type" if re.fullmatch(_COMPRESSION, found[1]) else found[1]
+        options[name] = found[2].strip()
     return options
 
 

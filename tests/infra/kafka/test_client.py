@@ -61,6 +61,14 @@ def test_an_option_that_delivery_rests_on_is_refused_under_each_of_its_names(nam
         client.admin(Settings(kafka="127.0.0.1:1", kafka_options=f"client.rack=a\n {name} = 0"))
 
 
+@pytest.mark.parametrize("name", ["compression.codec", "topic.compression.codec", "topic.compression.type"])
+def test_no_name_of_compression_outranks_what_one_use_needs(name):
+    settings = Settings(kafka="127.0.0.1:1", kafka_options=f"{name}=zstd")
+    for overrides, wanted in (({}, "zstd"), ({"compression.type": "none"}, "none")):
+        made = client._made(dict, settings, {"compression.type": "lz4"}, overrides)
+        assert [value for key, value in made.items() if "compression" in key] == [wanted]
+
+
 def test_options_reach_the_client_but_one_use_of_it_keeps_what_it_needs(monkeypatch):
     monkeypatch.setattr(client, "Consumer", dict)
     text = "# ours; all\r\nclient.rack = a=b; debug=broker,security\r\nfetch.wait.max.ms=7;client.id=mine;"
