@@ -105,6 +105,7 @@ def test_a_request(decide, place):
 
 
 @pytest.mark.parametrize("place", ["a question", "an earlier question", "a cut-off segment"])
+@pytest.mark.exhaustive
 def test_a_run_of_marks_costs_at_most_three_times_what_prose_does(decide, place):
     def run(text):
         decide(PLACES[place](text))

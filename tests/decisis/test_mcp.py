@@ -14,6 +14,7 @@ from schemas.errors import UsageError
 from tests.support.shop import WHY, copy_shop
 
 
+@pytest.mark.exhaustive
 def test_an_agent_decides_and_asks_over_standard_input_and_output(tmp_path):
     shop = copy_shop(tmp_path)
     options = ["--subject", "ann", "--rules", str(shop / "pack"), "--program", "shop", "--program", "airline"]

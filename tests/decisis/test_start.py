@@ -17,6 +17,7 @@ def decide(*arguments):
 
 
 @pytest.mark.parametrize(("facts", "code"), [({}, 0), ({"household_size": "many"}, 1)])
+@pytest.mark.exhaustive
 def test_a_file_alone_is_decided_alike_and_without_the_parser(tmp_path, facts, code):
     (file := tmp_path / "request.json").write_text(json.dumps(application("a", **facts)))
 

@@ -52,6 +52,7 @@ def guarded(ports):
     return StageRunner(STAGES[:-1], ports).run([arriving(next(requests()))])[0]
 
 
+@pytest.mark.exhaustive
 def test_five_hops_change_no_byte_of_a_decision_or_its_trace(ports):
     case = applies("case", program="snap-ny")
     ports.searcher.remember(*StageRunner(STAGES, ports).run([arriving(dumps(case))]))

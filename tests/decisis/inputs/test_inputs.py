@@ -272,6 +272,7 @@ def test_a_long_run_of_one_character_hangs_nothing(write, run):
     assert "a" in fates(write(f"[{run * 200_000}x\n{A}\n", "input.jsonl"))
 
 
+@pytest.mark.exhaustive
 def test_seeded_damage_to_any_format_gives_rows_or_a_usage_error(write):
     rng = random.Random(11)
     samples = [CSV, VARIANTS["quoted"], f"{A}\n{B}\n", json.dumps(ROWS, indent=1), json.dumps(ROWS), "facts,a\n{},1\n"]

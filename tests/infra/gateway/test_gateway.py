@@ -43,6 +43,7 @@ def test_the_calls_of_one_need_run_side_by_side_and_are_answered_in_order(http):
     assert [answer.fields["path"] for answer in fetched] == [f"/v1?n={n}" for n in range(4)]
 
 
+@pytest.mark.exhaustive
 def test_waiting_for_a_connection_does_not_spend_the_budget(http):
     server, ask = http(answers({"a": 1}, after=0.1), "max_concurrent = 1")
     with ThreadPoolExecutor(16) as pool:

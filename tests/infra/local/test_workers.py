@@ -46,6 +46,7 @@ def pids(workers):
     return [each.daemon.pid for each in workers.planned()]
 
 
+@pytest.mark.exhaustive
 def test_workers_are_awaited_restarted_when_they_die_and_drained(workers, plan, tmp_path):
     workers.start(plan, os.environ)
     first, second = workers.planned()
@@ -64,6 +65,7 @@ def test_workers_are_awaited_restarted_when_they_die_and_drained(workers, plan, 
     assert [path for path in (tmp_path / "run").rglob("*") if path.is_file()] == []
 
 
+@pytest.mark.exhaustive
 def test_a_frozen_worker_is_replaced_but_not_one_that_wakes_in_time(plan, tmp_path, monkeypatch):
     worker = SupervisedWorker(plan[0], tmp_path)
     restarter, clock = _Restarter(worker), itertools.count(time.monotonic(), PROBE_SECONDS + 1)
@@ -90,6 +92,7 @@ def test_a_frozen_worker_is_replaced_but_not_one_that_wakes_in_time(plan, tmp_pa
         stop_all([worker.daemon], 0)
 
 
+@pytest.mark.exhaustive
 def test_starting_again_adopts_running_workers_unless_the_settings_differ(workers, plan):
     workers.start(plan, os.environ)
     before, supervisor = pids(workers), workers.supervisor.pid
@@ -114,6 +117,7 @@ def test_workers_whose_supervisor_was_killed_are_still_drained(workers, plan):
     assert all(each.log.read_text().endswith("drained\n") for each in planned)
 
 
+@pytest.mark.exhaustive
 def test_a_worker_that_cannot_start_is_reported_with_its_log_and_nothing_stays(workers, plan):
     broken = Worker("broken", ["sh", "-c", "echo 'error: no such tenant file'; exit 2"])
     with pytest.raises(StartFailed, match=r"(?s)broken keeps exiting.*no such tenant file"):

@@ -76,6 +76,7 @@ def test_promtool_accepts_the_configuration_and_the_rules(promtool):
     assert f"{len(RULES)} rules found" in promtool("check", "config", FOLDER / "prometheus.yml")
 
 
+@pytest.mark.exhaustive
 def test_each_alert_fires_when_it_should_and_not_otherwise(promtool):
     assert set(re.findall(r'alertname="(Decisis\w+)"', CASES.read_text())) == ALERTS.keys()
     promtool("test", "rules", CASES)

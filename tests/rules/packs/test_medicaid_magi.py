@@ -34,6 +34,7 @@ def reply(name, **more):
     return "".join(segment["text"] for segment in decision["segments"])
 
 
+@pytest.mark.exhaustive
 def test_every_written_case_passes(magi):
     report = run_tests(magi.files, NOW)
     assert report.failures == [] and report.cases > 250

@@ -53,11 +53,13 @@ def awards(result):
     return snap["monthly_benefit"], magi["categories"]
 
 
+@pytest.mark.exhaustive
 def test_every_written_case_passes():
     report = run_tests(shipped("screening").files, NOW)
     assert report.failures == [] and report.cases > 20
 
 
+@pytest.mark.exhaustive
 def test_it_gives_the_results_of_the_two_packs_run_apart():
     rng, seen = random.Random(4), set()
     for _ in range(100):
@@ -71,6 +73,7 @@ def test_it_gives_the_results_of_the_two_packs_run_apart():
     assert len(seen) == 6, "each program was eligible, ineligible and in review"
 
 
+@pytest.mark.exhaustive
 def test_answering_what_it_asks_reaches_the_whole_answer_and_nothing_is_asked_twice():
     rng = random.Random(6)
     for _ in range(8):

@@ -67,6 +67,7 @@ def test_small_talk_is_no_miss_of_the_knowledge_base(replier, text, words):
     assert words in reply.text and (reply.trace["kb_tool_called"], reply.fallback) == (False, None)
 
 
+@pytest.mark.exhaustive
 def test_slow_indexing_is_done_once_and_fails_only_a_turn_that_someone_is_waiting_for(monkeypatch):
     built, release, real = [], threading.Event(), bm25.Index
 
@@ -139,6 +140,7 @@ def test_the_rules_are_not_tried_on_a_fact_that_the_user_never_gave(server):
         ({"action": "give_up"}, None),
     ],
 )
+@pytest.mark.exhaustive
 def test_an_answer_that_is_not_grounded_gives_way_to_the_best_passage(replier, server, output, code):
     server.says(output)
     reply, plain = Replier(server).reply(question(SAVINGS)), replier.reply(question(SAVINGS))
@@ -175,6 +177,7 @@ def ask(*arguments):
     return CliRunner().invoke(build(["ask"]), ["ask", *arguments], catch_exceptions=False)
 
 
+@pytest.mark.exhaustive
 def test_ask_prints_the_answer_or_the_whole_decision(tmp_path):
     assert ask(SAVINGS).stdout.startswith("Most New York households")
     assert "Fuente: 7 CFR 273.8" in ask("¿Cuentan mis ahorros para SNAP?").stdout

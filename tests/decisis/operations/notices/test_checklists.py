@@ -289,6 +289,7 @@ def name_of(key):
 
 
 @pytest.mark.parametrize("key", CHECKLISTS, ids=name_of)
+@pytest.mark.exhaustive
 def test_a_notice_says_each_item_of_its_checklist(key):
     text = text_of(notice(*key))
     assert [item for item, words in CHECKLISTS[key].items() if words not in text] == []
@@ -402,6 +403,7 @@ def households(program, count):
 
 
 @pytest.mark.parametrize("program", SNAP)
+@pytest.mark.exhaustive
 def test_each_budget_adds_up_line_by_line_to_the_benefit_and_each_denial_has_its_basis(program):
     seen = []
     for each in households(program, 25):
